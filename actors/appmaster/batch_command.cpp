@@ -1,0 +1,36 @@
+#include "actors/appmaster/batch_command.hpp"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+namespace heddle {
+namespace {
+
+constexpr const char* kPlaceholder = "{}";
+
+}  // namespace
+
+size_t countPlaceholders(const Command& command) {
+  size_t count = 0;
+  for (std::string argument : command.arguments) {
+    count += absl::StrReplaceAll({{kPlaceholder, ""}}, &argument);
+  }
+  return count;
+}
+
+Command commandForTask(Command command, uint32_t index, std::optional<std::string_view> line) {
+  command.environment.push_back(fmt::format("HEDDLE_TASK_INDEX={}", index));
+  if (line) {
+    const std::string text(*line);
+    int replaced = 0;
+    for (std::string& argument : command.arguments) {
+      replaced += absl::StrReplaceAll({{kPlaceholder, text}}, &argument);
+    }
+    if (replaced == 0) {
+      command.arguments.push_back(text);
+    }
+  }
+  return command;
+}
+
+}  // namespace heddle

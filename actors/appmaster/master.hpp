@@ -1,0 +1,109 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "actors/model/command.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/resources.hpp"
+
+// What the author of an application works with. docs/sdk.md is the guide.
+namespace heddle {
+
+// A piece of work that needs one container.
+struct Task {
+  uint64_t id = 0;  // The author's own; it comes back with the container.
+  Resources size;
+  int32_t priority = 0;              // Lower goes first.
+  std::vector<std::string> hosts{};  // Preferred nodes.
+  bool strict = false;               // Run on one of `hosts` or not at all.
+};
+
+struct Container {
+  ContainerId id;
+  std::string node;
+  Resources size;
+  Task task;
+  bool inherited = false;  // An earlier attempt started it, so `task` has only its size.
+  float progress = 0;      // As its worker last reported,
+  std::string error{};     // and likewise.
+};
+
+struct NodeInfo {
+  std::string rack;
+  wire::NodeState state = wire::NodeState::RUNNING;
+  Resources capacity;
+  Resources used;  // This and `containers` are as of the node's last change of state.
+  uint32_t containers = 0;
+
+  [[nodiscard]] bool usable() const {
+    return state == wire::NodeState::RUNNING || state == wire::NodeState::SUSPECT;
+  }
+};
+
+// What a master can do. Use it only inside a callback.
+class Application {
+public:
+  virtual ~Application() = default;
+
+  // Throws Error if no node is large enough.
+  virtual void request(Task task) = 0;
+  virtual void cancel(uint64_t taskId) = 0;
+  virtual void launch(const Container& container, const Command& command) = 0;
+  virtual void release(const Container& container) = 0;
+  virtual void send(const Container& container, std::string_view message) = 0;
+  virtual void setProgress(float fraction) = 0;
+
+  // Ends the application, and stops what it still runs. Zero is success.
+  virtual void finish(int exitCode, const std::string& diagnostics) = 0;
+
+  [[nodiscard]] virtual AppId id() const = 0;
+  [[nodiscard]] virtual uint32_t attempt() const = 0;
+  [[nodiscard]] virtual Resources headroom() const = 0;
+  [[nodiscard]] virtual const std::map<std::string, NodeInfo>& nodes() const = 0;
+  [[nodiscard]] virtual const std::map<ContainerId, Container>& containers() const = 0;
+};
+
+// An application's decisions. Callbacks come one at a time, and must not block for long. One that
+// throws ends the attempt.
+class Master {
+public:
+  virtual ~Master() = default;
+
+  // Once for each attempt. Containers kept from the last one are already in `app.containers()`.
+  virtual void onStart(Application& app) = 0;
+
+  // Launch the container or release it.
+  virtual void onAllocated(Application& app, const Container& container) = 0;
+
+  // One of these two is called, once, for each container that was launched or inherited.
+  virtual void onCompleted(Application& app, const Container& container) = 0;
+  virtual void onFailed(Application& app, const Container& container, const Exit& exit) = 0;
+
+  // A container of an earlier attempt turned up after onStart.
+  virtual void onInherited(Application& /*app*/, const Container& /*container*/) {}
+
+  virtual void onMessage(Application& /*app*/, const Container& /*from*/,
+                         std::string_view /*message*/) {}
+
+  // A worker reported progress or an error.
+  virtual void onStatus(Application& /*app*/, const Container& /*container*/) {}
+
+  virtual void onNodeChanged(Application& /*app*/, const std::string& /*name*/) {}
+
+  // The container will soon be taken back, unless as much is released.
+  virtual void onPreemptionWarning(Application& /*app*/, const Container& /*container*/) {}
+
+  // About once a second.
+  virtual void onTick(Application& /*app*/) {}
+
+  // The application was killed and its workers are being stopped. Call `finish` within the grace.
+  virtual void onShutdownRequested(Application& app) { app.finish(1, "shut down"); }
+
+  // The last call.
+  virtual void onExit(Application& /*app*/) {}
+};
+
+}  // namespace heddle

@@ -1,0 +1,238 @@
+#include "actors/appmaster/master_actor.hpp"
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle {
+
+MasterActor::MasterActor(Context& context, AppId app, std::shared_ptr<Master> master)
+    : MasterSession(context, app), master_(std::move(master)) {
+  context.tickAfter(kTick);
+}
+
+void MasterActor::request(Task task) {
+  if (!task.size.isValidSize() || std::ranges::none_of(capacities_, [&](const Resources& node) {
+        return task.size.fitsIn(node);
+      })) {
+    throw Error("no node can hold a container of {}; ask for another size", task.size.text());
+  }
+  if (task.strict && task.hosts.empty()) {
+    throw Error("task {} is strict but names no hosts", task.id);
+  }
+  for (const std::string& host : task.hosts) {
+    if (!isPlainName(host)) {
+      throw Error("task {} prefers '{}', which cannot be the name of a node", task.id, host);
+    }
+  }
+  enqueue(std::move(task));
+}
+
+void MasterActor::enqueue(Task task) {
+  std::set<std::string> racks;
+  for (const std::string& host : task.hosts) {
+    if (const auto node = nodes_.find(host); node != nodes_.end()) {
+      racks.insert(node->second.rack);
+    }
+  }
+  tasks_.add(std::move(task), racks);
+}
+
+void MasterActor::launch(const Container& container, const Command& command) {
+  if (const auto grant = unlaunched_.extract(container.id)) {
+    MasterSession::launch(*grant.mapped(), command);
+  }
+}
+
+void MasterActor::release(const Container& container) {
+  MasterSession::release(container.id);
+}
+
+void MasterActor::send(const Container& container, std::string_view message) {
+  if (containers_.contains(container.id)) {
+    channelTo(container.id).send(dataNote(message));
+  }
+}
+
+void MasterActor::setProgress(float fraction) {
+  progress_ = fraction;
+  progressChanged_ = true;
+}
+
+void MasterActor::finish(int exitCode, const std::string& diagnostics) {
+  exitCode_ = finishing() ? exitCode_ : exitCode;
+  MasterSession::finish(exitCode == 0, exitCode, diagnostics);
+}
+
+void MasterActor::receive(Address from, Received message) {
+  if (message.isTick()) {
+    tick();
+  } else if (!dismissed_) {
+    MasterSession::receive(from, message);
+  }
+}
+
+void MasterActor::tick() {
+  context().tickAfter(kTick);
+  manager().tick();
+  for (auto& [id, channel] : channels_) {
+    if (!channel.drained()) {
+      channelTo(id).tick();
+    }
+  }
+  if (active()) {
+    master_->onTick(*this);
+  }
+}
+
+void MasterActor::beforeSending() {
+  if (!registered()) {
+    return;
+  }
+  for (const auto& ask : tasks_.takeChangedAsks()) {
+    tell([&](Draft out) { out.setAsk(*ask); });
+  }
+  for (const ContainerId& id : std::exchange(busyChannels_, {})) {
+    if (const auto post = channels_.at(id).takePost()) {
+      manager().send(*post);
+    }
+  }
+  if (std::exchange(progressChanged_, false)) {
+    tell([&](Draft out) { out.setProgress(progress_); });
+  }
+}
+
+void MasterActor::onRegistered(uint32_t attempt) {
+  const bool first = std::exchange(attempt_, attempt) == 0;
+  tasks_.markAllChanged();
+  progressChanged_ = true;
+  for (const auto& [id, container] : containers_) {
+    channelTo(id).reconnected();
+  }
+  if (first) {
+    master_->onStart(*this);
+  }
+}
+
+const Container& MasterActor::track(wire::Container::Reader container,
+                                    const std::optional<Task>& task) {
+  const ContainerId id = ContainerId::of(container);
+  const Resources size = Resources::from(container.getSize());
+  return containers_[id] = {id, str(container.getNode()), size, task.value_or(Task{.size = size}),
+                            !task};
+}
+
+void MasterActor::onGranted(wire::Grant::Reader grant) {
+  const auto container = grant.getContainer();
+  const auto node = nodes_.find(str(container.getNode()));
+  auto task = tasks_.match(container, node == nodes_.end() ? "" : node->second.rack);
+  if (!task || !active()) {
+    MasterSession::release(ContainerId::of(container));
+    return;
+  }
+  unlaunched_.emplace(ContainerId::of(container), Owned<wire::Grant>(grant));
+  master_->onAllocated(*this, track(container, task));
+}
+
+void MasterActor::onInherited(wire::Container::Reader container) {
+  const Container& inherited = track(container, std::nullopt);
+  if (active()) {
+    channelTo(inherited.id);
+    master_->onInherited(*this, inherited);
+  }
+}
+
+void MasterActor::onEnded(wire::ContainerReport::Reader report) {
+  const ContainerId id = ContainerId::of(report);
+  const auto entry = containers_.extract(id);
+  const bool launched = unlaunched_.erase(id) == 0;
+  channels_.erase(id);
+  busyChannels_.erase(id);
+  if (!entry || !active()) {
+    return;
+  }
+  const Container& container = entry.mapped();
+  const Exit exit = Exit::from(report.getExit());
+  if (exit.reason == wire::ExitReason::REVOKED || (!launched && exit.blameless())) {
+    enqueue(container.task);  // It never ran, so it simply waits again.
+  } else if (exit.succeeded()) {
+    master_->onCompleted(*this, container);
+  } else if (launched) {
+    master_->onFailed(*this, container, exit);
+  }
+}
+
+void MasterActor::onOther(Received message) {
+  switch (message.which()) {
+    case wire::Message::HEADROOM: headroom_ = Resources::from(message.getHeadroom()); break;
+    case wire::Message::NODE_CHANGED: updateNode(message.getNodeChanged()); break;
+    case wire::Message::POST: receivePost(message.getPost()); break;
+    case wire::Message::PREEMPTION_WARNING:
+      if (const auto found = containers_.find(ContainerId::from(message.getPreemptionWarning()));
+          found != containers_.end() && active()) {
+        master_->onPreemptionWarning(*this, found->second);
+      }
+      break;
+    case wire::Message::SHUTDOWN:
+      if (active() && !std::exchange(shutdownRequested_, true)) {
+        master_->onShutdownRequested(*this);
+      }
+      break;
+    case wire::Message::DISMISSED: dismiss(str(message.getDismissed())); break;
+    default: break;
+  }
+}
+
+Channel& MasterActor::channelTo(const ContainerId& id) {
+  busyChannels_.insert(id);
+  return channels_.try_emplace(id, id, attempt_).first->second;
+}
+
+void MasterActor::receivePost(wire::Post::Reader post) {
+  const auto found = containers_.find(ContainerId::from(post.getWorker()));
+  if (found == containers_.end() || attempt_ == 0) {
+    return;
+  }
+  Container& container = found->second;
+  for (const auto note : channelTo(container.id).receive(post)) {
+    if (note.isProgress()) {
+      container.progress = note.getProgress();
+    } else if (note.isError()) {
+      container.error = str(note.getError());
+    }
+    if (active() && note.isData()) {
+      master_->onMessage(*this, container, view(note.getData()));
+    } else if (active()) {
+      master_->onStatus(*this, container);
+    }
+  }
+}
+
+void MasterActor::updateNode(wire::NodeReport::Reader report) {
+  const auto spec = report.getSpec();
+  const NodeInfo node{str(spec.getRack()), report.getState(), Resources::from(spec.getCapacity()),
+                      Resources::from(report.getUsed()), report.getContainers()};
+  const std::string name = str(spec.getName());
+  const auto before = nodes_.find(name);
+  const bool changed = before == nodes_.end() || before->second.state != node.state ||
+                       before->second.capacity != node.capacity;
+  nodes_[name] = node;
+  if (node.usable()) {
+    capacities_.insert(node.capacity);
+  }
+  if (changed && active()) {
+    master_->onNodeChanged(*this, name);
+  }
+}
+
+void MasterActor::dismiss(const std::string& why) {
+  dismissed_ = true;
+  if (!finishing()) {
+    context().log(Level::kError, "dismissed by the manager: " + why);
+  }
+  if (attempt_ != 0) {
+    master_->onExit(*this);
+  }
+  context().exit(exitCode_);
+}
+
+}  // namespace heddle

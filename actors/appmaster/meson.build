@@ -1,0 +1,17 @@
+needs = [model]
+appmaster = declare_dependency(
+  link_with: static_library(
+    'appmaster',
+    files(
+      'batch_command.cpp',
+      'batch_master.cpp',
+      'channel.cpp',
+      'master_actor.cpp',
+      'session.cpp',
+      'task_matcher.cpp',
+      'worker_actor.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

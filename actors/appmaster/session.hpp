@@ -1,0 +1,58 @@
+#pragma once
+
+#include <set>
+
+#include "actors/model/actor.hpp"
+#include "actors/model/command.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/uplink.hpp"
+
+namespace heddle {
+
+// The master's side of the AppMaster protocol, shared by the built-in master and the SDK. It knows
+// which containers it holds and says so on every connection, so each one's end arrives exactly
+// once, whatever restarts in between.
+class MasterSession : public Actor {
+protected:
+  MasterSession(Context& context, AppId app) : Actor(context), app_(app), manager_(exchange()) {}
+
+  // The manager has forgotten all asks, so this must state them again.
+  virtual void onRegistered(uint32_t attempt) = 0;
+  virtual void onGranted(wire::Grant::Reader grant) = 0;
+  virtual void onInherited(wire::Container::Reader container) = 0;
+  virtual void onEnded(wire::ContainerReport::Reader report) = 0;
+  virtual void onOther(Received message) = 0;
+
+  void receive(Address from, Received message) override;
+
+  void hold(wire::Container::Reader container);
+  void launch(wire::Grant::Reader grant, const Command& command);
+  void release(const ContainerId& id);
+  void finish(bool succeeded, int exitCode, const std::string& diagnostics);
+
+  // Dropped unless the master is registered.
+  template <class Fill>
+  void tell(const Fill& fill) {
+    if (registered()) {
+      manager_.send(fill);
+    }
+  }
+
+  [[nodiscard]] bool registered() const { return registered_ && manager_.connected(); }
+  [[nodiscard]] bool finishing() const { return static_cast<bool>(finish_); }
+  [[nodiscard]] const AppId& appId() const { return app_; }
+  Uplink& manager() { return manager_; }
+
+private:
+  void resume(uint32_t attempt);
+
+  AppId app_;
+  Uplink manager_;
+  bool registered_ = false;
+  std::map<ContainerId, Owned<wire::Container>> held_;
+  std::set<ContainerId> released_;
+  Owned<wire::Outcome> finish_;
+};
+
+}  // namespace heddle

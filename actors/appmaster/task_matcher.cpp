@@ -1,0 +1,100 @@
+#include "actors/appmaster/task_matcher.hpp"
+
+namespace heddle {
+
+void TaskMatcher::add(Task task, const std::set<std::string>& racks) {
+  const Kind kind{task.priority, task.size, task.strict};
+  const auto [request, isNew] = requestIds_.emplace(kind, kinds_.size());
+  if (isNew) {
+    kinds_.push_back(kind);
+  }
+  std::vector<Place> places{{request->second, Level::ANY, ""}};
+  for (const std::string& rack : racks) {
+    places.emplace_back(request->second, Level::RACK, rack);
+  }
+  for (const std::string& host : std::set(task.hosts.begin(), task.hosts.end())) {
+    places.emplace_back(request->second, Level::HOST, host);
+  }
+  const uint64_t ticket = ++lastTicket_;
+  for (const Place& place : places) {
+    ticketsByPlace_[place].insert(ticket);
+    changed_.insert(place);
+  }
+  ticketsByTask_.emplace(task.id, ticket);
+  waiting_.emplace(ticket, Waiting{std::move(task), std::move(places)});
+}
+
+void TaskMatcher::cancel(uint64_t taskId) {
+  for (auto entry = ticketsByTask_.lower_bound({taskId, 0});
+       entry != ticketsByTask_.end() && entry->first == taskId;) {
+    remove((entry++)->second);
+  }
+}
+
+std::optional<Task> TaskMatcher::match(wire::Container::Reader granted, const std::string& rack) {
+  const uint64_t request = granted.getRequestId();
+  if (request >= kinds_.size()) {
+    return std::nullopt;
+  }
+  const std::array<Place, 3> nearestFirst{Place{request, Level::HOST, str(granted.getNode())},
+                                          Place{request, Level::RACK, rack},
+                                          Place{request, Level::ANY, ""}};
+  std::optional<Task> task;
+  for (const Place& place : nearestFirst) {
+    const auto tickets = ticketsByPlace_.find(place);
+    if (tickets == ticketsByPlace_.end()) {
+      continue;
+    }
+    changed_.insert(place);  // The scheduler may have counted the grant here.
+    if (!task && (!std::get<bool>(kinds_[request]) || std::get<Level>(place) == Level::HOST)) {
+      task = remove(*tickets->second.begin());
+    }
+  }
+  return task;
+}
+
+Task TaskMatcher::remove(uint64_t ticket) {
+  auto entry = waiting_.extract(ticket);
+  for (const Place& place : entry.mapped().places) {
+    const auto tickets = ticketsByPlace_.find(place);
+    tickets->second.erase(ticket);
+    if (tickets->second.empty()) {
+      ticketsByPlace_.erase(tickets);
+    }
+    changed_.insert(place);
+  }
+  ticketsByTask_.erase({entry.mapped().task.id, ticket});
+  return std::move(entry.mapped().task);
+}
+
+std::vector<Owned<wire::Ask>> TaskMatcher::takeChangedAsks() {
+  std::vector<Owned<wire::Ask>> asks;
+  // Hosts and racks before the total, so that the scheduler never sees a total without them.
+  for (auto place = changed_.rbegin(); place != changed_.rend(); ++place) {
+    asks.push_back(Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
+      const auto& [request, level, name] = *place;
+      const auto& [priority, size, strict] = kinds_[request];
+      const auto tickets = ticketsByPlace_.find(*place);
+      out.setPriority(priority);
+      out.setRequestId(request);
+      size.write(out.initSize());
+      out.setCount(tickets == ticketsByPlace_.end() ? 0 : tickets->second.size());
+      out.setRelax(!strict || level == Level::HOST);
+      if (level == Level::HOST) {
+        out.getLocation().setHost(name);
+      } else if (level == Level::RACK) {
+        out.getLocation().setRack(name);
+      }
+    }));
+  }
+  changed_.clear();
+  return asks;
+}
+
+void TaskMatcher::markAllChanged() {
+  for (const auto& [place, tickets] : ticketsByPlace_) {
+    changed_.insert(place);
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "actors/appmaster/master.hpp"
+
+namespace heddle {
+
+// Turns waiting tasks into asks, and grants back into tasks. Tasks of one priority, size and
+// strictness share a request id, and a grant goes to the nearest of them, oldest first.
+class TaskMatcher {
+public:
+  // `racks` are those of the task's hosts.
+  void add(Task task, const std::set<std::string>& racks);
+  void cancel(uint64_t taskId);
+
+  // Nothing if the grant is surplus.
+  std::optional<Task> match(wire::Container::Reader granted, const std::string& rack);
+
+  // The asks whose counts the manager may have wrong.
+  std::vector<Owned<wire::Ask>> takeChangedAsks();
+  void markAllChanged();
+
+private:
+  using Level = wire::Ask::Location::Which;
+  using Kind = std::tuple<int32_t, Resources, bool>;       // Priority, size, strictness.
+  using Place = std::tuple<uint64_t, Level, std::string>;  // Request id, level, name.
+
+  struct Waiting {
+    Task task;
+    std::vector<Place> places;
+  };
+
+  Task remove(uint64_t ticket);
+
+  std::map<Kind, uint64_t> requestIds_;
+  std::vector<Kind> kinds_;  // By request id.
+  uint64_t lastTicket_ = 0;
+  std::map<uint64_t, Waiting> waiting_;
+  std::set<std::pair<uint64_t, uint64_t>> ticketsByTask_;
+  std::map<Place, std::set<uint64_t>> ticketsByPlace_;
+  std::set<Place> changed_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,302 @@
+#include "actors/manager/client_desk.hpp"
+
+#include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle::manager {
+namespace {
+
+constexpr size_t kMostReadsWaiting = 16;
+
+void requireAdmin(wire::Identity::Reader who) {
+  if (!who.getAdmin()) {
+    throw Error("only an admin may do that, and {} is not one", view(who.getName()));
+  }
+}
+
+template <class Wire, class Iterator, class Describe>
+std::vector<Owned<Wire>> page(Iterator row, Iterator end, const Describe& describe) {
+  std::vector<Owned<Wire>> items;
+  for (size_t bytes = 0;
+       row != end && items.size() < limits::kPageItems && bytes < limits::kPageBytes; ++row) {
+    bytes += items.emplace_back(describe(*row)).bytes().size();
+  }
+  return items;
+}
+
+template <class Wire, class Table, class Key>
+std::vector<Owned<Wire>> pageAfter(const Table& table, const Key& after) {
+  return page<Wire>(table.upper_bound(after), table.end(), [](const auto& row) {
+    return Owned<Wire>::build([&](auto out) { row.second.write(out); });
+  });
+}
+
+}  // namespace
+
+template <class Key>
+void ClientDesk::Waiters<Key>::add(const Key& key, Caller caller) {
+  remove(caller.address);
+  calls[key][caller.address] = caller.call;
+  keys[caller.address] = key;
+}
+
+template <class Key>
+void ClientDesk::Waiters<Key>::remove(Address address) {
+  if (const auto entry = keys.extract(address)) {
+    const auto waiting = calls.find(entry.mapped());
+    waiting->second.erase(address);
+    if (waiting->second.empty()) {
+      calls.erase(waiting);
+    }
+  }
+}
+
+template <class Key>
+std::vector<ClientDesk::Caller> ClientDesk::Waiters<Key>::take(const Key& key) {
+  std::vector<Caller> callers;
+  if (const auto entry = calls.extract(key)) {
+    for (const auto& [address, call] : entry.mapped()) {
+      callers.push_back({address, call});
+      keys.erase(address);
+    }
+  }
+  return callers;
+}
+
+bool ClientDesk::receive(Address from, wire::Identity::Reader who, Received message) {
+  if (message.isClosed()) {
+    appWaiters_.remove(from);
+    nodeWaiters_.remove(from);
+    return false;
+  }
+  const Caller caller{from, message.getCall()};
+  try {
+    return query(caller, who, message) || command(caller, who, message);
+  } catch (const Error& error) {
+    cluster_.exchange.send(from, refusal(caller.call, clipped(error.what())));
+    return true;
+  }
+}
+
+bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received request) {
+  switch (request.which()) {
+    case wire::Message::GET_INFO: describeCluster(caller); return true;
+    case wire::Message::LIST_APPS: listApps(caller, request.getListApps()); return true;
+    case wire::Message::LIST_NODES: listNodes(caller, view(request.getListNodes())); return true;
+    case wire::Message::LIST_TASKS:
+      listTasks(caller, lookUpOwn(request.getListTasks().getApp(), who), request.getListTasks());
+      return true;
+    case wire::Message::LIST_CONTAINERS:
+      listContainers(caller, lookUpOwn(request.getListContainers().getApp(), who),
+                     request.getListContainers());
+      return true;
+    case wire::Message::WATCH_APP: {
+      const App& app = lookUp(request.getWatchApp().getApp());
+      if (app.version == request.getWatchApp().getSeenVersion() && !app.finished()) {
+        appWaiters_.add(app.id.number, caller);
+      } else {
+        answer(caller, app);
+      }
+      return true;
+    }
+    case wire::Message::AWAIT_NODE: {
+      const Node* node = cluster_.findNode(view(request.getAwaitNode()));
+      if (node != nullptr && node->state == NodeState::RUNNING) {
+        answer(caller, [](Draft out) { out.setDone(); });
+      } else {
+        requireWritable();
+        nodeWaiters_.add(clipped(view(request.getAwaitNode())), caller);
+      }
+      return true;
+    }
+    default: return false;
+  }
+}
+
+bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received request) {
+  switch (request.which()) {
+    case wire::Message::SUBMIT: submit(caller, who, request.getSubmit()); return true;
+    case wire::Message::KILL: {
+      App& app = lookUpOwn(request.getKill(), who);
+      requireWritable();
+      applications_.decide(
+          app, outcome(AppState::KILLED, kKilledStatus, "stopped by " + str(who.getName())));
+      answer(caller, app);
+      return true;
+    }
+    case wire::Message::RELEASE_APP: {
+      requireAdmin(who);
+      requireWritable();
+      App& app = lookUp(request.getReleaseApp());
+      applications_.release(app);
+      answer(caller, app);
+      return true;
+    }
+    case wire::Message::ENROL_NODE: {
+      requireAdmin(who);
+      const std::string name = str(request.getEnrolNode());
+      if (!isPlainName(name)) {
+        throw Error("'{}' cannot name a node; use letters, digits, '-', '_' and '.'", name);
+      }
+      answer(caller, [&](Draft out) {
+        cluster_.writeCredential(*identity(wire::Role::NODE, name), out.initCredential());
+      });
+      return true;
+    }
+    case wire::Message::RETIRE_NODE:
+      requireAdmin(who);
+      requireWritable();
+      if (Node* node = cluster_.findNode(view(request.getRetireNode()))) {
+        nodes_.retire(*node);
+      }
+      answer(caller, [](Draft out) { out.setDone(); });
+      return true;
+    default: return false;
+  }
+}
+
+App& ClientDesk::lookUp(wire::AppId::Reader id) {
+  const auto found = cluster_.apps.find(id.getNumber());
+  const uint64_t time = id.getClusterTime();
+  if (found != cluster_.apps.end() &&
+      (time == 0 || time == found->second.id.clusterTime || time == found->second.submittedIn)) {
+    return found->second;
+  }
+  const bool pruned = found == cluster_.apps.end() && id.getNumber() > 0 &&
+                      id.getNumber() <= cluster_.lastApp &&
+                      (time == 0 || time == cluster_.clusterTime);
+  if (pruned) {
+    throw Error("application {} finished too long ago; its history has been pruned",
+                id.getNumber());
+  }
+  throw Error("there is no application {}; 'heddle apps' lists them", AppId::from(id).text());
+}
+
+App& ClientDesk::lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who) {
+  App& app = lookUp(id);
+  if (!who.getAdmin() && view(who.getName()) != app.user) {
+    throw Error("{} belongs to {}; ask them or an admin", app.id.text(), app.user);
+  }
+  return app;
+}
+
+void ClientDesk::requireWritable() const {
+  if (!cluster_.writeError.empty()) {
+    throw Error("{}", cluster_.writeError);
+  }
+}
+
+void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request) {
+  const uint32_t lastApp = cluster_.lastApp;
+  answer(caller, applications_.submit(str(who.getName()), request));
+  if (cluster_.lastApp != lastApp) {
+    cluster_.journal.ifCommitFails([this, caller](const std::string& error) {
+      cluster_.context.transmit(caller.address, refusal(caller.call, "not submitted: " + error));
+    });
+  }
+}
+
+void ClientDesk::describeCluster(Caller caller) {
+  answer(caller, [&](Draft out) {
+    auto info = out.initInfo();
+    info.setAddress(cluster_.settings.address);
+    info.setClusterTime(cluster_.clusterTime);
+    info.setEpoch(cluster_.epoch);
+    info.setUnfinishedApps(applications_.unfinished());
+    info.setStoreError(cluster_.writeError);
+  });
+}
+
+void ClientDesk::listApps(Caller caller, uint32_t after) {
+  const auto apps = pageAfter<wire::AppReport>(cluster_.apps, after);
+  answer(caller, [&](Draft out) { copyInto(out.initApps(apps.size()), apps); });
+}
+
+void ClientDesk::listNodes(Caller caller, std::string_view after) {
+  const auto nodes = pageAfter<wire::NodeReport>(cluster_.nodes, after);
+  answer(caller, [&](Draft out) { copyInto(out.initNodes(nodes.size()), nodes); });
+}
+
+void ClientDesk::listTasks(Caller caller, const App& app, wire::ListTasks::Reader request) {
+  if (request.isOpenFrom()) {
+    const auto open =
+        page<wire::Task>(app.tasks.open.lower_bound(request.getOpenFrom()), app.tasks.open.end(),
+                         [](const auto& row) { return row.second; });
+    answer(caller, [&](Draft out) { copyInto(out.initTasks(open.size()), open); });
+  } else if (request.isResultsFrom()) {
+    readHistory(caller, keys::result(app.id.number, request.getResultsFrom()),
+                keys::endOf(keys::results(app.id.number)), [](auto entries, Draft out) {
+                  auto list = out.initTasks(entries.size());
+                  for (unsigned index = 0; index < list.size(); ++index) {
+                    list.setWithCaveats(index, entries[index].getRecord().getTask());
+                  }
+                });
+  }
+}
+
+void ClientDesk::listContainers(Caller caller, const App& app,
+                                wire::ListContainers::Reader request) {
+  ContainerId after = ContainerId::from(request.getAfter());
+  after.app.number = app.id.number;
+  if (request.getEnded()) {
+    readHistory(caller, keys::after(keys::container(after)),
+                keys::endOf(keys::containers(app.id.number)), [](auto entries, Draft out) {
+                  auto list = out.initContainers(entries.size());
+                  for (unsigned index = 0; index < list.size(); ++index) {
+                    list.setWithCaveats(index, entries[index].getRecord().getContainer());
+                  }
+                });
+    return;
+  }
+  const auto live = page<wire::ContainerReport>(
+      app.containers.upper_bound(after), app.containers.end(),
+      [&](const ContainerId& id) { return containers_.find(id)->report; });
+  answer(caller, [&](Draft out) { copyInto(out.initContainers(live.size()), live); });
+}
+
+void ClientDesk::readHistory(Caller caller, const std::string& from, const std::string& until,
+                             Presenter present) {
+  if (readsWaiting_[caller.address] >= kMostReadsWaiting) {
+    throw Error("too many requests at once on one connection; wait for some answers");
+  }
+  ++readsWaiting_[caller.address];
+  cluster_.journal.read(from, until, [this, caller, present](wire::Page::Reader page) {
+    if (--readsWaiting_[caller.address] == 0) {
+      readsWaiting_.erase(caller.address);
+    }
+    if (page.hasError()) {
+      cluster_.exchange.send(caller.address, refusal(caller.call, str(page.getError())));
+    } else {
+      answer(caller, [&](Draft out) { present(page.getEntries(), out); });
+    }
+  });
+}
+
+void ClientDesk::publish() {
+  for (const uint32_t number : cluster_.changedApps) {
+    for (const Caller caller : appWaiters_.take(number)) {
+      answer(caller, cluster_.apps.at(number));
+    }
+  }
+  for (const std::string& name : cluster_.changedNodes) {
+    if (cluster_.findNode(name)->state == NodeState::RUNNING) {
+      for (const Caller caller : nodeWaiters_.take(name)) {
+        answer(caller, [](Draft out) { out.setDone(); });
+      }
+    }
+  }
+}
+
+void ClientDesk::answer(Caller caller, const std::function<void(Draft)>& fill) {
+  cluster_.exchange.send(caller.address, [&](Draft out) {
+    out.setCall(caller.call);
+    fill(out);
+  });
+}
+
+void ClientDesk::answer(Caller caller, const App& app) {
+  answer(caller, [&](Draft out) { app.write(out.initApp()); });
+}
+
+}  // namespace heddle::manager

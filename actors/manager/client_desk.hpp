@@ -1,0 +1,67 @@
+#pragma once
+
+#include "actors/manager/applications.hpp"
+#include "actors/manager/node_desk.hpp"
+
+namespace heddle::manager {
+
+// Answers users' requests.
+class ClientDesk {
+public:
+  ClientDesk(Cluster& cluster, Containers& containers, Applications& applications, NodeDesk& nodes)
+      : cluster_(cluster), containers_(containers), applications_(applications), nodes_(nodes) {}
+
+  // False if the message is not a client's request.
+  bool receive(Address from, wire::Identity::Reader who, Received message);
+
+  // Answers those who wait for an application or a node that has changed.
+  void publish();
+
+private:
+  struct Caller {
+    Address address;
+    uint32_t call;
+  };
+
+  using Presenter = void (*)(capnp::List<wire::Entry>::Reader, Draft);
+
+  // Each connection waits for at most one thing.
+  template <class Key>
+  struct Waiters {
+    std::map<Key, std::map<Address, uint32_t>> calls;
+    std::map<Address, Key> keys;
+
+    void add(const Key& key, Caller caller);
+    void remove(Address address);
+    std::vector<Caller> take(const Key& key);
+  };
+
+  bool query(Caller caller, wire::Identity::Reader who, Received request);
+  bool command(Caller caller, wire::Identity::Reader who, Received request);
+
+  App& lookUp(wire::AppId::Reader id);
+  App& lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who);
+  void requireWritable() const;
+
+  void submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request);
+  void describeCluster(Caller caller);
+  void listApps(Caller caller, uint32_t after);
+  void listNodes(Caller caller, std::string_view after);
+  void listTasks(Caller caller, const App& app, wire::ListTasks::Reader request);
+  void listContainers(Caller caller, const App& app, wire::ListContainers::Reader request);
+  void readHistory(Caller caller, const std::string& from, const std::string& until,
+                   Presenter present);
+
+  void answer(Caller caller, const std::function<void(Draft)>& fill);
+  void answer(Caller caller, const App& app);
+
+  Cluster& cluster_;
+  Containers& containers_;
+  Applications& applications_;
+  NodeDesk& nodes_;
+  Waiters<uint32_t> appWaiters_;
+  Waiters<std::string> nodeWaiters_;
+  std::map<Address, size_t> readsWaiting_;
+};
+
+}  // namespace heddle::manager

@@ -1,0 +1,95 @@
+#include "actors/manager/cluster.hpp"
+
+#include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/signing.hpp"
+
+namespace heddle::manager {
+
+Cluster::Cluster(Context& actorContext, Exchange& actorExchange, Settings managerSettings,
+                 const Snapshot& snapshot)
+    : context(actorContext),
+      exchange(actorExchange),
+      settings(std::move(managerSettings)),
+      epoch(snapshot.epoch),
+      writeError(snapshot.writeError),
+      journal(actorContext, snapshot.epoch) {
+  App* latest = nullptr;
+  for (const Record& record : snapshot.records) {
+    load(*record, latest);
+  }
+  if (clusterTime == 0 && writeError.empty()) {
+    clusterTime = context.now();
+    writeCounters();
+  }
+}
+
+// An application's spec and open tasks follow its own record.
+void Cluster::load(wire::Record::Reader record, App*& latest) {
+  if (record.isCluster()) {
+    clusterTime = record.getCluster().getClusterTime();
+    lastApp = record.getCluster().getLastApp();
+  } else if (record.isNode()) {
+    Node& node = nodes[str(record.getNode().getSpec().getName())];
+    node.spec = Owned<wire::NodeSpec>(record.getNode().getSpec());
+    node.state = record.getNode().getState();
+    advance(kNodeTransitions, node.state, NodeEvent::kWentQuiet);
+  } else if (record.isApp()) {
+    App app = App::from(record.getApp());
+    app.version = uint64_t{epoch} << ContainerId::kSequenceBits;
+    latest = &apps.emplace(app.id.number, std::move(app)).first->second;
+  } else if (record.isSpec() && latest != nullptr) {
+    latest->spec = Owned<wire::AppSpec>(record.getSpec());
+  } else if (record.isTask() && latest != nullptr) {
+    latest->tasks.setOpen(record.getTask());
+  } else {
+    throw Error("the store holds a record that belongs to nothing; see 'heddle admin inspect'");
+  }
+}
+
+App* Cluster::findApp(const AppId& id) {
+  const auto found = apps.find(id.number);
+  return found != apps.end() && found->second.id == id ? &found->second : nullptr;
+}
+
+Node* Cluster::findNode(std::string_view name) {
+  const auto found = nodes.find(name);
+  return found == nodes.end() ? nullptr : &found->second;
+}
+
+void Cluster::touch(App& app) {
+  app.version = std::max(app.version, uint64_t{epoch} << ContainerId::kSequenceBits) + 1;
+  changedApps.insert(app.id.number);
+}
+
+void Cluster::save(App& app) {
+  touch(app);
+  unsavedApps.insert(app.id.number);
+}
+
+void Cluster::writeUnsaved() {
+  for (const uint32_t number : std::exchange(unsavedApps, {})) {
+    if (const auto found = apps.find(number); found != apps.end()) {
+      journal.put(keys::app(number), [&](auto out) { found->second.write(out.initApp()); });
+    }
+  }
+}
+
+void Cluster::writeCounters() {
+  journal.put(keys::kCluster, [&](auto out) {
+    auto record = out.initCluster();
+    record.setClusterTime(clusterTime);
+    record.setLastApp(lastApp);
+  });
+}
+
+void Cluster::writeCredential(wire::Identity::Reader who, wire::Credential::Builder out) const {
+  out.setAddress(settings.address);
+  out.setAuthority(settings.authority);
+  signToken(settings.signingKey, who, out.initToken());
+  if (who.getRole() == wire::Role::NODE) {
+    out.setNodeKey(asData(deriveNodeKey(settings.signingKey, view(who.getName()))));
+  }
+}
+
+}  // namespace heddle::manager

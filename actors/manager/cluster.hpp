@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "actors/manager/app.hpp"
+#include "actors/manager/journal.hpp"
+#include "actors/manager/node.hpp"
+#include "actors/manager/settings.hpp"
+
+namespace heddle::manager {
+
+// What the store held when a manager started.
+struct Snapshot {
+  uint32_t epoch = 0;
+  std::vector<Record> records;  // The live ones, in key order.
+  std::string writeError;       // If set, the epoch could not be raised, and nothing may change.
+};
+
+// The tables that the manager's parts work on, and their ways out.
+struct Cluster {
+  Cluster(Context& actorContext, Exchange& actorExchange, Settings managerSettings,
+          const Snapshot& snapshot);
+
+  Context& context;
+  Exchange& exchange;
+  const Settings settings;
+  const uint32_t epoch;
+  const std::string writeError;
+  Journal journal;
+
+  uint64_t clusterTime = 0;
+  uint32_t lastApp = 0;
+  std::map<uint32_t, App> apps;
+  std::map<std::string, Node, std::less<>> nodes;
+  Resources headroom;
+
+  std::set<uint32_t> unsavedApps;
+  std::set<uint32_t> changedApps;
+  std::set<std::string> changedNodes;
+
+  App* findApp(const AppId& id);
+  Node* findNode(std::string_view name);
+
+  // `touch` wakes an application's watchers; `save` also stores it with the next commit.
+  void touch(App& app);
+  void save(App& app);
+  void writeUnsaved();
+  void writeCounters();
+
+  // What lets `who` connect to this manager.
+  void writeCredential(wire::Identity::Reader who, wire::Credential::Builder out) const;
+
+  template <class... Args>
+  void log(Level level, fmt::format_string<Args...> format, Args&&... args) {
+    context.log(level, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+private:
+  void load(wire::Record::Reader record, App*& latest);
+};
+
+}  // namespace heddle::manager

@@ -1,0 +1,273 @@
+#include "actors/manager/containers.hpp"
+
+#include <kj/encoding.h>
+
+#include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/signing.hpp"
+
+namespace heddle::manager {
+namespace {
+
+using wire::ExitReason;
+
+// Whether a container that a node reports should go on running.
+bool isWanted(const App* app, wire::Container::Reader container) {
+  const ContainerId id = ContainerId::of(container);
+  if (app == nullptr) {
+    return false;
+  }
+  if (container.getHoldsMaster()) {
+    return app->attempt().runsIn(id) && app->attempt().state != AttemptState::ENDED;
+  }
+  return app->wantsWork() &&
+         (id.attempt == app->attempt().number || app->spec->getKeepContainers());
+}
+
+std::vector<ContainerId> copyOf(const absl::btree_set<ContainerId>& ids) {
+  return {ids.begin(), ids.end()};
+}
+
+}  // namespace
+
+Containers::Row* Containers::find(const ContainerId& id) {
+  const auto found = rows_.find(id);
+  return found == rows_.end() ? nullptr : &found->second;
+}
+
+Containers::Row& Containers::add(ContainerState state, Report report) {
+  const auto container = report->getContainer();
+  const ContainerId id = ContainerId::of(container);
+  if (Node* node = cluster_.findNode(view(container.getNode()))) {
+    node->containers.insert(id);
+    node->used += Resources::from(container.getSize());
+  }
+  if (App* app = cluster_.findApp(id.app)) {
+    app->containers.insert(id);
+    cluster_.touch(*app);
+  }
+  return rows_.emplace(id, Row{state, std::move(report)}).first->second;
+}
+
+void Containers::remove(const ContainerId& id) {
+  const auto entry = rows_.extract(id);
+  const auto container = entry.mapped().report->getContainer();
+  Node* node = cluster_.findNode(view(container.getNode()));
+  if (node != nullptr && node->containers.erase(id) > 0) {
+    node->used -= Resources::from(container.getSize());
+  }
+  if (App* app = cluster_.findApp(id.app)) {
+    app->containers.erase(id);
+    cluster_.touch(*app);
+  }
+}
+
+Owned<wire::Grant> Containers::grant(wire::Container::Reader container) {
+  add(ContainerState::kGranted, startedReport(container, 0));
+  grantsByTick_.back().push_back(ContainerId::of(container));
+  const auto key = deriveNodeKey(cluster_.settings.signingKey, view(container.getNode()));
+  return Owned<wire::Grant>::build([&](auto out) { signGrant(key, container, out); });
+}
+
+void Containers::launch(const App& app, wire::Grant::Reader grant, Command command) {
+  const ContainerId id = ContainerId::of(grant.getContainer());
+  Row* row = id.app == app.id ? find(id) : nullptr;
+  if (row == nullptr || !advance(kContainerTransitions, row->state, ContainerEvent::kLaunched)) {
+    return;
+  }
+  row->report = startedReport(row->report->getContainer(), cluster_.context.now());
+  const auto container = row->report->getContainer();
+  if (app.kind != MasterKind::BATCH) {
+    const auto who =
+        identity(container.getHoldsMaster() ? wire::Role::MASTER : wire::Role::WORKER, app.user)
+            .with([&](auto out) { id.write(out.initContainer()); });
+    const auto credential =
+        Owned<wire::Credential>::build([&](auto out) { cluster_.writeCredential(*who, out); });
+    command.environment.push_back(fmt::format("{}={}", kCredentialVariable,
+                                              kj::encodeBase64(asData(credential.bytes())).cStr()));
+  }
+  Message order = Message::build([&](Draft out) {
+    auto launch = out.initLaunch();
+    launch.initGrant().setContainer(container);
+    launch.getGrant().setToken(grant.getToken());
+    command.write(launch.initCommand());
+  });
+  if (order.bytes().size() > limits::kCommandBytes) {
+    giveUp(id, ExitReason::LAUNCH_FAILED,
+           fmt::format("its command and environment exceed {} MiB",
+                       limits::kCommandBytes / limits::kMib));
+    return;
+  }
+  // If the node is away this goes nowhere, and the node disowns the container when it returns.
+  cluster_.exchange.send(cluster_.findNode(view(container.getNode()))->agent, std::move(order));
+}
+
+void Containers::stop(const ContainerId& id, ExitReason reason, const std::string& diagnostics) {
+  Row* row = find(id);
+  if (row == nullptr || row->stop) {
+    return;
+  }
+  if (row->state == ContainerState::kGranted) {
+    giveUp(id, reason, diagnostics);
+    return;
+  }
+  row->stop = Message::build([&](Draft out) {
+    auto stop = out.initStop();
+    id.write(stop.initContainer());
+    stop.setReason(reason);
+    stop.setDiagnostics(diagnostics);
+    stop.setGraceMs(std::chrono::milliseconds(cluster_.settings.timeouts.stop).count());
+  });
+  if (row->state == ContainerState::kLaunched) {
+    cluster_.exchange.send(cluster_.findNode(view(row->report->getContainer().getNode()))->agent,
+                           row->stop);
+  }
+}
+
+void Containers::claim(wire::Container::Reader container) {
+  const ContainerId id = ContainerId::of(container);
+  if (find(id) == nullptr) {
+    add(ContainerState::kClaimed, startedReport(container, 0));
+    const std::string key = keys::container(id);
+    cluster_.journal.read(key, keys::after(key), [this, id](auto page) { settleClaim(id, page); });
+  }
+}
+
+void Containers::settleClaim(const ContainerId& id, wire::Page::Reader history) {
+  Row* row = find(id);
+  if (row == nullptr || row->state != ContainerState::kClaimed) {
+    return;
+  }
+  if (history.hasError()) {
+    // Guessing could run a finished task again.
+    giveUp(id, ExitReason::KILLED, "how it ended is unknown: " + str(history.getError()));
+  } else if (history.getEntries().size() > 0) {
+    end(Report(history.getEntries()[0].getRecord().getContainer()), false);
+  } else {
+    advance(kContainerTransitions, row->state, ContainerEvent::kNotInHistory);
+    const auto name = view(row->report->getContainer().getNode());
+    const Node* node = cluster_.findNode(name);
+    if (node == nullptr || node->state != NodeState::SUSPECT) {
+      giveUp(id, ExitReason::LOST, fmt::format("{} no longer has it", name));
+    }
+  }
+}
+
+void Containers::revokeGrants(const App& app, const std::string& why) {
+  for (const ContainerId& id : copyOf(app.containers)) {
+    if (const Row* row = find(id); row != nullptr && row->state == ContainerState::kGranted) {
+      giveUp(id, ExitReason::REVOKED, why);
+    }
+  }
+}
+
+void Containers::reconcile(const Node& node, capnp::List<wire::ContainerReport>::Reader reports) {
+  std::set<ContainerId> reported;
+  for (const auto report : reports) {
+    reported.insert(ContainerId::of(report));
+    if (report.hasExit()) {
+      reportEnded(node, report);
+    } else {
+      adopt(node, report);
+    }
+  }
+  for (const ContainerId& id : copyOf(node.containers)) {
+    const Row* row = reported.contains(id) ? nullptr : find(id);
+    if (row != nullptr &&
+        (row->state == ContainerState::kLaunched || row->state == ContainerState::kAwaited)) {
+      giveUp(id, ExitReason::LOST, fmt::format("{} no longer has it", view(node.spec->getName())));
+    }
+  }
+}
+
+void Containers::adopt(const Node& node, wire::ContainerReport::Reader report) {
+  const auto container = report.getContainer();
+  const ContainerId id = ContainerId::of(container);
+  Row* row = find(id);
+  if (row != nullptr && !node.containers.contains(id)) {
+    return;  // A node speaks only for its own.
+  }
+  App* app = cluster_.findApp(id.app);
+  if (row == nullptr || advance(kContainerTransitions, row->state, ContainerEvent::kReported)) {
+    Row known = row == nullptr ? Row{} : *row;
+    if (row != nullptr) {
+      remove(id);
+    }
+    row = &add(ContainerState::kLaunched, Report(report));
+    row->stop = known.stop;
+    row->worker = known.worker;
+    cluster_.exchange.send(Address::kScheduler, [&](Draft out) { out.setAdopt(container); });
+    if (app != nullptr && !container.getHoldsMaster()) {
+      cluster_.exchange.send(app->listener(), [&](Draft out) { out.setInherited(container); });
+    }
+  }
+  if (row->stop) {
+    cluster_.exchange.send(node.agent, row->stop);
+  } else if (!isWanted(app, container)) {
+    stop(id, ExitReason::KILLED, "its application or attempt is over");
+  }
+}
+
+void Containers::reportEnded(const Node& node, wire::ContainerReport::Reader report) {
+  const ContainerId id = ContainerId::of(report);
+  if (find(id) == nullptr || node.containers.contains(id)) {
+    end(Report(report), true);
+  }
+  cluster_.exchange.send(node.agent, [&](Draft out) { id.write(out.initForget()); });
+}
+
+void Containers::abandon(const Node& node, const std::string& why) {
+  for (const ContainerId& id : copyOf(node.containers)) {
+    // A claimed one may have ended well before this; settleClaim decides.
+    if (const Row* row = find(id); row != nullptr && row->state != ContainerState::kClaimed) {
+      giveUp(id, row->state == ContainerState::kGranted ? ExitReason::REVOKED : ExitReason::LOST,
+             why);
+    }
+  }
+}
+
+void Containers::giveUp(const ContainerId& id, ExitReason reason, const std::string& diagnostics) {
+  const Row& row = rows_.at(id);
+  end(endedReport(row.report, Exit::imposed(reason, diagnostics), cluster_.context.now()),
+      row.state != ContainerState::kGranted);
+}
+
+void Containers::end(const Report& report, bool record) {
+  const ContainerId id = ContainerId::of(*report);
+  if (Row* row = find(id);
+      row != nullptr && advance(kContainerTransitions, row->state, ContainerEvent::kEnded)) {
+    cluster_.exchange.send(row->worker,
+                           [](Draft out) { out.setDismissed("its container has ended"); });
+    cluster_.exchange.hangUp(row->worker);
+    cluster_.exchange.send(Address::kScheduler, [&](Draft out) { id.write(out.initFree()); });
+    remove(id);
+  }
+  App* app = cluster_.findApp(id.app);
+  if (app == nullptr) {
+    return;
+  }
+  if (record) {
+    cluster_.journal.put(keys::container(id), [&](auto out) { out.setContainer(*report); });
+    ++app->containersEnded;
+    cluster_.save(*app);
+  }
+  cluster_.exchange.send(app->listener(), [&](Draft out) { out.setContainerEnded(*report); });
+  onEnd_(*app, report);
+}
+
+void Containers::tick() {
+  grantsByTick_.emplace_back();
+  const auto limit = cluster_.settings.timeouts.grant / kTick;
+  if (std::ssize(grantsByTick_) <= limit + 1) {
+    return;
+  }
+  const auto expired = std::move(grantsByTick_.front());
+  grantsByTick_.pop_front();
+  for (const ContainerId& id : expired) {
+    if (const Row* row = find(id); row != nullptr && row->state == ContainerState::kGranted) {
+      giveUp(id, ExitReason::REVOKED, fmt::format("it was not launched within {} s", limit));
+    }
+  }
+}
+
+}  // namespace heddle::manager

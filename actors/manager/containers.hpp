@@ -1,0 +1,76 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include "actors/manager/cluster.hpp"
+#include "actors/model/command.hpp"
+
+namespace heddle::manager {
+
+enum class ContainerState : uint8_t {
+  kGranted,
+  kLaunched,
+  kClaimed,  // A master says that it holds this; the store is being asked whether it has ended.
+  kAwaited,  // It has not, so only its node can say what became of it.
+  kEnded,
+};
+
+enum class ContainerEvent : uint8_t { kLaunched, kNotInHistory, kReported, kEnded };
+
+constexpr auto kContainerTransitions = std::to_array<Transition<ContainerState, ContainerEvent>>({
+    {ContainerState::kGranted, ContainerEvent::kLaunched, ContainerState::kLaunched},
+    {ContainerState::kGranted, ContainerEvent::kEnded, ContainerState::kEnded},
+    {ContainerState::kLaunched, ContainerEvent::kEnded, ContainerState::kEnded},
+    {ContainerState::kClaimed, ContainerEvent::kNotInHistory, ContainerState::kAwaited},
+    {ContainerState::kClaimed, ContainerEvent::kReported, ContainerState::kLaunched},
+    {ContainerState::kClaimed, ContainerEvent::kEnded, ContainerState::kEnded},
+    {ContainerState::kAwaited, ContainerEvent::kReported, ContainerState::kLaunched},
+    {ContainerState::kAwaited, ContainerEvent::kEnded, ContainerState::kEnded},
+});
+
+// The life of every container, from placement or adoption to its stored end.
+class Containers {
+public:
+  struct Row {
+    ContainerState state;
+    Report report;
+    Message stop{};  // Kept, to be repeated when its node next registers.
+    Address worker = Address::kNobody;
+  };
+
+  using EndHandler = std::function<void(App&, const Report&)>;
+
+  Containers(Cluster& cluster, EndHandler onEnd) : cluster_(cluster), onEnd_(std::move(onEnd)) {}
+
+  Row* find(const ContainerId& id);
+  [[nodiscard]] size_t size() const { return rows_.size(); }
+
+  // From masters.
+  Owned<wire::Grant> grant(wire::Container::Reader container);
+  void launch(const App& app, wire::Grant::Reader grant, Command command);
+  void stop(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
+  void claim(wire::Container::Reader container);
+  void revokeGrants(const App& app, const std::string& why);
+
+  // From nodes.
+  void reconcile(const Node& node, capnp::List<wire::ContainerReport>::Reader reports);
+  void reportEnded(const Node& node, wire::ContainerReport::Reader report);
+  void abandon(const Node& node, const std::string& why);
+
+  void tick();
+
+private:
+  Row& add(ContainerState state, Report report);
+  void remove(const ContainerId& id);
+  void adopt(const Node& node, wire::ContainerReport::Reader report);
+  void settleClaim(const ContainerId& id, wire::Page::Reader history);
+  void giveUp(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
+  void end(const Report& report, bool record);
+
+  Cluster& cluster_;
+  EndHandler onEnd_;
+  absl::node_hash_map<ContainerId, Row> rows_;
+  std::deque<std::vector<ContainerId>> grantsByTick_{1};  // Newest last.
+};
+
+}  // namespace heddle::manager

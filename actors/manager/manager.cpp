@@ -1,0 +1,113 @@
+#include "actors/manager/manager.hpp"
+
+#include "actors/model/error.hpp"
+
+namespace heddle::manager {
+namespace {
+
+constexpr int kReadOnlyTicks = 3;
+
+}  // namespace
+
+Manager::Manager(Context& context, Settings settings, const Snapshot& snapshot)
+    : Actor(context),
+      cluster_(context, exchange(), std::move(settings), snapshot),
+      containers_(
+          cluster_,
+          [this](App& app, const Report& report) { applications_.onContainerEnded(app, report); }),
+      applications_(cluster_, containers_),
+      nodes_(cluster_, containers_),
+      masters_(cluster_, containers_, applications_),
+      clients_(cluster_, containers_, applications_, nodes_) {
+  if (cluster_.writeError.empty()) {
+    applications_.resume();
+    cluster_.log(Level::kInfo, "epoch {} begins with {} unfinished applications", cluster_.epoch,
+                 applications_.unfinished());
+  }
+  context.tickAfter(kTick);
+}
+
+void Manager::receive(Address from, Received message) {
+  if (message.isTick()) {
+    tick();
+  } else if (from == Address::kStore) {
+    cluster_.journal.onReply(message.getStoreReply());
+  } else if (from == Address::kScheduler) {
+    receiveFromScheduler(message);
+  } else if (message.isOpened()) {
+    peers_.emplace(from, Owned<wire::Identity>(message.getOpened()));
+  } else if (const auto peer = peers_.find(from); peer != peers_.end()) {
+    receiveFromPeer(from, *peer->second, message);
+    if (message.isClosed()) {
+      peers_.erase(peer);
+    }
+  }
+}
+
+void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received message) {
+  const wire::Role role = who.getRole();
+  if (role == wire::Role::USER && clients_.receive(from, who, message)) {
+    return;
+  }
+  if (!cluster_.writeError.empty()) {
+    exchange().hangUp(from);  // Nodes and masters keep what they know, and dial again.
+    return;
+  }
+  if (message.isHeartbeat()) {
+    forward(from, message);
+  }
+  if (role == wire::Role::NODE) {
+    nodes_.receive(from, view(who.getName()), message);
+  } else if (role == wire::Role::WORKER) {
+    masters_.receiveFromWorker(from, who, message);
+  } else {
+    masters_.receive(from, who, message);
+  }
+}
+
+void Manager::receiveFromScheduler(Received message) {
+  if (message.isPlaced()) {
+    masters_.onPlaced(message.getPlaced());
+  } else if (message.isHeadroom()) {
+    cluster_.headroom = Resources::from(message.getHeadroom());
+  } else if (App* app = cluster_.findApp(AppId::from(message.getTooManyAsks()))) {
+    applications_.decide(
+        *app,
+        outcome(AppState::FAILED, 1,
+                fmt::format("its master had more than {} distinct asks; let like tasks share one",
+                            limits::kAsksPerApp)));
+  }
+}
+
+void Manager::tick() {
+  context().tickAfter(kTick);
+  if (!cluster_.writeError.empty()) {
+    if (++readOnlyTicks_ >= kReadOnlyTicks) {
+      throw Error("{}", cluster_.writeError);  // Restarting tries the store again.
+    }
+    return;
+  }
+  cluster_.journal.tick();
+  nodes_.tick();
+  containers_.tick();
+  applications_.tick();
+}
+
+void Manager::beforeSending() {
+  cluster_.writeUnsaved();
+  clients_.publish();
+  masters_.publish();
+  cluster_.changedApps.clear();
+  cluster_.changedNodes.clear();
+}
+
+void Manager::transmit(Address to, Message message) {
+  if (to == Address::kScheduler) {
+    context().transmit(to,
+                       std::move(message));  // It restarts with the manager, so it may run ahead.
+  } else {
+    cluster_.journal.transmit(to, std::move(message));
+  }
+}
+
+}  // namespace heddle::manager

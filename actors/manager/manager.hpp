@@ -1,0 +1,36 @@
+#pragma once
+
+#include "actors/manager/client_desk.hpp"
+#include "actors/manager/master_desk.hpp"
+
+namespace heddle::manager {
+
+// The resource manager. It hands each message to the desk that serves its sender; starting from a
+// snapshot of the store is its only way to start, and so its only way to recover.
+class Manager : public Actor {
+public:
+  Manager(Context& context, Settings settings, const Snapshot& snapshot);
+
+  [[nodiscard]] size_t containers() const { return containers_.size(); }
+
+private:
+  void receive(Address from, Received message) override;
+  void beforeSending() override;
+  void afterSending() override { cluster_.journal.submit(); }
+  void transmit(Address to, Message message) override;
+
+  void receiveFromPeer(Address from, wire::Identity::Reader who, Received message);
+  void receiveFromScheduler(Received message);
+  void tick();
+
+  Cluster cluster_;
+  Containers containers_;
+  Applications applications_;
+  NodeDesk nodes_;
+  MasterDesk masters_;
+  ClientDesk clients_;
+  std::map<Address, Owned<wire::Identity>> peers_;
+  int readOnlyTicks_ = 0;
+};
+
+}  // namespace heddle::manager

@@ -1,0 +1,241 @@
+#include "actors/manager/master_desk.hpp"
+
+#include "actors/manager/keys.hpp"
+
+namespace heddle::manager {
+namespace {
+
+using wire::ExitReason;
+
+bool speaksFor(Address from, wire::Identity::Reader who, const App& app) {
+  if (app.attempt().state == AttemptState::ENDED) {
+    return false;
+  }
+  switch (app.kind) {
+    case MasterKind::BATCH: return from == app.master;
+    case MasterKind::MANAGED:
+      return who.getRole() == wire::Role::MASTER &&
+             app.attempt().runsIn(ContainerId::from(who.getContainer()));
+    default: return who.getRole() == wire::Role::USER && view(who.getName()) == app.user;
+  }
+}
+
+bool mayClaim(const App& app, wire::Container::Reader container) {
+  return ContainerId::of(container).app == app.id && !container.getHoldsMaster() &&
+         Resources::from(container.getSize()).isValidSize() &&
+         sizeInBytes(container) <= limits::kKib;
+}
+
+}  // namespace
+
+void MasterDesk::receive(Address from, wire::Identity::Reader who, Received message) {
+  if (message.isRegisterMaster()) {
+    registerMaster(from, who, message.getRegisterMaster());
+    return;
+  }
+  const auto session = sessions_.find(from);
+  // A built-in master can crash before it has a session.
+  App* app = cluster_.findApp(
+      session != sessions_.end() ? session->second.app : AppId::from(who.getContainer().getApp()));
+  if (app != nullptr && app->master == from) {
+    app->silentTicks = 0;
+    if (message.isClosed()) {
+      disconnect(*app, str(message.getClosed()));
+    } else if (message.isHeartbeat() && session != sessions_.end()) {
+      tellHeadroom(from, session->second);
+    } else if (app->masterRegistered) {
+      serve(*app, message);
+    }
+  }
+  if (message.isClosed()) {
+    sessions_.erase(from);
+    observers_.erase(from);
+  }
+}
+
+void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
+                                wire::RegisterMaster::Reader request) {
+  if (sessions_.contains(from)) {
+    return;
+  }
+  App* app = cluster_.findApp(AppId::from(request.getApp()));
+  if (app == nullptr || !speaksFor(from, who, *app)) {
+    dismiss(from, app != nullptr && app->outcome ? str(app->outcome->getDiagnostics())
+                                                 : "its attempt is over");
+    return;
+  }
+  if (app->master != from) {
+    cluster_.exchange.hangUp(app->master);
+  }
+  app->master = from;
+  app->masterRegistered = true;
+  app->silentTicks = 0;
+  Session& session = sessions_[from] = {app->id};
+  if (advance(kAttemptTransitions, app->attempt().state, AttemptEvent::kRegistered)) {
+    cluster_.save(*app);
+  }
+  if (app->kind != MasterKind::BATCH) {
+    advance(kAppTransitions, app->state, AppEvent::kWorkStarted);
+    observers_.insert(from);
+    for (const auto& entry : cluster_.nodes) {
+      cluster_.exchange.send(from, [&](Draft out) { entry.second.write(out.initNodeChanged()); });
+    }
+    tellHeadroom(from, session);
+  }
+  brief(*app, request);
+}
+
+// Brings the master's idea of its containers, and the manager's, into line.
+void MasterDesk::brief(App& app, wire::RegisterMaster::Reader request) {
+  cluster_.exchange.send(Address::kScheduler,
+                         [&](Draft out) { app.id.write(out.initClearAsks()); });
+  for (const auto container : request.getHeld()) {
+    if (mayClaim(app, container)) {
+      containers_.claim(container);
+    }
+  }
+  for (const ContainerId& id : app.containers) {
+    const Containers::Row& row = *containers_.find(id);
+    if (row.state == ContainerState::kLaunched && !row.stop &&
+        !row.report->getContainer().getHoldsMaster()) {
+      cluster_.exchange.send(app.master,
+                             [&](Draft out) { out.setInherited(row.report->getContainer()); });
+    }
+  }
+  cluster_.exchange.send(app.master,
+                         [&](Draft out) { out.setMasterRegistered(app.attempt().number); });
+  if (!app.wantsWork()) {
+    cluster_.exchange.send(app.master, [](Draft out) { out.setShutdown(); });
+  }
+  containers_.revokeGrants(app, "its master connected again before launching it");
+}
+
+void MasterDesk::serve(App& app, Received message) {
+  switch (message.which()) {
+    case wire::Message::ASK: ask(app, message.getAsk()); break;
+    case wire::Message::LAUNCH:
+      containers_.launch(app, message.getLaunch().getGrant(),
+                         Command::from(message.getLaunch().getCommand()));
+      break;
+    case wire::Message::RELEASE:
+      if (const auto id = ContainerId::from(message.getRelease()); id.app == app.id) {
+        containers_.stop(id, ExitReason::RELEASED, "");
+      }
+      break;
+    case wire::Message::PROGRESS:
+      app.progress = message.getProgress() > 0 ? std::min(message.getProgress(), 1.0F) : 0;
+      cluster_.touch(app);
+      break;
+    case wire::Message::FINISH: applications_.finish(app, message.getFinish()); break;
+    case wire::Message::POST: {
+      const auto id = ContainerId::from(message.getPost().getWorker());
+      if (const auto* row = id.app == app.id ? containers_.find(id) : nullptr) {
+        cluster_.exchange.send(row->worker, Message(message));
+      }
+      break;
+    }
+    default:
+      if (app.kind == MasterKind::BATCH) {
+        serveBatch(app, message);
+      }
+  }
+}
+
+void MasterDesk::serveBatch(App& app, Received message) {
+  if (message.isRecordTask()) {
+    applications_.recordTask(app, message.getRecordTask());
+  } else if (message.isReadLines()) {
+    cluster_.journal.readLines(keys::input(app.user, app.submitKey), message.getReadLines(),
+                               [this, master = app.master](auto page) {
+                                 cluster_.exchange.send(master,
+                                                        [&](Draft out) { out.setLines(page); });
+                               });
+  }
+}
+
+void MasterDesk::ask(App& app, wire::Ask::Reader ask) {
+  const Resources size = Resources::from(ask.getSize());
+  if (!size.isValidSize() || sizeInBytes(ask) > limits::kKib) {
+    applications_.decide(
+        app, outcome(AppState::FAILED, 1,
+                     fmt::format("its master made a malformed ask, for {}", size.text())));
+  } else if (app.wantsWork()) {
+    cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
+      app.id.write(out.initAppAsk().initApp());
+      out.getAppAsk().setAsk(ask);
+    });
+  }
+}
+
+void MasterDesk::disconnect(App& app, const std::string& why) {
+  app.master = Address::kNobody;
+  app.masterRegistered = false;
+  cluster_.exchange.send(Address::kScheduler,
+                         [&](Draft out) { app.id.write(out.initClearAsks()); });
+  if (app.kind == MasterKind::BATCH) {
+    applications_.endAttempt(app, true, "the batch master crashed: " + why);
+  }
+}
+
+void MasterDesk::receiveFromWorker(Address from, wire::Identity::Reader who, Received message) {
+  const ContainerId id = ContainerId::from(who.getContainer());
+  const App* app = cluster_.findApp(id.app);
+  if (app == nullptr || app->finished()) {
+    dismiss(from, "its application is over");
+    return;
+  }
+  Containers::Row* row = containers_.find(id);
+  if (row == nullptr) {
+    return;  // Its node has yet to report it, or it is stale. It will repeat itself.
+  }
+  if (message.isClosed()) {
+    row->worker = row->worker == from ? Address::kNobody : row->worker;
+    return;
+  }
+  row->worker = from;
+  if (message.isPost() && ContainerId::from(message.getPost().getWorker()) == id &&
+      sizeInBytes(message) <= limits::kPageBytes) {
+    cluster_.exchange.send(app->listener(), Message(message));
+  }
+}
+
+void MasterDesk::onPlaced(wire::Placement::Reader placement) {
+  const auto container = placement.getContainer();
+  const ContainerId id = ContainerId::of(container);
+  App* app = cluster_.findApp(id.app);
+  const bool wanted = app != nullptr && app->wantsWork() && app->attempt().number == id.attempt &&
+                      (app->masterRegistered || app->attempt().state == AttemptState::PLACING);
+  if (!wanted) {
+    cluster_.exchange.send(Address::kScheduler, [&](Draft out) { id.write(out.initFree()); });
+  } else if (cluster_.findNode(view(container.getNode()))->state != NodeState::RUNNING ||
+             containers_.find(id) != nullptr) {
+    cluster_.exchange.send(Address::kScheduler, [&](Draft out) { out.setUnplace(placement); });
+  } else if (app->attempt().state == AttemptState::PLACING) {
+    applications_.startMaster(*app, container);
+  } else {
+    const auto grant = containers_.grant(container);
+    cluster_.exchange.send(app->master, [&](Draft out) { out.setGranted(*grant); });
+  }
+}
+
+void MasterDesk::publish() {
+  for (const std::string& name : cluster_.changedNodes) {
+    for (const Address master : observers_) {
+      cluster_.exchange.send(
+          master, [&](Draft out) { cluster_.findNode(name)->write(out.initNodeChanged()); });
+    }
+  }
+}
+
+void MasterDesk::tellHeadroom(Address master, Session& session) {
+  if (std::exchange(session.headroom, cluster_.headroom) != cluster_.headroom) {
+    cluster_.exchange.send(master, [&](Draft out) { cluster_.headroom.write(out.initHeadroom()); });
+  }
+}
+
+void MasterDesk::dismiss(Address peer, const std::string& why) {
+  cluster_.exchange.send(peer, [&](Draft out) { out.setDismissed(why); });
+  cluster_.exchange.hangUp(peer);
+}
+
+}  // namespace heddle::manager

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "actors/manager/applications.hpp"
+
+namespace heddle::manager {
+
+// The manager's side of the AppMaster protocol, and the relay between masters and their workers.
+class MasterDesk {
+public:
+  MasterDesk(Cluster& cluster, Containers& containers, Applications& applications)
+      : cluster_(cluster), containers_(containers), applications_(applications) {}
+
+  void receive(Address from, wire::Identity::Reader who, Received message);
+  void receiveFromWorker(Address from, wire::Identity::Reader who, Received message);
+  void onPlaced(wire::Placement::Reader placement);
+
+  // Tells masters of changed nodes.
+  void publish();
+
+private:
+  struct Session {
+    AppId app;
+    Resources headroom{-1, -1};  // As last told.
+  };
+
+  void registerMaster(Address from, wire::Identity::Reader who,
+                      wire::RegisterMaster::Reader request);
+  void brief(App& app, wire::RegisterMaster::Reader request);
+  void serve(App& app, Received message);
+  void serveBatch(App& app, Received message);
+  void ask(App& app, wire::Ask::Reader ask);
+  void disconnect(App& app, const std::string& why);
+  void tellHeadroom(Address master, Session& session);
+  void dismiss(Address peer, const std::string& why);
+
+  Cluster& cluster_;
+  Containers& containers_;
+  Applications& applications_;
+  std::map<Address, Session> sessions_;
+  std::set<Address> observers_;  // Masters that are told about nodes: all but the built-in ones.
+};
+
+}  // namespace heddle::manager

@@ -1,0 +1,21 @@
+needs = [appmaster]
+manager = declare_dependency(
+  link_with: static_library(
+    'manager',
+    files(
+      'admission.cpp',
+      'app.cpp',
+      'applications.cpp',
+      'client_desk.cpp',
+      'cluster.cpp',
+      'containers.cpp',
+      'history.cpp',
+      'journal.cpp',
+      'manager.cpp',
+      'master_desk.cpp',
+      'node_desk.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <absl/container/btree_set.h>
+
+#include "actors/model/ids.hpp"
+#include "actors/model/message.hpp"
+#include "actors/model/resources.hpp"
+#include "actors/model/transitions.hpp"
+
+namespace heddle::manager {
+
+using wire::NodeState;
+
+enum class NodeEvent : uint8_t { kRegistered, kWentQuiet, kExpired, kRetired };
+
+constexpr auto kNodeTransitions = std::to_array<Transition<NodeState, NodeEvent>>({
+    {NodeState::RUNNING, NodeEvent::kWentQuiet, NodeState::SUSPECT},
+    {NodeState::SUSPECT, NodeEvent::kRegistered, NodeState::RUNNING},
+    {NodeState::SUSPECT, NodeEvent::kExpired, NodeState::LOST},
+    {NodeState::SUSPECT, NodeEvent::kRetired, NodeState::STOPPED},
+    {NodeState::LOST, NodeEvent::kRegistered, NodeState::RUNNING},
+    {NodeState::LOST, NodeEvent::kRetired, NodeState::STOPPED},
+    {NodeState::STOPPED, NodeEvent::kRegistered, NodeState::RUNNING},
+});
+
+struct Node {
+  Owned<wire::NodeSpec> spec;
+  NodeState state = NodeState::STOPPED;
+  Address agent = Address::kNobody;  // Set while it is running.
+  int64_t silentTicks = 0;
+  Resources used;
+  absl::btree_set<ContainerId> containers;
+
+  // Whatever it ran has been given up, and must die before it may register again.
+  [[nodiscard]] bool gone() const {
+    return state == NodeState::LOST || state == NodeState::STOPPED;
+  }
+
+  void write(wire::NodeReport::Builder out) const {
+    out.setSpec(*spec);
+    out.setState(state);
+    used.write(out.initUsed());
+    out.setContainers(containers.size());
+  }
+};
+
+}  // namespace heddle::manager

@@ -1,0 +1,134 @@
+#include "actors/manager/node_desk.hpp"
+
+#include "actors/manager/keys.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle::manager {
+namespace {
+
+constexpr int64_t kSuspectTicks = 5;
+
+bool isOwn(wire::ContainerReport::Reader report, std::string_view node) {
+  const auto container = report.getContainer();
+  return view(container.getNode()) == node && Resources::from(container.getSize()).isValidSize() &&
+         sizeInBytes(report) <= 2 * limits::kDiagnosticsBytes;
+}
+
+bool isValid(wire::RegisterNode::Reader request, std::string_view name) {
+  for (const auto report : request.getContainers()) {
+    if (!isOwn(report, name)) {
+      return false;
+    }
+  }
+  const auto spec = request.getSpec();
+  return view(spec.getName()) == name && isPlainName(view(spec.getRack())) &&
+         spec.getOnlyUser().size() <= limits::kNameBytes &&
+         Resources::from(spec.getCapacity()).isValidSize();
+}
+
+}  // namespace
+
+void NodeDesk::receive(Address from, std::string_view name, Received message) {
+  if (message.isRegisterNode()) {
+    registerNode(from, name, message.getRegisterNode());
+    return;
+  }
+  Node* node = cluster_.findNode(name);
+  if (node == nullptr || node->agent != from) {
+    return;
+  }
+  node->silentTicks = 0;
+  if (message.isClosed()) {
+    suspect(*node, view(message.getClosed()));
+  } else if (message.isContainerEnded() && isOwn(message.getContainerEnded(), name)) {
+    containers_.reportEnded(*node, message.getContainerEnded());
+  }
+}
+
+void NodeDesk::registerNode(Address from, std::string_view name,
+                            wire::RegisterNode::Reader request) {
+  if (!isValid(request, name)) {
+    cluster_.exchange.send(
+        from, refusal(0, "the registration names another node, or has a bad rack or size"));
+    cluster_.exchange.hangUp(from);
+    return;
+  }
+  const Node* known = cluster_.findNode(name);
+  if ((known == nullptr || known->gone()) && request.getContainers().size() > 0) {
+    cluster_.exchange.send(from, [](Draft out) { out.setNodeStale(); });
+    return;
+  }
+  Node& node = cluster_.nodes[std::string(name)];
+  if (node.agent == from) {
+    return;
+  }
+  suspect(node, "it connected again");
+  const Owned<wire::NodeSpec> spec(request.getSpec());
+  const bool news = node.gone() || spec.bytes() != node.spec.bytes();
+  node.spec = spec;
+  node.agent = from;
+  node.silentTicks = 0;
+  advance(kNodeTransitions, node.state, NodeEvent::kRegistered);
+  if (news) {
+    save(node);
+  }
+  cluster_.exchange.send(from, [](Draft out) { out.setNodeRegistered(); });
+  containers_.reconcile(node, request.getContainers());
+  announce(
+      node);  // Only now, so that the scheduler knows what is in use before it offers the rest.
+  cluster_.log(Level::kInfo, "{} registered with {} and {}", name,
+               Resources::from(spec->getCapacity()).text(),
+               counted(node.containers.size(), "container"));
+}
+
+void NodeDesk::suspect(Node& node, std::string_view why) {
+  if (advance(kNodeTransitions, node.state, NodeEvent::kWentQuiet)) {
+    cluster_.exchange.hangUp(std::exchange(node.agent, Address::kNobody));
+    announce(node);
+    cluster_.log(Level::kWarning, "{} is suspect: {}", view(node.spec->getName()), why);
+  }
+}
+
+void NodeDesk::retire(Node& node) {
+  suspect(node, "it is being stopped");
+  giveUp(node, NodeEvent::kRetired, fmt::format("{} was stopped", view(node.spec->getName())));
+}
+
+void NodeDesk::giveUp(Node& node, NodeEvent event, const std::string& why) {
+  if (advance(kNodeTransitions, node.state, event)) {
+    cluster_.log(Level::kWarning, "{}; giving up {}", why,
+                 counted(node.containers.size(), "container"));
+    containers_.abandon(node, why);
+    save(node);
+    announce(node);
+  }
+}
+
+void NodeDesk::announce(const Node& node) {
+  cluster_.changedNodes.insert(str(node.spec->getName()));
+  cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
+    out.initOfferNode().setSpec(*node.spec);
+    out.getOfferNode().setOffering(node.state == NodeState::RUNNING);
+  });
+}
+
+void NodeDesk::save(const Node& node) {
+  cluster_.journal.put(keys::node(view(node.spec->getName())),
+                       [&](auto out) { node.write(out.initNode()); });
+}
+
+void NodeDesk::tick() {
+  const auto timeout = cluster_.settings.timeouts.node;
+  for (auto& [name, node] : cluster_.nodes) {
+    if (node.gone() || ++node.silentTicks <= std::min(kSuspectTicks, timeout / kTick)) {
+      continue;
+    }
+    suspect(node, "it has gone silent");
+    if (node.silentTicks > timeout / kTick) {
+      giveUp(node, NodeEvent::kExpired,
+             fmt::format("{} was silent for {} s", name, timeout.count()));
+    }
+  }
+}
+
+}  // namespace heddle::manager

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "actors/manager/containers.hpp"
+
+namespace heddle::manager {
+
+// The manager's side of the node protocol: registration, liveness and reports.
+class NodeDesk {
+public:
+  NodeDesk(Cluster& cluster, Containers& containers) : cluster_(cluster), containers_(containers) {}
+
+  void receive(Address from, std::string_view name, Received message);
+  void retire(Node& node);
+  void tick();
+
+private:
+  void registerNode(Address from, std::string_view name, wire::RegisterNode::Reader request);
+  void suspect(Node& node, std::string_view why);
+  void giveUp(Node& node, NodeEvent event, const std::string& why);
+  void announce(const Node& node);
+  void save(const Node& node);
+
+  Cluster& cluster_;
+  Containers& containers_;
+};
+
+}  // namespace heddle::manager

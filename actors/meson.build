@@ -1,0 +1,5 @@
+subdir('model')
+subdir('scheduler')
+subdir('node')
+subdir('appmaster')
+subdir('manager')

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "schema/model.capnp.h"
+
+namespace heddle {
+
+// What a container runs.
+struct Command {
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment{};  // NAME=value; of two with one name, the later counts.
+  std::string directory = "/";
+  std::chrono::milliseconds timeLimit{0};  // Zero: none.
+  uint16_t umask = 022;
+
+  static Command from(wire::Command::Reader command);
+  void write(wire::Command::Builder out) const;
+};
+
+}  // namespace heddle

@@ -1,0 +1,67 @@
+#include "actors/model/exit.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/model/text.hpp"
+
+namespace heddle {
+
+using wire::ExitReason;
+
+Exit Exit::from(wire::Exit::Reader exit) {
+  return {exit.getReason(), exit.getStatus(), str(exit.getDiagnostics())};
+}
+
+Exit Exit::imposed(ExitReason reason, std::string diagnostics) {
+  const int status = reason == ExitReason::TIMED_OUT       ? kTimedOutStatus
+                     : reason == ExitReason::LAUNCH_FAILED ? kCannotRunStatus
+                                                           : kKilledStatus;
+  return {reason, status, std::move(diagnostics)};
+}
+
+void Exit::write(wire::Exit::Builder out) const {
+  out.setReason(reason);
+  out.setStatus(status);
+  out.setDiagnostics(clipped(diagnostics));
+}
+
+std::string Exit::text() const {
+  const std::string detail = diagnostics.empty() ? "" : ": " + diagnostics;
+  switch (reason) {
+    case ExitReason::EXITED: return fmt::format("exited with status {}{}", status, detail);
+    case ExitReason::SIGNALLED:
+      return fmt::format("died of signal {}{}", int64_t{status} - kSignalStatusBase, detail);
+    case ExitReason::LAUNCH_FAILED: return "could not start" + detail;
+    case ExitReason::TIMED_OUT: return "timed out" + detail;
+    default: return fmt::format("was {}{}", nameOf(reason), detail);
+  }
+}
+
+int Exit::yarnStatus() const {
+  constexpr int kAborted = -100;
+  constexpr int kKilledByMaster = -105;
+  constexpr int kKilledByManager = -106;
+  switch (reason) {
+    case ExitReason::REVOKED:
+    case ExitReason::LOST: return kAborted;
+    case ExitReason::RELEASED: return kKilledByMaster;
+    case ExitReason::KILLED: return kKilledByManager;
+    default: return status;
+  }
+}
+
+Report startedReport(wire::Container::Reader container, uint64_t now) {
+  return Report::build([&](auto out) {
+    out.setContainer(container);
+    out.setStartedAt(now);
+  });
+}
+
+Report endedReport(const Report& started, const Exit& exit, uint64_t now) {
+  return started.with([&](auto out) {
+    out.setFinishedAt(std::max(now, out.getStartedAt()));
+    exit.write(out.initExit());
+  });
+}
+
+}  // namespace heddle

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Every limit that a user can meet. docs/reference.md lists them too.
+namespace heddle::limits {
+
+constexpr size_t kKib = 1024;
+constexpr size_t kMib = 1024 * kKib;
+
+constexpr size_t kFrameBytes = 16 * kMib;
+constexpr size_t kBacklogBytes = 64 * kMib;
+constexpr size_t kSpecBytes = 2 * kMib;
+constexpr size_t kCommandBytes = 8 * kMib;
+constexpr size_t kNameBytes = 200;
+constexpr size_t kDiagnosticsBytes = 2 * kKib;
+
+constexpr size_t kInputBytes = 512 * kMib;
+constexpr size_t kLineBytes = 128 * kKib - 1;  // Linux passes no longer argument.
+constexpr size_t kPlaceholders = 32;
+
+constexpr uint32_t kTasks = 100'000'000;
+constexpr uint32_t kRetries = 1000;
+constexpr uint32_t kAttempts = 100;
+constexpr size_t kUnfinishedApps = 100'000;
+constexpr size_t kAsksPerApp = 200'000;
+
+constexpr int64_t kMilliCores = 1'000'000'000;
+constexpr int64_t kMemoryMib = int64_t{1} << 30;
+
+constexpr size_t kNoteBytes = 256 * kKib;
+constexpr size_t kUnacknowledgedNoteBytes = 16 * kMib;
+
+constexpr size_t kChunkBytes = 256 * kKib;
+constexpr size_t kPageItems = 500;
+constexpr size_t kPageBytes = 1 * kMib;
+
+}  // namespace heddle::limits

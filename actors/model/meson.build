@@ -1,0 +1,20 @@
+needs = [schema, fmt, openssl, abseil]
+model = declare_dependency(
+  link_with: static_library(
+    'model',
+    files(
+      'actor.cpp',
+      'command.cpp',
+      'decode.cpp',
+      'exchange.cpp',
+      'exit.cpp',
+      'ids.cpp',
+      'message.cpp',
+      'resources.cpp',
+      'signing.cpp',
+      'text.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

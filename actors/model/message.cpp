@@ -1,0 +1,38 @@
+#include "actors/model/message.hpp"
+
+namespace heddle {
+
+Owned<wire::Identity> identity(wire::Role role, const std::string& name) {
+  return Owned<wire::Identity>::build([&](auto out) {
+    out.setRole(role);
+    out.setName(name);
+  });
+}
+
+Message openedBy(wire::Identity::Reader peer) {
+  return Message::build([&](Draft out) { out.setOpened(peer); });
+}
+
+Message closedBecause(const std::string& reason) {
+  return Message::build([&](Draft out) { out.setClosed(reason); });
+}
+
+Message refusal(uint32_t call, const std::string& reason) {
+  return Message::build([&](Draft out) {
+    out.setCall(call);
+    out.setRefused(reason);
+  });
+}
+
+bool isHostOnly(Received message) {
+  if (message.isBatch()) {
+    for (const auto inner : message.getBatch().getMessages()) {
+      if (inner.isBatch() || isHostOnly(inner)) {
+        return true;
+      }
+    }
+  }
+  return message.isOpened() || message.isClosed() || message.isHangUp() || message.isTick();
+}
+
+}  // namespace heddle

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <utility>
+
+#include "actors/model/owned.hpp"
+#include "schema/message.capnp.h"
+
+namespace heddle {
+
+using Message = Owned<wire::Message>;
+using Draft = wire::Message::Builder;
+using Received = wire::Message::Reader;
+
+// Where a message goes. An actor cannot tell from it whether the peer is near or far.
+enum class Address : uint64_t {
+  kNobody = 0,
+  kMain,  // The actor that a process's connections lead to: the manager, in the manager's process.
+  kScheduler,
+  kStore,
+  kProcesses,  // What starts and stops a keeper's containers.
+  kFirstConnection = 16,
+  kFirstChild = uint64_t{1} << 62,
+};
+
+inline Address takeNext(Address& counter) {
+  return std::exchange(counter, Address{static_cast<uint64_t>(counter) + 1});
+}
+
+Owned<wire::Identity> identity(wire::Role role, const std::string& name = {});
+Message openedBy(wire::Identity::Reader peer);
+Message closedBecause(const std::string& reason);
+Message refusal(uint32_t call, const std::string& reason);
+
+// True for what only an actor's host may tell it. A transport must not let a peer send these.
+bool isHostOnly(Received message);
+
+}  // namespace heddle

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <capnp/schema.h>
+
+namespace heddle {
+
+// Escapes control characters and bytes that are not UTF-8, so that a user's text cannot steer a
+// terminal or forge a line in a log.
+std::string printable(std::string_view text);
+
+// Cuts text to the length allowed for diagnostics.
+std::string clipped(std::string_view text);
+
+// "1 task", "2 tasks".
+std::string counted(uint64_t count, std::string_view noun);
+
+// Whether a node or rack may have this name. Node names become file names.
+bool isPlainName(std::string_view name);
+
+std::string enumerantName(capnp::EnumSchema schema, uint16_t value);
+
+// The schema's name for a value, in snake case.
+template <class Enum>
+std::string nameOf(Enum value) {
+  return enumerantName(capnp::Schema::from<Enum>(), static_cast<uint16_t>(value));
+}
+
+}  // namespace heddle

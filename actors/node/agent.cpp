@@ -1,0 +1,155 @@
+#include "actors/node/agent.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/model/signing.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle::node {
+
+Agent::Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey)
+    : Actor(context), spec_(std::move(spec)), nodeKey_(std::move(nodeKey)), manager_(exchange()) {
+  context.tickAfter(kTick);
+}
+
+void Agent::receive(Address from, Received message) {
+  if (message.isTick()) {
+    context().tickAfter(kTick);
+    manager_.tick();
+    if (!manager_.connected()) {
+      detach();
+    }
+  } else if (manager_.hear(from, message)) {
+    receiveFromManager(message);
+  } else if (message.isOpened()) {
+    keeper_ = from;
+  } else if (from == keeper_) {
+    receiveFromKeeper(message);
+  }
+}
+
+void Agent::receiveFromManager(Received message) {
+  switch (message.which()) {
+    case wire::Message::OPENED:
+      detach();
+      attach();
+      break;
+    case wire::Message::CLOSED:
+      context().log(Level::kWarning, "lost the manager: " + str(message.getClosed()));
+      detach();
+      break;
+    case wire::Message::REFUSED:
+      context().log(Level::kError, "the manager refused this node: " + str(message.getRefused()));
+      break;
+    case wire::Message::NODE_REGISTERED:
+      if (advance(kAgentTransitions, state_, AgentEvent::kAccepted)) {
+        context().log(Level::kInfo, "registered with " + counted(containers_.size(), "container"));
+      }
+      break;
+    case wire::Message::NODE_STALE:
+      if (advance(kAgentTransitions, state_, AgentEvent::kFoundStale)) {
+        clear();
+      }
+      break;
+    case wire::Message::LAUNCH:
+      if (state_ == AgentState::kServing) {
+        launch(message.getLaunch());
+      }
+      break;
+    case wire::Message::STOP: forward(keeper_, message); break;
+    case wire::Message::FORGET: forget(ContainerId::from(message.getForget())); break;
+    default: break;
+  }
+}
+
+void Agent::receiveFromKeeper(Received message) {
+  if (message.isContainers()) {
+    for (const auto report : message.getContainers()) {
+      containers_.emplace(ContainerId::of(report), Report(report));
+    }
+    hasInventory_ = true;
+    attach();
+  } else if (message.isContainerEnded()) {
+    onEnded(Report(message.getContainerEnded()));
+  } else if (message.isClosed()) {
+    context().log(Level::kWarning, "lost the keeper: " + str(message.getClosed()));
+    keeper_ = Address::kNobody;
+    hasInventory_ = false;
+    containers_.clear();
+    manager_.hangUp();  // Registering afresh tells the manager what is left.
+    detach();
+  }
+}
+
+void Agent::attach() {
+  if (manager_.connected() && hasInventory_ &&
+      advance(kAgentTransitions, state_, AgentEvent::kAttached)) {
+    sendRegistration();
+  }
+}
+
+void Agent::detach() {
+  advance(kAgentTransitions, state_, AgentEvent::kDetached);
+}
+
+void Agent::sendRegistration() {
+  manager_.send([&](Draft out) {
+    auto request = out.initRegisterNode();
+    request.setSpec(*spec_);
+    copyValuesInto(request.initContainers(containers_.size()), containers_);
+  });
+}
+
+void Agent::launch(wire::Launch::Reader launch) {
+  const auto container = launch.getGrant().getContainer();
+  const auto [entry, isNew] =
+      containers_.emplace(ContainerId::of(container), startedReport(container, context().now()));
+  if (!isNew) {
+    return;
+  }
+  if (!verifyGrant(nodeKey_, launch.getGrant())) {
+    onEnded(endedReport(entry->second,
+                        Exit::imposed(wire::ExitReason::LAUNCH_FAILED,
+                                      "its container token is not valid on this node"),
+                        context().now()));
+    return;
+  }
+  send(keeper_, [&](Draft out) { out.setLaunch(launch); });
+}
+
+void Agent::onEnded(const Report& report) {
+  const ContainerId id = ContainerId::of(*report);
+  containers_[id] = report;
+  if (state_ == AgentState::kClearing) {
+    forget(id);
+  } else if (state_ != AgentState::kDetached) {
+    manager_.send([&](Draft out) { out.setContainerEnded(*report); });
+  }
+}
+
+void Agent::clear() {
+  context().log(Level::kWarning,
+                fmt::format("the manager has given up this node's {}; killing them",
+                            counted(containers_.size(), "container")));
+  for (const auto& entry : std::map(containers_)) {
+    send(keeper_, [&](Draft out) {
+      entry.first.write(out.initStop().initContainer());
+      out.getStop().setReason(wire::ExitReason::LOST);
+    });
+    forget(entry.first);
+  }
+}
+
+void Agent::forget(ContainerId id) {
+  const auto found = containers_.find(id);
+  if (found == containers_.end() || !found->second->hasExit()) {
+    return;
+  }
+  containers_.erase(found);
+  send(keeper_, [&](Draft out) { id.write(out.initForget()); });
+  if (containers_.empty() && advance(kAgentTransitions, state_, AgentEvent::kCleared)) {
+    sendRegistration();
+  }
+}
+
+}  // namespace heddle::node

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "actors/model/actor.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/transitions.hpp"
+#include "actors/model/uplink.hpp"
+
+namespace heddle::node {
+
+enum class AgentState : uint8_t {
+  kDetached,  // The manager, or the keeper's list of containers, is missing.
+  kRegistering,
+  kServing,
+  kClearing,  // Killing containers that the manager has given up.
+};
+
+enum class AgentEvent : uint8_t { kAttached, kAccepted, kFoundStale, kCleared, kDetached };
+
+constexpr auto kAgentTransitions = std::to_array<Transition<AgentState, AgentEvent>>({
+    {AgentState::kDetached, AgentEvent::kAttached, AgentState::kRegistering},
+    {AgentState::kRegistering, AgentEvent::kAccepted, AgentState::kServing},
+    {AgentState::kRegistering, AgentEvent::kFoundStale, AgentState::kClearing},
+    {AgentState::kRegistering, AgentEvent::kDetached, AgentState::kDetached},
+    {AgentState::kServing, AgentEvent::kDetached, AgentState::kDetached},
+    {AgentState::kClearing, AgentEvent::kCleared, AgentState::kRegistering},
+    {AgentState::kClearing, AgentEvent::kDetached, AgentState::kDetached},
+});
+
+// A node's face to the manager. It checks launches and passes them to the keeper, and holds nothing
+// that the keeper cannot tell it again, so it may be restarted at any time.
+class Agent : public Actor {
+public:
+  Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey);
+
+private:
+  void receive(Address from, Received message) override;
+  void receiveFromManager(Received message);
+  void receiveFromKeeper(Received message);
+
+  void attach();
+  void detach();
+  void sendRegistration();
+  void launch(wire::Launch::Reader launch);
+  void onEnded(const Report& report);
+  void clear();
+  void forget(ContainerId id);
+
+  Owned<wire::NodeSpec> spec_;
+  std::string nodeKey_;
+  Uplink manager_;
+  Address keeper_ = Address::kNobody;
+  bool hasInventory_ = false;
+  AgentState state_ = AgentState::kDetached;
+  std::map<ContainerId, Report> containers_;
+};
+
+}  // namespace heddle::node

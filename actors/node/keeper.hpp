@@ -1,0 +1,33 @@
+#pragma once
+
+#include "actors/model/actor.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/transitions.hpp"
+
+namespace heddle::node {
+
+enum class KeptState : uint8_t { kRunning, kEnded, kForgotten };
+enum class KeptEvent : uint8_t { kTreeGone, kStored };
+
+constexpr auto kKeptTransitions = std::to_array<Transition<KeptState, KeptEvent>>({
+    {KeptState::kRunning, KeptEvent::kTreeGone, KeptState::kEnded},
+    {KeptState::kEnded, KeptEvent::kStored, KeptState::kForgotten},
+});
+
+// A node's memory of its containers. It outlives the agent, and keeps how each container ended
+// until the manager has stored that. Address::kProcesses does the starting and stopping.
+class Keeper : public Actor {
+public:
+  using Actor::Actor;
+
+private:
+  void receive(Address from, Received message) override;
+  void receiveFromAgent(Received message);
+  [[nodiscard]] bool allows(const ContainerId& id, KeptEvent event) const;
+
+  Address agent_ = Address::kNobody;
+  std::map<ContainerId, Report> reports_;
+};
+
+}  // namespace heddle::node

@@ -1,0 +1,12 @@
+needs = [model]
+node = declare_dependency(
+  link_with: static_library(
+    'node',
+    files(
+      'agent.cpp',
+      'keeper.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

@@ -1,0 +1,148 @@
+#include <fmt/chrono.h>
+
+#include "actors/model/text.hpp"
+#include "apps/heddle/commands.hpp"
+#include "apps/heddle/json.hpp"
+#include "runtime/config/units.hpp"
+
+namespace heddle::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string timeText(uint64_t ms) {
+  return ms == 0 ? "-" : fmt::format("{:%F %T}", fmt::localtime(static_cast<time_t>(ms / 1000)));
+}
+
+std::string elapsedText(uint64_t from, uint64_t until) {
+  const uint64_t end = until == 0 ? wallClockMs() : until;
+  return from == 0 ? "-" : durationText(std::chrono::milliseconds(end - std::min(from, end)));
+}
+
+std::string progressText(wire::AppReport::Reader app) {
+  const auto tasks = app.getTasks();
+  return app.getKind() == wire::MasterKind::BATCH
+             ? fmt::format("{}/{}", tasks.getSucceeded() + tasks.getFailed(), tasks.getTotal())
+             : fmt::format("{:.0f}%", 100 * app.getProgress());
+}
+
+Rows describeApp(wire::AppReport::Reader app) {
+  Rows rows{{"id", AppId::from(app.getId()).text()},
+            {"name", str(app.getName())},
+            {"state", nameOf(app.getState())},
+            {"user", str(app.getUser())},
+            {"queue", str(app.getQueue())},
+            {"submitted", timeText(app.getSubmittedAt())},
+            {"elapsed", elapsedText(app.getSubmittedAt(), app.getFinishedAt())}};
+  if (app.getKind() == wire::MasterKind::BATCH) {
+    const Json tasks = toJson(app)["tasks"];
+    rows.push_back({"tasks", fmt::format("{} succeeded, {} failed, {} running, {} {}",
+                                         tasks.value("succeeded", 0), tasks.value("failed", 0),
+                                         tasks.value("running", 0), tasks.value("pending", 0),
+                                         isFinished(app) ? "never run" : "pending")});
+  } else {
+    rows.push_back({"progress", progressText(app)});
+    rows.push_back({"containers", std::to_string(app.getContainers())});
+  }
+  for (const auto attempt : app.getAttempts()) {
+    if (app.getKind() != wire::MasterKind::BATCH || app.getAttempts().size() > 1) {
+      const std::string why = str(attempt.getDiagnostics());
+      rows.push_back({fmt::format("attempt {}", attempt.getNumber()),
+                      nameOf(attempt.getState()) + (why.empty() ? "" : ": " + why)});
+    }
+  }
+  if (app.getOutcome().getDiagnostics().size() > 0) {
+    rows.push_back({"diagnostics", str(app.getOutcome().getDiagnostics())});
+  }
+  return rows;
+}
+
+Rows describeContainers(const std::vector<Report>& reports) {
+  Rows rows{{"CONTAINER", "NODE", "STARTED", "ELAPSED", "STATE"}};
+  for (const Report& report : reports) {
+    rows.push_back({ContainerId::of(*report).text(), str(report->getContainer().getNode()),
+                    timeText(report->getStartedAt()),
+                    elapsedText(report->getStartedAt(), report->getFinishedAt()),
+                    report->hasExit() ? Exit::from(report->getExit()).text() : stateOf(*report)});
+  }
+  return rows;
+}
+
+}  // namespace
+
+int info(Terminal& terminal, bool json) {
+  Client client;
+  const Message reply = client.call([](Draft out) { out.setGetInfo(); });
+  const auto cluster = reply->getInfo();
+  const Json facts{
+      {"version", HEDDLE_VERSION},
+      {"protocol", wire::PROTOCOL_VERSION},
+      {"home", client.home().root.string()},
+      {"socket", client.home().socket().string()},
+      {"address", str(cluster.getAddress())},
+      {"cluster_time", cluster.getClusterTime()},
+      {"epoch", cluster.getEpoch()},
+      {"unfinished_apps", cluster.getUnfinishedApps()},
+      {"store", cluster.getStoreError().size() == 0 ? "ok" : str(cluster.getStoreError())}};
+  printFacts(terminal, facts, json);
+  return 0;
+}
+
+int listApps(Terminal& terminal, bool json) {
+  const auto apps = Client().apps();
+  if (json) {
+    printJson(terminal, toJson(apps));
+    return 0;
+  }
+  Rows rows{{"ID", "STATE", "PROGRESS", "USER", "QUEUE", "SUBMITTED", "ELAPSED", "NAME"}};
+  for (const AppReport& app : apps) {
+    rows.push_back({std::to_string(app->getId().getNumber()), nameOf(app->getState()),
+                    progressText(*app), str(app->getUser()), str(app->getQueue()),
+                    timeText(app->getSubmittedAt()),
+                    elapsedText(app->getSubmittedAt(), app->getFinishedAt()), str(app->getName())});
+  }
+  terminal.print(table(rows));
+  return 0;
+}
+
+int listNodes(Terminal& terminal, bool json) {
+  auto nodes = Client().nodes();
+  std::ranges::sort(nodes, [](const auto& a, const auto& b) {
+    return strverscmp(a->getSpec().getName().cStr(), b->getSpec().getName().cStr()) < 0;
+  });
+  if (json) {
+    printJson(terminal, toJson(nodes));
+    return 0;
+  }
+  Rows rows{{"NODE", "STATE", "RACK", "CORES", "MEMORY", "CONTAINERS"}};
+  for (const auto& node : nodes) {
+    const Resources used = Resources::from(node->getUsed());
+    const Resources capacity = Resources::from(node->getSpec().getCapacity());
+    rows.push_back(
+        {str(node->getSpec().getName()), nameOf(node->getState()), str(node->getSpec().getRack()),
+         fmt::format("{} of {}", coresText(used.milliCores), coresText(capacity.milliCores)),
+         fmt::format("{} of {}", memoryText(used.memoryMib), memoryText(capacity.memoryMib)),
+         std::to_string(node->getContainers())});
+  }
+  terminal.print(table(rows));
+  return 0;
+}
+
+int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
+  Client client;
+  const AppReport report = client.status(app);
+  const auto reports = containers ? client.containers(app) : std::vector<Report>();
+  if (json) {
+    Json value = toJson(*report);
+    if (containers) {
+      value["containers"] = toJson(reports);
+    }
+    printJson(terminal, value);
+  } else {
+    terminal.print(table(describeApp(*report)) +
+                   (containers ? "\n" + table(describeContainers(reports)) : ""));
+  }
+  return 0;
+}
+
+}  // namespace heddle::cli

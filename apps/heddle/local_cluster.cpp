@@ -1,0 +1,257 @@
+#include <csignal>
+#include <thread>
+
+#include <sys/file.h>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+#include <nlohmann/json.hpp>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "apps/heddle/commands.hpp"
+#include "runtime/config/config.hpp"
+#include "runtime/exec/process.hpp"
+#include "runtime/exec/shepherds.hpp"
+
+namespace heddle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::seconds kStartTime{60};
+constexpr std::chrono::seconds kStopTime{15};
+
+// `up` and `down` take turns.
+Fd takeTurn(const Home& home) {
+  Fd folder = openFile(home.managerFolder(), O_RDONLY);
+  check(::flock(folder, LOCK_EX), "lock the cluster's folder");
+  return folder;
+}
+
+std::vector<std::string> nodeNames(const Home& home) {
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(home.nodes())) {
+    names.push_back(entry.path().filename());
+  }
+  return names;
+}
+
+bool anythingRuns(const Home& home) {
+  return PidFile::holder(home.pidFile("manager")) ||
+         std::ranges::any_of(nodeNames(home), [&](const std::string& name) {
+           return PidFile::holder(home.pidFile(name)).has_value();
+         });
+}
+
+// Lays the given options over those of the last time, and remembers the result.
+UpOptions settle(const Home& home, const UpOptions& given) {
+  using nlohmann::json;
+  const json last = fs::exists(home.upSettings())
+                        ? json::parse(readFile(home.upSettings(), limits::kMib))
+                        : json::object();
+  json next = last;
+  for (const auto& [key, value] : {std::pair<const char*, int64_t>{"nodes", given.nodes},
+                                   {"milli_cores", given.size.milliCores},
+                                   {"memory_mib", given.size.memoryMib}}) {
+    if (value > 0) {
+      next[key] = value;
+    }
+  }
+  const std::string lastConfig =
+      fs::exists(home.config()) ? readFile(home.config(), kConfigBytes) : "";
+  const std::string config =
+      given.config.empty() ? lastConfig : readFile(given.config, kConfigBytes);
+  Config::parse(config, given.config.empty() ? home.config().string() : given.config);
+
+  const auto resolve = [machine = machineSize()](const json& chosen) {
+    const uint32_t nodes = chosen.value("nodes", 1U);
+    return std::pair(
+        nodes,
+        Resources{chosen.value("milli_cores", std::max<int64_t>(1000, machine.milliCores / nodes)),
+                  chosen.value("memory_mib", std::max<int64_t>(1, machine.memoryMib / nodes))});
+  };
+  if ((resolve(next) != resolve(last) || config != lastConfig) && anythingRuns(home)) {
+    throw Error(
+        "the cluster is running with other settings; run 'heddle down' first, or 'heddle up' with "
+        "no options");
+  }
+  if (next != last) {
+    replaceFile(home.upSettings(), next.dump());
+  }
+  if (config != lastConfig) {
+    replaceFile(home.config(), config);
+  }
+  return {resolve(next).first, resolve(next).second};
+}
+
+std::string lastLineOf(const Path& log) {
+  const uint64_t size = fs::file_size(log);
+  const std::string tail =
+      readAt(openFile(log, O_RDONLY), size - std::min<uint64_t>(size, limits::kDiagnosticsBytes),
+             limits::kDiagnosticsBytes);
+  const std::string line(absl::StripTrailingAsciiWhitespace(tail));
+  return std::string(absl::StripPrefix(line.substr(line.rfind('\n') + 1), "heddle: "));
+}
+
+// A daemon that `up` found running, or started.
+class Daemon {
+public:
+  Daemon(const Home& home, std::string name, std::vector<std::string> arguments)
+      : name_(std::move(name)),
+        log_(home.logFile(name_)),
+        process_(PidFile::holder(home.pidFile(name_))) {
+    // One that was killed a moment ago still holds its pid file.
+    if (process_ && process_->waitForExit(std::chrono::milliseconds(
+                        process_->dying() ? kStopTime : std::chrono::seconds(0)))) {
+      process_.reset();
+    }
+    if (!process_) {
+      arguments.insert(arguments.begin(), ownProgram());
+      arguments.insert(arguments.end(), {"--log-file", log_});
+      process_ = Process::open(spawnDaemon(arguments, log_));
+      started_ = true;
+    }
+  }
+
+  // Waits for the manager's answer to `request`, unless this daemon dies first.
+  void await(Client& client, const Message& request) const {
+    EventLoop& loop = client.loop();
+    const auto checkAlive = [this] {
+      if (!process_ || process_->waitForExit({})) {
+        throw Error("{} could not start: {}", name_, lastLineOf(log_));
+      }
+    };
+    checkAlive();
+    auto late = loop.after(kStartTime).then([this] {
+      throw Error("{} was not ready within {} s; see {}", name_, kStartTime.count(), log_.string());
+    });
+    loop.wait(client.control()
+                  .call(request)
+                  .ignoreResult()
+                  .exclusiveJoin(loop.whenReadable(process_->descriptor(), checkAlive))
+                  .exclusiveJoin(std::move(late)));
+  }
+
+  [[nodiscard]] bool started() const { return started_; }
+
+private:
+  std::string name_;
+  Path log_;
+  std::optional<Process> process_;
+  bool started_ = false;
+};
+
+void stopAll(const std::vector<Path>& pidFiles, std::vector<Process>& processes) {
+  for (const Path& file : pidFiles) {
+    if (auto process = PidFile::holder(file)) {
+      process->signal(SIGTERM);
+      process->signal(SIGCONT);
+      processes.push_back(std::move(*process));
+    }
+  }
+  for (const Process& process : processes) {
+    if (!process.waitForExit(kStopTime)) {
+      process.signal(SIGKILL);
+      std::ignore = process.waitForExit(kStopTime);
+    }
+  }
+  for (const Path& file : pidFiles) {
+    fs::remove(file);
+  }
+}
+
+// A container's init may reap only now and then, and until it does, `ps` still lists them.
+void awaitReaping(const std::vector<Process>& processes) {
+  const auto giveUpAt = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+  for (const Process& process : processes) {
+    while (process.signal(0) && std::chrono::steady_clock::now() < giveUpAt) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
+}
+
+// So that the next start need not wait for these nodes to time out. Returns what is unfinished.
+uint32_t retire(const Home& home, const std::vector<std::string>& nodes) {
+  try {
+    Client client(home);
+    const auto ask = [&](const auto& fill) {
+      return client.loop().wait(client.loop().within(std::chrono::seconds(5),
+                                                     client.control().call(Message::build(fill))));
+    };
+    for (const std::string& name : nodes) {
+      ask([&](Draft out) { out.setRetireNode(name); });
+    }
+    return ask([](Draft out) { out.setGetInfo(); })->getInfo().getUnfinishedApps();
+  } catch (const Error&) {
+    return 0;  // The manager is dead or unwell, and learns of it when the nodes next register.
+  }
+}
+
+}  // namespace
+
+int up(Terminal& terminal, const UpOptions& options) {
+  const Home home = Home::own();
+  home.create();
+  setenv("HEDDLE_HOME", home.root.c_str(), 1);
+  const Fd turn = takeTurn(home);
+  const UpOptions plan = settle(home, options);
+  fs::remove(home.stoppedMark());
+
+  const Daemon manager(home, "manager", {"manager"});
+  Client client(home, Session::AtFirst::kWait);
+  manager.await(client, Message::build([](Draft out) { out.setGetInfo(); }));
+  std::map<std::string, Daemon> nodes;
+  for (uint32_t number = 1; number <= plan.nodes; ++number) {
+    const std::string name = fmt::format("node-{}", number);
+    enrolNode(client, name);
+    nodes.try_emplace(
+        name, home, name,
+        std::vector<std::string>{"node", "--name", name, "--cores", coresText(plan.size.milliCores),
+                                 "--memory", fmt::format("{}M", plan.size.memoryMib)});
+  }
+  size_t started = manager.started() ? 1 : 0;
+  for (const auto& node : nodes) {
+    node.second.await(client, Message::build([&](Draft out) { out.setAwaitNode(node.first); }));
+    started += node.second.started() ? 1 : 0;
+  }
+  terminal.notice(fmt::format("{} in {}: {} with {}{}", started == 0 ? "already up" : "up",
+                              home.root.string(), counted(plan.nodes, "node"), plan.size.text(),
+                              plan.nodes > 1 ? " each" : ""));
+  return 0;
+}
+
+int down(Terminal& terminal) {
+  const Home home = Home::own();
+  if (!fs::exists(home.managerFolder())) {
+    terminal.notice(fmt::format("no cluster is running in {}", home.root.string()));
+    return 0;
+  }
+  const Fd turn = takeTurn(home);
+  const auto names = nodeNames(home);
+  std::vector<Path> agents;
+  std::vector<Path> keepers;
+  for (const std::string& name : names) {
+    agents.push_back(home.pidFile(name));
+    keepers.push_back(home.node(name).keeperPid());
+  }
+  // Agents first, or they would start new keepers.
+  std::vector<Process> stopped;
+  stopAll(agents, stopped);
+  stopAll(keepers, stopped);
+  for (const std::string& name : names) {
+    killOrphans(home.node(name));
+  }
+  const uint32_t unfinished = retire(home, names);
+  stopAll({home.pidFile("manager")}, stopped);
+  fs::remove(home.socket());
+  const Fd mark(open(home.stoppedMark().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, kPublicFile));
+  awaitReaping(stopped);
+  terminal.notice(stopped.empty()   ? fmt::format("no cluster is running in {}", home.root.string())
+                  : unfinished == 0 ? "down"
+                                    : fmt::format("down; {} will resume at the next 'heddle up'",
+                                                  counted(unfinished, "unfinished application")));
+  return 0;
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/client/client.hpp"
+
+// The two ways of saying what a batch's tasks are.
+namespace heddle::cli {
+
+// "1-100".
+void parseArray(std::string_view range, Submission::Batch& batch);
+
+// One task for each line that is not blank. Line ends and a byte order mark are dropped; all else
+// is kept as it is.
+void parseLines(std::string_view text, std::string_view name, Submission::Batch& batch);
+
+}  // namespace heddle::cli

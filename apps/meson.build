@@ -1,0 +1,2 @@
+subdir('heddle')
+subdir('demandspike')

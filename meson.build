@@ -1,0 +1,63 @@
+project(
+  'heddle',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: [
+    'cpp_std=c++20',
+    'warning_level=3',
+    'werror=true',
+    'optimization=2',
+    'debug=false',
+    # Parsing library headers is most of the work, so files are compiled several at a time.
+    'unity=on',
+    'unity_size=6',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-DHEDDLE_VERSION="@0@"'.format(meson.project_version()),
+  cpp.get_supported_arguments(
+    '-Wshadow=local',
+    '-Wno-missing-field-initializers',
+    '-Wno-maybe-uninitialized',  # GCC 12 misreads KJ's Maybe.
+    '-Wno-subobject-linkage',  # It takes the parts of a unity build for headers.
+  ),
+  language: 'cpp',
+)
+if cpp.get_id() == 'clang'
+  add_project_arguments('-include', meson.current_source_dir() / '.ci/clang_prelude.hpp', language: 'cpp')
+endif
+root = include_directories('.')
+
+abseil = []
+foreach part : ['btree', 'flat_hash_map', 'node_hash_map', 'strings']
+  abseil += dependency('absl_' + part)
+endforeach
+caf = [cpp.find_library('caf_core'), dependency('threads')]
+capnp = dependency('capnp')
+cli11 = dependency('CLI11')
+fmt = dependency('fmt')
+json = dependency('nlohmann_json')
+kj_async = dependency('kj-async')
+kj_http = dependency('kj-http')
+kj_tls = dependency('kj-tls')
+openssl = dependency('openssl')
+spdlog = dependency('spdlog')
+sqlite = dependency('sqlite3')
+toml = dependency('tomlplusplus')
+zlib = dependency('zlib')
+
+subdir('schema')
+subdir('actors')
+subdir('runtime')
+subdir('apps')
+
+# Declared here, so that they land at the top of the build folder.
+programs = [
+  executable('heddle', 'apps/heddle/main.cpp', dependencies: heddle_app),
+  executable('demandspike', 'apps/demandspike/main.cpp', dependencies: demandspike_app),
+]
+
+subdir('tests')

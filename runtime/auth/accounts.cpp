@@ -1,0 +1,44 @@
+#include "runtime/auth/accounts.hpp"
+
+#include <array>
+
+#include <grp.h>
+#include <pwd.h>
+#include <unistd.h>
+
+namespace heddle {
+namespace {
+
+template <class Key, class LookUp>
+std::optional<Account> lookUp(LookUp function, Key key) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> strings{};
+  function(key, &entry, strings.data(), strings.size(), &found);
+  if (found == nullptr) {
+    return std::nullopt;
+  }
+  return Account{entry.pw_name, entry.pw_uid, entry.pw_gid, entry.pw_dir};
+}
+
+}  // namespace
+
+std::vector<gid_t> Account::groups() const {
+  std::vector<gid_t> ids(32);
+  auto count = static_cast<int>(ids.size());
+  while (getgrouplist(name.c_str(), gid, ids.data(), &count) < 0) {
+    ids.resize(count);
+  }
+  ids.resize(count);
+  return ids;
+}
+
+std::optional<Account> findAccount(const std::string& name) {
+  return lookUp(getpwnam_r, name.c_str());
+}
+
+Account accountOf(uid_t uid) {
+  return lookUp(getpwuid_r, uid).value_or(Account{std::to_string(uid), uid, getegid(), "/"});
+}
+
+}  // namespace heddle

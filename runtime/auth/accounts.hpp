@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+namespace heddle {
+
+struct Account {
+  std::string name;
+  uid_t uid;
+  gid_t gid;
+  std::string home;
+
+  [[nodiscard]] std::vector<gid_t> groups() const;
+};
+
+std::optional<Account> findAccount(const std::string& name);
+
+// A user that the system cannot name goes by number.
+Account accountOf(uid_t uid);
+
+}  // namespace heddle

@@ -1,0 +1,109 @@
+#include "runtime/auth/authority.hpp"
+
+#include <sys/random.h>
+
+#include <absl/strings/escaping.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
+
+#include "actors/model/error.hpp"
+#include "runtime/config/files.hpp"
+
+namespace heddle {
+namespace {
+
+using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
+using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
+using Extensions = std::initializer_list<std::pair<int, std::string>>;
+
+constexpr long kDay = 24L * 3600;
+constexpr long kLifetime = 3650 * kDay;
+constexpr size_t kSigningKeyBytes = 32;
+
+void require(bool succeeded) {
+  if (!succeeded) {
+    throw Error("OpenSSL could not create the cluster's certificates");
+  }
+}
+
+std::string randomBytes(size_t count) {
+  std::string bytes(count, '\0');
+  check(getentropy(bytes.data(), count), "get random bytes");
+  return bytes;
+}
+
+Key generateKey() {
+  Key key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
+  require(key != nullptr);
+  return key;
+}
+
+// Self-signed if there is no issuer.
+Certificate issue(const std::string& name, const Key& key, X509* issuer, const Key& issuerKey,
+                  long serial, Extensions extensions) {
+  Certificate certificate(X509_new(), X509_free);
+  X509* raw = certificate.get();
+  require(raw != nullptr);
+  issuer = issuer == nullptr ? raw : issuer;
+  X509_set_version(raw, X509_VERSION_3);
+  ASN1_INTEGER_set(X509_get_serialNumber(raw), serial);
+  X509_gmtime_adj(X509_getm_notBefore(raw), -kDay);  // For nodes whose clocks are behind.
+  X509_gmtime_adj(X509_getm_notAfter(raw), kLifetime);
+  X509_set_pubkey(raw, key.get());
+  X509_NAME_add_entry_by_txt(X509_get_subject_name(raw), "CN", MBSTRING_ASC, asData(name).begin(),
+                             -1, -1, 0);
+  X509_set_issuer_name(raw, X509_get_subject_name(issuer));
+  for (const auto& [id, value] : extensions) {
+    const std::unique_ptr<X509_EXTENSION, decltype(&X509_EXTENSION_free)> extension(
+        X509V3_EXT_conf_nid(nullptr, nullptr, id, value.c_str()), X509_EXTENSION_free);
+    require(extension != nullptr && X509_add_ext(raw, extension.get(), -1) == 1);
+  }
+  require(X509_sign(raw, issuerKey.get(), EVP_sha256()) > 0);
+  return certificate;
+}
+
+template <class Write>
+std::string pem(const Write& write) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> buffer(BIO_new(BIO_s_mem()), BIO_free);
+  require(buffer != nullptr && write(buffer.get()) == 1);
+  char* text = nullptr;
+  const long size = BIO_get_mem_data(buffer.get(), &text);
+  return {text, static_cast<size_t>(size)};
+}
+
+std::string pemOf(const Key& key) {
+  return pem([&](BIO* out) {
+    return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+  });
+}
+
+std::string pemOf(const Certificate& certificate) {
+  return pem([&](BIO* out) { return PEM_write_bio_X509(out, certificate.get()); });
+}
+
+}  // namespace
+
+Owned<wire::Keys> createKeys() {
+  const Key authorityKey = generateKey();
+  const Key serverKey = generateKey();
+  const Certificate authority =
+      issue("Heddle cluster " + randomHex(8), authorityKey, nullptr, authorityKey, 1,
+            {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+             {NID_key_usage, "critical,keyCertSign"}});
+  const Certificate server = issue(kManagerHostName, serverKey, authority.get(), authorityKey, 2,
+                                   {{NID_subject_alt_name, std::string("DNS:") + kManagerHostName},
+                                    {NID_ext_key_usage, "serverAuth"}});
+  return Owned<wire::Keys>::build([&](auto out) {
+    out.setSigningKey(asData(randomBytes(kSigningKeyBytes)));
+    out.setAuthorityKey(pemOf(authorityKey));
+    out.setAuthority(pemOf(authority));
+    out.setServerKey(pemOf(serverKey));
+    out.setServerCertificate(pemOf(server));
+  });
+}
+
+std::string randomHex(size_t digits) {
+  return absl::BytesToHexString(randomBytes(digits / 2));
+}
+
+}  // namespace heddle

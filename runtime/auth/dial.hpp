@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/config/home.hpp"
+#include "runtime/net/connection.hpp"
+
+// Connections to the manager that have passed its gate.
+namespace heddle {
+
+using Credential = Owned<wire::Credential>;
+enum class Lane : uint8_t { kControl, kBulk };
+
+kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane);
+kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& credential,
+                                            Lane lane);
+
+Credential readCredential(const Path& file);
+
+// From the value of HEDDLE_CREDENTIAL.
+Credential parseCredential(std::string_view text);
+
+// The one that the manager gave this container.
+Credential containerCredential(wire::Role role);
+
+}  // namespace heddle

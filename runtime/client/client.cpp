@@ -1,0 +1,179 @@
+#include "runtime/client/client.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "actors/model/error.hpp"
+#include "runtime/auth/authority.hpp"
+#include "runtime/auth/dial.hpp"
+
+namespace heddle {
+namespace {
+
+// Appends a page to `items`, and says whether it had any.
+template <class Wire, class List>
+bool gather(std::vector<Owned<Wire>>& items, List page) {
+  for (const auto item : page) {
+    items.emplace_back(item);
+  }
+  return page.size() > 0;
+}
+
+}  // namespace
+
+void Submission::write(wire::AppSpec::Builder out) const {
+  out.setName(name);
+  out.setQueue(queue);
+  out.setPriority(priority);
+  out.setMaxAttempts(maxAttempts);
+  out.setKeepContainers(keepContainers);
+  command.write(out.initCommand());
+  size.write(out.initSize());
+  if (master == wire::MasterKind::BATCH) {
+    auto tasks = out.getMaster().initBatch();
+    tasks.setFirstTask(batch.firstTask);
+    tasks.setTasks(batch.tasks);
+    tasks.setRetries(batch.retries);
+    tasks.setEachLine(!batch.lines.empty());
+  } else if (master == wire::MasterKind::MANAGED) {
+    out.getMaster().setManaged();
+  } else {
+    out.getMaster().setUnmanaged();
+  }
+}
+
+bool isFinished(wire::AppReport::Reader report) {
+  return report.getFinishedAt() != 0;
+}
+
+Command commandFromHere(std::vector<std::string> arguments) {
+  Command command{std::move(arguments)};
+  std::error_code problem;
+  command.directory = std::filesystem::current_path(problem);
+  if (problem) {
+    throw Error("cannot find the current folder: {}; change to one that exists", problem.message());
+  }
+  command.umask = umask(0);
+  umask(command.umask);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    for (const std::string_view prefix : {"PATH=", "LANG=", "LANGUAGE=", "LC_", "TZ="}) {
+      if (text.starts_with(prefix)) {
+        command.environment.emplace_back(text);
+      }
+    }
+  }
+  return command;
+}
+
+Client::Client(Home home, Session::AtFirst atFirst)
+    : home_(std::move(home)),
+      control_(
+          loop_, [this] { return dialLocal(loop_, home_, Lane::kControl); }, atFirst),
+      bulk_(
+          loop_, [this] { return dialLocal(loop_, home_, Lane::kBulk); }, Session::AtFirst::kWait) {
+}
+
+AppReport Client::submit(const Submission& submission) {
+  const std::string key = randomHex(32);
+  upload(key, submission.batch.lines);
+  return AppReport(call([&](Draft out) {
+                     out.initSubmit().setKey(key);
+                     submission.write(out.getSubmit().initSpec());
+                   })->getApp());
+}
+
+void Client::upload(const std::string& key, std::string_view lines) {
+  if (!lines.empty()) {
+    call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.
+  }
+  for (size_t offset = 0; offset < lines.size(); offset += limits::kPageBytes) {
+    loop_.wait(bulk_.call(Message::build([&](Draft out) {
+      auto part = out.initUpload();
+      part.setKey(key);
+      part.setOffset(offset);
+      part.setBytes(asData(lines.substr(offset, limits::kPageBytes)));
+    })));
+  }
+}
+
+kj::Promise<AppReport> Client::watch(const AppId& app, uint64_t seenVersion) {
+  return control_
+      .call(Message::build([&](Draft out) {
+        app.write(out.initWatchApp().initApp());
+        out.getWatchApp().setSeenVersion(seenVersion);
+      }))
+      .then([](const Message& reply) { return AppReport(reply->getApp()); });
+}
+
+kj::Promise<void> Client::kill(const AppId& app) {
+  return control_.call(Message::build([&](Draft out) { app.write(out.initKill()); }))
+      .ignoreResult();
+}
+
+std::vector<AppReport> Client::apps() {
+  std::vector<AppReport> all;
+  const auto next = [&](Draft out) {
+    out.setListApps(all.empty() ? 0 : all.back()->getId().getNumber());
+  };
+  while (gather(all, call(next)->getApps())) {
+  }
+  return all;
+}
+
+std::vector<Owned<wire::NodeReport>> Client::nodes() {
+  std::vector<Owned<wire::NodeReport>> all;
+  const auto next = [&](Draft out) {
+    out.setListNodes(all.empty() ? "" : str(all.back()->getSpec().getName()));
+  };
+  while (gather(all, call(next)->getNodes())) {
+  }
+  return all;
+}
+
+std::vector<Report> Client::containers(const AppId& app) {
+  // The live ones first: one that ends meanwhile is then seen twice, rather than never.
+  std::map<ContainerId, Report> latest;
+  for (const bool ended : {false, true}) {
+    std::vector<Report> found;
+    const auto next = [&](Draft out) {
+      auto request = out.initListContainers();
+      app.write(request.initApp());
+      request.setEnded(ended);
+      (found.empty() ? ContainerId{} : ContainerId::of(*found.back())).write(request.initAfter());
+    };
+    while (gather(found, call(next)->getContainers())) {
+    }
+    for (const Report& report : found) {
+      latest[ContainerId::of(*report)] = report;
+    }
+  }
+  std::vector<Report> all;
+  all.reserve(latest.size());
+  for (const auto& [id, report] : latest) {
+    all.push_back(report);
+  }
+  return all;
+}
+
+std::vector<TaskReport> Client::openTasks(const AppId& app) {
+  std::vector<TaskReport> all;
+  const auto next = [&](Draft out) {
+    app.write(out.initListTasks().initApp());
+    out.getListTasks().setOpenFrom(all.empty() ? 0 : all.back()->getIndex() + 1);
+  };
+  while (gather(all, call(next)->getTasks())) {
+  }
+  return all;
+}
+
+std::vector<TaskReport> Client::results(const AppId& app, uint32_t from) {
+  std::vector<TaskReport> page;
+  gather(page, call([&](Draft out) {
+                 app.write(out.initListTasks().initApp());
+                 out.getListTasks().setResultsFrom(from);
+               })->getTasks());
+  return page;
+}
+
+}  // namespace heddle

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "actors/model/command.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/resources.hpp"
+#include "runtime/client/session.hpp"
+#include "runtime/config/home.hpp"
+
+namespace heddle {
+
+using AppReport = Owned<wire::AppReport>;
+using TaskReport = Owned<wire::Task>;
+
+bool isFinished(wire::AppReport::Reader report);
+
+// The command as the submitter would run it: here, with their PATH, locale, time zone and umask.
+Command commandFromHere(std::vector<std::string> arguments);
+
+struct Submission {
+  struct Batch {
+    uint32_t firstTask = 0;
+    uint32_t tasks = 1;
+    uint32_t retries = 0;
+    std::string lines{};  // One for each task, each ended by a line feed; or none.
+  };
+
+  wire::MasterKind master = wire::MasterKind::MANAGED;
+  std::string name{};
+  std::string queue{};
+  int32_t priority = 0;
+  Command command{};
+  Resources size{};  // A zero dimension gets its default.
+  uint32_t maxAttempts = 2;
+  bool keepContainers = false;
+  Batch batch{};
+
+  void write(wire::AppSpec::Builder out) const;
+};
+
+// A user's view of a cluster. Calls block, and throw Error with the manager's reason.
+class Client {
+public:
+  explicit Client(Home home = Home::forClient(),
+                  Session::AtFirst atFirst = Session::AtFirst::kFailFast);
+
+  AppReport submit(const Submission& submission);
+  AppReport status(const AppId& app) { return loop_.wait(watch(app, 0)); }
+  kj::Promise<AppReport> watch(const AppId& app, uint64_t seenVersion);
+  kj::Promise<void> kill(const AppId& app);
+
+  std::vector<AppReport> apps();
+  std::vector<Owned<wire::NodeReport>> nodes();
+  std::vector<Report> containers(const AppId& app);
+  std::vector<TaskReport> openTasks(const AppId& app);
+
+  // One page of results, in the order they were recorded.
+  std::vector<TaskReport> results(const AppId& app, uint32_t from);
+
+  template <class Fill>
+  Message call(const Fill& fill) {
+    return loop_.wait(control_.call(Message::build(fill)));
+  }
+
+  EventLoop& loop() { return loop_; }
+  Session& control() { return control_; }
+  Session& bulk() { return bulk_; }
+  [[nodiscard]] const Home& home() const { return home_; }
+
+private:
+  void upload(const std::string& key, std::string_view lines);
+
+  Home home_;
+  EventLoop loop_;
+  Session control_;
+  Session bulk_;
+};
+
+}  // namespace heddle

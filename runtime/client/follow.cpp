@@ -1,0 +1,231 @@
+#include "runtime/client/follow.hpp"
+
+#include <csignal>
+
+#include <unistd.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/client/batch_output.hpp"
+#include "runtime/client/live_output.hpp"
+
+namespace heddle {
+namespace {
+
+using wire::MasterKind;
+
+constexpr std::chrono::seconds kAttachedPatience{90};
+constexpr std::chrono::seconds kOneOffPatience{3};
+constexpr int kInterruptedStatus = kSignalStatusBase + SIGINT;
+
+// Prints an application's output, or one task's or container's, as reports of it arrive.
+class Follower {
+public:
+  Follower(Client& client, Terminal& terminal, const AppReport& app, LogChoice choice)
+      : client_(client),
+        app_(AppId::from(app->getId())),
+        choice_(std::move(choice)),
+        logs_(client, terminal, choice_.follow ? kAttachedPatience : kOneOffPatience),
+        live_(logs_),
+        batch_(logs_, *app) {
+    // A run that may be retried is not known to count until it ends, so it is not streamed.
+    const auto tasks = app->getTasks();
+    if (app->getKind() == MasterKind::BATCH && tasks.getTotal() == 1 && tasks.getRetries() == 0) {
+      choice_.task = choice_.task.value_or(tasks.getFirst());
+    }
+  }
+
+  // True once there is no more to come.
+  bool update(wire::AppReport::Reader app) {
+    if (!choice_.container.empty()) {
+      return show(findContainer());
+    }
+    if (choice_.task) {
+      return show(findTask(app)) || isFinished(app);
+    }
+    if (app.getKind() != MasterKind::BATCH) {
+      showMasters(app);
+    } else if (choice_.follow) {
+      batch_.update(app);
+    } else {
+      const auto open = client_.openTasks(app_);
+      batch_.update(*client_.status(app_));
+      batch_.flush(open);
+    }
+    return isFinished(app);
+  }
+
+  kj::Promise<void> failed() { return live_.failed(); }
+  [[nodiscard]] bool complete() const { return logs_.complete(); }
+
+private:
+  bool show(const Report& run) {
+    if (run && (run->hasExit() || !choice_.follow)) {
+      live_.finish(run);
+    } else if (run) {
+      live_.follow(run);
+    }
+    return run->hasExit();
+  }
+
+  Report findContainer() {
+    for (const Report& report : client_.containers(app_)) {
+      if (ContainerId::of(*report).text() == choice_.container) {
+        return report;
+      }
+    }
+    throw Error("{} has no container {}; 'heddle status {} --containers' lists them", app_.text(),
+                choice_.container, app_.number);
+  }
+
+  // The run that counted, or else the one under way, if any.
+  Report findTask(wire::AppReport::Reader app) {
+    if (app.getTasks().getRunning() > 0) {
+      for (const TaskReport& task : client_.openTasks(app_)) {
+        if (task->getIndex() == choice_.task) {
+          return task->getState() == wire::TaskState::RUNNING ? Report(task->getRun()) : Report();
+        }
+      }
+    }
+    const bool anyResults =
+        app.getTasks().getSucceeded() + app.getTasks().getFailed() > resultsSearched_;
+    for (auto page = anyResults ? client_.results(app_, resultsSearched_)
+                                : std::vector<TaskReport>();
+         !page.empty(); page = client_.results(app_, resultsSearched_ += page.size())) {
+      for (const TaskReport& task : page) {
+        if (task->getIndex() == choice_.task) {
+          return Report(task->getRun());
+        }
+      }
+    }
+    return {};
+  }
+
+  void showMasters(wire::AppReport::Reader app) {
+    for (const auto attempt : app.getAttempts()) {
+      if (attempt.getNumber() > attemptsShown_ && attempt.hasMaster() &&
+          show(Report(attempt.getMaster()))) {
+        attemptsShown_ = attempt.getNumber();
+      }
+      // An earlier master that is still dying gives way to its successor.
+      if (attempt.getNumber() < app.getAttempts()[app.getAttempts().size() - 1].getNumber()) {
+        attemptsShown_ = std::max(attemptsShown_, attempt.getNumber());
+      }
+    }
+  }
+
+  Client& client_;
+  AppId app_;
+  LogChoice choice_;
+  Logs logs_;
+  LiveOutput live_;
+  BatchOutput batch_;
+  uint32_t resultsSearched_ = 0;
+  uint32_t attemptsShown_ = 0;
+};
+
+void showProgress(Terminal& terminal, wire::AppReport::Reader app) {
+  const auto tasks = app.getTasks();
+  if (tasks.getTotal() > 1) {
+    terminal.showProgress(
+        app.getProgress(),
+        fmt::format("{}/{} done, {} running{}", tasks.getSucceeded() + tasks.getFailed(),
+                    tasks.getTotal(), tasks.getRunning(),
+                    tasks.getFailed() > 0 ? fmt::format(", {} failed", tasks.getFailed()) : ""));
+  } else if (app.getKind() != MasterKind::BATCH && app.getProgress() > 0) {
+    terminal.showProgress(app.getProgress(),
+                          fmt::format("{:.0f}%, {}", 100 * app.getProgress(),
+                                      counted(app.getContainers(), "container")));
+  }
+}
+
+// Returns the last report. With no follower, nothing but progress is shown.
+AppReport track(Client& client, Terminal& terminal, AppReport app, Follower* follower) {
+  client.control().onOutage = [&terminal] {
+    terminal.notice("the manager is away; waiting for it to return");
+  };
+  while (!(follower != nullptr ? follower->update(*app) : isFinished(*app))) {
+    showProgress(terminal, *app);
+    // A batch changes with every task. Looking less often lets one answer cover many.
+    auto next =
+        client.loop()
+            .after(std::chrono::milliseconds(app->getTasks().getTotal() > 1 ? 5 : 0))
+            .then([&] { return client.watch(AppId::from(app->getId()), app->getVersion()); });
+    if (follower != nullptr) {
+      next = next.exclusiveJoin(follower->failed().then([] { return AppReport(); }));
+    }
+    app = client.loop().wait(std::move(next));
+  }
+  return app;
+}
+
+// A task's or master's own exit status speaks for itself; anything else is explained.
+int conclude(Terminal& terminal, wire::AppReport::Reader app, bool outputShown) {
+  const auto outcome = app.getOutcome();
+  const auto diagnostics = view(outcome.getDiagnostics());
+  if (outcome.getState() == wire::AppState::KILLED) {
+    terminal.notice(
+        fmt::format("application {} was killed: {}", app.getId().getNumber(), diagnostics));
+  } else if (outcome.getState() == wire::AppState::FAILED && !diagnostics.empty() &&
+             !(outputShown && diagnostics == fmt::format("the task exited with status {}",
+                                                         outcome.getExitCode()))) {
+    terminal.notice(diagnostics);
+  }
+  return outcome.getExitCode();
+}
+
+}  // namespace
+
+int runAttached(Client& client, Terminal& terminal, const Submission& submission) {
+  EventLoop& loop = client.loop();
+  EventLoop::captureInterrupts();
+  bool interrupted = false;
+  auto submitted = kj::newPromiseAndFulfiller<AppId>();
+  Tasks background;
+  background.add(loop.onInterrupt().then([&] {
+    interrupted = true;
+    background.add(submitted.promise.then([&](AppId id) { return client.kill(id); }));
+    return loop.onInterrupt().then([] { _exit(kInterruptedStatus); });
+  }));
+
+  AppReport app = client.submit(submission);
+  const AppId id = AppId::from(app->getId());
+  submitted.fulfiller->fulfill(AppId(id));
+  try {
+    Follower follower(client, terminal, app, {.follow = true});
+    app = track(client, terminal, track(client, terminal, app, &follower), nullptr);
+    const int status = conclude(terminal, *app, true);
+    return interrupted ? kInterruptedStatus : (status == 0 && !follower.complete() ? 1 : status);
+  } catch (const std::exception& error) {
+    if (terminal.closed()) {
+      loop.wait(client.kill(id));
+      throw;
+    }
+    throw Error("lost sight of application {}, which was not killed: {}", id.number, error.what());
+  }
+}
+
+int waitFor(Client& client, Terminal& terminal, const AppId& app) {
+  return conclude(terminal, *track(client, terminal, client.status(app), nullptr), false);
+}
+
+int printLogs(Client& client, Terminal& terminal, const AppId& app, const LogChoice& choice) {
+  const AppReport report = client.status(app);
+  const auto tasks = report->getTasks();
+  if (choice.task && report->getKind() != MasterKind::BATCH) {
+    throw Error("application {} has its own master, not tasks; use --container", app.number);
+  }
+  if (choice.task && *choice.task - tasks.getFirst() >= tasks.getTotal()) {
+    throw Error("application {} has no task {}; its tasks are {} to {}", app.number, *choice.task,
+                tasks.getFirst(), tasks.getFirst() + tasks.getTotal() - 1);
+  }
+  Follower follower(client, terminal, report, choice);
+  if (choice.follow) {
+    track(client, terminal, report, &follower);
+  } else {
+    follower.update(*report);
+  }
+  return follower.complete() ? 0 : 1;
+}
+
+}  // namespace heddle

@@ -1,0 +1,19 @@
+needs = [exec, host, appmaster, zlib]
+client = declare_dependency(
+  link_with: static_library(
+    'client',
+    files(
+      'batch_output.cpp',
+      'client.cpp',
+      'follow.cpp',
+      'live_output.cpp',
+      'logs.cpp',
+      'sdk.cpp',
+      'session.cpp',
+      'terminal.cpp',
+      'worker.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

@@ -1,0 +1,21 @@
+#pragma once
+
+// The one header that an application includes. docs/sdk.md is the guide.
+
+#include "actors/appmaster/master.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/client/follow.hpp"
+#include "runtime/client/worker.hpp"
+#include "runtime/config/units.hpp"
+#include "runtime/exec/process.hpp"
+
+namespace heddle {
+
+// Runs a master in the container that `heddle submit` gave it. Returns its exit status.
+int runManaged(const std::shared_ptr<Master>& master);
+
+// Submits an application, and runs its master in this process. Ctrl-C kills the application.
+int runUnmanaged(Client& client, Submission submission, const std::shared_ptr<Master>& master);
+
+}  // namespace heddle

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/net/calls.hpp"
+#include "runtime/net/sockets.hpp"
+
+namespace heddle {
+
+// Requests and answers with the manager. It connects on first use, and rides through an outage by
+// dialling again and repeating what was unanswered, which every request allows.
+class Session {
+public:
+  enum class AtFirst : uint8_t { kFailFast, kWait };
+
+  Session(EventLoop& loop, Dial dial, AtFirst atFirst)
+      : loop_(loop), dial_(std::move(dial)), patient_(atFirst == AtFirst::kWait) {}
+
+  // Broken by a refusal, or when the manager has been away for too long.
+  kj::Promise<Message> call(const Message& request);
+
+  // Told once of each outage that lasts long enough to be noticed.
+  std::function<void()> onOutage = [] {};
+
+private:
+  kj::Promise<void> connect();
+  kj::Promise<void> use(kj::Own<Connection> connection);
+  kj::Promise<void> retry(kj::Exception&& why);
+
+  EventLoop& loop_;
+  Dial dial_;
+  bool patient_;
+  bool active_ = false;
+  Calls calls_;
+  kj::Own<Connection> connection_;
+  Backoff backoff_;
+  std::optional<kj::TimePoint> awaySince_;
+  bool outageTold_ = false;
+  Tasks tasks_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,116 @@
+#include "runtime/client/terminal.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include "actors/model/exit.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/net/event_loop.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+size_t columnsOf(std::string_view text) {
+  return fmt::detail::compute_width(fmt::string_view(text));
+}
+
+}  // namespace
+
+Terminal::Terminal(std::string program)
+    : program_(std::move(program)),
+      outIsTerminal_(isatty(STDOUT_FILENO) == 1),
+      errIsTerminal_(isatty(STDERR_FILENO) == 1) {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+}
+
+void Terminal::write(wire::Stream stream, std::string_view bytes) {
+  const bool toOut = stream == wire::Stream::OUT;
+  if (bytes.empty()) {
+    return;
+  }
+  clearProgress();
+  if (!toOut || outIsTerminal_) {
+    midLine_ = bytes.back() != '\n';
+  }
+  if (writeAll(toOut ? STDOUT_FILENO : STDERR_FILENO, bytes)) {
+    return;
+  }
+  if (errno != EPIPE) {
+    throwSystemError("write the output");
+  }
+  closed_ = true;
+  throw OutputClosed();
+}
+
+void Terminal::notice(std::string_view text) {
+  clearProgress();
+  std::ignore =
+      writeAll(STDERR_FILENO, fmt::format("{}{}: {}\n", std::exchange(midLine_, false) ? "\n" : "",
+                                          program_, printable(text)));
+}
+
+void Terminal::showProgress(double fraction, std::string_view caption) {
+  if (!errIsTerminal_ || midLine_) {
+    return;
+  }
+  constexpr int kBarColumns = 24;
+  winsize size{};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  const int filled = static_cast<int>(std::clamp(fraction, 0.0, 1.0) * kBarColumns);
+  const std::string line =
+      fmt::format("[{:<{}}] {}", std::string(filled, '#'), kBarColumns, caption);
+  progressShown_ =
+      writeAll(STDERR_FILENO, std::string(kEraseLine) +
+                                  line.substr(0, size.ws_col > 0 ? size.ws_col - 1 : line.size()));
+}
+
+void Terminal::clearProgress() {
+  if (std::exchange(progressShown_, false)) {
+    std::ignore = writeAll(STDERR_FILENO, kEraseLine);
+  }
+}
+
+int Terminal::guard(const std::function<int()>& body) {
+  std::string problem;
+  try {
+    return body();
+  } catch (const kj::Exception& exception) {
+    problem = describe(exception);
+  } catch (const std::exception& error) {
+    problem = error.what();
+  }
+  if (closed_) {
+    return kSignalStatusBase + SIGPIPE;
+  }
+  notice(problem);
+  return 1;
+}
+
+std::string table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], columnsOf(printable(row[column])));
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      text += fmt::format("{:<{}}", printable(row[column]), widths[column] + 2);
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace heddle

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "runtime/config/files.hpp"
+
+namespace heddle {
+
+struct NodeFolder {
+  Path root;
+
+  [[nodiscard]] Path credential() const { return root / "credential"; }
+  [[nodiscard]] Path logs() const { return root / "logs"; }
+  [[nodiscard]] Path keeperSocket() const { return root / "keeper.sock"; }
+  [[nodiscard]] Path keeperPid() const { return root / "keeper.pid"; }
+  [[nodiscard]] Path keeperMark() const { return root / "keeper.mark"; }
+};
+
+// A cluster's state folder. Only `run` is open to other users, who need its socket.
+struct Home {
+  Path root;
+
+  // HEDDLE_HOME, or else the user's own under the XDG state folder.
+  static Home own();
+
+  // As `own`, unless only the machine's system cluster is running.
+  static Home forClient();
+
+  void create() const;
+
+  [[nodiscard]] Path managerFolder() const { return root / "manager"; }
+  [[nodiscard]] Path store() const { return managerFolder() / "store.db"; }
+  [[nodiscard]] Path lastAddress() const { return managerFolder() / "address"; }
+  [[nodiscard]] Path config() const { return managerFolder() / "config.toml"; }
+  [[nodiscard]] Path upSettings() const { return managerFolder() / "up.json"; }
+  [[nodiscard]] Path socket() const { return root / "run" / "manager.sock"; }
+  [[nodiscard]] Path stoppedMark() const { return root / "run" / "stopped"; }
+  [[nodiscard]] Path pidFile(const std::string& daemon) const {
+    return root / "run" / (daemon + ".pid");
+  }
+  [[nodiscard]] Path logFile(const std::string& daemon) const {
+    return root / "log" / (daemon + ".log");
+  }
+  [[nodiscard]] Path nodes() const { return root / "nodes"; }
+  [[nodiscard]] NodeFolder node(const std::string& name) const { return {nodes() / name}; }
+};
+
+// Empty if it is not set.
+std::string environmentValue(const char* name);
+
+}  // namespace heddle

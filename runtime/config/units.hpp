@@ -1,0 +1,16 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+// Quantities as people type them. Each parser throws Error, with an example, on anything else.
+namespace heddle {
+
+int64_t parseMilliCores(std::string_view text);                  // "2", "0.5"
+int64_t parseMemoryMib(std::string_view text);                   // "512M", "1.5GiB"
+std::chrono::milliseconds parseDuration(std::string_view text);  // "500ms", "1h30m", "7d"
+
+std::string durationText(std::chrono::milliseconds duration);
+
+}  // namespace heddle

@@ -1,0 +1,107 @@
+#include "runtime/exec/keeper_process.hpp"
+
+#include <sys/wait.h>
+
+#include "actors/model/error.hpp"
+#include "actors/node/keeper.hpp"
+#include "runtime/exec/process.hpp"
+#include "runtime/exec/shepherds.hpp"
+#include "runtime/net/frame.hpp"
+#include "runtime/net/logging.hpp"
+#include "runtime/net/sockets.hpp"
+
+namespace heddle {
+namespace {
+
+// The keeper forks, which is safe only with one thread, so its actor runs on the event loop itself.
+class KeeperProcess final : private Context {
+public:
+  KeeperProcess(EventLoop& loop, const NodeFolder& folder)
+      : loop_(loop), shepherds_(loop, folder, [this](const Message& ended) {
+          deliver(Address::kProcesses, ended);
+        }) {
+    tasks_.add(acceptAll(loop_, listenOnPath(loop_, folder.keeperSocket(), kPrivateFile),
+                         [this](kj::AuthenticatedStream agent) {
+                           attach(kj::heap<Connection>(loop_, std::move(agent.stream)));
+                         }));
+  }
+
+  ~KeeperProcess() noexcept override = default;
+
+  kj::Promise<void> stop() { return shepherds_.stopAll(); }
+
+private:
+  void attach(kj::Own<Connection> connection) {
+    const Address address = takeNext(nextAddress_);
+    agents_[address] = connection.get();
+    deliver(address, openedBy(*identity(wire::Role::AGENT)));
+    auto served = connection
+                      ->serve([this, address](const Message& message) -> kj::Promise<void> {
+                        deliver(address, message);
+                        return kj::READY_NOW;
+                      })
+                      .then([this, address](const std::string& why) {
+                        agents_.erase(address);
+                        deliver(address, closedBecause(why));
+                      });
+    tasks_.add(served.attach(std::move(connection)));
+  }
+
+  void deliver(Address from, const Message& message) {
+    keeper_.deliver(from, *message);
+    if (!std::exchange(settleQueued_, true)) {
+      tasks_.add(kj::evalLater([this] {
+        settleQueued_ = false;
+        keeper_.settle();
+      }));
+    }
+  }
+
+  void transmit(Address to, Message message) override {
+    if (to == Address::kProcesses) {
+      for (const Message& order : unbatch(message)) {
+        shepherds_.obey(order);
+      }
+    } else if (const auto agent = agents_.find(to); agent == agents_.end()) {
+      return;
+    } else if (message->isHangUp()) {
+      agent->second->close("another agent has connected");
+    } else {
+      agent->second->send(message);
+    }
+  }
+
+  [[nodiscard]] uint64_t now() const override { return wallClockMs(); }
+  void log(Level level, const std::string& text) override { heddle::log(level, "keeper", text); }
+  void tickAfter(std::chrono::milliseconds /*delay*/) override {
+    throw Error("a keeper has no timer");
+  }
+  Address spawn(std::string /*name*/, Owned<wire::Identity> /*who*/,
+                ActorFactory /*create*/) override {
+    throw Error("a keeper has no child actors");
+  }
+  void exit(int /*status*/) override { throw Error("a keeper exits only on a signal"); }
+
+  EventLoop& loop_;
+  node::Keeper keeper_{*this};
+  Shepherds shepherds_;
+  std::map<Address, Connection*> agents_;
+  Address nextAddress_ = Address::kFirstConnection;
+  bool settleQueued_ = false;
+  Tasks tasks_;
+};
+
+}  // namespace
+
+void runKeeper(const NodeFolder& folder) {
+  const PidFile running(folder.keeperPid(), "this node's keeper");
+  makeFolder(folder.logs(), kPrivateFolder);
+  EventLoop::captureInterrupts();
+  EventLoop loop;
+  KeeperProcess keeper(loop, folder);
+  loop.wait(loop.onInterrupt());
+  loop.wait(keeper.stop());
+  wait(nullptr);  // With SIGCHLD ignored, this returns when the last child has gone.
+}
+
+}  // namespace heddle

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/net/connection.hpp"
+
+namespace heddle {
+
+// Serves a node's logs over the bulk connection that the node opens to the manager.
+class LogServer {
+public:
+  LogServer(EventLoop& loop, Path folder);
+
+  kj::Promise<void> serve(kj::Own<Connection> connection);
+
+private:
+  struct Link;
+
+  kj::Promise<void> answer(Connection& connection, const Message& request);
+  kj::Promise<void> beat(Link& link);
+  [[nodiscard]] std::string read(wire::ReadLog::Reader request) const;
+  kj::Promise<void> whenWritten(const std::string& name);
+  void onFileEvents();
+
+  EventLoop& loop_;
+  Path folder_;
+  Fd notifier_;
+  int watch_ = -1;  // Only while somebody follows a log.
+  std::multimap<std::string, kj::Own<kj::PromiseFulfiller<void>>> followers_;
+  Tasks tasks_;
+};
+
+}  // namespace heddle

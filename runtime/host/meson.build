@@ -1,0 +1,12 @@
+needs = [net, caf]
+host = declare_dependency(
+  link_with: static_library(
+    'host',
+    files(
+      'host.cpp',
+      'supervisor.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

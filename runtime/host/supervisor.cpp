@@ -1,0 +1,164 @@
+#include "runtime/host/supervisor.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/model/text.hpp"
+#include "runtime/net/logging.hpp"
+#include "runtime/net/sockets.hpp"
+
+namespace heddle {
+namespace {
+
+using std::chrono::milliseconds;
+
+// A peer may have this much in the main actor's mailbox. Past it, it is not read from.
+constexpr size_t kWindowBytes = 256 * limits::kKib;
+constexpr size_t kEnvelopeBytes = 256;
+
+constexpr milliseconds kFirstBackoff{20};
+constexpr milliseconds kLongestBackoff{5000};
+constexpr auto kHealthyRun = 2 * kj::SECONDS;
+
+}  // namespace
+
+// The actors' side: turns each call into an errand for the event loop's thread.
+class Supervisor::Outlet final : public World {
+public:
+  Outlet(std::shared_ptr<Inbox<Errand>> errands, uint64_t generation)
+      : errands_(std::move(errands)), generation_(generation) {}
+
+  [[nodiscard]] uint64_t now() const override { return wallClockMs(); }
+
+  void log(Level level, const std::string& actor, const std::string& text) override {
+    heddle::log(level, actor, text);
+  }
+
+  void transmit(Address to, Message message) override {
+    errands_->push(
+        [to, message = std::move(message)](Supervisor& owner) { owner.transmit(to, message); });
+  }
+
+  void caughtUp(Address peer) override {
+    errands_->push([peer](Supervisor& owner) { owner.resume(peer); });
+  }
+
+  void exit(int status) override {
+    errands_->push([status](Supervisor& owner) { owner.exit_.fulfiller->fulfill(int{status}); });
+  }
+
+  void crashed(const std::string& actor, const std::string& what) override {
+    errands_->push([actor, what, generation = generation_](Supervisor& owner) {
+      if (generation == owner.generation_) {
+        owner.restartLater(actor, what);
+      }
+    });
+  }
+
+private:
+  std::shared_ptr<Inbox<Errand>> errands_;
+  uint64_t generation_;
+};
+
+Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast)
+    : loop_(loop), onCrash_(onCrash), cast_(std::move(cast)), host_(threads) {
+  start();
+  tasks_.add(loop_.whenReadable(errands_->bell(), [this] {
+    for (const Errand& errand : errands_->takeAll()) {
+      errand(*this);
+    }
+  }));
+}
+
+void Supervisor::start() {
+  actors_.emplace(host_, std::make_shared<Outlet>(errands_, generation_), cast_());
+  startedAt_ = loop_.timer().now();
+}
+
+void Supervisor::restartLater(const std::string& actor, const std::string& what) {
+  ++generation_;
+  actors_.reset();
+  for (const auto& [address, peer] : std::exchange(peers_, {})) {
+    peer.connection->close("restarting");
+  }
+  if (onCrash_ == OnCrash::kExit) {
+    exit_.fulfiller->reject(failure(what));
+    restarted_ = kj::Promise<void>(kj::NEVER_DONE).fork();
+    return;
+  }
+  const bool wasHealthy = loop_.timer().now() - startedAt_ > kHealthyRun;
+  backoff_ = wasHealthy ? kFirstBackoff : std::clamp(2 * backoff_, kFirstBackoff, kLongestBackoff);
+  log(Level::kError, actor, fmt::format("{}; restarting in {} ms", what, backoff_.count()));
+  restarted_ = loop_.after(backoff_)
+                   .then([this] { start(); })
+                   .catch_([this](kj::Exception&& exception) -> kj::Promise<void> {
+                     exit_.fulfiller->reject(std::move(exception));
+                     return kj::NEVER_DONE;
+                   })
+                   .fork();
+}
+
+kj::Promise<void> Supervisor::attach(kj::Own<Connection> connection, Owned<wire::Identity> peer) {
+  if (!actors_) {
+    return restarted_.addBranch().then([this, connection = std::move(connection), peer]() mutable {
+      return attach(std::move(connection), peer);
+    });
+  }
+  const Address address = takeNext(nextAddress_);
+  peers_.emplace(address, Peer{connection.get()});
+  actors_->post(address, openedBy(*peer));
+  auto served =
+      connection
+          ->serve([this, address](Message message) { return deliver(address, std::move(message)); })
+          .then([this, address, &closing = *connection](const std::string& why) {
+            if (peers_.erase(address) > 0) {
+              actors_->post(address, closedBecause(why));
+            }
+            return closing.linger();
+          });
+  return served.attach(kj::defer([this, address] { peers_.erase(address); }),
+                       std::move(connection));
+}
+
+kj::Promise<void> Supervisor::keepAttached(Dial dial, wire::Role peer) {
+  return keepDialling(loop_, "the " + nameOf(peer), std::move(dial),
+                      [this, peer](kj::Own<Connection> connection) {
+                        return attach(std::move(connection), identity(peer));
+                      });
+}
+
+kj::Promise<void> Supervisor::deliver(Address from, Message message) {
+  const auto peer = peers_.find(from);
+  if (peer == peers_.end()) {
+    return kj::NEVER_DONE;
+  }
+  peer->second.unconfirmedBytes += message.bytes().size() + kEnvelopeBytes;
+  actors_->post(from, std::move(message));
+  if (peer->second.unconfirmedBytes < kWindowBytes) {
+    return kj::READY_NOW;
+  }
+  auto receipt = kj::newPromiseAndFulfiller<void>();
+  peer->second.resume = std::move(receipt.fulfiller);
+  actors_->askForReceipt(from);
+  return std::move(receipt.promise);
+}
+
+void Supervisor::resume(Address peer) {
+  if (const auto found = peers_.find(peer); found != peers_.end()) {
+    found->second.unconfirmedBytes = 0;
+    found->second.resume->fulfill();
+  }
+}
+
+void Supervisor::transmit(Address to, const Message& message) {
+  const auto peer = peers_.find(to);
+  if (peer == peers_.end()) {
+    return;
+  }
+  if (message->isHangUp()) {
+    peer->second.connection->close("hung up");
+  } else {
+    peer->second.connection->send(message);
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/host/host.hpp"
+#include "runtime/host/inbox.hpp"
+#include "runtime/net/connection.hpp"
+
+namespace heddle {
+
+// Runs a process's actors in the real world: joins them to its connections, and when one crashes,
+// closes those and starts them all afresh, just as if the process had been restarted.
+class Supervisor {
+public:
+  enum class OnCrash : uint8_t { kRestart, kExit };
+  using Cast = std::function<std::vector<Member>()>;
+
+  // `cast` is called for each start. What it throws ends the process.
+  Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast);
+
+  // Connects a peer to the main actor. Kept when the connection is over.
+  kj::Promise<void> attach(kj::Own<Connection> connection, Owned<wire::Identity> peer);
+
+  // Dials, attaches, and dials again whenever the connection ends.
+  kj::Promise<void> keepAttached(Dial dial, wire::Role peer);
+
+  // Kept when an actor asks to exit. Call once.
+  kj::Promise<int> exitStatus() { return std::move(exit_.promise); }
+
+private:
+  class Outlet;
+  using Errand = std::function<void(Supervisor&)>;
+
+  struct Peer {
+    Connection* connection;
+    size_t unconfirmedBytes = 0;
+    kj::Own<kj::PromiseFulfiller<void>> resume{};
+  };
+
+  void start();
+  void restartLater(const std::string& actor, const std::string& what);
+  kj::Promise<void> deliver(Address from, Message message);
+  void transmit(Address to, const Message& message);
+  void resume(Address peer);
+
+  EventLoop& loop_;
+  OnCrash onCrash_;
+  Cast cast_;
+  std::shared_ptr<Inbox<Errand>> errands_ = std::make_shared<Inbox<Errand>>();
+  Host host_;
+  std::optional<ActorSet> actors_;
+  uint64_t generation_ = 0;
+  std::chrono::milliseconds backoff_{0};
+  kj::TimePoint startedAt_ = kj::origin<kj::TimePoint>();
+  std::map<Address, Peer> peers_;
+  Address nextAddress_ = Address::kFirstConnection;
+  kj::PromiseFulfillerPair<int> exit_ = kj::newPromiseAndFulfiller<int>();
+  kj::ForkedPromise<void> restarted_ = nullptr;
+  Tasks tasks_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,8 @@
+subdir('config')
+subdir('net')
+subdir('host')
+subdir('auth')
+subdir('store')
+subdir('exec')
+subdir('client')
+subdir('sim')

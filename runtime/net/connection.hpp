@@ -1,0 +1,49 @@
+#pragma once
+
+#include "actors/model/limits.hpp"
+#include "actors/model/message.hpp"
+#include "runtime/net/event_loop.hpp"
+
+namespace heddle {
+
+// Framed messages over a stream. A peer that sends a bad frame, or reads too slowly, is dropped.
+class Connection {
+public:
+  // The next message is not read until the returned promise is kept.
+  using Handler = std::function<kj::Promise<void>(Message)>;
+
+  Connection(EventLoop& loop, kj::Own<kj::AsyncIoStream> stream);
+
+  void send(const Message& message);
+  kj::Promise<Message> receive(size_t limit = limits::kFrameBytes);
+
+  // Hands over each message until the connection ends, and then says why it did. Never broken.
+  kj::Promise<std::string> serve(Handler handler);
+
+  // Makes `serve` return. Nothing more is sent.
+  void close(const std::string& why);
+
+  // Writes the backlog and waits briefly for the peer to leave, so that it gets our last words.
+  kj::Promise<void> linger();
+
+private:
+  kj::Promise<void> fill(size_t size);
+  kj::Promise<void> receiveAll(const Handler& handler);
+  kj::Promise<void> writeBacklog();
+  kj::Promise<void> discardInput();
+
+  EventLoop& loop_;
+  kj::Own<kj::AsyncIoStream> stream_;
+  std::string input_;
+  size_t inputStart_ = 0;
+  size_t inputEnd_ = 0;
+  std::string backlog_;
+  std::string writing_;
+  bool open_ = true;
+  kj::PromiseFulfillerPair<std::string> closed_ = kj::newPromiseAndFulfiller<std::string>();
+  kj::Promise<void> writer_ = kj::READY_NOW;
+};
+
+using Dial = std::function<kj::Promise<kj::Own<Connection>>()>;
+
+}  // namespace heddle

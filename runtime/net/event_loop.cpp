@@ -1,0 +1,78 @@
+#include "runtime/net/event_loop.hpp"
+
+#include <csignal>
+
+#include "actors/model/error.hpp"
+#include "runtime/net/logging.hpp"
+
+namespace heddle {
+namespace {
+
+kj::Promise<void> drainForever(kj::UnixEventPort::FdObserver& observer,
+                               std::function<void()> drain) {
+  drain();
+  return observer.whenBecomesReadable().then([&observer, drain = std::move(drain)]() mutable {
+    return drainForever(observer, std::move(drain));
+  });
+}
+
+}  // namespace
+
+kj::Promise<void> EventLoop::after(std::chrono::milliseconds delay) {
+  return timer().afterDelay(delay.count() * kj::MILLISECONDS);
+}
+
+void EventLoop::captureInterrupts() {
+  captureSignal(SIGINT);
+  captureSignal(SIGTERM);
+}
+
+kj::Promise<void> EventLoop::onInterrupt() {
+  return onSignal(SIGINT).exclusiveJoin(onSignal(SIGTERM));
+}
+
+kj::Promise<void> EventLoop::whenReadable(int fd, std::function<void()> drain) {
+  auto observer = kj::heap<kj::UnixEventPort::FdObserver>(
+      io_.unixEventPort, fd, kj::UnixEventPort::FdObserver::OBSERVE_READ);
+  auto loop = kj::evalLater(
+      [&watched = *observer, drain = std::move(drain)] { return drainForever(watched, drain); });
+  return loop.attach(std::move(observer));
+}
+
+void EventLoop::throwAsError(const kj::Exception& exception) {
+  throw Error("{}", describe(exception));
+}
+
+uint64_t wallClockMs() {
+  return std::chrono::floor<std::chrono::milliseconds>(
+             std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
+std::string describe(const kj::Exception& exception) {
+  std::string_view text = exception.getDescription().cStr();
+  // KJ puts the first before a standard exception's message, and the second ends a failed call's
+  // code.
+  for (const std::string_view noise : {"std::exception: ", "): "}) {
+    const bool ours = exception.getLine() == 0;
+    const size_t at = text.find(noise);
+    if (!ours && at != std::string_view::npos) {
+      return std::string(text.substr(at + noise.size()));
+    }
+  }
+  return std::string(text);
+}
+
+kj::Exception failure(const std::string& message) {
+  return {kj::Exception::Type::FAILED, "", 0, kj::heapString(message.c_str())};
+}
+
+kj::Exception unreachable(const std::string& message) {
+  return {kj::Exception::Type::DISCONNECTED, "", 0, kj::heapString(message.c_str())};
+}
+
+void Tasks::taskFailed(kj::Exception&& exception) {
+  log(Level::kWarning, "net", describe(exception));
+}
+
+}  // namespace heddle

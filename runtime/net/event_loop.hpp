@@ -1,0 +1,78 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include <kj/async-io.h>
+#include <kj/async-unix.h>
+
+#include "runtime/config/files.hpp"
+
+namespace heddle {
+
+// One thread's sockets, timers and signals.
+class EventLoop {
+public:
+  // Call before any thread starts, for each signal that `onSignal` will wait for.
+  static void captureSignal(int signal) { kj::UnixEventPort::captureSignal(signal); }
+
+  // Runs the loop until the promise is kept. Throws Error if it is broken.
+  template <class T>
+  T wait(kj::Promise<T> promise) {
+    try {
+      return promise.wait(io_.waitScope);
+    } catch (const kj::Exception& exception) {
+      throwAsError(exception);
+    }
+  }
+
+  kj::Promise<void> after(std::chrono::milliseconds delay);
+  kj::Promise<void> onSignal(int signal) {
+    return io_.unixEventPort.onSignal(signal).ignoreResult();
+  }
+
+  // SIGINT or SIGTERM.
+  static void captureInterrupts();
+  kj::Promise<void> onInterrupt();
+
+  template <class T>
+  kj::Promise<T> within(std::chrono::milliseconds limit, kj::Promise<T> promise) {
+    return timer().timeoutAfter(limit.count() * kj::MILLISECONDS, std::move(promise));
+  }
+
+  // Calls `drain` whenever `fd` becomes readable. It must read until there is no more.
+  kj::Promise<void> whenReadable(int fd, std::function<void()> drain);
+
+  kj::Timer& timer() { return io_.provider->getTimer(); }
+  kj::Network& network() { return io_.provider->getNetwork(); }
+  kj::LowLevelAsyncIoProvider& descriptors() { return *io_.lowLevelProvider; }
+
+private:
+  [[noreturn]] static void throwAsError(const kj::Exception& exception);
+
+  kj::AsyncIoContext io_ = kj::setupAsyncIo();
+};
+
+uint64_t wallClockMs();
+
+// An exception's message, without KJ's locations and source text.
+std::string describe(const kj::Exception& exception);
+
+// Dialling again may help after `unreachable`, and will not after `failure`.
+kj::Exception failure(const std::string& message);
+kj::Exception unreachable(const std::string& message);
+
+// Promises that run in the background until this is destroyed. A broken one is logged.
+class Tasks : private kj::TaskSet::ErrorHandler {
+public:
+  Tasks() : set_(*this) {}
+  void add(kj::Promise<void> task) { set_.add(std::move(task)); }
+
+private:
+  void taskFailed(kj::Exception&& exception) override;
+
+  kj::TaskSet set_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "actors/model/actor.hpp"
+#include "runtime/config/files.hpp"
+
+namespace heddle {
+
+// For daemons: timestamped lines, on stderr or in a file that rotates. Without this call, a program
+// logs only warnings and errors, bare, on stderr.
+void startLogging(const std::string& level, const Path& file);
+
+void log(Level level, std::string_view source, std::string_view text);
+
+}  // namespace heddle

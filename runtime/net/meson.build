@@ -1,0 +1,16 @@
+needs = [config, kj_async, spdlog]
+net = declare_dependency(
+  link_with: static_library(
+    'net',
+    files(
+      'calls.cpp',
+      'connection.cpp',
+      'event_loop.cpp',
+      'frame.cpp',
+      'logging.cpp',
+      'sockets.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/net/connection.hpp"
+
+namespace heddle {
+
+struct SocketPair {
+  Fd ours;
+  Fd theirs;
+};
+
+SocketPair socketPair();
+kj::Own<Connection> adoptSocket(EventLoop& loop, Fd socket);
+
+// Replaces any socket file that is there. The path may be of any length.
+kj::Own<kj::ConnectionReceiver> listenOnPath(EventLoop& loop, const Path& path, mode_t mode);
+
+// Null, with errno set, if it cannot connect.
+kj::Own<Connection> connectToPath(EventLoop& loop, const Path& path);
+
+// Accepts for ever, pausing while descriptors are short.
+kj::Promise<void> acceptAll(EventLoop& loop, kj::Own<kj::ConnectionReceiver> listener,
+                            std::function<void(kj::AuthenticatedStream)> accepted);
+
+// Delays that grow, with jitter so that peers cut off together do not return together.
+class Backoff {
+public:
+  std::chrono::milliseconds next();
+
+private:
+  double ceilingMs_ = 5;
+};
+
+// Dials, hands the connection to `use` until that is done with it, and starts again.
+kj::Promise<void> keepDialling(EventLoop& loop, std::string peer, Dial dial,
+                               std::function<kj::Promise<void>(kj::Own<Connection>)> use);
+
+// Each connection costs a descriptor, and the usual soft limit is a thousand.
+void raiseDescriptorLimit();
+
+}  // namespace heddle

@@ -1,0 +1,134 @@
+#include "runtime/sim/checker.hpp"
+
+#include "actors/manager/manager.hpp"
+#include "actors/scheduler/scheduler.hpp"
+
+namespace heddle::sim {
+
+Checker::Checker(Stage& stage, Disk& disk) : stage_(stage) {
+  stage_.onMessage = [this](const std::string& actor, Received message) {
+    onMessage(actor, message);
+  };
+  stage_.onStep = [this](const Actor& state) { onStep(state); };
+  disk.onPut = [this](const Record& record) { onStored(*record); };
+}
+
+void Checker::onMessage(const std::string& actor, Received message) {
+  if (message.isPlaced()) {
+    const ContainerId id = ContainerId::of(message.getPlaced().getContainer());
+    stage_.require(placed_.insert(id).second, [&] { return id.text() + " was issued twice"; });
+  } else if (message.isApp() && actor == "client") {
+    const uint32_t number = message.getApp().getId().getNumber();
+    stage_.require(keysByApp_.contains(number), [&] {
+      return fmt::format("application {} was acknowledged before it was stored", number);
+    });
+    stage_.require(message.getApp().getFinishedAt() == 0 || endings_.contains(number), [&] {
+      return fmt::format("application {} was said to have finished before that was stored", number);
+    });
+  }
+}
+
+void Checker::onStep(const Actor& state) {
+  if (const auto* scheduler = dynamic_cast<const scheduler::Scheduler*>(&state)) {
+    allocations_ = scheduler->containers();
+    const std::string problem = scheduler->audit();
+    stage_.require(problem.empty(), [&] { return problem; });
+  } else if (const auto* manager = dynamic_cast<const manager::Manager*>(&state)) {
+    managerContainers_ = manager->containers();
+  }
+}
+
+void Checker::onStored(wire::Record::Reader record) {
+  if (record.isTask()) {
+    onTaskStored(record.getTask());
+  } else if (record.isNode() && record.getNode().getState() == wire::NodeState::LOST) {
+    excuse(str(record.getNode().getSpec().getName()));
+  } else if (record.isApp()) {
+    const auto app = record.getApp().getReport();
+    const uint32_t number = app.getId().getNumber();
+    const std::string key = str(record.getApp().getSubmitKey());
+    stage_.require(appsByKey_.emplace(key, number).first->second == number,
+                   [&] { return fmt::format("application {} doubles an earlier submit", number); });
+    stage_.require(keysByApp_.emplace(number, key).first->second == key, [&] {
+      return fmt::format("application {} was overwritten by another", number);
+    });
+    if (app.getFinishedAt() != 0 || endings_.contains(number)) {
+      stage_.require(endings_.emplace(number, app.getState()).first->second == app.getState(), [&] {
+        return fmt::format("application {} changed after it had finished", number);
+      });
+    }
+    stage_.require(
+        app.getState() != wire::AppState::SUCCEEDED ||
+            app.getTasks().getSucceeded() == app.getTasks().getTotal(),
+        [&] { return fmt::format("application {} succeeded without all of its tasks", number); });
+  }
+}
+
+void Checker::onTaskStored(wire::Task::Reader task) {
+  const ContainerId id = ContainerId::of(task.getRun());
+  const TaskId taskId{id.app.number, task.getIndex()};
+  const auto name = [&] {
+    return fmt::format("task {} of application {}", taskId.second, taskId.first);
+  };
+  stage_.require(!results_.contains(taskId),
+                 [&] { return name() + " was recorded again after its result"; });
+  Run& run = runs_[id];
+  if (task.getState() == wire::TaskState::RUNNING) {
+    run.node = str(task.getRun().getContainer().getNode());
+    run.assignment = ++assignments_;
+    run.lossesBefore = losses_[run.node];
+  } else if (task.getState() != wire::TaskState::PENDING) {
+    results_.insert(taskId);
+    stage_.require(
+        task.getState() != wire::TaskState::SUCCEEDED || (run.exit && run.exit->succeeded()),
+        [&] { return name() + " is recorded as a success that never happened"; });
+  }
+}
+
+void Checker::onStarted(const Program& program, const Resources& nodeUse,
+                        const Resources& capacity) {
+  ++starts_;
+  const ContainerId id = ContainerId::of(program.container());
+  stage_.require(!std::exchange(runs_[id].started, true),
+                 [&] { return id.text() + " was started twice"; });
+  stage_.require(nodeUse.fitsIn(capacity), [&] {
+    return fmt::format("{} is overcommitted: it runs {}", view(program.container().getNode()),
+                       nodeUse.text());
+  });
+  if (const std::string index = program.variable("HEDDLE_TASK_INDEX"); !index.empty()) {
+    stage_.require(runs_[id].assignment.has_value(),
+                   [&] { return id.text() + " was launched before its assignment was stored"; });
+    checkRunsOnce({id.app.number, std::stoul(index)}, id);
+  }
+}
+
+// A delayed launch can start an earlier run after a later one, so the store's order is what counts.
+void Checker::checkRunsOnce(TaskId task, const ContainerId& id) {
+  for (const ContainerId& other : startsByTask_[task]) {
+    const ContainerId& earlier = runs_[other].assignment < runs_[id].assignment ? other : id;
+    stage_.require(mayRunAgain(runs_[earlier]), [&] {
+      return fmt::format("task {} of application {} ran twice, though nothing befell {}",
+                         task.second, task.first, earlier.text());
+    });
+  }
+  startsByTask_[task].push_back(id);
+}
+
+bool Checker::mayRunAgain(const Run& run) {
+  return (run.exit && !run.exit->succeeded()) || losses_[run.node] > run.lossesBefore;
+}
+
+std::string Checker::unrest() const {
+  for (const auto& [number, key] : keysByApp_) {
+    if (!endings_.contains(number)) {
+      return fmt::format("application {} has not finished", number);
+    }
+  }
+  if (allocations_ > 0 || managerContainers_ > 0) {
+    return fmt::format("the scheduler still counts {} containers, and the manager {}", allocations_,
+                       managerContainers_);
+  }
+  return "";
+}
+
+}  // namespace heddle::sim

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/sim/checker.hpp"
+
+namespace heddle::sim {
+
+using Programs = std::map<std::string, Program::Code>;
+
+// A node's machine: its agent, its keeper, and the containers under that.
+class Machine {
+public:
+  Machine(Stage& stage, Checker& checker, const Programs& programs, Owned<wire::NodeSpec> spec,
+          std::string nodeKey);
+
+  // Starts the agent and the keeper, whichever is not running.
+  void start();
+  void killKeeper();
+
+  [[nodiscard]] size_t running() const { return running_.size(); }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string keeperName() const { return name_ + ".keeper"; }
+
+  // Calls `action` on each running container.
+  void forEach(const std::function<void(Program&)>& action);
+
+private:
+  void startKeeper();
+  void launch(wire::Launch::Reader launch);
+  void onEnded(const Report& started, const Exit& exit);
+  void recover(const std::string& what);
+
+  Stage& stage_;
+  Checker& checker_;
+  const Programs& programs_;
+  Owned<wire::NodeSpec> spec_;
+  std::string name_;
+  std::string nodeKey_;
+  std::map<ContainerId, std::shared_ptr<Program>> running_;
+  Resources used_;
+};
+
+}  // namespace heddle::sim

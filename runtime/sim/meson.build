@@ -1,0 +1,19 @@
+needs = [client]
+sim = declare_dependency(
+  link_with: static_library(
+    'sim',
+    files(
+      'checker.cpp',
+      'cluster.cpp',
+      'disk.cpp',
+      'machine.cpp',
+      'network.cpp',
+      'process.cpp',
+      'program.cpp',
+      'summary.cpp',
+      'timeline.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

@@ -1,0 +1,200 @@
+#include "runtime/sim/process.hpp"
+
+#include "actors/model/error.hpp"
+#include "runtime/net/frame.hpp"
+#include "runtime/sim/summary.hpp"
+
+namespace heddle::sim {
+namespace {
+
+constexpr uint64_t kStartOfTimeMs = 1'700'000'000'000;
+
+}  // namespace
+
+void Stage::require(bool holds, const std::function<std::string()>& otherwise) {
+  if (!holds && violation.empty()) {
+    violation = otherwise();
+    timeline.trace("VIOLATION", violation);
+  }
+}
+
+uint64_t Stage::wallClock(const std::string& process) const {
+  const auto skew = skews.find(process);
+  return kStartOfTimeMs +
+         (timeline.now() + (skew == skews.end() ? Duration(0) : skew->second)).count();
+}
+
+std::shared_ptr<Process> Stage::find(const std::string& name) const {
+  const auto found = processes.find(name);
+  return found != processes.end() && found->second->alive() ? found->second : nullptr;
+}
+
+std::shared_ptr<Process> Process::start(Stage& stage, const std::string& name,
+                                        const std::vector<Member>& members) {
+  auto process = stage.processes[name] = std::make_shared<Process>(stage, name);
+  process->actors_.emplace(stage.timeline.host(), process, members);
+  stage.timeline.trace(name, "starts");
+  return process;
+}
+
+void Process::dial(const std::string& peer, wire::Role peerRole,
+                   const Owned<wire::Identity>& self) {
+  if (!alive()) {
+    return;
+  }
+  const auto again = [weak = weak_from_this(), &timeline = stage_.timeline, peer, peerRole, self] {
+    timeline.after(Duration(timeline.between(10, 500)), [=] {
+      if (const auto process = weak.lock()) {
+        process->dial(peer, peerRole, self);
+      }
+    });
+  };
+  const auto other = stage_.find(peer);
+  if (!other || !stage_.network.reachable(name_, peer)) {
+    again();
+    return;
+  }
+  const bool local = peerRole == wire::Role::KEEPER;
+  const Address here = takeNext(nextAddress_);
+  const Address there = takeNext(other->nextAddress_);
+  connections_[here] = {{name_, peer, other, there, local}, again};
+  other->connections_[there] = {{peer, name_, weak_from_this(), here, local}};
+  post(here, openedBy(*identity(peerRole)));
+  other->post(there, openedBy(*self));
+}
+
+void Process::kill() {
+  if (!alive()) {
+    return;
+  }
+  stage_.timeline.trace(name_, "is gone");
+  actors_.reset();
+  while (!connections_.empty()) {
+    close(connections_.begin()->first, "");
+  }
+}
+
+bool Process::receive(Address from, const Message& frame) {
+  if (!connections_.contains(from)) {
+    return false;
+  }
+  if (frame->isClosed()) {
+    close(from, "the connection closed");
+  } else {
+    post(from, frame);
+  }
+  return true;
+}
+
+void Process::post(Address from, const Message& message) {
+  if (actors_) {
+    actors_->post(from, message);
+  }
+}
+
+void Process::close(Address address, const std::string& why) {
+  if (auto entry = connections_.extract(address)) {
+    stage_.network.carry(entry.mapped().wire, closedBecause(why), [] {});
+    post(address, closedBecause(why));
+    if (entry.mapped().onClosed) {
+      entry.mapped().onClosed();
+    }
+  }
+}
+
+uint64_t Process::now() const {
+  return stage_.wallClock(name_);
+}
+
+void Process::transmit(Address to, Message message) {
+  if (!alive()) {
+    return;
+  }
+  if (to == Address::kProcesses) {
+    for (const Message& local : unbatch(message)) {
+      onLocalMessage(local);
+    }
+  } else if (message->isHangUp()) {
+    close(to, "hung up");
+  } else if (const auto connection = connections_.find(to); connection != connections_.end()) {
+    stage_.network.carry(connection->second.wire, message, [weak = weak_from_this(), to] {
+      if (const auto process = weak.lock()) {
+        process->close(to, "connection reset");
+      }
+    });
+  }
+}
+
+void Process::log(Level level, const std::string& actor, const std::string& text) {
+  stage_.timeline.trace(name_ + "/" + actor, "logs: " + text);
+  stage_.require(
+      level != Level::kError || !text.starts_with("crashed") || text.ends_with(kInjectedCrash),
+      [&] { return fmt::format("{}/{} {}", name_, actor, text); });
+}
+
+void Process::exit(int status) {
+  // A moment later, so that its last words get out.
+  stage_.timeline.after(Duration(1), [self = shared_from_this(), status] {
+    if (self->alive()) {
+      self->kill();
+      self->onExit(status);
+    }
+  });
+}
+
+void Process::crashed(const std::string& actor, const std::string& what) {
+  stage_.timeline.trace(name_ + "/" + actor, "crashes: " + what);
+  kill();
+  onCrash(what);
+}
+
+bool Process::beforeStep(const std::string& actor, Address from, const Message& message) {
+  if (!alive()) {
+    return false;
+  }
+  if (!stage_.doomedActors.empty()) {
+    if (const auto doomed = stage_.doomedActors.find(name_ + "/" + actor);
+        doomed != stage_.doomedActors.end()) {
+      stage_.doomedActors.erase(doomed);
+      throw Error("{}", kInjectedCrash);
+    }
+  }
+  const auto observe = [&](Received inner) {
+    traceStep(actor, from, inner);
+    stage_.onMessage(actor, inner);
+    if (stage_.eavesdropper) {
+      stage_.eavesdropper(inner);
+    }
+  };
+  if (message->isBatch()) {
+    for (const auto inner : message->getBatch().getMessages()) {
+      observe(inner);
+    }
+  } else if (message) {
+    observe(*message);
+  }
+  return true;
+}
+
+void Process::afterStep(const std::string& /*actor*/, const Actor& state) {
+  if (stage_.processes.at(name_).get() == this) {
+    stage_.onStep(state);
+  }
+}
+
+void Process::traceStep(const std::string& actor, Address from, Received message) const {
+  if (!stage_.timeline.tracer || message.isTick() || message.isHeartbeat()) {
+    return;
+  }
+  constexpr std::array kSenders{"", "manager", "scheduler", "store", "its own code"};
+  const auto connection = connections_.find(from);
+  const auto index = static_cast<size_t>(from);
+  const std::string sender = connection != connections_.end() ? connection->second.wire.to
+                             : from >= Address::kFirstChild   ? "a batch master"
+                             : index < kSenders.size()        ? kSenders.at(index)
+                                                              : "a closed connection";
+  stage_.timeline.trace(name_ + "/" + actor,
+                        fmt::format("from {}: {}", sender, summarise(message)));
+}
+
+}  // namespace heddle::sim

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "actors/appmaster/master.hpp"
+#include "runtime/sim/process.hpp"
+
+namespace heddle::sim {
+
+// A simulated container's process. The function that stands for its code gets this, and sets up
+// what is to happen; none of it happens once the container has ended.
+class Program : public std::enable_shared_from_this<Program> {
+public:
+  using Code = std::function<void(Program&)>;
+  using OnEnded = std::function<void(const Exit&)>;
+
+  Program(Stage& stage, wire::Launch::Reader launch, OnEnded onEnded);
+
+  [[nodiscard]] const Command& command() const { return command_; }
+  [[nodiscard]] wire::Container::Reader container() const { return *container_; }
+
+  // Empty if it is not set.
+  [[nodiscard]] std::string variable(const std::string& name) const;
+
+  void after(Duration delay, std::function<void()> action);
+  void exit(int status) { end({wire::ExitReason::EXITED, status}); }
+
+  // As a Worker would.
+  void send(std::string_view message);
+  void listen(std::function<void(std::string_view)> onMessage);
+  void finish();  // Exits with status 0, once the master has all that was sent.
+
+  // As runManaged would. Its process is named "master-" and the application's number.
+  void runMaster(const std::shared_ptr<Master>& master);
+
+  // What SIGTERM does. By default it dies at once.
+  std::function<void()> onTerminate = [this] { exit(kSignalStatusBase + 15); };
+
+  // For its machine.
+  void stop(const Exit& reason, Duration grace);
+  void end(const Exit& exit);
+
+private:
+  Process& startActor(const std::string& name, const std::string& actor, ActorFactory create);
+  Process& worker();
+
+  Stage& stage_;
+  Owned<wire::Container> container_;
+  Command command_;
+  OnEnded onEnded_;
+  std::optional<Exit> imposed_;
+  std::shared_ptr<Process> process_;
+  bool ended_ = false;
+};
+
+}  // namespace heddle::sim

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+
+#include "actors/manager/cluster.hpp"
+
+namespace heddle {
+
+using manager::Record;
+
+// Ordered, checked records, an epoch, and batches' input files. Every failure is an Error.
+class Database {
+public:
+  // Returns false to stop.
+  using Visitor = std::function<bool(const std::string& key, const Record& record)>;
+
+  virtual ~Database() = default;
+
+  virtual uint32_t epoch() = 0;
+  virtual uint32_t raiseEpoch() = 0;
+
+  // Durable on return, or not applied at all. Refused unless `epoch` is the latest.
+  virtual void commit(uint32_t epoch, capnp::List<wire::Change>::Reader changes) = 0;
+
+  virtual void scan(const std::string& from, const std::string& until, const Visitor& visit) = 0;
+  virtual std::vector<std::string> readLines(const std::string& input, uint32_t from,
+                                             uint32_t limit) = 0;
+
+protected:
+  // The fence. Call it inside the commit's transaction.
+  void requireLatest(uint32_t writer);
+};
+
+// Fences every earlier manager, then reads what a new one needs.
+manager::Snapshot takeOver(Database& database);
+
+// Answers a StoreRequest.
+Message execute(Database& database, wire::StoreRequest::Reader request);
+
+// Keeps waiting for the disk off the manager's thread.
+class StoreActor : public Actor {
+public:
+  StoreActor(Context& context, std::shared_ptr<Database> database)
+      : Actor(context), database_(std::move(database)) {}
+
+protected:
+  void receive(Address from, Received message) override {
+    send(from, execute(*database_, message.getStoreRequest()));
+  }
+
+private:
+  std::shared_ptr<Database> database_;
+};
+
+}  // namespace heddle

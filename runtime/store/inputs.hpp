@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "runtime/config/files.hpp"
+
+namespace heddle {
+
+// The files that hold batches' lines. One is uploaded, kept by the commit that accepts its
+// submission, and erased when that finishes.
+class Inputs {
+public:
+  explicit Inputs(const Path& folder);
+
+  void upload(const std::string& name, uint64_t offset, std::string_view bytes) const;
+
+  // Before and after the commit. The upload stays in between, so a failed submit can be repeated.
+  void keep(const std::string& name) const;
+  void dropUpload(const std::string& name) const;
+
+  void erase(const std::string& name);
+  void eraseAllBut(const std::set<std::string>& names) const;
+  std::vector<std::string> readLines(const std::string& name, uint32_t from, uint32_t limit);
+
+  [[nodiscard]] Path pathOf(const std::string& name) const { return kept_ / name; }
+
+private:
+  struct Bookmark {
+    uint32_t line = 0;
+    std::streamoff offset = 0;
+  };
+
+  void dropAbandonedUploads() const;
+
+  Path uploads_;
+  Path kept_;
+  std::map<std::string, Bookmark> bookmarks_;  // Reads nearly always go on from the last one.
+};
+
+}  // namespace heddle

@@ -1,0 +1,25 @@
+#include "runtime/store/manager_cast.hpp"
+
+#include "actors/manager/manager.hpp"
+#include "actors/scheduler/scheduler.hpp"
+
+namespace heddle {
+
+std::vector<Member> managerCast(const std::shared_ptr<Database>& database,
+                                const std::shared_ptr<const manager::Snapshot>& snapshot,
+                                const manager::Settings& settings) {
+  return {
+      {Address::kMain, "manager",
+       [snapshot, settings](Context& context) {
+         return std::make_unique<manager::Manager>(context, settings, *snapshot);
+       }},
+      {Address::kScheduler, "scheduler",
+       [epoch = snapshot->epoch](Context& context) {
+         return std::make_unique<scheduler::Scheduler>(context, epoch);
+       }},
+      {Address::kStore, "store",
+       [database](Context& context) { return std::make_unique<StoreActor>(context, database); }},
+  };
+}
+
+}  // namespace heddle

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runtime/host/host.hpp"
+#include "runtime/store/database.hpp"
+
+namespace heddle {
+
+// The manager's set of actors, for one epoch: the manager, the scheduler and the store.
+std::vector<Member> managerCast(const std::shared_ptr<Database>& database,
+                                const std::shared_ptr<const manager::Snapshot>& snapshot,
+                                const manager::Settings& settings);
+
+}  // namespace heddle

@@ -1,0 +1,64 @@
+# What users ask of the manager. Every request is safe to repeat.
+@0xb2f93b041244adcd;
+$import "/capnp/c++.capnp".namespace("heddle::wire");
+
+using Model = import "model.capnp";
+
+struct Submit {
+  key @0 :Text;  # 32 random hex digits. A user's second submit with one key names the first.
+  spec @1 :Model.AppSpec;
+}
+
+struct WatchApp {
+  app @0 :Model.AppId;
+  seenVersion @1 :UInt64;  # The answer waits until the report has another version.
+}
+
+struct ListTasks {
+  app @0 :Model.AppId;
+  union {
+    resultsFrom @1 :UInt32;  # In the order they were recorded, counting from zero.
+    openFrom @2 :UInt32;     # By index: those issued and still without a result.
+  }
+}
+
+struct ListContainers {
+  app @0 :Model.AppId;
+  ended @1 :Bool;
+  after @2 :Model.ContainerId;
+}
+
+struct Info {
+  address @0 :Text;
+  clusterTime @1 :UInt64;
+  epoch @2 :UInt32;
+  unfinishedApps @3 :UInt32;
+  storeError @4 :Text;  # Why no new work is taken, if none is.
+}
+
+enum Stream {
+  out @0;
+  err @1;
+}
+
+struct ReadLog {
+  container @0 :Model.Container;
+  stream @1 :Stream;
+  offset @2 :UInt64;
+  follow @3 :Bool;  # At the end of the log, wait a while for more.
+}
+
+struct LogChunk {
+  union {
+    bytes @0 :Data;  # Empty at the end.
+    nodeAway @1 :Void;
+  }
+}
+
+struct Upload {
+  # Part of a batch's input: lines, each ended by a line feed.
+
+  key @0 :Text;
+  offset @1 :UInt64;
+  bytes @2 :Data;
+}

@@ -1,0 +1,42 @@
+# The AppMaster protocol, and the channel between a master and its workers.
+@0xc9159ce34e7c1b49;
+$import "/capnp/c++.capnp".namespace("heddle::wire");
+
+using Model = import "model.capnp";
+
+struct RegisterMaster {
+  # Opens every connection. The manager forgets earlier asks, revokes grants not yet launched, and
+  # accounts for each held container: it is still running, or `containerEnded` follows.
+
+  app @0 :Model.AppId;
+  held @1 :List(Model.Container);
+}
+
+struct Grant {
+  container @0 :Model.Container;
+  token @1 :Data;  # Signed with the node's key.
+}
+
+struct Launch {
+  grant @0 :Grant;
+  command @1 :Model.Command;
+}
+
+struct Note {
+  union {
+    progress @0 :Float32;
+    error @1 :Text;
+    data @2 :Data;
+  }
+}
+
+struct Post {
+  # Notes one way and an acknowledgement the other. The manager relays it and keeps nothing.
+
+  worker @0 :Model.ContainerId;
+  attempt @1 :UInt32;  # From a master, its own; from a worker, the latest it has heard from.
+  first @2 :UInt64;    # The number of the oldest note that the sender keeps, which is notes[0].
+  notes @3 :List(Note);
+  expected @4 :UInt64; # The number of the next note that the sender wants.
+  resend @5 :Bool;     # The sender has just connected, and may have missed notes.
+}

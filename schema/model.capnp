@@ -1,0 +1,203 @@
+# The nouns that every protocol shares. Times are milliseconds since 1970, UTC.
+@0xa87545fbb13aceaa;
+$import "/capnp/c++.capnp".namespace("heddle::wire");
+
+struct AppId {
+  clusterTime @0 :UInt64;  # When this incarnation of the cluster began. Zero in a request: any.
+  number @1 :UInt32;
+}
+
+struct ContainerId {
+  app @0 :AppId;
+  attempt @1 :UInt32;
+  number @2 :UInt64;  # The manager's epoch, above a 40-bit sequence.
+}
+
+struct Resources {
+  milliCores @0 :Int64;
+  memoryMib @1 :Int64;
+}
+
+struct Ask {
+  # How many more containers a master wants at one location. A count replaces the previous one.
+
+  priority @0 :Int32;    # Lower goes first.
+  requestId @1 :UInt64;  # Tells apart asks of one priority; grants echo it.
+  size @2 :Resources;
+  count @3 :UInt32;      # At `any`, the total wanted.
+  relax @4 :Bool = true; # False on a rack or on `any` forbids placing at that level.
+  location :union {
+    any @5 :Void;
+    rack @6 :Text;
+    host @7 :Text;
+  }
+}
+
+struct Container {
+  # A share of one node, granted to one application.
+
+  id @0 :ContainerId;
+  node @1 :Text;
+  size @2 :Resources;
+  priority @3 :Int32;
+  requestId @4 :UInt64;
+  user @5 :Text;
+  holdsMaster @6 :Bool;
+}
+
+struct Command {
+  arguments @0 :List(Text);    # Never passed through a shell.
+  environment @1 :List(Text);  # NAME=value; of two with one name, the later counts.
+  directory @2 :Text;
+  timeLimitMs @3 :UInt64;      # Zero: none.
+  umask @4 :UInt16 = 0x12;
+}
+
+enum ExitReason {
+  exited @0;        # By itself; `status` is its own.
+  signalled @1;     # By a signal that Heddle did not send; `status` is 128 plus the signal.
+  launchFailed @2;  # `status` is 127 for a missing program, otherwise 126.
+  timedOut @3;
+  killed @4;        # Its application or attempt ended.
+  released @5;      # Its master gave it back.
+  revoked @6;       # Granted, but never launched.
+  lost @7;          # Its node was lost, or no longer knows it.
+}
+
+struct Exit {
+  reason @0 :ExitReason;
+  status @1 :Int32;  # As a shell would report it.
+  diagnostics @2 :Text;
+}
+
+struct ContainerReport {
+  container @0 :Container;
+  startedAt @1 :UInt64;
+  finishedAt @2 :UInt64;
+  exit @3 :Exit;  # Absent while the container lives.
+  stdoutBytes @4 :UInt64;
+  stderrBytes @5 :UInt64;
+}
+
+enum NodeState {
+  running @0;
+  suspect @1;
+  lost @2;
+  stopped @3;
+}
+
+struct NodeSpec {
+  name @0 :Text;
+  rack @1 :Text;
+  capacity @2 :Resources;
+  onlyUser @3 :Text;  # Set by a node that is not root, and so cannot become anyone else.
+}
+
+struct NodeReport {
+  spec @0 :NodeSpec;
+  state @1 :NodeState;
+  used @2 :Resources;
+  containers @3 :UInt32;
+}
+
+struct AppSpec {
+  name @0 :Text;
+  queue @1 :Text;
+  priority @2 :Int32;       # Higher goes first.
+  maxAttempts @3 :UInt32 = 2;
+  keepContainers @4 :Bool;  # Hand running containers to the next attempt.
+  command @5 :Command;      # Of each task, or of the managed master.
+  size @6 :Resources;       # Likewise. A zero dimension gets its default at submit.
+  master :union {
+    batch @7 :BatchSpec;
+    managed @8 :Void;
+    unmanaged @9 :Void;
+  }
+}
+
+struct BatchSpec {
+  firstTask @0 :UInt32;
+  tasks @1 :UInt32;
+  retries @2 :UInt32;
+  eachLine @3 :Bool;  # One line for each task was uploaded under the submission's key.
+}
+
+enum MasterKind {
+  batch @0;
+  managed @1;
+  unmanaged @2;
+}
+
+enum AppState {
+  pending @0;
+  running @1;
+  finishing @2;
+  succeeded @3;
+  failed @4;
+  killed @5;
+  held @6;
+}
+
+enum AttemptState {
+  placing @0;
+  starting @1;
+  running @2;
+  ended @3;
+}
+
+struct Attempt {
+  number @0 :UInt32;
+  state @1 :AttemptState;
+  startedAt @2 :UInt64;
+  finishedAt @3 :UInt64;
+  master @4 :ContainerReport;  # Of a managed master, once placed.
+  diagnostics @5 :Text;
+}
+
+struct Outcome {
+  state @0 :AppState;  # succeeded, failed or killed.
+  exitCode @1 :Int32;
+  diagnostics @2 :Text;
+}
+
+struct AppReport {
+  id @0 :AppId;
+  name @1 :Text;
+  user @2 :Text;
+  queue @3 :Text;
+  kind @4 :MasterKind;
+  state @5 :AppState;
+  submittedAt @6 :UInt64;
+  finishedAt @7 :UInt64;
+  outcome @8 :Outcome;         # Present from `finishing` on.
+  attempts @9 :List(Attempt);  # The latest few, oldest first.
+  progress @10 :Float32;
+  containers @11 :UInt32;      # Alive now.
+  version @12 :UInt64;         # Differs whenever the report may.
+  tasks :group {
+    first @13 :UInt32;
+    total @14 :UInt32;
+    running @15 :UInt32;
+    succeeded @16 :UInt32;
+    failed @17 :UInt32;
+    retries @18 :UInt32;
+  }
+}
+
+enum TaskState {
+  pending @0;
+  running @1;
+  succeeded @2;
+  failed @3;
+}
+
+struct Task {
+  # A batch task that has been issued at least once.
+
+  index @0 :UInt32;
+  state @1 :TaskState;
+  line @2 :Text;
+  runs @3 :UInt32;
+  failures @4 :UInt32;      # Runs that used up a retry.
+  run @5 :ContainerReport;  # The latest; in a result, the one that counted.
+}

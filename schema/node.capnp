@@ -1,0 +1,17 @@
+# Between the manager, a node's agent and its keeper.
+@0xc9ee03865acca8c1;
+$import "/capnp/c++.capnp".namespace("heddle::wire");
+
+using Model = import "model.capnp";
+
+struct RegisterNode {
+  spec @0 :Model.NodeSpec;
+  containers @1 :List(Model.ContainerReport);  # Running, or ended and not yet forgotten.
+}
+
+struct Stop {
+  container @0 :Model.ContainerId;
+  reason @1 :Model.ExitReason;
+  diagnostics @2 :Text;
+  graceMs @3 :UInt64;  # Between SIGTERM and SIGKILL.
+}

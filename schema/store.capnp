@@ -1,0 +1,83 @@
+# Stored records, and the manager's requests to the store.
+@0xea513fea320f3aef;
+$import "/capnp/c++.capnp".namespace("heddle::wire");
+
+using Model = import "model.capnp";
+
+struct Record {
+  union {
+    cluster @0 :ClusterRecord;
+    keys @1 :Keys;
+    node @2 :Model.NodeReport;
+    app @3 :AppRecord;
+    spec @4 :Model.AppSpec;
+    task @5 :Model.Task;
+    container @6 :Model.ContainerReport;
+  }
+}
+
+struct ClusterRecord {
+  clusterTime @0 :UInt64;
+  lastApp @1 :UInt32;
+}
+
+struct Keys {
+  signingKey @0 :Data;
+  authorityKey @1 :Text;  # This and the rest are PEM.
+  authority @2 :Text;
+  serverKey @3 :Text;
+  serverCertificate @4 :Text;
+}
+
+struct AppRecord {
+  report @0 :Model.AppReport;
+  submitKey @1 :Text;
+  failedAttempts @2 :UInt32;
+  containersEnded @3 :UInt64;
+  firstFailure @4 :Model.Outcome;  # Of a batch's tasks.
+  submittedIn @5 :UInt64;          # The cluster time in its first id; a restore gives it another.
+}
+
+struct Entry {
+  key @0 :Text;
+  record @1 :Record;
+}
+
+struct Change {
+  key @0 :Text;
+  union {
+    put @1 :Record;
+    erase @2 :Void;
+    erasePrefix @3 :Void;
+    keepInput @4 :Void;  # Makes the uploaded file of this name durable.
+    eraseInput @5 :Void;
+  }
+}
+
+struct Read {
+  key @0 :Text;
+  limit @1 :UInt32;
+  union {
+    until @2 :Text;       # Records from `key` up to, and not including, this one.
+    linesFrom @3 :UInt32; # Lines of the input named `key`, counted from zero.
+  }
+}
+
+struct Page {
+  entries @0 :List(Entry);
+  lines @1 :List(Text);
+  error @2 :Text;
+}
+
+struct StoreRequest {
+  # The changes commit whole or not at all. Reads see them.
+
+  epoch @0 :UInt32;
+  changes @1 :List(Change);
+  reads @2 :List(Read);
+}
+
+struct StoreReply {
+  error @0 :Text;  # If set, nothing was committed.
+  pages @1 :List(Page);
+}

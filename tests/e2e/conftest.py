@@ -1,0 +1,43 @@
+import concurrent.futures
+import os
+import shutil
+import tempfile
+
+import pytest
+
+from harness import Cluster
+
+
+@pytest.fixture(scope="session")
+def janitor():
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        jobs = []
+        yield lambda job: jobs.append(pool.submit(job))
+        for job in jobs:
+            job.result()
+
+
+@pytest.fixture
+def idle(janitor):
+    """A home with no cluster in it yet."""
+    folder = tempfile.mkdtemp(prefix="heddle-e2e-")
+    os.chmod(folder, 0o777)
+    cluster = Cluster(folder)
+    yield cluster
+    janitor(lambda: (cluster.close(), shutil.rmtree(folder)))
+
+
+@pytest.fixture
+def cluster(idle):
+    return idle.up(nodes=3)
+
+
+@pytest.fixture
+def shared(idle):
+    """As `idle`, with programs that other users can run."""
+    if os.geteuid() != 0:
+        pytest.skip("acting as other users needs root")
+    for name in ("heddle", "demandspike"):
+        shutil.copy(shutil.which(name, path=idle.env["PATH"]), idle.folder)
+    idle.env["PATH"] = f"{idle.folder}:/usr/bin:/bin"
+    return idle

@@ -1,0 +1,124 @@
+#include "tests/fault/explorer.hpp"
+
+namespace heddle::explorer {
+namespace {
+
+using sim::Duration;
+
+// Mostly brief, and sometimes long enough for timeouts to pass.
+Duration outage(Run& run) {
+  return Duration(run.oneIn(3) ? run.between(5000, 20'000) : run.between(1, 2000));
+}
+
+AppId anyApp(Run& run) {
+  return run.acknowledged.empty()
+             ? AppId{}
+             : run.acknowledged.at(run.between(0, std::ssize(run.acknowledged) - 1));
+}
+
+std::string anyPeer(Run& run) {
+  return run.oneIn(5)
+             ? "client"
+             : (run.oneIn(4) ? "master-" + std::to_string(anyApp(run).number) : run.anyNode());
+}
+
+void killFor(Run& run, const std::string& process) {
+  run.cluster.kill(process);
+  run.cluster.timeline().after(outage(run), [&run, process] { run.cluster.start(process); });
+}
+
+void killSomething(Run& run) {
+  const std::string node = run.anyNode();
+  switch (run.between(0, 6)) {
+    case 0: killFor(run, node); break;
+    case 1: run.cluster.kill(node + ".keeper"); break;
+    case 2:  // The machine reboots.
+      killFor(run, node);
+      run.cluster.kill(node + ".keeper");
+      break;
+    case 3: run.cluster.kill("master-" + std::to_string(anyApp(run).number)); break;
+    default: killFor(run, "manager");
+  }
+}
+
+void crashAnActor(Run& run) {
+  const std::string app = std::to_string(anyApp(run).number);
+  const std::vector<std::string> actors{
+      "manager/manager",          "manager/scheduler",     "manager/store",
+      "manager/batch-" + app,     run.anyNode() + "/node", run.anyNode() + ".keeper/keeper",
+      "master-" + app + "/master"};
+  run.cluster.crash(actors.at(run.between(0, std::ssize(actors) - 1)));
+}
+
+void cutALink(Run& run) {
+  const std::string peer = anyPeer(run);
+  const int64_t ways = run.between(1, 3);
+  if (ways != 1) {
+    run.cluster.network().cutOneWay("manager", peer);
+  }
+  if (ways != 2) {
+    run.cluster.network().cutOneWay(peer, "manager");
+  }
+  run.cluster.timeline().after(outage(run),
+                               [&run, peer] { run.cluster.network().heal("manager", peer); });
+}
+
+void disturbMessages(Run& run) {
+  constexpr std::array kKinds{wire::Message::LAUNCH,
+                              wire::Message::CONTAINER_ENDED,
+                              wire::Message::FORGET,
+                              wire::Message::GRANTED,
+                              wire::Message::REGISTER_NODE,
+                              wire::Message::NODE_REGISTERED,
+                              wire::Message::REGISTER_MASTER,
+                              wire::Message::SUBMIT,
+                              wire::Message::APP,
+                              wire::Message::POST,
+                              wire::Message::ASK,
+                              wire::Message::STOP,
+                              wire::Message::FINISH};
+  sim::Match match{.times = static_cast<int>(run.between(1, 4))};
+  if (!run.oneIn(4)) {
+    match.carrying = kKinds.at(run.between(0, kKinds.size() - 1));
+  }
+  sim::Network& network = run.cluster.network();
+  switch (run.between(0, 3)) {
+    case 0: network.drop(match); break;
+    case 1: network.duplicate(match); break;
+    case 2: network.delay(match, outage(run)); break;
+    default: network.reorder(match, outage(run));
+  }
+}
+
+void killAnApp(Run& run) {
+  const AppId app = anyApp(run);
+  run.killed.insert(app.number);
+  run.cluster.callLater(Message::build([&](Draft out) { app.write(out.initKill()); }),
+                        [](const Message&) {});
+}
+
+}  // namespace
+
+void injectRandomFault(Run& run) {
+  constexpr int64_t kHourMs = 3'600'000;
+  switch (run.between(0, 15)) {
+    case 0:
+    case 1: crashAnActor(run); break;
+    case 2:
+    case 3: cutALink(run); break;
+    case 4:
+    case 5:
+    case 6: disturbMessages(run); break;
+    case 7: run.cluster.disk().failWrites(outage(run)); break;
+    case 8: run.cluster.disk().stall(outage(run)); break;
+    case 9:
+      run.cluster.skewClock(run.oneIn(2) ? "manager" : run.anyNode() + ".keeper",
+                            Duration(run.between(-kHourMs, kHourMs)));
+      break;
+    case 10: run.cluster.failOver(); break;
+    case 11: killAnApp(run); break;
+    default: killSomething(run);
+  }
+}
+
+}  // namespace heddle::explorer

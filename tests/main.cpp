@@ -1,0 +1,9 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <cstdlib>
+
+#include <doctest/doctest.h>
+
+int main(int argc, char** argv) {
+  setenv("RC_PARAMS", "seed=1", 0);  // Property tests are repeatable, unless another seed is given.
+  return doctest::Context(argc, argv).run();
+}

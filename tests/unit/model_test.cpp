@@ -1,0 +1,92 @@
+#include "actors/model/decode.hpp"
+#include "actors/model/signing.hpp"
+#include "actors/model/text.hpp"
+#include "actors/node/agent.hpp"
+#include "tests/unit/harness.hpp"
+
+namespace heddle::unit {
+
+TEST_CASE("ids print and parse as YARN's do") {
+  const AppId app{1700000000123, 7};
+  CHECK(app.text() == "application_1700000000123_0007");
+  CHECK(AppId::parse(app.text()) == app);
+  CHECK(AppId::parse("7") == AppId{0, 7});
+  CHECK(ContainerId{app, 1, 5}.text() == "container_1700000000123_0007_01_000005");
+  CHECK(ContainerId{app, 2, (uint64_t{17} << 40U) + 5}.text() ==
+        "container_e17_1700000000123_0007_02_000005");
+  for (const char* bad : {"", "-1", "x", "application_1", "4294967296", "a_1_2"}) {
+    CHECK_THROWS_AS(AppId::parse(bad), Error);
+  }
+}
+
+TEST_CASE("exit reasons map onto YARN's statuses") {
+  CHECK(Exit{wire::ExitReason::EXITED, 3}.yarnStatus() == 3);
+  CHECK(Exit::imposed(wire::ExitReason::LOST, "").yarnStatus() == -100);
+  CHECK(Exit::imposed(wire::ExitReason::RELEASED, "").yarnStatus() == -105);
+  CHECK(Exit::imposed(wire::ExitReason::KILLED, "").yarnStatus() == -106);
+}
+
+TEST_CASE("users' text cannot steer a terminal") {
+  CHECK(printable("caf\xc3\xa9 \x1b[2J\n\xc2\x9b") == "caf\xc3\xa9 \\x1b[2J\\x0a\\x9b");
+  CHECK(printable("\x9b") == "\xef\xbf\xbd");
+}
+
+TEST_CASE("a damaged message is refused, or else reads without throwing") {
+  const Message original = Message::build([](Draft out) {
+    out.initSubmit().setKey("key");
+    out.getSubmit().initSpec().initCommand().setArguments({"echo", "hello"});
+  });
+  CHECK(decode<wire::Message>(original.bytes()).bytes() == original.bytes());
+  CHECK(rc::check([&] {
+    std::string bytes(original.bytes());
+    for (int64_t flips = pick(1, 3); flips > 0; --flips) {
+      bytes.at(pick(0, std::ssize(bytes) - 1)) = static_cast<char>(pick(0, 255));
+    }
+    Message decoded;
+    try {
+      decoded = decode<wire::Message>(bytes);
+    } catch (const Error&) {
+      return;
+    }
+    RC_ASSERT(kj::str(*decoded).size() > 0U);
+  }));
+}
+
+TEST_CASE("a token is worthless once changed, or under another key") {
+  const auto token = Owned<wire::Token>::build(
+      [](auto out) { signToken("key", *identity(wire::Role::NODE, "a"), out); });
+  CHECK(verifyToken("key", *token));
+  CHECK_FALSE(verifyToken("other key", *token));
+  CHECK_FALSE(verifyToken("key", *token.with([](auto out) { out.getIdentity().setName("b"); })));
+  CHECK_FALSE(verifyToken("key", wire::Token::Reader()));
+}
+
+TEST_CASE("a node starts a container once, and only with a token made for this node") {
+  Recorder context;
+  node::Agent agent(context, {}, deriveNodeKey("key", "a"));
+  const Address manager{20};
+  const Address keeper{21};
+  agent.deliver(manager, *openedBy(*identity(wire::Role::MANAGER)));
+  agent.deliver(keeper, *openedBy(*identity(wire::Role::KEEPER)));
+  agent.deliver(keeper, *Message::build([](Draft out) { out.initContainers(0); }));
+  agent.deliver(manager, *Message::build([](Draft out) { out.setNodeRegistered(); }));
+  const auto launch = [&](uint64_t number, const char* node) {
+    const auto container =
+        Owned<wire::Container>::build([&](auto out) { out.initId().setNumber(number); });
+    agent.settle();
+    context.sent.clear();
+    agent.deliver(manager, *Message::build([&](Draft out) {
+                    signGrant(deriveNodeKey("key", node), *container, out.initLaunch().initGrant());
+                  }));
+    agent.settle();
+    return context.sent;
+  };
+  CHECK(launch(1, "a").at(0).first == keeper);
+  CHECK(launch(1, "a").empty());
+  const auto forged = launch(2, "b");
+  REQUIRE(forged.size() == 1);
+  CHECK(forged[0].second->getContainerEnded().getExit().getReason() ==
+        wire::ExitReason::LAUNCH_FAILED);
+}
+
+}  // namespace heddle::unit

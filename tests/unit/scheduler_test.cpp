@@ -1,0 +1,26 @@
+#include "actors/scheduler/free_space.hpp"
+#include "tests/unit/harness.hpp"
+
+namespace heddle::unit {
+
+TEST_CASE("the free-space index finds room exactly when a scan would") {
+  CHECK(rc::check([] {
+    scheduler::FreeSpace index;
+    std::vector<Resources> free;
+    for (int step = 0; step < 80; ++step) {
+      if (free.empty() || pick(0, 2) == 0) {
+        free.emplace_back();
+        index.addSlot();
+      }
+      const size_t slot = pick(0, std::ssize(free) - 1);
+      index.set(slot, free[slot] = {pick(0, 8), pick(0, 8)});
+      const Resources size{pick(1, 8), pick(1, 8)};
+      const auto found = index.find(size);
+      RC_ASSERT(found.has_value() ==
+                std::ranges::any_of(free, [&](auto room) { return size.fitsIn(room); }));
+      RC_ASSERT(!found || size.fitsIn(free.at(*found)));
+    }
+  }));
+}
+
+}  // namespace heddle::unit
