@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -227,8 +228,10 @@ int detachFromKeeper(int keeperSocket) {
   sigset_t signals;
   sigfillset(&signals);
   sigprocmask(SIG_SETMASK, &signals, nullptr);
+  // The C library refuses to touch its own two signals, which posix_spawn leaves ignored.
+  const std::array<uint64_t, 4> defaultAction{};
   for (int number = 1; number < NSIG; ++number) {
-    std::ignore = std::signal(number, SIG_DFL);
+    syscall(SYS_rt_sigaction, number, defaultAction.data(), nullptr, sizeof(uint64_t));
   }
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);

@@ -82,7 +82,8 @@ def test_a_frozen_node_is_lost_and_its_stale_task_dies_when_it_returns(idle):
     assert run.stdout.readline() == node + "\n"
     os.kill(cluster.pid(node), signal.SIGSTOP)
     _, other = started.read().split()
-    assert {n["name"]: n["state"] for n in cluster.json("nodes")} == {node: "lost", other: "running"}
+    states = {n["name"]: n["state"] for n in cluster.json("nodes")}
+    assert states == {node: "lost", other: "running"}
     os.kill(cluster.pid(node), signal.SIGCONT)
     await_exit(stale)
     go.release()

@@ -52,7 +52,7 @@ def test_the_port_answers_nobody_without_tls_and_a_token(cluster):
         plain.sendall(frame(HELLO) + frame("(getInfo = void)"))
         assert b"127.0.0.1" not in plain.recv(65536, socket.MSG_WAITALL)
     forged = '(hello = (version = 1, token = (identity = (role = user, name = "root"))))'
-    for opening, cause in [(HELLO, "token is missing"), (forged, "not this cluster's"),
+    for opening, cause in [(HELLO, "token is missing"), (forged, "is not this cluster"),
                            ("(getInfo = void)", "must begin with hello"),
                            ("(hello = (version = 99))", "speaks protocol 99")]:
         answer = replies(over_tls(cluster), frame(opening) + frame("(getInfo = void)"))
@@ -75,7 +75,8 @@ def test_a_bad_frame_is_refused_and_work_goes_on(cluster, bad, cause):
 
 def test_work_runs_as_its_submitter_and_others_cannot_touch_it(shared):
     cluster = shared.up()
-    assert cluster.ok("run", "--", "sh", "-c", "id -un >/dev/stdout; id -G", user=1) == "daemon\n1\n"
+    who = cluster.ok("run", "--", "sh", "-c", "id -un >/dev/stdout; id -G", user=1)
+    assert who == "daemon\n1\n"
     app = cluster.detach("--", "sleep", 600, user=1)
     for command in (["kill", app], ["logs", 1], ["status", app, "--containers"]):
         assert "belongs to daemon" in cluster.refused(*command, user=2)

@@ -18,7 +18,7 @@ TEST_CASE("the free-space index finds room exactly when a scan would") {
       const auto found = index.find(size);
       RC_ASSERT(found.has_value() ==
                 std::ranges::any_of(free, [&](auto room) { return size.fitsIn(room); }));
-      RC_ASSERT(!found || size.fitsIn(free.at(*found)));
+      RC_ASSERT(size.fitsIn(found ? free.at(*found) : size));
     }
   }));
 }
