@@ -69,12 +69,11 @@ Task TaskMatcher::remove(uint64_t ticket) {
 
 std::vector<Owned<wire::Ask>> TaskMatcher::takeChangedAsks() {
   std::vector<Owned<wire::Ask>> asks;
-  // Hosts and racks before the total, so that the scheduler never sees a total without them.
-  for (auto place = changed_.rbegin(); place != changed_.rend(); ++place) {
+  for (const Place& place : changed_) {
     asks.push_back(Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
-      const auto& [request, level, name] = *place;
+      const auto& [request, level, name] = place;
       const auto& [priority, size, strict] = kinds_[request];
-      const auto tickets = ticketsByPlace_.find(*place);
+      const auto tickets = ticketsByPlace_.find(place);
       out.setPriority(priority);
       out.setRequestId(request);
       size.write(out.initSize());
@@ -88,6 +87,8 @@ std::vector<Owned<wire::Ask>> TaskMatcher::takeChangedAsks() {
     }));
   }
   changed_.clear();
+  // Hosts and racks before the total, so that the scheduler never sees a total without them.
+  std::ranges::reverse(asks);
   return asks;
 }
 

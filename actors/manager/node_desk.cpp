@@ -53,6 +53,12 @@ void NodeDesk::registerNode(Address from, std::string_view name,
     cluster_.exchange.hangUp(from);
     return;
   }
+  // A registration can arrive late, on a connection that the node has given up. Its list is old.
+  if (Address& newest = newestConnections_[std::string(name)];
+      std::exchange(newest, std::max(newest, from)) > from) {
+    cluster_.exchange.hangUp(from);
+    return;
+  }
   const Node* known = cluster_.findNode(name);
   if ((known == nullptr || known->gone()) && request.getContainers().size() > 0) {
     cluster_.exchange.send(from, [](Draft out) { out.setNodeStale(); });

@@ -22,6 +22,7 @@ private:
 
   Cluster& cluster_;
   Containers& containers_;
+  std::map<std::string, Address> newestConnections_;
 };
 
 }  // namespace heddle::manager

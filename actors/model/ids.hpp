@@ -42,7 +42,7 @@ struct ContainerId {
   auto operator<=>(const ContainerId&) const = default;
 
   template <class Hash>
-  friend Hash AbslHashValue(Hash hash, const ContainerId& id) {  // NOLINT(*-identifier-naming)
+  friend Hash AbslHashValue(Hash hash, const ContainerId& id) {
     return Hash::combine(std::move(hash), id.app.number, id.attempt, id.number);
   }
 };

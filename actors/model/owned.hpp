@@ -21,7 +21,7 @@ public:
   Owned() = default;
 
   explicit Owned(Reader source) : size_(source.totalSize().wordCount + 1) {
-    auto block = std::make_shared<uint64_t[]>(size_);  // NOLINT(*-c-arrays)
+    auto block = std::make_shared<uint64_t[]>(size_);
     capnp::copyToUnchecked(source,
                            kj::arrayPtr(reinterpret_cast<capnp::word*>(block.get()), size_));
     block_ = std::move(block);
@@ -69,7 +69,7 @@ public:
 
 private:
   size_t size_ = 0;
-  std::shared_ptr<const uint64_t[]> block_;  // NOLINT(*-c-arrays)
+  std::shared_ptr<const uint64_t[]> block_;
 };
 
 inline std::string_view view(capnp::Text::Reader text) {

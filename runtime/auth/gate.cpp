@@ -52,7 +52,7 @@ void Gate::serveTls(kj::Own<kj::ConnectionReceiver> listener) {
 }
 
 void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
-                 std::string origin) {
+                 const std::string& origin) {
   tasks_.add(stream.then(
       [this, localUser, origin](kj::Own<kj::AsyncIoStream> ready) {
         return challenge(kj::heap<Connection>(loop_, std::move(ready)), localUser, origin);

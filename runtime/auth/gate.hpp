@@ -22,7 +22,7 @@ public:
 
 private:
   void greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
-             std::string origin);
+             const std::string& origin);
   kj::Promise<void> challenge(kj::Own<Connection> connection, std::optional<uid_t> localUser,
                               const std::string& origin);
   [[nodiscard]] Owned<wire::Identity> identify(Received hello,

@@ -37,7 +37,7 @@ void makeFolder(const Path& path, mode_t mode) {
 std::string readAll(int fd, std::string_view name, size_t limit) {
   const std::string action = fmt::format("read {}", name);
   std::string text;
-  std::array<char, 64 * limits::kKib> buffer;  // NOLINT(*-member-init)
+  std::array<char, 64 * limits::kKib> buffer;
   while (const ssize_t count = check(read(fd, buffer.data(), buffer.size()), action)) {
     text.append(buffer.data(), count);
     if (text.size() > limit) {

@@ -44,7 +44,7 @@ public:
 
   // True if there may be more to read at once.
   bool pump() {
-    std::array<char, 64 * limits::kKib> buffer;  // NOLINT(*-member-init)
+    std::array<char, 64 * limits::kKib> buffer;
     const ssize_t count = read(source_, buffer.data(), buffer.size());
     if (count == 0) {
       source_ = nullptr;

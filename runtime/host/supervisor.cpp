@@ -97,7 +97,8 @@ void Supervisor::restartLater(const std::string& actor, const std::string& what)
                    .fork();
 }
 
-kj::Promise<void> Supervisor::attach(kj::Own<Connection> connection, Owned<wire::Identity> peer) {
+kj::Promise<void> Supervisor::attach(kj::Own<Connection> connection,
+                                     const Owned<wire::Identity>& peer) {
   if (!actors_) {
     return restarted_.addBranch().then([this, connection = std::move(connection), peer]() mutable {
       return attach(std::move(connection), peer);

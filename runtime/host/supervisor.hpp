@@ -19,7 +19,7 @@ public:
   Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast);
 
   // Connects a peer to the main actor. Kept when the connection is over.
-  kj::Promise<void> attach(kj::Own<Connection> connection, Owned<wire::Identity> peer);
+  kj::Promise<void> attach(kj::Own<Connection> connection, const Owned<wire::Identity>& peer);
 
   // Dials, attaches, and dials again whenever the connection ends.
   kj::Promise<void> keepAttached(Dial dial, wire::Role peer);

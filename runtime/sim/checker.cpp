@@ -31,7 +31,7 @@ void Checker::onMessage(const std::string& actor, Received message) {
 void Checker::onStep(const Actor& state) {
   if (const auto* scheduler = dynamic_cast<const scheduler::Scheduler*>(&state)) {
     allocations_ = scheduler->containers();
-    const std::string problem = scheduler->audit();
+    std::string problem = scheduler->audit();
     stage_.require(problem.empty(), [&] { return problem; });
   } else if (const auto* manager = dynamic_cast<const manager::Manager*>(&state)) {
     managerContainers_ = manager->containers();

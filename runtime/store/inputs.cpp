@@ -89,7 +89,7 @@ std::vector<std::string> Inputs::readLines(const std::string& name, uint32_t fro
                          file.getline(buffer.data(), std::ssize(buffer));) {
     mark.offset += file.gcount();
     if (mark.line++ >= from) {
-      bytes += lines.emplace_back(buffer.c_str()).size();  // NOLINT(*-redundant-string-cstr)
+      bytes += lines.emplace_back(buffer.c_str()).size();
     }
   }
   return lines;

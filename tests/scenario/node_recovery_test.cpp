@@ -74,4 +74,12 @@ TEST_CASE("a dropped, repeated, late or overtaken message changes no outcome") {
   }
 }
 
+TEST_CASE("a registration that arrives after a newer one disowns nothing") {
+  Cluster cluster({.nodes = 1});
+  cluster.network().delay({.carrying = Kind::REGISTER_NODE}, 15s);
+  restartManager(cluster, 1s);
+  CHECK(cluster.await(cluster.submit(batch(1, "sleep 30s")))->getState() == AppState::SUCCEEDED);
+  CHECK(cluster.starts() == 1);
+}
+
 }  // namespace heddle::story
