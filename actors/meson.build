@@ -1,4 +1,5 @@
 subdir('model')
+subdir('policy')
 subdir('scheduler')
 subdir('node')
 subdir('appmaster')

@@ -28,6 +28,30 @@ struct ListContainers {
   after @2 :Model.ContainerId;
 }
 
+struct Move {
+  app @0 :Model.AppId;
+  queue @1 :Text;
+}
+
+struct Explanation {
+  cause @0 :Text;  # One word, such as "queue_max"; "none" if nothing holds it back.
+  text @1 :Text;
+}
+
+struct QueueReport {
+  path @0 :Text;
+  label @1 :Text;
+  stopped @2 :Bool;
+  used @3 :Model.Resources;
+  reserved @4 :Model.Resources;
+  waiting @5 :Model.Resources;
+  guarantee @6 :Model.Resources;
+  max @7 :Model.Resources;
+  cluster @8 :Model.Resources;  # All that has this label.
+  runningApps @9 :UInt32;
+  waitingApps @10 :UInt32;      # Held back by a limit on applications or masters.
+}
+
 struct Info {
   address @0 :Text;
   clusterTime @1 :UInt64;

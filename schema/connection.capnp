@@ -30,6 +30,7 @@ struct Identity {
   name @1 :Text;                    # Of the user or node.
   container @2 :Model.ContainerId;  # Of a master or worker; for a built-in master, its attempt.
   admin @3 :Bool;
+  groups @4 :List(Text);            # Of a user; the primary one first.
 }
 
 struct Token {

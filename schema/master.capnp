@@ -15,6 +15,17 @@ struct RegisterMaster {
 struct Grant {
   container @0 :Model.Container;
   token @1 :Data;  # Signed with the node's key.
+  host @2 :Text;
+}
+
+struct AskRefused {
+  ask @0 :Model.Ask;  # Its priority and request id. It has been withdrawn.
+  reason @1 :Text;
+}
+
+struct Warning {
+  container @0 :Model.ContainerId;
+  graceMs @1 :UInt64;  # Until it is killed.
 }
 
 struct Launch {

@@ -1,13 +1,13 @@
 capnp_tool = find_program('capnp')
 schema_headers = []
 schema_sources = []
-foreach name : ['model', 'connection', 'client', 'master', 'node', 'scheduler', 'store', 'message']
+foreach name : ['model', 'config', 'connection', 'client', 'master', 'node', 'scheduler', 'store', 'message']
   generated = custom_target(
     name + '.capnp',
     input: name + '.capnp',
     output: [name + '.capnp.h', name + '.capnp.c++'],
     command: [capnp_tool, 'compile', '--src-prefix=' + meson.current_source_dir(), '-oc++:@OUTDIR@', '@INPUT@'],
-    depend_files: 'model.capnp',
+    depend_files: ['model.capnp', 'config.capnp'],
   )
   schema_headers += generated[0]
   schema_sources += generated[1]

@@ -3,6 +3,7 @@
 $import "/capnp/c++.capnp".namespace("heddle::wire");
 
 using Model = import "model.capnp";
+using Config = import "config.capnp";
 using Connection = import "connection.capnp";
 using Client = import "client.capnp";
 using Master = import "master.capnp";
@@ -43,65 +44,79 @@ struct Message {
     tasks @22 :List(Model.Task);
     listContainers @23 :Client.ListContainers;
     containers @24 :List(Model.ContainerReport);  # Also a keeper's first word to its agent.
-    enrolNode @25 :Text;
-    credential @26 :Connection.Credential;
-    awaitNode @27 :Text;   # `done` once it runs.
-    retireNode @28 :Text;  # It was stopped on purpose.
+    move @25 :Client.Move;  # Answered by `app`.
+    why @26 :Model.AppId;
+    listQueues @27 :Void;
+    reload @28 :Config.Config;
+    dryRun @29 :Model.AppSpec;
+    explanation @30 :Client.Explanation;
+    queues @31 :List(Client.QueueReport);
+    enrolNode @32 :Text;
+    credential @33 :Connection.Credential;
+    awaitNode @34 :Text;   # `done` once it runs.
+    retireNode @35 :Text;  # It was stopped on purpose.
 
     # Bulk connections.
-    readLog @29 :Client.ReadLog;
-    logChunk @30 :Client.LogChunk;
-    upload @31 :Client.Upload;
+    readLog @36 :Client.ReadLog;
+    logChunk @37 :Client.LogChunk;
+    upload @38 :Client.Upload;
 
     # Master to manager.
-    registerMaster @32 :Master.RegisterMaster;
-    ask @33 :Model.Ask;
-    launch @34 :Master.Launch;  # Passed on to the node, and by the node to its keeper.
-    release @35 :Model.ContainerId;
-    progress @36 :Float32;
-    finish @37 :Model.Outcome;
-    recordTask @38 :Model.Task;  # Batch only. Stored before any launch that follows it.
-    readLines @39 :UInt32;       # Batch only: the input from this line, counted from zero.
+    registerMaster @39 :Master.RegisterMaster;
+    ask @40 :Model.Ask;
+    launch @41 :Master.Launch;  # Passed on to the node, and by the node to its keeper.
+    release @42 :Model.ContainerId;
+    avoid @43 :List(Text);  # Nodes and racks, in place of the last list.
+    progress @44 :Float32;
+    finish @45 :Model.Outcome;
+    recordTask @46 :Model.Task;  # Batch only. Stored before any launch that follows it.
+    yield @47 :Master.Warning;   # Batch only: sends SIGTERM to a task that is being preempted.
+    readLines @48 :UInt32;       # Batch only: the input from this line, counted from zero.
 
     # Manager to master.
-    masterRegistered @40 :UInt32;  # The attempt's number. Nodes and headroom come before it.
-    granted @41 :Master.Grant;
-    inherited @42 :Model.Container;  # Running, though perhaps unknown to this master.
-    containerEnded @43 :Model.ContainerReport;  # From keeper to node to manager to master.
-    nodeChanged @44 :Model.NodeReport;
-    headroom @45 :Model.Resources;  # Also from the scheduler.
-    preemptionWarning @46 :Model.ContainerId;
-    shutdown @47 :Void;
-    dismissed @48 :Text;  # The attempt is over. Also sent to workers.
-    lines @49 :Store.Page;
+    masterRegistered @49 :UInt32;  # The attempt's number. Nodes come before it, and headroom after.
+    granted @50 :Master.Grant;
+    inherited @51 :Model.Container;  # Running, though perhaps unknown to this master.
+    containerEnded @52 :Model.ContainerReport;  # From keeper to node to manager to master.
+    nodeChanged @53 :Model.NodeReport;
+    headroom @54 :Model.Resources;
+    preemptionWarning @55 :Master.Warning;  # Also from the scheduler.
+    askRefused @56 :Master.AskRefused;
+    shutdown @57 :Void;
+    dismissed @58 :Text;  # The attempt is over. Also sent to workers.
+    lines @59 :Store.Page;
 
     # Master and worker.
-    post @50 :Master.Post;
-    note @51 :Master.Note;  # From a worker's own code to its end of the channel.
-    drain @52 :Void;        # Likewise: exit once every note is acknowledged.
+    post @60 :Master.Post;
+    note @61 :Master.Note;  # From a worker's own code to its end of the channel.
+    drain @62 :Void;        # Likewise: exit once every note is acknowledged.
 
     # Node and manager.
-    registerNode @53 :Node.RegisterNode;
-    nodeRegistered @54 :Void;
-    nodeStale @55 :Void;  # Its containers were given up: kill them, then register again.
-    stop @56 :Node.Stop;
-    forget @57 :Model.ContainerId;  # Its end is stored.
+    registerNode @63 :Node.RegisterNode;
+    nodeRegistered @64 :Void;
+    nodeStale @65 :Void;  # Its containers were given up: kill them, then register again.
+    stop @66 :Node.Stop;
+    forget @67 :Model.ContainerId;  # Its end is stored.
 
     # Manager and scheduler.
-    offerNode @58 :Scheduler.OfferNode;
-    admitAttempt @59 :Scheduler.AdmitAttempt;
-    removeApp @60 :Model.AppId;
-    appAsk @61 :Scheduler.AppAsk;
-    clearAsks @62 :Model.AppId;
-    adopt @63 :Model.Container;
-    free @64 :Model.ContainerId;
-    placed @65 :Scheduler.Placement;
-    unplace @66 :Scheduler.Placement;  # Frees it and restores its ask.
-    tooManyAsks @67 :Model.AppId;
+    offerNode @68 :Scheduler.OfferNode;
+    admitAttempt @69 :Scheduler.AdmitAttempt;
+    removeApp @70 :Model.AppId;
+    appAsk @71 :Scheduler.AppAsk;
+    clearAsks @72 :Model.AppId;
+    adopt @73 :Model.ContainerReport;
+    free @74 :Model.ContainerId;
+    placed @75 :Model.Container;
+    tooManyAsks @76 :Model.AppId;
+    appAvoids @77 :Scheduler.Avoid;
+    preempt @78 :Model.ContainerId;
+    getHeadroom @79 :Model.AppId;
+    appHeadroom @80 :Scheduler.AppHeadroom;
+    tryAsks @81 :Scheduler.DryRun;
 
     # Manager and store.
-    storeRequest @68 :Store.StoreRequest;
-    storeReply @69 :Store.StoreReply;
+    storeRequest @82 :Store.StoreRequest;
+    storeReply @83 :Store.StoreReply;
   }
 }
 

@@ -16,6 +16,20 @@ struct ContainerId {
 struct Resources {
   milliCores @0 :Int64;
   memoryMib @1 :Int64;
+  named @2 :List(Named);  # GPUs, licences and the like.
+
+  struct Named {
+    name @0 :Text;
+    amount @1 :Int64;
+  }
+}
+
+struct Group {
+  # Containers of one application that share a name are kept together, or apart.
+
+  name @0 :Text;
+  apart @1 :Bool;
+  byRack @2 :Bool;  # Otherwise by node.
 }
 
 struct Ask {
@@ -31,6 +45,11 @@ struct Ask {
     rack @6 :Text;
     host @7 :Text;
   }
+  label @8 :Text;          # Of the nodes that it may run on. Empty: its queue's default.
+  timeLimitMs @9 :UInt64;  # Binds the launch, and lets it run in a gap before reserved work.
+  gang @10 :Bool;          # All of the count at once, or none.
+  group @11 :Group;
+  forMaster @12 :Bool;     # Only the manager may set this.
 }
 
 struct Container {
@@ -43,6 +62,10 @@ struct Container {
   requestId @4 :UInt64;
   user @5 :Text;
   holdsMaster @6 :Bool;
+  timeLimitMs @7 :UInt64;
+  group @8 :Group;
+  gangSize @9 :UInt32;  # Zero if it is in no gang. A gang's containers are numbered in a row.
+  gangRank @10 :UInt32;
 }
 
 struct Command {
@@ -62,6 +85,8 @@ enum ExitReason {
   released @5;      # Its master gave it back.
   revoked @6;       # Granted, but never launched.
   lost @7;          # Its node was lost, or no longer knows it.
+  preempted @8;
+  outputLost @9;    # It exited 0, but what it wrote could not be saved.
 }
 
 struct Exit {
@@ -91,6 +116,8 @@ struct NodeSpec {
   rack @1 :Text;
   capacity @2 :Resources;
   onlyUser @3 :Text;  # Set by a node that is not root, and so cannot become anyone else.
+  label @4 :Text;     # A labelled node takes only work that names its label.
+  host @5 :Text;      # The name by which containers reach it.
 }
 
 struct NodeReport {
@@ -113,6 +140,18 @@ struct AppSpec {
     managed @8 :Void;
     unmanaged @9 :Void;
   }
+  wishes @10 :Wishes;       # For each task, or for the managed master.
+  after @11 :List(AppId);   # It starts once these have succeeded, and fails if one does not.
+}
+
+struct Wishes {
+  label @0 :Text;
+  hosts @1 :List(Text);
+  racks @2 :List(Text);
+  strict @3 :Bool;       # Nowhere but those hosts and racks.
+  avoid @4 :List(Text);  # Nodes or racks.
+  gang @5 :Bool;
+  group @6 :Group;
 }
 
 struct BatchSpec {

@@ -6,7 +6,7 @@ using Model = import "model.capnp";
 
 struct OfferNode {
   spec @0 :Model.NodeSpec;
-  offering @1 :Bool;
+  state @1 :Model.NodeState;  # A suspect node offers nothing, but counts toward shares.
 }
 
 struct AdmitAttempt {
@@ -17,20 +17,27 @@ struct AdmitAttempt {
   user @2 :Text;
   queue @3 :Text;
   priority @4 :Int32;
+  master @5 :Model.Ask;  # The size and label of a managed master.
+  started @6 :Bool;      # It already runs, so limits on starting no longer apply.
+}
+
+struct Avoid {
+  app @0 :Model.AppId;
+  places @1 :List(Text);
+}
+
+struct DryRun {
+  attempt @0 :AdmitAttempt;
+  asks @1 :List(Model.Ask);
+  avoid @2 :List(Text);
+}
+
+struct AppHeadroom {
+  app @0 :Model.AppId;
+  headroom @1 :Model.Resources;
 }
 
 struct AppAsk {
   app @0 :Model.AppId;
   ask @1 :Model.Ask;
-}
-
-enum Locality {
-  host @0;
-  rack @1;
-  any @2;
-}
-
-struct Placement {
-  container @0 :Model.Container;
-  locality @1 :Locality;
 }

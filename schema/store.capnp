@@ -3,6 +3,7 @@
 $import "/capnp/c++.capnp".namespace("heddle::wire");
 
 using Model = import "model.capnp";
+using Config = import "config.capnp";
 
 struct Record {
   union {
@@ -13,7 +14,13 @@ struct Record {
     spec @4 :Model.AppSpec;
     task @5 :Model.Task;
     container @6 :Model.ContainerReport;
+    reload @7 :Reload;
   }
+}
+
+struct Reload {
+  config @0 :Config.Config;
+  at @1 :UInt64;  # A configuration file that is newer than this wins at the next start.
 }
 
 struct ClusterRecord {
@@ -36,6 +43,7 @@ struct AppRecord {
   containersEnded @3 :UInt64;
   firstFailure @4 :Model.Outcome;  # Of a batch's tasks.
   submittedIn @5 :UInt64;          # The cluster time in its first id; a restore gives it another.
+  awaited @6 :List(UInt32);        # Applications that must still succeed before it starts.
 }
 
 struct Entry {

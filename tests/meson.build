@@ -1,4 +1,4 @@
-# Nothing here is built by default, so the test libraries are needed only by those who test.
+# What needs doctest or RapidCheck is not built by default, so only those who test need them.
 # They have no pkg-config files, and may be installed after this folder is configured.
 test_main = static_library('test-main', 'main.cpp', build_by_default: false)
 
@@ -7,10 +7,13 @@ executable(
   files(
     'unit/channel_test.cpp',
     'unit/config_test.cpp',
+    'unit/free_space_test.cpp',
     'unit/model_test.cpp',
-    'unit/scheduler_test.cpp',
+    'unit/scheduler_model_test.cpp',
+    'unit/scheduler_stability_test.cpp',
     'unit/store_test.cpp',
     'unit/task_matcher_test.cpp',
+    'unit/units_test.cpp',
   ),
   dependencies: sim,
   link_with: test_main,
@@ -25,6 +28,9 @@ executable(
     'scenario/manager_recovery_test.cpp',
     'scenario/master_test.cpp',
     'scenario/node_recovery_test.cpp',
+    'scenario/placement_test.cpp',
+    'scenario/preemption_test.cpp',
+    'scenario/queues_test.cpp',
   ),
   dependencies: sim,
   link_with: test_main,
@@ -46,4 +52,6 @@ executable(
   build_by_default: false,
 )
 
+executable('yarn-cases', files('yarn/cases.cpp', 'yarn/scenario.cpp'), dependencies: [client, json])
+executable('scheduler-bench', 'bench/scheduler.cpp', dependencies: client, build_by_default: false)
 executable('primes', '../docs/primes.cpp', dependencies: client, build_by_default: false)

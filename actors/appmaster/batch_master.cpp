@@ -1,10 +1,25 @@
 #include "actors/appmaster/batch_master.hpp"
 
 #include "actors/appmaster/batch_command.hpp"
+#include "actors/model/wishes.hpp"
 
 namespace heddle {
 
 using wire::TaskState;
+
+namespace {
+
+Exit exitOf(const BatchMaster::Task& task) {
+  return Exit::from(task->getRun().getExit());
+}
+
+// A task is released only for another's sake: its gang's, or its application's.
+bool isAtFault(const BatchMaster::Task& task) {
+  const Exit exit = exitOf(task);
+  return !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED;
+}
+
+}  // namespace
 
 BatchMaster::BatchMaster(Context& context, const Start& start)
     : MasterSession(context, start.app),
@@ -22,36 +37,68 @@ BatchMaster::BatchMaster(Context& context, const Start& start)
   }
 }
 
+void BatchMaster::onRegistered(uint32_t /*attempt*/) {
+  tell([&](Draft out) { out.setAvoid(spec_->getWishes().getAvoid()); });
+  askAgain_ = true;
+  if (isGang() && waiting() > 0) {
+    releaseRunning();  // Only a part of it was stored.
+  }
+}
+
 void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
   const ContainerId id = ContainerId::of(report);
-  const auto entry = running_.extract(id);
-  if (!entry) {
-    askAgain_ |= std::erase_if(idle_, [&](const auto& grant) {
-                   return ContainerId::of(grant->getContainer()) == id;
-                 }) > 0;
-    return;
-  }
-  const Exit exit = Exit::from(report.getExit());
-  const Task task = entry.mapped().with([&](wire::Task::Builder out) {
-    out.setRun(report);
-    out.setFailures(out.getFailures() + (exit.succeeded() || exit.blameless() ? 0 : 1));
-    const bool again = !stopping_ && out.getFailures() <= batch_.getRetries();
-    out.setState(exit.succeeded() ? TaskState::SUCCEEDED
-                                  : (again ? TaskState::PENDING : TaskState::FAILED));
-  });
-  tell([&](Draft out) { out.setRecordTask(*task); });
-  if (task->getState() == TaskState::PENDING) {
-    again_.emplace(task->getIndex(), task);
+  if (const auto entry = running_.extract(id)) {
+    ended_.push_back(entry.mapped().with([&](auto out) { out.setRun(report); }));
+    if (isGang() && !exitOf(ended_.back()).succeeded()) {
+      releaseRunning();
+    }
+    if (!isGang() || running_.empty()) {
+      recordEnded();
+    }
+  } else if (std::erase_if(idle_, [&](const auto& grant) {
+               return ContainerId::of(grant->getContainer()) == id;
+             }) > 0) {
     askAgain_ = true;
+    for (; isGang() && !idle_.empty(); idle_.pop_front()) {
+      release(ContainerId::of(idle_.front()->getContainer()));
+    }
+  }
+}
+
+void BatchMaster::recordEnded() {
+  std::ranges::stable_partition(ended_,
+                                isAtFault);  // The first failure is the one that is reported.
+  const bool atFault = isAtFault(ended_.front());
+  const bool spoilt =
+      (isGang() && waiting() > 0) ||
+      std::ranges::any_of(ended_, [](const Task& task) { return !exitOf(task).succeeded(); });
+  for (const Task& run : std::exchange(ended_, {})) {
+    const Task task = run.with([&](wire::Task::Builder out) {
+      out.setFailures(out.getFailures() + (atFault ? 1 : 0));
+      const bool again = spoilt && !stopping_ && out.getFailures() <= batch_.getRetries();
+      out.setState(again ? TaskState::PENDING
+                         : (exitOf(run).succeeded() ? TaskState::SUCCEEDED : TaskState::FAILED));
+    });
+    tell([&](Draft out) { out.setRecordTask(*task); });
+    if (task->getState() == TaskState::PENDING) {
+      again_.emplace(task->getIndex(), task);
+      askAgain_ = true;
+    }
+  }
+}
+
+void BatchMaster::releaseRunning() {
+  for (const auto& [id, task] : running_) {
+    release(id);
   }
 }
 
 void BatchMaster::onOther(Received message) {
   if (message.isShutdown()) {
     stopping_ = true;
-    for (const auto& [id, task] : running_) {
-      release(id);
-    }
+    releaseRunning();
+  } else if (message.isPreemptionWarning()) {
+    tell([&](Draft out) { out.setYield(message.getPreemptionWarning()); });
   } else if (message.isLines()) {
     receiveLines(message.getLines());
   }
@@ -65,30 +112,32 @@ void BatchMaster::beforeSending() {
     const auto grant = *idle_.front();
     if (waiting() == 0) {
       release(ContainerId::of(grant.getContainer()));
-    } else if (const Task task = takeReadyTask()) {
-      start(task, grant);
+    } else if (isGang() ? hasLinesFor(unissued()) : !again_.empty() || hasLinesFor(1)) {
+      start(takeReadyTask(), grant);
     } else {
       break;
     }
   }
   fetchLines();
   if (std::exchange(askAgain_, false)) {
-    tell([&](Draft out) {
-      out.initAsk().setSize(spec_->getSize());
-      out.getAsk().setCount(waiting() - std::min(waiting(), idle_.size()));
-    });
+    ask();
   }
   if (waiting() == 0 && running_.empty()) {
     finish(true, 0, "");  // The manager has the results, and draws the conclusion.
   }
 }
 
+void BatchMaster::ask() {
+  const size_t count =
+      isGang() && !running_.empty() ? 0 : waiting() - std::min(waiting(), idle_.size());
+  for (const auto& wanted : asksFor(*spec_, count)) {
+    tell([&](Draft out) { out.setAsk(*wanted); });
+  }
+}
+
 BatchMaster::Task BatchMaster::takeReadyTask() {
   if (!again_.empty()) {
     return again_.extract(again_.begin()).mapped();
-  }
-  if (batch_.getEachLine() && lines_.empty()) {
-    return {};
   }
   return Task::build([&](auto out) {
     out.setIndex(batch_.getFirstTask() + issued_++);
@@ -114,8 +163,7 @@ void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
 
 void BatchMaster::fetchLines() {
   constexpr size_t kLowWater = 64;
-  if (batch_.getEachLine() && !stopping_ && !linesRequested_ &&
-      lines_.size() < std::min<size_t>(kLowWater, unissued())) {
+  if (!stopping_ && !linesRequested_ && !hasLinesFor(isGang() ? unissued() : kLowWater)) {
     linesRequested_ = true;
     tell([&](Draft out) { out.setReadLines(issued_ + lines_.size()); });
   }

@@ -22,7 +22,8 @@ public:
   BatchMaster(Context& context, const Start& start);
 
 private:
-  void onRegistered(uint32_t /*attempt*/) override { askAgain_ = true; }
+  void onRegistered(uint32_t attempt) override;
+  void onGangBroken() override { askAgain_ = true; }
   void onGranted(wire::Grant::Reader grant) override { idle_.emplace_back(grant); }
   void onInherited(wire::Container::Reader container) override {
     release(ContainerId::of(container));
@@ -33,6 +34,13 @@ private:
 
   [[nodiscard]] uint32_t unissued() const { return batch_.getTasks() - issued_; }
   [[nodiscard]] size_t waiting() const { return stopping_ ? 0 : again_.size() + unissued(); }
+  [[nodiscard]] bool isGang() const { return spec_->getWishes().getGang(); }
+  [[nodiscard]] bool hasLinesFor(size_t tasks) const {
+    return !batch_.getEachLine() || lines_.size() >= std::min<size_t>(tasks, unissued());
+  }
+  void releaseRunning();
+  void recordEnded();
+  void ask();
   Task takeReadyTask();
   void start(const Task& task, wire::Grant::Reader grant);
   void fetchLines();
@@ -43,6 +51,7 @@ private:
   Command command_;
   uint32_t issued_;
   std::map<ContainerId, Task> running_;
+  std::vector<Task> ended_;         // A gang's tasks share one fate, so they are recorded together.
   std::map<uint32_t, Task> again_;  // Tasks to run again, which go before new ones.
   std::deque<Owned<wire::Grant>> idle_;
   std::deque<std::string> lines_;  // Of the next tasks to issue.

@@ -12,13 +12,30 @@
 // What the author of an application works with. docs/sdk.md is the guide.
 namespace heddle {
 
+// Tasks that share a group's name run on one node or rack or, if `apart`, each on its own.
+struct Group {
+  std::string name;
+  bool apart = false;
+  bool byRack = false;
+
+  void write(wire::Group::Builder out) const {
+    out.setName(name);
+    out.setApart(apart);
+    out.setByRack(byRack);
+  }
+};
+
 // A piece of work that needs one container.
 struct Task {
   uint64_t id = 0;  // The author's own; it comes back with the container.
   Resources size;
   int32_t priority = 0;              // Lower goes first.
   std::vector<std::string> hosts{};  // Preferred nodes.
-  bool strict = false;               // Run on one of `hosts` or not at all.
+  bool strict = false;               // Run on one of `hosts` or `racks`, or not at all.
+  std::vector<std::string> racks{};
+  std::string label{};
+  std::chrono::milliseconds timeLimit{0};  // Zero: none.
+  Group group{};
 };
 
 struct Container {
@@ -33,6 +50,7 @@ struct Container {
 
 struct NodeInfo {
   std::string rack;
+  std::string label;
   wire::NodeState state = wire::NodeState::RUNNING;
   Resources capacity;
   Resources used;  // This and `containers` are as of the node's last change of state.
@@ -48,8 +66,14 @@ class Application {
 public:
   virtual ~Application() = default;
 
-  // Throws Error if no node is large enough.
   virtual void request(Task task) = 0;
+
+  // So many like `task`, with its id and the following ones, allocated all at once or not at all.
+  virtual void requestGang(Task task, uint32_t size) = 0;
+
+  // Nodes and racks to stay off from now on, in place of the last list.
+  virtual void avoid(std::vector<std::string> places) = 0;
+
   virtual void cancel(uint64_t taskId) = 0;
   virtual void launch(const Container& container, const Command& command) = 0;
   virtual void release(const Container& container) = 0;
@@ -78,7 +102,8 @@ public:
   // Launch the container or release it.
   virtual void onAllocated(Application& app, const Container& container) = 0;
 
-  // One of these two is called, once, for each container that was launched or inherited.
+  // One of these two is called, once, for each container that was launched or inherited. A task
+  // that its queue or the nodes could never take also fails, with no container but for `task`.
   virtual void onCompleted(Application& app, const Container& container) = 0;
   virtual void onFailed(Application& app, const Container& container, const Exit& exit) = 0;
 
@@ -93,7 +118,7 @@ public:
 
   virtual void onNodeChanged(Application& /*app*/, const std::string& /*name*/) {}
 
-  // The container will soon be taken back, unless as much is released.
+  // The container will be taken back after the grace period, unless enough else is released.
   virtual void onPreemptionWarning(Application& /*app*/, const Container& /*container*/) {}
 
   // About once a second.

@@ -11,30 +11,51 @@ MasterActor::MasterActor(Context& context, AppId app, std::shared_ptr<Master> ma
 }
 
 void MasterActor::request(Task task) {
-  if (!task.size.isValidSize() || std::ranges::none_of(capacities_, [&](const Resources& node) {
-        return task.size.fitsIn(node);
-      })) {
-    throw Error("no node can hold a container of {}; ask for another size", task.size.text());
+  check(task);
+  enqueue(std::move(task));
+}
+
+void MasterActor::requestGang(Task task, uint32_t size) {
+  check(task);
+  if (size > limits::kGangSize) {
+    throw Error("a gang may have at most {} members", limits::kGangSize);
   }
-  if (task.strict && task.hosts.empty()) {
-    throw Error("task {} is strict but names no hosts", task.id);
+  ++lastGang_;
+  for (uint32_t rank = 0; rank < size; ++rank, ++task.id) {
+    enqueue(task, lastGang_);
+  }
+}
+
+void MasterActor::avoid(std::vector<std::string> places) {
+  if (places.size() > limits::kPlacesNamed) {
+    throw Error("a master may avoid at most {} places; name their racks", limits::kPlacesNamed);
+  }
+  avoided_ = std::move(places);
+  tell([&](Draft out) { copyInto(out.initAvoid(avoided_.size()), avoided_); });
+}
+
+void MasterActor::check(const Task& task) const {
+  if (!task.size.isValidSize()) {
+    throw Error("{} is not a size that a container can have", task.size.text());
+  }
+  if (task.strict && task.hosts.empty() && task.racks.empty()) {
+    throw Error("task {} is strict but names no hosts or racks", task.id);
   }
   for (const std::string& host : task.hosts) {
     if (!isPlainName(host)) {
       throw Error("task {} prefers '{}', which cannot be the name of a node", task.id, host);
     }
   }
-  enqueue(std::move(task));
 }
 
-void MasterActor::enqueue(Task task) {
+void MasterActor::enqueue(Task task, uint64_t gang) {
   std::set<std::string> racks;
   for (const std::string& host : task.hosts) {
     if (const auto node = nodes_.find(host); node != nodes_.end()) {
       racks.insert(node->second.rack);
     }
   }
-  tasks_.add(std::move(task), racks);
+  tasks_.add(std::move(task), racks, gang);
 }
 
 void MasterActor::launch(const Container& container, const Command& command) {
@@ -102,14 +123,32 @@ void MasterActor::beforeSending() {
 }
 
 void MasterActor::onRegistered(uint32_t attempt) {
-  const bool first = std::exchange(attempt_, attempt) == 0;
+  attempt_ = attempt;
+  avoid(avoided_);
   tasks_.markAllChanged();
   progressChanged_ = true;
   for (const auto& [id, container] : containers_) {
     channelTo(id).reconnected();
   }
-  if (first) {
-    master_->onStart(*this);
+}
+
+// Not until the first headroom has come, so that onStart can use it.
+void MasterActor::start() {
+  if (attempt_ == 0 || std::exchange(started_, true)) {
+    return;
+  }
+  master_->onStart(*this);
+  if (shutdownRequested_ && active()) {
+    master_->onShutdownRequested(*this);
+  }
+}
+
+void MasterActor::receiveRefusal(wire::AskRefused::Reader refusal) {
+  for (Task& task : tasks_.takeAll(refusal.getAsk().getRequestId())) {
+    if (active()) {
+      master_->onFailed(*this, {.task = std::move(task)},
+                        Exit::imposed(wire::ExitReason::LAUNCH_FAILED, str(refusal.getReason())));
+    }
   }
 }
 
@@ -152,28 +191,34 @@ void MasterActor::onEnded(wire::ContainerReport::Reader report) {
   }
   const Container& container = entry.mapped();
   const Exit exit = Exit::from(report.getExit());
-  if (exit.reason == wire::ExitReason::REVOKED || (!launched && exit.blameless())) {
+  const bool inGang = report.getContainer().getGangSize() > 0;  // Alone, it would be no use.
+  if (!inGang && (exit.reason == wire::ExitReason::REVOKED || (!launched && exit.blameless()))) {
     enqueue(container.task);  // It never ran, so it simply waits again.
   } else if (exit.succeeded()) {
     master_->onCompleted(*this, container);
-  } else if (launched) {
+  } else if (launched || exit.blameless()) {
     master_->onFailed(*this, container, exit);
   }
 }
 
 void MasterActor::onOther(Received message) {
   switch (message.which()) {
-    case wire::Message::HEADROOM: headroom_ = Resources::from(message.getHeadroom()); break;
+    case wire::Message::HEADROOM:
+      headroom_ = Resources::from(message.getHeadroom());
+      start();
+      break;
+    case wire::Message::ASK_REFUSED: receiveRefusal(message.getAskRefused()); break;
     case wire::Message::NODE_CHANGED: updateNode(message.getNodeChanged()); break;
     case wire::Message::POST: receivePost(message.getPost()); break;
     case wire::Message::PREEMPTION_WARNING:
-      if (const auto found = containers_.find(ContainerId::from(message.getPreemptionWarning()));
+      if (const auto found =
+              containers_.find(ContainerId::from(message.getPreemptionWarning().getContainer()));
           found != containers_.end() && active()) {
         master_->onPreemptionWarning(*this, found->second);
       }
       break;
     case wire::Message::SHUTDOWN:
-      if (active() && !std::exchange(shutdownRequested_, true)) {
+      if (!std::exchange(shutdownRequested_, true) && active()) {
         master_->onShutdownRequested(*this);
       }
       break;
@@ -189,7 +234,7 @@ Channel& MasterActor::channelTo(const ContainerId& id) {
 
 void MasterActor::receivePost(wire::Post::Reader post) {
   const auto found = containers_.find(ContainerId::from(post.getWorker()));
-  if (found == containers_.end() || attempt_ == 0) {
+  if (found == containers_.end() || !started_) {
     return;
   }
   Container& container = found->second;
@@ -209,16 +254,17 @@ void MasterActor::receivePost(wire::Post::Reader post) {
 
 void MasterActor::updateNode(wire::NodeReport::Reader report) {
   const auto spec = report.getSpec();
-  const NodeInfo node{str(spec.getRack()), report.getState(), Resources::from(spec.getCapacity()),
-                      Resources::from(report.getUsed()), report.getContainers()};
+  const NodeInfo node{str(spec.getRack()),
+                      str(spec.getLabel()),
+                      report.getState(),
+                      Resources::from(spec.getCapacity()),
+                      Resources::from(report.getUsed()),
+                      report.getContainers()};
   const std::string name = str(spec.getName());
   const auto before = nodes_.find(name);
   const bool changed = before == nodes_.end() || before->second.state != node.state ||
                        before->second.capacity != node.capacity;
   nodes_[name] = node;
-  if (node.usable()) {
-    capacities_.insert(node.capacity);
-  }
   if (changed && active()) {
     master_->onNodeChanged(*this, name);
   }
@@ -229,7 +275,7 @@ void MasterActor::dismiss(const std::string& why) {
   if (!finishing()) {
     context().log(Level::kError, "dismissed by the manager: " + why);
   }
-  if (attempt_ != 0) {
+  if (started_) {
     master_->onExit(*this);
   }
   context().exit(exitCode_);

@@ -13,6 +13,8 @@ public:
 
 private:
   void request(Task task) override;
+  void requestGang(Task task, uint32_t size) override;
+  void avoid(std::vector<std::string> places) override;
   void cancel(uint64_t taskId) override { tasks_.cancel(taskId); }
   void launch(const Container& container, const Command& command) override;
   void release(const Container& container) override;
@@ -31,12 +33,16 @@ private:
   void beforeSending() override;
   void onRegistered(uint32_t attempt) override;
   void onGranted(wire::Grant::Reader grant) override;
+  void onGangBroken() override { tasks_.markAllChanged(); }
   void onInherited(wire::Container::Reader container) override;
   void onEnded(wire::ContainerReport::Reader report) override;
   void onOther(Received message) override;
 
   void tick();
-  void enqueue(Task task);
+  void check(const Task& task) const;
+  void enqueue(Task task, uint64_t gang = 0);
+  void start();
+  void receiveRefusal(wire::AskRefused::Reader refusal);
   const Container& track(wire::Container::Reader container, const std::optional<Task>& task);
   Channel& channelTo(const ContainerId& id);
   void receivePost(wire::Post::Reader post);
@@ -44,17 +50,19 @@ private:
   void dismiss(const std::string& why);
 
   // Between onStart and finish.
-  [[nodiscard]] bool active() const { return attempt_ != 0 && !finishing() && !dismissed_; }
+  [[nodiscard]] bool active() const { return started_ && !finishing() && !dismissed_; }
 
   std::shared_ptr<Master> master_;
   uint32_t attempt_ = 0;
+  bool started_ = false;
   TaskMatcher tasks_;
+  uint64_t lastGang_ = 0;
+  std::vector<std::string> avoided_;
   std::map<ContainerId, Container> containers_;
   std::map<ContainerId, Owned<wire::Grant>> unlaunched_;
   std::map<ContainerId, Channel> channels_;
   std::set<ContainerId> busyChannels_;
   std::map<std::string, NodeInfo> nodes_;
-  std::set<Resources> capacities_;  // Of every node that has been usable.
   Resources headroom_;
   float progress_ = 0;
   bool progressChanged_ = false;

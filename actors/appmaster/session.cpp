@@ -5,6 +5,15 @@
 #include "actors/model/text.hpp"
 
 namespace heddle {
+namespace {
+
+ContainerId firstOfGang(wire::Container::Reader member) {
+  ContainerId id = ContainerId::of(member);
+  id.number -= member.getGangRank();
+  return id;
+}
+
+}  // namespace
 
 void MasterSession::receive(Address from, Received message) {
   if (!manager_.hear(from, message)) {
@@ -22,7 +31,9 @@ void MasterSession::receive(Address from, Received message) {
     case wire::Message::MASTER_REGISTERED: resume(message.getMasterRegistered()); break;
     case wire::Message::GRANTED:
       hold(message.getGranted().getContainer());
-      onGranted(message.getGranted());
+      message.getGranted().getContainer().getGangSize() > 0
+          ? receiveGangMember(message.getGranted())
+          : onGranted(message.getGranted());
       break;
     case wire::Message::INHERITED:
       if (!held_.contains(ContainerId::of(message.getInherited()))) {
@@ -30,17 +41,59 @@ void MasterSession::receive(Address from, Received message) {
         onInherited(message.getInherited());
       }
       break;
-    case wire::Message::CONTAINER_ENDED:
-      if (const auto id = ContainerId::of(message.getContainerEnded()); held_.erase(id) > 0) {
-        released_.erase(id);
-        onEnded(message.getContainerEnded());
-      }
-      break;
+    case wire::Message::CONTAINER_ENDED: receiveEnd(message.getContainerEnded()); break;
     default: onOther(message);
   }
 }
 
+void MasterSession::receiveGangMember(wire::Grant::Reader grant) {
+  const auto container = grant.getContainer();
+  Gang& gang = gangs_[firstOfGang(container)];
+  ++gang.held;
+  if (gang.broken) {
+    release(ContainerId::of(container));
+    return;
+  }
+  gang.arriving.emplace_back(grant);
+  if (gang.arriving.size() < container.getGangSize()) {
+    return;
+  }
+  const auto members = std::exchange(gang.arriving, {});
+  gang.peers = {"HEDDLE_GANG_HOSTS=", "HEDDLE_GANG_NODES="};
+  for (const auto& member : members) {
+    const char* comma = &member == &members.front() ? "" : ",";
+    gang.peers[0] += comma + str(member->getHost());
+    gang.peers[1] += comma + str(member->getContainer().getNode());
+  }
+  for (const auto& member : members) {
+    onGranted(*member);
+  }
+}
+
+void MasterSession::receiveEnd(wire::ContainerReport::Reader report) {
+  const auto entry = held_.extract(ContainerId::of(report));
+  if (!entry) {
+    return;
+  }
+  released_.erase(entry.key());
+  if (const auto found = gangs_.find(firstOfGang(*entry.mapped())); found != gangs_.end()) {
+    Gang& gang = found->second;
+    if (!gang.arriving.empty()) {
+      gang.broken = true;
+      for (const auto& member : std::exchange(gang.arriving, {})) {
+        release(ContainerId::of(member->getContainer()));
+      }
+      onGangBroken();
+    }
+    if (--gang.held == 0 && !gang.broken) {  // More of a broken one may be on its way.
+      gangs_.erase(found);
+    }
+  }
+  onEnded(report);
+}
+
 void MasterSession::resume(uint32_t attempt) {
+  std::erase_if(gangs_, [](const auto& gang) { return gang.second.held == 0; });
   registered_ = true;
   for (const ContainerId& id : released_) {
     tell([&](Draft out) { id.write(out.initRelease()); });
@@ -56,7 +109,14 @@ void MasterSession::hold(wire::Container::Reader container) {
   held_.emplace(ContainerId::of(container), Owned<wire::Container>(container));
 }
 
-void MasterSession::launch(wire::Grant::Reader grant, const Command& command) {
+void MasterSession::launch(wire::Grant::Reader grant, Command command) {
+  const auto container = grant.getContainer();
+  if (const auto gang = gangs_.find(firstOfGang(container)); gang != gangs_.end()) {
+    auto& environment = command.environment;
+    environment.insert(environment.end(), gang->second.peers.begin(), gang->second.peers.end());
+    environment.push_back(fmt::format("HEDDLE_GANG_RANK={}", container.getGangRank()));
+    environment.push_back(fmt::format("HEDDLE_GANG_SIZE={}", container.getGangSize()));
+  }
   tell([&](Draft out) {
     out.initLaunch().setGrant(grant);
     command.write(out.getLaunch().initCommand());

@@ -20,6 +20,11 @@ protected:
   // The manager has forgotten all asks, so this must state them again.
   virtual void onRegistered(uint32_t attempt) = 0;
   virtual void onGranted(wire::Grant::Reader grant) = 0;
+
+  // A gang is passed to onGranted only when all of it is here. This one lost a member first, and
+  // has been given back, so it must be asked for again.
+  virtual void onGangBroken() = 0;
+
   virtual void onInherited(wire::Container::Reader container) = 0;
   virtual void onEnded(wire::ContainerReport::Reader report) = 0;
   virtual void onOther(Received message) = 0;
@@ -27,7 +32,7 @@ protected:
   void receive(Address from, Received message) override;
 
   void hold(wire::Container::Reader container);
-  void launch(wire::Grant::Reader grant, const Command& command);
+  void launch(wire::Grant::Reader grant, Command command);
   void release(const ContainerId& id);
   void finish(bool succeeded, int exitCode, const std::string& diagnostics);
 
@@ -45,13 +50,23 @@ protected:
   Uplink& manager() { return manager_; }
 
 private:
+  struct Gang {
+    std::vector<Owned<wire::Grant>> arriving;
+    std::vector<std::string> peers;  // For its members' environment, once it is whole.
+    size_t held = 0;
+    bool broken = false;
+  };
+
   void resume(uint32_t attempt);
+  void receiveGangMember(wire::Grant::Reader grant);
+  void receiveEnd(wire::ContainerReport::Reader report);
 
   AppId app_;
   Uplink manager_;
   bool registered_ = false;
   std::map<ContainerId, Owned<wire::Container>> held_;
   std::set<ContainerId> released_;
+  std::map<ContainerId, Gang> gangs_;  // By first member.
   Owned<wire::Outcome> finish_;
 };
 

@@ -2,12 +2,33 @@
 
 namespace heddle {
 
-void TaskMatcher::add(Task task, const std::set<std::string>& racks) {
-  const Kind kind{task.priority, task.size, task.strict};
-  const auto [request, isNew] = requestIds_.emplace(kind, kinds_.size());
+namespace {
+
+Owned<wire::Ask> kindOf(const Task& task, uint64_t gang) {
+  return Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
+    out.setPriority(task.priority);
+    out.setRequestId(gang);  // Keeps gangs apart, until the real id is known.
+    task.size.write(out.initSize());
+    out.setRelax(!task.strict);
+    out.setLabel(task.label);
+    out.setTimeLimitMs(task.timeLimit.count());
+    out.setGang(gang != 0);
+    if (!task.group.name.empty()) {
+      task.group.write(out.initGroup());
+    }
+  });
+}
+
+}  // namespace
+
+void TaskMatcher::add(Task task, const std::set<std::string>& nearby, uint64_t gang) {
+  const auto kind = kindOf(task, gang);
+  const auto [request, isNew] = requestIds_.emplace(kind.bytes(), kinds_.size());
   if (isNew) {
     kinds_.push_back(kind);
   }
+  std::set<std::string> racks = task.strict ? std::set<std::string>() : nearby;
+  racks.insert(task.racks.begin(), task.racks.end());
   std::vector<Place> places{{request->second, Level::ANY, ""}};
   for (const std::string& rack : racks) {
     places.emplace_back(request->second, Level::RACK, rack);
@@ -22,6 +43,14 @@ void TaskMatcher::add(Task task, const std::set<std::string>& racks) {
   }
   ticketsByTask_.emplace(task.id, ticket);
   waiting_.emplace(ticket, Waiting{std::move(task), std::move(places)});
+}
+
+std::vector<Task> TaskMatcher::takeAll(uint64_t requestId) {
+  std::vector<Task> tasks;
+  for (const Place all{requestId, Level::ANY, ""}; ticketsByPlace_.contains(all);) {
+    tasks.push_back(remove(*ticketsByPlace_.at(all).begin()));
+  }
+  return tasks;
 }
 
 void TaskMatcher::cancel(uint64_t taskId) {
@@ -46,7 +75,7 @@ std::optional<Task> TaskMatcher::match(wire::Container::Reader granted, const st
       continue;
     }
     changed_.insert(place);  // The scheduler may have counted the grant here.
-    if (!task && (!std::get<bool>(kinds_[request]) || std::get<Level>(place) == Level::HOST)) {
+    if (!task && (kinds_[request]->getRelax() || std::get<Level>(place) != Level::ANY)) {
       task = remove(*tickets->second.begin());
     }
   }
@@ -70,15 +99,12 @@ Task TaskMatcher::remove(uint64_t ticket) {
 std::vector<Owned<wire::Ask>> TaskMatcher::takeChangedAsks() {
   std::vector<Owned<wire::Ask>> asks;
   for (const Place& place : changed_) {
-    asks.push_back(Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
+    asks.push_back(kinds_[std::get<0>(place)].with([&](wire::Ask::Builder out) {
       const auto& [request, level, name] = place;
-      const auto& [priority, size, strict] = kinds_[request];
       const auto tickets = ticketsByPlace_.find(place);
-      out.setPriority(priority);
       out.setRequestId(request);
-      size.write(out.initSize());
       out.setCount(tickets == ticketsByPlace_.end() ? 0 : tickets->second.size());
-      out.setRelax(!strict || level == Level::HOST);
+      out.setRelax(out.getRelax() || level != Level::ANY);
       if (level == Level::HOST) {
         out.getLocation().setHost(name);
       } else if (level == Level::RACK) {

@@ -8,12 +8,14 @@
 
 namespace heddle {
 
-// Turns waiting tasks into asks, and grants back into tasks. Tasks of one priority, size and
-// strictness share a request id, and a grant goes to the nearest of them, oldest first.
+// Turns waiting tasks into asks, and grants back into tasks. Tasks that are alike but for their
+// places share a request id, and a grant goes to the nearest of them, oldest first.
 class TaskMatcher {
 public:
-  // `racks` are those of the task's hosts.
-  void add(Task task, const std::set<std::string>& racks);
+  // `nearby` are the racks of the task's hosts. Tasks with one `gang`, if it is not zero, form a
+  // gang.
+  void add(Task task, const std::set<std::string>& nearby, uint64_t gang = 0);
+  std::vector<Task> takeAll(uint64_t requestId);
   void cancel(uint64_t taskId);
 
   // Nothing if the grant is surplus.
@@ -25,7 +27,6 @@ public:
 
 private:
   using Level = wire::Ask::Location::Which;
-  using Kind = std::tuple<int32_t, Resources, bool>;       // Priority, size, strictness.
   using Place = std::tuple<uint64_t, Level, std::string>;  // Request id, level, name.
 
   struct Waiting {
@@ -35,8 +36,8 @@ private:
 
   Task remove(uint64_t ticket);
 
-  std::map<Kind, uint64_t> requestIds_;
-  std::vector<Kind> kinds_;  // By request id.
+  std::map<std::string, uint64_t> requestIds_;  // By the bytes of the ask.
+  std::vector<Owned<wire::Ask>> kinds_;         // By request id.
   uint64_t lastTicket_ = 0;
   std::map<uint64_t, Waiting> waiting_;
   std::set<std::pair<uint64_t, uint64_t>> ticketsByTask_;

@@ -4,6 +4,7 @@
 
 #include "actors/appmaster/batch_command.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -23,6 +24,24 @@ void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
   }
   if (batch.getEachLine() && countPlaceholders(Command::from(command)) > limits::kPlaceholders) {
     throw Error("a command may hold '{{}}' at most {} times", limits::kPlaceholders);
+  }
+}
+
+void checkWishes(wire::AppSpec::Reader spec) {
+  const auto wishes = spec.getWishes();
+  if (std::max({wishes.getHosts().size(), wishes.getRacks().size(), wishes.getAvoid().size(),
+                spec.getAfter().size()}) > limits::kPlacesNamed ||
+      wishes.getGroup().getName().size() > limits::kNameBytes) {
+    throw Error("a list of hosts, racks or applications may have at most {} entries",
+                limits::kPlacesNamed);
+  }
+  if (wishes.getGang() && spec.getMaster().isBatch() &&
+      spec.getMaster().getBatch().getTasks() > limits::kGangSize) {
+    throw Error("a gang may have at most {} tasks; use fewer and larger ones", limits::kGangSize);
+  }
+  if (spec.getMaster().isUnmanaged() && spec.getAfter().size() > 0) {
+    throw Error(
+        "an unmanaged master starts at once; wait for the other applications before submitting it");
   }
 }
 
@@ -49,74 +68,229 @@ void checkShape(wire::AppSpec::Reader spec) {
   if (master.isBatch()) {
     checkBatch(master.getBatch(), spec.getCommand());
   }
-  if (const auto queue = view(spec.getQueue()); !queue.empty() && queue != "default") {
-    throw Error("there is no queue named '{}'; the only queue is 'default'", queue);
-  }
+  checkWishes(spec);
 }
 
-// The capacities of the nodes that would take this user's work.
-std::set<Resources> capacitiesFor(const Cluster& cluster, const std::string& user) {
-  std::set<Resources> capacities;
+std::vector<const Node*> nodesFor(const Cluster& cluster, const std::string& user,
+                                  std::string_view label) {
+  std::vector<const Node*> nodes;
   std::string_view owner;
+  std::set<std::string_view> labels;
   for (const auto& [name, node] : cluster.nodes) {
-    if (!node.gone()) {
-      owner = view(node.spec->getOnlyUser());
+    const auto spec = *node.spec;
+    if (!node.gone() && *labels.insert(view(spec.getLabel())).first == label) {
+      owner = view(spec.getOnlyUser());
       if (owner.empty() || owner == user) {
-        capacities.insert(Resources::from(node.spec->getCapacity()));
+        nodes.push_back(&node);
       }
     }
   }
-  if (capacities.empty() && owner.empty()) {
+  if (labels.empty()) {
     throw Error("the cluster has no running node; start one with 'heddle up' or 'heddle node'");
   }
-  if (capacities.empty()) {
+  if (!labels.contains(label)) {
+    labels.erase("");
+    throw Error("{}{}",
+                label.empty() ? "every node has a label, so name one with --label"
+                              : fmt::format("no node has the label '{}'", label),
+                labels.empty() ? "; leave --label out" : choices({labels.begin(), labels.end()}));
+  }
+  if (nodes.empty()) {
     throw Error("no node can run work as {}; submit as {}, or run a node as root", user, owner);
   }
-  return capacities;
+  return nodes;
 }
 
-Resources settleSize(Resources size, const std::set<Resources>& capacities) {
-  if (size.milliCores == 0) {
-    size.milliCores = kCore;
-  }
+Resources withDefaults(Resources size, const std::vector<const Node*>& nodes) {
+  size.milliCores = size.milliCores == 0 ? kCore : size.milliCores;
   if (size.memoryMib == 0 && Resources{size.milliCores, 1}.isValidSize()) {
     size.memoryMib = size.milliCores * kDefaultMibPerCore / kCore;
-    for (const Resources& node : capacities) {
-      size.memoryMib = std::min(size.memoryMib, size.milliCores * node.memoryMib / node.milliCores);
+    for (const Node* node : nodes) {
+      const auto capacity = node->spec->getCapacity();
+      size.memoryMib = std::min(
+          size.memoryMib, size.milliCores * capacity.getMemoryMib() / capacity.getMilliCores());
     }
     size.memoryMib = std::max<int64_t>(size.memoryMib, 1);
-  }
-  if (!size.isValidSize()) {
-    throw Error("{} is not a size that a container can have", size.text());
-  }
-  if (std::ranges::none_of(capacities, [&](const Resources& node) { return size.fitsIn(node); })) {
-    throw Error(
-        "no node is large enough for {}: the largest has {}; ask for less with --cores and "
-        "--memory",
-        size.text(), capacities.rbegin()->text());
   }
   return size;
 }
 
+// Leaves the nodes that the wishes allow.
+void narrow(std::vector<const Node*>& nodes, wire::Wishes::Reader wishes) {
+  const auto asSet = [](auto names) {
+    const auto all = strings(names);
+    return std::set<std::string, std::less<>>(all.begin(), all.end());
+  };
+  const auto hosts = asSet(wishes.getHosts());
+  const auto racks = asSet(wishes.getRacks());
+  const auto avoided = asSet(wishes.getAvoid());
+  std::erase_if(nodes, [&](const Node* node) {
+    const auto name = view(node->spec->getName());
+    const auto rack = view(node->spec->getRack());
+    return avoided.contains(name) || avoided.contains(rack) ||
+           (wishes.getStrict() && !hosts.contains(name) && !racks.contains(rack));
+  });
+  if (nodes.empty()) {
+    throw Error(
+        "--host, --rack, --avoid and --label together leave no running node; see 'heddle nodes'");
+  }
+}
+
+void requireKnownPlaces(const Cluster& cluster, wire::Wishes::Reader wishes) {
+  if (wishes.getHosts().size() + wishes.getRacks().size() == 0) {
+    return;
+  }
+  std::set<std::string_view> hosts;
+  std::set<std::string_view> racks;
+  for (const auto& [name, node] : cluster.nodes) {
+    hosts.insert(name);
+    racks.insert(view(node.spec->getRack()));
+  }
+  const auto require = [](auto names, const std::set<std::string_view>& known, const char* kind) {
+    for (const auto name : names) {
+      if (!known.contains(view(name))) {
+        throw Error("there is no {} named '{}'{}", kind, view(name),
+                    suggestion(view(name), {known.begin(), known.end()}));
+      }
+    }
+  };
+  require(wishes.getHosts(), hosts, "node");
+  require(wishes.getRacks(), racks, "rack");
+}
+
+// How many containers of this size could ever run at once on these nodes, as their group allows.
+int64_t mostAtOnce(const std::vector<const Node*>& nodes, const Resources& size,
+                   wire::Wishes::Reader wishes) {
+  std::map<std::string_view, int64_t> byPlace;
+  for (const Node* node : nodes) {
+    const auto spec = *node->spec;
+    byPlace[!wishes.hasGroup()
+                ? ""
+                : view(wishes.getGroup().getByRack() ? spec.getRack() : spec.getName())] +=
+        size.timesIn(Resources::from(spec.getCapacity()));
+  }
+  int64_t most = 0;
+  for (const auto& [place, count] : byPlace) {
+    most =
+        wishes.getGroup().getApart() ? most + std::min<int64_t>(count, 1) : std::max(most, count);
+  }
+  return most;
+}
+
+void requireFitsNodes(const Cluster& cluster, std::vector<const Node*> nodes,
+                      wire::AppSpec::Reader spec) {
+  const Resources size = Resources::from(spec.getSize());
+  narrow(nodes, spec.getWishes());
+  const int64_t most = mostAtOnce(nodes, cluster.policy.counted(size), spec.getWishes());
+  if (most == 0) {
+    const auto capacityOf = [](const Node* node) {
+      return Resources::from(node->spec->getCapacity());
+    };
+    throw Error(
+        "no node is large enough for {}: the largest has {}; ask for less, or add a larger node",
+        size.text(), capacityOf(*std::ranges::max_element(nodes, {}, capacityOf)).text());
+  }
+  if (const uint32_t tasks =
+          spec.getMaster().isBatch() ? spec.getMaster().getBatch().getTasks() : 1;
+      spec.getWishes().getGang() && tasks > most) {
+    throw Error(
+        "a gang of {} tasks of {} can never start: the nodes hold {} at once; ask for fewer or "
+        "smaller ones",
+        tasks, size.text(), most);
+  }
+}
+
+// Work that prefers some hosts prefers their racks next.
+void addRacksOfHosts(const Cluster& cluster, wire::Wishes::Builder wishes) {
+  const auto named = strings(wishes.asReader().getRacks());
+  std::set<std::string> racks(named.begin(), named.end());
+  for (const auto host : wishes.asReader().getHosts()) {
+    racks.insert(str(cluster.nodes.find(view(host))->second.spec->getRack()));
+  }
+  copyInto(wishes.initRacks(racks.size()), racks);
+}
+
 }  // namespace
 
-Owned<wire::AppSpec> admit(const Cluster& cluster, const std::string& user,
-                           wire::AppSpec::Reader spec) {
+Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reader spec) {
   checkShape(spec);
-  const auto capacities = capacitiesFor(cluster, user);
-  return Owned<wire::AppSpec>(spec).with([&](wire::AppSpec::Builder out) {
-    out.setQueue("default");
-    if (!spec.getMaster().isUnmanaged()) {
-      settleSize(Resources::from(spec.getSize()), capacities).write(out.initSize());
+  requireKnownPlaces(cluster, spec.getWishes());
+  const std::string user = str(who.getName());
+  const std::string queue = routeSubmission(cluster.policy, who, view(spec.getQueue()));
+  requireOpenTo(cluster.policy, who, queue);
+  cluster.appCounts.requireRoomInCluster(cluster.policy);
+  cluster.appCounts.requireRoomInQueue(cluster.policy, queue, user);
+  const QueueSettings settings = cluster.policy.queue(queue);
+  const std::string label = Policy::labelFor(*settings, view(spec.getWishes().getLabel()));
+
+  auto admitted = Owned<wire::AppSpec>(spec).with([&](wire::AppSpec::Builder out) {
+    out.setQueue(queue);
+    out.getWishes().setLabel(label);
+    out.getCommand().setTimeLimitMs(
+        std::min(spec.getCommand().getTimeLimitMs(), limits::kTimeLimitMs));
+    out.setKeepContainers(spec.getKeepContainers() || spec.getMaster().isBatch());
+    if (!spec.getWishes().getStrict()) {
+      addRacksOfHosts(cluster, out.getWishes());
     }
-    if (spec.getMaster().isBatch()) {
-      out.setKeepContainers(true);
+    if (!spec.getMaster().isUnmanaged()) {
+      const auto nodes = nodesFor(cluster, user, label);
+      cluster.policy.normalise(*settings, withDefaults(Resources::from(spec.getSize()), nodes))
+          .write(out.initSize());
+      requireFitsNodes(cluster, nodes, out.asReader());
     }
     if (spec.getName().size() == 0 && spec.getCommand().getArguments().size() > 0) {
       const auto program = view(spec.getCommand().getArguments()[0]);
       out.setName(
           std::string(program.substr(program.rfind('/') + 1).substr(0, limits::kNameBytes)));
     }
+  });
+  requireFitsQueue(cluster, *admitted, queue);
+  return admitted;
+}
+
+void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec,
+                      const std::string& queue) {
+  if (spec.getMaster().isUnmanaged()) {
+    return;
+  }
+  const QueueSettings settings = cluster.policy.queue(queue);
+  const auto label = view(spec.getWishes().getLabel());
+  std::ignore = Policy::labelFor(*settings, label);
+  const Resources size = cluster.policy.normalise(*settings, Resources::from(spec.getSize()));
+  Resources total;
+  for (const auto& [name, node] : cluster.nodes) {
+    if (!node.gone() && view(node.spec->getLabel()) == label) {
+      total += Resources::from(node.spec->getCapacity());
+    }
+  }
+  const bool gang = spec.getWishes().getGang() && spec.getMaster().isBatch();
+  cluster.policy.requireWithinMax(
+      queue, label, size.times(gang ? spec.getMaster().getBatch().getTasks() : 1), total);
+}
+
+Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Reader ask) {
+  const QueueSettings queue = cluster.policy.queue(app.queue);
+  const std::string label = Policy::labelFor(*queue, view(ask.getLabel()));
+  const Resources size = cluster.policy.normalise(*queue, Resources::from(ask.getSize()));
+  const auto& sizes = cluster.nodeSizes;
+  if (std::ranges::none_of(sizes, [&](const auto& node) {
+        return node.first == label && cluster.policy.counted(size).fitsIn(node.second);
+      })) {
+    throw Error("no node{} is large enough for {}; ask for less",
+                label.empty() ? "" : " labelled '" + clipped(label) + "'", size.text());
+  }
+  if (ask.getCount() > (ask.getGang() ? limits::kGangSize : limits::kTasks) ||
+      ask.getGroup().getName().size() > limits::kNameBytes) {
+    throw Error(
+        "an ask is for at most {} containers, or {} in a gang, and a group's name has at most {} "
+        "bytes",
+        limits::kTasks, limits::kGangSize, limits::kNameBytes);
+  }
+  return Owned<wire::Ask>(ask).with([&](wire::Ask::Builder out) {
+    out.setLabel(label);
+    out.setForMaster(false);
+    out.setTimeLimitMs(std::min(ask.getTimeLimitMs(), limits::kTimeLimitMs));
+    size.write(out.initSize());
   });
 }
 

@@ -2,10 +2,16 @@
 
 #include "actors/manager/cluster.hpp"
 
+// What could never run is refused at the door. Each of these throws Error, with the remedy.
 namespace heddle::manager {
 
-// Checks a submission and fills in its defaults. Throws Error for what could never run.
-Owned<wire::AppSpec> admit(const Cluster& cluster, const std::string& user,
-                           wire::AppSpec::Reader spec);
+// Checks a submission, chooses its queue and fills in its defaults.
+Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reader spec);
+
+// Checks that an admitted submission could also run in this queue.
+void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec, const std::string& queue);
+
+// Checks a master's own ask, and rounds its size.
+Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Reader ask);
 
 }  // namespace heddle::manager

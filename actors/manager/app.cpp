@@ -67,6 +67,9 @@ App App::from(wire::AppRecord::Reader record) {
   for (const auto attempt : report.getAttempts()) {
     app.attempts.push_back(readAttempt(attempt));
   }
+  for (const uint32_t number : record.getAwaited()) {
+    app.awaited.insert(number);
+  }
   app.failedAttempts = record.getFailedAttempts();
   app.containersEnded = record.getContainersEnded();
   const auto tasks = report.getTasks();
@@ -85,6 +88,8 @@ void App::write(wire::AppRecord::Builder out) const {
   write(out.initReport());
   out.setSubmittedIn(submittedIn);
   out.setSubmitKey(submitKey);
+  const std::vector<uint32_t> numbers(awaited.begin(), awaited.end());
+  out.setAwaited(kj::arrayPtr(numbers.data(), numbers.size()));
   out.setFailedAttempts(failedAttempts);
   out.setContainersEnded(containersEnded);
   if (tasks.firstFailure) {

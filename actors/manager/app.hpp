@@ -2,7 +2,7 @@
 
 #include <deque>
 #include <map>
-#include <optional>
+#include <set>
 
 #include <absl/container/btree_set.h>
 
@@ -100,6 +100,7 @@ struct App {
   std::deque<Attempt> attempts;  // Never empty.
   uint32_t failedAttempts = 0;
   uint64_t containersEnded = 0;
+  std::set<uint32_t> awaited;  // Applications that must succeed before it starts.
   Tasks tasks;
   Owned<wire::AppSpec> spec;  // Dropped at the end, with any secrets in its environment.
 

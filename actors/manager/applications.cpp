@@ -5,6 +5,7 @@
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "actors/model/wishes.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -37,6 +38,16 @@ Outcome outcomeOfBatch(const Tasks& tasks) {
 
 }  // namespace
 
+void describeAttempt(wire::AppSpec::Reader spec, const std::string& user,
+                     wire::AdmitAttempt::Builder out) {
+  out.setUser(user);
+  out.setQueue(spec.getQueue());
+  out.setPriority(spec.getPriority());
+  if (spec.getMaster().isManaged()) {
+    out.setMaster(*asksFor(spec, 1).back());
+  }
+}
+
 void Applications::resume() {
   for (auto& [number, app] : cluster_.apps) {
     if (app.finished()) {
@@ -46,7 +57,7 @@ void Applications::resume() {
       throw Error("the store lacks part of {}; restore a backup with 'heddle admin restore'",
                   app.id.text());
     }
-    unfinished_.insert(number);
+    track(app);
     if (app.attempt().state != AttemptState::ENDED) {
       summonMaster(app);
     }
@@ -54,7 +65,8 @@ void Applications::resume() {
   }
 }
 
-App& Applications::submit(const std::string& user, wire::Submit::Reader request) {
+App& Applications::submit(Who who, wire::Submit::Reader request) {
+  const std::string user = str(who.getName());
   const std::string key = str(request.getKey());
   if (App* earlier = history_.findSubmission(user, key)) {
     return *earlier;
@@ -65,12 +77,8 @@ App& Applications::submit(const std::string& user, wire::Submit::Reader request)
   if (!keys::isSubmitKey(key)) {
     throw Error("a submission's key must be 32 lower-case hex digits");
   }
-  if (unfinished_.size() >= limits::kUnfinishedApps) {
-    throw Error(
-        "the cluster already has {} unfinished applications; wait, or group work with --array",
-        unfinished_.size());
-  }
-  const auto spec = admit(cluster_, user, request.getSpec());
+  const auto spec = admit(cluster_, who, request.getSpec());
+  auto awaited = unfinishedAmong(spec->getAfter());
 
   App& app = cluster_.apps[++cluster_.lastApp];
   app.id = {cluster_.clusterTime, cluster_.lastApp};
@@ -82,6 +90,7 @@ App& Applications::submit(const std::string& user, wire::Submit::Reader request)
   app.kind = static_cast<MasterKind>(spec->getMaster().which());
   app.submittedAt = cluster_.context.now();
   app.spec = spec;
+  app.awaited = std::move(awaited);
   if (app.kind == MasterKind::BATCH) {
     const auto batch = spec->getMaster().getBatch();
     app.tasks.first = batch.getFirstTask();
@@ -94,10 +103,66 @@ App& Applications::submit(const std::string& user, wire::Submit::Reader request)
   cluster_.writeCounters();
   cluster_.journal.put(keys::spec(app.id.number), [&](auto out) { out.setSpec(*spec); });
   history_.addSubmission(app);
-  unfinished_.insert(app.id.number);
+  track(app);
   cluster_.log(Level::kInfo, "{} '{}' submitted by {}", app.id.text(), app.name, user);
   startAttempt(app);
   return app;
+}
+
+std::set<uint32_t> Applications::unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const {
+  std::set<uint32_t> numbers;
+  for (const auto id : ids) {
+    const App& other = cluster_.lookUp(AppId::from(id));
+    if (!other.finished()) {
+      numbers.insert(other.id.number);
+    } else if (other.state != AppState::SUCCEEDED) {
+      throw Error("application {} did not succeed, so nothing can run after it", other.id.number);
+    }
+  }
+  return numbers;
+}
+
+void Applications::track(const App& app) {
+  unfinished_.insert(app.id.number);
+  cluster_.appCounts.add(app.queue, app.user, 1);
+  for (const uint32_t number : app.awaited) {
+    dependants_.emplace(number, app.id.number);
+  }
+}
+
+void Applications::passOnOutcomes() {
+  while (!justFinished_.empty()) {
+    const auto [number, state] = justFinished_.back();
+    justFinished_.pop_back();
+    while (const auto entry = dependants_.extract(number)) {
+      if (!unfinished_.contains(entry.mapped())) {
+        continue;
+      }
+      App& app = cluster_.apps.at(entry.mapped());
+      if (state != AppState::SUCCEEDED) {
+        decide(app, outcome(AppState::FAILED, 1,
+                            fmt::format("it was to run after application {}, which did not succeed",
+                                        number)));
+        continue;
+      }
+      app.awaited.erase(number);
+      cluster_.save(app);
+      if (app.wantsWork()) {
+        summonMaster(app);
+      }
+    }
+  }
+}
+
+void Applications::move(App& app, const std::string& queue) {
+  cluster_.appCounts.add(app.queue, app.user, -1);
+  app.queue = queue;
+  cluster_.appCounts.add(app.queue, app.user, 1);
+  cluster_.save(app);
+  cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
+    app.id.write(out.initMove().initApp());
+    out.getMove().setQueue(queue);
+  });
 }
 
 void Applications::release(App& app) {
@@ -120,14 +185,17 @@ void Applications::startAttempt(App& app) {
 }
 
 void Applications::summonMaster(App& app) {
+  if (!app.awaited.empty()) {
+    return;
+  }
   const Attempt& attempt = app.attempt();
   cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
     auto admitted = out.initAdmitAttempt();
+    describeAttempt(*app.spec, app.user, admitted);
     app.id.write(admitted.initApp());
     admitted.setAttempt(attempt.number);
-    admitted.setUser(app.user);
     admitted.setQueue(app.queue);
-    admitted.setPriority(app.spec->getPriority());
+    admitted.setStarted(app.state != AppState::PENDING || attempt.master);
   });
   if (app.kind == MasterKind::BATCH) {
     const auto who = identity(wire::Role::MASTER, app.user).with([&](auto out) {
@@ -138,24 +206,24 @@ void Applications::summonMaster(App& app) {
         fmt::format("batch-{}", app.id.number), who,
         [start](Context& context) { return std::make_unique<BatchMaster>(context, start); });
   } else if (attempt.state == AttemptState::PLACING) {
-    cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
-      app.id.write(out.initAppAsk().initApp());
-      auto ask = out.getAppAsk().initAsk();
-      ask.setSize(app.spec->getSize());
-      ask.setCount(1);
-    });
+    askForMaster(app);
   } else if (attempt.master) {
     containers_.claim(attempt.master->getContainer());
   }
 }
 
-void Applications::startMaster(App& app, wire::Container::Reader placed) {
-  const auto container =
-      Owned<wire::Container>(placed).with([](auto out) { out.setHoldsMaster(true); });
+void Applications::askForMaster(const App& app) {
+  cluster_.avoid(app, app.spec->getWishes().getAvoid());
+  for (const auto& ask : asksFor(*app.spec, 1)) {
+    cluster_.ask(app, *ask);
+  }
+}
+
+void Applications::startMaster(App& app, wire::Container::Reader container) {
   advance(kAttemptTransitions, app.attempt().state, AttemptEvent::kMasterPlaced);
-  app.attempt().master = startedReport(*container, cluster_.context.now());
+  app.attempt().master = startedReport(container, cluster_.context.now());
   cluster_.save(app);
-  containers_.launch(app, *containers_.grant(*container), Command::from(app.spec->getCommand()));
+  containers_.launch(app, *containers_.grant(container), Command::from(app.spec->getCommand()));
 }
 
 void Applications::finish(App& app, wire::Outcome::Reader reported) {
@@ -189,7 +257,7 @@ void Applications::decide(App& app, const Outcome& outcome) {
   }
   stopWorkers(app, outcome->getState() == AppState::KILLED ? str(outcome->getDiagnostics())
                                                            : "its application is over");
-  if (app.kind != MasterKind::BATCH && !app.masterRegistered) {
+  if (app.kind == MasterKind::BATCH ? !app.awaited.empty() : !app.masterRegistered) {
     endAttempt(app, false, str(outcome->getDiagnostics()));
   }
   concludeIfDrained(app);
@@ -257,7 +325,9 @@ void Applications::recordTask(App& app, wire::Task::Reader task) {
     const Exit exit = Exit::from(task.getRun().getExit());
     app.tasks.firstFailure = outcome(
         AppState::FAILED, exit.status,
-        (app.tasks.total == 1 ? "the task " : fmt::format("task {} ", index)) + exit.text());
+        (app.tasks.total == 1 ? "the task " : fmt::format("task {} ", index)) + exit.text() +
+            (task.getFailures() > 1 ? fmt::format(", on the last of {} tries", task.getFailures())
+                                    : ""));
   }
   app.tasks.close(index);
 }
@@ -310,6 +380,8 @@ void Applications::concludeIfDrained(App& app) {
   cluster_.exchange.send(Address::kScheduler,
                          [&](Draft out) { app.id.write(out.initRemoveApp()); });
   unfinished_.erase(app.id.number);
+  cluster_.appCounts.add(app.queue, app.user, -1);
+  justFinished_.emplace_back(app.id.number, app.state);
   history_.addFinished(app);
   cluster_.log(Level::kInfo, "{} {}", app.id.text(), nameOf(app.state));
 }
@@ -327,14 +399,15 @@ void Applications::watchMaster(App& app) {
       attempt.state == AttemptState::ENDED) {
     return;
   }
-  const Timeouts& timeouts = cluster_.settings.timeouts;
+  const auto timeouts = cluster_.timeouts();
   const Node* node = cluster_.findNode(view(attempt.master->getContainer().getNode()));
-  if (app.state == AppState::FINISHING && ++app.finishingTicks > timeouts.stop / kTick) {
+  if (app.state == AppState::FINISHING && ++app.finishingTicks > timeouts.getStopSeconds()) {
     endAttempt(app, false, "the master did not exit in time");
   } else if (node != nullptr && node->state != NodeState::RUNNING) {
     app.silentTicks = 0;  // The silence is its node's, not its own.
-  } else if (++app.silentTicks > timeouts.master / kTick) {
-    endAttempt(app, true, fmt::format("the master was silent for {} s", timeouts.master.count()));
+  } else if (++app.silentTicks > timeouts.getMasterSeconds()) {
+    endAttempt(app, true,
+               fmt::format("the master was silent for {} s", timeouts.getMasterSeconds()));
   }
 }
 

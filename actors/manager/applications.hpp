@@ -5,6 +5,10 @@
 
 namespace heddle::manager {
 
+// What the scheduler needs to know of an attempt.
+void describeAttempt(wire::AppSpec::Reader spec, const std::string& user,
+                     wire::AdmitAttempt::Builder out);
+
 // The life of applications and their attempts.
 class Applications {
 public:
@@ -14,22 +18,29 @@ public:
   // Takes up the unfinished applications that the store held.
   void resume();
 
-  App& submit(const std::string& user, wire::Submit::Reader request);
+  App& submit(Who who, wire::Submit::Reader request);
+  void move(App& app, const std::string& queue);
   void release(App& app);
 
   // Fixes how the application ends. It is finished once its master and containers are gone.
   void decide(App& app, const Outcome& outcome);
 
-  void startMaster(App& app, wire::Container::Reader placed);
+  void askForMaster(const App& app);
+  void startMaster(App& app, wire::Container::Reader container);
   void finish(App& app, wire::Outcome::Reader reported);
   void endAttempt(App& app, bool atFault, const std::string& diagnostics);
   void recordTask(App& app, wire::Task::Reader task);
   void onContainerEnded(App& app, const Report& report);
   void tick();
 
+  // Starts, or fails, the applications that were waiting for those which have just finished.
+  void passOnOutcomes();
+
   [[nodiscard]] size_t unfinished() const { return unfinished_.size(); }
 
 private:
+  [[nodiscard]] std::set<uint32_t> unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const;
+  void track(const App& app);
   void startAttempt(App& app);
   void summonMaster(App& app);
   void stopWorkers(App& app, const std::string& why);
@@ -40,6 +51,8 @@ private:
   Containers& containers_;
   History history_;
   std::set<uint32_t> unfinished_;
+  std::multimap<uint32_t, uint32_t> dependants_;  // By the application that they wait for.
+  std::vector<std::pair<uint32_t, AppState>> justFinished_;
 };
 
 }  // namespace heddle::manager

@@ -91,6 +91,11 @@ bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received reque
       listContainers(caller, lookUpOwn(request.getListContainers().getApp(), who),
                      request.getListContainers());
       return true;
+    case wire::Message::WHY: explain(caller, lookUp(request.getWhy())); return true;
+    case wire::Message::DRY_RUN: dryRun(caller, who, request.getDryRun()); return true;
+    case wire::Message::LIST_QUEUES:
+      askScheduler(caller, [](Draft out) { out.setListQueues(); });
+      return true;
     case wire::Message::WATCH_APP: {
       const App& app = lookUp(request.getWatchApp().getApp());
       if (app.version == request.getWatchApp().getSeenVersion() && !app.finished()) {
@@ -117,8 +122,13 @@ bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received reque
 bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received request) {
   switch (request.which()) {
     case wire::Message::SUBMIT: submit(caller, who, request.getSubmit()); return true;
+    case wire::Message::MOVE: move(caller, who, request.getMove()); return true;
+    case wire::Message::RELOAD:
+      requireAdmin(who);
+      reload(caller, request.getReload());
+      return true;
     case wire::Message::KILL: {
-      App& app = lookUpOwn(request.getKill(), who);
+      App& app = lookUpManaged(request.getKill(), who);
       requireWritable();
       applications_.decide(
           app, outcome(AppState::KILLED, kKilledStatus, "stopped by " + str(who.getName())));
@@ -156,29 +166,17 @@ bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received req
   }
 }
 
-App& ClientDesk::lookUp(wire::AppId::Reader id) {
-  const auto found = cluster_.apps.find(id.getNumber());
-  const uint64_t time = id.getClusterTime();
-  if (found != cluster_.apps.end() &&
-      (time == 0 || time == found->second.id.clusterTime || time == found->second.submittedIn)) {
-    return found->second;
-  }
-  const bool pruned = found == cluster_.apps.end() && id.getNumber() > 0 &&
-                      id.getNumber() <= cluster_.lastApp &&
-                      (time == 0 || time == cluster_.clusterTime);
-  if (pruned) {
-    throw Error("application {} finished too long ago; its history has been pruned",
-                id.getNumber());
-  }
-  throw Error("there is no application {}; 'heddle apps' lists them", AppId::from(id).text());
-}
-
 App& ClientDesk::lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who) {
   App& app = lookUp(id);
   if (!who.getAdmin() && view(who.getName()) != app.user) {
     throw Error("{} belongs to {}; ask them or an admin", app.id.text(), app.user);
   }
   return app;
+}
+
+App& ClientDesk::lookUpManaged(wire::AppId::Reader id, Who who) {
+  App& app = lookUp(id);
+  return administers(cluster_.policy, who, app.queue) ? app : lookUpOwn(id, who);
 }
 
 void ClientDesk::requireWritable() const {
@@ -189,7 +187,7 @@ void ClientDesk::requireWritable() const {
 
 void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request) {
   const uint32_t lastApp = cluster_.lastApp;
-  answer(caller, applications_.submit(str(who.getName()), request));
+  answer(caller, applications_.submit(who, request));
   if (cluster_.lastApp != lastApp) {
     cluster_.journal.ifCommitFails([this, caller](const std::string& error) {
       cluster_.context.transmit(caller.address, refusal(caller.call, "not submitted: " + error));
@@ -257,20 +255,28 @@ void ClientDesk::listContainers(Caller caller, const App& app,
 
 void ClientDesk::readHistory(Caller caller, const std::string& from, const std::string& until,
                              Presenter present) {
-  if (readsWaiting_[caller.address] >= kMostReadsWaiting) {
-    throw Error("too many requests at once on one connection; wait for some answers");
-  }
-  ++readsWaiting_[caller.address];
+  beginWaiting(caller);
   cluster_.journal.read(from, until, [this, caller, present](wire::Page::Reader page) {
-    if (--readsWaiting_[caller.address] == 0) {
-      readsWaiting_.erase(caller.address);
-    }
+    endWaiting(caller);
     if (page.hasError()) {
       cluster_.exchange.send(caller.address, refusal(caller.call, str(page.getError())));
     } else {
       answer(caller, [&](Draft out) { present(page.getEntries(), out); });
     }
   });
+}
+
+void ClientDesk::beginWaiting(Caller caller) {
+  if (readsWaiting_[caller.address] >= kMostReadsWaiting) {
+    throw Error("too many requests at once on one connection; wait for some answers");
+  }
+  ++readsWaiting_[caller.address];
+}
+
+void ClientDesk::endWaiting(Caller caller) {
+  if (--readsWaiting_[caller.address] == 0) {
+    readsWaiting_.erase(caller.address);
+  }
 }
 
 void ClientDesk::publish() {

@@ -14,6 +14,9 @@ public:
   // False if the message is not a client's request.
   bool receive(Address from, wire::Identity::Reader who, Received message);
 
+  // The answer to a question that was passed on.
+  void receiveFromScheduler(Received answer);
+
   // Answers those who wait for an application or a node that has changed.
   void publish();
 
@@ -39,11 +42,19 @@ private:
   bool query(Caller caller, wire::Identity::Reader who, Received request);
   bool command(Caller caller, wire::Identity::Reader who, Received request);
 
-  App& lookUp(wire::AppId::Reader id);
-  App& lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who);
+  App& lookUp(wire::AppId::Reader id) { return cluster_.lookUp(AppId::from(id)); }
+  App& lookUpOwn(wire::AppId::Reader id, Who who);
+  App& lookUpManaged(wire::AppId::Reader id, Who who);  // Its queue's admins may, too.
   void requireWritable() const;
 
   void submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request);
+  void move(Caller caller, Who who, wire::Move::Reader request);
+  void reload(Caller caller, wire::Config::Reader config);
+  void explain(Caller caller, const App& app);
+  void dryRun(Caller caller, Who who, wire::AppSpec::Reader spec);
+  void askScheduler(Caller caller, const std::function<void(Draft)>& fill);
+  void beginWaiting(Caller caller);
+  void endWaiting(Caller caller);
   void describeCluster(Caller caller);
   void listApps(Caller caller, uint32_t after);
   void listNodes(Caller caller, std::string_view after);
@@ -62,6 +73,8 @@ private:
   Waiters<uint32_t> appWaiters_;
   Waiters<std::string> nodeWaiters_;
   std::map<Address, size_t> readsWaiting_;
+  std::map<uint32_t, Caller> withScheduler_;
+  uint32_t lastQuestion_ = 0;
 };
 
 }  // namespace heddle::manager

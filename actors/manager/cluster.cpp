@@ -6,6 +6,14 @@
 
 namespace heddle::manager {
 
+Owned<wire::Config> configInForce(const Settings& settings, const Snapshot& snapshot) {
+  const auto reload = std::ranges::find_if(snapshot.records,
+                                           [](const Record& record) { return record->isReload(); });
+  const bool reloaded =
+      reload != snapshot.records.end() && (*reload)->getReload().getAt() > settings.configTime;
+  return reloaded ? Owned<wire::Config>((*reload)->getReload().getConfig()) : settings.config;
+}
+
 Cluster::Cluster(Context& actorContext, Exchange& actorExchange, Settings managerSettings,
                  const Snapshot& snapshot)
     : context(actorContext),
@@ -13,7 +21,9 @@ Cluster::Cluster(Context& actorContext, Exchange& actorExchange, Settings manage
       settings(std::move(managerSettings)),
       epoch(snapshot.epoch),
       writeError(snapshot.writeError),
-      journal(actorContext, snapshot.epoch) {
+      journal(actorContext, snapshot.epoch),
+      config(configInForce(settings, snapshot)),
+      policy(config->getPolicy()) {
   App* latest = nullptr;
   for (const Record& record : snapshot.records) {
     load(*record, latest);
@@ -42,7 +52,7 @@ void Cluster::load(wire::Record::Reader record, App*& latest) {
     latest->spec = Owned<wire::AppSpec>(record.getSpec());
   } else if (record.isTask() && latest != nullptr) {
     latest->tasks.setOpen(record.getTask());
-  } else {
+  } else if (!record.isReload()) {
     throw Error("the store holds a record that belongs to nothing; see 'heddle admin inspect'");
   }
 }
@@ -55,6 +65,35 @@ App* Cluster::findApp(const AppId& id) {
 Node* Cluster::findNode(std::string_view name) {
   const auto found = nodes.find(name);
   return found == nodes.end() ? nullptr : &found->second;
+}
+
+App& Cluster::lookUp(const AppId& id) {
+  const auto found = apps.find(id.number);
+  const uint64_t time = id.clusterTime;
+  if (found != apps.end() &&
+      (time == 0 || time == found->second.id.clusterTime || time == found->second.submittedIn)) {
+    return found->second;
+  }
+  const bool pruned = found == apps.end() && id.number > 0 && id.number <= lastApp &&
+                      (time == 0 || time == clusterTime);
+  if (pruned) {
+    throw Error("application {} finished too long ago; its history has been pruned", id.number);
+  }
+  throw Error("there is no application {}; 'heddle apps' lists them", id.text());
+}
+
+void Cluster::ask(const App& app, wire::Ask::Reader wanted) {
+  exchange.send(Address::kScheduler, [&](Draft out) {
+    app.id.write(out.initAppAsk().initApp());
+    out.getAppAsk().setAsk(wanted);
+  });
+}
+
+void Cluster::avoid(const App& app, capnp::List<capnp::Text>::Reader places) {
+  exchange.send(Address::kScheduler, [&](Draft out) {
+    app.id.write(out.initAppAvoids().initApp());
+    out.getAppAvoids().setPlaces(places);
+  });
 }
 
 void Cluster::touch(App& app) {

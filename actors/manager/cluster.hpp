@@ -8,6 +8,7 @@
 #include "actors/manager/journal.hpp"
 #include "actors/manager/node.hpp"
 #include "actors/manager/settings.hpp"
+#include "actors/policy/routing.hpp"
 
 namespace heddle::manager {
 
@@ -17,6 +18,9 @@ struct Snapshot {
   std::vector<Record> records;  // The live ones, in key order.
   std::string writeError;       // If set, the epoch could not be raised, and nothing may change.
 };
+
+// The configuration in force: the file's, unless a reload came after the file was last changed.
+Owned<wire::Config> configInForce(const Settings& settings, const Snapshot& snapshot);
 
 // The tables that the manager's parts work on, and their ways out.
 struct Cluster {
@@ -29,19 +33,30 @@ struct Cluster {
   const uint32_t epoch;
   const std::string writeError;
   Journal journal;
+  Owned<wire::Config> config;
+  Policy policy;
 
   uint64_t clusterTime = 0;
   uint32_t lastApp = 0;
   std::map<uint32_t, App> apps;
   std::map<std::string, Node, std::less<>> nodes;
-  Resources headroom;
+  AppCounts appCounts;
+  std::set<std::pair<std::string, Resources>> nodeSizes;  // Each label and capacity seen so far.
 
   std::set<uint32_t> unsavedApps;
   std::set<uint32_t> changedApps;
   std::set<std::string> changedNodes;
 
+  [[nodiscard]] wire::Config::Timeouts::Reader timeouts() const { return config->getTimeouts(); }
   App* findApp(const AppId& id);
   Node* findNode(std::string_view name);
+
+  // By an id or a number that a user gave. Throws Error if there is none.
+  App& lookUp(const AppId& id);
+
+  // To the scheduler.
+  void ask(const App& app, wire::Ask::Reader wanted);
+  void avoid(const App& app, capnp::List<capnp::Text>::Reader places);
 
   // `touch` wakes an application's watchers; `save` also stores it with the next commit.
   void touch(App& app);

@@ -66,7 +66,10 @@ Owned<wire::Grant> Containers::grant(wire::Container::Reader container) {
   add(ContainerState::kGranted, startedReport(container, 0));
   grantsByTick_.back().push_back(ContainerId::of(container));
   const auto key = deriveNodeKey(cluster_.settings.signingKey, view(container.getNode()));
-  return Owned<wire::Grant>::build([&](auto out) { signGrant(key, container, out); });
+  return Owned<wire::Grant>::build([&](auto out) {
+    signGrant(key, container, out);
+    out.setHost(cluster_.findNode(view(container.getNode()))->spec->getHost());
+  });
 }
 
 void Containers::launch(const App& app, wire::Grant::Reader grant, Command command) {
@@ -77,6 +80,11 @@ void Containers::launch(const App& app, wire::Grant::Reader grant, Command comma
   }
   row->report = startedReport(row->report->getContainer(), cluster_.context.now());
   const auto container = row->report->getContainer();
+  // The scheduler may have counted on the limit that was asked with.
+  if (const std::chrono::milliseconds promised(container.getTimeLimitMs()); promised.count() > 0) {
+    command.timeLimit =
+        command.timeLimit.count() > 0 ? std::min(command.timeLimit, promised) : promised;
+  }
   if (app.kind != MasterKind::BATCH) {
     const auto who =
         identity(container.getHoldsMaster() ? wire::Role::MASTER : wire::Role::WORKER, app.user)
@@ -103,8 +111,13 @@ void Containers::launch(const App& app, wire::Grant::Reader grant, Command comma
 }
 
 void Containers::stop(const ContainerId& id, ExitReason reason, const std::string& diagnostics) {
+  stopWithin(id, reason, diagnostics, uint64_t{cluster_.timeouts().getStopSeconds()} * 1000);
+}
+
+void Containers::stopWithin(const ContainerId& id, ExitReason reason,
+                            const std::string& diagnostics, uint64_t graceMs) {
   Row* row = find(id);
-  if (row == nullptr || row->stop) {
+  if (row == nullptr || (row->stop && row->stop->getStop().getGraceMs() <= graceMs)) {
     return;
   }
   if (row->state == ContainerState::kGranted) {
@@ -116,7 +129,7 @@ void Containers::stop(const ContainerId& id, ExitReason reason, const std::strin
     id.write(stop.initContainer());
     stop.setReason(reason);
     stop.setDiagnostics(diagnostics);
-    stop.setGraceMs(std::chrono::milliseconds(cluster_.settings.timeouts.stop).count());
+    stop.setGraceMs(graceMs);
   });
   if (row->state == ContainerState::kLaunched) {
     cluster_.exchange.send(cluster_.findNode(view(row->report->getContainer().getNode()))->agent,
@@ -196,7 +209,7 @@ void Containers::adopt(const Node& node, wire::ContainerReport::Reader report) {
     row = &add(ContainerState::kLaunched, Report(report));
     row->stop = known.stop;
     row->worker = known.worker;
-    cluster_.exchange.send(Address::kScheduler, [&](Draft out) { out.setAdopt(container); });
+    cluster_.exchange.send(Address::kScheduler, [&](Draft out) { out.setAdopt(report); });
     if (app != nullptr && !container.getHoldsMaster()) {
       cluster_.exchange.send(app->listener(), [&](Draft out) { out.setInherited(container); });
     }
@@ -257,7 +270,7 @@ void Containers::end(const Report& report, bool record) {
 
 void Containers::tick() {
   grantsByTick_.emplace_back();
-  const auto limit = cluster_.settings.timeouts.grant / kTick;
+  const int64_t limit = cluster_.timeouts().getGrantSeconds();
   if (std::ssize(grantsByTick_) <= limit + 1) {
     return;
   }

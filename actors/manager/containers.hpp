@@ -49,6 +49,11 @@ public:
   Owned<wire::Grant> grant(wire::Container::Reader container);
   void launch(const App& app, wire::Grant::Reader grant, Command command);
   void stop(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
+  void stopWithin(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics,
+                  uint64_t graceMs);
+  void revoke(const ContainerId& id, const std::string& why) {
+    giveUp(id, wire::ExitReason::REVOKED, why);
+  }
   void claim(wire::Container::Reader container);
   void revokeGrants(const App& app, const std::string& why);
 

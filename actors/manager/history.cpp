@@ -34,14 +34,14 @@ void History::addFinished(const App& app) {
 }
 
 void History::prune() {
-  const Retention& retention = cluster_.settings.retention;
+  const auto retention = cluster_.config->getHistory();
   const uint64_t now = cluster_.context.now();
   while (!finished_.empty()) {
     const auto [finishedAt, number] = finished_.begin()->first;
     const bool tooMuch =
-        finished_.size() > retention.applications || containers_ > retention.containers;
+        finished_.size() > retention.getApplications() || containers_ > retention.getContainers();
     const uint64_t stayMs = std::max<uint64_t>(
-        kShortestStayMs, tooMuch ? 0 : std::chrono::milliseconds(retention.age).count());
+        kShortestStayMs, tooMuch ? 0 : uint64_t{retention.getAgeSeconds()} * 1000);
     if (now < finishedAt + stayMs) {
       return;
     }

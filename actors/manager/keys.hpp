@@ -12,6 +12,7 @@ namespace heddle::keys {
 
 constexpr const char* kLive = "live/";
 constexpr const char* kCluster = "live/cluster";
+constexpr const char* kReload = "live/reload";
 constexpr const char* kSecrets = "secrets";
 
 inline std::string node(std::string_view name) {

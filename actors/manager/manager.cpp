@@ -19,6 +19,7 @@ Manager::Manager(Context& context, Settings settings, const Snapshot& snapshot)
       nodes_(cluster_, containers_),
       masters_(cluster_, containers_, applications_),
       clients_(cluster_, containers_, applications_, nodes_) {
+  nodes_.resume();
   if (cluster_.writeError.empty()) {
     applications_.resume();
     cluster_.log(Level::kInfo, "epoch {} begins with {} unfinished applications", cluster_.epoch,
@@ -33,7 +34,8 @@ void Manager::receive(Address from, Received message) {
   } else if (from == Address::kStore) {
     cluster_.journal.onReply(message.getStoreReply());
   } else if (from == Address::kScheduler) {
-    receiveFromScheduler(message);
+    message.getCall() != 0 ? clients_.receiveFromScheduler(message)
+                           : masters_.receiveFromScheduler(message);
   } else if (message.isOpened()) {
     peers_.emplace(from, Owned<wire::Identity>(message.getOpened()));
   } else if (const auto peer = peers_.find(from); peer != peers_.end()) {
@@ -49,12 +51,11 @@ void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received
   if (role == wire::Role::USER && clients_.receive(from, who, message)) {
     return;
   }
-  if (!cluster_.writeError.empty()) {
-    exchange().hangUp(from);  // Nodes and masters keep what they know, and dial again.
-    return;
-  }
   if (message.isHeartbeat()) {
     forward(from, message);
+  }
+  if (!cluster_.writeError.empty()) {
+    return;  // Nodes and masters keep what they know, and say it again after the restart.
   }
   if (role == wire::Role::NODE) {
     nodes_.receive(from, view(who.getName()), message);
@@ -62,20 +63,6 @@ void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received
     masters_.receiveFromWorker(from, who, message);
   } else {
     masters_.receive(from, who, message);
-  }
-}
-
-void Manager::receiveFromScheduler(Received message) {
-  if (message.isPlaced()) {
-    masters_.onPlaced(message.getPlaced());
-  } else if (message.isHeadroom()) {
-    cluster_.headroom = Resources::from(message.getHeadroom());
-  } else if (App* app = cluster_.findApp(AppId::from(message.getTooManyAsks()))) {
-    applications_.decide(
-        *app,
-        outcome(AppState::FAILED, 1,
-                fmt::format("its master had more than {} distinct asks; let like tasks share one",
-                            limits::kAsksPerApp)));
   }
 }
 
@@ -94,6 +81,7 @@ void Manager::tick() {
 }
 
 void Manager::beforeSending() {
+  applications_.passOnOutcomes();
   cluster_.writeUnsaved();
   clients_.publish();
   masters_.publish();

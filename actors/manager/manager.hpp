@@ -20,7 +20,6 @@ private:
   void transmit(Address to, Message message) override;
 
   void receiveFromPeer(Address from, wire::Identity::Reader who, Received message);
-  void receiveFromScheduler(Received message);
   void tick();
 
   Cluster cluster_;

@@ -1,11 +1,16 @@
 #include "actors/manager/master_desk.hpp"
 
+#include "actors/manager/admission.hpp"
 #include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle::manager {
 namespace {
 
 using wire::ExitReason;
+
+constexpr const char* kPreemptedWhy = "its queue had borrowed the space, and another needs it back";
 
 bool speaksFor(Address from, wire::Identity::Reader who, const App& app) {
   if (app.attempt().state == AttemptState::ENDED) {
@@ -23,7 +28,7 @@ bool speaksFor(Address from, wire::Identity::Reader who, const App& app) {
 bool mayClaim(const App& app, wire::Container::Reader container) {
   return ContainerId::of(container).app == app.id && !container.getHoldsMaster() &&
          Resources::from(container.getSize()).isValidSize() &&
-         sizeInBytes(container) <= limits::kKib;
+         sizeInBytes(container) <= 4 * limits::kKib;
 }
 
 }  // namespace
@@ -36,13 +41,13 @@ void MasterDesk::receive(Address from, wire::Identity::Reader who, Received mess
   const auto session = sessions_.find(from);
   // A built-in master can crash before it has a session.
   App* app = cluster_.findApp(
-      session != sessions_.end() ? session->second.app : AppId::from(who.getContainer().getApp()));
+      session != sessions_.end() ? session->second : AppId::from(who.getContainer().getApp()));
   if (app != nullptr && app->master == from) {
     app->silentTicks = 0;
     if (message.isClosed()) {
       disconnect(*app, str(message.getClosed()));
-    } else if (message.isHeartbeat() && session != sessions_.end()) {
-      tellHeadroom(from, session->second);
+    } else if (message.isHeartbeat() && app->masterRegistered) {
+      askForHeadroom(*app);
     } else if (app->masterRegistered) {
       serve(*app, message);
     }
@@ -70,7 +75,7 @@ void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
   app->master = from;
   app->masterRegistered = true;
   app->silentTicks = 0;
-  Session& session = sessions_[from] = {app->id};
+  sessions_[from] = app->id;
   if (advance(kAttemptTransitions, app->attempt().state, AttemptEvent::kRegistered)) {
     cluster_.save(*app);
   }
@@ -80,7 +85,7 @@ void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
     for (const auto& entry : cluster_.nodes) {
       cluster_.exchange.send(from, [&](Draft out) { entry.second.write(out.initNodeChanged()); });
     }
-    tellHeadroom(from, session);
+    askForHeadroom(*app);
   }
   brief(*app, request);
 }
@@ -122,6 +127,11 @@ void MasterDesk::serve(App& app, Received message) {
         containers_.stop(id, ExitReason::RELEASED, "");
       }
       break;
+    case wire::Message::AVOID:
+      if (message.getAvoid().size() <= limits::kPlacesNamed) {
+        cluster_.avoid(app, message.getAvoid());
+      }
+      break;
     case wire::Message::PROGRESS:
       app.progress = message.getProgress() > 0 ? std::min(message.getProgress(), 1.0F) : 0;
       cluster_.touch(app);
@@ -144,6 +154,9 @@ void MasterDesk::serve(App& app, Received message) {
 void MasterDesk::serveBatch(App& app, Received message) {
   if (message.isRecordTask()) {
     applications_.recordTask(app, message.getRecordTask());
+  } else if (message.isYield()) {
+    containers_.stopWithin(ContainerId::from(message.getYield().getContainer()),
+                           ExitReason::PREEMPTED, kPreemptedWhy, message.getYield().getGraceMs());
   } else if (message.isReadLines()) {
     cluster_.journal.readLines(keys::input(app.user, app.submitKey), message.getReadLines(),
                                [this, master = app.master](auto page) {
@@ -154,15 +167,24 @@ void MasterDesk::serveBatch(App& app, Received message) {
 }
 
 void MasterDesk::ask(App& app, wire::Ask::Reader ask) {
-  const Resources size = Resources::from(ask.getSize());
-  if (!size.isValidSize() || sizeInBytes(ask) > limits::kKib) {
-    applications_.decide(
-        app, outcome(AppState::FAILED, 1,
-                     fmt::format("its master made a malformed ask, for {}", size.text())));
-  } else if (app.wantsWork()) {
-    cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
-      app.id.write(out.initAppAsk().initApp());
-      out.getAppAsk().setAsk(ask);
+  if (!app.wantsWork()) {
+    return;
+  }
+  if (app.kind == MasterKind::BATCH) {
+    cluster_.ask(app, ask);  // Admitted at submit; no later policy takes that back.
+    return;
+  }
+  try {
+    cluster_.ask(app, *admitAsk(cluster_, app, ask));
+  } catch (const Error& error) {
+    const auto withdrawn = Owned<wire::Ask>::build([&](auto out) {
+      out.setPriority(ask.getPriority());
+      out.setRequestId(ask.getRequestId());
+    });
+    cluster_.ask(app, *withdrawn);
+    cluster_.exchange.send(ask.getCount() > 0 ? app.master : Address::kNobody, [&](Draft out) {
+      out.initAskRefused().setAsk(*withdrawn);
+      out.getAskRefused().setReason(clipped(error.what()));
     });
   }
 }
@@ -199,22 +221,54 @@ void MasterDesk::receiveFromWorker(Address from, wire::Identity::Reader who, Rec
   }
 }
 
-void MasterDesk::onPlaced(wire::Placement::Reader placement) {
-  const auto container = placement.getContainer();
+void MasterDesk::receiveFromScheduler(Received message) {
+  if (message.isPlaced()) {
+    onPlaced(message.getPlaced());
+  } else if (message.isPreempt()) {
+    containers_.stopWithin(ContainerId::from(message.getPreempt()), ExitReason::PREEMPTED,
+                           kPreemptedWhy, 0);
+  } else if (message.isPreemptionWarning()) {
+    const auto id = ContainerId::from(message.getPreemptionWarning().getContainer());
+    if (const App* app = cluster_.findApp(id.app)) {
+      cluster_.log(Level::kInfo, "preempting {} in queue {}", id.text(), app->queue);
+      cluster_.exchange.send(app->listener(), Message(message));
+    }
+  } else if (message.isAppHeadroom()) {
+    if (const App* app = cluster_.findApp(AppId::from(message.getAppHeadroom().getApp()))) {
+      cluster_.exchange.send(app->listener(), [&](Draft out) {
+        out.setHeadroom(message.getAppHeadroom().getHeadroom());
+      });
+    }
+  } else if (App* app = cluster_.findApp(AppId::from(message.getTooManyAsks()))) {
+    applications_.decide(
+        *app,
+        outcome(AppState::FAILED, 1,
+                fmt::format("its master had more than {} distinct asks; let like tasks share one",
+                            limits::kAsksPerApp)));
+  }
+}
+
+void MasterDesk::onPlaced(wire::Container::Reader container) {
   const ContainerId id = ContainerId::of(container);
   App* app = cluster_.findApp(id.app);
+  const bool nodeRuns = cluster_.findNode(view(container.getNode()))->state == NodeState::RUNNING;
   const bool wanted = app != nullptr && app->wantsWork() && app->attempt().number == id.attempt &&
-                      (app->masterRegistered || app->attempt().state == AttemptState::PLACING);
-  if (!wanted) {
+                      containers_.find(id) == nullptr &&
+                      (container.getHoldsMaster() ? app->attempt().state == AttemptState::PLACING
+                                                  : app->masterRegistered);
+  if (!wanted || (container.getHoldsMaster() && !nodeRuns)) {
     cluster_.exchange.send(Address::kScheduler, [&](Draft out) { id.write(out.initFree()); });
-  } else if (cluster_.findNode(view(container.getNode()))->state != NodeState::RUNNING ||
-             containers_.find(id) != nullptr) {
-    cluster_.exchange.send(Address::kScheduler, [&](Draft out) { out.setUnplace(placement); });
-  } else if (app->attempt().state == AttemptState::PLACING) {
+    if (wanted) {
+      applications_.askForMaster(*app);
+    }
+  } else if (container.getHoldsMaster()) {
     applications_.startMaster(*app, container);
   } else {
     const auto grant = containers_.grant(container);
     cluster_.exchange.send(app->master, [&](Draft out) { out.setGranted(*grant); });
+    if (!nodeRuns) {
+      containers_.revoke(id, "its node went away as it was placed");  // So the master asks again.
+    }
   }
 }
 
@@ -227,10 +281,9 @@ void MasterDesk::publish() {
   }
 }
 
-void MasterDesk::tellHeadroom(Address master, Session& session) {
-  if (std::exchange(session.headroom, cluster_.headroom) != cluster_.headroom) {
-    cluster_.exchange.send(master, [&](Draft out) { cluster_.headroom.write(out.initHeadroom()); });
-  }
+void MasterDesk::askForHeadroom(const App& app) {
+  cluster_.exchange.send(Address::kScheduler,
+                         [&](Draft out) { app.id.write(out.initGetHeadroom()); });
 }
 
 void MasterDesk::dismiss(Address peer, const std::string& why) {

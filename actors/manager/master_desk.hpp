@@ -12,17 +12,12 @@ public:
 
   void receive(Address from, wire::Identity::Reader who, Received message);
   void receiveFromWorker(Address from, wire::Identity::Reader who, Received message);
-  void onPlaced(wire::Placement::Reader placement);
+  void receiveFromScheduler(Received message);
 
   // Tells masters of changed nodes.
   void publish();
 
 private:
-  struct Session {
-    AppId app;
-    Resources headroom{-1, -1};  // As last told.
-  };
-
   void registerMaster(Address from, wire::Identity::Reader who,
                       wire::RegisterMaster::Reader request);
   void brief(App& app, wire::RegisterMaster::Reader request);
@@ -30,13 +25,14 @@ private:
   void serveBatch(App& app, Received message);
   void ask(App& app, wire::Ask::Reader ask);
   void disconnect(App& app, const std::string& why);
-  void tellHeadroom(Address master, Session& session);
+  void onPlaced(wire::Container::Reader container);
+  void askForHeadroom(const App& app);
   void dismiss(Address peer, const std::string& why);
 
   Cluster& cluster_;
   Containers& containers_;
   Applications& applications_;
-  std::map<Address, Session> sessions_;
+  std::map<Address, AppId> sessions_;
   std::set<Address> observers_;  // Masters that are told about nodes: all but the built-in ones.
 };
 

@@ -1,4 +1,4 @@
-needs = [appmaster]
+needs = [appmaster, policy]
 manager = declare_dependency(
   link_with: static_library(
     'manager',
@@ -7,6 +7,7 @@ manager = declare_dependency(
       'app.cpp',
       'applications.cpp',
       'client_desk.cpp',
+      'client_scheduling.cpp',
       'cluster.cpp',
       'containers.cpp',
       'history.cpp',

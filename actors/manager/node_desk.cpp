@@ -11,7 +11,7 @@ constexpr int64_t kSuspectTicks = 5;
 bool isOwn(wire::ContainerReport::Reader report, std::string_view node) {
   const auto container = report.getContainer();
   return view(container.getNode()) == node && Resources::from(container.getSize()).isValidSize() &&
-         sizeInBytes(report) <= 2 * limits::kDiagnosticsBytes;
+         sizeInBytes(report) <= 4 * limits::kDiagnosticsBytes;
 }
 
 bool isValid(wire::RegisterNode::Reader request, std::string_view name) {
@@ -22,11 +22,17 @@ bool isValid(wire::RegisterNode::Reader request, std::string_view name) {
   }
   const auto spec = request.getSpec();
   return view(spec.getName()) == name && isPlainName(view(spec.getRack())) &&
-         spec.getOnlyUser().size() <= limits::kNameBytes &&
-         Resources::from(spec.getCapacity()).isValidSize();
+         (spec.getLabel().size() == 0 || isPlainName(view(spec.getLabel()))) &&
+         sizeInBytes(spec) <= 4 * limits::kKib && Resources::from(spec.getCapacity()).isValidSize();
 }
 
 }  // namespace
+
+void NodeDesk::resume() {
+  for (const auto& [name, node] : cluster_.nodes) {
+    announce(node);
+  }
+}
 
 void NodeDesk::receive(Address from, std::string_view name, Received message) {
   if (message.isRegisterNode()) {
@@ -47,9 +53,13 @@ void NodeDesk::receive(Address from, std::string_view name, Received message) {
 
 void NodeDesk::registerNode(Address from, std::string_view name,
                             wire::RegisterNode::Reader request) {
-  if (!isValid(request, name)) {
+  if (!isValid(request, name) || !isWithinLimits(request.getSpec())) {
     cluster_.exchange.send(
-        from, refusal(0, "the registration names another node, or has a bad rack or size"));
+        from,
+        refusal(0,
+                fmt::format("the registration names another node, has a bad rack, label or size, "
+                            "or would give the cluster more than {} labels or {} kinds of resource",
+                            limits::kLabels, limits::kResourceKinds)));
     cluster_.exchange.hangUp(from);
     return;
   }
@@ -74,6 +84,7 @@ void NodeDesk::registerNode(Address from, std::string_view name,
   node.spec = spec;
   node.agent = from;
   node.silentTicks = 0;
+  announce(node);  // What it is, though not yet that it offers.
   advance(kNodeTransitions, node.state, NodeEvent::kRegistered);
   if (news) {
     save(node);
@@ -110,11 +121,22 @@ void NodeDesk::giveUp(Node& node, NodeEvent event, const std::string& why) {
   }
 }
 
+bool NodeDesk::isWithinLimits(wire::NodeSpec::Reader spec) const {
+  std::set<std::string> labels{"", str(spec.getLabel())};
+  Resources kinds = Resources::from(spec.getCapacity());
+  for (const auto& [label, size] : cluster_.nodeSizes) {
+    labels.insert(label);
+    kinds.named.insert(size.named.begin(), size.named.end());
+  }
+  return kinds.named.size() <= limits::kResourceKinds && labels.size() <= limits::kLabels + 1;
+}
+
 void NodeDesk::announce(const Node& node) {
+  cluster_.nodeSizes.emplace(str(node.spec->getLabel()), Resources::from(node.spec->getCapacity()));
   cluster_.changedNodes.insert(str(node.spec->getName()));
   cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
     out.initOfferNode().setSpec(*node.spec);
-    out.getOfferNode().setOffering(node.state == NodeState::RUNNING);
+    out.getOfferNode().setState(node.state);
   });
 }
 
@@ -124,15 +146,14 @@ void NodeDesk::save(const Node& node) {
 }
 
 void NodeDesk::tick() {
-  const auto timeout = cluster_.settings.timeouts.node;
+  const int64_t timeout = cluster_.timeouts().getNodeSeconds();
   for (auto& [name, node] : cluster_.nodes) {
-    if (node.gone() || ++node.silentTicks <= std::min(kSuspectTicks, timeout / kTick)) {
+    if (node.gone() || ++node.silentTicks <= std::min(kSuspectTicks, timeout)) {
       continue;
     }
     suspect(node, "it has gone silent");
-    if (node.silentTicks > timeout / kTick) {
-      giveUp(node, NodeEvent::kExpired,
-             fmt::format("{} was silent for {} s", name, timeout.count()));
+    if (node.silentTicks > timeout) {
+      giveUp(node, NodeEvent::kExpired, fmt::format("{} was silent for {} s", name, timeout));
     }
   }
 }

@@ -9,6 +9,9 @@ class NodeDesk {
 public:
   NodeDesk(Cluster& cluster, Containers& containers) : cluster_(cluster), containers_(containers) {}
 
+  // Tells the scheduler of the nodes that the store held.
+  void resume();
+
   void receive(Address from, std::string_view name, Received message);
   void retire(Node& node);
   void tick();
@@ -17,6 +20,7 @@ private:
   void registerNode(Address from, std::string_view name, wire::RegisterNode::Reader request);
   void suspect(Node& node, std::string_view why);
   void giveUp(Node& node, NodeEvent event, const std::string& why);
+  [[nodiscard]] bool isWithinLimits(wire::NodeSpec::Reader spec) const;
   void announce(const Node& node);
   void save(const Node& node);
 

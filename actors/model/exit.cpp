@@ -32,6 +32,7 @@ std::string Exit::text() const {
     case ExitReason::SIGNALLED:
       return fmt::format("died of signal {}{}", int64_t{status} - kSignalStatusBase, detail);
     case ExitReason::LAUNCH_FAILED: return "could not start" + detail;
+    case ExitReason::OUTPUT_LOST: return "failed" + detail;
     case ExitReason::TIMED_OUT: return "timed out" + detail;
     default: return fmt::format("was {}{}", nameOf(reason), detail);
   }
@@ -39,11 +40,13 @@ std::string Exit::text() const {
 
 int Exit::yarnStatus() const {
   constexpr int kAborted = -100;
+  constexpr int kPreempted = -102;
   constexpr int kKilledByMaster = -105;
   constexpr int kKilledByManager = -106;
   switch (reason) {
     case ExitReason::REVOKED:
     case ExitReason::LOST: return kAborted;
+    case ExitReason::PREEMPTED: return kPreempted;
     case ExitReason::RELEASED: return kKilledByMaster;
     case ExitReason::KILLED: return kKilledByManager;
     default: return status;

@@ -29,7 +29,8 @@ struct Exit {
 
   // The cluster took the container away, so running it again uses up no retry or attempt.
   [[nodiscard]] bool blameless() const {
-    return reason == wire::ExitReason::LOST || reason == wire::ExitReason::REVOKED;
+    return reason == wire::ExitReason::LOST || reason == wire::ExitReason::REVOKED ||
+           reason == wire::ExitReason::PREEMPTED;
   }
 
   // Completes a sentence about the container: "exited with status 3".

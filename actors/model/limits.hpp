@@ -26,8 +26,19 @@ constexpr uint32_t kAttempts = 100;
 constexpr size_t kUnfinishedApps = 100'000;
 constexpr size_t kAsksPerApp = 200'000;
 
+constexpr size_t kResourceKinds = 14;  // Named ones, in a cluster.
+constexpr size_t kLabels = 64;
+constexpr size_t kQueues = 20'000;
+constexpr size_t kQueueDepth = 16;
+constexpr uint32_t kGangSize = 2048;
+constexpr size_t kPlacesNamed = 10'000;  // In one list of hosts, racks or applications.
+
+constexpr int64_t kNamedAmount = 1'000'000'000;
 constexpr int64_t kMilliCores = 1'000'000'000;
 constexpr int64_t kMemoryMib = int64_t{1} << 30;
+
+// A hundred years: no limit in practice, and no overflow when added to a clock.
+constexpr uint64_t kTimeLimitMs = 100ULL * 365 * 24 * 3600 * 1000;
 
 constexpr size_t kNoteBytes = 256 * kKib;
 constexpr size_t kUnacknowledgedNoteBytes = 16 * kMib;

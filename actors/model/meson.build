@@ -13,6 +13,7 @@ model = declare_dependency(
       'resources.cpp',
       'signing.cpp',
       'text.cpp',
+      'wishes.cpp',
     ),
     dependencies: needs,
   ),

@@ -17,7 +17,7 @@ enum class Address : uint64_t {
   kMain,  // The actor that a process's connections lead to: the manager, in the manager's process.
   kScheduler,
   kStore,
-  kProcesses,             // What starts and stops a keeper's containers.
+  kProcesses,  // The rest of this process: for a keeper, what starts and stops containers.
   kFirstConnection = 16,  // Each new connection has a higher address.
   kFirstChild = uint64_t{1} << 62,
 };

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <capnp/message.h>
 
@@ -82,6 +83,15 @@ inline std::string_view view(capnp::Data::Reader data) {
 
 inline std::string str(capnp::Text::Reader text) {
   return std::string(view(text));
+}
+
+inline std::vector<std::string> strings(capnp::List<capnp::Text>::Reader texts) {
+  std::vector<std::string> result;
+  result.reserve(texts.size());
+  for (const auto text : texts) {
+    result.push_back(str(text));
+  }
+  return result;
 }
 
 inline capnp::Data::Reader asData(std::string_view bytes) {

@@ -1,14 +1,35 @@
 #include "actors/model/text.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <kj/encoding.h>
 
 #include "actors/model/limits.hpp"
 
 namespace heddle {
+namespace {
+
+size_t editDistance(std::string_view typed, std::string_view known) {
+  std::vector<size_t> row(known.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : typed) {
+    size_t diagonal = row[0]++;
+    for (size_t column = 1; column < row.size(); ++column) {
+      const size_t replace =
+          diagonal +
+          (absl::ascii_tolower(letter) == absl::ascii_tolower(known[column - 1]) ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replace, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   std::string result;
@@ -30,6 +51,24 @@ std::string clipped(std::string_view text) {
 
 std::string counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string choices(const std::vector<std::string_view>& known) {
+  constexpr size_t kMostListed = 30;
+  const auto listed = std::span(known).first(std::min(known.size(), kMostListed));
+  return fmt::format("; the choices are {}{}", fmt::join(listed, ", "),
+                     listed.size() < known.size() ? " and more" : "");
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string_view>& known) {
+  word = word.substr(0, limits::kNameBytes);
+  const auto nearest =
+      std::ranges::min_element(known, {}, [&](auto name) { return editDistance(word, name); });
+  if (nearest != known.end() &&
+      editDistance(word, *nearest) <= std::max<size_t>(2, nearest->size() / 3)) {
+    return fmt::format("; did you mean '{}'?", *nearest);
+  }
+  return choices(known);
 }
 
 bool isPlainName(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <capnp/schema.h>
 
@@ -17,7 +18,14 @@ std::string clipped(std::string_view text);
 // "1 task", "2 tasks".
 std::string counted(uint64_t count, std::string_view noun);
 
-// Whether a node or rack may have this name. Node names become file names.
+// "; the choices are a, b".
+std::string choices(const std::vector<std::string_view>& known);
+
+// The known word nearest to a mistyped one, as "; did you mean 'x'?", or else a list of the
+// choices.
+std::string suggestion(std::string_view word, const std::vector<std::string_view>& known);
+
+// Whether a node, rack, label or resource may have this name. Node names become file names.
 bool isPlainName(std::string_view name);
 
 std::string enumerantName(capnp::EnumSchema schema, uint16_t value);

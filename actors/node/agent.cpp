@@ -6,6 +6,11 @@
 #include "actors/model/text.hpp"
 
 namespace heddle::node {
+namespace {
+
+constexpr int kKeeperPatienceTicks = 5;
+
+}  // namespace
 
 Agent::Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey)
     : Actor(context), spec_(std::move(spec)), nodeKey_(std::move(nodeKey)), manager_(exchange()) {
@@ -14,17 +19,27 @@ Agent::Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey)
 
 void Agent::receive(Address from, Received message) {
   if (message.isTick()) {
-    context().tickAfter(kTick);
-    manager_.tick();
-    if (!manager_.connected()) {
-      detach();
-    }
+    tick();
   } else if (manager_.hear(from, message)) {
     receiveFromManager(message);
   } else if (message.isOpened()) {
     keeper_ = from;
   } else if (from == keeper_) {
     receiveFromKeeper(message);
+  }
+}
+
+void Agent::tick() {
+  context().tickAfter(kTick);
+  manager_.tick();
+  if (++keeperSilentTicks_ <= kKeeperPatienceTicks) {
+    send(keeper_, [](Draft out) { out.setHeartbeat(); });
+  } else if (state_ != AgentState::kDetached) {
+    context().log(Level::kWarning, "the keeper is not answering, so this node can take no work");
+    manager_.hangUp();
+  }
+  if (!manager_.connected()) {
+    detach();
   }
 }
 
@@ -63,7 +78,10 @@ void Agent::receiveFromManager(Received message) {
 }
 
 void Agent::receiveFromKeeper(Received message) {
-  if (message.isContainers()) {
+  keeperSilentTicks_ = 0;
+  if (message.isHeartbeat()) {
+    attach();
+  } else if (message.isContainers()) {
     for (const auto report : message.getContainers()) {
       containers_.emplace(ContainerId::of(report), Report(report));
     }
@@ -82,7 +100,7 @@ void Agent::receiveFromKeeper(Received message) {
 }
 
 void Agent::attach() {
-  if (manager_.connected() && hasInventory_ &&
+  if (manager_.connected() && hasInventory_ && keeperSilentTicks_ <= kKeeperPatienceTicks &&
       advance(kAgentTransitions, state_, AgentEvent::kAttached)) {
     sendRegistration();
   }

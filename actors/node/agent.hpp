@@ -38,6 +38,7 @@ private:
   void receiveFromManager(Received message);
   void receiveFromKeeper(Received message);
 
+  void tick();
   void attach();
   void detach();
   void sendRegistration();
@@ -51,6 +52,7 @@ private:
   Uplink manager_;
   Address keeper_ = Address::kNobody;
   bool hasInventory_ = false;
+  int keeperSilentTicks_ = 0;
   AgentState state_ = AgentState::kDetached;
   std::map<ContainerId, Report> containers_;
 };

@@ -25,6 +25,8 @@ void Keeper::receiveFromAgent(Received message) {
             .second) {
       forward(Address::kProcesses, message);
     }
+  } else if (message.isHeartbeat()) {
+    forward(agent_, message);
   } else if (message.isStop()) {
     forward(Address::kProcesses, message);
   } else if (message.isForget()) {

@@ -5,34 +5,41 @@
 namespace heddle::scheduler {
 
 size_t FreeSpace::addSlot() {
-  if (slots_ == leaves()) {
-    const auto old = std::exchange(most_, std::vector<Resources>(most_.size() * 2));
-    for (size_t slot = 0; slot < slots_; ++slot) {
-      set(slot, old[slots_ + slot]);
-    }
+  if (slots_ == leaves_) {
+    reshape(2 * leaves_, width_);
   }
   return slots_++;
 }
 
-void FreeSpace::set(size_t slot, const Resources& free) {
-  size_t branch = leaves() + slot;
-  most_[branch] = free;
-  while ((branch /= 2) > 0) {
-    most_[branch] = largestOfEach(most_[2 * branch], most_[(2 * branch) + 1]);
+void FreeSpace::set(size_t slot, const Vector& free) {
+  if (free.width() > width_) {
+    reshape(leaves_, free.width());
+  }
+  size_t branch = leaves_ + slot;
+  for (size_t axis = 0; axis < width_; ++axis) {
+    most_[(branch * width_) + axis] = free[axis];
+  }
+  for (bool changed = true; changed && (branch /= 2) > 0;) {
+    changed = false;
+    for (size_t axis = 0; axis < width_; ++axis) {
+      const int64_t most = std::max(row(2 * branch)[axis], row((2 * branch) + 1)[axis]);
+      changed |= std::exchange(most_[(branch * width_) + axis], most) != most;
+    }
   }
 }
 
-std::optional<size_t> FreeSpace::search(size_t branch, const Resources& size) const {
-  if (!size.fitsIn(most_[branch])) {
-    return std::nullopt;
+void FreeSpace::reshape(size_t leaves, size_t width) {
+  const FreeSpace old = *this;
+  leaves_ = leaves;
+  width_ = width;
+  most_.assign(2 * leaves * width, 0);
+  for (size_t slot = 0; slot < slots_; ++slot) {
+    Vector free;
+    for (size_t axis = 0; axis < old.width_; ++axis) {
+      free.set(axis, old.row(old.leaves_ + slot)[axis]);
+    }
+    set(slot, free);
   }
-  if (branch >= leaves()) {
-    return branch - leaves();
-  }
-  const size_t left = 2 * branch;
-  const size_t roomier = most_[left + 1] > most_[left] ? left + 1 : left;
-  const auto found = search(roomier, size);
-  return found ? found : search(roomier ^ 1U, size);
 }
 
 }  // namespace heddle::scheduler

@@ -1,12 +1,23 @@
-needs = [model]
+needs = [policy]
 scheduler = declare_dependency(
   link_with: static_library(
     'scheduler',
     files(
-      'ask_table.cpp',
+      'activation.cpp',
+      'audit.cpp',
+      'engine.cpp',
+      'explain.cpp',
       'free_space.cpp',
-      'nodes.cpp',
+      'ideal_shares.cpp',
+      'ledger.cpp',
+      'limits.cpp',
+      'placement.cpp',
+      'placer.cpp',
+      'preemption.cpp',
+      'queue_tree.cpp',
       'scheduler.cpp',
+      'turns.cpp',
+      'victims.cpp',
     ),
     dependencies: needs,
   ),

@@ -1,203 +1,144 @@
 #include "actors/scheduler/scheduler.hpp"
 
-namespace heddle::scheduler {
+#include "actors/scheduler/explain.hpp"
 
-Scheduler::Scheduler(Context& context, uint32_t epoch) : Actor(context), epoch_(epoch) {
-  root_.name = "root";
-  root_.children.push_back(std::make_unique<Queue>());
-  leaf().name = "default";
-  leaf().parent = &root_;
+namespace heddle::scheduler {
+namespace {
+
+constexpr std::chrono::milliseconds kFineTick{100};  // Only while something waits.
+
+}  // namespace
+
+Scheduler::Scheduler(Context& context, uint32_t epoch, wire::Policy::Reader policy)
+    : Actor(context), engine_(policy, epoch, *this), lastReading_(context.now()) {}
+
+// The engine's time never runs backwards. While anything waits on it, a jump forwards counts for no
+// more than a few ticks, so no grace period is cut short.
+void Scheduler::readClock() {
+  if (std::exchange(clockRead_, true)) {
+    return;
+  }
+  const uint64_t reading = context().now();
+  const uint64_t passed = reading - std::min(reading, std::exchange(lastReading_, reading));
+  engine_.setTime(engine_.now() +
+                  static_cast<Millis>(tickRequested_ ? std::min<uint64_t>(passed, 1000) : passed));
 }
 
 void Scheduler::receive(Address /*from*/, Received message) {
+  readClock();
   switch (message.which()) {
-    case wire::Message::OFFER_NODE: nodes_.offer(message.getOfferNode()); break;
-    case wire::Message::ADMIT_ATTEMPT: admit(message.getAdmitAttempt()); break;
-    case wire::Message::APP_ASK:
-      if (App* app = find(message.getAppAsk().getApp())) {
-        setAsk(*app, message.getAppAsk().getAsk());
-      }
-      break;
-    case wire::Message::CLEAR_ASKS:
-      if (App* app = find(message.getClearAsks())) {
-        clearAsks(*app);
-      }
-      break;
-    case wire::Message::REMOVE_APP:
-      if (App* app = find(message.getRemoveApp())) {
-        clearAsks(*app);
-        apps_.erase(app->id.number);
-      }
-      break;
+    case wire::Message::FREE: engine_.free(ContainerId::from(message.getFree())); break;
+    case wire::Message::OFFER_NODE: engine_.offer(message.getOfferNode()); break;
+    case wire::Message::ADMIT_ATTEMPT: engine_.admit(message.getAdmitAttempt()); break;
+    case wire::Message::RELOAD: engine_.reconfigure(message.getReload().getPolicy()); break;
     case wire::Message::ADOPT: {
-      const auto container = message.getAdopt();
-      const App* app = find(container.getId().getApp());
-      allocate(ContainerId::of(container), nodes_.named(str(container.getNode())),
-               app != nullptr ? *app->queue : leaf(), Resources::from(container.getSize()));
+      const uint64_t startedAt = message.getAdopt().getStartedAt();
+      engine_.adopt(message.getAdopt().getContainer(),
+                    static_cast<Millis>(lastReading_ - std::min(lastReading_, startedAt)));
       break;
     }
-    case wire::Message::FREE: free(ContainerId::from(message.getFree())); break;
-    case wire::Message::UNPLACE: unplace(message.getUnplace()); break;
-    default: break;
+    case wire::Message::TICK:
+      tickRequested_ = false;
+      tickDue_ = true;
+      break;
+    case wire::Message::WHY:
+    case wire::Message::TRY_ASKS:
+    case wire::Message::LIST_QUEUES:
+    case wire::Message::GET_HEADROOM: questions_.emplace_back(message); break;
+    default: receiveAboutApp(message);
+  }
+}
+
+void Scheduler::receiveAboutApp(Received message) {
+  const auto with = [&](wire::AppId::Reader id, const auto& act) {
+    if (App* app = engine_.find(AppId::from(id))) {
+      act(*app);
+    }
+  };
+  if (message.isAppAsk()) {
+    with(message.getAppAsk().getApp(), [&](App& app) {
+      engine_.ask(app, message.getAppAsk().getAsk());
+      if (app.askEntries > limits::kAsksPerApp) {
+        engine_.clearAsks(app);
+        send(Address::kMain, [&](Draft out) { app.id.write(out.initTooManyAsks()); });
+      }
+    });
+  } else if (message.isAppAvoids()) {
+    with(message.getAppAvoids().getApp(),
+         [&](App& app) { engine_.avoid(app, strings(message.getAppAvoids().getPlaces())); });
+  } else if (message.isClearAsks()) {
+    with(message.getClearAsks(), [&](App& app) { engine_.clearAsks(app); });
+  } else if (message.isRemoveApp()) {
+    with(message.getRemoveApp(), [&](App& app) { engine_.remove(app); });
+  } else if (message.isMove()) {
+    with(message.getMove().getApp(),
+         [&](App& app) { engine_.move(app, str(message.getMove().getQueue())); });
   }
 }
 
 void Scheduler::beforeSending() {
-  schedule(leaf());
-  if (std::exchange(reportedHeadroom_, nodes_.free()) != nodes_.free()) {
-    send(Address::kMain, [&](Draft out) { nodes_.free().write(out.initHeadroom()); });
+  std::exchange(tickDue_, false) ? engine_.tick() : engine_.schedule();
+  for (const Message& question : std::exchange(questions_, {})) {
+    answer(*question);
+  }
+  clockRead_ = false;
+  if (engine_.needsTicks() && !std::exchange(tickRequested_, true)) {
+    context().tickAfter(kFineTick);
   }
 }
 
-App* Scheduler::find(wire::AppId::Reader id) {
-  const auto found = apps_.find(id.getNumber());
-  return found != apps_.end() && found->second.id == AppId::from(id) ? &found->second : nullptr;
-}
-
-void Scheduler::admit(wire::AdmitAttempt::Reader attempt) {
-  App& app = apps_[attempt.getApp().getNumber()];
-  clearAsks(app);
-  app.id = AppId::from(attempt.getApp());
-  app.attempt = attempt.getAttempt();
-  app.user = str(attempt.getUser());
-  app.queue = &leaf();
-  app.priority = attempt.getPriority();
-  app.containersGranted = 0;
-}
-
-void Scheduler::setAsk(App& app, wire::Ask::Reader ask) {
-  editDemand(app, {ask.getPriority(), ask.getRequestId()},
-             [&](Demand& demand) { demand.set(ask); });
-  if (app.askEntries > limits::kAsksPerApp) {
-    clearAsks(app);
-    send(Address::kMain, [&](Draft out) { app.id.write(out.initTooManyAsks()); });
-  }
-}
-
-// Every change to an ask passes through here, which keeps the queue's line in step with it.
-void Scheduler::editDemand(App& app, AskKey key, const std::function<void(Demand&)>& edit) {
-  Demand& demand = app.asks[key];
-  const Turn turn{-int64_t{app.priority}, app.id.number, key};
-  auto& waiting = app.queue->waiting;
-  if (demand.total.count > 0) {
-    const auto line = waiting.find({demand.size, app.user});
-    line->second.erase(turn);
-    if (line->second.empty()) {
-      waiting.erase(line);
-    }
-  }
-  app.askEntries -= demand.entries();
-  edit(demand);
-  app.askEntries += demand.entries();
-  if (demand.total.count > 0) {
-    waiting[{demand.size, app.user}].insert(turn);
-  } else if (demand.entries() == 0) {
-    app.asks.erase(key);
-  }
-}
-
-void Scheduler::clearAsks(App& app) {
-  while (!app.asks.empty()) {
-    editDemand(app, app.asks.begin()->first, [](Demand& demand) { demand = {}; });
-  }
-}
-
-void Scheduler::unplace(wire::Placement::Reader placement) {
-  const auto container = placement.getContainer();
-  free(ContainerId::of(container));
-  App* app = find(container.getId().getApp());
-  if (app != nullptr && app->attempt == container.getId().getAttempt()) {
-    const Node& node = nodes_.named(str(container.getNode()));
-    editDemand(*app, {container.getPriority(), container.getRequestId()}, [&](Demand& demand) {
-      demand.size = Resources::from(container.getSize());
-      demand.restore(placement.getLocality(), node.name, node.rack);
-    });
-  }
-}
-
-void Scheduler::allocate(ContainerId id, Node& node, Queue& queue, const Resources& size) {
-  if (allocations_.try_emplace(id, Allocation{&node, &queue, size}).second) {
-    nodes_.charge(node, size);
-    queue.charge(size);
-  }
-}
-
-void Scheduler::free(ContainerId id) {
-  if (const auto entry = allocations_.extract(id)) {
-    const auto& [node, queue, size] = entry.mapped();
-    nodes_.charge(*node, Resources{} - size);
-    queue->charge(Resources{} - size);
-  }
-}
-
-// Merges the shapes' lines in turn order, leaving a line as soon as its shape finds no room.
-void Scheduler::schedule(Queue& queue) {
-  std::map<Turn, Shape> fronts;
-  for (const auto& [shape, line] : queue.waiting) {
-    fronts.emplace(*line.begin(), shape);
-  }
-  while (!fronts.empty()) {
-    const auto front = fronts.extract(fronts.begin());
-    const Shape& shape = front.mapped();
-    if (nodes_.findRoom(shape.size, shape.user) == nullptr) {
-      continue;
-    }
-    serve(front.key());
-    if (const auto line = queue.waiting.find(shape); line != queue.waiting.end()) {
-      if (const auto next = line->second.upper_bound(front.key()); next != line->second.end()) {
-        fronts.emplace(*next, shape);
-      }
-    }
-  }
-}
-
-void Scheduler::serve(Turn turn) {
-  App& app = apps_.at(turn.app);
-  editDemand(app, turn.ask, [&](Demand& demand) {
-    while (demand.total.count > 0) {
-      const auto spot = nodes_.find(demand, app.user);
-      if (!spot) {
-        return;
-      }
-      demand.take(spot->locality, spot->node->name, spot->node->rack);
-      place(app, turn.ask, demand.size, *spot);
-    }
-  });
-}
-
-void Scheduler::place(App& app, AskKey key, const Resources& size, Spot spot) {
-  const ContainerId id{app.id, app.attempt,
-                       uint64_t{epoch_} << ContainerId::kSequenceBits | ++app.containersGranted};
-  allocate(id, *spot.node, *app.queue, size);
+void Scheduler::answer(Received question) {
   send(Address::kMain, [&](Draft out) {
-    auto placement = out.initPlaced();
-    placement.setLocality(spot.locality);
-    auto container = placement.initContainer();
-    id.write(container.initId());
-    container.setNode(spot.node->name);
-    size.write(container.initSize());
-    container.setPriority(key.priority);
-    container.setRequestId(key.requestId);
-    container.setUser(app.user);
+    out.setCall(question.getCall());
+    if (question.isListQueues()) {
+      const auto reports = reportQueues(engine_);
+      copyInto(out.initQueues(reports.size()), reports);
+    } else if (question.isGetHeadroom()) {
+      App* app = engine_.find(AppId::from(question.getGetHeadroom()));
+      out.initAppHeadroom().setApp(question.getGetHeadroom());
+      (app == nullptr ? Resources() : engine_.headroomOf(*app))
+          .write(out.getAppHeadroom().initHeadroom());
+    } else {
+      const App* app = question.isWhy() ? engine_.find(AppId::from(question.getWhy())) : nullptr;
+      const Explanation explanation = !question.isWhy() ? tryAsks(engine_, question.getTryAsks())
+                                      : app != nullptr  ? explain(engine_, *app)
+                                                        : Explanation{"none", "it has finished"};
+      out.initExplanation().setCause(explanation.cause);
+      out.getExplanation().setText(explanation.text);
+    }
   });
 }
 
-std::string Scheduler::audit() const {
-  std::map<const Node*, Resources> byNode;
-  Resources total;
-  for (const auto& [id, allocation] : allocations_) {
-    byNode[allocation.node] += allocation.size;
-    total += allocation.size;
-  }
-  for (const auto& [name, node] : nodes_.all()) {
-    if (node.used != byNode[&node] || (node.offering && !node.used.fitsIn(node.capacity))) {
-      return name + " is charged " + node.used.text() + " for containers of " +
-             byNode[&node].text();
+void Scheduler::onPlaced(const Placement& placement) {
+  const Allocation& allocation = placement.allocation;
+  const Request& request = *allocation.request;
+  send(Address::kMain, [&](Draft out) {
+    auto container = out.initPlaced();
+    allocation.id.write(container.initId());
+    container.setNode(allocation.node->name);
+    request.size.write(container.initSize());
+    container.setPriority(request.key.priority);
+    container.setRequestId(request.key.requestId);
+    container.setUser(allocation.owner->app->user);
+    container.setHoldsMaster(request.forMaster);
+    container.setTimeLimitMs(request.timeLimit);
+    container.setGangSize(placement.gangSize);
+    container.setGangRank(placement.gangRank);
+    if (request.group) {
+      container.setGroup(*request.group);
     }
-  }
-  return root_.used == total
-             ? ""
-             : "the queue is charged " + root_.used.text() + " for containers of " + total.text();
+  });
+}
+
+void Scheduler::onWarned(const Allocation& victim, Millis grace) {
+  send(Address::kMain, [&](Draft out) {
+    victim.id.write(out.initPreemptionWarning().initContainer());
+    out.getPreemptionWarning().setGraceMs(grace);
+  });
+}
+
+void Scheduler::onPreempted(const Allocation& victim) {
+  send(Address::kMain, [&](Draft out) { victim.id.write(out.initPreempt()); });
 }
 
 }  // namespace heddle::scheduler

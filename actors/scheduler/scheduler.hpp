@@ -1,54 +1,35 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include "actors/model/actor.hpp"
-#include "actors/scheduler/nodes.hpp"
-#include "actors/scheduler/queue.hpp"
+#include "actors/scheduler/engine.hpp"
 
 namespace heddle::scheduler {
 
 // The single writer of capacity. It places work whenever asks or free space change, and a
 // container stays charged until the manager frees it.
-class Scheduler : public Actor {
+class Scheduler : public Actor, private Listener {
 public:
-  struct Allocation {
-    Node* node;
-    Queue* queue;
-    Resources size;
-  };
+  Scheduler(Context& context, uint32_t epoch, wire::Policy::Reader policy);
 
-  Scheduler(Context& context, uint32_t epoch);
-
-  [[nodiscard]] size_t containers() const { return allocations_.size(); }
-
-  // Recounts every total from the containers, and says what disagrees, if anything.
-  [[nodiscard]] std::string audit() const;
+  [[nodiscard]] const Engine& engine() const { return engine_; }
 
 private:
   void receive(Address from, Received message) override;
+  void receiveAboutApp(Received message);
   void beforeSending() override;
+  void answer(Received question);
+  void readClock();
 
-  App* find(wire::AppId::Reader id);
-  Queue& leaf() { return *root_.children.front(); }
-  void admit(wire::AdmitAttempt::Reader attempt);
-  void setAsk(App& app, wire::Ask::Reader ask);
-  void editDemand(App& app, AskKey key, const std::function<void(Demand&)>& edit);
-  void clearAsks(App& app);
-  void unplace(wire::Placement::Reader placement);
-  void allocate(ContainerId id, Node& node, Queue& queue, const Resources& size);
-  void free(ContainerId id);
+  void onPlaced(const Placement& placement) override;
+  void onWarned(const Allocation& victim, Millis grace) override;
+  void onPreempted(const Allocation& victim) override;
 
-  void schedule(Queue& queue);
-  void serve(Turn turn);
-  void place(App& app, AskKey key, const Resources& size, Spot spot);
-
-  uint32_t epoch_;
-  Nodes nodes_;
-  Queue root_;
-  std::map<uint32_t, App> apps_;
-  absl::flat_hash_map<ContainerId, Allocation> allocations_;
-  Resources reportedHeadroom_;
+  Engine engine_;
+  std::vector<Message> questions_;  // Answered once all that came before them has been placed.
+  uint64_t lastReading_;
+  bool clockRead_ = false;
+  bool tickRequested_ = false;
+  bool tickDue_ = false;
 };
 
 }  // namespace heddle::scheduler

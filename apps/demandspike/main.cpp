@@ -10,14 +10,17 @@ class Commands : public heddle::CommandLine {
 public:
   explicit Commands(heddle::Terminal& terminal)
       : CommandLine("demandspike", "demandspike sends HTTP load from a Heddle cluster.", kExample) {
-    withPlan(add("run", "Send requests at a steady rate, and report", kExample, [this, &terminal] {
-      heddle::Client client;
-      return heddle::runAttached(client, terminal,
-                                 {.name = "demandspike",
-                                  .command = {plan_.argumentsFor("master")},
-                                  .size = kMasterSize,
-                                  .maxAttempts = 1});
-    }));
+    auto& run = withPlan(
+        add("run", "Send requests at a steady rate, and report", kExample, [this, &terminal] {
+          heddle::Client client;
+          return heddle::runAttached(client, terminal,
+                                     {.name = "demandspike",
+                                      .queue = queue_,
+                                      .command = {plan_.argumentsFor("master")},
+                                      .size = kMasterSize,
+                                      .maxAttempts = 1});
+        }));
+    run.add_option("--queue", queue_, "The queue to run in");
     auto& sink =
         add("sink", "Answer on loopback, and on Ctrl-C say how many requests came",
             "demandspike sink --port 8080", [this, &terminal] { return runSink(terminal, port_); });
@@ -51,6 +54,7 @@ private:
   }
 
   Plan plan_;
+  std::string queue_;
   uint32_t index_ = 0;
   uint16_t port_ = 0;
 };

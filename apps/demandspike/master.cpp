@@ -12,7 +12,8 @@ constexpr int64_t kDefaultWorkers = 3;
 int64_t roomForWorkers(const Application& app) {
   int64_t room = 0;
   for (const auto& [name, node] : app.nodes()) {
-    if (node.usable()) {
+    if (node.usable() &&
+        node.label == app.nodes().at(heddle::environmentValue("HEDDLE_NODE")).label) {
       room += kWorkerSize.timesIn(name == heddle::environmentValue("HEDDLE_NODE")
                                       ? node.capacity - kMasterSize
                                       : node.capacity);

@@ -6,8 +6,8 @@
 // The processes of a run. Each returns its exit status.
 namespace demandspike {
 
-constexpr heddle::Resources kMasterSize{100, 128};
-constexpr heddle::Resources kWorkerSize{1000, 128};
+inline const heddle::Resources kMasterSize{100, 128};
+inline const heddle::Resources kWorkerSize{1000, 128};
 
 int runMaster(heddle::Terminal& terminal, const Plan& plan);
 int runWorker(const Plan& plan, uint32_t index);

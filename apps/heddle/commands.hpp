@@ -12,28 +12,31 @@ namespace heddle::cli {
 struct DaemonOptions {
   std::string logLevel = "info";
   std::string logFile;
-  std::string config;
+  std::vector<std::string> config;
 };
 
 struct NodeOptions {
   std::string name;
   std::string rack = "default-rack";
+  std::string label;
   Resources size;  // A zero dimension: the machine's.
 };
 
 struct UpOptions {
   uint32_t nodes = 0;  // Zero, here and in `size`: as last time, or else the default.
   Resources size;
-  std::string config;
+  std::vector<std::string> config;
 };
 
 struct RunOptions {
   Submission submission;
   std::vector<std::string> arguments;
   std::vector<std::string> variables;
-  std::optional<std::string> array;
+  std::vector<std::string> preferredHosts;
+  std::vector<std::string> preferredRacks;
   std::optional<std::string> eachLine;
   bool detach = false;
+  bool dryRun = false;
 };
 
 int runManager(const DaemonOptions& daemon);
@@ -43,6 +46,14 @@ int down(Terminal& terminal);
 
 int submit(Terminal& terminal, RunOptions options);
 int kill(Terminal& terminal, const AppId& app);
+
+int why(Terminal& terminal, const AppId& app, bool json);
+int move(Terminal& terminal, const AppId& app, const std::string& queue);
+int listQueues(Terminal& terminal, bool json);
+
+int checkConfig(Terminal& terminal, const std::vector<std::string>& files, bool json);
+int importConfig(Terminal& terminal, const std::vector<std::string>& files);
+int reloadConfig(Terminal& terminal, const std::vector<std::string>& files);
 
 int info(Terminal& terminal, bool json);
 int listApps(Terminal& terminal, bool json);
@@ -54,7 +65,14 @@ int restore(Terminal& terminal, const Path& file);
 int inspect(Terminal& terminal, const Path& file, bool json);
 int release(Terminal& terminal, const AppId& app);
 
+// A queue's path with "root.", and its last part indented to its depth.
+std::string fullPath(const std::string& path);
+std::string indentedName(std::string_view path);
+
 Resources machineSize();
+
+// NAME=value, or NAME for the value that it has here.
+std::string parseVariable(const std::string& option);
 
 // Asks the manager for a node's credential, and saves it in the node's folder.
 void enrolNode(Client& client, const std::string& name);

@@ -9,11 +9,6 @@ Json timeOrNull(uint64_t time) {
   return time == 0 ? Json() : Json(time);
 }
 
-Json sizeJson(wire::Resources::Reader size) {
-  return {{"cores", static_cast<double>(size.getMilliCores()) / 1000},
-          {"memory_mib", size.getMemoryMib()}};
-}
-
 Json attemptJson(wire::Attempt::Reader attempt) {
   return {{"number", attempt.getNumber()},
           {"state", nameOf(attempt.getState())},
@@ -27,6 +22,15 @@ Json attemptJson(wire::Attempt::Reader attempt) {
 
 std::string stateOf(wire::ContainerReport::Reader report) {
   return report.hasExit() ? "ended" : (report.getStartedAt() == 0 ? "granted" : "running");
+}
+
+Json toJson(wire::Resources::Reader size) {
+  Json amounts{{"cores", static_cast<double>(size.getMilliCores()) / 1000},
+               {"memory_mib", size.getMemoryMib()}};
+  for (const auto named : size.getNamed()) {
+    amounts.emplace(str(named.getName()), named.getAmount());
+  }
+  return amounts;
 }
 
 Json toJson(wire::AppReport::Reader app) {
@@ -59,10 +63,13 @@ Json toJson(wire::AppReport::Reader app) {
 }
 
 Json toJson(wire::NodeReport::Reader node) {
-  return {
-      {"name", str(node.getSpec().getName())}, {"state", nameOf(node.getState())},
-      {"rack", str(node.getSpec().getRack())}, {"capacity", sizeJson(node.getSpec().getCapacity())},
-      {"used", sizeJson(node.getUsed())},      {"containers", node.getContainers()}};
+  return {{"name", str(node.getSpec().getName())},
+          {"state", nameOf(node.getState())},
+          {"rack", str(node.getSpec().getRack())},
+          {"label", str(node.getSpec().getLabel())},
+          {"capacity", toJson(node.getSpec().getCapacity())},
+          {"used", toJson(node.getUsed())},
+          {"containers", node.getContainers()}};
 }
 
 Json toJson(wire::ContainerReport::Reader report) {
@@ -70,7 +77,7 @@ Json toJson(wire::ContainerReport::Reader report) {
   return {{"id", ContainerId::of(report).text()},
           {"node", str(report.getContainer().getNode())},
           {"state", stateOf(report)},
-          {"size", sizeJson(report.getContainer().getSize())},
+          {"size", toJson(report.getContainer().getSize())},
           {"started_ms", timeOrNull(report.getStartedAt())},
           {"finished_ms", timeOrNull(report.getFinishedAt())},
           {"exit", report.hasExit() ? Json{{"reason", nameOf(exit.reason)},

@@ -10,6 +10,7 @@ namespace heddle::cli {
 
 using Json = nlohmann::ordered_json;
 
+Json toJson(wire::Resources::Reader size);
 Json toJson(wire::AppReport::Reader app);
 Json toJson(wire::NodeReport::Reader node);
 Json toJson(wire::ContainerReport::Reader report);

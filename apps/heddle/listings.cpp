@@ -1,4 +1,5 @@
 #include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
@@ -114,15 +115,20 @@ int listNodes(Terminal& terminal, bool json) {
     printJson(terminal, toJson(nodes));
     return 0;
   }
-  Rows rows{{"NODE", "STATE", "RACK", "CORES", "MEMORY", "CONTAINERS"}};
+  Rows rows{{"NODE", "STATE", "RACK", "CORES", "MEMORY", "CONTAINERS", "LABEL", "OTHER"}};
   for (const auto& node : nodes) {
     const Resources used = Resources::from(node->getUsed());
     const Resources capacity = Resources::from(node->getSpec().getCapacity());
+    std::vector<std::string> others;
+    for (const auto& [name, amount] : capacity.named) {
+      others.push_back(fmt::format("{} of {} {}", used.get(name), amount, name));
+    }
     rows.push_back(
         {str(node->getSpec().getName()), nameOf(node->getState()), str(node->getSpec().getRack()),
          fmt::format("{} of {}", coresText(used.milliCores), coresText(capacity.milliCores)),
          fmt::format("{} of {}", memoryText(used.memoryMib), memoryText(capacity.memoryMib)),
-         std::to_string(node->getContainers())});
+         std::to_string(node->getContainers()), str(node->getSpec().getLabel()),
+         fmt::format("{}", fmt::join(others, ", "))});
   }
   terminal.print(table(rows));
   return 0;

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
@@ -24,6 +25,12 @@ constexpr std::chrono::seconds kStopTime{15};
 
 // `up` and `down` take turns.
 Fd takeTurn(const Home& home) {
+  if (access(home.managerFolder().c_str(), R_OK) < 0) {
+    throw Error(
+        "the cluster in {} belongs to another user; ask them, or set HEDDLE_HOME to a folder of "
+        "your own",
+        home.root.string());
+  }
   Fd folder = openFile(home.managerFolder(), O_RDONLY);
   check(::flock(folder, LOCK_EX), "lock the cluster's folder");
   return folder;
@@ -45,7 +52,7 @@ bool anythingRuns(const Home& home) {
 }
 
 // Lays the given options over those of the last time, and remembers the result.
-UpOptions settle(const Home& home, const UpOptions& given) {
+UpOptions settle(Terminal& terminal, const Home& home, const UpOptions& given) {
   using nlohmann::json;
   const json last = fs::exists(home.upSettings())
                         ? json::parse(readFile(home.upSettings(), limits::kMib))
@@ -58,20 +65,37 @@ UpOptions settle(const Home& home, const UpOptions& given) {
       next[key] = value;
     }
   }
+  for (const auto& [name, amount] : given.size.named) {
+    next["named"][name] = amount;
+  }
   const std::string lastConfig =
       fs::exists(home.config()) ? readFile(home.config(), kConfigBytes) : "";
-  const std::string config =
-      given.config.empty() ? lastConfig : readFile(given.config, kConfigBytes);
-  Config::parse(config, given.config.empty() ? home.config().string() : given.config);
+  const Config chosen = given.config.empty() ? Config::parse({{home.config(), lastConfig}})
+                                             : Config::load(given.config);
+  const std::string& config = chosen.toml;
+  if (!given.config.empty() && !chosen.notices.empty()) {
+    terminal.notice(
+        chosen.notices.size() == 1
+            ? chosen.notices[0]
+            : fmt::format("the configuration has {} notices; 'heddle config check' lists them",
+                          chosen.notices.size()));
+  }
 
-  const auto resolve = [machine = machineSize()](const json& chosen) {
-    const uint32_t nodes = chosen.value("nodes", 1U);
+  const auto resolve = [machine = machineSize()](const json& saved) {
+    const uint32_t nodes = saved.value("nodes", 1U);
     return std::pair(
         nodes,
-        Resources{chosen.value("milli_cores", std::max<int64_t>(1000, machine.milliCores / nodes)),
-                  chosen.value("memory_mib", std::max<int64_t>(1, machine.memoryMib / nodes))});
+        Resources{saved.value("milli_cores", std::max<int64_t>(1000, machine.milliCores / nodes)),
+                  saved.value("memory_mib", std::max<int64_t>(1, machine.memoryMib / nodes)),
+                  saved.value("named", Resources().named)});
   };
-  if ((resolve(next) != resolve(last) || config != lastConfig) && anythingRuns(home)) {
+  const bool running = anythingRuns(home);
+  if (running && config != lastConfig && resolve(next) == resolve(last)) {
+    throw Error(
+        "the cluster is running with another configuration; apply this one with 'heddle config "
+        "reload'");
+  }
+  if (running && resolve(next) != resolve(last)) {
     throw Error(
         "the cluster is running with other settings; run 'heddle down' first, or 'heddle up' with "
         "no options");
@@ -79,7 +103,8 @@ UpOptions settle(const Home& home, const UpOptions& given) {
   if (next != last) {
     replaceFile(home.upSettings(), next.dump());
   }
-  if (config != lastConfig) {
+  if (!running &&
+      !given.config.empty()) {  // Even if it is the same, so that it outranks any reload.
     replaceFile(home.config(), config);
   }
   return {resolve(next).first, resolve(next).second};
@@ -195,20 +220,30 @@ int up(Terminal& terminal, const UpOptions& options) {
   home.create();
   setenv("HEDDLE_HOME", home.root.c_str(), 1);
   const Fd turn = takeTurn(home);
-  const UpOptions plan = settle(home, options);
+  const UpOptions plan = settle(terminal, home, options);
   fs::remove(home.stoppedMark());
 
   const Daemon manager(home, "manager", {"manager"});
   Client client(home, Session::AtFirst::kWait);
+  client.control().onOutage = [&] {
+    terminal.notice("waiting for the manager to answer; see " + home.logFile("manager").string());
+  };
   manager.await(client, Message::build([](Draft out) { out.setGetInfo(); }));
   std::map<std::string, Daemon> nodes;
   for (uint32_t number = 1; number <= plan.nodes; ++number) {
     const std::string name = fmt::format("node-{}", number);
     enrolNode(client, name);
-    nodes.try_emplace(
-        name, home, name,
-        std::vector<std::string>{"node", "--name", name, "--cores", coresText(plan.size.milliCores),
-                                 "--memory", fmt::format("{}M", plan.size.memoryMib)});
+    std::vector<std::string> arguments{"node",
+                                       "--name",
+                                       name,
+                                       "--cores",
+                                       coresText(plan.size.milliCores),
+                                       "--memory",
+                                       fmt::format("{}M", plan.size.memoryMib)};
+    for (const auto& [resource, amount] : plan.size.named) {
+      arguments.insert(arguments.end(), {"--resource", fmt::format("{}={}", resource, amount)});
+    }
+    nodes.try_emplace(name, home, name, arguments);
   }
   size_t started = manager.started() ? 1 : 0;
   for (const auto& node : nodes) {

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "apps/heddle/commands.hpp"
+#include "apps/heddle/task_list.hpp"
 #include "runtime/client/command_line.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/exec/keeper_process.hpp"
@@ -18,6 +19,7 @@ public:
     addSubmitting();
     addApplications();
     addListings();
+    addConfig();
     addAdmin();
     addDaemons();
   }
@@ -30,6 +32,60 @@ private:
     addParsed(command, "--memory", size.memoryMib, parseMemoryMib,
               "Memory of " + whose + ", like 512M or 8G")
         ->type_name("SIZE");
+    addNamedResources(command, size, whose);
+  }
+
+  static void addNamedResources(CLI::App& command, Resources& size, const std::string& whose) {
+    addEach(
+        command, "--gpus",
+        [&size](const std::string& count) { parseNamedResource("gpu=" + count, size); },
+        "GPUs of " + whose)
+        ->type_name("N");
+    addEach(
+        command, "--resource", [&size](const std::string& text) { parseNamedResource(text, size); },
+        "Any other resource of " + whose)
+        ->type_name("NAME=N");
+  }
+
+  static CLI::Option* addFiles(CLI::App& command, const std::string& name,
+                               std::vector<std::string>& files) {
+    return command.add_option(name, files, "A TOML file, or Hadoop's XML files")
+        ->take_all()
+        ->type_name("FILE");
+  }
+
+  void addWishes(CLI::App& command) {
+    Submission::Wishes& wishes = run_.submission.wishes;
+    command.add_option("--label", wishes.label, "Run on nodes with this label")->type_name("NAME");
+    auto* host = addNames(command, "--host", wishes.hosts, "Run only on these nodes");
+    auto* rack = addNames(command, "--rack", wishes.racks, "Run only in these racks");
+    addNames(command, "--prefer-host", run_.preferredHosts,
+             "Wait briefly for these nodes, then their racks")
+        ->excludes(host, rack);
+    addNames(command, "--prefer-rack", run_.preferredRacks, "Wait briefly for these racks")
+        ->excludes(host, rack);
+    addNames(command, "--avoid", wishes.avoid, "Stay off these nodes or racks");
+    addEach(
+        command, "--after",
+        [this](const std::string& app) { run_.submission.after.push_back(AppId::parse(app)); },
+        "Start once these applications have succeeded")
+        ->delimiter(',')
+        ->type_name("APP");
+    command.add_flag("--dry-run", run_.dryRun, "Say where it would start now, or why it would not");
+  }
+
+  static CLI::Option* addGrouping(CLI::App& command, const std::string& name, Group& group,
+                                  const std::string& help) {
+    return addParsed(
+               command, name, group,
+               [apart = name == "--apart"](const std::string& scope) {
+                 if (scope != "node" && scope != "rack") {
+                   throw Error("'{}' is neither node nor rack", scope);
+                 }
+                 return Group{"tasks", apart, scope == "rack"};
+               },
+               help)
+        ->type_name("node|rack");
   }
 
   CLI::App& withApp(CLI::App& command) {
@@ -49,7 +105,7 @@ private:
     addCount(start, "--nodes", up_.nodes, 1, 256,
              "How many nodes (default 1); they divide the machine");
     addSize(start, up_.size, "each node");
-    start.add_option("--config", up_.config, "A configuration file")->type_name("FILE");
+    addFiles(start, "--config", up_.config);
     add("down", "Stop that cluster and its containers", "heddle down",
         [this] { return down(terminal_); });
   }
@@ -70,9 +126,13 @@ private:
     addParsed(command, "--time-limit", submission.command.timeLimit, parseDuration,
               "Stop " + whose + " after this long, like 90s or 2h")
         ->type_name("TIME");
-    addRepeated(command, "--env", run_.variables, "Pass a variable on, or set one; may be repeated")
+    addEach(
+        command, "--env",
+        [this](const std::string& text) { run_.variables.push_back(parseVariable(text)); },
+        "Pass a variable on, or set one; may be repeated")
         ->type_name("NAME[=VALUE]");
     command.add_flag("--detach", run_.detach, "Print the application's id and return");
+    addWishes(command);
     addProgram(command, run_.arguments);
     return command;
   }
@@ -82,7 +142,10 @@ private:
                              "heddle run --each-line files.txt -- sha256sum {}",
                              wire::MasterKind::BATCH, "each task");
     auto* array =
-        run.add_option("--array", run_.array, "One task for each number, in HEDDLE_TASK_INDEX")
+        addEach(
+            run, "--array",
+            [this](const std::string& range) { parseArray(range, run_.submission.batch); },
+            "One task for each number, in HEDDLE_TASK_INDEX")
             ->type_name("FIRST-LAST");
     run.add_option("--each-line", run_.eachLine,
                    "One task for each line, in place of {}; - reads stdin")
@@ -90,6 +153,13 @@ private:
         ->excludes(array);
     addCount(run, "--retries", run_.submission.batch.retries, 0, limits::kRetries,
              "Run a failed task again, up to this many times");
+
+    run.add_flag("--gang", run_.submission.wishes.gang, "Start all tasks at once, or none");
+    auto* together = addGrouping(run, "--together", run_.submission.wishes.group,
+                                 "Keep the tasks on one node, or in one rack");
+    addGrouping(run, "--apart", run_.submission.wishes.group,
+                "Run at most one task on each node, or in each rack")
+        ->excludes(together);
 
     auto& own = addSubmitter("submit", "Submit an application that has its own AppMaster",
                              "heddle submit --cores 0.1 -- ./my-master", wire::MasterKind::MANAGED,
@@ -119,6 +189,12 @@ private:
     logs.add_option("--container", logs_.container, "Only this container")
         ->type_name("ID")
         ->excludes(task);
+    withJson(withApp(add("why", "Say why an application waits", "heddle why 7",
+                         [this] { return why(terminal_, app_, json_); })));
+    auto& moving =
+        withApp(add("move", "Carry an application to another queue", "heddle move 7 prod",
+                    [this] { return move(terminal_, app_, queue_); }));
+    moving.add_option("QUEUE,--queue", queue_, "A leaf queue")->required();
     withApp(add("kill", "Stop an application, and wait until it is gone", "heddle kill 7",
                 [this] { return kill(terminal_, app_); }));
   }
@@ -128,8 +204,30 @@ private:
                  [this] { return listApps(terminal_, json_); }));
     withJson(add("nodes", "List nodes", "heddle nodes --json",
                  [this] { return listNodes(terminal_, json_); }));
+    withJson(add("queues", "Draw the queues, with their use and shares", "heddle queues",
+                 [this] { return listQueues(terminal_, json_); }));
     withJson(add("info", "Describe the cluster", "heddle info --json",
                  [this] { return info(terminal_, json_); }));
+  }
+
+  void addConfig() {
+    auto& config = addGroup("config", "Check, convert or apply a configuration",
+                            "heddle config check heddle.toml");
+    addFiles(withJson(add(config, "check", "Check a configuration, and show its queues",
+                          "heddle config check capacity-scheduler.xml yarn-site.xml",
+                          [this] { return checkConfig(terminal_, files_, json_); })),
+             "FILE", files_)
+        ->required();
+    addFiles(add(config, "import", "Print the TOML that means the same as Hadoop's files",
+                 "heddle config import fair-scheduler.xml > heddle.toml",
+                 [this] { return importConfig(terminal_, files_); }),
+             "FILE", files_)
+        ->required();
+    addFiles(
+        add(config, "reload", "Apply a configuration to the running cluster, whole or not at all",
+            "heddle config reload heddle.toml", [this] { return reloadConfig(terminal_, files_); }),
+        "FILE", files_)
+        ->required();
   }
 
   void addAdmin() {
@@ -159,15 +257,16 @@ private:
   }
 
   void addDaemons() {
-    withLogging(add("manager", "Run the manager in the foreground",
-                    "heddle manager --config heddle.toml", [this] { return runManager(daemon_); }))
-        .add_option("--config", daemon_.config, "A configuration file")
-        ->type_name("FILE");
+    addFiles(withLogging(add("manager", "Run the manager in the foreground",
+                             "heddle manager --config heddle.toml",
+                             [this] { return runManager(daemon_); })),
+             "--config", daemon_.config);
     auto& node = withLogging(add("node", "Run a node in the foreground",
                                  "heddle node --name big-1 --rack r1 --cores 8",
                                  [this] { return runNode(daemon_, node_); }));
     node.add_option("--name", node_.name, "The node's name (default: the host's)");
     node.add_option("--rack", node_.rack, "The rack that it is in");
+    node.add_option("--label", node_.label, "Take only work that names this label");
     addSize(node, node_.size, "the node");
     add("keeper", "", "",
         [this] {
@@ -187,6 +286,8 @@ private:
   LogChoice logs_;
   AppId app_;
   std::string file_;
+  std::vector<std::string> files_;
+  std::string queue_;
   bool json_ = false;
   bool containers_ = false;
 };

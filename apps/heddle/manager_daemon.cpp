@@ -63,10 +63,22 @@ Owned<wire::Keys> loadKeys(SqliteDatabase& database) {
   return Owned<wire::Keys>(database.get(keys::kSecrets)->getKeys());
 }
 
-std::vector<Member> castFromStore(const Home& home, const manager::Settings& settings) {
+uint64_t lastChangeOf(const std::vector<std::string>& files) {
+  std::chrono::milliseconds latest{0};
+  for (const std::string& file : files) {
+    const auto changed = std::chrono::file_clock::to_sys(std::filesystem::last_write_time(file));
+    latest =
+        std::max(latest, std::chrono::ceil<std::chrono::milliseconds>(changed.time_since_epoch()));
+  }
+  return latest.count();
+}
+
+std::vector<Member> castFromStore(const Home& home, const manager::Settings& settings,
+                                  std::vector<std::string>& admins) {
   const auto database = std::make_shared<SqliteDatabase>(home.store());
   const auto snapshot = std::make_shared<manager::Snapshot>(takeOver(*database));
   database->inputs().eraseAllBut(inputsInUse(snapshot->records));
+  admins = strings(manager::configInForce(settings, *snapshot)->getAdmins());
   return managerCast(database, snapshot, settings);
 }
 
@@ -75,10 +87,11 @@ std::vector<Member> castFromStore(const Home& home, const manager::Settings& set
 int runManager(const DaemonOptions& daemon) {
   const Home home = Home::own();
   home.create();
-  const Path configFile = daemon.config.empty() ? home.config() : Path(daemon.config);
-  const Config config = daemon.config.empty() && !std::filesystem::exists(configFile)
-                            ? Config()
-                            : Config::load(configFile);
+  const bool hasOwn = daemon.config.empty() && std::filesystem::exists(home.config());
+  const auto files = hasOwn ? std::vector<std::string>{home.config()} : daemon.config;
+  const Config config = Config::load(files);
+  const std::string listen = str(config.settings->getListen());
+  const std::string advertise = str(config.settings->getAdvertise());
   const PidFile running(home.pidFile("manager"), "a manager");
   startLogging(daemon.logLevel, daemon.logFile);
   raiseDescriptorLimit();
@@ -90,16 +103,22 @@ int runManager(const DaemonOptions& daemon) {
   // Stays open, so that a restart on a full disk need not create SQLite's side files again.
   SqliteDatabase database(home.store());
   const auto secrets = loadKeys(database);
-  Listener tcp =
-      config.listen.empty() ? listenOnLoopback(loop, home) : listenOn(loop, config.listen);
+  Listener tcp = listen.empty() ? listenOnLoopback(loop, home) : listenOn(loop, listen);
   const manager::Settings settings{
-      config.timeouts, config.retention, std::string(view(secrets->getSigningKey())),
-      config.advertise.empty() ? tcp.address : config.advertise, str(secrets->getAuthority())};
+      config.settings, lastChangeOf(files), std::string(view(secrets->getSigningKey())),
+      advertise.empty() ? tcp.address : advertise, str(secrets->getAuthority())};
+  for (const std::string& notice : config.notices) {
+    log(Level::kWarning, "config", notice);
+  }
 
+  std::vector<std::string> admins;
   Supervisor supervisor(loop, kActorThreads, Supervisor::OnCrash::kRestart,
-                        [&] { return castFromStore(home, settings); });
+                        [&] { return castFromStore(home, settings, admins); });
+  supervisor.onLocalMessage = [&](const Message& reload) {
+    admins = strings(reload->getReload().getAdmins());
+  };
   Relay relay(loop, home.managerFolder());
-  Gate gate(loop, secrets, config.admins,
+  Gate gate(loop, secrets, admins,
             [&](kj::Own<Connection> connection, const Owned<wire::Identity>& who, bool bulk) {
               return bulk ? relay.serve(std::move(connection), who)
                           : supervisor.attach(std::move(connection), who);

@@ -4,11 +4,13 @@ heddle_app = declare_dependency(
     'heddle',
     files(
       'admin.cpp',
+      'configuring.cpp',
       'json.cpp',
       'listings.cpp',
       'local_cluster.cpp',
       'manager_daemon.cpp',
       'node_daemon.cpp',
+      'queues.cpp',
       'submitting.cpp',
       'task_list.cpp',
     ),

@@ -29,8 +29,11 @@ Owned<wire::NodeSpec> specOf(const NodeOptions& options) {
   return Owned<wire::NodeSpec>::build([&](auto out) {
     out.setName(options.name);
     out.setRack(options.rack);
+    out.setLabel(options.label);
+    out.setHost(hostName());
     Resources{options.size.milliCores > 0 ? options.size.milliCores : machine.milliCores,
-              options.size.memoryMib > 0 ? options.size.memoryMib : machine.memoryMib}
+              options.size.memoryMib > 0 ? options.size.memoryMib : machine.memoryMib,
+              options.size.named}
         .write(out.initCapacity());
     if (geteuid() != 0) {
       out.setOnlyUser(accountOf(geteuid()).name);
@@ -87,10 +90,11 @@ void enrolNode(Client& client, const std::string& name) {
 
 int runNode(const DaemonOptions& daemon, NodeOptions options) {
   options.name = options.name.empty() ? hostName() : options.name;
-  for (const std::string& name : {options.name, options.rack}) {
+  for (const std::string& name :
+       {options.name, options.rack, options.label.empty() ? "none" : options.label}) {
     if (!isPlainName(name) || name == "manager") {
       throw Error(
-          "'{}' cannot name a node or rack; use letters, digits, '-', '_' and '.', and not "
+          "'{}' cannot name a node, rack or label; use letters, digits, '-', '_' and '.', and not "
           "'manager'",
           name);
     }

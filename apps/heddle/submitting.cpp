@@ -6,25 +6,21 @@
 #include "apps/heddle/task_list.hpp"
 
 namespace heddle::cli {
-namespace {
 
-// NAME=value, or NAME for the value that it has here.
-std::string variableFrom(const std::string& option) {
+std::string parseVariable(const std::string& option) {
   const size_t equals = option.find('=');
   if (option.empty() || equals == 0) {
-    throw Error("--env: '{}' names no variable; write NAME or NAME=value", option);
+    throw Error("'{}' names no variable; write NAME or NAME=value", option);
   }
   if (equals != std::string::npos) {
     return option;
   }
   const char* value = std::getenv(option.c_str());
   if (value == nullptr) {
-    throw Error("--env: {0} is not set here; export it, or write {0}=value", option);
+    throw Error("{0} is not set here; export it, or write {0}=value", option);
   }
   return option + "=" + value;
 }
-
-}  // namespace
 
 int submit(Terminal& terminal, RunOptions options) {
   Submission& submission = options.submission;
@@ -32,11 +28,15 @@ int submit(Terminal& terminal, RunOptions options) {
   submission.command = commandFromHere(options.arguments);
   submission.command.timeLimit = timeLimit;
   for (const std::string& option : options.variables) {
-    submission.command.environment.push_back(variableFrom(option));
+    submission.command.environment.push_back(option);
   }
-  if (options.array) {
-    parseArray(*options.array, submission.batch);
-  } else if (options.eachLine == "-") {
+  Submission::Wishes& wishes = submission.wishes;
+  wishes.strict = !wishes.hosts.empty() || !wishes.racks.empty();
+  if (!wishes.strict) {
+    wishes.hosts = options.preferredHosts;
+    wishes.racks = options.preferredRacks;
+  }
+  if (options.eachLine == "-") {
     parseLines(readAll(STDIN_FILENO, "the input", limits::kInputBytes), "the input",
                submission.batch);
   } else if (options.eachLine) {
@@ -44,6 +44,11 @@ int submit(Terminal& terminal, RunOptions options) {
                submission.batch);
   }
   Client client;
+  if (options.dryRun) {
+    const Message reply = client.call([&](Draft out) { submission.write(out.initDryRun()); });
+    terminal.print(printable(view(reply->getExplanation().getText())) + "\n");
+    return 0;
+  }
   if (!options.detach) {
     return runAttached(client, terminal, submission);
   }
@@ -63,6 +68,16 @@ int kill(Terminal& terminal, const AppId& app) {
   terminal.notice(byUs ? fmt::format("application {} was killed", app.number)
                        : fmt::format("application {} had already ended: {}", app.number,
                                      nameOf(report->getState())));
+  return 0;
+}
+
+int move(Terminal& terminal, const AppId& app, const std::string& queue) {
+  const Message reply = Client().call([&](Draft out) {
+    app.write(out.initMove().initApp());
+    out.getMove().setQueue(queue);
+  });
+  terminal.notice(fmt::format("application {} is now in queue '{}'", app.number,
+                              view(reply->getApp().getQueue())));
   return 0;
 }
 

@@ -8,14 +8,14 @@ namespace heddle::cli {
 
 void parseArray(std::string_view range, Submission::Batch& batch) {
   const size_t dash = range.find('-');
-  uint32_t last = 0;
+  uint64_t last = 0;
   if (dash == std::string_view::npos ||
       !absl::SimpleAtoi(std::string(range.substr(0, dash)), &batch.firstTask) ||
       !absl::SimpleAtoi(std::string(range.substr(dash + 1)), &last) || last < batch.firstTask) {
-    throw Error("--array: '{}' is not a range of task numbers; write it like 1-100", range);
+    throw Error("'{}' is not a range of task numbers; write it like 1-100", range);
   }
   if (last - batch.firstTask >= limits::kTasks) {
-    throw Error("--array: '{}' is more than {} tasks; split it", range, limits::kTasks);
+    throw Error("'{}' is more than {} tasks; split it", range, limits::kTasks);
   }
   batch.tasks = last - batch.firstTask + 1;
 }
@@ -23,7 +23,7 @@ void parseArray(std::string_view range, Submission::Batch& batch) {
 void parseLines(std::string_view text, std::string_view name, Submission::Batch& batch) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.find('\0') != std::string_view::npos) {
-    throw Error("{} holds zero bytes, as UTF-16 and 'find -print0' do; save it as UTF-8 lines",
+    throw Error("{} holds NUL bytes, as UTF-16 and 'find -print0' do; save it as UTF-8 lines",
                 name);
   }
   batch.firstTask = 1;

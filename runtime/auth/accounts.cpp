@@ -9,6 +9,8 @@
 namespace heddle {
 namespace {
 
+constexpr auto kNoGroup = static_cast<gid_t>(-1);
+
 template <class Key, class LookUp>
 std::optional<Account> lookUp(LookUp function, Key key) {
   passwd entry{};
@@ -33,12 +35,22 @@ std::vector<gid_t> Account::groups() const {
   return ids;
 }
 
+std::vector<std::string> Account::groupNames() const {
+  std::vector<std::string> names;
+  for (const gid_t id : gid == kNoGroup ? std::vector<gid_t>() : groups()) {
+    if (const group* entry = getgrgid(id)) {
+      names.emplace_back(entry->gr_name);
+    }
+  }
+  return names;
+}
+
 std::optional<Account> findAccount(const std::string& name) {
   return lookUp(getpwnam_r, name.c_str());
 }
 
 Account accountOf(uid_t uid) {
-  return lookUp(getpwuid_r, uid).value_or(Account{std::to_string(uid), uid, getegid(), "/"});
+  return lookUp(getpwuid_r, uid).value_or(Account{std::to_string(uid), uid, kNoGroup, "/"});
 }
 
 }  // namespace heddle

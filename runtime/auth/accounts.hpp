@@ -14,7 +14,8 @@ struct Account {
   gid_t gid;
   std::string home;
 
-  [[nodiscard]] std::vector<gid_t> groups() const;
+  [[nodiscard]] std::vector<gid_t> groups() const;  // The primary one first.
+  [[nodiscard]] std::vector<std::string> groupNames() const;
 };
 
 std::optional<Account> findAccount(const std::string& name);

@@ -50,7 +50,12 @@ kj::Own<kj::TlsContext> clientContext(const Credential& credential) {
 kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane) {
   auto connection = connectToPath(loop, home.socket());
   if (connection.get() != nullptr) {
-    return sayHello(std::move(connection), {}, lane);
+    return sayHello(std::move(connection), {}, lane)
+        .exclusiveJoin(loop.after(kDialTime).then([home]() -> kj::Promise<kj::Own<Connection>> {
+          return unreachable(fmt::format(
+              "the manager in {} is not answering; if it is stuck, kill it and run 'heddle up'",
+              home.root.string()));
+        }));
   }
   if (errno == EACCES) {
     return failure(fmt::format("you may not open {}; ask its owner for access to that folder",

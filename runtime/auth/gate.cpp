@@ -27,10 +27,11 @@ kj::Own<kj::TlsContext> serverContext(wire::Keys::Reader keys) {
 
 }  // namespace
 
-Gate::Gate(EventLoop& loop, Owned<wire::Keys> keys, std::vector<std::string> admins, Admit admit)
+Gate::Gate(EventLoop& loop, Owned<wire::Keys> keys, const std::vector<std::string>& admins,
+           Admit admit)
     : loop_(loop),
       keys_(std::move(keys)),
-      admins_(std::move(admins)),
+      admins_(admins),
       admit_(std::move(admit)),
       tls_(serverContext(*keys_)) {}
 
@@ -100,10 +101,16 @@ Owned<wire::Identity> Gate::identify(Received hello, std::optional<uid_t> localU
                 version, wire::PROTOCOL_VERSION);
   }
   if (localUser && !hello.getHello().hasToken()) {
-    const std::string name = accountOf(*localUser).name;
-    const bool admin = *localUser == 0 || *localUser == geteuid() ||
-                       std::ranges::find(admins_, name) != admins_.end();
-    return identity(wire::Role::USER, name).with([&](auto out) { out.setAdmin(admin); });
+    const Account account = accountOf(*localUser);
+    const auto groups = account.groupNames();
+    const bool named = std::ranges::any_of(admins_, [&](const std::string& admin) {
+      return admin == account.name ||
+             (admin.starts_with('@') && std::ranges::count(groups, admin.substr(1)) > 0);
+    });
+    return identity(wire::Role::USER, account.name).with([&](auto out) {
+      out.setAdmin(named || *localUser == 0 || *localUser == geteuid());
+      copyInto(out.initGroups(groups.size()), groups);
+    });
   }
   if (!verifyToken(view(keys_->getSigningKey()), hello.getHello().getToken())) {
     throw Error("the token is missing, or is not this cluster's");

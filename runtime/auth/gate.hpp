@@ -15,7 +15,8 @@ public:
   using Admit =
       std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, bool bulk)>;
 
-  Gate(EventLoop& loop, Owned<wire::Keys> keys, std::vector<std::string> admins, Admit admit);
+  Gate(EventLoop& loop, Owned<wire::Keys> keys, const std::vector<std::string>& admins,
+       Admit admit);
 
   void serveLocal(kj::Own<kj::ConnectionReceiver> listener);
   void serveTls(kj::Own<kj::ConnectionReceiver> listener);
@@ -30,7 +31,7 @@ private:
 
   EventLoop& loop_;
   Owned<wire::Keys> keys_;
-  std::vector<std::string> admins_;
+  const std::vector<std::string>& admins_;  // A reload may change them.
   Admit admit_;
   kj::Own<kj::TlsContext> tls_;
   Tasks tasks_;

@@ -63,8 +63,11 @@ void BatchOutput::takePage(std::vector<TaskReport> results) {
 
 void BatchOutput::spool(Spooled& task, wire::Stream stream, std::string_view bytes) {
   if (spool_.get() < 0) {
-    std::string name = std::filesystem::temp_directory_path() / "heddle-XXXXXX";
-    spool_ = Fd(check(mkostemp(name.data(), O_CLOEXEC | O_APPEND), "create a file in TMPDIR"));
+    const std::string folder =
+        environmentValue("TMPDIR").empty() ? "/tmp" : environmentValue("TMPDIR");
+    const std::string action = "keep early tasks' output in " + folder + " (TMPDIR)";
+    std::string name = folder + "/heddle-XXXXXX";
+    spool_ = Fd(check(mkostemp(name.data(), O_CLOEXEC | O_APPEND), action));
     unlink(name.c_str());
   }
   if (!writeAll(spool_, bytes)) {

@@ -29,6 +29,20 @@ void Submission::write(wire::AppSpec::Builder out) const {
   out.setKeepContainers(keepContainers);
   command.write(out.initCommand());
   size.write(out.initSize());
+  auto where = out.initWishes();
+  where.setLabel(wishes.label);
+  copyInto(where.initHosts(wishes.hosts.size()), wishes.hosts);
+  copyInto(where.initRacks(wishes.racks.size()), wishes.racks);
+  copyInto(where.initAvoid(wishes.avoid.size()), wishes.avoid);
+  where.setStrict(wishes.strict);
+  where.setGang(wishes.gang);
+  if (!wishes.group.name.empty()) {
+    wishes.group.write(where.initGroup());
+  }
+  auto earlier = out.initAfter(after.size());
+  for (unsigned index = 0; index < after.size(); ++index) {
+    after[index].write(earlier[index]);
+  }
   if (master == wire::MasterKind::BATCH) {
     auto tasks = out.getMaster().initBatch();
     tasks.setFirstTask(batch.firstTask);
@@ -104,6 +118,11 @@ kj::Promise<AppReport> Client::watch(const AppId& app, uint64_t seenVersion) {
         out.getWatchApp().setSeenVersion(seenVersion);
       }))
       .then([](const Message& reply) { return AppReport(reply->getApp()); });
+}
+
+kj::Promise<Owned<wire::Explanation>> Client::why(const AppId& app) {
+  return control_.call(Message::build([&](Draft out) { app.write(out.initWhy()); }))
+      .then([](const Message& reply) { return Owned<wire::Explanation>(reply->getExplanation()); });
 }
 
 kj::Promise<void> Client::kill(const AppId& app) {

@@ -1,9 +1,6 @@
 #pragma once
 
-#include "actors/model/command.hpp"
-#include "actors/model/exit.hpp"
-#include "actors/model/ids.hpp"
-#include "actors/model/resources.hpp"
+#include "actors/appmaster/master.hpp"
 #include "runtime/client/session.hpp"
 #include "runtime/config/home.hpp"
 
@@ -25,6 +22,16 @@ struct Submission {
     std::string lines{};  // One for each task, each ended by a line feed; or none.
   };
 
+  struct Wishes {
+    std::string label{};
+    std::vector<std::string> hosts{};
+    std::vector<std::string> racks{};
+    bool strict = false;
+    std::vector<std::string> avoid{};
+    bool gang = false;
+    Group group{};
+  };
+
   wire::MasterKind master = wire::MasterKind::MANAGED;
   std::string name{};
   std::string queue{};
@@ -34,6 +41,8 @@ struct Submission {
   uint32_t maxAttempts = 2;
   bool keepContainers = false;
   Batch batch{};
+  Wishes wishes{};  // For each task, or for the managed master.
+  std::vector<AppId> after{};
 
   void write(wire::AppSpec::Builder out) const;
 };
@@ -47,6 +56,7 @@ public:
   AppReport submit(const Submission& submission);
   AppReport status(const AppId& app) { return loop_.wait(watch(app, 0)); }
   kj::Promise<AppReport> watch(const AppId& app, uint64_t seenVersion);
+  kj::Promise<Owned<wire::Explanation>> why(const AppId& app);
   kj::Promise<void> kill(const AppId& app);
 
   std::vector<AppReport> apps();

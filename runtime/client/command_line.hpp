@@ -6,6 +6,7 @@
 #include <absl/strings/numbers.h>
 
 #include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
 #include "runtime/client/terminal.hpp"
 
 namespace heddle {
@@ -20,6 +21,8 @@ public:
     root_.footer("Example:\n  " + example);
     root_.set_version_flag("--version", program + " " + HEDDLE_VERSION);
     root_.require_subcommand(0, 1);
+    root_.allow_extras();  // So that `dispatch` can say more about them.
+    root_.option_defaults()->take_last();
   }
 
   int run(Terminal& terminal, std::vector<std::string> arguments) {
@@ -29,14 +32,14 @@ public:
       arguments.erase(dashes, arguments.end());
     }
     try {
+      if (!arguments.empty() && arguments.front() == "help") {
+        arguments.erase(arguments.begin());
+        arguments.emplace_back("--help");
+      }
       std::ranges::reverse(arguments);
       root_.parse(arguments);
     } catch (const CLI::Success& request) {
       return root_.exit(request);
-    } catch (const CLI::ExtrasError& mistake) {
-      return complain(
-          terminal, std::string(mistake.what()) +
-                        (programTargets_.contains(chosen()) ? "; put the command after '--'" : ""));
     } catch (const CLI::ParseError& mistake) {
       return complain(terminal, mistake.what());
     } catch (const Error& mistake) {
@@ -105,9 +108,31 @@ protected:
         ->type_name("N");
   }
 
-  static CLI::Option* addRepeated(CLI::App& command, const std::string& name,
-                                  std::vector<std::string>& target, const std::string& help) {
-    return command.add_option(name, target, help)->allow_extra_args(false);
+  // `take` is called with each value, and may throw Error.
+  static CLI::Option* addEach(CLI::App& command, const std::string& name,
+                              const std::function<void(const std::string&)>& take,
+                              const std::string& help) {
+    return command
+        .add_option_function<std::vector<std::string>>(
+            name,
+            [name, take](const std::vector<std::string>& texts) {
+              try {
+                std::ranges::for_each(texts, take);
+              } catch (const Error& error) {
+                throw Error("{}: {}", name, error.what());
+              }
+            },
+            help)
+        ->take_all()
+        ->allow_extra_args(false);
+  }
+
+  static CLI::Option* addNames(CLI::App& command, const std::string& name,
+                               std::vector<std::string>& target, const std::string& help) {
+    return addEach(
+               command, name, [&target](const std::string& text) { target.push_back(text); }, help)
+        ->delimiter(',')
+        ->type_name("NAME");
   }
 
 private:
@@ -130,7 +155,31 @@ private:
     return kUsageStatus;
   }
 
+  [[nodiscard]] std::string describeStray(const std::string& word) const {
+    std::vector<std::string> known;
+    for (const CLI::Option* option : chosen()->get_options([&](const CLI::Option* each) {
+           return word.starts_with('-') && each->nonpositional();
+         })) {
+      known.push_back(option->get_name());
+    }
+    for (const CLI::App* command : chosen()->get_subcommands([&](const CLI::App* each) {
+           return !word.starts_with('-') && !each->get_group().empty();
+         })) {
+      known.push_back(command->get_name());
+    }
+    if (!known.empty()) {
+      return fmt::format("there is no {} '{}'{}", word.starts_with('-') ? "option" : "command",
+                         word, suggestion(word, {known.begin(), known.end()}));
+    }
+    return fmt::format("'{}' was not expected{}", word,
+                       programTargets_.contains(chosen()) ? "; put the command after '--'" : "");
+  }
+
   int dispatch(Terminal& terminal) {
+    if (const auto strays = root_.remaining(true); !strays.empty()) {
+      terminal.notice(describeStray(strays.front()));
+      return kUsageStatus;
+    }
     const auto action = actions_.find(chosen());
     if (action == actions_.end()) {
       terminal.write(wire::Stream::ERR, root_.help());

@@ -16,6 +16,7 @@ using wire::MasterKind;
 
 constexpr std::chrono::seconds kAttachedPatience{90};
 constexpr std::chrono::seconds kOneOffPatience{3};
+constexpr std::chrono::seconds kStopPatience{15};
 constexpr int kInterruptedStatus = kSignalStatusBase + SIGINT;
 
 // Prints an application's output, or one task's or container's, as reports of it arrive.
@@ -139,13 +140,52 @@ void showProgress(Terminal& terminal, wire::AppReport::Reader app) {
   }
 }
 
+// Says why an application waits, once it has done so for a moment, and again when the cause
+// changes.
+class WaitNotices {
+public:
+  WaitNotices(Client& client, Terminal& terminal) : client_(client), terminal_(terminal) {}
+
+  void update(wire::AppReport::Reader app) {
+    const bool waits = app.getContainers() <= (app.getKind() == MasterKind::MANAGED ? 1 : 0);
+    if (std::exchange(waits_, waits) != waits) {
+      asking_ = waits ? askAfter(AppId::from(app.getId()), std::chrono::seconds(1))
+                            .eagerlyEvaluate([](kj::Exception&&) {})
+                      : nullptr;
+    }
+  }
+
+private:
+  kj::Promise<void> askAfter(AppId app, std::chrono::seconds delay) {
+    return client_.loop()
+        .after(delay)
+        .then([this, app] { return client_.why(app); })
+        .then([this, app](const Owned<wire::Explanation>& reason) {
+          if (view(reason->getCause()) != "none" &&
+              std::exchange(cause_, str(reason->getCause())) != cause_) {
+            terminal_.notice(
+                fmt::format("application {} waits: {}", app.number, view(reason->getText())));
+          }
+          return askAfter(app, std::chrono::seconds(5));
+        });
+  }
+
+  Client& client_;
+  Terminal& terminal_;
+  bool waits_ = false;
+  std::string cause_;
+  kj::Promise<void> asking_ = nullptr;
+};
+
 // Returns the last report. With no follower, nothing but progress is shown.
 AppReport track(Client& client, Terminal& terminal, AppReport app, Follower* follower) {
   client.control().onOutage = [&terminal] {
     terminal.notice("the manager is away; waiting for it to return");
   };
+  WaitNotices notices(client, terminal);
   while (!(follower != nullptr ? follower->update(*app) : isFinished(*app))) {
     showProgress(terminal, *app);
+    notices.update(*app);
     // A batch changes with every task. Looking less often lets one answer cover many.
     auto next =
         client.loop()
@@ -184,8 +224,17 @@ int runAttached(Client& client, Terminal& terminal, const Submission& submission
   Tasks background;
   background.add(loop.onInterrupt().then([&] {
     interrupted = true;
-    background.add(submitted.promise.then([&](AppId id) { return client.kill(id); }));
-    return loop.onInterrupt().then([] { _exit(kInterruptedStatus); });
+    background.add(submitted.promise.then([&](AppId id) { return client.kill(id); })
+                       .catch_([&](kj::Exception&& why) {
+                         terminal.notice("the application could not be killed: " + describe(why));
+                       }));
+    background.add(loop.after(std::chrono::milliseconds(500)).then([&] {
+      terminal.notice("stopping; Ctrl-C again leaves without waiting");
+    }));
+    return loop.onInterrupt().exclusiveJoin(loop.after(kStopPatience)).then([&] {
+      terminal.notice("left before the application was gone; see 'heddle apps'");
+      _exit(kInterruptedStatus);
+    });
   }));
 
   AppReport app = client.submit(submission);
@@ -201,7 +250,8 @@ int runAttached(Client& client, Terminal& terminal, const Submission& submission
       loop.wait(client.kill(id));
       throw;
     }
-    throw Error("lost sight of application {}, which was not killed: {}", id.number, error.what());
+    throw Error("{1}; application {0} was not killed, and 'heddle logs -f {0}' follows it",
+                id.number, error.what());
   }
 }
 

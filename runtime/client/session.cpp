@@ -6,6 +6,8 @@ namespace heddle {
 namespace {
 
 constexpr auto kNoticeableOutage = 2 * kj::SECONDS;
+constexpr std::chrono::seconds kBeat{3};
+constexpr int kMostSilentBeats = 3;
 constexpr auto kPatience = 10 * kj::MINUTES;
 
 }  // namespace
@@ -43,6 +45,7 @@ kj::Promise<void> Session::use(kj::Own<Connection> connection) {
     connection_->send(request);
   }
   auto served = connection_->serve([this](const Message& frame) -> kj::Promise<void> {
+    silentBeats_ = 0;
     awaySince_.reset();
     outageTold_ = false;
     backoff_ = {};
@@ -54,9 +57,23 @@ kj::Promise<void> Session::use(kj::Own<Connection> connection) {
     }
     return kj::READY_NOW;
   });
-  return served.then([this](const std::string& why) -> kj::Promise<void> {
-    connection_ = nullptr;
-    return unreachable("lost the manager: " + why);
+  silentBeats_ = 0;
+  return served.exclusiveJoin(untilSilent())
+      .then([this](const std::string& why) -> kj::Promise<void> {
+        connection_ = nullptr;
+        return unreachable("lost the manager: " + why);
+      });
+}
+
+// A manager that is frozen, or whose machine has gone, closes nothing.
+kj::Promise<std::string> Session::untilSilent() {
+  return loop_.after(kBeat).then([this]() -> kj::Promise<std::string> {
+    if (++silentBeats_ > kMostSilentBeats) {
+      awaySince_ = loop_.timer().now() - kNoticeableOutage;
+      return std::string("it is not answering");
+    }
+    connection_->send(Message::build([](Draft out) { out.setHeartbeat(); }));
+    return untilSilent();
   });
 }
 

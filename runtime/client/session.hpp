@@ -25,6 +25,7 @@ public:
 private:
   kj::Promise<void> connect();
   kj::Promise<void> use(kj::Own<Connection> connection);
+  kj::Promise<std::string> untilSilent();
   kj::Promise<void> retry(kj::Exception&& why);
 
   EventLoop& loop_;
@@ -36,6 +37,7 @@ private:
   Backoff backoff_;
   std::optional<kj::TimePoint> awaySince_;
   bool outageTold_ = false;
+  int silentBeats_ = 0;
   Tasks tasks_;
 };
 

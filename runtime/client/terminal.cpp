@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fmt/format.h>
@@ -18,6 +19,12 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
+// Whoever reads a pipe may be writing to the same terminal.
+bool isPipe(int fd) {
+  struct stat status{};
+  return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 size_t columnsOf(std::string_view text) {
   return fmt::detail::compute_width(fmt::string_view(text));
 }
@@ -27,7 +34,7 @@ size_t columnsOf(std::string_view text) {
 Terminal::Terminal(std::string program)
     : program_(std::move(program)),
       outIsTerminal_(isatty(STDOUT_FILENO) == 1),
-      errIsTerminal_(isatty(STDERR_FILENO) == 1) {
+      showsProgress_(isatty(STDERR_FILENO) == 1 && !isPipe(STDOUT_FILENO)) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
 }
 
@@ -58,7 +65,7 @@ void Terminal::notice(std::string_view text) {
 }
 
 void Terminal::showProgress(double fraction, std::string_view caption) {
-  if (!errIsTerminal_ || midLine_) {
+  if (!showsProgress_ || midLine_) {
     return;
   }
   constexpr int kBarColumns = 24;
@@ -96,16 +103,21 @@ int Terminal::guard(const std::function<int()>& body) {
 
 std::string table(const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths;
+  std::vector<bool> filled;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
+    filled.resize(widths.size());
     for (size_t column = 0; column < row.size(); ++column) {
+      filled[column] =
+          filled[column] || rows.size() == 1 || (&row != &rows.front() && !row[column].empty());
       widths[column] = std::max(widths[column], columnsOf(printable(row[column])));
     }
   }
   std::string text;
   for (const auto& row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {
-      text += fmt::format("{:<{}}", printable(row[column]), widths[column] + 2);
+      text +=
+          filled[column] ? fmt::format("{:<{}}", printable(row[column]), widths[column] + 2) : "";
     }
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';

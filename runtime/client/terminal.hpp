@@ -27,7 +27,8 @@ public:
   // One line on stderr, with the program's name. Control characters are escaped.
   void notice(std::string_view text);
 
-  // Shown only if stderr is a terminal, and never in the middle of a line of output.
+  // Shown only if stderr is a terminal and stdout is no pipe, and never in the middle of a line of
+  // output.
   void showProgress(double fraction, std::string_view caption);
 
   [[nodiscard]] bool closed() const { return closed_; }
@@ -40,13 +41,14 @@ private:
 
   std::string program_;
   bool outIsTerminal_;
-  bool errIsTerminal_;
+  bool showsProgress_;
   bool progressShown_ = false;
   bool midLine_ = false;
   bool closed_ = false;
 };
 
-// Aligned columns. Control characters in cells are escaped.
+// Aligned columns, leaving out any that has only a heading. Control characters in cells are
+// escaped.
 std::string table(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace heddle

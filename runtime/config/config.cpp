@@ -1,21 +1,25 @@
 #include "runtime/config/config.hpp"
 
+#include <sstream>
+
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 
-#include "runtime/config/toml_section.hpp"
+#include "runtime/config/hadoop.hpp"
+#include "runtime/config/policy_config.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle {
 namespace {
 
-std::chrono::seconds asSeconds(const toml::node& value) {
-  return std::chrono::ceil<std::chrono::seconds>(parseDuration(asText(value)));
+uint32_t asSeconds(const toml::node& value) {
+  return std::chrono::ceil<std::chrono::seconds>(parseDuration(asText(value))).count();
 }
 
 // Peers send a heartbeat each second, so one second of silence proves nothing.
-std::chrono::seconds asSilence(const toml::node& value) {
-  const auto seconds = asSeconds(value);
-  if (seconds < std::chrono::seconds(2)) {
+uint32_t asSilence(const toml::node& value) {
+  const uint32_t seconds = asSeconds(value);
+  if (seconds < 2) {
     throw Error("this is shorter than two heartbeats; give 2s or more");
   }
   return seconds;
@@ -32,33 +36,83 @@ std::string asAddress(const toml::node& value) {
   return address;
 }
 
-}  // namespace
-
-Config Config::parse(std::string_view text, const std::string& file) {
-  const toml::table table = parseToml(text, file);
-  const TomlSection top(table, "");
-  top.allowOnly({"manager", "timeouts", "history"});
-  Config config;
+void readSettings(const TomlSection& top, wire::Config::Builder out,
+                  std::vector<std::string>& notices) {
+  top.allowOnly({"manager", "timeouts", "history", "scheduling", "locality", "preemption", "queues",
+                 "mappings", "users"});
 
   const TomlSection manager = top.section("manager");
   manager.allowOnly({"listen", "advertise", "admins"});
-  manager.read("listen", config.listen, asAddress);
-  manager.read("advertise", config.advertise, asAddress);
-  manager.read("admins", config.admins, asTexts);
+  manager.with("listen", [&](auto& value) { out.setListen(asAddress(value)); });
+  manager.with("advertise", [&](auto& value) { out.setAdvertise(asAddress(value)); });
+  manager.with("admins", [&](auto& value) {
+    copyInto(out.initAdmins(asTexts(value).size()), asTexts(value));
+  });
 
   const TomlSection timeouts = top.section("timeouts");
   timeouts.allowOnly({"node", "master", "grant", "stop"});
-  timeouts.read("node", config.timeouts.node, asSilence);
-  timeouts.read("master", config.timeouts.master, asSilence);
-  timeouts.read("grant", config.timeouts.grant, asSeconds);
-  timeouts.read("stop", config.timeouts.stop, asSeconds);
+  timeouts.with("node", [&](auto& value) { out.getTimeouts().setNodeSeconds(asSilence(value)); });
+  timeouts.with("master",
+                [&](auto& value) { out.getTimeouts().setMasterSeconds(asSilence(value)); });
+  timeouts.with("grant", [&](auto& value) { out.getTimeouts().setGrantSeconds(asSeconds(value)); });
+  timeouts.with("stop", [&](auto& value) { out.getTimeouts().setStopSeconds(asSeconds(value)); });
 
   const TomlSection history = top.section("history");
   history.allowOnly({"age", "applications", "containers"});
-  history.read("age", config.retention.age, asSeconds);
-  history.read("applications", config.retention.applications, asCount);
-  history.read("containers", config.retention.containers, asCount);
+  history.with("age", [&](auto& value) { out.getHistory().setAgeSeconds(asSeconds(value)); });
+  history.with("applications",
+               [&](auto& value) { out.getHistory().setApplications(asCount(value)); });
+  history.with("containers", [&](auto& value) { out.getHistory().setContainers(asCount(value)); });
+
+  readPolicy(top, out.initPolicy(), notices);
+}
+
+bool isXml(const ConfigFile& file) {
+  return absl::EndsWithIgnoreCase(file.name, ".xml");
+}
+
+std::string toText(const toml::table& table) {
+  std::ostringstream text;
+  text << toml::toml_formatter(table, toml::format_flags::relaxed_float_precision) << '\n';
+  return text.str();
+}
+
+}  // namespace
+
+Config Config::parse(const std::vector<ConfigFile>& files) {
+  std::vector<ConfigFile> hadoop;
+  std::vector<ConfigFile> native;
+  std::ranges::partition_copy(files, std::back_inserter(hadoop), std::back_inserter(native), isXml);
+  if (native.size() > 1) {
+    throw Error("a configuration has one TOML file, but {} and {} were both given", native[0].name,
+                native[1].name);
+  }
+  Config config;
+  config.toml = native.empty() ? "" : native[0].text;
+  toml::table table = parseToml(config.toml, native.empty() ? "" : native[0].name);
+  if (!hadoop.empty()) {
+    for (auto&& [key, value] : importHadoop(hadoop, config.notices)) {
+      if (!table.insert(key.str(), std::move(value)).second) {
+        TomlSection(table, "", "")
+            .fail(key.str(), "this is also set by " + hadoop[0].name + "; keep it in one place");
+      }
+    }
+    config.toml = toText(table);
+  }
+  const TomlSection top(
+      table, "", hadoop.empty() ? "" : hadoop[0].name + ", as 'heddle config import' reads it");
+  config.settings =
+      Owned<wire::Config>::build([&](auto out) { readSettings(top, out, config.notices); });
   return config;
+}
+
+Config Config::load(const std::vector<std::string>& paths) {
+  std::vector<ConfigFile> files;
+  files.reserve(paths.size());
+  for (const std::string& path : paths) {
+    files.push_back({path, readFile(path, kConfigBytes)});
+  }
+  return parse(files);
 }
 
 }  // namespace heddle

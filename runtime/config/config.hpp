@@ -2,24 +2,30 @@
 
 #include <vector>
 
-#include "actors/manager/settings.hpp"
 #include "actors/model/limits.hpp"
+#include "actors/model/owned.hpp"
 #include "runtime/config/files.hpp"
+#include "schema/config.capnp.h"
 
 namespace heddle {
 
 constexpr size_t kConfigBytes = 16 * limits::kMib;
 
-// The manager's configuration file. docs/configuration.md describes every key.
-struct Config {
-  std::string listen;     // Empty: loopback, on the last port, the usual one or any that is free.
-  std::string advertise;  // Empty: the address that it listens on.
-  std::vector<std::string> admins;
-  manager::Timeouts timeouts;
-  manager::Retention retention;
+struct ConfigFile {
+  std::string name;
+  std::string text;
+};
 
-  static Config parse(std::string_view text, const std::string& file);
-  static Config load(const Path& file) { return parse(readFile(file, kConfigBytes), file); }
+// A checked configuration. docs/configuration.md describes every key.
+struct Config {
+  Owned<wire::Config> settings;
+  std::string toml;                  // All of it as one TOML file.
+  std::vector<std::string> notices;  // What was accepted, but may not do what its author thinks.
+
+  // The one validator, for check, start and reload. It takes a TOML file, Hadoop's XML files, or
+  // both, and throws Error with the file, line, key and remedy.
+  static Config parse(const std::vector<ConfigFile>& files);
+  static Config load(const std::vector<std::string>& paths);
 };
 
 }  // namespace heddle

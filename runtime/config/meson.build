@@ -1,11 +1,17 @@
-needs = [model, toml]
+needs = [policy, toml, pugixml]
 config = declare_dependency(
   link_with: static_library(
     'config',
     files(
       'config.cpp',
       'files.cpp',
+      'hadoop.cpp',
+      'hadoop_capacity.cpp',
+      'hadoop_fair.cpp',
+      'hadoop_xml.cpp',
       'home.cpp',
+      'policy_config.cpp',
+      'queue_config.cpp',
       'toml_section.cpp',
       'units.cpp',
     ),

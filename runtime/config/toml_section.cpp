@@ -1,35 +1,14 @@
 #include "runtime/config/toml_section.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include <absl/strings/ascii.h>
-#include <fmt/format.h>
+#include "actors/model/text.hpp"
 
 namespace heddle {
-namespace {
-
-size_t editDistance(std::string_view typed, std::string_view known) {
-  std::vector<size_t> row(known.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : typed) {
-    size_t diagonal = row[0]++;
-    for (size_t column = 1; column < row.size(); ++column) {
-      const size_t replace =
-          diagonal +
-          (absl::ascii_tolower(letter) == absl::ascii_tolower(known[column - 1]) ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replace, row[column] + 1, row[column - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
 
 toml::table parseToml(std::string_view text, const std::string& file) {
   if (text.find('\0') != std::string_view::npos) {
-    throw Error("{} holds zero bytes, as UTF-16 does; save it as UTF-8", file);
+    throw Error("{} holds NUL bytes, as UTF-16 does; save it as UTF-8", file);
   }
   try {
     return toml::parse(text, std::string_view(file));
@@ -38,22 +17,29 @@ toml::table parseToml(std::string_view text, const std::string& file) {
   }
 }
 
-std::string suggestion(std::string_view word, const std::vector<std::string_view>& known) {
-  const auto nearest =
-      std::ranges::min_element(known, {}, [&](auto name) { return editDistance(word, name); });
-  if (nearest != known.end() &&
-      editDistance(word, *nearest) <= std::max<size_t>(2, nearest->size() / 2)) {
-    return fmt::format("; did you mean '{}'?", *nearest);
-  }
-  return fmt::format("; the choices are {}", fmt::join(known, ", "));
-}
-
 void TomlSection::allowOnly(const std::vector<std::string_view>& known) const {
   for (const std::string& key : keys()) {
-    if (std::ranges::find(known, key) == known.end()) {
-      fail(key, "unknown key" + suggestion(key, known));
-    }
+    allow(key, known);
   }
+}
+
+void TomlSection::allow(std::string_view key, const std::vector<std::string_view>& known) const {
+  if (std::ranges::find(known, key) == known.end()) {
+    fail(key, "unknown key" + suggestion(key, known));
+  }
+}
+
+std::vector<TomlSection> TomlSection::sections(std::string_view key) const {
+  std::vector<TomlSection> all;
+  with(key, [&](const toml::node& value) {
+    if (!value.is_array_of_tables()) {
+      throw Error("this must be a list of tables; write [[{}]] above each", pathTo(key));
+    }
+    for (const toml::node& item : *value.as_array()) {
+      all.emplace_back(*item.as_table(), pathTo(key), origin_);
+    }
+  });
+  return all;
 }
 
 TomlSection TomlSection::section(std::string_view key) const {
@@ -62,7 +48,7 @@ TomlSection TomlSection::section(std::string_view key) const {
   if (value != nullptr && !value->is_table()) {
     fail(key, fmt::format("this must be a table; write [{}]", pathTo(key)));
   }
-  return {value == nullptr ? kEmpty : *value->as_table(), pathTo(key)};
+  return {value == nullptr ? kEmpty : *value->as_table(), pathTo(key), origin_};
 }
 
 std::vector<std::string> TomlSection::keys() const {
@@ -76,12 +62,15 @@ std::vector<std::string> TomlSection::keys() const {
 void TomlSection::fail(std::string_view key, std::string_view problem) const {
   const toml::node* value = find(key);
   const auto& source = value == nullptr ? table_->source() : value->source();
-  throw Error("{}:{}: {}: {}", source.path ? *source.path : "", source.begin.line, pathTo(key),
-              problem);
+  throw Error("{}: {}: {}",
+              source.path ? fmt::format("{}:{}", *source.path, source.begin.line) : origin_,
+              pathTo(key), problem);
 }
 
 std::string TomlSection::pathTo(std::string_view key) const {
-  return path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key);
+  const std::string written =
+      key.find('.') == std::string_view::npos ? std::string(key) : fmt::format("\"{}\"", key);
+  return path_ + (path_.empty() || key.empty() ? "" : ".") + written;
 }
 
 std::string asText(const toml::node& value) {

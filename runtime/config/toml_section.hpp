@@ -12,28 +12,28 @@ namespace heddle {
 
 toml::table parseToml(std::string_view text, const std::string& file);
 
-// The known word nearest to a mistyped one, as "; did you mean 'x'?", or else a list of them all.
-std::string suggestion(std::string_view word, const std::vector<std::string_view>& known);
-
 // One table of a TOML file. Every complaint names the file, the line and the key.
 class TomlSection {
 public:
-  TomlSection(const toml::table& table, std::string path)
-      : table_(&table), path_(std::move(path)) {}
+  // `origin` is named for values that were not read from a TOML file.
+  TomlSection(const toml::table& table, std::string path, std::string origin)
+      : table_(&table), path_(std::move(path)), origin_(std::move(origin)) {}
 
-  // Throws if the table has any other key.
+  // These throw if the table has any other key, or if this key is not known.
   void allowOnly(const std::vector<std::string_view>& known) const;
+  void allow(std::string_view key, const std::vector<std::string_view>& known) const;
 
   [[nodiscard]] TomlSection section(std::string_view key) const;
+  [[nodiscard]] std::vector<TomlSection> sections(std::string_view key) const;  // Written [[key]].
   [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] const toml::node* find(std::string_view key) const { return table_->get(key); }
 
-  // Sets `target` if the key is there. `convert` gets the value, and may throw Error.
-  template <class Target, class Convert>
-  void read(std::string_view key, Target& target, const Convert& convert) const {
+  // Calls `use` with the value, if the key is there. It may throw Error.
+  template <class Use>
+  void with(std::string_view key, const Use& use) const {
     if (const toml::node* value = find(key)) {
       try {
-        target = convert(*value);
+        use(*value);
       } catch (const Error& error) {
         fail(key, error.what());
       }
@@ -47,9 +47,10 @@ private:
 
   const toml::table* table_;
   std::string path_;
+  std::string origin_;
 };
 
-// Converters for `read`.
+// Converters for `with`.
 std::string asText(const toml::node& value);  // Numbers too, as they were written.
 std::vector<std::string> asTexts(const toml::node& value);
 int64_t asCount(const toml::node& value);

@@ -6,9 +6,10 @@
 #include <optional>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 
 #include "actors/model/error.hpp"
-#include "actors/model/limits.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle {
 namespace {
@@ -89,6 +90,20 @@ std::chrono::milliseconds parseDuration(std::string_view text) {
   } while (!rest.empty());
   return std::chrono::milliseconds(
       wholeAmount(total, std::chrono::milliseconds(std::chrono::years(10)).count(), text));
+}
+
+void parseNamedResource(std::string_view text, Resources& size) {
+  const std::string_view name = text.substr(0, text.find('='));
+  int64_t amount = 0;
+  if (!isPlainName(name) || name == kCores || name == kMemory || name.size() == text.size()) {
+    throw Error("'{}' is not a resource's name and amount; write it like licence=2", text);
+  }
+  if (!absl::SimpleAtoi(std::string(text.substr(name.size() + 1)), &amount) || amount < 0 ||
+      amount > limits::kNamedAmount) {
+    throw Error("'{}' is not a whole number from 0 to {}", text.substr(name.size() + 1),
+                limits::kNamedAmount);
+  }
+  size.set(name, amount);
 }
 
 std::string durationText(std::chrono::milliseconds duration) {

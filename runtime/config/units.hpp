@@ -4,12 +4,17 @@
 #include <string>
 #include <string_view>
 
+#include "actors/model/resources.hpp"
+
 // Quantities as people type them. Each parser throws Error, with an example, on anything else.
 namespace heddle {
 
 int64_t parseMilliCores(std::string_view text);                  // "2", "0.5"
 int64_t parseMemoryMib(std::string_view text);                   // "512M", "1.5GiB"
 std::chrono::milliseconds parseDuration(std::string_view text);  // "500ms", "1h30m", "7d"
+
+// "gpu=2", into `size`.
+void parseNamedResource(std::string_view text, Resources& size);
 
 std::string durationText(std::chrono::milliseconds duration);
 

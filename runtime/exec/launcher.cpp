@@ -105,8 +105,10 @@ Exit explain(const Plan& plan, std::string_view node) {
   }
   if (plan.error == ENOENT) {
     return {ExitReason::LAUNCH_FAILED, kNotFoundStatus,
-            fmt::format("there is no program '{}' on {}; check its name, its #! line and PATH",
-                        program, node)};
+            fmt::format("there is no program '{}' on {}; {}", program, node,
+                        program.find(' ') == std::string::npos
+                            ? "check its name, its #! line and PATH"
+                            : "for a shell command, put sh -c before it")};
   }
   return Exit::imposed(ExitReason::LAUNCH_FAILED,
                        fmt::format("cannot run '{}' on {}: {}", program, node, cause));

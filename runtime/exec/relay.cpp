@@ -80,6 +80,9 @@ kj::Promise<void> Relay::serveUser(kj::Own<Connection> connection,
 }
 
 kj::Promise<Message> Relay::answer(UserLink& user, const Message& request) {
+  if (request->isHeartbeat()) {
+    return request;
+  }
   if (user.requests > kRequestsPerUser) {
     throw Error("more than {} requests at once on one connection; wait for some answers",
                 kRequestsPerUser);

@@ -197,7 +197,10 @@ private:
     for (Capture* capture : {&out_, &err_}) {
       while (capture->pump()) {
       }
-      exit.diagnostics = capture->problem.empty() ? exit.diagnostics : capture->problem;
+      if (!capture->problem.empty()) {
+        exit = exit.succeeded() ? Exit{ExitReason::OUTPUT_LOST, 1} : exit;
+        exit.diagnostics = capture->problem;
+      }
     }
     return endedReport(started, exit, wallClockMs()).with([&](auto out) {
       out.setStdoutBytes(out_.bytes);

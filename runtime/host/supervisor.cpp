@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/model/text.hpp"
+#include "runtime/net/frame.hpp"
 #include "runtime/net/logging.hpp"
 #include "runtime/net/sockets.hpp"
 
@@ -151,6 +152,9 @@ void Supervisor::resume(Address peer) {
 }
 
 void Supervisor::transmit(Address to, const Message& message) {
+  if (to == Address::kProcesses) {
+    std::ranges::for_each(unbatch(message), onLocalMessage);
+  }
   const auto peer = peers_.find(to);
   if (peer == peers_.end()) {
     return;

@@ -24,6 +24,9 @@ public:
   // Dials, attaches, and dials again whenever the connection ends.
   kj::Promise<void> keepAttached(Dial dial, wire::Role peer);
 
+  // Is given what actors send to Address::kProcesses.
+  std::function<void(const Message&)> onLocalMessage = [](const Message&) {};
+
   // Kept when an actor asks to exit. Call once.
   kj::Promise<int> exitStatus() { return std::move(exit_.promise); }
 

@@ -1,6 +1,7 @@
 #include "runtime/sim/checker.hpp"
 
 #include "actors/manager/manager.hpp"
+#include "actors/scheduler/audit.hpp"
 #include "actors/scheduler/scheduler.hpp"
 
 namespace heddle::sim {
@@ -15,7 +16,7 @@ Checker::Checker(Stage& stage, Disk& disk) : stage_(stage) {
 
 void Checker::onMessage(const std::string& actor, Received message) {
   if (message.isPlaced()) {
-    const ContainerId id = ContainerId::of(message.getPlaced().getContainer());
+    const ContainerId id = ContainerId::of(message.getPlaced());
     stage_.require(placed_.insert(id).second, [&] { return id.text() + " was issued twice"; });
   } else if (message.isApp() && actor == "client") {
     const uint32_t number = message.getApp().getId().getNumber();
@@ -30,8 +31,8 @@ void Checker::onMessage(const std::string& actor, Received message) {
 
 void Checker::onStep(const Actor& state) {
   if (const auto* scheduler = dynamic_cast<const scheduler::Scheduler*>(&state)) {
-    allocations_ = scheduler->containers();
-    std::string problem = scheduler->audit();
+    allocations_ = scheduler->engine().ledger().containers();
+    std::string problem = audit(scheduler->engine());
     stage_.require(problem.empty(), [&] { return problem; });
   } else if (const auto* manager = dynamic_cast<const manager::Manager*>(&state)) {
     managerContainers_ = manager->containers();
@@ -98,7 +99,21 @@ void Checker::onStarted(const Program& program, const Resources& nodeUse,
   if (const std::string index = program.variable("HEDDLE_TASK_INDEX"); !index.empty()) {
     stage_.require(runs_[id].assignment.has_value(),
                    [&] { return id.text() + " was launched before its assignment was stored"; });
-    checkRunsOnce({id.app.number, std::stoul(index)}, id);
+    if (program.container().getGangSize() == 0) {
+      checkRunsOnce({id.app.number, std::stoul(index)}, id);
+    } else {
+      checkGangIsWhole(program.container());
+    }
+  }
+}
+
+// A gang's tasks run again for each other's sake, but never start unless all have been assigned.
+void Checker::checkGangIsWhole(wire::Container::Reader member) {
+  ContainerId id = ContainerId::of(member);
+  id.number -= member.getGangRank();
+  for (uint32_t rank = 0; rank < member.getGangSize(); ++rank, ++id.number) {
+    stage_.require(runs_[id].assignment.has_value(),
+                   [&] { return "a gang started without " + id.text(); });
   }
 }
 

@@ -37,6 +37,7 @@ private:
   void onStep(const Actor& state);
   void onStored(wire::Record::Reader record);
   void onTaskStored(wire::Task::Reader task);
+  void checkGangIsWhole(wire::Container::Reader member);
   void checkRunsOnce(TaskId task, const ContainerId& id);
   [[nodiscard]] bool mayRunAgain(const Run& run);
 

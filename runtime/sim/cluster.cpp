@@ -6,6 +6,7 @@
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/signing.hpp"
+#include "runtime/config/config.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/net/calls.hpp"
 #include "runtime/sim/client_actor.hpp"
@@ -39,13 +40,14 @@ bool isExpectedCrash(const std::string& what) {
 
 Cluster::Cluster(Setup setup)
     : stage_(setup.seed),
-      settings_{setup.timeouts, setup.retention, "a simulated signing key", "manager", ""},
+      settings_{Config::parse({{"config", setup.config}}).settings, 0, "a simulated signing key",
+                "manager", ""},
       programs_{{"sleep", sleepAndExit}} {
   stage_.timeline.tracer = std::move(setup.tracer);
   startManager();
   startClient();
   for (int number = 1; number <= setup.nodes; ++number) {
-    addMachine(number, setup.nodeSize);
+    addMachine(number, setup);
   }
   for (const Machine& machine : machines_) {
     call(Message::build([&](Draft out) { out.setAwaitNode(machine.name()); }));
@@ -62,12 +64,14 @@ Cluster::~Cluster() {
   }
 }
 
-void Cluster::addMachine(int number, const Resources& size) {
+void Cluster::addMachine(int number, const Setup& setup) {
   const std::string name = fmt::format("node-{}", number);
   const auto spec = Owned<wire::NodeSpec>::build([&](auto out) {
     out.setName(name);
     out.setRack(fmt::format("rack-{}", (number + 1) / 2));
-    size.write(out.initCapacity());
+    out.setHost(name);
+    out.setLabel(setup.labels.contains(name) ? setup.labels.at(name) : "");
+    setup.nodeSize.write(out.initCapacity());
   });
   machines_
       .emplace_back(stage_, checker_, programs_, spec, deriveNodeKey(settings_.signingKey, name))
@@ -167,6 +171,24 @@ AppReport Cluster::await(const AppId& app) {
 
 void Cluster::killApp(const AppId& app) {
   call(Message::build([&](Draft out) { app.write(out.initKill()); }));
+}
+
+void Cluster::move(const AppId& app, const std::string& queue) {
+  call(Message::build([&](Draft out) {
+    app.write(out.initMove().initApp());
+    out.getMove().setQueue(queue);
+  }));
+}
+
+void Cluster::reload(const std::string& toml) {
+  call(Message::build(
+      [&](Draft out) { out.setReload(*Config::parse({{"config", toml}}).settings); }));
+}
+
+std::string Cluster::why(const AppId& app) {
+  return str(call(Message::build([&](Draft out) { app.write(out.initWhy()); }))
+                 ->getExplanation()
+                 .getText());
 }
 
 bool Cluster::step(Duration limit) {

@@ -11,8 +11,8 @@ struct Setup {
   uint64_t seed = 1;
   int nodes = 3;  // Named node-1 and so on, two to a rack: rack-1, rack-2 ...
   Resources nodeSize{2000, 4096};
-  manager::Timeouts timeouts{};
-  manager::Retention retention{};
+  std::string config{};                         // As TOML.
+  std::map<std::string, std::string> labels{};  // By node.
   std::function<void(const std::string&)> tracer{};
 };
 
@@ -40,6 +40,9 @@ public:
   AppReport status(const AppId& app);
   AppReport await(const AppId& app);
   void killApp(const AppId& app);
+  void move(const AppId& app, const std::string& queue);
+  void reload(const std::string& toml);
+  std::string why(const AppId& app);
   Message call(const Message& request);
 
   // Runs a master in a process of the user's own, as runUnmanaged would.
@@ -91,7 +94,7 @@ public:
   Timeline& timeline() { return stage_.timeline; }
 
 private:
-  void addMachine(int number, const Resources& size);
+  void addMachine(int number, const Setup& setup);
   void startManager();
   void startClient();
   bool step(Duration limit);

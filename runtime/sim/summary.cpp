@@ -21,7 +21,7 @@ std::vector<std::string> fieldsOf(capnp::DynamicStruct::Reader fields) {
     const auto name = view(field.getProto().getName());
     const bool chosen = field.getProto().getDiscriminantValue() != UINT16_MAX;
     const bool always = chosen || field.getType().isEnum();
-    if (name == "token" || name == "environment" ||
+    if (name == "token" || name == "policy" || name == "environment" ||
         !fields.has(field, always ? capnp::HasMode::NON_NULL : capnp::HasMode::NON_DEFAULT)) {
       continue;
     }

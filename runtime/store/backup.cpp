@@ -17,6 +17,10 @@ constexpr size_t kDamageListed = 100;
 
 Sqlite openExisting(const Path& path) {
   check(access(path.c_str(), R_OK), "open " + path.string());
+  if (constexpr std::string_view kMagic = "SQLite format 3";
+      readAt(openFile(path, O_RDONLY), 0, kMagic.size()) != kMagic) {
+    throw Error("{} is damaged, or is not a Heddle store or backup", path.string());
+  }
   Sqlite file(path, SQLITE_OPEN_READONLY);
   requireKnownFormat(file);
   return file;

@@ -14,8 +14,9 @@ std::vector<Member> managerCast(const std::shared_ptr<Database>& database,
          return std::make_unique<manager::Manager>(context, settings, *snapshot);
        }},
       {Address::kScheduler, "scheduler",
-       [epoch = snapshot->epoch](Context& context) {
-         return std::make_unique<scheduler::Scheduler>(context, epoch);
+       [epoch = snapshot->epoch,
+        config = manager::configInForce(settings, *snapshot)](Context& context) {
+         return std::make_unique<scheduler::Scheduler>(context, epoch, config->getPolicy());
        }},
       {Address::kStore, "store",
        [database](Context& context) { return std::make_unique<StoreActor>(context, database); }},

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 
-from harness import Cluster, kill9, read_proc
+from harness import BUILD, Cluster, kill9, read_proc
 
 ROUNDS = 9
 
@@ -33,9 +33,12 @@ def run(cluster, *command, **options):
                    stderr=subprocess.DEVNULL, **options)
 
 
-def show(what, value, unit, most):
-    verdict = "ok" if value <= most else "MISSED"
-    print(f"{what:<58}{value:>9.2f} {unit:<5} at most {most:<6} {verdict}", flush=True)
+def show(what, value, unit, most=None, least=None):
+    target = ""
+    if most or least:
+        met = value <= most if most else value >= least
+        target = f"at {'most' if most else 'least'} {most or least}: {'ok' if met else 'MISSED'}"
+    print(f"{what:<58}{value:>10.2f} {unit:<6}{target}", flush=True)
 
 
 def bench_up():
@@ -99,6 +102,32 @@ def bench_restart():
             show(f"restart after {outage} s away, until a new task has run",
                  statistics.median(times), "ms", 1000)
         assert cluster.json("status", 1)["tasks"]["running"] == 3
+
+
+def bench_preemption():
+    config = '[queues.a]\n[queues.b]\n[preemption]\ngrace = "2s"'
+    with temporary_cluster() as cluster:
+        cluster.up(nodes=3, config=config)
+        started = cluster.fifo("started")
+        cluster.detach("--queue", "a", "--array", "1-6", "--", "sh", "-c",
+                       f"trap '' TERM; echo >{started}; sleep 600")
+        times = []
+        for starts in (6, 1, 1, 1, 1):
+            for _ in range(starts):
+                started.read()
+            times.append(milliseconds(
+                lambda: run(cluster, "heddle", "run", "--queue", "b", "--", "true")) - 2000)
+        assert min(times) > 0
+        show("a task in a full cluster has run, after the grace period", max(times), "ms", 1000)
+
+
+def bench_scheduler():
+    for nodes, demand, least in ((10_000, 90, 250_000), (1000, 90, None), (100_000, 90, None),
+                                 (10_000, 120, None)):
+        runs = [subprocess.check_output([BUILD / "tests/scheduler-bench", str(nodes), str(demand)],
+                                        text=True).split() for _ in range(3)]
+        show(f"placements on {nodes} nodes, {demand}% asked for, {runs[0][-2]} full",
+             statistics.median(float(words[0]) for words in runs), "/s", least=least)
 
 
 if __name__ == "__main__":

@@ -93,6 +93,27 @@ def test_a_frozen_node_is_lost_and_its_stale_task_dies_when_it_returns(idle):
     until(lambda: all(n["state"] == "running" for n in cluster.json("nodes")))
 
 
+def test_a_node_whose_keeper_is_frozen_takes_no_work_until_it_thaws(idle):
+    cluster = idle.up()
+    os.kill(cluster.keeper("node-1"), signal.SIGSTOP)
+    until(lambda: cluster.json("nodes")[0]["state"] == "suspect")
+    os.kill(cluster.keeper("node-1"), signal.SIGCONT)
+    cluster.ok("run", "--", "true")
+
+
+def test_a_frozen_manager_is_named_and_ridden_through(idle):
+    cluster = idle.up()
+    go = cluster.fifo("go")
+    run = cluster.start("run", "--", "sh", "-c", f"echo before; read _ <{go}")
+    run.stdout.readline()
+    os.kill(cluster.pid("manager"), signal.SIGSTOP)
+    assert "is not answering" in cluster.refused("apps")
+    assert "the manager is away" in run.stderr.readline()
+    os.kill(cluster.pid("manager"), signal.SIGCONT)
+    go.release()
+    assert finish(run).returncode == 0
+
+
 def test_a_failing_master_gets_its_attempts(cluster):
     result = cluster.call("submit", "--attempts", 3, "--", "sh", "-c", "echo try; exit 5")
     assert (result.returncode, result.stdout) == (1, "try\n" * 3)

@@ -116,7 +116,8 @@ def test_a_closed_pipe_ends_quietly(cluster):
 def test_a_terminal_gets_a_progress_bar(cluster):
     go = cluster.fifo("go")
     screen, terminal = pty.openpty()
-    run = cluster.start("run", "--array", "1-3", "--", "sh", "-c", f"read _ <{go}", stderr=terminal)
+    run = cluster.start("run", "--array", "1-3", "--", "sh", "-c", f"read _ <{go}",
+                        stdout=terminal, stderr=terminal)
     shown = b""
     while b"0/3 done, 3 running" not in shown:
         shown += os.read(screen, 4096)
@@ -134,6 +135,13 @@ def test_a_time_limit_stops_a_task(cluster):
     assert result.returncode == 124 and "raise --time-limit" in result.stderr
 
 
+def test_a_task_whose_output_cannot_be_saved_has_failed(idle):
+    cluster = idle.up()
+    (cluster.home / "nodes/node-1/logs").rmdir()
+    assert "could not be saved" in cluster.call("wait", cluster.detach("--", "echo", "x")).stderr
+    assert cluster.json("status", 1)["state"] == "failed"
+
+
 def test_a_name_stays_text_in_listings(cluster):
     cluster.ok("run", "--name", "\x1b[2Jtwo\nlines", "--", "true")
     assert "\\x1b[2Jtwo\\x0alines" in cluster.ok("apps")
@@ -148,6 +156,8 @@ def test_bad_input_gets_one_line_and_harms_nothing(cluster):
         (["submit", "--", "no-such-master"], "there is no program 'no-such-master'"),
         (["run", "true"], "put the command after '--'"),
         (["run"], "there is no command"),
+        (["stauts", 1], "did you mean 'status'"),
+        (["run", "--core", 1, "--", "true"], "did you mean '--cores'"),
         (["run", "--cores", "0", "--", "true"], "--cores: '0' is not above zero"),
         (["run", "--memory", "-1G", "--", "true"], "--memory"),
         (["run", "--memory", "9" * 30 + "G", "--", "true"], "too large"),

@@ -37,10 +37,12 @@ void checkOutcomes(Run& run) {
 }
 
 void explore(uint64_t seed, bool trace) {
+  std::mt19937_64 random(seed);
   sim::Setup setup{.seed = seed,
                    .nodes = 1 + static_cast<int>(seed % 4),
-                   .timeouts = {std::chrono::seconds(8), std::chrono::seconds(12),
-                                std::chrono::seconds(8), std::chrono::seconds(2)}};
+                   .config = randomConfig([&](int64_t least, int64_t most) {
+                     return least + static_cast<int64_t>(random() % (most - least + 1));
+                   })};
   if (trace) {
     setup.tracer = [](const std::string& line) { std::cout << line << '\n'; };
   }

@@ -21,6 +21,10 @@ struct Run {
   }
 };
 
+// The same three leaves every time, with random shares and limits.
+std::string randomConfig(const std::function<int64_t(int64_t, int64_t)>& between);
+std::string anyQueue(const Run& run);
+
 void definePrograms(Run& run);
 void submitRandomWork(Run& run);
 void injectRandomFault(Run& run);

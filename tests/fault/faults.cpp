@@ -1,3 +1,4 @@
+#include "runtime/config/config.hpp"
 #include "tests/fault/explorer.hpp"
 
 namespace heddle::explorer {
@@ -97,11 +98,27 @@ void killAnApp(Run& run) {
                         [](const Message&) {});
 }
 
+void changeQueues(Run& run) {
+  run.cluster.callLater(
+      Message::build([&](Draft out) {
+        if (run.oneIn(2)) {
+          anyApp(run).write(out.initMove().initApp());
+          out.getMove().setQueue(anyQueue(run));
+        } else {
+          out.setReload(*Config::parse({{"config", randomConfig([&](int64_t least, int64_t most) {
+                                           return run.between(least, most);
+                                         })}})
+                             .settings);
+        }
+      }),
+      [](const Message&) {});
+}
+
 }  // namespace
 
 void injectRandomFault(Run& run) {
   constexpr int64_t kHourMs = 3'600'000;
-  switch (run.between(0, 15)) {
+  switch (run.between(0, 18)) {
     case 0:
     case 1: crashAnActor(run); break;
     case 2:
@@ -117,6 +134,9 @@ void injectRandomFault(Run& run) {
       break;
     case 10: run.cluster.failOver(); break;
     case 11: killAnApp(run); break;
+    case 12:
+    case 13:
+    case 14: changeQueues(run); break;
     default: killSomething(run);
   }
 }

@@ -17,10 +17,6 @@ public:
     for (const auto& [id, container] : app.containers()) {
       onInherited(app, container);
     }
-    if (std::ranges::none_of(app.nodes(), [](const auto& node) { return node.second.usable(); })) {
-      app.finish(0, "there are no nodes");
-      return;
-    }
     for (uint64_t task = 0; task < wanted_; ++task) {
       const bool prefers = run_.oneIn(2);
       app.request({task,
@@ -65,11 +61,8 @@ public:
   void onFailed(Application& app, const Container& container, const Exit& exit) override {
     noteEnd(container);
     require(exit.status != 3, "a worker got its notes lost, repeated or out of order");
-    if (!container.inherited &&
-        std::ranges::any_of(app.nodes(), [](const auto& node) { return node.second.usable(); })) {
+    if (!container.inherited) {
       app.request(container.task);
-    } else if (!container.inherited) {
-      app.finish(0, "there are no nodes");
     }
   }
 
@@ -113,6 +106,20 @@ Submission randomBatch(Run& run, bool reliable) {
   if (!reliable && run.oneIn(2)) {
     work.command.timeLimit = Duration(run.between(100, 2000));
   }
+  if (run.oneIn(4)) {
+    work.wishes.gang = true;
+    work.batch.tasks = run.between(1, 4);
+  }
+  if (run.oneIn(6)) {
+    work.wishes.group = {"tasks", run.oneIn(2), run.oneIn(2)};
+  }
+  if (reliable && run.oneIn(3)) {
+    work.command.timeLimit =
+        Duration(run.between(6000, 30'000));  // Never reached; it invites backfill.
+  }
+  if (!reliable && !run.acknowledged.empty() && run.oneIn(3)) {
+    work.after = {run.acknowledged.back()};
+  }
   if (run.oneIn(3)) {
     for (uint32_t task = 1; task <= work.batch.tasks; ++task) {
       work.batch.lines += std::to_string(task) + "\n";
@@ -122,6 +129,25 @@ Submission randomBatch(Run& run, bool reliable) {
 }
 
 }  // namespace
+
+std::string randomConfig(const std::function<int64_t(int64_t, int64_t)>& between) {
+  std::string toml = fmt::format(R"(
+    timeouts = {{ node = "8s", master = "12s", grant = "8s", stop = "2s" }}
+    preemption.grace = "{}ms"
+    queues.root.order = "{}"
+  )",
+                                 between(0, 2000), between(0, 1) == 0 ? "fifo" : "drf");
+  for (const char* queue : {"a", "a.x", "a.y", "b"}) {
+    toml +=
+        fmt::format("[queues.\"{}\"]\nweight = {}\nmax_running_apps = {}\nmaster_share = \"10%\"\n",
+                    queue, between(0, 4), between(1, 6));
+  }
+  return toml;
+}
+
+std::string anyQueue(const Run& run) {
+  return std::array{"a.x", "a.y", "b"}.at(run.between(0, 2));
+}
 
 void definePrograms(Run& run) {
   const auto task = [&run](bool flaky) {
@@ -148,6 +174,7 @@ void submitRandomWork(Run& run) {
   const bool managed = run.oneIn(3);
   const bool reliable = managed || run.oneIn(2);
   Submission work = managed ? sim::managed("strict") : randomBatch(run, reliable);
+  work.queue = anyQueue(run);
   if (managed) {
     work.keepContainers = run.oneIn(2);
     work.maxAttempts = run.oneIn(4) ? 1 : 20;

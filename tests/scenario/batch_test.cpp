@@ -72,7 +72,7 @@ TEST_CASE("a task larger than every node is refused, and a default one fits the 
 }
 
 TEST_CASE("finished history is pruned, from memory and from the store") {
-  Cluster cluster({.nodes = 1, .retention = {.applications = 1}});
+  Cluster cluster({.nodes = 1, .config = "history.applications = 1"});
   const AppId old = cluster.submit(batch(20, "sleep 1ms"));
   cluster.await(old);
   const AppId kept = cluster.submit(batch(1, "sleep 1ms"));

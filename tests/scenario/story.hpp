@@ -15,6 +15,31 @@ using wire::AppState;
 using wire::ExitReason;
 using Kind = wire::Message;
 
+// Add to it to give `adhoc` more settings.
+inline const std::string kTwoQueues =
+    "[queues.prod]\nguarantee = \"70%\"\n[queues.adhoc]\nguarantee = \"30%\"\n";
+
+inline Submission in(const std::string& queue, Submission work) {
+  work.queue = queue;
+  return work;
+}
+
+inline Submission sized(int64_t cores, Submission work) {
+  work.size.milliCores = 1000 * cores;
+  return work;
+}
+
+inline Submission limited(sim::Duration timeLimit, Submission work) {
+  work.command.timeLimit = timeLimit;
+  return work;
+}
+
+inline Submission gang(uint32_t tasks, const std::string& command) {
+  Submission work = batch(tasks, command);
+  work.wishes.gang = true;
+  return work;
+}
+
 inline void runUntilRunning(Cluster& cluster, size_t containers) {
   cluster.runUntil([&] { return cluster.running() == containers; });
 }
@@ -36,6 +61,8 @@ struct Script final : Master {
   std::vector<Task> tasks;
   std::vector<std::string> worker{"sleep", "5s"};
   bool launches = true;
+  bool asGang = false;
+  std::function<void(Application&)> onWarning = [](Application&) {};
   std::function<void(Application&)> eachTick = [](Application&) {};
 
   std::vector<Container> allocated;
@@ -50,6 +77,10 @@ struct Script final : Master {
   void onStart(Application& app) override {
     for (const auto& [id, container] : app.containers()) {
       inherited.push_back(container);
+    }
+    if (asGang) {
+      app.requestGang(tasks.front(), tasks.size());
+      return;
     }
     for (const Task& task : tasks) {
       app.request(task);
@@ -75,6 +106,9 @@ struct Script final : Master {
   }
   void onNodeChanged(Application& /*app*/, const std::string& name) override {
     events.push_back(name);
+  }
+  void onPreemptionWarning(Application& app, const Container& /*container*/) override {
+    onWarning(app);
   }
   void onTick(Application& app) override { eachTick(app); }
   void onShutdownRequested(Application& app) override {

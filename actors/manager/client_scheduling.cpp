@@ -1,0 +1,121 @@
+// The part of ClientDesk that concerns queues: moves, reloads and questions for the scheduler.
+#include <fmt/format.h>
+
+#include "actors/manager/admission.hpp"
+#include "actors/manager/client_desk.hpp"
+#include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "actors/model/wishes.hpp"
+
+namespace heddle::manager {
+
+void ClientDesk::move(Caller caller, Who who, wire::Move::Reader request) {
+  App& app = lookUpManaged(request.getApp(), who);
+  requireWritable();
+  const std::string queue = findLeaf(cluster_.policy, app.user, view(request.getQueue()));
+  if (queue != app.queue) {
+    if (app.outcome) {
+      throw Error("application {} has ended, so it cannot be moved", app.id.number);
+    }
+    requireOpenTo(cluster_.policy, who, queue);
+    cluster_.appCounts.requireRoomInQueue(cluster_.policy, queue, app.user);
+    requireFitsQueue(cluster_, *app.spec, queue);
+    cluster_.log(Level::kInfo, "{} moved from {} to {} by {}", app.id.text(), app.queue, queue,
+                 view(who.getName()));
+    applications_.move(app, queue);
+  }
+  answer(caller, app);
+}
+
+void ClientDesk::reload(Caller caller, wire::Config::Reader config) {
+  requireWritable();
+  if (config.getListen() != cluster_.settings.config->getListen() ||
+      config.getAdvertise() != cluster_.settings.config->getAdvertise()) {
+    throw Error(
+        "nothing was changed: manager.listen and manager.advertise need a restart of the manager");
+  }
+  Policy policy(config.getPolicy());
+  policy.requireSound();
+  for (const auto& [path, count] : cluster_.appCounts.byQueue()) {
+    if (cluster_.policy.isConfigured(path) && !cluster_.policy.queue(path)->getIsParent() &&
+        (!policy.isConfigured(path) || policy.queue(path)->getIsParent())) {
+      throw Error(
+          "nothing was changed: queue '{}' has {}, so it must stay a leaf; move them, or set its "
+          "state to \"stopped\" and let it drain",
+          path, counted(count, "unfinished application"));
+    }
+  }
+  cluster_.config = Owned<wire::Config>(config);
+  cluster_.policy = std::move(policy);
+  cluster_.journal.put(keys::kReload, [&](auto out) {
+    out.initReload().setConfig(config);
+    out.getReload().setAt(std::max(cluster_.context.now(), cluster_.settings.configTime + 1));
+  });
+  for (const Address interested : {Address::kScheduler, Address::kProcesses}) {
+    cluster_.exchange.send(interested, [&](Draft out) { out.setReload(config); });
+  }
+  cluster_.log(Level::kInfo, "the configuration was reloaded");
+  answer(caller, [](Draft out) { out.setDone(); });
+}
+
+void ClientDesk::explain(Caller caller, const App& app) {
+  const auto say = [&](const char* cause, const std::string& text) {
+    answer(caller, [&](Draft out) {
+      out.initExplanation().setCause(cause);
+      out.getExplanation().setText(clipped(text));
+    });
+  };
+  if (app.outcome) {
+    say("none", app.finished() ? "it has finished: " + nameOf(app.state) : "it is finishing");
+  } else if (app.state == AppState::HELD) {
+    say("held",
+        fmt::format("it is held since a restore; see 'heddle admin release {}'", app.id.number));
+  } else if (!app.awaited.empty()) {
+    say("after",
+        fmt::format("it runs after application {} (--after)", fmt::join(app.awaited, " and ")));
+  } else if (!cluster_.writeError.empty()) {
+    say("store", cluster_.writeError);
+  } else if (app.attempt().state != AttemptState::PLACING && !app.masterRegistered) {
+    say("none", "its master is starting, and has yet to ask for anything");
+  } else {
+    askScheduler(caller, [&](Draft out) { app.id.write(out.initWhy()); });
+  }
+}
+
+void ClientDesk::dryRun(Caller caller, Who who, wire::AppSpec::Reader spec) {
+  const auto admitted = admit(cluster_, who, spec);
+  const auto asks =
+      spec.getMaster().isUnmanaged()
+          ? std::vector<Owned<wire::Ask>>()
+          : asksFor(*admitted,
+                    spec.getMaster().isBatch() ? spec.getMaster().getBatch().getTasks() : 1);
+  askScheduler(caller, [&](Draft out) {
+    auto trial = out.initTryAsks();
+    describeAttempt(*admitted, str(who.getName()), trial.initAttempt());
+    trial.getAttempt().initApp().setNumber(UINT32_MAX);  // After every real one.
+    copyInto(trial.initAsks(asks.size()), asks);
+    trial.setAvoid(admitted->getWishes().getAvoid());
+  });
+}
+
+void ClientDesk::askScheduler(Caller caller, const std::function<void(Draft)>& fill) {
+  beginWaiting(caller);
+  lastQuestion_ = std::max(1U, lastQuestion_ + 1);
+  withScheduler_[lastQuestion_] = caller;
+  cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
+    out.setCall(lastQuestion_);
+    fill(out);
+  });
+}
+
+void ClientDesk::receiveFromScheduler(Received answer) {
+  if (const auto entry = withScheduler_.extract(answer.getCall())) {
+    const Caller caller = entry.mapped();
+    endWaiting(caller);
+    cluster_.exchange.send(caller.address,
+                           Message(answer).with([&](Draft out) { out.setCall(caller.call); }));
+  }
+}
+
+}  // namespace heddle::manager

@@ -1,0 +1,221 @@
+#include "actors/policy/routing.hpp"
+
+#include <optional>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle {
+namespace {
+
+// A user's or group's name as one part of a path.
+std::string asPart(std::string_view name) {
+  std::string part;
+  for (const char c : name) {
+    part += c == '.' ? "_dot_" : std::string(1, absl::ascii_isalnum(c) || c == '-' ? c : '_');
+  }
+  return part;
+}
+
+std::string withoutRoot(std::string_view path) {
+  return std::string(path == "root" ? "" : path.substr(path.starts_with("root.") ? 5 : 0));
+}
+
+std::vector<std::string_view> destinations(const Policy& policy) {
+  std::vector<std::string_view> paths;
+  for (const auto& [path, queue] : policy.queues()) {
+    if (!queue->getIsParent() || queue->getPerUser()) {
+      paths.push_back(path.empty() ? "root" : std::string_view(path));
+    }
+  }
+  return paths;
+}
+
+// The leaf that `name` stands for, if there is one or it may be made.
+std::optional<std::string> resolve(const Policy& policy, std::string_view user,
+                                   std::string_view name, bool create) {
+  const std::string path = withoutRoot(name);
+  const std::string prefix = path.empty() ? "" : path + ".";
+  if (policy.isConfigured(path)) {
+    const QueueSettings queue = policy.queue(path);
+    if (queue->getPerUser()) {
+      return resolve(policy, user, "root." + prefix + asPart(user), false);
+    }
+    return queue->getIsParent() ? std::nullopt : std::optional(path);
+  }
+  // A queue may go by its last part alone, if no other ends the same way.
+  if (name.find('.') == std::string_view::npos && !create) {
+    const auto all = destinations(policy);
+    const auto endsSo = [suffix = "." + path](std::string_view known) {
+      return known.ends_with(suffix);
+    };
+    if (std::ranges::count_if(all, endsSo) == 1) {
+      return resolve(policy, user, *std::ranges::find_if(all, endsSo), false);
+    }
+  }
+  if (!isQueuePath(path) || !policy.isConfigured(parentOf(path))) {
+    return std::nullopt;
+  }
+  const QueueSettings parent = policy.queue(parentOf(path));
+  const bool isOwn = parent->getPerUser() && path.substr(path.rfind('.') + 1) == asPart(user);
+  return parent->getIsParent() && (create || isOwn || parent->getAutoCreate()) ? std::optional(path)
+                                                                               : std::nullopt;
+}
+
+bool isInGroup(Who who, std::string_view group) {
+  const auto groups = strings(who.getGroups());
+  return std::ranges::find(groups, group) != groups.end();
+}
+
+std::optional<std::string> applyMapping(const Policy& policy, Who who,
+                                        wire::Mapping::Reader mapping, std::string_view requested) {
+  const std::string pattern = str(mapping.getQueue());
+  const auto groups = strings(who.getGroups());
+  const bool bySecondary = pattern.find("{secondary_group}") != std::string::npos;
+  if (pattern.find("{requested}") != std::string::npos &&
+      (requested.empty() || requested == "default")) {
+    return std::nullopt;
+  }
+  for (size_t secondary = 1; secondary < (bySecondary ? groups.size() : 2); ++secondary) {
+    const std::string name = absl::StrReplaceAll(
+        pattern, {{"{requested}", std::string(requested)},
+                  {"{user}", asPart(view(who.getName()))},
+                  {"{primary_group}", groups.empty() ? "" : asPart(groups[0])},
+                  {"{secondary_group}", bySecondary ? asPart(groups[secondary]) : ""}});
+    if (auto path = name.empty()
+                        ? std::nullopt
+                        : resolve(policy, view(who.getName()), name, mapping.getCreate())) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+bool isListed(capnp::List<capnp::Text>::Reader list, Who who) {
+  return std::ranges::any_of(strings(list), [&](const std::string& entry) {
+    return entry == "*" || entry == view(who.getName()) ||
+           (entry.starts_with('@') && isInGroup(who, entry.substr(1)));
+  });
+}
+
+// Whether `test` holds for this queue or any above it.
+template <class Test>
+bool anyOnPath(const Policy& policy, const std::string& path, const Test& test) {
+  return (policy.isConfigured(path) && test(*policy.queue(path))) ||
+         (!path.empty() && anyOnPath(policy, parentOf(path), test));
+}
+
+template <class Map, class Key>
+void addTo(Map& counts, const Key& key, int64_t change) {
+  if ((counts[key] += change) == 0) {
+    counts.erase(key);
+  }
+}
+
+template <class Map, class Key>
+int64_t countIn(const Map& counts, const Key& key) {
+  return counts.contains(key) ? counts.at(key) : 0;
+}
+
+}  // namespace
+
+std::string findLeaf(const Policy& policy, std::string_view owner, std::string_view requested) {
+  if (const auto path = resolve(policy, owner, requested, false)) {
+    return *path;
+  }
+  if (policy.isConfigured(withoutRoot(requested))) {
+    throw Error(
+        "'{}' is a parent queue, and only leaves take applications; 'heddle queues' shows them",
+        requested);
+  }
+  throw Error("there is no queue named '{}'{}", clipped(requested),
+              suggestion(requested, destinations(policy)));
+}
+
+std::string routeSubmission(const Policy& policy, Who who, std::string_view requested) {
+  const auto user = view(who.getName());
+  if (requested.empty() || policy.settings().getMappingsOverride()) {
+    for (const auto mapping : policy.settings().getMappings()) {
+      if ((mapping.hasUser() && view(mapping.getUser()) != user) ||
+          (mapping.hasGroup() && !isInGroup(who, view(mapping.getGroup())))) {
+        continue;
+      }
+      if (mapping.getReject()) {
+        throw Error("no mapping gives {} a queue; name a leaf from 'heddle queues' with --queue",
+                    user);
+      }
+      if (const auto path = applyMapping(policy, who, mapping, requested)) {
+        return *path;
+      }
+    }
+  }
+  if (!requested.empty()) {
+    return findLeaf(policy, user, requested);
+  }
+  const auto all = destinations(policy);
+  if (const auto path = resolve(policy, user, all.size() == 1 ? all.front() : "default", false)) {
+    return *path;
+  }
+  throw Error("there is no default queue, so name one with --queue{}", choices(all));
+}
+
+bool administers(const Policy& policy, Who who, const std::string& path) {
+  return who.getAdmin() ||
+         anyOnPath(policy, path, [&](auto queue) { return isListed(queue.getAdmins(), who); });
+}
+
+void requireOpenTo(const Policy& policy, Who who, const std::string& path) {
+  if (policy.queue(path)->getStopped()) {
+    throw Error("queue '{}' is stopped, and takes no new applications; choose another with --queue",
+                path);
+  }
+  const bool restricted = anyOnPath(policy, path, [](auto queue) { return queue.hasSubmit(); });
+  if (restricted && !administers(policy, who, path) &&
+      !anyOnPath(policy, path, [&](auto queue) { return isListed(queue.getSubmit(), who); })) {
+    throw Error("{} may not submit to queue '{}'; choose another, or ask to be added to {}",
+                view(who.getName()), path, settingName(path, "submit"));
+  }
+}
+
+void AppCounts::add(const std::string& path, const std::string& user, int64_t change) {
+  total_ += change;
+  addTo(byQueue_, path, change);
+  addTo(byUser_, std::pair(path, user), change);
+}
+
+void AppCounts::requireRoomInCluster(const Policy& policy) const {
+  if (const int64_t most = policy.settings().getMaxApps(); most >= 0 && total_ >= most) {
+    throw Error(
+        "the cluster already has its limit of {} (scheduling.max_apps); wait for one to finish",
+        counted(most, "unfinished application"));
+  }
+  if (total_ >= static_cast<int64_t>(limits::kUnfinishedApps)) {
+    throw Error(
+        "the cluster already has {} unfinished applications; wait, or group work with --array",
+        total_);
+  }
+}
+
+void AppCounts::requireRoomInQueue(const Policy& policy, const std::string& path,
+                                   const std::string& user) const {
+  const QueueSettings queue = policy.queue(path);
+  if (const int64_t most = queue->getMaxApps(); most >= 0 && countIn(byQueue_, path) >= most) {
+    throw Error("queue '{}' already has its limit of {} ({}); wait for one to finish", path,
+                counted(most, "unfinished application"), settingName(path, "max_apps"));
+  }
+  if (const int64_t most = queue->getMaxAppsPerUser();
+      most >= 0 && countIn(byUser_, std::pair(path, user)) >= most) {
+    throw Error("{} already has their limit of {} in queue '{}' ({}); wait for one to finish", user,
+                counted(most, "unfinished application"), path,
+                settingName(path, "max_apps_per_user"));
+  }
+  if (!byQueue_.contains(path) && !policy.isConfigured(path) &&
+      byQueue_.size() >= limits::kQueues) {
+    throw Error("the cluster already has {} queues in use; submit to one of them", limits::kQueues);
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "actors/policy/policy.hpp"
+#include "schema/connection.capnp.h"
+
+// Which queue an application goes to, and who may put it there.
+namespace heddle {
+
+using Who = wire::Identity::Reader;
+
+// A leaf's path. These throw Error, with the remedy.
+std::string routeSubmission(const Policy& policy, Who who, std::string_view requested);
+std::string findLeaf(const Policy& policy, std::string_view owner, std::string_view requested);
+void requireOpenTo(const Policy& policy, Who who, const std::string& path);
+
+bool administers(const Policy& policy, Who who, const std::string& path);
+
+// Unfinished applications, by leaf and by user.
+class AppCounts {
+public:
+  void add(const std::string& path, const std::string& user, int64_t change);
+
+  // Throw Error if one more would pass a limit.
+  void requireRoomInCluster(const Policy& policy) const;
+  void requireRoomInQueue(const Policy& policy, const std::string& path,
+                          const std::string& user) const;
+
+  [[nodiscard]] const std::map<std::string, int64_t>& byQueue() const { return byQueue_; }
+
+private:
+  int64_t total_ = 0;
+  std::map<std::string, int64_t> byQueue_;
+  std::map<std::pair<std::string, std::string>, int64_t> byUser_;
+};
+
+}  // namespace heddle

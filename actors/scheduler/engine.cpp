@@ -1,0 +1,380 @@
+#include "actors/scheduler/engine.hpp"
+
+#include "actors/scheduler/preemption.hpp"
+#include "actors/scheduler/turns.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+bool describes(const Request& request, wire::Ask::Reader wanted) {
+  const auto group = wanted.getGroup();
+  return request.size == Resources::from(wanted.getSize()) &&
+         request.timeLimit == static_cast<Millis>(wanted.getTimeLimitMs()) &&
+         request.gang == wanted.getGang() && request.forMaster == wanted.getForMaster() &&
+         static_cast<bool>(request.group) == wanted.hasGroup() &&
+         (!request.group || request.group.bytes() == Owned<wire::Group>(group).bytes());
+}
+
+Owned<wire::Ask> askLike(wire::Container::Reader container) {
+  return Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
+    out.setPriority(container.getPriority());
+    out.setRequestId(container.getRequestId());
+    out.setSize(container.getSize());
+    out.setTimeLimitMs(std::min(container.getTimeLimitMs(), limits::kTimeLimitMs));
+    out.setForMaster(container.getHoldsMaster());
+    if (container.hasGroup()) {
+      out.setGroup(container.getGroup());
+    }
+  });
+}
+
+template <class Where>
+void setWanted(Where* place, wire::Ask::Reader wanted,
+               absl::btree_map<uint32_t, Ask::Wanted>& places, std::vector<Where*>& untried) {
+  if (place == nullptr) {
+    return;
+  }
+  if (wanted.getCount() == 0) {
+    places.erase(place->number);
+    return;
+  }
+  const auto [entry, isNew] = places.try_emplace(place->number, Ask::Wanted{place});
+  if (isNew ||
+      (entry->second.relax != wanted.getRelax() && std::exchange(entry->second.watched, false))) {
+    untried.push_back(place);
+  }
+  entry->second.count = wanted.getCount();
+  entry->second.relax = wanted.getRelax();
+}
+
+}  // namespace
+
+Engine::Engine(wire::Policy::Reader policy, uint32_t epoch, Listener& listener)
+    : listener_(listener), placer_(ledger_, listener, epoch) {
+  reconfigure(policy);
+  partitionOf("");
+}
+
+void Engine::reconfigure(wire::Policy::Reader policy) {
+  std::vector<std::tuple<App*, std::string, bool>> places;
+  for (App* app : apps()) {
+    const std::string path = app->queue->path;
+    places.emplace_back(app, path, withdraw(*app));
+  }
+  queues_.emplace(policy, partitions_, axes_);
+  ledger_.countCores(!policy.getMemoryOnly());
+  for (const auto& [app, path, wasRunning] : places) {
+    rejoin(*app, path, wasRunning);
+  }
+}
+
+Partition& Engine::partitionOf(std::string_view label) {
+  if (const auto found = std::ranges::find(partitions_, label, &Partition::label);
+      found != partitions_.end()) {
+    return *found;
+  }
+  Partition& partition = partitions_.emplace_back();
+  partition.label = label;
+  partition.number = partitions_.size() - 1;
+  queues_->addPartition(partition);
+  return partition;
+}
+
+void Engine::offer(wire::OfferNode::Reader node) {
+  const auto spec = node.getSpec();
+  if (ledger_.offer(node, partitionOf(view(spec.getLabel())),
+                    axes_.toVector(Resources::from(spec.getCapacity())))) {
+    queues_->invalidate();
+  }
+}
+
+App* Engine::find(const AppId& id) {
+  const auto found = apps_.find(id.number);
+  return found != apps_.end() && found->second->id == id && !found->second->removed
+             ? found->second.get()
+             : nullptr;
+}
+
+std::vector<App*> Engine::apps() const {
+  std::vector<App*> all;
+  all.reserve(apps_.size());
+  for (const auto& [number, app] : apps_) {
+    all.push_back(app.get());
+  }
+  std::ranges::sort(all, {}, [](const App* app) { return app->id.number; });
+  return all;
+}
+
+App& Engine::admit(wire::AdmitAttempt::Reader attempt) {
+  auto& entry = apps_[attempt.getApp().getNumber()];
+  bool started = attempt.getStarted();
+  if (entry) {
+    clearAsks(*entry);
+    started |= withdraw(*entry);
+  } else {
+    entry = std::make_unique<App>();
+  }
+  App& app = *entry;
+  app.id = AppId::from(attempt.getApp());
+  app.attempt = attempt.getAttempt();
+  app.user = str(attempt.getUser());
+  app.priority = attempt.getPriority();
+  app.containersGranted = 0;
+  app.removed = false;
+  app.avoided.clear();
+  app.masterNeed = axes_.toVector(Resources::from(attempt.getMaster().getSize()));
+  app.masterPartition =
+      attempt.hasMaster() ? &partitionOf(view(attempt.getMaster().getLabel())) : nullptr;
+  rejoin(app, str(attempt.getQueue()), started);
+  return app;
+}
+
+// Takes an application out of its queue, with all that it uses. True if it was running.
+bool Engine::withdraw(App& app) {
+  for (const auto& [key, ask] : app.asks) {
+    ledger_.dropHolds(*ask);
+  }
+  const bool wasRunning = app.running;
+  activation_.remove(app);
+  for (const Allocation* allocation : app.allocations) {
+    Ledger::countAsLeaving(*allocation, -1);
+  }
+  queues_->detach(app);
+  return wasRunning;
+}
+
+void Engine::rejoin(App& app, const std::string& queue, bool running) {
+  queues_->attach(app, queues_->leaf(queue));
+  for (const Allocation* allocation : app.allocations) {
+    Ledger::countAsLeaving(*allocation, 1);
+  }
+  app.masterShare =
+      app.masterPartition == nullptr ? nullptr : &queues_->shareOf(app, *app.masterPartition);
+  if (!app.removed) {
+    activation_.add(app, running);
+  }
+}
+
+void Engine::suspend(App& app) {
+  activation_.remove(app);
+  startApps();
+}
+
+void Engine::move(App& app, const std::string& queue) {
+  const bool wasRunning = withdraw(app);
+  rejoin(app, queue, wasRunning);
+  // Its containers were condemned for where it was. The next round chooses again.
+  for (Allocation* allocation : app.allocations) {
+    ledger_.reprieveUnlessKilled(*allocation);
+  }
+}
+
+void Engine::remove(App& app) {
+  clearAsks(app);
+  activation_.remove(app);
+  app.removed = true;
+  forgetIfDone(app);
+}
+
+void Engine::forgetIfDone(App& app) {
+  if (app.removed && app.allocations.empty()) {
+    queues_->detach(app);
+    apps_.erase(uint32_t{app.id.number});
+  }
+}
+
+std::shared_ptr<const Request> Engine::requestFrom(wire::Ask::Reader wanted) {
+  const Resources size = Resources::from(wanted.getSize());
+  return std::make_shared<Request>(
+      Request{axes_.toVector(size),
+              size,
+              {wanted.getPriority(), wanted.getRequestId()},
+              static_cast<Millis>(wanted.getTimeLimitMs()),
+              wanted.hasGroup() ? Owned<wire::Group>(wanted.getGroup()) : Owned<wire::Group>(),
+              wanted.getForMaster(),
+              wanted.getGang()});
+}
+
+Ask& Engine::askFor(App& app, wire::Ask::Reader wanted) {
+  auto& entry = app.asks[{wanted.getPriority(), wanted.getRequestId()}];
+  const bool isNew = !entry;
+  if (isNew) {
+    entry = std::make_shared<Ask>();
+  }
+  Ask& ask = *entry;
+  if (isNew ||
+      (wanted.getLocation().isAny() && (!describes(*ask.request, wanted) ||
+                                        ask.owner->partition->label != view(wanted.getLabel())))) {
+    if (!isNew) {
+      ledger_.dropHolds(ask);
+      app.askEntries -= std::exchange(ask.count, 0) > 0 ? 1 : 0;
+      enterOrLeave(ask);
+      retryPlaces(ask);
+    }
+    ask.request = requestFrom(wanted);
+    ask.owner = &queues_->shareOf(app, partitionOf(view(wanted.getLabel())));
+  }
+  return ask;
+}
+
+void Engine::ask(App& app, wire::Ask::Reader wanted) {
+  Ask& ask = askFor(app, wanted);
+  const auto location = wanted.getLocation();
+  const bool wasWaiting = ask.count > 0;
+  app.askEntries -= ask.entries();
+  if (location.isHost()) {
+    setWanted(ledger_.findNode(view(location.getHost())), wanted, ask.hosts, ask.untriedHosts);
+  } else if (location.isRack()) {
+    setWanted(ledger_.findRack(view(location.getRack())), wanted, ask.racks, ask.untriedRacks);
+  } else {
+    ask.count = wanted.getCount();
+    ask.relax = wanted.getRelax();
+  }
+  app.askEntries += ask.entries();
+  for (size_t index = ask.holds.size(); index-- > 0;) {
+    Hold& hold = *ask.holds[index];
+    const bool strayed =
+        !ask.request->group && std::ranges::any_of(hold.seats, [&](const auto& seats) {
+          return !accepts(ask, *seats.node);
+        });
+    if (std::ssize(ask.holds) > ask.count || hold.count != ask.batch() || strayed) {
+      ledger_.drop(hold);
+    }
+  }
+  if (!wasWaiting && ask.count > 0) {
+    ask.since = now_;
+    makeWayFor(ask);
+  }
+  wake(ask);
+  Placer::tidy(ask);
+}
+
+// A reservation keeps later work from passing it, and must not keep earlier work from doing so.
+void Engine::makeWayFor(const Ask& ask) {
+  Hold* reservation = leafOf(ask).reservation;
+  if (reservation == nullptr || !ask.owner->app->running) {
+    return;
+  }
+  const Ask& holder = *reservation->ask;
+  if (holder.owner == ask.owner ? ask.request->key < holder.request->key
+                                : ask.owner->app->priority > holder.owner->app->priority) {
+    ledger_.drop(*reservation);
+  }
+}
+
+void Engine::avoid(App& app, const std::vector<std::string>& places) {
+  if (std::set avoided(places.begin(), places.end()); avoided != app.avoided) {
+    app.avoided = std::move(avoided);
+    for (const auto& [key, ask] : app.asks) {
+      ledger_.dropHolds(*ask);
+      retryPlaces(*ask);
+    }
+  }
+}
+
+void Engine::clearAsks(App& app) {
+  for (const auto& [key, ask] : app.asks) {
+    ledger_.dropHolds(*ask);
+    ask->count = 0;
+    enterOrLeave(*ask);
+  }
+  app.asks.clear();
+  app.askEntries = 0;
+}
+
+void Engine::adopt(wire::Container::Reader container, Millis runFor) {
+  const ContainerId id = ContainerId::of(container);
+  Node* node = ledger_.findNode(view(container.getNode()));
+  if (node == nullptr || ledger_.find(id) != nullptr) {
+    return;
+  }
+  auto& app = apps_[id.app.number];
+  if (!app) {  // It is over, and its containers are about to be stopped.
+    app = std::make_unique<App>();
+    app->id = id.app;
+    app->user = str(container.getUser());
+    app->removed = true;
+    rejoin(*app, "", false);
+  }
+  const auto request = requestFrom(*askLike(container));
+  Allocation& allocation =
+      ledger_.allocate(id, *node, queues_->shareOf(*app, *node->partition), request);
+  allocation.endsBy = request->timeLimit > 0 ? now_ + request->timeLimit - runFor : kNever;
+}
+
+void Engine::free(const ContainerId& id) {
+  if (Allocation* allocation = ledger_.find(id)) {
+    App& app = *allocation->owner->app;
+    ledger_.free(*allocation);
+    forgetIfDone(app);
+  }
+}
+
+void Engine::startApps() {
+  if (queues_->update()) {
+    // Dominant shares are measured against the cluster, so they change with its size.
+    for (App* app : apps()) {
+      for (const auto& share : app->shares) {
+        refresh(*share);
+      }
+    }
+    activation_.lookAgain();
+  }
+  activation_.run(policy().settings());
+}
+
+void Engine::schedule() {
+  startApps();
+  placer_.run(partitions_, policy().settings(), now_);
+}
+
+void Engine::tick() {
+  activation_.lookAgain();
+  schedule();
+  for (Partition& partition : partitions_) {
+    placer_.backfill(partition);
+  }
+  if (now_ - lastRound_ >=
+      static_cast<Millis>(policy().settings().getPreemption().getIntervalMs())) {
+    preempt();
+  }
+  schedule();
+  killOverdue();
+}
+
+bool Engine::needsTicks() const {
+  return activation_.anyWaiting() ||
+         std::ranges::any_of(partitions_,
+                             [](const Partition& partition) { return partition.waitingAsks > 0; });
+}
+
+void Engine::preempt() {
+  const auto settings = policy().settings().getPreemption();
+  lastRound_ = now_;
+  if (!settings.getEnabled()) {
+    return;
+  }
+  const auto all = apps();
+  for (Partition& partition : partitions_) {
+    for (const Allocation* victim : planPreemption(partition, all, ledger_, settings, now_)) {
+      listener_.onWarned(*victim, victim->killAt - now_);
+    }
+  }
+}
+
+void Engine::killOverdue() {
+  while (!ledger_.condemned().empty() && ledger_.condemned().begin()->first <= now_) {
+    Allocation& victim = *ledger_.find(ledger_.condemned().begin()->second);
+    ledger_.markKilled(victim);
+    listener_.onPreempted(victim);
+  }
+}
+
+Resources Engine::headroomOf(App& app) {
+  const AppShare& share =
+      queues_->shareOf(app, partitionOf(view(app.queue->settings->getDefaultLabel())));
+  startApps();
+  return axes_.toResources(headroom(*share.user));
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "actors/scheduler/engine.hpp"
+#include "schema/client.capnp.h"
+
+// The scheduler's state, put into words and reports.
+namespace heddle::scheduler {
+
+struct Explanation {
+  std::string cause;
+  std::string text;
+};
+
+Explanation explain(Engine& engine, const App& app);
+
+// Where these asks would go now, or why not. Nothing is changed.
+Explanation tryAsks(Engine& engine, wire::DryRun::Reader trial);
+
+std::vector<Owned<wire::QueueReport>> reportQueues(const Engine& engine);
+
+}  // namespace heddle::scheduler

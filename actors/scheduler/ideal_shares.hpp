@@ -1,0 +1,24 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include "actors/scheduler/state.hpp"
+
+namespace heddle::scheduler {
+
+// One queue's position in a round of preemption.
+struct Standing {
+  Vector used;     // By containers: reservations do not count here.
+  Vector pending;  // Cut to its users' limits.
+  Vector guarantee;
+  Vector shielded;  // Over its guarantee, but in queues that may not be preempted.
+  Vector ideal;
+};
+
+using Standings = absl::node_hash_map<const Share*, Standing>;
+
+// What each queue of a partition would have if containers could be moved freely.
+Standings idealShares(const Partition& partition, const std::map<const UserShare*, Vector>& pending,
+                      wire::Preemption::Reader settings);
+
+}  // namespace heddle::scheduler

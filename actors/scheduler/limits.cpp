@@ -1,0 +1,118 @@
+#include "actors/scheduler/limits.hpp"
+
+#include <cmath>
+
+namespace heddle::scheduler {
+namespace {
+
+constexpr double kSlack = 1e-6;  // For shares that are whole numbers but for rounding.
+
+double roundedUp(double amount, double unit) {
+  return std::ceil((amount / unit) - kSlack) * unit;
+}
+
+double roundedDown(double amount, double unit) {
+  return std::floor((amount / unit) + kSlack) * unit;
+}
+
+// The most that a queue could use now: its maximum, or what its parent has left for it.
+Vector currentLimit(const Share& share) {
+  if (share.parent == nullptr) {
+    return share.max;
+  }
+  return currentLimit(*share.parent)
+      .without(share.parent->used)
+      .plus(share.used)
+      .cappedAt(share.max);
+}
+
+}  // namespace
+
+double userLimit(const UserShare& user, const Vector& extra) {
+  const Share& leaf = *user.leaf;
+  const Partition& partition = *leaf.partition;
+  const double unit = partition.smallest;
+  const double guaranteed = std::max(leaf.guaranteed, unit);
+  const double use = partition.measure(leaf.used.plus(extra));
+  const double capacity = use < guaranteed ? guaranteed : use + unit;
+  const double share = std::max((partition.measure(leaf.waitingUsersUse.plus(extra)) + unit) /
+                                    (leaf.waitingUsers > 0 ? leaf.waitingUsersWeight : 1),
+                                capacity * leaf.rules.getMinUserShare());
+  const double factor = leaf.rules.getUserLimitFactor();
+  const double cap =
+      factor < 0 || leaf.guaranteed == 0 ? partition.measure(leaf.max) : guaranteed * factor;
+  return roundedDown(roundedUp(std::min(share, cap), unit) * user.weight, unit);
+}
+
+bool isOverUserLimit(const UserShare& user, const Vector& extra) {
+  return user.leaf->limitsUsers &&
+         user.leaf->partition->measure(user.used.plus(extra)) > userLimit(user, extra) + kSlack;
+}
+
+Verdict checkLimits(const Ask& ask, Vector extra) {
+  const Vector& need = ask.request->need;
+  const UserShare& user = *ask.owner->user;
+  if (const Hold* own = user.leaf->reservation; own != nullptr && own->ask == &ask) {
+    extra.add(need, -own->count);
+  }
+  // The root's maximum is the nodes themselves, and a lack of room there has its own remedy.
+  const bool supposing = !extra.isZero();
+  for (const Share* level = user.leaf; level->parent != nullptr; level = level->parent) {
+    if (level->capped &&
+        !(supposing ? need.fitsBeside(level->used.plus(extra), ask.batch(), level->max)
+                    : need.fitsBeside(level->used, ask.batch(), level->max))) {
+      return {Cause::kQueueMax, level->queue};
+    }
+  }
+  if (isOverUserLimit(user, extra)) {
+    return {Cause::kUserLimit, user.leaf->queue,
+            user.leaf->partition->measure(user.used.plus(extra)), userLimit(user, extra)};
+  }
+  return {};
+}
+
+double masterLimit(const Share& leaf) {
+  const double share = leaf.rules.getMasterShare();
+  const Partition& partition = *leaf.partition;
+  if (share < 0) {
+    return HUGE_VAL;
+  }
+  const double base = leaf.orderedBy == wire::Order::FIFO
+                          ? std::max(leaf.guaranteed, partition.measure(currentLimit(leaf)))
+                          : partition.measure(leaf.fairShare);
+  return roundedUp(base * share, partition.smallest);
+}
+
+double masterLimit(const UserShare& user) {
+  const Share& leaf = *user.leaf;
+  const double whole = masterLimit(leaf);
+  if (!leaf.limitsUsers || std::isinf(whole)) {
+    return whole;
+  }
+  const double part = std::max(leaf.rules.getMinUserShare(),
+                               1.0 / static_cast<double>(std::max<int64_t>(1, leaf.waitingUsers))) *
+                      user.weight;
+  const double factor = leaf.rules.getUserLimitFactor();
+  const double own =
+      factor < 0 ? whole * part : leaf.guaranteed * leaf.rules.getMasterShare() * part * factor;
+  return std::min(whole, roundedUp(own, leaf.partition->smallest));
+}
+
+Vector headroom(const UserShare& user) {
+  const Share& leaf = *user.leaf;
+  const Partition& partition = *leaf.partition;
+  Vector room =
+      currentLimit(leaf).without(leaf.used).cappedAt(partition.total.without(partition.root->used));
+  for (size_t axis = 0; leaf.limitsUsers && axis < room.width(); ++axis) {
+    if (partition.worth[axis] > 0) {
+      const auto limit =
+          static_cast<int64_t>((userLimit(user, {}) / partition.worth[axis]) + kSlack);
+      room.set(axis, std::clamp<int64_t>(limit - user.used[axis], 0, room[axis]));
+    }
+  }
+  room.set(kMemoryAxis, static_cast<int64_t>(roundedDown(static_cast<double>(room[kMemoryAxis]),
+                                                         partition.smallest)));
+  return room;
+}
+
+}  // namespace heddle::scheduler

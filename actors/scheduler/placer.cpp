@@ -1,0 +1,244 @@
+#include "actors/scheduler/placer.hpp"
+
+#include "actors/scheduler/turns.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+constexpr size_t kNodesPerReservation = 20;
+constexpr size_t kBackfillCandidates = 100;
+constexpr Millis kTimeToStop = 5000;  // What a container gets after its time limit.
+
+void takeOne(absl::btree_map<uint32_t, Ask::Wanted>& places, uint32_t number) {
+  if (const auto found = places.find(number); found != places.end() && --found->second.count == 0) {
+    places.erase(found);
+  }
+}
+
+}  // namespace
+
+void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy, Millis now) {
+  policy_ = policy;
+  now_ = now;
+  ringAlarms();
+  for (bool again = true; again;) {
+    serveHolds();
+    again = false;
+    for (Partition& partition : partitions) {
+      while (Ask* ask = nextAsk(partition)) {
+        takeTurn(*ask);
+        serveHolds();
+        again = true;
+      }
+    }
+  }
+}
+
+void Placer::ringAlarms() {
+  while (!alarms_.empty() && alarms_.begin()->first <= now_) {
+    if (const auto ask = alarms_.extract(alarms_.begin()).mapped().lock()) {
+      ask->alarm = kNever;
+      wake(*ask);
+    }
+  }
+}
+
+void Placer::serveHolds() {
+  for (ledger_.reconcileVictims(); ledger_.isStirred(); ledger_.reconcileVictims()) {
+    for (Node* node : ledger_.takeStirred()) {
+      // Serving one stirs the node again, so the rest get their chance.
+      if (const auto ready =
+              std::ranges::find_if(node->holds, [](const Hold* hold) { return isReady(*hold); });
+          ready != node->holds.end()) {
+        serve(**ready);
+      }
+    }
+  }
+}
+
+void Placer::serve(Hold& hold) {
+  Ask& ask = *hold.ask;
+  std::vector<Node*> nodes;
+  for (const auto& [node, count] : hold.seats) {
+    nodes.insert(nodes.end(), count, node);
+  }
+  const bool spared = hold.forStarter;
+  ledger_.drop(hold);
+  if (!checkLimits(ask)) {
+    place(ask, nodes, spared);
+  }
+}
+
+// Each turn places something, reserves something or sets something aside, so a run comes to an end.
+void Placer::takeTurn(Ask& ask) {
+  if (const Verdict limit = checkLimits(ask)) {
+    setAside(ask, limit);
+    return;
+  }
+  Partition& partition = *ask.owner->partition;
+  if (!ask.asleep && (partition.room.closed & ask.shape) == 0) {
+    if (ask.request->gang) {
+      if (tryGang(ask)) {
+        return;
+      }
+    } else if (Node* node = findNode(ask, patienceOf(ask, policy_), now_)) {
+      if (!ask.holds.empty()) {
+        ledger_.drop(*ask.holds.back());  // It has found room elsewhere.
+      }
+      place(ask, {&node, 1});
+      return;
+    }
+    setAside(ask, obstacleTo(ask));
+  }
+  considerReserving(ask);
+}
+
+bool Placer::tryGang(Ask& ask) {
+  const Partition& partition = *ask.owner->partition;
+  Vector room = partition.root->max.plus(partition.root->reserved).without(partition.root->used);
+  if (!ask.request->need.fitsBeside({}, ask.count, room)) {
+    return false;
+  }
+  for (const Hold* hold : ask.holds) {
+    Ledger::lift(*hold, true);
+  }
+  const auto nodes = findNodes(ask, ask.count, ledger_);
+  for (const Hold* hold : ask.holds) {
+    Ledger::lift(*hold, false);
+  }
+  if (std::ssize(nodes) < ask.count) {
+    return false;
+  }
+  ledger_.dropHolds(ask);
+  place(ask, nodes);
+  return true;
+}
+
+Verdict Placer::obstacleTo(const Ask& ask) const {
+  if (ask.request->gang || !ask.owner->partition->pool.space.hasRoomFor(ask.request->need)) {
+    return {Cause::kNoRoom};
+  }
+  const Patience patience = patienceOf(ask, policy_);
+  const Millis until = now_ < patience.racksFrom ? patience.racksFrom : patience.anywhereFrom;
+  const bool mayGoFurther =
+      ask.relax ||
+      (now_ < patience.racksFrom &&
+       std::ranges::any_of(ask.racks, [](const auto& rack) { return rack.second.relax; }));
+  if (now_ < until && mayGoFurther) {
+    return {Cause::kLocalityWait, nullptr, 0, static_cast<double>(until - now_)};
+  }
+  return {Cause::kConstraints};
+}
+
+void Placer::setAside(Ask& ask, const Verdict& verdict) {
+  Partition& partition = *ask.owner->partition;
+  if (verdict.cause == Cause::kQueueMax || verdict.cause == Cause::kUserLimit) {
+    ledger_.dropHolds(ask);
+  }
+  if (verdict.cause == Cause::kUserLimit) {
+    blockUser(*ask.owner->user);
+  } else if (verdict.cause == Cause::kQueueMax) {
+    Share& share = *verdict.queue->shares[partition.number];
+    ask.mayReserve = ask.mayReserve && ask.shape != kOtherShapes && !ask.request->gang;
+    share.gate.closed |= ask.mayReserve ? kMayReserve : 0;
+    block(share.gate, ask);
+    refresh(share);
+  } else if (verdict.cause == Cause::kNoRoom) {
+    block(partition.room, ask);
+  } else if (verdict.cause == Cause::kConstraints) {
+    // If it may go only where it has named, it is already watching those places.
+    ask.asleep = true;
+    ask.relax ? sleepIn(partition.room.sleepers, ask) : refresh(ask);
+  } else {
+    ask.asleep = true;
+    ask.mayReserve = false;
+    refresh(ask);
+    if (const Millis when = now_ + static_cast<Millis>(verdict.limit); when < ask.alarm) {
+      alarms_.emplace(ask.alarm = when, ask.weak_from_this());
+    }
+  }
+}
+
+// A queue's first ask to find no room gets a reservation, but only while there are scraps of free
+// space for smaller work to take. In a cluster that is simply full, order alone is fair.
+void Placer::considerReserving(Ask& ask) {
+  Partition& partition = *ask.owner->partition;
+  if (!ask.mayReserve || leafOf(ask).reservation != nullptr ||
+      (partition.room.closed & kMayReserve) != 0) {
+    return;
+  }
+  if (partition.reservations.size() >=
+          std::max<size_t>(2, partition.nodes / kNodesPerReservation) ||
+      !partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallest)})) {
+    partition.room.closed |= kMayReserve;
+  } else if (!ask.holds.empty() || !reserve(ask, ledger_)) {
+    ask.mayReserve = false;
+    watchFrom(partition.unreservable, ask);
+    refresh(ask);
+  }
+}
+
+void Placer::place(Ask& ask, std::span<Node* const> nodes, bool spared) {
+  App& app = *ask.owner->app;
+  const auto gangSize = static_cast<uint32_t>(ask.request->gang ? nodes.size() : 0);
+  uint32_t rank = 0;
+  app.askEntries -= ask.entries();
+  for (Node* node : nodes) {
+    ask.since = ask.hosts.contains(node->number) ? now_ : ask.since;
+    const ContainerId id{app.id, app.attempt,
+                         uint64_t{epoch_} << ContainerId::kSequenceBits | ++app.containersGranted};
+    // A grant counts at its own level and at each wider one.
+    takeOne(ask.hosts, node->number);
+    takeOne(ask.racks, node->rack->number);
+    --ask.count;
+    Allocation& allocation = ledger_.allocate(id, *node, *ask.owner, ask.request);
+    allocation.endsBy = ask.request->timeLimit > 0 ? now_ + ask.request->timeLimit : kNever;
+    allocation.spared = spared;
+    listener_.onPlaced({allocation, gangSize, gangSize > 0 ? rank++ : 0});
+  }
+  app.askEntries += ask.entries();
+  while (std::ssize(ask.holds) > ask.count) {
+    ledger_.drop(*ask.holds.back());
+  }
+  if (ask.asleep || !ask.mayReserve) {
+    retryPlaces(ask);
+  }
+  tidy(ask);
+}
+
+void Placer::tidy(Ask& ask) {
+  enterOrLeave(ask);
+  if (ask.entries() == 0) {
+    ask.owner->app->asks.erase(AskKey(ask.request->key));
+  }
+}
+
+void Placer::backfill(Partition& partition) {
+  std::vector<std::pair<Node*, Millis>> gaps;
+  for (const Hold& hold : partition.reservations) {
+    if (const Millis ready = partition.timeLimited.empty() ? kNever : readyBy(hold);
+        ready != kNever) {
+      for (const auto& seats : hold.seats) {
+        gaps.emplace_back(seats.node, ready - now_ - kTimeToStop);
+      }
+    }
+  }
+  std::vector<std::shared_ptr<Ask>> candidates;
+  for (auto entry = partition.timeLimited.begin();
+       !gaps.empty() && entry != partition.timeLimited.end() &&
+       candidates.size() < kBackfillCandidates;
+       ++entry) {
+    candidates.push_back(entry->second->shared_from_this());
+  }
+  for (const auto& ask : candidates) {
+    for (auto& [node, length] : gaps) {
+      while (ask->count > 0 && ask->holds.empty() && ask->request->timeLimit <= length &&
+             !ask->request->forMaster && ask->request->need.fitsIn(node->unused()) &&
+             accepts(*ask, *node) && !checkLimits(*ask)) {
+        place(*ask, {&node, 1});
+      }
+    }
+  }
+}
+
+}  // namespace heddle::scheduler

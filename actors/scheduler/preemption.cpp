@@ -1,0 +1,216 @@
+#include "actors/scheduler/preemption.hpp"
+
+#include "actors/scheduler/limits.hpp"
+#include "actors/scheduler/placement.hpp"
+#include "actors/scheduler/turns.hpp"
+#include "actors/scheduler/victims.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+using Reach = VictimFinder::Reach;
+
+int64_t claimedBy(const Ask& ask) {
+  int64_t count = 0;
+  for (const Hold* hold : ask.holds) {
+    count += hold->preempts ? hold->count : 0;
+  }
+  return count;
+}
+
+class Round {
+public:
+  Round(Partition& partition, const std::vector<App*>& apps, Ledger& ledger,
+        wire::Preemption::Reader settings, Millis now)
+      : partition_(partition), apps_(apps), ledger_(ledger), settings_(settings), now_(now) {}
+
+  std::vector<Allocation*> run() {
+    survey();
+    if (waiting_.empty() ||
+        partition_.measure(partition_.root->used) <
+            settings_.getMinUtilisation() * partition_.measure(partition_.total)) {
+      return {};
+    }
+    standings_ = idealShares(partition_, pending_, settings_);
+    reviewClaims();
+    for (Ask* ask : waiting_) {
+      serve(*ask);
+    }
+    std::erase_if(condemned_, [](const Allocation* victim) { return victim->killAt == kNever; });
+    return condemned_;
+  }
+
+private:
+  void survey() {
+    for (const App* app : apps_) {
+      for (const auto& [key, ask] : app->asks) {
+        if (ask->slot && ask->owner->partition == &partition_) {
+          waiting_.push_back(ask.get());
+          pending_[ask->owner->user].add(ask->request->need,
+                                         std::min<int64_t>(ask->count, limits::kTasks));
+        }
+      }
+    }
+    for (const App* app : apps_) {
+      Share& leaf = *app->queue->shares[partition_.number];
+      leaf.starvedSince = leaf.waitingUsers == 0 ? kNever : std::min(leaf.starvedSince, now_);
+    }
+  }
+
+  // How much of a resource this queue may take back from others by now.
+  [[nodiscard]] int64_t dueTo(const Share& leaf, size_t axis) const {
+    const auto hasWaited = [&](int64_t wait) {
+      return wait >= 0 && now_ - leaf.starvedSince >= wait;
+    };
+    const int64_t ideal = standings_.at(&leaf).ideal[axis];
+    const auto share = static_cast<int64_t>(
+        static_cast<double>(standings_.at(&leaf).guarantee[axis]) * leaf.rules.getReclaimUpTo());
+    return std::max(hasWaited(leaf.rules.getReclaimAfterMs())
+                        ? (leaf.rules.getReclaimUpTo() < 1 ? std::min(ideal, share) : ideal)
+                        : 0,
+                    hasWaited(leaf.rules.getReclaimMinShareAfterMs())
+                        ? std::min(ideal, leaf.minShare[axis])
+                        : 0);
+  }
+
+  [[nodiscard]] std::optional<Reach> entitlementOf(const Ask& ask) {
+    const Share& leaf = leafOf(ask);
+    const Vector& need = ask.request->need;
+    const Vector holding = standings_.at(&leaf).used.plus(claimed_[&leaf]);
+    bool whole = true;
+    bool any = true;
+    for (size_t axis = 0; axis < need.width(); ++axis) {
+      if (need[axis] > 0 && partition_.worth[axis] > 0) {
+        whole = whole && holding[axis] + (need[axis] * ask.batch()) <= dueTo(leaf, axis);
+        any = any && (dueTo(leaf, axis) > 0 || axis > kMemoryAxis);
+      }
+    }
+    if (!whole && !(any && holding.isZero() && !ask.request->gang)) {
+      return std::nullopt;
+    }
+    // Other queues' victims are about to leave any parent that this one shares with them.
+    if (const Verdict limit = checkLimits(ask, claimed_[&leaf]);
+        limit.cause == Cause::kUserLimit || limit.queue == leaf.queue) {
+      return std::nullopt;
+    }
+    return whole ? Reach::kOverIdeal : Reach::kForStarter;
+  }
+
+  // A claim lapses if its queue has had its due in some other way meanwhile.
+  void reviewClaims() {
+    std::vector<Hold*> lapsed;
+    for (Hold& hold : partition_.claims) {
+      if (entitlementOf(*hold.ask)) {
+        claimed_[&leafOf(*hold.ask)].add(hold.ask->request->need, hold.count);
+      } else {
+        lapsed.push_back(&hold);
+      }
+    }
+    for (Hold* hold : lapsed) {
+      ledger_.drop(*hold);
+    }
+    ledger_.reconcileVictims();
+    std::erase_if(waiting_, [&](const Ask* ask) { return !entitlementOf(*ask); });
+    std::ranges::stable_sort(waiting_, [](const Ask* a, const Ask* b) {
+      return &leafOf(*a) != &leafOf(*b) ? rankOf(leafOf(*a)) < rankOf(leafOf(*b))
+                                        : rankOf(*a->owner) < rankOf(*b->owner);
+    });
+  }
+
+  void serve(Ask& ask) {
+    std::map<Reach, VictimFinder::Search> searches;
+    for (int64_t claimed = claimedBy(ask); claimed < ask.count; claimed += ask.batch()) {
+      const auto reach = entitlementOf(ask);
+      if (!reach || !claim(ask, *reach, searches)) {
+        return;
+      }
+    }
+  }
+
+  // For one container or a whole gang. If any part cannot be had, none of it is taken.
+  bool claim(Ask& ask, Reach reach, std::map<Reach, VictimFinder::Search>& searches) {
+    if (!finder_) {
+      finder_.emplace(partition_, standings_, apps_, settings_);
+    }
+    Hold& hold = Ledger::beginHold(ask, true);
+    hold.forStarter = reach == Reach::kForStarter;
+    const auto clearBy = [&](Reach how) {
+      return clear(ask, searches.try_emplace(how, VictimFinder::Search{ask, how}).first->second);
+    };
+    while (hold.count < ask.batch()) {
+      auto clearing = clearBy(reach);
+      if (clearing.node == nullptr && reach == Reach::kOverIdeal && settings_.getDefragment()) {
+        clearing = clearBy(Reach::kOverGuarantee);
+      }
+      if (clearing.node == nullptr) {
+        ledger_.abandon(hold);
+        ledger_.reconcileVictims();
+        return false;
+      }
+      for (Allocation* victim : clearing.victims) {
+        ledger_.condemn(*condemned_.emplace_back(victim),
+                        now_ + static_cast<Millis>(settings_.getGraceMs()));
+      }
+      Ledger::addSeats(hold, *clearing.node, 1);
+    }
+    dropReservationsUnder(hold);
+    ledger_.confirm(hold);
+    claimed_[&leafOf(ask)].add(ask.request->need, hold.count);
+    return true;
+  }
+
+  // The cheapest first: free space, then space that is only reserved, then evictions.
+  VictimFinder::Clearing clear(const Ask& ask, VictimFinder::Search& search) {
+    if (const auto free = findNodes(ask, 1, ledger_); !free.empty()) {
+      return {free.front()};
+    }
+    VictimFinder::Clearing onOwn;
+    for (const Hold& reservation : partition_.reservations) {
+      for (const auto& seats : reservation.seats) {
+        if (ask.request->need.fitsIn(Ledger::prospect(*seats.node)) && accepts(ask, *seats.node)) {
+          return {seats.node};
+        }
+        if (reservation.ask == &ask && onOwn.node == nullptr &&
+            search.reach == Reach::kOverGuarantee) {
+          onOwn = finder_->findOn(*seats.node, search);
+        }
+      }
+    }
+    return onOwn.node != nullptr ? onOwn : finder_->find(search);
+  }
+
+  void dropReservationsUnder(const Hold& claim) {
+    for (const auto& seats : claim.seats) {
+      const auto& holds = seats.node->holds;
+      if (const auto reservation = std::ranges::find(holds, false, &Hold::preempts);
+          reservation != holds.end()) {
+        ledger_.drop(**reservation);
+      }
+    }
+    if (Hold* own = leafOf(*claim.ask).reservation; own != nullptr && own->ask == claim.ask) {
+      ledger_.drop(*own);
+    }
+  }
+
+  Partition& partition_;
+  const std::vector<App*>& apps_;
+  Ledger& ledger_;
+  wire::Preemption::Reader settings_;
+  Millis now_;
+  std::vector<Ask*> waiting_;
+  std::map<const UserShare*, Vector> pending_;
+  std::map<const Share*, Vector> claimed_;
+  Standings standings_;
+  std::optional<VictimFinder> finder_;
+  std::vector<Allocation*> condemned_;
+};
+
+}  // namespace
+
+std::vector<Allocation*> planPreemption(Partition& partition, const std::vector<App*>& apps,
+                                        Ledger& ledger, wire::Preemption::Reader settings,
+                                        Millis now) {
+  return Round(partition, apps, ledger, settings, now).run();
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "actors/scheduler/ideal_shares.hpp"
+#include "actors/scheduler/ledger.hpp"
+
+namespace heddle::scheduler {
+
+// Chooses which containers must go so that one other can be placed, during one round of preemption.
+class VictimFinder {
+public:
+  enum class Reach : uint8_t {
+    kOverIdeal,      // Only from queues that have more than their ideal share.
+    kOverGuarantee,  // Also what others merely borrow, when free space is in the wrong places.
+    kForStarter,     // For a queue with nothing: as the first, but never a queue's last container.
+  };
+
+  struct Clearing {
+    Node* node = nullptr;
+    std::vector<Allocation*> victims{};
+  };
+
+  // How far the search for one ask has come, so that its next container carries on from there.
+  struct Search {
+    const Ask& ask;
+    Reach reach;
+    size_t next = 0;
+    std::map<uint32_t, std::vector<Allocation*>> gathered{};  // By node.
+    Node* last = nullptr;
+  };
+
+  VictimFinder(const Partition& partition, const Standings& standings,
+               const std::vector<App*>& apps, wire::Preemption::Reader settings);
+
+  // The least important victims that clear one node, or no node if there are none.
+  Clearing find(Search& search);
+
+  // The same, on this node only.
+  Clearing findOn(Node& node, const Search& search) const;
+
+private:
+  struct Debt {
+    Vector allowance;  // What this round may take.
+    Vector leavingBefore;
+    bool pays = false;
+  };
+
+  void assessDebts(const Partition& partition, const std::vector<App*>& apps,
+                   wire::Preemption::Reader settings);
+  void listCandidates(const Partition& partition, const std::vector<App*>& apps);
+  [[nodiscard]] Clearing choose(Node& node, const std::vector<Allocation*>& candidates,
+                                const Search& search) const;
+  [[nodiscard]] bool mayTake(const Allocation& victim, const Vector& shortfall,
+                             const std::vector<Allocation*>& taken, const Search& search) const;
+
+  const Standings& standings_;
+  absl::node_hash_map<const Share*, Debt> debts_;
+  std::vector<Allocation*> candidates_;  // Least important first.
+  absl::flat_hash_map<const Allocation*, size_t> order_;
+  size_t looksLeft_ = 2'000'000;  // Bounds one round, whatever waits.
+};
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,191 @@
+#include "runtime/config/policy_config.hpp"
+
+#include <cmath>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
+
+#include "actors/model/text.hpp"
+#include "actors/policy/routing.hpp"
+#include "runtime/config/units.hpp"
+
+namespace heddle {
+namespace {
+
+bool isZero(const toml::node& value) {
+  const std::string text = asText(value);
+  return text.starts_with('0') && text.find_first_of("123456789") == std::string::npos;
+}
+
+uint64_t asFiniteWaitMs(const toml::node& value) {
+  return isZero(value) ? 0 : parseDuration(asText(value)).count();
+}
+
+void readScheduling(const TomlSection& section, wire::Policy::Builder out) {
+  section.allowOnly({"memory_only", "smallest", "step", "max_apps", "max_running_apps_per_user",
+                     "mappings_override"});
+  section.with("memory_only", [&](auto& value) { out.setMemoryOnly(asFlag(value)); });
+  section.with("smallest", [&](auto& value) { asSize(value).write(out.initSmallest()); });
+  section.with("step", [&](auto& value) { asSize(value).write(out.initStep()); });
+  section.with("max_apps", [&](auto& value) { out.setMaxApps(asLimit(value)); });
+  section.with("max_running_apps_per_user",
+               [&](auto& value) { out.setMaxRunningAppsPerUser(asLimit(value)); });
+  section.with("mappings_override", [&](auto& value) { out.setMappingsOverride(asFlag(value)); });
+}
+
+void readLocality(const TomlSection& section, wire::Policy::Locality::Builder out) {
+  section.allowOnly({"host_wait", "rack_wait", "host_offers", "rack_offers"});
+  section.with("host_wait", [&](auto& value) { out.setHostWaitMs(asFiniteWaitMs(value)); });
+  section.with("rack_wait", [&](auto& value) { out.setRackWaitMs(asFiniteWaitMs(value)); });
+  section.with("host_offers", [&](auto& value) { out.setHostOffers(asLimit(value)); });
+  section.with("rack_offers", [&](auto& value) { out.setRackOffers(asLimit(value)); });
+}
+
+void readPreemption(const TomlSection& section, wire::Preemption::Builder out) {
+  section.allowOnly({"enabled", "grace", "interval", "tolerance", "round_limit", "pace",
+                     "min_utilisation", "defragment", "balance_parents"});
+  section.with("enabled", [&](auto& value) { out.setEnabled(asFlag(value)); });
+  section.with("grace", [&](auto& value) { out.setGraceMs(asFiniteWaitMs(value)); });
+  section.with("interval", [&](auto& value) { out.setIntervalMs(asFiniteWaitMs(value)); });
+  section.with("tolerance", [&](auto& value) { out.setTolerance(asFraction(value)); });
+  section.with("round_limit", [&](auto& value) { out.setRoundLimit(asFraction(value)); });
+  section.with("pace", [&](auto& value) { out.setPace(asFraction(value)); });
+  section.with("min_utilisation", [&](auto& value) { out.setMinUtilisation(asFraction(value)); });
+  section.with("defragment", [&](auto& value) { out.setDefragment(asFlag(value)); });
+  section.with("balance_parents", [&](auto& value) { out.setBalanceParents(asFlag(value)); });
+}
+
+void readUsers(const TomlSection& users, wire::Policy::Builder out) {
+  const auto names = users.keys();
+  auto list = out.initUsers(names.size());
+  for (unsigned index = 0; index < names.size(); ++index) {
+    const TomlSection user = users.section(names[index]);
+    user.allowOnly({"max_running_apps"});
+    list[index].setUser(names[index]);
+    list[index].setValue(static_cast<double>(out.getMaxRunningAppsPerUser()));
+    user.with("max_running_apps",
+              [&](auto& value) { list[index].setValue(static_cast<double>(asLimit(value))); });
+  }
+}
+
+void checkDestination(const std::string& pattern, bool create, const Policy& policy) {
+  const std::string path = pattern.substr(pattern.starts_with("root.") ? 5 : 0);
+  const std::string filled = absl::StrReplaceAll(path, {{"{requested}", "x"},
+                                                        {"{user}", "x"},
+                                                        {"{primary_group}", "x"},
+                                                        {"{secondary_group}", "x"}});
+  if (!isQueuePath(filled)) {
+    throw Error(
+        "'{}' is not a queue's path; it may hold {{user}}, {{primary_group}}, {{secondary_group}} "
+        "or {{requested}}",
+        pattern);
+  }
+  if (filled == path && !create) {
+    std::ignore = findLeaf(policy, "someone", pattern);
+  }
+}
+
+void readMappings(const std::vector<TomlSection>& sections, wire::Policy::Builder out) {
+  const Policy policy(out.asReader());
+  auto list = out.initMappings(sections.size());
+  for (unsigned index = 0; index < sections.size(); ++index) {
+    const TomlSection& section = sections[index];
+    auto mapping = list[index];
+    section.allowOnly({"user", "group", "queue", "create", "reject"});
+    section.with("user", [&](auto& value) { mapping.setUser(asText(value)); });
+    section.with("group", [&](auto& value) { mapping.setGroup(asText(value)); });
+    section.with("create", [&](auto& value) { mapping.setCreate(asFlag(value)); });
+    section.with("reject", [&](auto& value) { mapping.setReject(asFlag(value)); });
+    section.with("queue", [&](auto& value) {
+      checkDestination(asText(value), mapping.getCreate(), policy);
+      mapping.setQueue(asText(value));
+    });
+    if (mapping.hasQueue() == mapping.getReject()) {
+      section.fail("queue", "a mapping needs either a queue or reject = true");
+    }
+  }
+}
+
+}  // namespace
+
+void readPolicy(const TomlSection& top, wire::Policy::Builder out,
+                std::vector<std::string>& notices) {
+  readScheduling(top.section("scheduling"), out);
+  readLocality(top.section("locality"), out.getLocality());
+  readPreemption(top.section("preemption"), out.initPreemption());
+  readUsers(top.section("users"), out);
+  readQueues(top.section("queues"), out, notices);
+  readMappings(top.sections("mappings"), out);
+}
+
+bool isWord(const toml::node& value, std::string_view word) {
+  return value.is_string() && absl::AsciiStrToLower(asText(value)) == word;
+}
+
+double asFraction(const toml::node& value) {
+  const std::string text(absl::StripAsciiWhitespace(asText(value)));
+  double percent = 0;
+  if (!text.ends_with('%') || !absl::SimpleAtod(text.substr(0, text.size() - 1), &percent) ||
+      std::isnan(percent) || percent < 0 || percent > 100) {
+    throw Error(R"('{}' is not a percentage from 0 to 100; write it like "25%")", text);
+  }
+  return percent / 100;
+}
+
+double asNumber(const toml::node& value) {
+  constexpr double kLargest = 1e9;
+  const double number = value.is_number() ? value.value_or(-1.0) : -1;
+  if (std::isnan(number) || number < 0 || number > kLargest) {
+    throw Error("this must be a number from 0 to {:.0f}, without quotes", kLargest);
+  }
+  return number;
+}
+
+int64_t asLimit(const toml::node& value) {
+  return isWord(value, "none") ? -1 : std::min<int64_t>(asCount(value), INT32_MAX);
+}
+
+int64_t asWaitMs(const toml::node& value) {
+  return isWord(value, "never") ? -1 : static_cast<int64_t>(asFiniteWaitMs(value));
+}
+
+int64_t asAmount(std::string_view resource, const toml::node& value) {
+  if (!isPlainName(resource)) {
+    throw Error("'{}' cannot name a resource; use letters, digits, '-', '_' and '.'", resource);
+  }
+  for (const std::string_view mistake : {"mem", "cpu", "cpus", "core", "vcores", "ram", "gpus"}) {
+    if (resource == mistake) {
+      throw Error("'{}' would be a resource of its own; write memory, cores or gpu", resource);
+    }
+  }
+  if (isZero(value)) {
+    return 0;
+  }
+  if (resource == kCores || resource == kMemory) {
+    return resource == kCores ? parseMilliCores(asText(value)) : parseMemoryMib(asText(value));
+  }
+  return std::min(asCount(value), limits::kNamedAmount);
+}
+
+Resources asSize(const toml::node& value) {
+  if (!value.is_table()) {
+    throw Error(R"(this must be a size, like {{ memory = "4G", cores = 2 }})");
+  }
+  Resources size;
+  for (const auto& [resource, amount] : *value.as_table()) {
+    size.set(resource.str(), asAmount(resource.str(), amount));
+  }
+  return size;
+}
+
+size_t asChoice(const toml::node& value, const std::vector<std::string_view>& words) {
+  const std::string word = absl::AsciiStrToLower(asText(value));
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end()) {
+    throw Error("'{}' is not known here{}", asText(value), choices(words));
+  }
+  return found - words.begin();
+}
+
+}  // namespace heddle

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "actors/model/resources.hpp"
+#include "runtime/config/toml_section.hpp"
+#include "schema/config.capnp.h"
+
+// The scheduling part of a TOML configuration.
+namespace heddle {
+
+void readPolicy(const TomlSection& top, wire::Policy::Builder out,
+                std::vector<std::string>& notices);
+void readQueues(const TomlSection& queues, wire::Policy::Builder out,
+                std::vector<std::string>& notices);
+
+// Converters for TomlSection::with. Where they take "none" or "never", that is -1.
+double asFraction(const toml::node& value);  // "25%" is 0.25.
+double asNumber(const toml::node& value);
+int64_t asLimit(const toml::node& value);
+int64_t asWaitMs(const toml::node& value);
+int64_t asAmount(std::string_view resource, const toml::node& value);
+Resources asSize(const toml::node& value);
+
+// The position of the value among `words`.
+size_t asChoice(const toml::node& value, const std::vector<std::string_view>& words);
+
+bool isWord(const toml::node& value, std::string_view word);
+
+}  // namespace heddle

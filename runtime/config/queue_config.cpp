@@ -1,0 +1,386 @@
+// The [queues] tables of a TOML configuration.
+#include <map>
+#include <set>
+
+#include <absl/strings/numbers.h>
+
+#include "actors/model/text.hpp"
+#include "actors/policy/policy.hpp"
+#include "actors/policy/shares.hpp"
+#include "runtime/config/policy_config.hpp"
+
+namespace heddle {
+namespace {
+
+using Portions = std::vector<Owned<wire::Portion>>;
+using Sections = std::map<std::string, TomlSection>;
+
+constexpr double kPercentSlack = 0.05;
+
+const std::vector<std::string_view>& queueKeys() {
+  static const std::vector<std::string_view> kKeys{"guarantee",
+                                                   "weight",
+                                                   "max",
+                                                   "min_share",
+                                                   "label",
+                                                   "priority",
+                                                   "share_by",
+                                                   "submit",
+                                                   "admins",
+                                                   "max_running_apps",
+                                                   "parent",
+                                                   "per_user",
+                                                   "auto_create",
+                                                   "child_max",
+                                                   "child_max_running_apps",
+                                                   "state",
+                                                   "order",
+                                                   "placement",
+                                                   "labels",
+                                                   "default_label",
+                                                   "min_user_share",
+                                                   "user_limit_factor",
+                                                   "user_weights",
+                                                   "max_apps",
+                                                   "max_apps_per_user",
+                                                   "master_share",
+                                                   "largest",
+                                                   "preemptable",
+                                                   "reclaim_after",
+                                                   "reclaim_min_share_after",
+                                                   "reclaim_up_to"};
+  return kKeys;
+}
+
+Owned<wire::Portion> asPortion(std::string_view resource, const toml::node& value,
+                               bool mayBeWeight) {
+  constexpr std::string_view kOfCluster = " of cluster";
+  const std::string text = asText(value);
+  return Owned<wire::Portion>::build([&](wire::Portion::Builder out) {
+    out.setResource(std::string(resource));
+    if (double weight = 0; mayBeWeight && text.ends_with('w') &&
+                           absl::SimpleAtod(text.substr(0, text.size() - 1), &weight)) {
+      out.setWeight(asNumber(toml::value(weight)));
+    } else if (text.ends_with(kOfCluster)) {
+      out.setPercentOfCluster(
+          100 * asFraction(toml::value(text.substr(0, text.size() - kOfCluster.size()))));
+    } else if (resource.empty() || text.find('%') != std::string::npos) {
+      out.setPercent(100 * asFraction(value));
+    } else {
+      out.setAmount(asAmount(resource, value));
+    }
+  });
+}
+
+Portions asPortions(const toml::node& value, bool mayBeWeight = false) {
+  if (!value.is_table()) {
+    return {asPortion("", value, mayBeWeight)};
+  }
+  Portions portions;
+  for (const auto& [resource, amount] : *value.as_table()) {
+    portions.push_back(asPortion(resource.str(), amount, mayBeWeight));
+  }
+  return portions;
+}
+
+void readBounds(const TomlSection& section, wire::Bounds::Builder out) {
+  if (section.find("guarantee") != nullptr && section.find("weight") != nullptr) {
+    section.fail("weight", "a queue has a guarantee or a weight, not both; remove one");
+  }
+  section.with("weight", [&](auto& value) { out.initGuarantee(1)[0].setWeight(asNumber(value)); });
+  section.with("guarantee", [&](auto& value) {
+    copyInto(out.initGuarantee(asPortions(value, true).size()), asPortions(value, true));
+  });
+  section.with("max", [&](auto& value) {
+    copyInto(out.initMax(asPortions(value).size()), asPortions(value));
+  });
+  section.with("min_share", [&](auto& value) {
+    copyInto(out.initMinShare(asPortions(value).size()), asPortions(value));
+  });
+}
+
+void readAllBounds(const TomlSection& section, wire::Queue::Builder out) {
+  const TomlSection labels = section.section("label");
+  const auto names = labels.keys();
+  auto list = out.initBounds(1 + names.size());
+  list[0].initGuarantee(1)[0].setWeight(1);
+  readBounds(section, list[0]);
+  for (unsigned index = 0; index < names.size(); ++index) {
+    const TomlSection label = labels.section(names[index]);
+    label.allowOnly({"guarantee", "weight", "max", "min_share"});
+    list[index + 1].setLabel(names[index]);
+    list[index + 1].setGuarantee(list[0].asReader().getGuarantee());
+    readBounds(label, list[index + 1]);
+  }
+}
+
+void readOwnSettings(const TomlSection& section, wire::Queue::Builder out) {
+  const auto setTexts = [](const toml::node& value, const auto& init) {
+    copyInto(init(asTexts(value).size()), asTexts(value));
+  };
+  out.setPriority(0);
+  out.setShareBy(wire::Order::FIFO);
+  out.setMaxRunningApps(-1);
+  out.setChildMaxRunningApps(-1);
+  out.setPerUser(false);
+  out.setAutoCreate(false);
+  out.disownSubmit();
+  out.disownAdmins();
+  out.disownChildMax();
+  section.with("priority", [&](auto& value) {
+    if (!value.is_integer() || !value.template value<int32_t>()) {
+      throw Error("this must be a whole number, without quotes");
+    }
+    out.setPriority(value.value_or(0));
+  });
+  section.with("share_by", [&](auto& value) {
+    out.setShareBy(static_cast<wire::Order>(asChoice(value, {"guarantee", "fair", "drf"})));
+  });
+  section.with("max_running_apps", [&](auto& value) { out.setMaxRunningApps(asLimit(value)); });
+  section.with("child_max_running_apps",
+               [&](auto& value) { out.setChildMaxRunningApps(asLimit(value)); });
+  section.with("per_user", [&](auto& value) { out.setPerUser(asFlag(value)); });
+  section.with("auto_create", [&](auto& value) { out.setAutoCreate(asFlag(value)); });
+  section.with("parent", [&](auto& value) { out.setIsParent(out.getIsParent() || asFlag(value)); });
+  section.with("submit", [&](auto& value) {
+    setTexts(value, [&](size_t size) { return out.initSubmit(size); });
+  });
+  section.with("admins", [&](auto& value) {
+    setTexts(value, [&](size_t size) { return out.initAdmins(size); });
+  });
+  section.with("labels", [&](auto& value) {
+    setTexts(value, [&](size_t size) { return out.initLabels(size); });
+  });
+  section.with("child_max", [&](auto& value) {
+    copyInto(out.initChildMax(asPortions(value).size()), asPortions(value));
+  });
+  out.setIsParent(out.getIsParent() || out.getPerUser() || out.getAutoCreate());
+}
+
+void readInheritedSettings(const TomlSection& section, wire::Queue::Builder out) {
+  section.with("state", [&](auto& value) {
+    const bool stopped = asChoice(value, {"running", "stopped"}) == 1;
+    if (out.getStopped() && !stopped) {
+      throw Error("a queue cannot run under a stopped parent; remove this, or start the parent");
+    }
+    out.setStopped(stopped);
+  });
+  section.with("order", [&](auto& value) {
+    out.setOrder(static_cast<wire::Order>(asChoice(value, {"fifo", "fair", "drf"})));
+  });
+  section.with("placement",
+               [&](auto& value) { out.setPack(asChoice(value, {"spread", "pack"}) == 1); });
+  section.with("default_label", [&](auto& value) { out.setDefaultLabel(asText(value)); });
+  section.with("min_user_share", [&](auto& value) { out.setMinUserShare(asFraction(value)); });
+  section.with("user_limit_factor", [&](auto& value) {
+    out.setUserLimitFactor(isWord(value, "none") ? -1 : asNumber(value));
+  });
+  section.with("max_apps", [&](auto& value) { out.setMaxApps(asLimit(value)); });
+  section.with("max_apps_per_user", [&](auto& value) { out.setMaxAppsPerUser(asLimit(value)); });
+  section.with("master_share", [&](auto& value) {
+    out.setMasterShare(isWord(value, "none") ? -1 : asFraction(value));
+  });
+  section.with("largest", [&](auto& value) { asSize(value).write(out.initLargest()); });
+  section.with("preemptable", [&](auto& value) { out.setPreemptable(asFlag(value)); });
+  section.with("reclaim_after", [&](auto& value) { out.setReclaimAfterMs(asWaitMs(value)); });
+  section.with("reclaim_min_share_after",
+               [&](auto& value) { out.setReclaimMinShareAfterMs(asWaitMs(value)); });
+  section.with("reclaim_up_to", [&](auto& value) { out.setReclaimUpTo(asFraction(value)); });
+  const TomlSection weights = section.section("user_weights");
+  if (const auto users = weights.keys(); !users.empty()) {
+    auto list = out.initUserWeights(users.size());
+    for (unsigned index = 0; index < users.size(); ++index) {
+      list[index].setUser(users[index]);
+      weights.with(users[index],
+                   [&](auto& value) { list[index].setValue(std::max(1e-3, asNumber(value))); });
+    }
+  }
+}
+
+void checkQueue(const TomlSection& section, wire::Queue::Reader queue, wire::Queue::Reader parent,
+                const Resources& smallest) {
+  const auto inherited = strings(parent.getLabels());
+  for (const std::string& label : strings(queue.getLabels())) {
+    if (parent.hasLabels() && std::ranges::find(inherited, label) == inherited.end()) {
+      section.fail(
+          "labels",
+          fmt::format("its parent may not use '{}'; add it there, or remove it here", label));
+    }
+  }
+  section.with("default_label", [&](auto&) { std::ignore = Policy::labelFor(queue, ""); });
+  Resources::from(queue.getLargest()).forEach([&](std::string_view resource, int64_t most) {
+    if (most > 0 && most < smallest.get(resource)) {
+      section.fail("largest", "this is below scheduling.smallest; raise it");
+    }
+  });
+  for (const std::string_view key : {"guarantee", "weight", "max", "min_share"}) {
+    if (queue.getPath().size() == 0 && section.find(key) != nullptr) {
+      section.fail(key, "the root is the whole cluster; set this on its children");
+    }
+  }
+  if (!queue.getIsParent() && section.find("share_by") != nullptr) {
+    section.fail("share_by",
+                 "this orders a parent's children; for a leaf's applications, write 'order'");
+  }
+}
+
+// A child may be a quoted path or a nested table.
+void collect(const TomlSection& holder, const std::string& prefix, Sections& sections) {
+  for (const std::string& key : holder.keys()) {
+    const toml::table* table = holder.find(key)->as_table();
+    const bool isSetting = std::ranges::find(queueKeys(), key) != queueKeys().end();
+    if (!prefix.empty() && (isSetting || table == nullptr || table->is_inline())) {
+      holder.allow(key, queueKeys());
+      continue;
+    }
+    const std::string full = prefix + key;
+    const std::string path = full == "root" ? "" : full.substr(full.starts_with("root.") ? 5 : 0);
+    if (table == nullptr && isSetting) {
+      holder.fail(
+          key,
+          "this belongs to a queue; put it under [queues.NAME], or [queues.root] for all of them");
+    }
+    if (!path.empty() && !isQueuePath(path)) {
+      holder.fail(
+          key, fmt::format(
+                   "a queue's name has letters, digits, '-' and '_', and its path at most {} parts",
+                   limits::kQueueDepth));
+    }
+    if (!sections.emplace(path, holder.section(key)).second || sections.size() > limits::kQueues) {
+      holder.fail(key, fmt::format("this queue is given twice, or there are more than {}",
+                                   limits::kQueues));
+    }
+    collect(holder.section(key), full + ".", sections);
+  }
+}
+
+class TreeCheck {
+public:
+  TreeCheck(const Sections& sections, const std::map<std::string, QueueSettings>& queues,
+            std::vector<std::string>& notices)
+      : sections_(sections), queues_(queues), notices_(notices) {
+    for (const auto& [path, queue] : queues_) {
+      if (!path.empty()) {
+        children_[parentOf(path)].push_back(path);
+      }
+      for (const auto bounds : queue->getBounds()) {
+        labels_.insert(str(bounds.getLabel()));
+      }
+    }
+  }
+
+  void run() {
+    for (const std::string& label : labels_) {
+      check("", label, 1, 1);
+    }
+  }
+
+private:
+  static std::optional<double> percentOf(capnp::List<wire::Portion>::Reader portions) {
+    for (const auto portion : portions) {
+      if (portion.isPercent() &&
+          (portion.getResource().size() == 0 || view(portion.getResource()) == kMemory)) {
+        return portion.getPercent();
+      }
+    }
+    return std::nullopt;
+  }
+
+  // `guaranteed` and `most` are the parent's shares of the cluster; a guarantee that is not known
+  // is 0.
+  void check(const std::string& parent, const std::string& label, double guaranteed, double most) {
+    const std::string on = label.empty() ? "" : " on nodes labelled '" + label + "'";
+    const bool byWeight = queues_.at(parent)->getShareBy() != wire::Order::FIFO;
+    double sum = 0;
+    std::vector<std::string> others;
+    for (const std::string& path : children_[parent]) {
+      const TomlSection& section = sections_.at(path);
+      const auto bounds = boundsFor(*queues_.at(path), label);
+      const auto percent = percentOf(bounds.getGuarantee());
+      const double own = guaranteed * percent.value_or(0) / 100;
+      const double ownMost = most * percentOf(bounds.getMax()).value_or(100) / 100;
+      if ((sum += percent.value_or(0)) > 100 + kPercentSlack) {
+        section.fail(
+            "guarantee",
+            fmt::format("with this, the guarantees under '{}'{} total {:g}%; lower them to 100%",
+                        queueName(parent), on, sum));
+      }
+      if (own > ownMost + (kPercentSlack / 100)) {
+        section.fail(
+            "max",
+            fmt::format(
+                "this is {:g}% of the cluster{}, below the queue's guarantee of {:g}%; raise it",
+                100 * ownMost, on, 100 * own));
+      }
+      if (byWeight && section.find("guarantee") != nullptr) {
+        section.fail("guarantee",
+                     "its parent's share_by goes by weight; write weight, or min_share");
+      }
+      if (!percent) {
+        others.push_back(path);
+      }
+      check(path, label, own, ownMost);
+    }
+    if (label.empty() && others.empty() && sum > 0 && sum < 100 - kPercentSlack) {
+      notices_.push_back(fmt::format(
+          "the guarantees under '{}' total {:g}%; the rest can be borrowed, but is nobody's",
+          queueName(parent), sum));
+    } else if (label.empty() && !others.empty() && sum >= 100 - kPercentSlack &&
+               weightOf(boundsFor(*queues_.at(others[0]), "")) > 0) {
+      notices_.push_back(
+          fmt::format("queue '{}' is guaranteed nothing, since its siblings' percentages leave "
+                      "nothing for weights",
+                      others[0]));
+    }
+  }
+
+  const Sections& sections_;
+  const std::map<std::string, QueueSettings>& queues_;
+  std::vector<std::string>& notices_;
+  std::map<std::string, std::vector<std::string>> children_;
+  std::set<std::string> labels_;
+};
+
+}  // namespace
+
+void readQueues(const TomlSection& queues, wire::Policy::Builder out,
+                std::vector<std::string>& notices) {
+  Sections sections;
+  collect(queues, "", sections);
+  sections.emplace("", queues.section("root"));
+  const bool madeOnDemand =
+      sections.at("").find("per_user") != nullptr || sections.at("").find("parent") != nullptr;
+  if (sections.size() == 1 && !madeOnDemand) {
+    sections.emplace("default", queues.section("default"));
+  }
+  std::set<std::string> parents{""};
+  std::vector<std::string_view> paths;
+  for (const auto& [path, section] : sections) {
+    if (!sections.contains(parentOf(path))) {
+      section.fail("", fmt::format("its parent '{}' is not a queue; add it{}", parentOf(path),
+                                   paths.size() > 1 ? suggestion(parentOf(path),
+                                                                 {paths.begin() + 1, paths.end()})
+                                                    : ""));
+    }
+    parents.insert(parentOf(path));
+    paths.emplace_back(path);
+  }
+  std::map<std::string, QueueSettings> read;  // A parent's path sorts before its children's.
+  for (const auto& entry : sections) {
+    const std::string& path = entry.first;
+    const QueueSettings parent =
+        path.empty() ? QueueSettings::build([](auto) {}) : read.at(parentOf(path));
+    read[path] = parent.with([&](wire::Queue::Builder queue) {
+      queue.setPath(path);
+      queue.setIsParent(parents.contains(path));
+      readAllBounds(entry.second, queue);
+      readOwnSettings(entry.second, queue);
+      readInheritedSettings(entry.second, queue);
+      checkQueue(entry.second, queue.asReader(), *parent, Resources::from(out.getSmallest()));
+    });
+  }
+  TreeCheck(sections, read, notices).run();
+  copyValuesInto(out.initQueues(read.size()), read);
+}
+
+}  // namespace heddle

@@ -1,0 +1,125 @@
+# The cluster's configuration, with every default and inheritance already applied.
+@0xe253fc5d1d9e0bcc;
+$import "/capnp/c++.capnp".namespace("heddle::wire");
+
+using Model = import "model.capnp";
+
+struct Config {
+  policy @0 :Policy;
+  listen @1 :Text;     # Empty: loopback, on the last port, the usual one or any that is free.
+  advertise @2 :Text;  # Empty: the address that it listens on.
+  admins @3 :List(Text);
+  timeouts :group {
+    nodeSeconds @4 :UInt32 = 60;    # Silence before a node is lost.
+    masterSeconds @5 :UInt32 = 60;  # Silence before an attempt fails.
+    grantSeconds @6 :UInt32 = 60;   # Before a grant that is not launched is revoked.
+    stopSeconds @7 :UInt32 = 5;     # Between SIGTERM and SIGKILL, and for a master to wind up.
+  }
+  history :group {
+    ageSeconds @8 :UInt32 = 604800;
+    applications @9 :UInt64 = 10000;
+    containers @10 :UInt64 = 5000000;
+  }
+}
+
+struct Policy {
+  # Here and below, a negative count, factor or time means that there is no such limit.
+
+  queues @0 :List(Queue);  # The root first, and each parent before its children.
+  mappings @1 :List(Mapping);
+  mappingsOverride @2 :Bool;  # They apply even when a queue was named.
+  memoryOnly @3 :Bool;        # Cores are not counted.
+  smallest @4 :Model.Resources;
+  step @5 :Model.Resources;   # Sizes are rounded up to multiples of this.
+  maxApps @6 :Int64 = -1;
+  maxRunningAppsPerUser @7 :Int64 = -1;
+  users @8 :List(UserValue);  # Exceptions to that.
+  locality :group {
+    hostWaitMs @9 :UInt64 = 1000;
+    rackWaitMs @10 :UInt64 = 1000;
+    hostOffers @11 :Int64 = -1;  # If set, waits are counted as Hadoop counts them.
+    rackOffers @12 :Int64 = -1;
+  }
+  preemption @13 :Preemption;
+}
+
+struct Preemption {
+  enabled @0 :Bool = true;
+  graceMs @1 :UInt64 = 15000;
+  intervalMs @2 :UInt64 = 200;
+  tolerance @3 :Float64;           # A queue this far over its guarantee pays nothing.
+  roundLimit @4 :Float64 = 1;      # Of the cluster, in one round.
+  pace @5 :Float64 = 1;            # Of what a queue owes, in one round.
+  minUtilisation @6 :Float64;
+  defragment @7 :Bool = true;      # Go below ideal shares, though not guarantees, to clear a node.
+  balanceParents @8 :Bool;         # Parents contend for what nobody is guaranteed, too.
+}
+
+struct Portion {
+  resource @0 :Text;  # "cores", "memory" or a name. Empty: every other.
+  union {
+    percent @1 :Float64;  # Of the parent's.
+    percentOfCluster @2 :Float64;
+    weight @3 :Float64;
+    amount @4 :Int64;  # In the units of Resources.
+  }
+}
+
+struct Bounds {
+  label @0 :Text;
+  guarantee @1 :List(Portion);
+  max @2 :List(Portion);
+  minShare @3 :List(Portion);
+}
+
+struct UserValue {
+  user @0 :Text;
+  value @1 :Float64;
+}
+
+enum Order {
+  fifo @0;  # Among a parent's children: by use over guarantee.
+  fair @1;  # By memory in use.
+  drf @2;   # By the largest share of any resource.
+}
+
+struct Queue {
+  path @0 :Text;  # Without "root."; the root's is empty.
+  isParent @1 :Bool;
+  bounds @2 :List(Bounds);  # The first is for unlabelled nodes, and for labels not listed.
+  priority @3 :Int32;
+  shareBy @4 :Order;        # Among its children.
+  submit @5 :List(Text);    # Users, "@group" or "*". Absent: it adds no rule.
+  admins @6 :List(Text);
+  maxRunningApps @7 :Int64 = -1;
+  perUser @8 :Bool;
+  autoCreate @9 :Bool;
+  childMax @10 :List(Portion);  # For children made on demand.
+  childMaxRunningApps @11 :Int64 = -1;
+
+  # The rest pass down to children that do not set their own.
+  stopped @12 :Bool;
+  order @13 :Order;         # Among a leaf's applications.
+  pack @14 :Bool;
+  labels @15 :List(Text);   # Absent: any.
+  defaultLabel @16 :Text;
+  minUserShare @17 :Float64 = 1;
+  userLimitFactor @18 :Float64 = -1;
+  userWeights @19 :List(UserValue);
+  maxApps @20 :Int64 = -1;
+  maxAppsPerUser @21 :Int64 = -1;
+  masterShare @22 :Float64 = 0.5;
+  largest @23 :Model.Resources;  # A zero dimension: no limit.
+  preemptable @24 :Bool = true;
+  reclaimAfterMs @25 :Int64;
+  reclaimMinShareAfterMs @26 :Int64;
+  reclaimUpTo @27 :Float64 = 1;  # Of its share.
+}
+
+struct Mapping {
+  user @0 :Text;   # Empty: anyone. Likewise `group`.
+  group @1 :Text;
+  queue @2 :Text;  # May hold {requested}, {user}, {primary_group} and {secondary_group}.
+  create @3 :Bool;
+  reject @4 :Bool;
+}

@@ -1,0 +1,128 @@
+#include "tests/scenario/story.hpp"
+
+namespace heddle::story {
+
+TEST_CASE("labelled nodes take only work that names their label") {
+  Cluster cluster({.labels = {{"node-3", "big"}}});
+  cluster.submit(batch(9, "sleep 1m"));
+  cluster.runFor(1s);
+  CHECK(cluster.runningOn("node-3") == 0);
+  Submission labelled = batch(9, "sleep 1m");
+  labelled.wishes.label = "big";
+  cluster.submit(labelled);
+  runUntilRunning(cluster, 6);
+}
+
+TEST_CASE("a named resource is scheduled like any other") {
+  Cluster cluster({.nodeSize = {4000, 4096, {{"gpu", 1}}}});
+  Submission work = batch(9, "sleep 1m");
+  work.size.named["gpu"] = 1;
+  const AppId app = cluster.submit(work);
+  cluster.submit(batch(99, "sleep 1m"));
+  cluster.runFor(2s);
+  CHECK(cluster.status(app)->getContainers() == 3);
+  CHECK(cluster.running() >= 11);  // The wait for a GPU holds back only the core that goes with it.
+}
+
+TEST_CASE("tasks are packed, kept together, kept apart or kept off a rack as asked") {
+  const auto spreadOf = [](const std::string& config, Submission::Wishes wishes) {
+    Cluster cluster({.nodes = 4, .nodeSize = {4000, 4096}, .config = config});
+    Submission work = batch(6, "sleep 1m");
+    work.wishes = std::move(wishes);
+    cluster.submit(work);
+    cluster.runFor(3s);
+    return fmt::format("{} {} {} {}", cluster.runningOn("node-1"), cluster.runningOn("node-2"),
+                       cluster.runningOn("node-3"), cluster.runningOn("node-4"));
+  };
+  CHECK(spreadOf("queues.root.placement = \"pack\"", {}) == "4 2 0 0");
+  CHECK(spreadOf("", {.avoid = {"rack-1"}}) == "0 0 3 3");
+  CHECK(spreadOf("", {.hosts = {"node-2"}, .strict = true}) == "0 4 0 0");
+  CHECK(spreadOf("", {.hosts = {"node-3"}}) == "0 0 4 2");
+  CHECK(spreadOf("", {.group = {"g", true}}) == "1 1 1 1");
+  const std::string inOneRack = spreadOf("", {.gang = true, .group = {"g", false, true}});
+  CHECK((inOneRack == "3 3 0 0" || inOneRack == "0 0 3 3"));
+}
+
+TEST_CASE("a large task is not starved by a stream of small ones") {
+  Cluster cluster(
+      {.nodes = 1, .nodeSize = {4000, 4096}, .config = "queues.default.order = \"drf\""});
+  cluster.program("uneven", [&](sim::Program& program) {
+    program.after(sim::Duration(cluster.timeline().between(500, 3000)),
+                  [&program] { program.exit(0); });
+  });
+  cluster.submit(batch(100'000, "uneven"));
+  runUntilRunning(cluster, 4);
+  const AppReport large = cluster.await(cluster.submit(sized(4, batch(1, "sleep 1s"))));
+  CHECK(large->getFinishedAt() - large->getSubmittedAt() < 5000);
+}
+
+TEST_CASE("backfill takes only work that will be gone before the reservation is ready") {
+  Cluster cluster({.nodes = 1});
+  cluster.submit(limited(60s, batch(1, "sleep 59s")));
+  const AppId large = cluster.submit(sized(2, batch(1, "sleep 1s")));
+  const AppId tooLong = cluster.submit(limited(90s, batch(1, "sleep 80s")));
+  const AppId unlimited = cluster.submit(batch(1, "sleep 1s"));
+  const AppId brief = cluster.submit(limited(10s, batch(2, "sleep 9s")));
+  CHECK(cluster.await(brief)->getState() == AppState::SUCCEEDED);
+  CHECK(cluster.why(large).ends_with("it has a reservation on node-1"));
+  CHECK(cluster.status(tooLong)->getState() == AppState::PENDING);
+  CHECK(cluster.status(unlimited)->getState() == AppState::PENDING);
+  CHECK(cluster.await(large)->getFinishedAt() - cluster.status(large)->getSubmittedAt() < 61'000);
+}
+
+TEST_CASE("a reservation goes when its application does") {
+  Cluster cluster({.nodes = 1});
+  cluster.submit(batch(1, "sleep 1h"));
+  const AppId large = cluster.submit(sized(2, batch(1, "sleep 1s")));
+  const AppId small = cluster.submit(batch(1, "sleep 1s"));
+  cluster.runFor(5s);
+  CHECK(cluster.why(small).ends_with("and that is kept for application 2"));
+  cluster.killApp(large);
+  CHECK(cluster.await(small)->getState() == AppState::SUCCEEDED);
+}
+
+TEST_CASE("two gangs never deadlock, and each member learns its rank and its peers") {
+  Cluster cluster({.config = kTwoQueues});
+  std::multiset<std::string> told;
+  cluster.program("member", [&](sim::Program& program) {
+    told.insert(program.variable("HEDDLE_GANG_RANK") + "/" + program.variable("HEDDLE_GANG_SIZE"));
+    CHECK(std::ranges::count(program.variable("HEDDLE_GANG_HOSTS"), ',') == 3);
+    program.after(10s, [&program] { program.exit(0); });
+  });
+  cluster.submit(in("prod", batch(3, "sleep 5s")));
+  cluster.submit(in("prod", gang(4, "member")));
+  cluster.submit(in("adhoc", gang(4, "member")));
+  cluster.runFor(4s);
+  CHECK(told.empty());
+  cluster.settle();
+  CHECK(told == std::multiset<std::string>{"0/4", "0/4", "1/4", "1/4", "2/4", "2/4", "3/4", "3/4"});
+}
+
+TEST_CASE("a gang that loses a member starts again whole, and one that fails stops whole") {
+  Cluster cluster;
+  const AppId app = cluster.submit(gang(6, "sleep 10s"));
+  runUntilRunning(cluster, 6);
+  cluster.kill("node-2.keeper");
+  CHECK(cluster.await(app)->getState() == AppState::SUCCEEDED);
+  CHECK(cluster.starts() == 12);
+  cluster.program("one-fails", [](sim::Program& program) {
+    program.after(program.variable("HEDDLE_GANG_RANK") == "2" ? 1s : 1h,
+                  [&program] { program.exit(9); });
+  });
+  CHECK(view(cluster.await(cluster.submit(gang(3, "one-fails")))->getOutcome().getDiagnostics()) ==
+        "3 of 3 tasks failed; task 3 exited with status 9");
+}
+
+TEST_CASE("a master's gang is allocated whole") {
+  Cluster cluster;
+  cluster.submit(batch(3, "sleep 5s"));
+  const auto master = std::make_shared<Script>(4);
+  master->asGang = true;
+  const AppId app = cluster.submitUnmanaged(master);
+  cluster.runFor(4s);
+  CHECK(master->allocated.empty());
+  CHECK(cluster.await(app)->getState() == AppState::SUCCEEDED);
+  CHECK(master->allocated.back().task.id == 3);
+}
+
+}  // namespace heddle::story

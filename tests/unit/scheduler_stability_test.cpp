@@ -1,0 +1,129 @@
+// Properties of the whole scheduler, with reservations, gangs, groups, limits and preemption at
+// once.
+#include "actors/scheduler/audit.hpp"
+#include "tests/scheduling.hpp"
+#include "tests/unit/harness.hpp"
+
+namespace heddle::unit {
+namespace {
+
+using namespace testing;
+
+// Applications that always want the same number of containers, and ask again for any they lose.
+class SteadyDemand {
+public:
+  SteadyDemand() : engine_(configOf(drawPolicy())->getPolicy(), 1, decisions_) {
+    for (int64_t node = pick(1, 5); node > 0; --node) {
+      engine_.offer(*nodeOffer(fmt::format("n{}", node), fmt::format("r{}", node / 2),
+                               {pick(4, 8) * 1000, pick(4, 8) * 1000, {{"gpu", pick(1, 2)}}}));
+    }
+  }
+
+  void addApp() {
+    const std::array<std::string, 3> leaves{"a.a", "a.b", "b"};
+    const auto number = static_cast<uint32_t>(wanted_.size() + 1);
+    engine_.admit(*attemptOf(number, fmt::format("u{}", pick(0, 1)), leaves.at(pick(0, 2))));
+    Resources size{pick(1, 4) * 1000, pick(1, 4) * 1000};
+    size.set("gpu", pick(0, 5) / 5);
+    wanted_[number] = askOf(size, pick(1, 8)).with([&](wire::Ask::Builder out) {
+      out.setGang(out.getCount() < 5 && pick(0, 3) == 0);
+      out.setTimeLimitMs(pick(0, 1) * pick(1, 100) * 1000);
+      if (pick(0, 4) == 0) {
+        out.initGroup().setApart(pick(0, 1) == 0);
+        out.getGroup().setByRack(pick(0, 1) == 0);
+      }
+    });
+    askAgain(number);
+  }
+
+  void endOne() {
+    const auto apps = engine_.apps();
+    if (const auto& running = apps.at(pick(0, std::ssize(apps) - 1))->allocations;
+        !running.empty()) {
+      lose(running.at(pick(0, std::ssize(running) - 1))->id);
+    }
+  }
+
+  // Returns how many containers were preempted.
+  size_t passSeconds(int seconds) {
+    size_t preempted = 0;
+    for (; seconds > 0; --seconds) {
+      engine_.setTime(engine_.now() + 1000);
+      engine_.tick();
+      RC_ASSERT(audit(engine_) == "");
+      requireNothingPlaceable();
+      for (const ContainerId& id : std::exchange(decisions_.preempted, {})) {
+        ++preempted;
+        lose(id);
+      }
+    }
+    return preempted;
+  }
+
+private:
+  static std::string drawPolicy() {
+    std::string toml = "preemption.grace = \"2s\"\n";
+    for (const std::string parent : {"", "a."}) {
+      const int64_t first = pick(0, 20) * 5;
+      for (const auto& [name, percent] : {std::pair("a", first), {"b", 100 - first}}) {
+        toml += fmt::format(
+            "[queues.\"{}{}\"]\nguarantee = \"{}%\"\nmax = \"{}%\"\norder = \"{}\"\nmin_user_share "
+            "= \"{}%\"\n",
+            parent, name, percent, pick(0, 2) > 0 ? 100 : pick(percent, 100),
+            pick(0, 1) == 0 ? "fifo" : "drf", pick(0, 2) > 0 ? 100 : 30);
+      }
+    }
+    return toml;
+  }
+
+  void askAgain(uint32_t number) {
+    scheduler::App& app = *engine_.find({0, number});
+    engine_.ask(app, *wanted_[number].with(
+                         [&](auto out) { out.setCount(out.getCount() - app.allocations.size()); }));
+  }
+
+  // A gang that loses one loses all.
+  void lose(ContainerId id) {
+    const scheduler::App& app = *engine_.find(id.app);
+    engine_.free(id);
+    while (wanted_[id.app.number]->getGang() && !app.allocations.empty()) {
+      engine_.free(ContainerId(app.allocations.back()->id));
+    }
+    askAgain(id.app.number);
+  }
+
+  void requireNothingPlaceable() {
+    for (const scheduler::App* app : engine_.apps()) {
+      for (const auto& [key, ask] : app->asks) {
+        const bool placeable =
+            !checkLimits(*ask) &&
+            std::ssize(findNodes(*ask, ask->batch(), engine_.ledger())) == ask->batch();
+        RC_ASSERT(!placeable);
+        RC_ASSERT(!ask->request->gang || app->allocations.empty());
+      }
+    }
+  }
+
+  Decisions decisions_;
+  scheduler::Engine engine_;
+  std::map<uint32_t, Owned<wire::Ask>> wanted_;
+};
+
+}  // namespace
+
+TEST_CASE("nothing waits that could run, and with steady demand the cluster settles for good") {
+  CHECK(rc::check([] {
+    SteadyDemand cluster;
+    for (int64_t apps = pick(2, 7); apps > 0; --apps) {
+      cluster.addApp();
+      for (int64_t ends = pick(0, 3); ends > 0; --ends) {
+        cluster.passSeconds(1);
+        cluster.endOne();
+      }
+    }
+    cluster.passSeconds(40);
+    RC_ASSERT(cluster.passSeconds(20) == 0U);
+  }));
+}
+
+}  // namespace heddle::unit
