@@ -19,6 +19,7 @@ cpp = meson.get_compiler('cpp')
 add_project_arguments(
   '-DHEDDLE_VERSION="@0@"'.format(meson.project_version()),
   cpp.get_supported_arguments(
+    '-fno-semantic-interposition',  # Lets position-independent code be inlined.
     '-Wshadow=local',
     '-Wno-missing-field-initializers',
     '-Wno-maybe-uninitialized',  # GCC 12 misreads KJ's Maybe.

@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 
 int main(int argc, char** argv) {
-  setenv("RC_PARAMS", "seed=1", 0);  // Property tests are repeatable, unless another seed is given.
+  setenv("RC_PARAMS", "seed=1 max_success=300",
+         0);  // Property tests are repeatable, unless another seed is given.
   return doctest::Context(argc, argv).run();
 }

@@ -20,6 +20,7 @@ void Actor::deliverBatch(Address from, wire::Batch::Reader batch) {
   if (order == Exchange::Order::kGap) {
     exchange_.hangUp(from);  // Both sides state what they know when they next connect.
   } else if (order == Exchange::Order::kNext) {
+    prepare(batch);
     for (const auto message : batch.getMessages()) {
       if (exchange_.hungUp(from)) {
         return;

@@ -58,6 +58,9 @@ public:
 protected:
   virtual void receive(Address from, Received message) = 0;
 
+  // A look ahead at messages that are about to be received, which must change nothing.
+  virtual void prepare(wire::Batch::Reader /*batch*/) {}
+
   // For work that is better done once for many messages.
   virtual void beforeSending() {}
   virtual void afterSending() {}

@@ -4,10 +4,22 @@
 
 namespace heddle {
 
-void Exchange::send(Address to, Message message) {
-  if (to != Address::kNobody && !hungUp(to)) {
-    outgoing_[to].push_back(std::move(message));
+void Exchange::send(Address to, const Message& message) {
+  if (Parcel* parcel = parcelFor(to)) {
+    parcel->messages.push_back(parcel->arena.getOrphanage().newOrphanCopy(*message));
   }
+}
+
+Exchange::Parcel* Exchange::parcelFor(Address to) {
+  if (to == Address::kNobody || hungUp(to)) {
+    return nullptr;
+  }
+  auto& parcels = outgoing_[to];
+  if (parcels.empty() ||
+      parcels.back()->arena.sizeInWords() * sizeof(capnp::word) >= limits::kPageBytes) {
+    parcels.push_back(std::make_unique<Parcel>());
+  }
+  return parcels.back().get();
 }
 
 void Exchange::hangUp(Address peer) {
@@ -36,15 +48,9 @@ Exchange::Order Exchange::accept(Address from, uint64_t sequence) {
 }
 
 void Exchange::flush(const Transmit& transmit) {
-  for (const auto& [to, messages] : std::exchange(outgoing_, {})) {
-    std::span<const Message> rest = messages;
-    while (!rest.empty()) {
-      size_t count = 0;
-      for (size_t bytes = 0; count < rest.size() && bytes < limits::kPageBytes; ++count) {
-        bytes += rest[count].bytes().size();
-      }
-      transmit(to, pack(to, rest.first(count)));
-      rest = rest.subspan(count);
+  for (const auto& [to, parcels] : std::exchange(outgoing_, {})) {
+    for (const auto& parcel : parcels) {
+      transmit(to, pack(to, *parcel));
     }
   }
   for (const Address peer : std::exchange(hangUps_, {})) {
@@ -52,13 +58,16 @@ void Exchange::flush(const Transmit& transmit) {
   }
 }
 
-Message Exchange::pack(Address to, std::span<const Message> messages) {
+Message Exchange::pack(Address to, Parcel& parcel) {
   const auto connection = connections_.find(to);
-  return Message::build([&](Draft out) {
-    auto batch = out.initBatch();
-    batch.setSequence(connection == connections_.end() ? 0 : ++connection->second.sent);
-    copyInto(batch.initMessages(messages.size()), messages);
-  });
+  auto root = parcel.arena.initRoot<wire::Message>();
+  auto batch = root.initBatch();
+  batch.setSequence(connection == connections_.end() ? 0 : ++connection->second.sent);
+  auto list = batch.initMessages(parcel.messages.size());
+  for (unsigned index = 0; index < list.size(); ++index) {
+    list.adoptWithCaveats(index, std::move(parcel.messages[index]));
+  }
+  return Message(root.asReader());
 }
 
 }  // namespace heddle

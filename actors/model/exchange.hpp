@@ -16,12 +16,14 @@ public:
   enum class Order : uint8_t { kNext, kRepeat, kGap };
   using Transmit = std::function<void(Address, Message)>;
 
-  void send(Address to, Message message);
+  void send(Address to, const Message& message);
 
   template <std::invocable<Draft> Fill>
   void send(Address to, const Fill& fill) {
-    if (to != Address::kNobody) {
-      send(to, Message::build(fill));
+    if (Parcel* parcel = parcelFor(to)) {
+      auto message = parcel->arena.getOrphanage().newOrphan<wire::Message>();
+      fill(message.get());
+      parcel->messages.push_back(std::move(message));
     }
   }
 
@@ -42,10 +44,20 @@ private:
     bool hungUp = false;
   };
 
-  Message pack(Address to, std::span<const Message> messages);
+  // One batch in the making. Messages are built in it, and so are copied only once.
+  struct Parcel {
+    ~Parcel() noexcept = default;
+
+    capnp::MallocMessageBuilder arena{128};
+    std::vector<capnp::Orphan<wire::Message>> messages;
+  };
+
+  // Null if nothing should be sent there.
+  Parcel* parcelFor(Address to);
+  Message pack(Address to, Parcel& parcel);
 
   std::map<Address, Connection> connections_;
-  std::map<Address, std::vector<Message>> outgoing_;
+  std::map<Address, std::vector<std::unique_ptr<Parcel>>> outgoing_;
   std::vector<Address> hangUps_;
 };
 

@@ -244,8 +244,8 @@ Explanation tryAsks(Engine& engine, wire::DryRun::Reader trial) {
     for (const auto ask : trial.getAsks()) {
       engine.ask(app, ask);
     }
-    result = app.asks.empty() ? Explanation{"none", "it would start now"}
-                              : tryAsk(engine, app, *app.asks.begin()->second);
+    result = app.askEntries == 0 ? Explanation{"none", "it would start now"}
+                                 : tryAsk(engine, app, *app.asks.begin()->second);
   }
   engine.remove(app);
   return result;

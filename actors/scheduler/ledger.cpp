@@ -5,6 +5,15 @@
 namespace heddle::scheduler {
 namespace {
 
+// Hot fields come first in each table, so its first lines are enough.
+template <class Row>
+void prefetchAll(const Row* row) {
+  constexpr size_t kLine = 64;
+  for (size_t offset = 0; offset < std::min(sizeof(Row), 12 * kLine); offset += kLine) {
+    __builtin_prefetch(reinterpret_cast<const char*>(row) + offset);
+  }
+}
+
 uint32_t groupPlaceOf(const Request& request, const Node& node) {
   return request.group->getByRack() ? node.rack->number : node.number;
 }
@@ -38,13 +47,12 @@ void removeAt(std::vector<Allocation*>& list, size_t Allocation::* index,
   list.pop_back();
 }
 
-void chargeReservation(const Hold& hold, int64_t count) {
-  if (!hold.preempts) {
-    for (Share* level = &leafOf(*hold.ask); level != nullptr; level = level->parent) {
-      level->reserved.add(hold.ask->request->need, count);
-    }
-    charge(*hold.ask->owner, hold.ask->request->need, count);
+void chargeHold(const Hold& hold, int64_t count) {
+  const Vector& need = hold.ask->request->need;
+  for (Share* level = &leafOf(*hold.ask); level != nullptr; level = level->parent) {
+    (hold.preempts ? level->claimed : level->reserved).add(need, count);
   }
+  charge(*hold.ask->owner, hold.preempts ? Vector() : need, count);
 }
 
 // May be negative.
@@ -80,6 +88,42 @@ Rack* Ledger::findRack(std::string_view name) const {
 Allocation* Ledger::find(const ContainerId& id) {
   const auto found = allocations_.find(id);
   return found == allocations_.end() ? nullptr : &found->second;
+}
+
+void Ledger::prefetch(std::span<const ContainerId> ids) const {
+  std::vector<const Allocation*> found;
+  found.reserve(ids.size());
+  for (const ContainerId& id : ids) {
+    allocations_.prefetch(id);
+  }
+  for (const ContainerId& id : ids) {
+    if (const auto entry = allocations_.find(id); entry != allocations_.end()) {
+      found.push_back(&entry->second);
+      prefetchAll(entry->second.node);
+      prefetchAll(entry->second.owner);
+      prefetchAll(entry->second.request.get());
+    }
+  }
+  for (const Allocation* allocation : found) {
+    prefetchAll(allocation->owner->app);
+    prefetchAll(allocation->owner->user);
+    __builtin_prefetch(&allocation->node->allocations.back());
+    __builtin_prefetch(&allocation->node->allocations[allocation->indexInNode]);
+  }
+  for (const Allocation* allocation : found) {
+    const App& app = *allocation->owner->app;
+    prefetchAll(&leafOf(*allocation));
+    prefetchAll(allocation->node->allocations.back());
+    __builtin_prefetch(&app.allocations.back());
+    __builtin_prefetch(&app.allocations[allocation->indexInApp]);
+  }
+  for (const Allocation* allocation : found) {
+    const App& app = *allocation->owner->app;
+    prefetchAll(app.allocations.back());
+    if (!app.asks.empty()) {
+      prefetchAll(app.asks.begin()->second.get());
+    }
+  }
 }
 
 Node& Ledger::nodeNamed(const std::string& name) {
@@ -271,7 +315,11 @@ void Ledger::addSeats(Hold& hold, Node& node, int64_t count) {
 }
 
 void Ledger::confirm(Hold& hold) {
-  chargeReservation(hold, hold.count);
+  chargeHold(hold, hold.count);
+  stir(hold);
+}
+
+void Ledger::stir(const Hold& hold) {
   for (const auto& seats : hold.seats) {
     stirred_.push_back(seats.node);
   }
@@ -286,6 +334,12 @@ void Ledger::abandon(Hold& hold) {
     reindex(*node);
     unsettled_.push_back(node);
   }
+  for (const ContainerId& id : hold.limitVictims) {
+    if (Allocation* victim = find(id)) {
+      victim->forLimit = false;
+      unsettled_.push_back(victim->node);
+    }
+  }
   std::erase(ask.holds, &hold);
   if (!hold.preempts) {
     leafOf(ask).reservation = nullptr;
@@ -297,7 +351,7 @@ void Ledger::abandon(Hold& hold) {
 void Ledger::drop(Hold& hold) {
   const Hold was = hold;
   abandon(hold);
-  chargeReservation(was, -was.count);
+  chargeHold(was, -was.count);
   for (const auto& seats : was.seats) {
     seats.node->moreReservable = true;
     roomGrew(*seats.node);
@@ -327,6 +381,7 @@ void Ledger::markKilled(Allocation& victim) {
 
 void Ledger::reprieve(Allocation& victim) {
   countAsLeaving(victim, -1);
+  victim.forLimit = false;
   condemned_.erase({std::exchange(victim.killAt, kNever), victim.id});
   std::erase(victim.node->victims, &victim);
 }
@@ -365,7 +420,7 @@ void Ledger::reconcileVictims() {
     }
     for (size_t index = node.victims.size(); index-- > 0;) {
       Allocation& victim = *node.victims[index];
-      if (!victim.killed &&
+      if (!victim.killed && !victim.forLimit &&
           (preemptor == node.holds.rend() || victim.request->need.fitsIn(balanceOf(node)))) {
         reprieve(victim);
       }

@@ -21,6 +21,10 @@ public:
   Rack* findRack(std::string_view name) const;
   Allocation* find(const ContainerId& id);
 
+  // Starts to load what freeing these will touch. In a large cluster that is nearly all in main
+  // memory, and waiting for many loads at once costs little more than waiting for one.
+  void prefetch(std::span<const ContainerId> ids) const;
+
   // True if the partitions' totals have changed.
   bool offer(wire::OfferNode::Reader offer, Partition& partition, const Vector& capacity);
   void countCores(bool counted);
@@ -36,6 +40,7 @@ public:
   static Hold& beginHold(Ask& ask, bool preempts);
   static void addSeats(Hold& hold, Node& node, int64_t count);
   void confirm(Hold& hold);
+  void stir(const Hold& hold);  // It may be ready.
   void drop(Hold& hold);
   void dropHolds(Ask& ask);
 

@@ -55,12 +55,11 @@ Verdict checkLimits(const Ask& ask, Vector extra) {
   if (const Hold* own = user.leaf->reservation; own != nullptr && own->ask == &ask) {
     extra.add(need, -own->count);
   }
-  // The root's maximum is the nodes themselves, and a lack of room there has its own remedy.
-  const bool supposing = !extra.isZero();
-  for (const Share* level = user.leaf; level->parent != nullptr; level = level->parent) {
+  const bool hasClaim = !ask.holds.empty() && ask.holds.front()->preempts;
+  for (const Share* level = user.leaf; level != nullptr; level = level->parent) {
     if (level->capped &&
-        !(supposing ? need.fitsBeside(level->used.plus(extra), ask.batch(), level->max)
-                    : need.fitsBeside(level->used, ask.batch(), level->max))) {
+        !need.fitsBeside(level->used.plus(extra).plus(level->claimed, hasClaim ? 0 : 1),
+                         ask.batch(), level->max)) {
       return {Cause::kQueueMax, level->queue};
     }
   }

@@ -47,8 +47,11 @@ void Placer::serveHolds() {
   for (ledger_.reconcileVictims(); ledger_.isStirred(); ledger_.reconcileVictims()) {
     for (Node* node : ledger_.takeStirred()) {
       // Serving one stirs the node again, so the rest get their chance.
-      if (const auto ready =
-              std::ranges::find_if(node->holds, [](const Hold* hold) { return isReady(*hold); });
+      if (const auto ready = std::ranges::find_if(
+              node->holds,
+              [](const Hold* hold) {
+                return isReady(*hold) && !(hold->preempts && checkLimits(*hold->ask));
+              });
           ready != node->holds.end()) {
         serve(**ready);
       }
@@ -63,8 +66,9 @@ void Placer::serve(Hold& hold) {
     nodes.insert(nodes.end(), count, node);
   }
   const bool spared = hold.forStarter;
+  const bool allowed = !checkLimits(ask);
   ledger_.drop(hold);
-  if (!checkLimits(ask)) {
+  if (allowed) {
     place(ask, nodes, spared);
   }
 }
@@ -132,8 +136,10 @@ Verdict Placer::obstacleTo(const Ask& ask) const {
 
 void Placer::setAside(Ask& ask, const Verdict& verdict) {
   Partition& partition = *ask.owner->partition;
-  if (verdict.cause == Cause::kQueueMax || verdict.cause == Cause::kUserLimit) {
-    ledger_.dropHolds(ask);
+  const bool limited = verdict.cause == Cause::kQueueMax || verdict.cause == Cause::kUserLimit;
+  if (Hold* reservation = leafOf(ask).reservation;
+      limited && reservation != nullptr && reservation->ask == &ask) {
+    ledger_.drop(*reservation);
   }
   if (verdict.cause == Cause::kUserLimit) {
     blockUser(*ask.owner->user);
@@ -191,6 +197,7 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool spared) {
     takeOne(ask.hosts, node->number);
     takeOne(ask.racks, node->rack->number);
     --ask.count;
+    enterOrLeave(ask);  // First, so that a spent ask is not ranked again for nothing.
     Allocation& allocation = ledger_.allocate(id, *node, *ask.owner, ask.request);
     allocation.endsBy = ask.request->timeLimit > 0 ? now_ + ask.request->timeLimit : kNever;
     allocation.spared = spared;
@@ -208,7 +215,9 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool spared) {
 
 void Placer::tidy(Ask& ask) {
   enterOrLeave(ask);
-  if (ask.entries() == 0) {
+  // A few spent asks are kept, since most applications soon ask for the same again.
+  constexpr size_t kAsksKept = 4;
+  if (ask.entries() == 0 && ask.owner->app->asks.size() > kAsksKept) {
     ask.owner->app->asks.erase(AskKey(ask.request->key));
   }
 }

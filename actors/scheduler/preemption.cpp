@@ -18,6 +18,28 @@ int64_t claimedBy(const Ask& ask) {
   return count;
 }
 
+// How far a queue will be over its maximum, in what `need` uses, once its victims have gone and its
+// preemptors and `more` of `need` have come.
+Vector excessOf(const Share& level, const Vector& need, int64_t more) {
+  Vector excess = level.used.without(level.reserved)
+                      .without(level.leaving)
+                      .plus(level.claimed)
+                      .plus(need, more)
+                      .without(level.max);
+  for (size_t axis = 0; axis < excess.width(); ++axis) {
+    excess.set(axis, level.capped && need[axis] > 0 ? excess[axis] : 0);
+  }
+  return excess;
+}
+
+bool willFitUnderMaximums(const Ask& ask) {
+  const Share* level = &leafOf(ask);
+  while (level != nullptr && excessOf(*level, ask.request->need, 0).isZero()) {
+    level = level->parent;
+  }
+  return level == nullptr;
+}
+
 class Round {
 public:
   Round(Partition& partition, const std::vector<App*>& apps, Ledger& ledger,
@@ -37,6 +59,8 @@ public:
       serve(*ask);
     }
     std::erase_if(condemned_, [](const Allocation* victim) { return victim->killAt == kNever; });
+    std::ranges::sort(condemned_, {}, &Allocation::id);
+    condemned_.erase(std::ranges::unique(condemned_).begin(), condemned_.end());
     return condemned_;
   }
 
@@ -88,9 +112,10 @@ private:
     if (!whole && !(any && holding.isZero() && !ask.request->gang)) {
       return std::nullopt;
     }
-    // Other queues' victims are about to leave any parent that this one shares with them.
-    if (const Verdict limit = checkLimits(ask, claimed_[&leaf]);
-        limit.cause == Cause::kUserLimit || limit.queue == leaf.queue) {
+    const Hold* own =
+        leaf.reservation != nullptr && leaf.reservation->ask == &ask ? leaf.reservation : nullptr;
+    if (isOverUserLimit(*ask.owner->user,
+                        claimed_[&leaf].plus(need, own == nullptr ? 0 : -own->count))) {
       return std::nullopt;
     }
     return whole ? Reach::kOverIdeal : Reach::kForStarter;
@@ -100,7 +125,7 @@ private:
   void reviewClaims() {
     std::vector<Hold*> lapsed;
     for (Hold& hold : partition_.claims) {
-      if (entitlementOf(*hold.ask)) {
+      if (entitlementOf(*hold.ask) && willFitUnderMaximums(*hold.ask)) {
         claimed_[&leafOf(*hold.ask)].add(hold.ask->request->need, hold.count);
       } else {
         lapsed.push_back(&hold);
@@ -134,29 +159,57 @@ private:
     }
     Hold& hold = Ledger::beginHold(ask, true);
     hold.forStarter = reach == Reach::kForStarter;
-    const auto clearBy = [&](Reach how) {
-      return clear(ask, searches.try_emplace(how, VictimFinder::Search{ask, how}).first->second);
+    const auto searchBy = [&](Reach how) -> auto& {
+      return searches.try_emplace(how, VictimFinder::Search{ask, how}).first->second;
     };
-    while (hold.count < ask.batch()) {
-      auto clearing = clearBy(reach);
-      if (clearing.node == nullptr && reach == Reach::kOverIdeal && settings_.getDefragment()) {
-        clearing = clearBy(Reach::kOverGuarantee);
-      }
-      if (clearing.node == nullptr) {
-        ledger_.abandon(hold);
-        ledger_.reconcileVictims();
-        return false;
-      }
-      for (Allocation* victim : clearing.victims) {
-        ledger_.condemn(*condemned_.emplace_back(victim),
-                        now_ + static_cast<Millis>(settings_.getGraceMs()));
-      }
-      Ledger::addSeats(hold, *clearing.node, 1);
+    bool possible = true;
+    while (possible && hold.count < ask.batch()) {
+      possible = addSeat(hold, searchBy(reach)) ||
+                 (reach == Reach::kOverIdeal && settings_.getDefragment() &&
+                  addSeat(hold, searchBy(Reach::kOverGuarantee)));
     }
-    dropReservationsUnder(hold);
+    if (!possible || !makeRoomUnderMaximums(hold, searchBy(reach))) {
+      ledger_.abandon(hold);
+      ledger_.reconcileVictims();
+      return false;
+    }
     ledger_.confirm(hold);
+    dropReservationsInTheWay(hold);
     claimed_[&leafOf(ask)].add(ask.request->need, hold.count);
     return true;
+  }
+
+  bool addSeat(Hold& hold, VictimFinder::Search& search) {
+    const auto clearing = clear(*hold.ask, search);
+    for (Allocation* victim : clearing.victims) {
+      condemn(*victim);
+    }
+    if (clearing.node != nullptr) {
+      Ledger::addSeats(hold, *clearing.node, 1);
+    }
+    return clearing.node != nullptr;
+  }
+
+  // A sibling may have borrowed all that a shared parent is allowed, while nodes stand idle.
+  bool makeRoomUnderMaximums(Hold& hold, const VictimFinder::Search& search) {
+    for (const Share* level = &leafOf(*hold.ask); level != nullptr; level = level->parent) {
+      for (Vector excess;
+           !(excess = excessOf(*level, hold.ask->request->need, hold.count)).isZero();) {
+        Allocation* victim = finder_->findUnder(*level, excess, search);
+        if (victim == nullptr) {
+          return false;
+        }
+        condemn(*victim);
+        victim->forLimit = true;
+        hold.limitVictims.push_back(victim->id);
+      }
+    }
+    return true;
+  }
+
+  void condemn(Allocation& victim) {
+    ledger_.condemn(*condemned_.emplace_back(&victim),
+                    now_ + static_cast<Millis>(settings_.getGraceMs()));
   }
 
   // The cheapest first: free space, then space that is only reserved, then evictions.
@@ -167,7 +220,8 @@ private:
     VictimFinder::Clearing onOwn;
     for (const Hold& reservation : partition_.reservations) {
       for (const auto& seats : reservation.seats) {
-        if (ask.request->need.fitsIn(Ledger::prospect(*seats.node)) && accepts(ask, *seats.node)) {
+        if (ask.request->need.fitsIn(Ledger::prospect(*seats.node)) &&
+            finder_->mayUse(*seats.node, ask)) {
           return {seats.node};
         }
         if (reservation.ask == &ask && onOwn.node == nullptr &&
@@ -179,16 +233,24 @@ private:
     return onOwn.node != nullptr ? onOwn : finder_->find(search);
   }
 
-  void dropReservationsUnder(const Hold& claim) {
-    for (const auto& seats : claim.seats) {
-      const auto& holds = seats.node->holds;
-      if (const auto reservation = std::ranges::find(holds, false, &Hold::preempts);
-          reservation != holds.end()) {
-        ledger_.drop(**reservation);
+  // Its own, those on its nodes, and those that would keep it from fitting under a maximum.
+  void dropReservationsInTheWay(const Hold& claim) {
+    std::vector<Hold*> inTheWay;
+    for (Hold& reservation : partition_.reservations) {
+      bool blocks = reservation.ask == claim.ask ||
+                    std::ranges::any_of(reservation.seats, [&](const auto& seats) {
+                      return seats.node->holds.size() > 1;
+                    });
+      for (const Share* level = &leafOf(*claim.ask); level != nullptr; level = level->parent) {
+        blocks |= level->capped && isWithin(&leafOf(*reservation.ask), level) &&
+                  !level->used.without(level->leaving).plus(level->claimed).fitsIn(level->max);
+      }
+      if (blocks) {
+        inTheWay.push_back(&reservation);
       }
     }
-    if (Hold* own = leafOf(*claim.ask).reservation; own != nullptr && own->ask == claim.ask) {
-      ledger_.drop(*own);
+    for (Hold* reservation : inTheWay) {
+      ledger_.drop(*reservation);
     }
   }
 

@@ -24,6 +24,16 @@ void Scheduler::readClock() {
                   static_cast<Millis>(tickRequested_ ? std::min<uint64_t>(passed, 1000) : passed));
 }
 
+void Scheduler::prepare(wire::Batch::Reader batch) {
+  std::vector<ContainerId> freed;
+  for (const auto message : batch.getMessages()) {
+    if (message.isFree()) {
+      freed.push_back(ContainerId::from(message.getFree()));
+    }
+  }
+  engine_.ledger().prefetch(freed);
+}
+
 void Scheduler::receive(Address /*from*/, Received message) {
   readClock();
   switch (message.which()) {

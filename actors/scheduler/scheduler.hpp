@@ -19,6 +19,7 @@ private:
   void beforeSending() override;
   void answer(Received question);
   void readClock();
+  void prepare(wire::Batch::Reader batch) override;
 
   void onPlaced(const Placement& placement) override;
   void onWarned(const Allocation& victim, Millis grace) override;

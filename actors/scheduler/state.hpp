@@ -100,6 +100,7 @@ struct Hold {
   std::vector<Seats> seats{};
   int64_t count = 0;
   bool forStarter = false;
+  std::vector<ContainerId> limitVictims{};  // Evicted for room under a maximum, not on its nodes.
   std::list<Hold>::iterator self{};
 };
 
@@ -179,6 +180,7 @@ struct Share {
   Vector minShare;
   Vector fairShare;  // Among the siblings that have applications.
   Vector reserved;
+  Vector claimed;  // By preemptors. It counts against the maximum for everyone else.
   Vector leaving;  // Warned of preemption.
   Vector masters;
   Vector mastersLeaving;
@@ -293,7 +295,8 @@ struct Allocation {
   Millis endsBy = kNever;
   Millis killAt = kNever;  // Set while it is a victim.
   bool killed = false;
-  bool spared = false;  // Its queue is guaranteed less than this, and it is all that queue got.
+  bool forLimit = false;  // One of a hold's limitVictims.
+  bool spared = false;    // Its queue is guaranteed less than this, and it is all that queue got.
 };
 
 inline Share& leafOf(const Ask& ask) {
@@ -302,6 +305,13 @@ inline Share& leafOf(const Ask& ask) {
 
 inline Share& leafOf(const Allocation& allocation) {
   return *allocation.owner->user->leaf;
+}
+
+inline bool isWithin(const Share* share, const Share* ancestor) {
+  while (share != nullptr && share != ancestor) {
+    share = share->parent;
+  }
+  return share != nullptr;
 }
 
 }  // namespace heddle::scheduler

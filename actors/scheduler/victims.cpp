@@ -8,13 +8,6 @@
 namespace heddle::scheduler {
 namespace {
 
-bool isWithin(const Share* share, const Share* ancestor) {
-  while (share != nullptr && share != ancestor) {
-    share = share->parent;
-  }
-  return share != nullptr;
-}
-
 Vector sumWithin(const std::vector<Allocation*>& allocations, const Share& share) {
   Vector sum;
   for (const Allocation* allocation : allocations) {
@@ -137,6 +130,16 @@ bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
   return false;
 }
 
+bool VictimFinder::mayUse(const Node& node, const Ask& ask) const {
+  return node.offering && accepts(ask, node) &&
+         std::ranges::all_of(node.holds, [&](const Hold* hold) {
+           const Share& holder = leafOf(*hold->ask);
+           return hold->preempts || hold->ask == &ask ||
+                  (&holder != &leafOf(ask) &&
+                   node.partition->measure(holder.used.without(standings_.at(&holder).ideal)) > 0);
+         });
+}
+
 VictimFinder::Clearing VictimFinder::choose(Node& node, const std::vector<Allocation*>& candidates,
                                             const Search& search) const {
   const Vector& need = search.ask.request->need;
@@ -147,7 +150,7 @@ VictimFinder::Clearing VictimFinder::choose(Node& node, const std::vector<Alloca
       room.add(taken.emplace_back(candidate)->request->need);
     }
   }
-  if (!need.fitsIn(room) || !node.offering || !accepts(search.ask, node)) {
+  if (!need.fitsIn(room) || !mayUse(node, search.ask)) {
     return {};
   }
   // A large victim may have made a smaller one needless. The more important are spared first.
@@ -168,6 +171,14 @@ VictimFinder::Clearing VictimFinder::find(Search& search) {
       return again;
     }
   }
+  // In a large cluster, a size that nothing could be cleared for is not sought again by every
+  // queue.
+  const Ask& ask = search.ask;
+  const bool unconstrained = ask.relax && !ask.request->group && ask.owner->app->avoided.empty();
+  const std::pair kind(ask.request->size, search.reach);
+  if (unconstrained && looksLeft_ < kLooks - kThoroughLooks && hopeless_.contains(kind)) {
+    return {};
+  }
   for (; search.next < candidates_.size() && looksLeft_ > 0; ++search.next) {
     Allocation* candidate = candidates_[search.next];
     if (!mayTake(*candidate, search.ask.request->need, {}, search)) {
@@ -184,6 +195,9 @@ VictimFinder::Clearing VictimFinder::find(Search& search) {
       return clearing;
     }
   }
+  if (unconstrained) {
+    hopeless_.insert(kind);
+  }
   return {};
 }
 
@@ -193,6 +207,17 @@ VictimFinder::Clearing VictimFinder::findOn(Node& node, const Search& search) co
                        [&](const Allocation* each) { return order_.contains(each); });
   std::ranges::sort(present, {}, [&](const Allocation* each) { return order_.at(each); });
   return choose(node, present, search);
+}
+
+Allocation* VictimFinder::findUnder(const Share& parent, const Vector& shortfall,
+                                    const Search& search) {
+  for (size_t index = 0; index < candidates_.size() && looksLeft_ > 0; ++index, --looksLeft_) {
+    if (isWithin(&leafOf(*candidates_[index]), &parent) &&
+        mayTake(*candidates_[index], shortfall, {}, search)) {
+      return candidates_[index];
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace heddle::scheduler

@@ -37,7 +37,18 @@ public:
   // The same, on this node only.
   Clearing findOn(Node& node, const Search& search) const;
 
+  // The least important victim under `parent` that would make up some of the shortfall, on any
+  // node.
+  Allocation* findUnder(const Share& parent, const Vector& shortfall, const Search& search);
+
+  // A reservation gives way only to another queue, and only if it takes its own past its ideal
+  // share.
+  [[nodiscard]] bool mayUse(const Node& node, const Ask& ask) const;
+
 private:
+  static constexpr size_t kLooks = 2'000'000;  // Bounds one round, whatever waits.
+  static constexpr size_t kThoroughLooks = 50'000;
+
   struct Debt {
     Vector allowance;  // What this round may take.
     Vector leavingBefore;
@@ -56,7 +67,8 @@ private:
   absl::node_hash_map<const Share*, Debt> debts_;
   std::vector<Allocation*> candidates_;  // Least important first.
   absl::flat_hash_map<const Allocation*, size_t> order_;
-  size_t looksLeft_ = 2'000'000;  // Bounds one round, whatever waits.
+  std::set<std::pair<Resources, Reach>> hopeless_;
+  size_t looksLeft_ = kLooks;
 };
 
 }  // namespace heddle::scheduler

@@ -354,16 +354,16 @@ void readQueues(const TomlSection& queues, wire::Policy::Builder out,
     sections.emplace("default", queues.section("default"));
   }
   std::set<std::string> parents{""};
-  std::vector<std::string_view> paths;
   for (const auto& [path, section] : sections) {
     if (!sections.contains(parentOf(path))) {
+      std::vector<std::string_view> paths;
+      for (const auto& [other, settings] : sections) {
+        paths.push_back(other.empty() ? "root" : std::string_view(other));
+      }
       section.fail("", fmt::format("its parent '{}' is not a queue; add it{}", parentOf(path),
-                                   paths.size() > 1 ? suggestion(parentOf(path),
-                                                                 {paths.begin() + 1, paths.end()})
-                                                    : ""));
+                                   suggestion(parentOf(path), paths)));
     }
     parents.insert(parentOf(path));
-    paths.emplace_back(path);
   }
   std::map<std::string, QueueSettings> read;  // A parent's path sorts before its children's.
   for (const auto& entry : sections) {

@@ -82,4 +82,16 @@ TEST_CASE("a queue guaranteed less than one container gets one, and keeps it") {
   CHECK(cluster.starts() == 7);
 }
 
+TEST_CASE("a queue takes its share of a parent that is at its maximum, though nodes are idle") {
+  Cluster cluster({.config =
+                       "queues.team = { max = \"50%\" }\n"
+                       "[queues.\"team.a\"]\n[queues.\"team.b\"]\nweight = 2\n[queues.other]"});
+  cluster.submit(in("team.a", batch(9, "sleep 1h")));
+  runUntilRunning(cluster, 3);
+  const AppId app = cluster.submit(in("team.b", batch(9, "sleep 1h")));
+  cluster.runFor(5min);
+  CHECK(cluster.status(app)->getContainers() == 2);
+  CHECK(cluster.starts() == 5);
+}
+
 }  // namespace heddle::story

@@ -1,5 +1,7 @@
 // Properties of the whole scheduler, with reservations, gangs, groups, limits and preemption at
 // once.
+#include <capnp/dynamic.h>
+
 #include "actors/scheduler/audit.hpp"
 #include "tests/scheduling.hpp"
 #include "tests/unit/harness.hpp"
@@ -33,6 +35,8 @@ public:
         out.getGroup().setByRack(pick(0, 1) == 0);
       }
     });
+    RC_LOG() << number << " in " << engine_.find({0, number})->queue->path << ": "
+             << kj::str(*wanted_[number]).cStr() << "\n";
     askAgain(number);
   }
 
@@ -54,6 +58,7 @@ public:
       requireNothingPlaceable();
       for (const ContainerId& id : std::exchange(decisions_.preempted, {})) {
         ++preempted;
+        RC_LOG() << "preempted " << id.text() << " from" << describe() << "\n";
         lose(id);
       }
     }
@@ -73,7 +78,21 @@ private:
             pick(0, 1) == 0 ? "fifo" : "drf", pick(0, 2) > 0 ? 100 : 30);
       }
     }
+    RC_LOG() << toml;
     return toml;
+  }
+
+  [[nodiscard]] std::string describe() const {
+    std::string text;
+    for (const auto& node : engine_.ledger().nodes()) {
+      text +=
+          fmt::format("\n  {} ({}):", node.name, engine_.axes().toResources(node.capacity).text());
+      for (const auto* allocation : node.allocations) {
+        text +=
+            fmt::format(" {}{}", allocation->id.app.number, allocation->spared ? " spared" : "");
+      }
+    }
+    return text;
   }
 
   void askAgain(uint32_t number) {
@@ -96,10 +115,10 @@ private:
     for (const scheduler::App* app : engine_.apps()) {
       for (const auto& [key, ask] : app->asks) {
         const bool placeable =
-            !checkLimits(*ask) &&
+            ask->count > 0 && !checkLimits(*ask) &&
             std::ssize(findNodes(*ask, ask->batch(), engine_.ledger())) == ask->batch();
         RC_ASSERT(!placeable);
-        RC_ASSERT(!ask->request->gang || app->allocations.empty());
+        RC_ASSERT(!ask->request->gang || ask->count == 0 || app->allocations.empty());
       }
     }
   }

@@ -44,7 +44,7 @@ TEST_CASE("a grant off a strict task's host, or for a cancelled task, is surplus
   CHECK(matchOn(matcher, "b", "r1") == -1);
   matcher.cancel(1);
   CHECK(matchOn(matcher, "a", "r1") == -1);
-  CHECK(askedOf(matcher) == Counts{{"*", 0}, {"r1", 0}, {"a", 0}});
+  CHECK(askedOf(matcher) == Counts{{"*", 0}, {"a", 0}});
 }
 
 }  // namespace heddle::unit
