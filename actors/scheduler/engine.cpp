@@ -330,13 +330,9 @@ void Engine::schedule() {
 
 void Engine::tick() {
   activation_.lookAgain();
-  for (const Partition& partition : partitions_) {
-    for (const Hold& claim : partition.claims) {
-      ledger_.stir(claim);  // It may have been waiting only for room under a maximum.
-    }
-  }
   schedule();
   for (Partition& partition : partitions_) {
+    placer_.retryHolders(partition);
     placer_.backfill(partition);
   }
   if (now_ - lastRound_ >=

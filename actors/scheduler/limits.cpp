@@ -52,10 +52,10 @@ bool isOverUserLimit(const UserShare& user, const Vector& extra) {
 Verdict checkLimits(const Ask& ask, Vector extra) {
   const Vector& need = ask.request->need;
   const UserShare& user = *ask.owner->user;
+  const bool hasClaim = !ask.holds.empty() && ask.holds.front()->preempts;
   if (const Hold* own = user.leaf->reservation; own != nullptr && own->ask == &ask) {
     extra.add(need, -own->count);
   }
-  const bool hasClaim = !ask.holds.empty() && ask.holds.front()->preempts;
   for (const Share* level = user.leaf; level != nullptr; level = level->parent) {
     if (level->capped &&
         !need.fitsBeside(level->used.plus(extra).plus(level->claimed, hasClaim ? 0 : 1),
@@ -63,7 +63,9 @@ Verdict checkLimits(const Ask& ask, Vector extra) {
       return {Cause::kQueueMax, level->queue};
     }
   }
-  if (isOverUserLimit(user, extra)) {
+  // A preemptor's user was within the limit when its victims were chosen, and they must not die in
+  // vain.
+  if (!hasClaim && isOverUserLimit(user, extra)) {
     return {Cause::kUserLimit, user.leaf->queue,
             user.leaf->partition->measure(user.used.plus(extra)), userLimit(user, extra)};
   }

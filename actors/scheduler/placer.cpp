@@ -81,20 +81,42 @@ void Placer::takeTurn(Ask& ask) {
   }
   Partition& partition = *ask.owner->partition;
   if (!ask.asleep && (partition.room.closed & ask.shape) == 0) {
-    if (ask.request->gang) {
-      if (tryGang(ask)) {
-        return;
-      }
-    } else if (Node* node = findNode(ask, patienceOf(ask, policy_), now_)) {
-      if (!ask.holds.empty()) {
-        ledger_.drop(*ask.holds.back());  // It has found room elsewhere.
-      }
-      place(ask, {&node, 1});
+    if (tryToPlace(ask)) {
       return;
     }
     setAside(ask, obstacleTo(ask));
   }
   considerReserving(ask);
+}
+
+void Placer::retryHolders(Partition& partition) {
+  std::vector<std::shared_ptr<Ask>> holders;
+  for (const auto* holds : {&partition.claims, &partition.reservations}) {
+    for (const Hold& hold : *holds) {
+      holders.push_back(hold.ask->shared_from_this());
+      ledger_.stir(hold);
+    }
+  }
+  serveHolds();
+  for (const auto& ask : holders) {
+    if (!ask->holds.empty() && !checkLimits(*ask)) {
+      tryToPlace(*ask);
+    }
+  }
+}
+
+bool Placer::tryToPlace(Ask& ask) {
+  if (ask.request->gang) {
+    return tryGang(ask);
+  }
+  Node* node = findNode(ask, patienceOf(ask, policy_), now_);
+  if (node != nullptr) {
+    if (!ask.holds.empty()) {
+      ledger_.drop(*ask.holds.back());  // It has found room elsewhere.
+    }
+    place(ask, {&node, 1});
+  }
+  return node != nullptr;
 }
 
 bool Placer::tryGang(Ask& ask) {

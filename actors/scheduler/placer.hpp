@@ -28,6 +28,10 @@ public:
 
   void run(std::deque<Partition>& partitions, wire::Policy::Reader policy, Millis now);
 
+  // A hold counts as use, so it can put its own user or queue at a limit and out of line, or be
+  // waiting only for room under a maximum. This gives each holder a try whatever the lines say.
+  void retryHolders(Partition& partition);
+
   // Starts work whose time limit ends before the reservation on its node could be ready.
   void backfill(Partition& partition);
 
@@ -42,6 +46,7 @@ private:
   void serveHolds();
   void serve(Hold& hold);
   void takeTurn(Ask& ask);
+  bool tryToPlace(Ask& ask);
   bool tryGang(Ask& ask);
   void setAside(Ask& ask, const Verdict& verdict);
   void considerReserving(Ask& ask);

@@ -125,8 +125,10 @@ private:
   void reviewClaims() {
     std::vector<Hold*> lapsed;
     for (Hold& hold : partition_.claims) {
-      if (entitlementOf(*hold.ask) && willFitUnderMaximums(*hold.ask)) {
-        claimed_[&leafOf(*hold.ask)].add(hold.ask->request->need, hold.count);
+      const Share& leaf = leafOf(*hold.ask);
+      const bool hasGained = !standings_.at(&leaf).used.fitsIn(hold.queueUse);
+      if ((!hasGained || entitlementOf(*hold.ask)) && willFitUnderMaximums(*hold.ask)) {
+        claimed_[&leaf].add(hold.ask->request->need, hold.count);
       } else {
         lapsed.push_back(&hold);
       }
@@ -158,6 +160,7 @@ private:
       finder_.emplace(partition_, standings_, apps_, settings_);
     }
     Hold& hold = Ledger::beginHold(ask, true);
+    hold.queueUse = standings_.at(&leafOf(ask)).used;
     hold.forStarter = reach == Reach::kForStarter;
     const auto searchBy = [&](Reach how) -> auto& {
       return searches.try_emplace(how, VictimFinder::Search{ask, how}).first->second;

@@ -100,6 +100,7 @@ struct Hold {
   std::vector<Seats> seats{};
   int64_t count = 0;
   bool forStarter = false;
+  Vector queueUse{};                        // When the claim was made.
   std::vector<ContainerId> limitVictims{};  // Evicted for room under a maximum, not on its nodes.
   std::list<Hold>::iterator self{};
 };

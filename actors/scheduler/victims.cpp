@@ -93,6 +93,17 @@ void VictimFinder::listCandidates(const Partition& partition, const std::vector<
   }
 }
 
+// Where the two queues' paths part. Otherwise the loser would be entitled to take the space back.
+bool VictimFinder::staysWithinGuarantee(const Ask& ask, const Share& loser) const {
+  const Share* side = &leafOf(ask);
+  while (!isWithin(&loser, side->parent)) {
+    side = side->parent;
+  }
+  const Standing& standing = standings_.at(side);
+  const Vector after = standing.used.plus(side->claimed).plus(ask.request->need, ask.batch());
+  return side->partition->measure(after.without(standing.guarantee)) == 0;
+}
+
 bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
                            const std::vector<Allocation*>& taken, const Search& search) const {
   const Share& leaf = leafOf(victim);
@@ -108,6 +119,9 @@ bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
   }
   if (victim.request->forMaster && partition.measure(leaf.masters.without(leaf.mastersLeaving)) <=
                                        leaf.guaranteed * leaf.rules.getMasterShare()) {
+    return false;
+  }
+  if (search.reach == Reach::kOverGuarantee && !staysWithinGuarantee(search.ask, leaf)) {
     return false;
   }
   const Debt& debt = debts_.at(&leaf);

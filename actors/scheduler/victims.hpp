@@ -60,6 +60,7 @@ private:
   void listCandidates(const Partition& partition, const std::vector<App*>& apps);
   [[nodiscard]] Clearing choose(Node& node, const std::vector<Allocation*>& candidates,
                                 const Search& search) const;
+  [[nodiscard]] bool staysWithinGuarantee(const Ask& ask, const Share& loser) const;
   [[nodiscard]] bool mayTake(const Allocation& victim, const Vector& shortfall,
                              const std::vector<Allocation*>& taken, const Search& search) const;
 

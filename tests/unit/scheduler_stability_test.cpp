@@ -48,6 +48,8 @@ public:
     }
   }
 
+  [[nodiscard]] size_t warnings() const { return decisions_.warned.size(); }
+
   // Returns how many containers were preempted.
   size_t passSeconds(int seconds) {
     size_t preempted = 0;
@@ -117,7 +119,13 @@ private:
         const bool placeable =
             ask->count > 0 && !checkLimits(*ask) &&
             std::ssize(findNodes(*ask, ask->batch(), engine_.ledger())) == ask->batch();
-        RC_ASSERT(!placeable);
+        if (placeable && ask->holds.empty()) {
+          RC_FAIL(fmt::format("application {} could run on{}", app->id.number, describe()));
+        }
+        // A holder may be out of line, and so wait for a tick, and another holder may then go
+        // first.
+        lateTicks_[app->id.number] = placeable ? lateTicks_[app->id.number] + 1 : 0;
+        RC_ASSERT(lateTicks_[app->id.number] < 4);
         RC_ASSERT(!ask->request->gang || ask->count == 0 || app->allocations.empty());
       }
     }
@@ -126,6 +134,7 @@ private:
   Decisions decisions_;
   scheduler::Engine engine_;
   std::map<uint32_t, Owned<wire::Ask>> wanted_;
+  std::map<uint32_t, int> lateTicks_;
 };
 
 }  // namespace
@@ -141,7 +150,9 @@ TEST_CASE("nothing waits that could run, and with steady demand the cluster sett
       }
     }
     cluster.passSeconds(40);
+    const size_t warnings = cluster.warnings();
     RC_ASSERT(cluster.passSeconds(20) == 0U);
+    RC_ASSERT(cluster.warnings() == warnings);
   }));
 }
 
