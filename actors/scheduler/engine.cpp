@@ -251,14 +251,15 @@ void Engine::ask(App& app, wire::Ask::Reader wanted) {
 
 // A reservation keeps later work from passing it, and must not keep earlier work from doing so.
 void Engine::makeWayFor(const Ask& ask) {
-  Hold* reservation = leafOf(ask).reservation;
-  if (reservation == nullptr || !ask.owner->app->running) {
-    return;
-  }
-  const Ask& holder = *reservation->ask;
-  if (holder.owner == ask.owner ? ask.request->key < holder.request->key
-                                : ask.owner->app->priority > holder.owner->app->priority) {
-    ledger_.drop(*reservation);
+  auto& reservations = ask.owner->partition->reservations;
+  for (auto next = reservations.begin(); ask.owner->app->running && next != reservations.end();) {
+    Hold& reservation = *next++;
+    const Ask& holder = *reservation.ask;
+    if (&leafOf(holder) == &leafOf(ask) &&
+        (holder.owner == ask.owner ? ask.request->key < holder.request->key
+                                   : ask.owner->app->priority > holder.owner->app->priority)) {
+      ledger_.drop(reservation);
+    }
   }
 }
 
@@ -357,7 +358,8 @@ void Engine::preempt() {
   }
   const auto all = apps();
   for (Partition& partition : partitions_) {
-    for (const Allocation* victim : planPreemption(partition, all, ledger_, settings, now_)) {
+    for (const Allocation* victim :
+         planPreemption(partition, all, ledger_, policy().settings(), now_)) {
       listener_.onWarned(*victim, victim->killAt - now_);
     }
   }

@@ -293,7 +293,8 @@ Hold& Ledger::beginHold(Ask& ask, bool preempts) {
   Hold& hold = holds.emplace_back(Hold{&ask, preempts});
   hold.self = std::prev(holds.end());
   ask.holds.push_back(&hold);
-  if (!preempts) {
+  // One that is tied to named nodes says nothing of the rest, so it leaves its queue's turn open.
+  if (!preempts && ask.relax) {
     leafOf(ask).reservation = &hold;
   }
   return hold;
@@ -341,7 +342,7 @@ void Ledger::abandon(Hold& hold) {
     }
   }
   std::erase(ask.holds, &hold);
-  if (!hold.preempts) {
+  if (leafOf(ask).reservation == &hold) {
     leafOf(ask).reservation = nullptr;
   }
   (hold.preempts ? ask.owner->partition->claims : ask.owner->partition->reservations)

@@ -49,11 +49,15 @@ bool isOverUserLimit(const UserShare& user, const Vector& extra) {
          user.leaf->partition->measure(user.used.plus(extra)) > userLimit(user, extra) + kSlack;
 }
 
+Hold* reservationOf(const Ask& ask) {
+  return ask.holds.empty() || ask.holds.front()->preempts ? nullptr : ask.holds.front();
+}
+
 Verdict checkLimits(const Ask& ask, Vector extra) {
   const Vector& need = ask.request->need;
   const UserShare& user = *ask.owner->user;
   const bool hasClaim = !ask.holds.empty() && ask.holds.front()->preempts;
-  if (const Hold* own = user.leaf->reservation; own != nullptr && own->ask == &ask) {
+  if (const Hold* own = reservationOf(ask)) {
     extra.add(need, -own->count);
   }
   for (const Share* level = user.leaf; level != nullptr; level = level->parent) {

@@ -29,6 +29,9 @@ struct Verdict {
   explicit operator bool() const { return cause != Cause::kNone; }
 };
 
+// The space that the ask is waiting to see drain, if any.
+Hold* reservationOf(const Ask& ask);
+
 // `extra` is use to be supposed beyond what is charged; it may be negative.
 double userLimit(const UserShare& user, const Vector& extra);
 bool isOverUserLimit(const UserShare& user, const Vector& extra);

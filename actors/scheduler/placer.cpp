@@ -159,8 +159,7 @@ Verdict Placer::obstacleTo(const Ask& ask) const {
 void Placer::setAside(Ask& ask, const Verdict& verdict) {
   Partition& partition = *ask.owner->partition;
   const bool limited = verdict.cause == Cause::kQueueMax || verdict.cause == Cause::kUserLimit;
-  if (Hold* reservation = leafOf(ask).reservation;
-      limited && reservation != nullptr && reservation->ask == &ask) {
+  if (Hold* reservation = reservationOf(ask); limited && reservation != nullptr) {
     ledger_.drop(*reservation);
   }
   if (verdict.cause == Cause::kUserLimit) {
@@ -195,11 +194,14 @@ void Placer::considerReserving(Ask& ask) {
       (partition.room.closed & kMayReserve) != 0) {
     return;
   }
-  if (partition.reservations.size() >=
-          std::max<size_t>(2, partition.nodes / kNodesPerReservation) ||
+  const auto most =
+      std::max<ptrdiff_t>(2, static_cast<ptrdiff_t>(partition.nodes / kNodesPerReservation));
+  const auto tied = std::ranges::count_if(partition.reservations,
+                                          [](const Hold& hold) { return !hold.ask->relax; });
+  if (std::ssize(partition.reservations) - tied >= most ||
       !partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallest)})) {
     partition.room.closed |= kMayReserve;
-  } else if (!ask.holds.empty() || !reserve(ask, ledger_)) {
+  } else if (!ask.holds.empty() || (!ask.relax && tied >= most) || !reserve(ask, ledger_)) {
     ask.mayReserve = false;
     watchFrom(partition.unreservable, ask);
     refresh(ask);

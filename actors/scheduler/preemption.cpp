@@ -43,8 +43,13 @@ bool willFitUnderMaximums(const Ask& ask) {
 class Round {
 public:
   Round(Partition& partition, const std::vector<App*>& apps, Ledger& ledger,
-        wire::Preemption::Reader settings, Millis now)
-      : partition_(partition), apps_(apps), ledger_(ledger), settings_(settings), now_(now) {}
+        wire::Policy::Reader policy, Millis now)
+      : partition_(partition),
+        apps_(apps),
+        ledger_(ledger),
+        policy_(policy),
+        settings_(policy.getPreemption()),
+        now_(now) {}
 
   std::vector<Allocation*> run() {
     survey();
@@ -112,13 +117,18 @@ private:
     if (!whole && !(any && holding.isZero() && !ask.request->gang)) {
       return std::nullopt;
     }
-    const Hold* own =
-        leaf.reservation != nullptr && leaf.reservation->ask == &ask ? leaf.reservation : nullptr;
+    const Hold* own = reservationOf(ask);
     if (isOverUserLimit(*ask.owner->user,
                         claimed_[&leaf].plus(need, own == nullptr ? 0 : -own->count))) {
       return std::nullopt;
     }
     return whole ? Reach::kOverIdeal : Reach::kForStarter;
+  }
+
+  [[nodiscard]] bool awaitsNearerNode(const Ask& ask) const {
+    const Patience patience = patienceOf(ask, policy_);
+    return !ask.request->gang && (ask.relax ? now_ < patience.anywhereFrom
+                                            : !ask.racks.empty() && now_ < patience.racksFrom);
   }
 
   // A claim lapses if its queue has had its due in some other way meanwhile.
@@ -137,7 +147,8 @@ private:
       ledger_.drop(*hold);
     }
     ledger_.reconcileVictims();
-    std::erase_if(waiting_, [&](const Ask* ask) { return !entitlementOf(*ask); });
+    std::erase_if(waiting_,
+                  [&](const Ask* ask) { return !entitlementOf(*ask) || awaitsNearerNode(*ask); });
     std::ranges::stable_sort(waiting_, [](const Ask* a, const Ask* b) {
       return &leafOf(*a) != &leafOf(*b) ? rankOf(leafOf(*a)) < rankOf(leafOf(*b))
                                         : rankOf(*a->owner) < rankOf(*b->owner);
@@ -260,6 +271,7 @@ private:
   Partition& partition_;
   const std::vector<App*>& apps_;
   Ledger& ledger_;
+  wire::Policy::Reader policy_;
   wire::Preemption::Reader settings_;
   Millis now_;
   std::vector<Ask*> waiting_;
@@ -273,9 +285,8 @@ private:
 }  // namespace
 
 std::vector<Allocation*> planPreemption(Partition& partition, const std::vector<App*>& apps,
-                                        Ledger& ledger, wire::Preemption::Reader settings,
-                                        Millis now) {
-  return Round(partition, apps, ledger, settings, now).run();
+                                        Ledger& ledger, wire::Policy::Reader policy, Millis now) {
+  return Round(partition, apps, ledger, policy, now).run();
 }
 
 }  // namespace heddle::scheduler

@@ -8,7 +8,6 @@ namespace heddle::scheduler {
 // that evictions would clear, condemns just those containers, and holds the space. Where no node
 // can be cleared, nothing is evicted. Returns the newly condemned.
 std::vector<Allocation*> planPreemption(Partition& partition, const std::vector<App*>& apps,
-                                        Ledger& ledger, wire::Preemption::Reader settings,
-                                        Millis now);
+                                        Ledger& ledger, wire::Policy::Reader policy, Millis now);
 
 }  // namespace heddle::scheduler

@@ -197,6 +197,20 @@ void readInheritedSettings(const TomlSection& section, wire::Queue::Builder out)
   }
 }
 
+// Only portions written in the same unit can be compared without knowing the cluster.
+bool exceeds(capnp::List<wire::Portion>::Reader some, capnp::List<wire::Portion>::Reader limits) {
+  bool over = false;
+  for (const auto one : some) {
+    for (const auto limit : limits) {
+      over |=
+          one.getResource() == limit.getResource() && one.which() == limit.which() &&
+          ((one.isAmount() && one.getAmount() > limit.getAmount()) ||
+           (one.isPercentOfCluster() && one.getPercentOfCluster() > limit.getPercentOfCluster()));
+    }
+  }
+  return over;
+}
+
 void checkQueue(const TomlSection& section, wire::Queue::Reader queue, wire::Queue::Reader parent,
                 const Resources& smallest) {
   const auto inherited = strings(parent.getLabels());
@@ -213,6 +227,12 @@ void checkQueue(const TomlSection& section, wire::Queue::Reader queue, wire::Que
       section.fail("largest", "this is below scheduling.smallest; raise it");
     }
   });
+  for (const auto bounds : queue.getBounds()) {
+    if (exceeds(bounds.getGuarantee(), bounds.getMax()) ||
+        exceeds(bounds.getMinShare(), bounds.getMax())) {
+      section.fail("max", "this is below the queue's guarantee or min_share; raise it");
+    }
+  }
   for (const std::string_view key : {"guarantee", "weight", "max", "min_share"}) {
     if (queue.getPath().size() == 0 && section.find(key) != nullptr) {
       section.fail(key, "the root is the whole cluster; set this on its children");

@@ -56,11 +56,10 @@ Cluster::Cluster(Setup setup)
 
 Cluster::~Cluster() {
   stage_.timeline.tracer = {};
-  for (const auto& [name, process] : stage_.processes) {
-    process->kill();
-  }
-  for (const auto& process : formerManagers_) {
-    process->kill();
+  for (const auto& started : stage_.everStarted) {
+    if (const auto process = started.lock()) {
+      process->kill();
+    }
   }
 }
 

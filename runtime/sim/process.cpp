@@ -32,6 +32,7 @@ std::shared_ptr<Process> Stage::find(const std::string& name) const {
 std::shared_ptr<Process> Process::start(Stage& stage, const std::string& name,
                                         const std::vector<Member>& members) {
   auto process = stage.processes[name] = std::make_shared<Process>(stage, name);
+  stage.everStarted.push_back(process);
   process->actors_.emplace(stage.timeline.host(), process, members);
   stage.timeline.trace(name, "starts");
   return process;

@@ -13,6 +13,7 @@ struct Stage {
   Timeline timeline;
   Network network{timeline};
   std::map<std::string, std::shared_ptr<Process>> processes;  // The latest of each name.
+  std::vector<std::weak_ptr<Process>> everStarted;
   std::map<std::string, Duration> skews;
   std::multiset<std::string> doomedActors;  // "process/actor": each throws at its next step.
 

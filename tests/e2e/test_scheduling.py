@@ -62,7 +62,8 @@ def test_a_cluster_runs_on_hadoops_own_file(idle):
         f"<property><name>yarn.scheduler.capacity.{name}</name><value>{value}</value></property>"
         for name, value in properties.items()) + "</configuration>")
     idle.ok("up", "--cores", 1, "--memory", "4G", "--config", xml)
-    plan = idle.ok("run", "--dry-run", "--queue", "a", "--memory", "1M", "--array", "1-9", "--", "x")
+    plan = idle.ok("run", "--dry-run", "--queue", "a", "--memory", "1M", "--array", "1-9",
+                   "--", "x")
     assert plan.startswith("2 of 9 containers would start now in queue 'a': 2 on node-1; then")
     assert idle.json("apps") == []
 

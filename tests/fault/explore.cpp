@@ -89,7 +89,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
       heddle::explorer::explore(seed, trace);
     } catch (const std::exception& error) {
       ++failed;
-      std::cout << fmt::format("seed {}: {}\n  replay: {} --first {} --trace\n", seed, error.what(),
+      std::cout << std::unitbuf
+                << fmt::format("seed {}: {}\n  replay: {} --first {} --trace\n", seed, error.what(),
                                argv[0], seed);
     }
   }

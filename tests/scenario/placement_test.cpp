@@ -71,6 +71,38 @@ TEST_CASE("backfill takes only work that will be gone before the reservation is 
   CHECK(cluster.await(large)->getFinishedAt() - cluster.status(large)->getSubmittedAt() < 61'000);
 }
 
+TEST_CASE("a task waits for its preferred host, though its queue is below its guarantee") {
+  Cluster cluster({.nodes = 2, .config = kTwoQueues});
+  Submission work = sized(2, batch(1, "sleep 1h"));
+  work.wishes = {.hosts = {"node-1"}};
+  cluster.submit(in("adhoc", work));
+  runUntilRunning(cluster, 1);
+  cluster.submit(in("prod", work));
+  cluster.runFor(800ms);
+  CHECK(cluster.runningOn("node-2") == 0);
+  cluster.runFor(3s);
+  CHECK(cluster.runningOn("node-2") == 1);
+}
+
+TEST_CASE("work that waits for one host does not keep its queue from reserving another") {
+  Cluster cluster(
+      {.nodes = 2, .nodeSize = {4000, 4096}, .config = "queues.default.order = \"drf\""});
+  cluster.program("uneven", [&](sim::Program& program) {
+    program.after(sim::Duration(cluster.timeline().between(500, 3000)),
+                  [&program] { program.exit(0); });
+  });
+  for (const int cores : {3, 4}) {
+    Submission tied = sized(cores, batch(1, "sleep 1h"));
+    tied.wishes = {.hosts = {"node-1"}, .strict = true};
+    cluster.submit(tied);
+  }
+  cluster.submit(batch(100'000, "uneven"));
+  runUntilRunning(cluster, 5);
+  const AppId large = cluster.submit(sized(4, batch(1, "sleep 1s")));
+  cluster.runFor(10s);
+  CHECK(cluster.status(large)->getState() == AppState::SUCCEEDED);
+}
+
 TEST_CASE("a reservation goes when its application does") {
   Cluster cluster({.nodes = 1});
   cluster.submit(batch(1, "sleep 1h"));

@@ -60,6 +60,8 @@ TEST_CASE("a wrong configuration is refused with its file, line, key and remedy"
            {"[queues.a]\nguarantee = 70", "c.toml:2: queues.a.guarantee: '70' is not a percentage"},
            {"[queues.a]\nguarantee = \"70%\"\n[queues.b]\nguarantee = \"40%\"",
             "c.toml:4: queues.b.guarantee: with this, the guarantees under 'root' total 110%"},
+           {"[queues.a]\nguarantee = { cores = 8 }\nmax = { cores = 4 }",
+            "c.toml:3: queues.a.max: this is below the queue's guarantee"},
            {"[queues.a]\nguarantee = \"70%\"\nmax = \"50%\"",
             "c.toml:3: queues.a.max: this is 50% of the cluster, below"},
            {"[queues.prod]\n[queues.\"prd.etl\"]",
