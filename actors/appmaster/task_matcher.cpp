@@ -98,6 +98,7 @@ Task TaskMatcher::remove(uint64_t ticket) {
 
 std::vector<Owned<wire::Ask>> TaskMatcher::takeChangedAsks() {
   std::vector<Owned<wire::Ask>> asks;
+  asks.reserve(changed_.size());
   for (const Place& place : changed_) {
     asks.push_back(kinds_[std::get<0>(place)].with([&](wire::Ask::Builder out) {
       const auto& [request, level, name] = place;

@@ -137,7 +137,7 @@ void narrow(std::vector<const Node*>& nodes, wire::Wishes::Reader wishes) {
 }
 
 void requireKnownPlaces(const Cluster& cluster, wire::Wishes::Reader wishes) {
-  if (wishes.getHosts().size() + wishes.getRacks().size() == 0) {
+  if (wishes.getHosts().size() + wishes.getRacks().size() + wishes.getAvoid().size() == 0) {
     return;
   }
   std::set<std::string_view> hosts;
@@ -156,6 +156,8 @@ void requireKnownPlaces(const Cluster& cluster, wire::Wishes::Reader wishes) {
   };
   require(wishes.getHosts(), hosts, "node");
   require(wishes.getRacks(), racks, "rack");
+  hosts.merge(racks);
+  require(wishes.getAvoid(), hosts, "node or rack");
 }
 
 // How many containers of this size could ever run at once on these nodes, as their group allows.

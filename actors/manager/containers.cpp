@@ -107,7 +107,7 @@ void Containers::launch(const App& app, wire::Grant::Reader grant, Command comma
     return;
   }
   // If the node is away this goes nowhere, and the node disowns the container when it returns.
-  cluster_.exchange.send(cluster_.findNode(view(container.getNode()))->agent, std::move(order));
+  cluster_.exchange.send(cluster_.findNode(view(container.getNode()))->agent, order);
 }
 
 void Containers::stop(const ContainerId& id, ExitReason reason, const std::string& diagnostics) {

@@ -110,7 +110,8 @@ bool anyOnPath(const Policy& policy, const std::string& path, const Test& test) 
 
 template <class Map, class Key>
 void addTo(Map& counts, const Key& key, int64_t change) {
-  if ((counts[key] += change) == 0) {
+  counts[key] += change;
+  if (counts[key] == 0) {
     counts.erase(key);
   }
 }

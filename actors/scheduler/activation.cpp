@@ -83,7 +83,8 @@ void Activation::setRunning(App& app, bool running) {
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     queue->runningApps += change;
   }
-  if ((runningByUser_[app.user] += change) == 0) {
+  runningByUser_[app.user] += change;
+  if (runningByUser_[app.user] == 0) {
     runningByUser_.erase(app.user);
   }
   if (app.masterShare != nullptr) {

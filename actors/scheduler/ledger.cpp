@@ -23,7 +23,8 @@ void countInGroup(App& app, const Request& request, uint32_t place, int64_t chan
     return;
   }
   const auto group = app.groups.try_emplace(str(request.group->getName())).first;
-  if ((group->second[place] += change) == 0) {
+  group->second[place] += change;
+  if (group->second[place] == 0) {
     group->second.erase(place);
   }
   if (group->second.empty()) {
@@ -107,15 +108,16 @@ void Ledger::prefetch(std::span<const ContainerId> ids) const {
   for (const Allocation* allocation : found) {
     prefetchAll(allocation->owner->app);
     prefetchAll(allocation->owner->user);
-    __builtin_prefetch(&allocation->node->allocations.back());
-    __builtin_prefetch(&allocation->node->allocations[allocation->indexInNode]);
+    __builtin_prefetch(static_cast<const void*>(&allocation->node->allocations.back()));
+    __builtin_prefetch(
+        static_cast<const void*>(&allocation->node->allocations[allocation->indexInNode]));
   }
   for (const Allocation* allocation : found) {
     const App& app = *allocation->owner->app;
     prefetchAll(&leafOf(*allocation));
     prefetchAll(allocation->node->allocations.back());
-    __builtin_prefetch(&app.allocations.back());
-    __builtin_prefetch(&app.allocations[allocation->indexInApp]);
+    __builtin_prefetch(static_cast<const void*>(&app.allocations.back()));
+    __builtin_prefetch(static_cast<const void*>(&app.allocations[allocation->indexInApp]));
   }
   for (const Allocation* allocation : found) {
     const App& app = *allocation->owner->app;

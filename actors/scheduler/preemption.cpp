@@ -114,7 +114,8 @@ private:
         any = any && (dueTo(leaf, axis) > 0 || axis > kMemoryAxis);
       }
     }
-    if (!whole && !(any && holding.isZero() && !ask.request->gang)) {
+    const bool starter = any && holding.isZero() && !ask.request->gang;
+    if (!whole && !starter) {
       return std::nullopt;
     }
     const Hold* own = reservationOf(ask);

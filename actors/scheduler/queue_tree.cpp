@@ -159,7 +159,7 @@ void QueueTree::resolve(Partition& partition) {
       static_cast<double>(std::max<int64_t>(1, settings.getSmallest().getMemoryMib()));
   for (size_t axis = 0; axis < Vector::kAxes; ++axis) {
     const bool counts =
-        partition.total[axis] > 0 && !(axis == kCoresAxis && settings.getMemoryOnly());
+        partition.total[axis] > 0 && (axis != kCoresAxis || !settings.getMemoryOnly());
     partition.worth[axis] = counts ? static_cast<double>(partition.total[kMemoryAxis]) /
                                          static_cast<double>(partition.total[axis])
                                    : 0;

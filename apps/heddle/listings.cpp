@@ -120,6 +120,7 @@ int listNodes(Terminal& terminal, bool json) {
     const Resources used = Resources::from(node->getUsed());
     const Resources capacity = Resources::from(node->getSpec().getCapacity());
     std::vector<std::string> others;
+    others.reserve(capacity.named.size());
     for (const auto& [name, amount] : capacity.named) {
       others.push_back(fmt::format("{} of {} {}", used.get(name), amount, name));
     }

@@ -85,9 +85,14 @@ struct Translation {
               const std::string& source);
 };
 
+inline const std::string kPrefix = "yarn.scheduler.capacity.";
+
 // Returns a hint for a key that has had no effect, or nothing.
 std::function<std::string(const std::string&)> importCapacity(Translation& translation,
                                                               bool queuesRequired);
+void importMappings(Translation& translation);
+void importPreemption(Translation& translation);
+std::string hintFor(const std::string& key, const std::set<std::string>& paths, bool aclsEnabled);
 void importFair(Translation& translation, const XmlFile* allocations);
 
 std::vector<std::string> splitList(std::string_view text, char separator);

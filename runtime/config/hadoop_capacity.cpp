@@ -3,7 +3,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include "actors/policy/policy.hpp"
@@ -13,7 +12,6 @@
 namespace heddle::hadoop {
 namespace {
 
-const std::string kPrefix = "yarn.scheduler.capacity.";
 constexpr double kSumSlack = 0.05;
 
 enum class Mode : uint8_t { kPercent, kWeight, kAbsolute };
@@ -41,7 +39,7 @@ public:
 
   void run(bool queuesRequired) {
     importGlobals();
-    importPreemption();
+    importPreemption(translation_);
     if (!queuesRequired && properties_.under(kPrefix + "root.").empty()) {
       translation_.notices.emplace_back(
           "no capacity-scheduler.xml was given, so there is one queue, 'default'");
@@ -67,7 +65,7 @@ public:
                        "the root's capacity is always 100; remove this");
     }
     importQueue(root);
-    importMappings();
+    importMappings(translation_);
   }
 
   [[nodiscard]] const std::set<std::string>& paths() const { return paths_; }
@@ -113,27 +111,6 @@ private:
     }
     legacy_ = properties_.flag(kPrefix + "legacy-queue-mode.enabled", true);
     importUserLimits(kPrefix, translation_.queue("root"), true);
-  }
-
-  void importPreemption() {
-    const std::string prefix = "yarn.resourcemanager.monitor.capacity.preemption.";
-    toml::table& preemption = translation_.section("preemption");
-    if (!properties_.flag("yarn.resourcemanager.scheduler.monitor.enable", false) ||
-        properties_.flag(prefix + "observe_only", false)) {
-      preemption.insert("enabled", false);
-      return;
-    }
-    const auto fraction = [&](const char* name, double otherwise) {
-      return percentText(100 * std::min(1.0, properties_.number(prefix + name, otherwise)));
-    };
-    preemption = toml::table{
-        {"grace", msText(properties_.whole(prefix + "max_wait_before_kill", 15'000))},
-        {"interval", msText(properties_.whole(prefix + "monitoring_interval", 3000))},
-        {"round_limit", fraction("total_preemption_per_round", 0.1)},
-        {"tolerance", fraction("max_ignored_over_capacity", 0.1)},
-        {"pace", fraction("natural_termination_factor", 0.2)},
-        {"defragment", properties_.flag(prefix + "select_based_on_reserved_containers", false)},
-        {"balance_parents", true}};
   }
 
   void importUserLimits(const std::string& prefix, toml::table& queue, bool withDefaults) {
@@ -490,67 +467,12 @@ private:
     }
   }
 
-  void importMappings() {
-    const std::string key = kPrefix + "queue-mappings";
-    for (const std::string& rule : splitList(properties_.text(key, ""), ',')) {
-      const auto parts = splitList(rule, ':');
-      if (parts.size() != 3 || (parts[0] != "u" && parts[0] != "g")) {
-        properties_.fail(
-            key, fmt::format("'{}' is not a mapping; write u:user:queue or g:group:queue", rule));
-      }
-      toml::table mapping{
-          {"queue", absl::StrReplaceAll(parts[2], {{"%user", "{user}"},
-                                                   {"%primary_group", "{primary_group}"},
-                                                   {"%secondary_group", "{secondary_group}"}})}};
-      if (parts[1] != "%user") {
-        mapping.insert(parts[0] == "u" ? "user" : "group", parts[1]);
-      }
-      translation_.addMapping(std::move(mapping));
-    }
-    if (properties_.flag(kPrefix + "queue-mappings-override.enable", false)) {
-      translation_.section("scheduling").insert("mappings_override", true);
-    }
-  }
-
   Translation& translation_;
   Properties& properties_;
   std::set<std::string> labels_{""};
   std::set<std::string> paths_;
   bool legacy_ = true;
 };
-
-std::string hintFor(const std::string& key, const std::set<std::string>& paths, bool aclsEnabled) {
-  if (!key.starts_with(kPrefix)) {
-    return "";
-  }
-  const std::string rest = key.substr(kPrefix.size());
-  const std::string path = parentOf(rest);
-  const std::string name = rest.substr(rest.rfind('.') + 1);
-  if (paths.contains("root." + path)) {
-    return fmt::format("a queue's path starts with root, so it may be meant as {}root.{}", kPrefix,
-                       rest);
-  }
-  if (!paths.contains(path)) {
-    return paths.contains(parentOf(path)) && name.ends_with("capacity")
-               ? fmt::format("{}.queues does not list that queue", parentOf(path))
-               : "";
-  }
-  if (name == "acl_submit_applications" || name == "acl_administer_queue") {
-    return aclsEnabled
-               ? ""
-               : "ACLs count only if yarn-site.xml is given too, with yarn.acl.enable set to true";
-  }
-  if (name == "user-limit-factor" || name == "minimum-user-limit-percent" ||
-      name == "maximum-applications" || name == "maximum-am-resource-percent") {
-    return "it counts only on a leaf, and this is a parent";
-  }
-  if (name == "priority") {
-    return "it counts only under a parent whose ordering-policy is priority-utilization";
-  }
-  return name.starts_with("acl_submit") || name.starts_with("acl_administer")
-             ? "today's names are acl_submit_applications and acl_administer_queue"
-             : "";
-}
 
 }  // namespace
 

@@ -186,7 +186,8 @@ private:
       translation_.section("users").insert_or_assign(nameOf(user), limits);
     }
     const xml_node policy = take(top_, "defaultQueueSchedulingPolicy");
-    if ((defaultPolicy_ = policyIn(policy, "fair")) == "fifo") {
+    defaultPolicy_ = policyIn(policy, "fair");
+    if (defaultPolicy_ == "fifo") {
       fail(policy, "fifo cannot be the default, since parents cannot have it; set it on leaves");
     }
     root.insert("order", defaultPolicy_);

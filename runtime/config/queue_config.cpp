@@ -319,7 +319,8 @@ private:
       const auto percent = percentOf(bounds.getGuarantee());
       const double own = guaranteed * percent.value_or(0) / 100;
       const double ownMost = most * percentOf(bounds.getMax()).value_or(100) / 100;
-      if ((sum += percent.value_or(0)) > 100 + kPercentSlack) {
+      sum += percent.value_or(0);
+      if (sum > 100 + kPercentSlack) {
         section.fail(
             "guarantee",
             fmt::format("with this, the guarantees under '{}'{} total {:g}%; lower them to 100%",

@@ -123,6 +123,7 @@ def test_hosts_labels_and_named_resources_choose_the_node(cluster):
     assert cluster.ok("run", "--host", "node-2", "--after", 1, *where) == "node-2\n"
     assert cluster.ok("run", "--avoid", "node-1,node-2", *where) == "node-3\n"
     assert "did you mean 'node-2'" in cluster.refused("run", "--host", "nod-2", *where)
+    assert "no node or rack named 'nod-2'" in cluster.refused("run", "--avoid", "nod-2", *where)
     assert "1 gpu" in cluster.refused("run", "--gpus", 1, *where)
 
 

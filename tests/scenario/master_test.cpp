@@ -132,7 +132,7 @@ TEST_CASE("kept containers, and what they have to say, go to the next attempt") 
 
 TEST_CASE("a killed application's master is asked to shut down") {
   Cluster cluster;
-  const auto master = std::make_shared<Script>(2);
+  auto master = std::make_shared<Script>(2);
   cluster.master("worker", [master] { return master; });
   const AppId app = cluster.submit(managed("worker"));
   runUntilRunning(cluster, 3);
