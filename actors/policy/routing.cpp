@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
+#include "actors/model/counts.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 
@@ -106,14 +107,6 @@ template <class Test>
 bool anyOnPath(const Policy& policy, const std::string& path, const Test& test) {
   return (policy.isConfigured(path) && test(*policy.queue(path))) ||
          (!path.empty() && anyOnPath(policy, parentOf(path), test));
-}
-
-template <class Map, class Key>
-void addTo(Map& counts, const Key& key, int64_t change) {
-  counts[key] += change;
-  if (counts[key] == 0) {
-    counts.erase(key);
-  }
 }
 
 template <class Map, class Key>

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "actors/model/counts.hpp"
 #include "actors/scheduler/turns.hpp"
 
 namespace heddle::scheduler {
@@ -83,10 +84,7 @@ void Activation::setRunning(App& app, bool running) {
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     queue->runningApps += change;
   }
-  runningByUser_[app.user] += change;
-  if (runningByUser_[app.user] == 0) {
-    runningByUser_.erase(app.user);
-  }
+  addTo(runningByUser_, app.user, change);
   if (app.masterShare != nullptr) {
     app.masterShare->user->masters.add(app.masterNeed, change);
     app.masterShare->user->leaf->masters.add(app.masterNeed, change);

@@ -1,5 +1,6 @@
 #include "actors/scheduler/ledger.hpp"
 
+#include "actors/model/counts.hpp"
 #include "actors/scheduler/turns.hpp"
 
 namespace heddle::scheduler {
@@ -23,10 +24,7 @@ void countInGroup(App& app, const Request& request, uint32_t place, int64_t chan
     return;
   }
   const auto group = app.groups.try_emplace(str(request.group->getName())).first;
-  group->second[place] += change;
-  if (group->second[place] == 0) {
-    group->second.erase(place);
-  }
+  addTo(group->second, place, change);
   if (group->second.empty()) {
     app.groups.erase(group);
   }

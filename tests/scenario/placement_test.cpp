@@ -1,6 +1,17 @@
 #include "tests/scenario/story.hpp"
 
 namespace heddle::story {
+namespace {
+
+void submitStreamOfSmallTasks(Cluster& cluster) {
+  cluster.program("uneven", [&](sim::Program& program) {
+    program.after(sim::Duration(cluster.timeline().between(500, 3000)),
+                  [&program] { program.exit(0); });
+  });
+  cluster.submit(batch(100'000, "uneven"));
+}
+
+}  // namespace
 
 TEST_CASE("labelled nodes take only work that names their label") {
   Cluster cluster({.labels = {{"node-3", "big"}}});
@@ -47,11 +58,7 @@ TEST_CASE("tasks are packed, kept together, kept apart or kept off a rack as ask
 TEST_CASE("a large task is not starved by a stream of small ones") {
   Cluster cluster(
       {.nodes = 1, .nodeSize = {4000, 4096}, .config = "queues.default.order = \"drf\""});
-  cluster.program("uneven", [&](sim::Program& program) {
-    program.after(sim::Duration(cluster.timeline().between(500, 3000)),
-                  [&program] { program.exit(0); });
-  });
-  cluster.submit(batch(100'000, "uneven"));
+  submitStreamOfSmallTasks(cluster);
   runUntilRunning(cluster, 4);
   const AppReport large = cluster.await(cluster.submit(sized(4, batch(1, "sleep 1s"))));
   CHECK(large->getFinishedAt() - large->getSubmittedAt() < 5000);
@@ -87,16 +94,12 @@ TEST_CASE("a task waits for its preferred host, though its queue is below its gu
 TEST_CASE("work that waits for one host does not keep its queue from reserving another") {
   Cluster cluster(
       {.nodes = 2, .nodeSize = {4000, 4096}, .config = "queues.default.order = \"drf\""});
-  cluster.program("uneven", [&](sim::Program& program) {
-    program.after(sim::Duration(cluster.timeline().between(500, 3000)),
-                  [&program] { program.exit(0); });
-  });
   for (const int cores : {3, 4}) {
     Submission tied = sized(cores, batch(1, "sleep 1h"));
     tied.wishes = {.hosts = {"node-1"}, .strict = true};
     cluster.submit(tied);
   }
-  cluster.submit(batch(100'000, "uneven"));
+  submitStreamOfSmallTasks(cluster);
   runUntilRunning(cluster, 5);
   const AppId large = cluster.submit(sized(4, batch(1, "sleep 1s")));
   cluster.runFor(10s);
