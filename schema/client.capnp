@@ -68,8 +68,12 @@ enum Stream {
 struct ReadLog {
   container @0 :Model.Container;
   stream @1 :Stream;
-  offset @2 :UInt64;
-  follow @3 :Bool;  # At the end of the log, wait a while for more.
+  union {
+    offset @2 :UInt64;
+    lastLines @3 :UInt32;  # The answer has no bytes, and says where so many lines begin.
+  }
+  follow @4 :Bool;   # At the end of the log, wait a while for more.
+  awaited @5 :Bool;  # This is the reader of Command.awaitsReader.
 }
 
 struct LogChunk {
@@ -77,6 +81,30 @@ struct LogChunk {
     bytes @0 :Data;  # Empty at the end.
     nodeAway @1 :Void;
   }
+  offset @2 :UInt64;  # Of the bytes. Beyond the one asked for, if what lay between was dropped.
+  rule @3 :Text;      # The setting by which it was dropped, or by which the log may be gone.
+}
+
+struct DrainNode {
+  node @0 :Text;
+  deadlineMs @1 :UInt64;  # From now; zero for none. It never puts off an earlier one.
+  reason @2 :Text;
+  wait @3 :Bool;          # Answer only once it has no containers, or has been resumed.
+}
+
+struct UploadFile {
+  # Part of a shipped file. Answered by `uploaded`, which is where to go on; that may be the end.
+  key @0 :Text;
+  digest @1 :Text;
+  size @2 :UInt64;
+  offset @3 :UInt64;
+  bytes @4 :Data;
+}
+
+struct ReadFile {
+  # From a node. The name holds its submission's key, which only a launch reveals.
+  name @0 :Text;
+  offset @1 :UInt64;
 }
 
 struct Upload {

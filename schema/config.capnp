@@ -20,6 +20,32 @@ struct Config {
     applications @9 :UInt64 = 10000;
     containers @10 :UInt64 = 5000000;
   }
+  quarantine :group {
+    failures @11 :UInt32 = 3;  # In a row.
+    seconds @12 :UInt32 = 60;
+    maxShare @13 :Float64 = 0.2;
+  }
+  node @14 :NodeSettings;
+}
+
+struct NodeSettings {
+  # Each node reads its own, so that no admin of the manager can choose what a node runs as root.
+  capCores @0 :Bool;
+  processes @1 :UInt32 = 4096;
+  logMib @2 :Int64 = 128;
+  logAgeMs @3 :UInt64 = 604800000;
+  cacheMib @4 :Int64 = 10240;
+  minFreeMib @5 :Int64;  # Zero: by the size of the disk.
+  checkIntervalMs @6 :UInt64 = 10000;
+  healthScript @7 :List(Text);
+  healthTimeoutMs @8 :UInt64 = 30000;
+  fetchers @9 :List(Fetcher);
+  gpus @10 :List(Text);  # As CUDA_VISIBLE_DEVICES names them.
+
+  struct Fetcher {
+    scheme @0 :Text;
+    command @1 :List(Text);
+  }
 }
 
 struct Policy {

@@ -31,6 +31,10 @@ struct Warning {
 struct Launch {
   grant @0 :Grant;
   command @1 :Model.Command;
+  # A master's word counts for none of these: the manager sets the first two, and the node the last.
+  files @2 :List(Model.ShippedFile);
+  input @3 :Text;  # The manager keeps each uploaded file under this, a dot and its digest.
+  gpus @4 :List(Text);
 }
 
 struct Note {

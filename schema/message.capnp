@@ -43,7 +43,7 @@ struct Message {
     listTasks @21 :Client.ListTasks;
     tasks @22 :List(Model.Task);
     listContainers @23 :Client.ListContainers;
-    containers @24 :List(Model.ContainerReport);  # Also a keeper's first word to its agent.
+    containers @24 :List(Model.ContainerReport);
     move @25 :Client.Move;  # Answered by `app`.
     why @26 :Model.AppId;
     listQueues @27 :Void;
@@ -55,11 +55,21 @@ struct Message {
     credential @33 :Connection.Credential;
     awaitNode @34 :Text;   # `done` once it runs.
     retireNode @35 :Text;  # It was stopped on purpose.
+    drainNode @84 :Client.DrainNode;  # Both are answered by `node`.
+    resumeNode @85 :Text;
+    node @86 :Model.NodeReport;
 
     # Bulk connections.
     readLog @36 :Client.ReadLog;
     logChunk @37 :Client.LogChunk;
     upload @38 :Client.Upload;
+    uploadFile @87 :Client.UploadFile;
+    uploaded @88 :UInt64;
+    readFile @89 :Client.ReadFile;
+    fileChunk @90 :Data;               # Empty at the end.
+    fileDamaged @97 :Text;             # From a node: it does not match its digest.
+    readUsage @91 :Model.Container;    # Answered by `containerChanged`.
+    serveLogs @92 :Void;               # From a node: send requests for its logs here.
 
     # Master to manager.
     registerMaster @39 :Master.RegisterMaster;
@@ -97,6 +107,12 @@ struct Message {
     nodeStale @65 :Void;  # Its containers were given up: kill them, then register again.
     stop @66 :Node.Stop;
     forget @67 :Model.ContainerId;  # Its end is stored.
+    containerChanged @93 :Model.ContainerReport;  # Of one that has not ended.
+    sickness @94 :Text;
+
+    # Agent and keeper.
+    configure @95 :Config.NodeSettings;
+    inventory @96 :Node.Inventory;
 
     # Manager and scheduler.
     offerNode @68 :Scheduler.OfferNode;

@@ -71,9 +71,21 @@ struct Container {
 struct Command {
   arguments @0 :List(Text);    # Never passed through a shell.
   environment @1 :List(Text);  # NAME=value; of two with one name, the later counts.
-  directory @2 :Text;
+  directory @2 :Text;          # Empty: the container's private folder.
   timeLimitMs @3 :UInt64;      # Zero: none.
   umask @4 :UInt16 = 0x12;
+  awaitsReader @5 :Bool;       # Somebody streams its output, so it pauses rather than lose any.
+}
+
+struct ShippedFile {
+  name @0 :Text;  # In the container's folder. Empty for an archive that is unpacked right there.
+  unpack @1 :Bool;
+  executable @2 :Bool;
+  union {
+    digest @3 :Text;  # SHA-256, in hex, of what was uploaded under the submission's key.
+    url @4 :Text;     # Each node fetches it.
+  }
+  label @5 :Text;     # For messages, which others may read: a URL can hold a secret.
 }
 
 enum ExitReason {
@@ -87,6 +99,16 @@ enum ExitReason {
   lost @7;          # Its node was lost, or no longer knows it.
   preempted @8;
   outputLost @9;    # It exited 0, but what it wrote could not be saved.
+  outOfMemory @10;
+  tooManyProcesses @11;
+  nodeFailed @12;   # Its node could not start it, through no fault of its own.
+  drained @13;
+}
+
+struct Usage {
+  memoryBytes @0 :UInt64;  # Now. Neither this nor the peak counts the cache of files.
+  peakBytes @1 :UInt64;
+  cpuMicros @2 :UInt64;
 }
 
 struct Exit {
@@ -102,6 +124,10 @@ struct ContainerReport {
   exit @3 :Exit;  # Absent while the container lives.
   stdoutBytes @4 :UInt64;
   stderrBytes @5 :UInt64;
+  usage @6 :Usage;
+  gpus @7 :List(Text);
+  stuck @8 :Text;       # Names its processes, if they outlive SIGKILL.
+  stderrTail @9 :Data;  # Of one that failed. For its owner's eyes only.
 }
 
 enum NodeState {
@@ -109,6 +135,23 @@ enum NodeState {
   suspect @1;
   lost @2;
   stopped @3;
+  # A node that is alive but takes no new work is shown as one of these. None is ever stored.
+  draining @4;
+  drained @5;
+  unhealthy @6;
+  quarantined @7;
+}
+
+enum Enforcement {
+  none @0;
+  watching @1;
+  cgroupV1 @2;
+  cgroupV2 @3;
+}
+
+struct Drain {
+  deadline @0 :UInt64;  # Zero: containers may take as long as they like.
+  reason @1 :Text;
 }
 
 struct NodeSpec {
@@ -118,6 +161,7 @@ struct NodeSpec {
   onlyUser @3 :Text;  # Set by a node that is not root, and so cannot become anyone else.
   label @4 :Text;     # A labelled node takes only work that names its label.
   host @5 :Text;      # The name by which containers reach it.
+  enforcement @6 :Enforcement;
 }
 
 struct NodeReport {
@@ -125,6 +169,8 @@ struct NodeReport {
   state @1 :NodeState;
   used @2 :Resources;
   containers @3 :UInt32;
+  drain @4 :Drain;  # From `heddle admin drain` until `resume`.
+  note @5 :Text;    # Why it takes no work, and what cannot be killed on it.
 }
 
 struct AppSpec {
@@ -142,6 +188,7 @@ struct AppSpec {
   }
   wishes @10 :Wishes;       # For each task, or for the managed master.
   after @11 :List(AppId);   # It starts once these have succeeded, and fails if one does not.
+  files @12 :List(ShippedFile);  # For each of its containers.
 }
 
 struct Wishes {
@@ -197,6 +244,7 @@ struct Outcome {
   state @0 :AppState;  # succeeded, failed or killed.
   exitCode @1 :Int32;
   diagnostics @2 :Text;
+  culprit @3 :ContainerId;  # The first task to fail.
 }
 
 struct AppReport {
@@ -221,6 +269,7 @@ struct AppReport {
     failed @17 :UInt32;
     retries @18 :UInt32;
   }
+  warning @19 :Text;           # Of a container that cannot be killed.
 }
 
 enum TaskState {

@@ -6,7 +6,7 @@ using Model = import "model.capnp";
 
 struct OfferNode {
   spec @0 :Model.NodeSpec;
-  state @1 :Model.NodeState;  # A suspect node offers nothing, but counts toward shares.
+  state @1 :Model.NodeState;  # Only a running node offers; one that may soon counts toward shares.
 }
 
 struct AdmitAttempt {

@@ -28,6 +28,7 @@ executable(
     'scenario/manager_recovery_test.cpp',
     'scenario/master_test.cpp',
     'scenario/node_recovery_test.cpp',
+    'scenario/node_standing_test.cpp',
     'scenario/placement_test.cpp',
     'scenario/preemption_test.cpp',
     'scenario/queues_test.cpp',

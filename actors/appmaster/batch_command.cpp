@@ -18,17 +18,21 @@ size_t countPlaceholders(const Command& command) {
   return count;
 }
 
+std::vector<std::string> withLine(std::vector<std::string> arguments, const std::string& line) {
+  int replaced = 0;
+  for (std::string& argument : arguments) {
+    replaced += absl::StrReplaceAll({{kPlaceholder, line}}, &argument);
+  }
+  if (replaced == 0) {
+    arguments.push_back(line);
+  }
+  return arguments;
+}
+
 Command commandForTask(Command command, uint32_t index, std::optional<std::string_view> line) {
   command.environment.push_back(fmt::format("HEDDLE_TASK_INDEX={}", index));
   if (line) {
-    const std::string text(*line);
-    int replaced = 0;
-    for (std::string& argument : command.arguments) {
-      replaced += absl::StrReplaceAll({{kPlaceholder, text}}, &argument);
-    }
-    if (replaced == 0) {
-      command.arguments.push_back(text);
-    }
+    command.arguments = withLine(std::move(command.arguments), std::string(*line));
   }
   return command;
 }

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "actors/appmaster/batch_command.hpp"
+#include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 
@@ -45,6 +46,33 @@ void checkWishes(wire::AppSpec::Reader spec) {
   }
 }
 
+void checkFiles(capnp::List<wire::ShippedFile>::Reader files) {
+  constexpr size_t kLongestFileName = 255;
+  if (files.size() > limits::kShippedFiles) {
+    throw Error("at most {} files can be shipped; pack them, and use --archive",
+                limits::kShippedFiles);
+  }
+  std::set<std::string_view> names;
+  for (const auto file : files) {
+    const auto name = view(file.getName());
+    if (file.isDigest() ? !keys::isDigest(view(file.getDigest()))
+                        : !file.isUrl() || schemeOf(view(file.getUrl())).empty()) {
+      throw Error("a shipped file needs a SHA-256 digest or a URL");
+    }
+    if (name.empty() && file.getUnpack()) {
+      continue;
+    }
+    if (name.empty() || name == "." || name == ".." || name.find('/') != name.npos ||
+        name.size() > kLongestFileName) {
+      throw Error("'{}' cannot name a shipped file; put a plain name after it, like #data.bin",
+                  name);
+    }
+    if (!names.insert(name).second) {
+      throw Error("two shipped files are named '{}'; rename one by putting #NAME after it", name);
+    }
+  }
+}
+
 void checkShape(wire::AppSpec::Reader spec) {
   const auto master = spec.getMaster();
   if (sizeInBytes(spec) > limits::kSpecBytes) {
@@ -69,6 +97,7 @@ void checkShape(wire::AppSpec::Reader spec) {
     checkBatch(master.getBatch(), spec.getCommand());
   }
   checkWishes(spec);
+  checkFiles(spec.getFiles());
 }
 
 std::vector<const Node*> nodesFor(const Cluster& cluster, const std::string& user,

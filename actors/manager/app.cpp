@@ -118,6 +118,9 @@ void App::write(wire::AppReport::Builder out) const {
                       : progress);
   out.setContainers(containers.size());
   out.setVersion(version);
+  if (!stuck.empty()) {
+    out.setWarning(stuck.begin()->second);
+  }
   auto counts = out.initTasks();
   counts.setFirst(tasks.first);
   counts.setTotal(tasks.total);

@@ -108,6 +108,7 @@ struct App {
   uint64_t version = 0;
   float progress = 0;
   absl::btree_set<ContainerId> containers;
+  std::map<ContainerId, std::string> stuck;
   Address master = Address::kNobody;
   bool masterRegistered = false;
   int64_t silentTicks = 0;

@@ -27,13 +27,11 @@ Outcome outcomeOfBatch(const Tasks& tasks) {
   if (tasks.failed == 0) {
     return outcome(AppState::SUCCEEDED, 0, "");
   }
-  const auto first = *tasks.firstFailure;
-  if (tasks.total == 1) {
-    return outcome(AppState::FAILED, first.getExitCode(), str(first.getDiagnostics()));
-  }
-  return outcome(AppState::FAILED, 1,
-                 fmt::format("{} of {} tasks failed; {}", tasks.failed, tasks.total,
-                             view(first.getDiagnostics())));
+  return tasks.total == 1 ? tasks.firstFailure : tasks.firstFailure.with([&](auto out) {
+    out.setExitCode(1);
+    out.setDiagnostics(clipped(fmt::format("{} of {} tasks failed; {}", tasks.failed, tasks.total,
+                                           view(tasks.firstFailure->getDiagnostics()))));
+  });
 }
 
 }  // namespace
@@ -96,9 +94,9 @@ App& Applications::submit(Who who, wire::Submit::Reader request) {
     app.tasks.first = batch.getFirstTask();
     app.tasks.total = batch.getTasks();
     app.tasks.retries = batch.getRetries();
-    if (batch.getEachLine()) {
-      cluster_.journal.keepInput(keys::input(user, key));
-    }
+  }
+  for (const std::string& input : keys::inputsOf(*spec, user, key)) {
+    cluster_.journal.keepInput(input);
   }
   cluster_.writeCounters();
   cluster_.journal.put(keys::spec(app.id.number), [&](auto out) { out.setSpec(*spec); });
@@ -323,11 +321,14 @@ void Applications::recordTask(App& app, wire::Task::Reader task) {
     ++app.tasks.succeeded;
   } else if (++app.tasks.failed == 1) {
     const Exit exit = Exit::from(task.getRun().getExit());
-    app.tasks.firstFailure = outcome(
-        AppState::FAILED, exit.status,
-        (app.tasks.total == 1 ? "the task " : fmt::format("task {} ", index)) + exit.text() +
-            (task.getFailures() > 1 ? fmt::format(", on the last of {} tries", task.getFailures())
-                                    : ""));
+    app.tasks.firstFailure =
+        outcome(AppState::FAILED, exit.status,
+                (app.tasks.total == 1 ? "the task " : fmt::format("task {} ", index)) +
+                    exit.text() +
+                    (task.getFailures() > 1
+                         ? fmt::format(", on the last of {} tries", task.getFailures())
+                         : ""))
+            .with([&](auto out) { out.setCulprit(task.getRun().getContainer().getId()); });
   }
   app.tasks.close(index);
 }
@@ -336,7 +337,8 @@ void Applications::onContainerEnded(App& app, const Report& report) {
   const ContainerId id = ContainerId::of(*report);
   for (Attempt& attempt : app.attempts) {
     if (attempt.runsIn(id)) {
-      attempt.master = report;
+      // Anyone may read an attempt, and only the owner its output.
+      attempt.master = report.with([](auto out) { out.disownStderrTail(); });
       cluster_.save(app);
     }
   }
@@ -371,8 +373,8 @@ void Applications::concludeIfDrained(App& app) {
   advance(kAppTransitions, app.state, conclusionOf(app.outcome));
   app.finishedAt = cluster_.context.now();
   app.progress = app.state == AppState::SUCCEEDED ? 1 : app.progress;
-  if (app.kind == MasterKind::BATCH && app.spec->getMaster().getBatch().getEachLine()) {
-    cluster_.journal.eraseInput(keys::input(app.user, app.submitKey));
+  for (const std::string& input : keys::inputsOf(*app.spec, app.user, app.submitKey)) {
+    cluster_.journal.eraseInput(input);
   }
   app.spec = {};
   cluster_.journal.erasePrefix(keys::work(app.id.number));

@@ -68,6 +68,7 @@ bool ClientDesk::receive(Address from, wire::Identity::Reader who, Received mess
   if (message.isClosed()) {
     appWaiters_.remove(from);
     nodeWaiters_.remove(from);
+    drainWaiters_.remove(from);
     return false;
   }
   const Caller caller{from, message.getCall()};
@@ -154,6 +155,18 @@ bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received req
       });
       return true;
     }
+    case wire::Message::DRAIN_NODE:
+      requireAdmin(who);
+      drain(caller, who, request.getDrainNode());
+      return true;
+    case wire::Message::RESUME_NODE: {
+      requireAdmin(who);
+      requireWritable();
+      Node& node = cluster_.lookUpNode(view(request.getResumeNode()));
+      nodes_.reopen(node);
+      answer(caller, node);
+      return true;
+    }
     case wire::Message::RETIRE_NODE:
       requireAdmin(who);
       requireWritable();
@@ -192,6 +205,19 @@ void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit:
     cluster_.journal.ifCommitFails([this, caller](const std::string& error) {
       cluster_.context.transmit(caller.address, refusal(caller.call, "not submitted: " + error));
     });
+  }
+}
+
+void ClientDesk::drain(Caller caller, Who who, wire::DrainNode::Reader request) {
+  requireWritable();
+  Node& node = cluster_.lookUpNode(view(request.getNode()));
+  nodes_.drain(node, request.getDeadlineMs(),
+               fmt::format("by {}{}{}", view(who.getName()),
+                           request.getReason().size() > 0 ? ": " : "", view(request.getReason())));
+  if (request.getWait() && node.isDraining()) {
+    drainWaiters_.add(str(request.getNode()), caller);
+  } else {
+    answer(caller, node);
   }
 }
 
@@ -286,7 +312,13 @@ void ClientDesk::publish() {
     }
   }
   for (const std::string& name : cluster_.changedNodes) {
-    if (cluster_.findNode(name)->state == NodeState::RUNNING) {
+    const Node& node = *cluster_.findNode(name);
+    if (!node.isDraining()) {
+      for (const Caller caller : drainWaiters_.take(name)) {
+        answer(caller, node);
+      }
+    }
+    if (node.state == NodeState::RUNNING) {
       for (const Caller caller : nodeWaiters_.take(name)) {
         answer(caller, [](Draft out) { out.setDone(); });
       }
@@ -303,6 +335,10 @@ void ClientDesk::answer(Caller caller, const std::function<void(Draft)>& fill) {
 
 void ClientDesk::answer(Caller caller, const App& app) {
   answer(caller, [&](Draft out) { app.write(out.initApp()); });
+}
+
+void ClientDesk::answer(Caller caller, const Node& node) {
+  answer(caller, [&](Draft out) { node.write(out.initNode()); });
 }
 
 }  // namespace heddle::manager

@@ -50,6 +50,7 @@ private:
   void submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request);
   void move(Caller caller, Who who, wire::Move::Reader request);
   void reload(Caller caller, wire::Config::Reader config);
+  void drain(Caller caller, Who who, wire::DrainNode::Reader request);
   void explain(Caller caller, const App& app);
   void dryRun(Caller caller, Who who, wire::AppSpec::Reader spec);
   void askScheduler(Caller caller, const std::function<void(Draft)>& fill);
@@ -65,6 +66,7 @@ private:
 
   void answer(Caller caller, const std::function<void(Draft)>& fill);
   void answer(Caller caller, const App& app);
+  void answer(Caller caller, const Node& node);
 
   Cluster& cluster_;
   Containers& containers_;
@@ -72,6 +74,7 @@ private:
   NodeDesk& nodes_;
   Waiters<uint32_t> appWaiters_;
   Waiters<std::string> nodeWaiters_;
+  Waiters<std::string> drainWaiters_;
   std::map<Address, size_t> readsWaiting_;
   std::map<uint32_t, Caller> withScheduler_;
   uint32_t lastQuestion_ = 0;

@@ -35,6 +35,12 @@ void ClientDesk::reload(Caller caller, wire::Config::Reader config) {
     throw Error(
         "nothing was changed: manager.listen and manager.advertise need a restart of the manager");
   }
+  if (Owned<wire::NodeSettings>(config.getNode()).bytes() !=
+      Owned<wire::NodeSettings>(cluster_.settings.config->getNode()).bytes()) {
+    throw Error(
+        "nothing was changed: the [node] table is read only at a start; restart the daemons with "
+        "this file, as 'heddle down' and 'heddle up --config' do");
+  }
   Policy policy(config.getPolicy());
   policy.requireSound();
   for (const auto& [path, count] : cluster_.appCounts.byQueue()) {

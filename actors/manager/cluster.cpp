@@ -3,6 +3,7 @@
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/signing.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle::manager {
 
@@ -43,6 +44,9 @@ void Cluster::load(wire::Record::Reader record, App*& latest) {
     Node& node = nodes[str(record.getNode().getSpec().getName())];
     node.spec = Owned<wire::NodeSpec>(record.getNode().getSpec());
     node.state = record.getNode().getState();
+    if (record.getNode().hasDrain()) {
+      node.setDrain(Owned<wire::Drain>(record.getNode().getDrain()), context.now());
+    }
     advance(kNodeTransitions, node.state, NodeEvent::kWentQuiet);
   } else if (record.isApp()) {
     App app = App::from(record.getApp());
@@ -80,6 +84,18 @@ App& Cluster::lookUp(const AppId& id) {
     throw Error("application {} finished too long ago; its history has been pruned", id.number);
   }
   throw Error("there is no application {}; 'heddle apps' lists them", id.text());
+}
+
+Node& Cluster::lookUpNode(std::string_view name) {
+  if (Node* node = findNode(name)) {
+    return *node;
+  }
+  std::vector<std::string_view> known;
+  known.reserve(nodes.size());
+  for (const auto& entry : nodes) {
+    known.emplace_back(entry.first);
+  }
+  throw Error("there is no node named '{}'{}", name, suggestion(name, known));
 }
 
 void Cluster::ask(const App& app, wire::Ask::Reader wanted) {

@@ -53,6 +53,7 @@ struct Cluster {
 
   // By an id or a number that a user gave. Throws Error if there is none.
   App& lookUp(const AppId& id);
+  Node& lookUpNode(std::string_view name);
 
   // To the scheduler.
   void ask(const App& app, wire::Ask::Reader wanted);

@@ -5,6 +5,7 @@
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/signing.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -55,9 +56,11 @@ void Containers::remove(const ContainerId& id) {
   Node* node = cluster_.findNode(view(container.getNode()));
   if (node != nullptr && node->containers.erase(id) > 0) {
     node->used -= Resources::from(container.getSize());
+    node->stuck.erase(id);
   }
   if (App* app = cluster_.findApp(id.app)) {
     app->containers.erase(id);
+    app->stuck.erase(id);
     cluster_.touch(*app);
   }
 }
@@ -99,6 +102,10 @@ void Containers::launch(const App& app, wire::Grant::Reader grant, Command comma
     launch.initGrant().setContainer(container);
     launch.getGrant().setToken(grant.getToken());
     command.write(launch.initCommand());
+    if (app.spec->getFiles().size() > 0) {
+      launch.setFiles(app.spec->getFiles());
+      launch.setInput(keys::input(app.user, app.submitKey));
+    }
   });
   if (order.bytes().size() > limits::kCommandBytes) {
     giveUp(id, ExitReason::LAUNCH_FAILED,
@@ -174,7 +181,7 @@ void Containers::revokeGrants(const App& app, const std::string& why) {
   }
 }
 
-void Containers::reconcile(const Node& node, capnp::List<wire::ContainerReport>::Reader reports) {
+void Containers::reconcile(Node& node, capnp::List<wire::ContainerReport>::Reader reports) {
   std::set<ContainerId> reported;
   for (const auto report : reports) {
     reported.insert(ContainerId::of(report));
@@ -182,6 +189,7 @@ void Containers::reconcile(const Node& node, capnp::List<wire::ContainerReport>:
       reportEnded(node, report);
     } else {
       adopt(node, report);
+      reportStuck(node, report);
     }
   }
   for (const ContainerId& id : copyOf(node.containers)) {
@@ -227,6 +235,24 @@ void Containers::reportEnded(const Node& node, wire::ContainerReport::Reader rep
     end(Report(report), true);
   }
   cluster_.exchange.send(node.agent, [&](Draft out) { id.write(out.initForget()); });
+}
+
+void Containers::reportStuck(Node& node, wire::ContainerReport::Reader report) {
+  const ContainerId id = ContainerId::of(report);
+  if (!report.hasStuck() || report.hasExit() || !node.containers.contains(id)) {
+    return;
+  }
+  Row& row = rows_.at(id);
+  row.report = row.report.with([&](auto out) { out.setStuck(report.getStuck()); });
+  const std::string warning =
+      clipped(fmt::format("{} keeps its resources on {}: {}", id.text(), view(node.spec->getName()),
+                          view(report.getStuck())));
+  node.stuck[id] = warning;
+  if (App* app = cluster_.findApp(id.app)) {
+    app->stuck[id] = warning;
+    cluster_.touch(*app);
+  }
+  cluster_.log(Level::kWarning, "{}", warning);
 }
 
 void Containers::abandon(const Node& node, const std::string& why) {

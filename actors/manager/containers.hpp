@@ -58,8 +58,9 @@ public:
   void revokeGrants(const App& app, const std::string& why);
 
   // From nodes.
-  void reconcile(const Node& node, capnp::List<wire::ContainerReport>::Reader reports);
+  void reconcile(Node& node, capnp::List<wire::ContainerReport>::Reader reports);
   void reportEnded(const Node& node, wire::ContainerReport::Reader report);
+  void reportStuck(Node& node, wire::ContainerReport::Reader report);
   void abandon(const Node& node, const std::string& why);
 
   void tick();

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include <fmt/core.h>
 
 #include "actors/model/ids.hpp"
+#include "actors/model/owned.hpp"
 
 // Where each record lives in the store. Everything under `live/` is loaded at start; `past/` is
 // read only on demand. Numbers are padded, so that keys sort as numbers do.
@@ -62,8 +64,35 @@ inline std::string input(std::string_view user, std::string_view submitKey) {
   return fmt::format("{}.{}", submitKey, user);
 }
 
+inline std::string shippedFile(std::string_view input, std::string_view digest) {
+  return fmt::format("{}.{}", input, digest);
+}
+
+// All the files that the manager holds for one application.
+inline std::set<std::string> inputsOf(wire::AppSpec::Reader spec, std::string_view user,
+                                      std::string_view submitKey) {
+  std::set<std::string> names;
+  if (spec.getMaster().isBatch() && spec.getMaster().getBatch().getEachLine()) {
+    names.insert(input(user, submitKey));
+  }
+  for (const auto file : spec.getFiles()) {
+    if (file.isDigest()) {
+      names.insert(shippedFile(input(user, submitKey), view(file.getDigest())));
+    }
+  }
+  return names;
+}
+
+inline bool isHex(std::string_view text, size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == text.npos;
+}
+
 inline bool isSubmitKey(std::string_view key) {
-  return key.size() == 32 && key.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return isHex(key, 32);
+}
+
+inline bool isDigest(std::string_view digest) {
+  return isHex(digest, 64);
 }
 
 // The least key above `key`, and the least above every key that starts with `prefix`.

@@ -251,7 +251,8 @@ void MasterDesk::receiveFromScheduler(Received message) {
 void MasterDesk::onPlaced(wire::Container::Reader container) {
   const ContainerId id = ContainerId::of(container);
   App* app = cluster_.findApp(id.app);
-  const bool nodeRuns = cluster_.findNode(view(container.getNode()))->state == NodeState::RUNNING;
+  const bool nodeRuns =
+      cluster_.findNode(view(container.getNode()))->standing() == NodeState::RUNNING;
   const bool wanted = app != nullptr && app->wantsWork() && app->attempt().number == id.attempt &&
                       containers_.find(id) == nullptr &&
                       (container.getHoldsMaster() ? app->attempt().state == AttemptState::PLACING
@@ -267,7 +268,7 @@ void MasterDesk::onPlaced(wire::Container::Reader container) {
     const auto grant = containers_.grant(container);
     cluster_.exchange.send(app->master, [&](Draft out) { out.setGranted(*grant); });
     if (!nodeRuns) {
-      containers_.revoke(id, "its node went away as it was placed");  // So the master asks again.
+      containers_.revoke(id, "its node closed as it was placed");  // So the master asks again.
     }
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <absl/container/btree_set.h>
 
 #include "actors/model/ids.hpp"
@@ -31,17 +33,30 @@ struct Node {
   Resources used;
   absl::btree_set<ContainerId> containers;
 
+  // What keeps new work off a node that is alive.
+  Owned<wire::Drain> drain;
+  int64_t ticksToDeadline = 0;
+  std::string sickness;
+  uint32_t failedLaunches = 0;  // In a row.
+  std::string lastFailure;
+  int64_t quarantineTicks = 0;
+
+  NodeState announced = NodeState::STOPPED;
+  std::map<ContainerId, std::string> stuck;
+
   // Whatever it ran has been given up, and must die before it may register again.
   [[nodiscard]] bool gone() const {
     return state == NodeState::LOST || state == NodeState::STOPPED;
   }
 
-  void write(wire::NodeReport::Builder out) const {
-    out.setSpec(*spec);
-    out.setState(state);
-    used.write(out.initUsed());
-    out.setContainers(containers.size());
+  // `state`, or for a node that is alive, whatever keeps work off it.
+  [[nodiscard]] NodeState standing() const;
+  [[nodiscard]] bool isDraining() const {
+    return drain && !gone() && standing() != NodeState::DRAINED;
   }
+  [[nodiscard]] std::string note() const;
+  void setDrain(Owned<wire::Drain> wanted, uint64_t now);
+  void write(wire::NodeReport::Builder out) const;
 };
 
 }  // namespace heddle::manager

@@ -11,7 +11,7 @@ constexpr int64_t kSuspectTicks = 5;
 bool isOwn(wire::ContainerReport::Reader report, std::string_view node) {
   const auto container = report.getContainer();
   return view(container.getNode()) == node && Resources::from(container.getSize()).isValidSize() &&
-         sizeInBytes(report) <= 4 * limits::kDiagnosticsBytes;
+         sizeInBytes(report) <= 8 * limits::kDiagnosticsBytes;
 }
 
 bool isValid(wire::RegisterNode::Reader request, std::string_view name) {
@@ -29,7 +29,7 @@ bool isValid(wire::RegisterNode::Reader request, std::string_view name) {
 }  // namespace
 
 void NodeDesk::resume() {
-  for (const auto& [name, node] : cluster_.nodes) {
+  for (auto& [name, node] : cluster_.nodes) {
     announce(node);
   }
 }
@@ -47,7 +47,12 @@ void NodeDesk::receive(Address from, std::string_view name, Received message) {
   if (message.isClosed()) {
     suspect(*node, view(message.getClosed()));
   } else if (message.isContainerEnded() && isOwn(message.getContainerEnded(), name)) {
-    containers_.reportEnded(*node, message.getContainerEnded());
+    onEnded(*node, message.getContainerEnded());
+  } else if (message.isContainerChanged() && isOwn(message.getContainerChanged(), name)) {
+    containers_.reportStuck(*node, message.getContainerChanged());
+  } else if (message.isSickness()) {
+    node->sickness = clipped(view(message.getSickness()));
+    review(*node);
   }
 }
 
@@ -83,6 +88,7 @@ void NodeDesk::registerNode(Address from, std::string_view name,
   const bool news = node.gone() || spec.bytes() != node.spec.bytes();
   node.spec = spec;
   node.agent = from;
+  node.sickness = clipped(view(request.getSickness()));
   node.silentTicks = 0;
   announce(node);  // What it is, though not yet that it offers.
   advance(kNodeTransitions, node.state, NodeEvent::kRegistered);
@@ -131,23 +137,27 @@ bool NodeDesk::isWithinLimits(wire::NodeSpec::Reader spec) const {
   return kinds.named.size() <= limits::kResourceKinds && labels.size() <= limits::kLabels + 1;
 }
 
-void NodeDesk::announce(const Node& node) {
+void NodeDesk::announce(Node& node) {
+  node.announced = node.standing();
   cluster_.nodeSizes.emplace(str(node.spec->getLabel()), Resources::from(node.spec->getCapacity()));
   cluster_.changedNodes.insert(str(node.spec->getName()));
   cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
     out.initOfferNode().setSpec(*node.spec);
-    out.getOfferNode().setState(node.state);
+    out.getOfferNode().setState(node.announced);
   });
 }
 
 void NodeDesk::save(const Node& node) {
-  cluster_.journal.put(keys::node(view(node.spec->getName())),
-                       [&](auto out) { node.write(out.initNode()); });
+  cluster_.journal.put(keys::node(view(node.spec->getName())), [&](auto out) {
+    node.write(out.initNode());
+    out.getNode().setState(node.state);
+  });
 }
 
 void NodeDesk::tick() {
   const int64_t timeout = cluster_.timeouts().getNodeSeconds();
   for (auto& [name, node] : cluster_.nodes) {
+    tickStanding(node);
     if (node.gone() || ++node.silentTicks <= std::min(kSuspectTicks, timeout)) {
       continue;
     }

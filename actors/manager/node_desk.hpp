@@ -4,7 +4,7 @@
 
 namespace heddle::manager {
 
-// The manager's side of the node protocol: registration, liveness and reports.
+// The manager's side of the node protocol: registration, liveness, reports and standing.
 class NodeDesk {
 public:
   NodeDesk(Cluster& cluster, Containers& containers) : cluster_(cluster), containers_(containers) {}
@@ -14,6 +14,9 @@ public:
 
   void receive(Address from, std::string_view name, Received message);
   void retire(Node& node);
+  void drain(Node& node, uint64_t deadlineMs, const std::string& reason);
+  // Ends a drain or a quarantine.
+  void reopen(Node& node);
   void tick();
 
 private:
@@ -21,8 +24,13 @@ private:
   void suspect(Node& node, std::string_view why);
   void giveUp(Node& node, NodeEvent event, const std::string& why);
   [[nodiscard]] bool isWithinLimits(wire::NodeSpec::Reader spec) const;
-  void announce(const Node& node);
+  void announce(Node& node);
   void save(const Node& node);
+
+  void onEnded(Node& node, wire::ContainerReport::Reader report);
+  [[nodiscard]] bool mayQuarantine(const Node& node) const;
+  void tickStanding(Node& node);
+  void review(Node& node);
 
   Cluster& cluster_;
   Containers& containers_;

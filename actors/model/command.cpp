@@ -6,10 +6,12 @@
 namespace heddle {
 
 Command Command::from(wire::Command::Reader command) {
-  return {strings(command.getArguments()), strings(command.getEnvironment()),
+  return {strings(command.getArguments()),
+          strings(command.getEnvironment()),
           str(command.getDirectory()),
           std::chrono::milliseconds(std::min(command.getTimeLimitMs(), limits::kTimeLimitMs)),
-          command.getUmask()};
+          command.getUmask(),
+          command.getAwaitsReader()};
 }
 
 void Command::write(wire::Command::Builder out) const {
@@ -18,6 +20,7 @@ void Command::write(wire::Command::Builder out) const {
   out.setDirectory(directory);
   out.setTimeLimitMs(timeLimit.count());
   out.setUmask(umask);
+  out.setAwaitsReader(awaitsReader);
 }
 
 }  // namespace heddle

@@ -31,7 +31,10 @@ std::string Exit::text() const {
     case ExitReason::EXITED: return fmt::format("exited with status {}{}", status, detail);
     case ExitReason::SIGNALLED:
       return fmt::format("died of signal {}{}", int64_t{status} - kSignalStatusBase, detail);
+    case ExitReason::NODE_FAILED:
     case ExitReason::LAUNCH_FAILED: return "could not start" + detail;
+    case ExitReason::OUT_OF_MEMORY:
+    case ExitReason::TOO_MANY_PROCESSES: return "was killed" + detail;
     case ExitReason::OUTPUT_LOST: return "failed" + detail;
     case ExitReason::TIMED_OUT: return "timed out" + detail;
     default: return fmt::format("was {}{}", nameOf(reason), detail);
@@ -41,11 +44,15 @@ std::string Exit::text() const {
 int Exit::yarnStatus() const {
   constexpr int kAborted = -100;
   constexpr int kPreempted = -102;
+  constexpr int kExceededMemory = -104;
   constexpr int kKilledByMaster = -105;
   constexpr int kKilledByManager = -106;
   switch (reason) {
     case ExitReason::REVOKED:
+    case ExitReason::NODE_FAILED:
+    case ExitReason::DRAINED:
     case ExitReason::LOST: return kAborted;
+    case ExitReason::OUT_OF_MEMORY: return kExceededMemory;
     case ExitReason::PREEMPTED: return kPreempted;
     case ExitReason::RELEASED: return kKilledByMaster;
     case ExitReason::KILLED: return kKilledByManager;
@@ -58,6 +65,11 @@ Report startedReport(wire::Container::Reader container, uint64_t now) {
     out.setContainer(container);
     out.setStartedAt(now);
   });
+}
+
+Report startedReport(wire::Launch::Reader launch, uint64_t now) {
+  const Report report = startedReport(launch.getGrant().getContainer(), now);
+  return launch.hasGpus() ? report.with([&](auto out) { out.setGpus(launch.getGpus()); }) : report;
 }
 
 Report endedReport(const Report& started, const Exit& exit, uint64_t now) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/model/owned.hpp"
-#include "schema/model.capnp.h"
+#include "schema/master.capnp.h"
 
 namespace heddle {
 
@@ -12,6 +12,8 @@ constexpr int kCannotRunStatus = 126;
 constexpr int kNotFoundStatus = 127;
 constexpr int kSignalStatusBase = 128;
 constexpr int kKilledStatus = kSignalStatusBase + 9;
+
+constexpr std::string_view kUnsavedOutput = "its output could not be saved";
 
 struct Exit {
   wire::ExitReason reason = wire::ExitReason::EXITED;
@@ -30,7 +32,8 @@ struct Exit {
   // The cluster took the container away, so running it again uses up no retry or attempt.
   [[nodiscard]] bool blameless() const {
     return reason == wire::ExitReason::LOST || reason == wire::ExitReason::REVOKED ||
-           reason == wire::ExitReason::PREEMPTED;
+           reason == wire::ExitReason::PREEMPTED || reason == wire::ExitReason::DRAINED ||
+           reason == wire::ExitReason::NODE_FAILED;
   }
 
   // Completes a sentence about the container: "exited with status 3".
@@ -40,6 +43,7 @@ struct Exit {
 };
 
 Report startedReport(wire::Container::Reader container, uint64_t now);
+Report startedReport(wire::Launch::Reader launch, uint64_t now);
 Report endedReport(const Report& started, const Exit& exit, uint64_t now);
 
 }  // namespace heddle

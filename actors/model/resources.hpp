@@ -12,6 +12,7 @@ namespace heddle {
 
 inline constexpr std::string_view kCores = "cores";
 inline constexpr std::string_view kMemory = "memory";
+inline constexpr std::string_view kGpu = "gpu";
 
 struct Resources {
   int64_t milliCores = 0;

@@ -78,6 +78,37 @@ bool isPlainName(std::string_view name) {
          });
 }
 
+std::string schemeOf(std::string_view url) {
+  const size_t colon = url.find(':');
+  std::string scheme = absl::AsciiStrToLower(std::string(url.substr(0, colon)));
+  const bool valid = colon != url.npos && absl::ascii_isalpha(url.front()) &&
+                     std::ranges::all_of(scheme, [](char letter) {
+                       return absl::ascii_isalnum(letter) || letter == '+' || letter == '-';
+                     });
+  return valid ? scheme : "";
+}
+
+size_t startOfLastLines(std::string_view text, size_t lines) {
+  size_t start = text.size();
+  for (; lines > 0 && start > 0; --lines) {
+    start = text.substr(0, start - 1).rfind('\n') + 1;
+  }
+  return start;
+}
+
+std::string bytesText(uint64_t bytes) {
+  auto amount = static_cast<double>(bytes);
+  const char* unit = "B";
+  for (const char* larger : {"KiB", "MiB", "GiB", "TiB"}) {
+    if (amount >= 1024) {
+      amount /= 1024;
+      unit = larger;
+    }
+  }
+  return amount < 100 ? fmt::format("{:.3g} {}", amount, unit)
+                      : fmt::format("{:.0f} {}", amount, unit);
+}
+
 std::string enumerantName(capnp::EnumSchema schema, uint16_t value) {
   const auto enumerants = schema.getEnumerants();
   if (value >= enumerants.size()) {

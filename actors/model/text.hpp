@@ -28,6 +28,15 @@ std::string suggestion(std::string_view word, const std::vector<std::string_view
 // Whether a node, rack, label or resource may have this name. Node names become file names.
 bool isPlainName(std::string_view name);
 
+// In lower case: "hdfs" for "HDFS:/a". Empty if the text is no URL.
+std::string schemeOf(std::string_view url);
+
+// Where the last so many lines of a text begin.
+size_t startOfLastLines(std::string_view text, size_t lines);
+
+// To about three digits, for a measurement: "512 KiB", "1.25 GiB".
+std::string bytesText(uint64_t bytes);
+
 std::string enumerantName(capnp::EnumSchema schema, uint16_t value);
 
 // The schema's name for a value, in snake case.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/resources.hpp"
 #include "actors/model/signing.hpp"
 #include "actors/model/text.hpp"
 
@@ -12,8 +13,13 @@ constexpr int kKeeperPatienceTicks = 5;
 
 }  // namespace
 
-Agent::Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey)
-    : Actor(context), spec_(std::move(spec)), nodeKey_(std::move(nodeKey)), manager_(exchange()) {
+Agent::Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey,
+             Owned<wire::NodeSettings> settings)
+    : Actor(context),
+      spec_(std::move(spec)),
+      nodeKey_(std::move(nodeKey)),
+      settings_(std::move(settings)),
+      manager_(exchange()) {
   context.tickAfter(kTick);
 }
 
@@ -24,6 +30,7 @@ void Agent::receive(Address from, Received message) {
     receiveFromManager(message);
   } else if (message.isOpened()) {
     keeper_ = from;
+    send(keeper_, [&](Draft out) { out.setConfigure(*settings_); });
   } else if (from == keeper_) {
     receiveFromKeeper(message);
   }
@@ -81,12 +88,15 @@ void Agent::receiveFromKeeper(Received message) {
   keeperSilentTicks_ = 0;
   if (message.isHeartbeat()) {
     attach();
-  } else if (message.isContainers()) {
-    for (const auto report : message.getContainers()) {
-      containers_.emplace(ContainerId::of(report), Report(report));
-    }
-    hasInventory_ = true;
-    attach();
+  } else if (message.isInventory()) {
+    takeInventory(message.getInventory());
+  } else if (message.isSickness()) {
+    sickness_ = str(message.getSickness());
+    manager_.send(Message(message));
+  } else if (message.isContainerChanged()) {
+    containers_[ContainerId::of(message.getContainerChanged())] =
+        Report(message.getContainerChanged());
+    manager_.send(Message(message));
   } else if (message.isContainerEnded()) {
     onEnded(Report(message.getContainerEnded()));
   } else if (message.isClosed()) {
@@ -97,6 +107,16 @@ void Agent::receiveFromKeeper(Received message) {
     manager_.hangUp();  // Registering afresh tells the manager what is left.
     detach();
   }
+}
+
+void Agent::takeInventory(wire::Inventory::Reader inventory) {
+  for (const auto report : inventory.getContainers()) {
+    containers_.emplace(ContainerId::of(report), Report(report));
+  }
+  sickness_ = str(inventory.getSickness());
+  spec_ = spec_.with([&](auto out) { out.setEnforcement(inventory.getEnforcement()); });
+  hasInventory_ = true;
+  attach();
 }
 
 void Agent::attach() {
@@ -114,6 +134,7 @@ void Agent::sendRegistration() {
   manager_.send([&](Draft out) {
     auto request = out.initRegisterNode();
     request.setSpec(*spec_);
+    request.setSickness(sickness_);
     copyValuesInto(request.initContainers(containers_.size()), containers_);
   });
 }
@@ -125,14 +146,44 @@ void Agent::launch(wire::Launch::Reader launch) {
   if (!isNew) {
     return;
   }
+  const int64_t wanted = Resources::from(container.getSize()).get(kGpu);
+  const auto gpus = freeGpus(wanted);
   if (!verifyGrant(nodeKey_, launch.getGrant())) {
     onEnded(endedReport(entry->second,
                         Exit::imposed(wire::ExitReason::LAUNCH_FAILED,
                                       "its container token is not valid on this node"),
                         context().now()));
-    return;
+  } else if (std::ssize(gpus) < wanted) {
+    onEnded(endedReport(entry->second,
+                        Exit::imposed(wire::ExitReason::NODE_FAILED,
+                                      fmt::format("{} has {} free", view(spec_->getName()),
+                                                  counted(gpus.size(), "GPU"))),
+                        context().now()));
+  } else {
+    send(keeper_, [&, &report = entry->second](Draft out) {
+      out.setLaunch(launch);
+      if (!gpus.empty()) {
+        copyInto(out.getLaunch().initGpus(gpus.size()), gpus);
+        report = startedReport(out.getLaunch().asReader(), context().now());
+      }
+    });
   }
-  send(keeper_, [&](Draft out) { out.setLaunch(launch); });
+}
+
+std::vector<std::string> Agent::freeGpus(int64_t most) const {
+  if (most == 0) {
+    return {};
+  }
+  auto gpus = strings(settings_->getGpus());
+  for (const auto& [id, report] : containers_) {
+    if (!report->hasExit()) {
+      for (const auto taken : report->getGpus()) {
+        std::erase(gpus, view(taken));
+      }
+    }
+  }
+  gpus.resize(std::min(std::ssize(gpus), most));
+  return gpus;
 }
 
 void Agent::onEnded(const Report& report) {

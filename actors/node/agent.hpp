@@ -31,7 +31,8 @@ constexpr auto kAgentTransitions = std::to_array<Transition<AgentState, AgentEve
 // that the keeper cannot tell it again, so it may be restarted at any time.
 class Agent : public Actor {
 public:
-  Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey);
+  Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey,
+        Owned<wire::NodeSettings> settings = {});
 
 private:
   void receive(Address from, Received message) override;
@@ -43,12 +44,16 @@ private:
   void detach();
   void sendRegistration();
   void launch(wire::Launch::Reader launch);
+  [[nodiscard]] std::vector<std::string> freeGpus(int64_t most) const;
+  void takeInventory(wire::Inventory::Reader inventory);
   void onEnded(const Report& report);
   void clear();
   void forget(ContainerId id);
 
   Owned<wire::NodeSpec> spec_;
   std::string nodeKey_;
+  Owned<wire::NodeSettings> settings_;
+  std::string sickness_;
   Uplink manager_;
   Address keeper_ = Address::kNobody;
   bool hasInventory_ = false;

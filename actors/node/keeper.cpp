@@ -4,27 +4,51 @@ namespace heddle::node {
 
 void Keeper::receive(Address from, Received message) {
   if (message.isOpened()) {
-    // Orders that the old agent left unread die with its connection, so this list stays true.
+    // Orders that the old agent left unread die with its connection, so the inventory stays true.
     exchange().hangUp(std::exchange(agent_, from));
-    send(agent_, [&](Draft out) { copyValuesInto(out.initContainers(reports_.size()), reports_); });
   } else if (from == agent_) {
     receiveFromAgent(message);
   } else if (from == Address::kProcesses) {
-    const auto report = message.getContainerEnded();
-    if (allows(ContainerId::of(report), KeptEvent::kTreeGone)) {
-      reports_[ContainerId::of(report)] = Report(report);
+    receiveFromProcesses(message);
+  }
+}
+
+void Keeper::receiveFromProcesses(Received message) {
+  if (message.isSickness()) {
+    if (std::exchange(sickness_, str(message.getSickness())).value_or("") != *sickness_) {
       forward(agent_, message);
     }
+    return;
   }
+  const auto report =
+      message.isContainerEnded() ? message.getContainerEnded() : message.getContainerChanged();
+  if (allows(ContainerId::of(report), KeptEvent::kTreeGone)) {
+    reports_[ContainerId::of(report)] = Report(report);
+    forward(agent_, message);
+  }
+}
+
+void Keeper::configure(Received message) {
+  if (!sickness_ && message.getConfigure().hasHealthScript()) {
+    sickness_ = "its health script has yet to answer";
+  }
+  forward(Address::kProcesses, message);
+  send(agent_, [&](Draft out) {
+    auto inventory = out.initInventory();
+    copyValuesInto(inventory.initContainers(reports_.size()), reports_);
+    inventory.setSickness(sickness_.value_or(""));
+    inventory.setEnforcement(enforcement_);
+  });
 }
 
 void Keeper::receiveFromAgent(Received message) {
   if (message.isLaunch()) {
-    const auto container = message.getLaunch().getGrant().getContainer();
-    if (reports_.emplace(ContainerId::of(container), startedReport(container, context().now()))
-            .second) {
+    const Report started = startedReport(message.getLaunch(), context().now());
+    if (reports_.emplace(ContainerId::of(*started), started).second) {
       forward(Address::kProcesses, message);
     }
+  } else if (message.isConfigure()) {
+    configure(message);
   } else if (message.isHeartbeat()) {
     forward(agent_, message);
   } else if (message.isStop()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "actors/model/actor.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
@@ -19,13 +21,18 @@ constexpr auto kKeptTransitions = std::to_array<Transition<KeptState, KeptEvent>
 // until the manager has stored that. Address::kProcesses does the starting and stopping.
 class Keeper : public Actor {
 public:
-  using Actor::Actor;
+  explicit Keeper(Context& context, wire::Enforcement enforcement = wire::Enforcement::NONE)
+      : Actor(context), enforcement_(enforcement) {}
 
 private:
   void receive(Address from, Received message) override;
   void receiveFromAgent(Received message);
+  void receiveFromProcesses(Received message);
+  void configure(Received message);
   [[nodiscard]] bool allows(const ContainerId& id, KeptEvent event) const;
 
+  wire::Enforcement enforcement_;
+  std::optional<std::string> sickness_;  // Nothing before the first check.
   Address agent_ = Address::kNobody;
   std::map<ContainerId, Report> reports_;
 };

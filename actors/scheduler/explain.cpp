@@ -111,7 +111,8 @@ public:
         std::string(label.empty() ? "no node" : "no node labelled '" + label + "'") +
         (constrained ? " that " + constraintsOf(ask) + " allow" : "");
     if (roomiest == nullptr) {
-      return {constrained ? "constraints" : "no_room", nodes + " is running"};
+      return {constrained ? "constraints" : "no_room",
+              nodes + " is taking work; see 'heddle nodes'"};
     }
     return {constrained ? "constraints" : "no_room",
             fmt::format("{} has room for {}: the largest free slot is {}, on {}{}", nodes, size,

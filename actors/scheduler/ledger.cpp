@@ -139,8 +139,9 @@ Node& Ledger::nodeNamed(const std::string& name) {
 bool Ledger::offer(wire::OfferNode::Reader offer, Partition& partition, const Vector& capacity) {
   const auto spec = offer.getSpec();
   Node& node = nodeNamed(str(spec.getName()));
-  const bool counted =
-      offer.getState() == wire::NodeState::RUNNING || offer.getState() == wire::NodeState::SUSPECT;
+  const bool counted = offer.getState() != wire::NodeState::LOST &&
+                       offer.getState() != wire::NodeState::STOPPED &&
+                       offer.getState() != wire::NodeState::DRAINED;
   const bool totalsChange =
       node.counted != counted || node.partition != &partition || !(node.declared == capacity);
   while (!node.holds.empty()) {

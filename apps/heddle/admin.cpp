@@ -58,4 +58,31 @@ int release(Terminal& terminal, const AppId& app) {
   return 0;
 }
 
+int drain(Terminal& terminal, const DrainOptions& options) {
+  const Message reply = Client().call([&](Draft out) {
+    auto request = out.initDrainNode();
+    request.setNode(options.node);
+    request.setDeadlineMs(options.deadline.count());
+    request.setReason(options.reason);
+    request.setWait(options.wait);
+  });
+  const auto node = reply->getNode();
+  if (!node.hasDrain()) {
+    throw Error("{} was resumed before it had drained", options.node);
+  }
+  terminal.notice(fmt::format("{} is {}, with {} ({}); 'heddle admin resume {}' undoes that",
+                              options.node, nameOf(node.getState()),
+                              counted(node.getContainers(), "container"), view(node.getNote()),
+                              options.node));
+  return 0;
+}
+
+int resume(Terminal& terminal, const std::string& node) {
+  const Message reply = Client().call([&](Draft out) { out.setResumeNode(node); });
+  const auto note = view(reply->getNode().getNote());
+  terminal.notice(fmt::format("{} is {}{}{}", node, nameOf(reply->getNode().getState()),
+                              note.empty() ? "" : ": ", note));
+  return 0;
+}
+
 }  // namespace heddle::cli

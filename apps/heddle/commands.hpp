@@ -20,16 +20,27 @@ struct NodeOptions {
   std::string rack = "default-rack";
   std::string label;
   Resources size;  // A zero dimension: the machine's.
+  std::optional<int64_t> gpus;
+  std::vector<std::string> gpuDevices;
 };
 
 struct UpOptions {
   uint32_t nodes = 0;  // Zero, here and in `size`: as last time, or else the default.
   Resources size;
+  std::optional<int64_t> gpus;
   std::vector<std::string> config;
+};
+
+struct DrainOptions {
+  std::string node;
+  std::chrono::milliseconds deadline{0};
+  std::string reason;
+  bool wait = false;
 };
 
 struct RunOptions {
   Submission submission;
+  std::optional<int64_t> gpus;
   std::vector<std::string> arguments;
   std::vector<std::string> variables;
   std::vector<std::string> preferredHosts;
@@ -41,6 +52,8 @@ struct RunOptions {
 
 int runManager(const DaemonOptions& daemon);
 int runNode(const DaemonOptions& daemon, NodeOptions options);
+// Writes a shipped file to stdout, for a node that lacks it.
+int download(Terminal& terminal, const NodeFolder& node);
 int up(Terminal& terminal, const UpOptions& options);
 int down(Terminal& terminal);
 
@@ -63,13 +76,16 @@ int status(Terminal& terminal, const AppId& app, bool json, bool containers);
 int backUp(Terminal& terminal, const Path& file);
 int restore(Terminal& terminal, const Path& file);
 int inspect(Terminal& terminal, const Path& file, bool json);
+int drain(Terminal& terminal, const DrainOptions& options);
+int resume(Terminal& terminal, const std::string& node);
 int release(Terminal& terminal, const AppId& app);
 
 // A queue's path with "root.", and its last part indented to its depth.
 std::string fullPath(const std::string& path);
 std::string indentedName(std::string_view path);
 
-Resources machineSize();
+// Those that were given, or else the home's own, if it has one.
+std::vector<std::string> configFiles(const Home& home, const DaemonOptions& daemon);
 
 // NAME=value, or NAME for the value that it has here.
 std::string parseVariable(const std::string& option);

@@ -18,6 +18,13 @@ Json attemptJson(wire::Attempt::Reader attempt) {
           {"diagnostics", str(attempt.getDiagnostics())}};
 }
 
+Json usageJson(wire::ContainerReport::Reader report) {
+  const auto usage = report.getUsage();
+  return {{"memory_bytes", report.hasExit() ? Json() : Json(usage.getMemoryBytes())},
+          {"peak_memory_bytes", usage.getPeakBytes()},
+          {"cpu_seconds", static_cast<double>(usage.getCpuMicros()) / 1e6}};
+}
+
 }  // namespace
 
 std::string stateOf(wire::ContainerReport::Reader report) {
@@ -63,13 +70,18 @@ Json toJson(wire::AppReport::Reader app) {
 }
 
 Json toJson(wire::NodeReport::Reader node) {
-  return {{"name", str(node.getSpec().getName())},
-          {"state", nameOf(node.getState())},
-          {"rack", str(node.getSpec().getRack())},
-          {"label", str(node.getSpec().getLabel())},
-          {"capacity", toJson(node.getSpec().getCapacity())},
-          {"used", toJson(node.getUsed())},
-          {"containers", node.getContainers()}};
+  return {
+      {"name", str(node.getSpec().getName())},
+      {"state", nameOf(node.getState())},
+      {"rack", str(node.getSpec().getRack())},
+      {"label", str(node.getSpec().getLabel())},
+      {"capacity", toJson(node.getSpec().getCapacity())},
+      {"used", toJson(node.getUsed())},
+      {"containers", node.getContainers()},
+      {"limits", nameOf(node.getSpec().getEnforcement())},
+      {"note", str(node.getNote())},
+      {"drain", node.hasDrain() ? Json{{"deadline_ms", timeOrNull(node.getDrain().getDeadline())}}
+                                : Json()}};
 }
 
 Json toJson(wire::ContainerReport::Reader report) {
@@ -80,6 +92,10 @@ Json toJson(wire::ContainerReport::Reader report) {
           {"size", toJson(report.getContainer().getSize())},
           {"started_ms", timeOrNull(report.getStartedAt())},
           {"finished_ms", timeOrNull(report.getFinishedAt())},
+          {"usage", report.hasUsage() ? usageJson(report) : Json()},
+          {"gpus", strings(report.getGpus())},
+          {"stuck", str(report.getStuck())},
+          {"stderr_tail", std::string(view(report.getStderrTail()))},
           {"exit", report.hasExit() ? Json{{"reason", nameOf(exit.reason)},
                                            {"status", exit.status},
                                            {"diagnostics", exit.diagnostics}}

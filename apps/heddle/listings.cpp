@@ -55,16 +55,30 @@ Rows describeApp(wire::AppReport::Reader app) {
   if (app.getOutcome().getDiagnostics().size() > 0) {
     rows.push_back({"diagnostics", str(app.getOutcome().getDiagnostics())});
   }
+  if (app.hasWarning()) {
+    rows.push_back({"warning", str(app.getWarning())});
+  }
   return rows;
 }
 
 Rows describeContainers(const std::vector<Report>& reports) {
-  Rows rows{{"CONTAINER", "NODE", "STARTED", "ELAPSED", "STATE"}};
+  Rows rows{{"CONTAINER", "NODE", "STARTED", "ELAPSED", "MEMORY", "PEAK", "CPU", "GPUS", "STATE"}};
   for (const Report& report : reports) {
-    rows.push_back({ContainerId::of(*report).text(), str(report->getContainer().getNode()),
-                    timeText(report->getStartedAt()),
-                    elapsedText(report->getStartedAt(), report->getFinishedAt()),
-                    report->hasExit() ? Exit::from(report->getExit()).text() : stateOf(*report)});
+    const auto usage = report->getUsage();
+    const bool measured = report->hasUsage();
+    rows.push_back(
+        {ContainerId::of(*report).text(), str(report->getContainer().getNode()),
+         timeText(report->getStartedAt()),
+         elapsedText(report->getStartedAt(), report->getFinishedAt()),
+         measured && !report->hasExit() ? bytesText(usage.getMemoryBytes()) : "",
+         measured ? fmt::format("{} of {}", bytesText(usage.getPeakBytes()),
+                                memoryText(report->getContainer().getSize().getMemoryMib()))
+                  : "",
+         measured ? durationText(std::chrono::milliseconds(usage.getCpuMicros() / 1000)) : "",
+         fmt::format("{}", fmt::join(strings(report->getGpus()), ",")),
+         report->hasExit()    ? Exit::from(report->getExit()).text()
+         : report->hasStuck() ? str(report->getStuck())
+                              : stateOf(*report)});
   }
   return rows;
 }
@@ -115,7 +129,8 @@ int listNodes(Terminal& terminal, bool json) {
     printJson(terminal, toJson(nodes));
     return 0;
   }
-  Rows rows{{"NODE", "STATE", "RACK", "CORES", "MEMORY", "CONTAINERS", "LABEL", "OTHER"}};
+  Rows rows{{"NODE", "STATE", "RACK", "CORES", "MEMORY", "CONTAINERS", "LIMITS", "LABEL", "OTHER",
+             "NOTE"}};
   for (const auto& node : nodes) {
     const Resources used = Resources::from(node->getUsed());
     const Resources capacity = Resources::from(node->getSpec().getCapacity());
@@ -128,8 +143,9 @@ int listNodes(Terminal& terminal, bool json) {
         {str(node->getSpec().getName()), nameOf(node->getState()), str(node->getSpec().getRack()),
          fmt::format("{} of {}", coresText(used.milliCores), coresText(capacity.milliCores)),
          fmt::format("{} of {}", memoryText(used.memoryMib), memoryText(capacity.memoryMib)),
-         std::to_string(node->getContainers()), str(node->getSpec().getLabel()),
-         fmt::format("{}", fmt::join(others, ", "))});
+         std::to_string(node->getContainers()), nameOf(node->getSpec().getEnforcement()),
+         str(node->getSpec().getLabel()), fmt::format("{}", fmt::join(others, ", ")),
+         str(node->getNote())});
   }
   terminal.print(table(rows));
   return 0;
@@ -138,7 +154,8 @@ int listNodes(Terminal& terminal, bool json) {
 int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
   Client client;
   const AppReport report = client.status(app);
-  const auto reports = containers ? client.containers(app) : std::vector<Report>();
+  auto reports = containers ? client.containers(app) : std::vector<Report>();
+  client.addUsage(reports);
   if (json) {
     Json value = toJson(*report);
     if (containers) {
@@ -146,8 +163,11 @@ int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
     }
     printJson(terminal, value);
   } else {
-    terminal.print(table(describeApp(*report)) +
-                   (containers ? "\n" + table(describeContainers(reports)) : ""));
+    Rows facts = describeApp(*report);
+    for (const std::string& line : lastWordsOf(client, *report)) {
+      facts.push_back({"stderr", line});
+    }
+    terminal.print(table(facts) + (containers ? "\n" + table(describeContainers(reports)) : ""));
   }
   return 0;
 }

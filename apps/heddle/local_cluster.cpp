@@ -6,14 +6,16 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
+#include "apps/heddle/machine.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/exec/process.hpp"
-#include "runtime/exec/shepherds.hpp"
+#include "runtime/exec/territory.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -51,8 +53,27 @@ bool anythingRuns(const Home& home) {
          });
 }
 
+// As TOML.
+std::string chooseConfig(Terminal& terminal, const ConfigFile& last,
+                         const std::vector<std::string>& given) {
+  const Config chosen = given.empty() ? Config::parse({last}) : Config::load(given);
+  if (!given.empty() && !chosen.notices.empty()) {
+    terminal.notice(
+        chosen.notices.size() == 1
+            ? chosen.notices[0]
+            : fmt::format("the configuration has {} notices; 'heddle config check' lists them",
+                          chosen.notices.size()));
+  }
+  return chosen.toml;
+}
+
+struct Layout {
+  Resources size;
+  std::vector<std::vector<std::string>> gpus;  // One list for each node.
+};
+
 // Lays the given options over those of the last time, and remembers the result.
-UpOptions settle(Terminal& terminal, const Home& home, const UpOptions& given) {
+Layout settle(Terminal& terminal, const Home& home, const UpOptions& given) {
   using nlohmann::json;
   const json last = fs::exists(home.upSettings())
                         ? json::parse(readFile(home.upSettings(), limits::kMib))
@@ -68,23 +89,17 @@ UpOptions settle(Terminal& terminal, const Home& home, const UpOptions& given) {
   for (const auto& [name, amount] : given.size.named) {
     next["named"][name] = amount;
   }
+  if (given.gpus) {
+    next["gpus"] = *given.gpus;
+  }
   const std::string lastConfig =
       fs::exists(home.config()) ? readFile(home.config(), kConfigBytes) : "";
-  const Config chosen = given.config.empty() ? Config::parse({{home.config(), lastConfig}})
-                                             : Config::load(given.config);
-  const std::string& config = chosen.toml;
-  if (!given.config.empty() && !chosen.notices.empty()) {
-    terminal.notice(
-        chosen.notices.size() == 1
-            ? chosen.notices[0]
-            : fmt::format("the configuration has {} notices; 'heddle config check' lists them",
-                          chosen.notices.size()));
-  }
+  const std::string config = chooseConfig(terminal, {home.config(), lastConfig}, given.config);
 
   const auto resolve = [machine = machineSize()](const json& saved) {
     const uint32_t nodes = saved.value("nodes", 1U);
-    return std::pair(
-        nodes,
+    return std::tuple(
+        nodes, saved.value("gpus", -1),
         Resources{saved.value("milli_cores", std::max<int64_t>(1000, machine.milliCores / nodes)),
                   saved.value("memory_mib", std::max<int64_t>(1, machine.memoryMib / nodes)),
                   saved.value("named", Resources().named)});
@@ -100,6 +115,10 @@ UpOptions settle(Terminal& terminal, const Home& home, const UpOptions& given) {
         "the cluster is running with other settings; run 'heddle down' first, or 'heddle up' with "
         "no options");
   }
+  const auto [nodes, gpus, size] = resolve(next);
+  if (!running || next["devices"].size() != nodes) {  // Running containers hold the former ones.
+    next["devices"] = divideGpus(nodes, gpus < 0 ? std::nullopt : std::optional<int64_t>(gpus));
+  }
   if (next != last) {
     replaceFile(home.upSettings(), next.dump());
   }
@@ -107,7 +126,7 @@ UpOptions settle(Terminal& terminal, const Home& home, const UpOptions& given) {
       !given.config.empty()) {  // Even if it is the same, so that it outranks any reload.
     replaceFile(home.config(), config);
   }
-  return {resolve(next).first, resolve(next).second};
+  return {size, next["devices"]};
 }
 
 std::string lastLineOf(const Path& log) {
@@ -220,7 +239,7 @@ int up(Terminal& terminal, const UpOptions& options) {
   home.create();
   setenv("HEDDLE_HOME", home.root.c_str(), 1);
   const Fd turn = takeTurn(home);
-  const UpOptions plan = settle(terminal, home, options);
+  Layout plan = settle(terminal, home, options);
   fs::remove(home.stoppedMark());
 
   const Daemon manager(home, "manager", {"manager"});
@@ -230,7 +249,7 @@ int up(Terminal& terminal, const UpOptions& options) {
   };
   manager.await(client, Message::build([](Draft out) { out.setGetInfo(); }));
   std::map<std::string, Daemon> nodes;
-  for (uint32_t number = 1; number <= plan.nodes; ++number) {
+  for (uint32_t number = 1; number <= plan.gpus.size(); ++number) {
     const std::string name = fmt::format("node-{}", number);
     enrolNode(client, name);
     std::vector<std::string> arguments{"node",
@@ -243,6 +262,9 @@ int up(Terminal& terminal, const UpOptions& options) {
     for (const auto& [resource, amount] : plan.size.named) {
       arguments.insert(arguments.end(), {"--resource", fmt::format("{}={}", resource, amount)});
     }
+    const auto& gpus = plan.gpus[number - 1];
+    arguments.push_back(gpus.empty() ? "--gpus=0"
+                                     : fmt::format("--gpu-devices={}", fmt::join(gpus, ",")));
     nodes.try_emplace(name, home, name, arguments);
   }
   size_t started = manager.started() ? 1 : 0;
@@ -250,9 +272,10 @@ int up(Terminal& terminal, const UpOptions& options) {
     node.second.await(client, Message::build([&](Draft out) { out.setAwaitNode(node.first); }));
     started += node.second.started() ? 1 : 0;
   }
+  plan.size.set(kGpu, std::ssize(plan.gpus.back()));
   terminal.notice(fmt::format("{} in {}: {} with {}{}", started == 0 ? "already up" : "up",
-                              home.root.string(), counted(plan.nodes, "node"), plan.size.text(),
-                              plan.nodes > 1 ? " each" : ""));
+                              home.root.string(), counted(nodes.size(), "node"), plan.size.text(),
+                              nodes.size() > 1 ? " each" : ""));
   return 0;
 }
 
@@ -275,7 +298,7 @@ int down(Terminal& terminal) {
   stopAll(agents, stopped);
   stopAll(keepers, stopped);
   for (const std::string& name : names) {
-    killOrphans(home.node(name));
+    clearRemains(home.node(name));
   }
   const uint32_t unfinished = retire(home, names);
   stopAll({home.pidFile("manager")}, stopped);

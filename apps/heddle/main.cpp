@@ -25,26 +25,36 @@ public:
   }
 
 private:
-  static void addSize(CLI::App& command, Resources& size, const std::string& whose) {
+  static void addSize(CLI::App& command, Resources& size, std::optional<int64_t>& gpus,
+                      const std::string& whose) {
     addParsed(command, "--cores", size.milliCores, parseMilliCores,
               "Cores of " + whose + ", like 2 or 0.5")
         ->type_name("N");
     addParsed(command, "--memory", size.memoryMib, parseMemoryMib,
               "Memory of " + whose + ", like 512M or 8G")
         ->type_name("SIZE");
-    addNamedResources(command, size, whose);
-  }
-
-  static void addNamedResources(CLI::App& command, Resources& size, const std::string& whose) {
+    addCount(command, "--gpus", gpus, 0, limits::kGpus, "GPUs of " + whose);
     addEach(
-        command, "--gpus",
-        [&size](const std::string& count) { parseNamedResource("gpu=" + count, size); },
-        "GPUs of " + whose)
-        ->type_name("N");
-    addEach(
-        command, "--resource", [&size](const std::string& text) { parseNamedResource(text, size); },
+        command, "--resource",
+        [&size, &gpus](const std::string& text) {
+          parseNamedResource(text, size);
+          if (text.starts_with("gpu=")) {
+            gpus = size.get(kGpu);
+            size.set(kGpu, 0);
+          }
+        },
         "Any other resource of " + whose)
         ->type_name("NAME=N");
+  }
+
+  void addShipping(CLI::App& command, const std::string& name, const std::string& help) {
+    addEach(
+        command, name,
+        [this, unpack = name == "--archive"](const std::string& text) {
+          run_.submission.files.push_back(Shipment::parse(text, unpack));
+        },
+        help)
+        ->type_name("PATH|URL[#NAME]");
   }
 
   static CLI::Option* addFiles(CLI::App& command, const std::string& name,
@@ -104,7 +114,7 @@ private:
             "heddle up --nodes 3 --cores 4 --memory 8G", [this] { return up(terminal_, up_); });
     addCount(start, "--nodes", up_.nodes, 1, 256,
              "How many nodes (default 1); they divide the machine");
-    addSize(start, up_.size, "each node");
+    addSize(start, up_.size, up_.gpus, "each node");
     addFiles(start, "--config", up_.config);
     add("down", "Stop that cluster and its containers", "heddle down",
         [this] { return down(terminal_); });
@@ -122,7 +132,7 @@ private:
     command.add_option("--queue", submission.queue, "The queue to run in");
     addCount(command, "--priority", submission.priority, -1'000'000, 1'000'000,
              "Higher goes first (default 0)");
-    addSize(command, submission.size, whose);
+    addSize(command, submission.size, run_.gpus, whose);
     addParsed(command, "--time-limit", submission.command.timeLimit, parseDuration,
               "Stop " + whose + " after this long, like 90s or 2h")
         ->type_name("TIME");
@@ -131,6 +141,8 @@ private:
         [this](const std::string& text) { run_.variables.push_back(parseVariable(text)); },
         "Pass a variable on, or set one; may be repeated")
         ->type_name("NAME[=VALUE]");
+    addShipping(command, "--file", "Put this file in a private folder, and start there");
+    addShipping(command, "--archive", "Likewise, unpacking a zip, jar or tar file");
     command.add_flag("--detach", run_.detach, "Print the application's id and return");
     addWishes(command);
     addProgram(command, run_.arguments);
@@ -185,6 +197,9 @@ private:
           return printLogs(client, terminal_, app_, logs_);
         }));
     logs.add_flag("-f,--follow", logs_.follow, "Go on until it ends");
+    logs.add_flag("--stderr", logs_.stderrOnly, "Only stderr, printed on stdout");
+    addCount(logs, "--tail", logs_.lastLines, 0, UINT32_MAX,
+             "Only the last N lines of each stream");
     auto* task = addCount(logs, "--task", logs_.task, 0, UINT32_MAX, "Only this task");
     logs.add_option("--container", logs_.container, "Only this container")
         ->type_name("ID")
@@ -232,6 +247,19 @@ private:
 
   void addAdmin() {
     auto& admin = addGroup("admin", "Look after the cluster", "heddle admin backup cluster.backup");
+    auto& draining = add(admin, "drain", "Keep new work off a node, and let it empty",
+                         "heddle admin drain node-2 --deadline 10m --wait",
+                         [this] { return drain(terminal_, drain_); });
+    draining.add_option("NODE", drain_.node, "The node's name")->required();
+    addParsed(draining, "--deadline", drain_.deadline, parseDuration,
+              "Stop what still runs after this long; its tasks run again elsewhere")
+        ->type_name("TIME");
+    draining.add_option("--reason", drain_.reason, "Shown by 'heddle nodes'");
+    draining.add_flag("--wait", drain_.wait, "Return only when it is empty");
+    add(admin, "resume", "End a node's drain or quarantine", "heddle admin resume node-2",
+        [this] { return resume(terminal_, drain_.node); })
+        .add_option("NODE", drain_.node, "The node's name")
+        ->required();
     add(admin, "backup", "Copy the store, keys included, to one file",
         "heddle admin backup cluster.backup", [this] { return backUp(terminal_, file_); })
         .add_option("FILE", file_, "The file to create")
@@ -267,15 +295,20 @@ private:
     node.add_option("--name", node_.name, "The node's name (default: the host's)");
     node.add_option("--rack", node_.rack, "The rack that it is in");
     node.add_option("--label", node_.label, "Take only work that names this label");
-    addSize(node, node_.size, "the node");
-    add("keeper", "", "",
-        [this] {
-          runKeeper({file_});
-          return 0;
-        })
-        .group("")
-        ->add_option("FOLDER", file_)
-        ->required();
+    addSize(node, node_.size, node_.gpus, "the node");
+    addNames(node, "--gpu-devices", node_.gpuDevices,
+             "Its GPUs, as CUDA_VISIBLE_DEVICES names them");
+    addFiles(node, "--config", daemon_.config);
+    addInternal("keeper", [this] {
+      runKeeper({file_});
+      return 0;
+    });
+    addInternal("download", [this] { return download(terminal_, {file_}); });
+  }
+
+  // A node starts these by itself.
+  void addInternal(const std::string& name, Action action) {
+    add(name, "", "", std::move(action)).group("")->add_option("FOLDER", file_)->required();
   }
 
   Terminal& terminal_;
@@ -283,6 +316,7 @@ private:
   RunOptions run_;
   DaemonOptions daemon_;
   NodeOptions node_;
+  DrainOptions drain_;
   LogChoice logs_;
   AppId app_;
   std::string file_;

@@ -84,11 +84,15 @@ std::vector<Member> castFromStore(const Home& home, const manager::Settings& set
 
 }  // namespace
 
+std::vector<std::string> configFiles(const Home& home, const DaemonOptions& daemon) {
+  const bool hasOwn = daemon.config.empty() && std::filesystem::exists(home.config());
+  return hasOwn ? std::vector<std::string>{home.config()} : daemon.config;
+}
+
 int runManager(const DaemonOptions& daemon) {
   const Home home = Home::own();
   home.create();
-  const bool hasOwn = daemon.config.empty() && std::filesystem::exists(home.config());
-  const auto files = hasOwn ? std::vector<std::string>{home.config()} : daemon.config;
+  const auto files = configFiles(home, daemon);
   const Config config = Config::load(files);
   const std::string listen = str(config.settings->getListen());
   const std::string advertise = str(config.settings->getAdvertise());

@@ -8,6 +8,7 @@ heddle_app = declare_dependency(
       'json.cpp',
       'listings.cpp',
       'local_cluster.cpp',
+      'machine.cpp',
       'manager_daemon.cpp',
       'node_daemon.cpp',
       'queues.cpp',

@@ -1,17 +1,19 @@
 #include <csignal>
 
-#include <sched.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/node/agent.hpp"
 #include "apps/heddle/commands.hpp"
+#include "apps/heddle/machine.hpp"
 #include "runtime/auth/accounts.hpp"
 #include "runtime/auth/dial.hpp"
+#include "runtime/config/config.hpp"
+#include "runtime/exec/digest.hpp"
 #include "runtime/exec/log_server.hpp"
 #include "runtime/exec/process.hpp"
+#include "runtime/exec/staging.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/net/logging.hpp"
 
@@ -38,6 +40,22 @@ Owned<wire::NodeSpec> specOf(const NodeOptions& options) {
     if (geteuid() != 0) {
       out.setOnlyUser(accountOf(geteuid()).name);
     }
+  });
+}
+
+// Also sets the number of GPUs in `options`.
+Owned<wire::NodeSettings> settingsOf(const Config& config, NodeOptions& options) {
+  const auto declared = options.gpus;
+  const auto gpus =
+      options.gpuDevices.empty() ? divideGpus(1, declared).front() : options.gpuDevices;
+  if (std::set(gpus.begin(), gpus.end()).size() != gpus.size() ||
+      std::ssize(gpus) != declared.value_or(std::ssize(gpus)) || std::ssize(gpus) > limits::kGpus) {
+    throw Error("name each GPU once, at most {} of them, and as many as --gpus says",
+                limits::kGpus);
+  }
+  options.size.set(kGpu, std::ssize(gpus));
+  return Owned<wire::NodeSettings>(config.settings->getNode()).with([&](auto out) {
+    copyInto(out.initGpus(gpus.size()), gpus);
   });
 }
 
@@ -68,13 +86,31 @@ private:
 
 }  // namespace
 
-Resources machineSize() {
-  cpu_set_t cores;
-  check(sched_getaffinity(0, sizeof(cores), &cores), "count the machine's cores");
-  struct sysinfo machine{};
-  sysinfo(&machine);
-  return {int64_t{CPU_COUNT(&cores)} * 1000,
-          static_cast<int64_t>(machine.totalram * machine.mem_unit / limits::kMib)};
+int download(Terminal& terminal, const NodeFolder& node) {
+  EventLoop loop;
+  Session manager(
+      loop, [&] { return dialRemote(loop, readCredential(node.credential()), Lane::kBulk); },
+      Session::AtFirst::kWait);
+  const std::string name = environmentValue(kDownloadVariable);
+  Digest digest;
+  for (uint64_t offset = 0;;) {
+    const Message reply = loop.wait(manager.call(Message::build([&](Draft out) {
+      out.initReadFile().setName(name);
+      out.getReadFile().setOffset(offset);
+    })));
+    const auto bytes = view(reply->getFileChunk());
+    if (bytes.empty()) {
+      break;
+    }
+    digest.add(bytes);
+    terminal.print(bytes);
+    offset += bytes.size();
+  }
+  if (!name.ends_with(digest.hex())) {
+    loop.wait(manager.call(Message::build([&](Draft out) { out.setFileDamaged(name); })));
+    throw Error("the manager's copy is damaged; submit it again");
+  }
+  return 0;
 }
 
 void enrolNode(Client& client, const std::string& name) {
@@ -100,6 +136,9 @@ int runNode(const DaemonOptions& daemon, NodeOptions options) {
     }
   }
   const Home home = Home::own();
+  check(access("/proc/thread-self/children", R_OK),
+        "find containers' processes on a kernel without CONFIG_PROC_CHILDREN");
+  const auto settings = settingsOf(Config::load(configFiles(home, daemon)), options);
   const NodeFolder folder = home.node(options.name);
   if (!std::filesystem::exists(folder.credential())) {
     Client client(home);
@@ -113,17 +152,19 @@ int runNode(const DaemonOptions& daemon, NodeOptions options) {
   EventLoop loop;
 
   const std::string key(view(readCredential(folder.credential())->getNodeKey()));
-  Supervisor supervisor(loop, 1, Supervisor::OnCrash::kRestart, [spec = specOf(options), key] {
-    return std::vector<Member>{{Address::kMain, "node", [spec, key](Context& context) {
-                                  return std::make_unique<node::Agent>(context, spec, key);
-                                }}};
-  });
+  Supervisor supervisor(loop, 1, Supervisor::OnCrash::kRestart,
+                        [spec = specOf(options), key, settings] {
+                          return std::vector<Member>{
+                              {Address::kMain, "node", [spec, key, settings](Context& context) {
+                                 return std::make_unique<node::Agent>(context, spec, key, settings);
+                               }}};
+                        });
   // Read afresh each time: `heddle up` rewrites it if the manager has had to change its port.
   const auto managerDial = [&](Lane lane) {
     return [&, lane] { return dialRemote(loop, readCredential(folder.credential()), lane); };
   };
   KeeperDial keeperDial(loop, folder);
-  LogServer logs(loop, folder.logs());
+  LogServer logs(loop, folder.logs(), settings);
   Tasks connections;
   connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));
   connections.add(supervisor.keepAttached(managerDial(Lane::kControl), wire::Role::MANAGER));

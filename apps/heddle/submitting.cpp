@@ -24,6 +24,7 @@ std::string parseVariable(const std::string& option) {
 
 int submit(Terminal& terminal, RunOptions options) {
   Submission& submission = options.submission;
+  submission.size.set(kGpu, options.gpus.value_or(0));
   const auto timeLimit = submission.command.timeLimit;
   submission.command = commandFromHere(options.arguments);
   submission.command.timeLimit = timeLimit;
@@ -50,7 +51,7 @@ int submit(Terminal& terminal, RunOptions options) {
     return 0;
   }
   if (!options.detach) {
-    return runAttached(client, terminal, submission);
+    return runAttached(client, terminal, std::move(submission));
   }
   terminal.print(AppId::from(client.submit(submission)->getId()).text() + "\n");
   return 0;
@@ -60,10 +61,7 @@ int kill(Terminal& terminal, const AppId& app) {
   Client client;
   const bool wasFinished = isFinished(*client.status(app));
   client.loop().wait(client.kill(app));
-  AppReport report = client.status(app);
-  while (!isFinished(*report)) {
-    report = client.loop().wait(client.watch(app, report->getVersion()));
-  }
+  const AppReport report = awaitEnd(client, terminal, app);
   const bool byUs = !wasFinished && report->getState() == wire::AppState::KILLED;
   terminal.notice(byUs ? fmt::format("application {} was killed", app.number)
                        : fmt::format("application {} had already ended: {}", app.number,

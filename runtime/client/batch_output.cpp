@@ -53,7 +53,7 @@ void BatchOutput::takePage(std::vector<TaskReport> results) {
   logs_.fetchEnded(runs, [&](size_t run, wire::Stream stream, std::string_view bytes) {
     completeUpTo(run);
     if (results[run]->getIndex() == next_) {
-      logs_.terminal().write(stream, bytes);
+      logs_.print(stream, bytes);
     } else {
       spool(current, stream, bytes);
     }
@@ -93,8 +93,7 @@ void BatchOutput::print(const Spooled& task) {
   for (const wire::Stream stream : kStreams) {
     const uint64_t end = offset + task.sizes.at(static_cast<size_t>(stream));
     for (; offset < end; offset = std::min(end, offset + limits::kChunkBytes)) {
-      logs_.terminal().write(stream,
-                             readAt(spool_, offset, std::min(limits::kChunkBytes, end - offset)));
+      logs_.print(stream, readAt(spool_, offset, std::min(limits::kChunkBytes, end - offset)));
     }
   }
   if (!task.failure.empty()) {

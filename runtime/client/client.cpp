@@ -1,5 +1,7 @@
 #include "runtime/client/client.hpp"
 
+#include <set>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,6 +30,9 @@ void Submission::write(wire::AppSpec::Builder out) const {
   out.setMaxAttempts(maxAttempts);
   out.setKeepContainers(keepContainers);
   command.write(out.initCommand());
+  if (!files.empty()) {
+    out.getCommand().setDirectory("");
+  }
   size.write(out.initSize());
   auto where = out.initWishes();
   where.setLabel(wishes.label);
@@ -90,17 +95,24 @@ Client::Client(Home home, Session::AtFirst atFirst)
 
 AppReport Client::submit(const Submission& submission) {
   const std::string key = randomHex(32);
+  if (!submission.files.empty() || !submission.batch.lines.empty()) {
+    call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.
+  }
+  std::vector<Owned<wire::ShippedFile>> files;
+  for (const Shipment& file : submission.files) {
+    if (files.emplace_back(file.describe())->isDigest()) {
+      file.upload(loop_, bulk_, key, view(files.back()->getDigest()));
+    }
+  }
   upload(key, submission.batch.lines);
   return AppReport(call([&](Draft out) {
                      out.initSubmit().setKey(key);
                      submission.write(out.getSubmit().initSpec());
+                     copyInto(out.getSubmit().getSpec().initFiles(files.size()), files);
                    })->getApp());
 }
 
 void Client::upload(const std::string& key, std::string_view lines) {
-  if (!lines.empty()) {
-    call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.
-  }
   for (size_t offset = 0; offset < lines.size(); offset += limits::kPageBytes) {
     loop_.wait(bulk_.call(Message::build([&](Draft out) {
       auto part = out.initUpload();
@@ -173,6 +185,45 @@ std::vector<Report> Client::containers(const AppId& app) {
     all.push_back(report);
   }
   return all;
+}
+
+void Client::addUsage(std::vector<Report>& containers) {
+  constexpr size_t kAtOnce = 32;
+  std::set<std::string> away;
+  kj::Vector<kj::Promise<void>> asked;
+  for (Report& report : containers) {
+    const std::string node = str(report->getContainer().getNode());
+    if (!report->hasExit() && !away.contains(node)) {
+      auto reply =
+          bulk_.call(Message::build([&](Draft out) { out.setReadUsage(report->getContainer()); }));
+      asked.add(loop_.within(std::chrono::seconds(2), std::move(reply))
+                    .then(
+                        [&report](const Message& answer) {
+                          if (answer->isContainerChanged() &&
+                              answer->getContainerChanged().hasUsage()) {
+                            report = report.with([&](auto out) {
+                              out.setUsage(answer->getContainerChanged().getUsage());
+                              out.setGpus(answer->getContainerChanged().getGpus());
+                            });
+                          }
+                        },
+                        [&away, node](kj::Exception&&) { away.insert(node); }));
+    }
+    if (asked.size() == kAtOnce || &report == &containers.back()) {
+      loop_.wait(kj::joinPromises(asked.releaseAsArray()));
+    }
+  }
+}
+
+Report Client::endedContainer(const ContainerId& id) {
+  const Message page = call([&](Draft out) {
+    auto request = out.initListContainers();
+    id.app.write(request.initApp());
+    request.setEnded(true);
+    ContainerId{id.app, id.attempt, id.number - 1}.write(request.initAfter());
+  });
+  const auto found = page->getContainers();
+  return found.size() > 0 && ContainerId::of(found[0]) == id ? Report(found[0]) : Report();
 }
 
 std::vector<TaskReport> Client::openTasks(const AppId& app) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/appmaster/master.hpp"
-#include "runtime/client/session.hpp"
+#include "runtime/client/shipment.hpp"
 #include "runtime/config/home.hpp"
 
 namespace heddle {
@@ -43,7 +43,9 @@ struct Submission {
   Batch batch{};
   Wishes wishes{};  // For each task, or for the managed master.
   std::vector<AppId> after{};
+  std::vector<Shipment> files{};
 
+  // All but `files`.
   void write(wire::AppSpec::Builder out) const;
 };
 
@@ -62,6 +64,11 @@ public:
   std::vector<AppReport> apps();
   std::vector<Owned<wire::NodeReport>> nodes();
   std::vector<Report> containers(const AppId& app);
+  // Asks the nodes what the running ones use now. A node that is away leaves its reports as they
+  // are.
+  void addUsage(std::vector<Report>& containers);
+  // Nothing if it has no stored end.
+  Report endedContainer(const ContainerId& id);
   std::vector<TaskReport> openTasks(const AppId& app);
 
   // One page of results, in the order they were recorded.

@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+#include <absl/strings/str_split.h>
+
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/client/batch_output.hpp"
@@ -26,7 +28,7 @@ public:
       : client_(client),
         app_(AppId::from(app->getId())),
         choice_(std::move(choice)),
-        logs_(client, terminal, choice_.follow ? kAttachedPatience : kOneOffPatience),
+        logs_(client, terminal, choice_, choice_.follow ? kAttachedPatience : kOneOffPatience),
         live_(logs_),
         batch_(logs_, *app) {
     // A run that may be retried is not known to count until it ends, so it is not streamed.
@@ -148,6 +150,9 @@ public:
 
   void update(wire::AppReport::Reader app) {
     const bool waits = app.getContainers() <= (app.getKind() == MasterKind::MANAGED ? 1 : 0);
+    if (std::exchange(warning_, str(app.getWarning())) != warning_ && !warning_.empty()) {
+      terminal_.notice(warning_);
+    }
     if (std::exchange(waits_, waits) != waits) {
       asking_ = waits ? askAfter(AppId::from(app.getId()), std::chrono::seconds(1))
                             .eagerlyEvaluate([](kj::Exception&&) {})
@@ -174,6 +179,7 @@ private:
   Terminal& terminal_;
   bool waits_ = false;
   std::string cause_;
+  std::string warning_;
   kj::Promise<void> asking_ = nullptr;
 };
 
@@ -216,7 +222,9 @@ int conclude(Terminal& terminal, wire::AppReport::Reader app, bool outputShown) 
 
 }  // namespace
 
-int runAttached(Client& client, Terminal& terminal, const Submission& submission) {
+int runAttached(Client& client, Terminal& terminal, Submission submission) {
+  submission.command.awaitsReader = submission.master != MasterKind::BATCH ||
+                                    (submission.batch.tasks == 1 && submission.batch.retries == 0);
   EventLoop& loop = client.loop();
   EventLoop::captureInterrupts();
   bool interrupted = false;
@@ -241,7 +249,8 @@ int runAttached(Client& client, Terminal& terminal, const Submission& submission
   const AppId id = AppId::from(app->getId());
   submitted.fulfiller->fulfill(AppId(id));
   try {
-    Follower follower(client, terminal, app, {.follow = true});
+    Follower follower(client, terminal, app,
+                      {.follow = true, .awaited = submission.command.awaitsReader});
     app = track(client, terminal, track(client, terminal, app, &follower), nullptr);
     const int status = conclude(terminal, *app, true);
     return interrupted ? kInterruptedStatus : (status == 0 && !follower.complete() ? 1 : status);
@@ -255,8 +264,33 @@ int runAttached(Client& client, Terminal& terminal, const Submission& submission
   }
 }
 
+AppReport awaitEnd(Client& client, Terminal& terminal, const AppId& app) {
+  return track(client, terminal, client.status(app), nullptr);
+}
+
 int waitFor(Client& client, Terminal& terminal, const AppId& app) {
-  return conclude(terminal, *track(client, terminal, client.status(app), nullptr), false);
+  const AppReport report = awaitEnd(client, terminal, app);
+  const int status = conclude(terminal, *report, false);
+  for (const std::string& line : lastWordsOf(client, *report)) {
+    terminal.notice("stderr: " + line);
+  }
+  return status;
+}
+
+std::vector<std::string> lastWordsOf(Client& client, wire::AppReport::Reader app) {
+  if (app.getState() != wire::AppState::FAILED) {
+    return {};
+  }
+  const auto master = app.getAttempts()[app.getAttempts().size() - 1].getMaster();
+  const ContainerId culprit = app.getOutcome().hasCulprit()
+                                  ? ContainerId::from(app.getOutcome().getCulprit())
+                                  : ContainerId::of(master);
+  try {
+    return absl::StrSplit(std::string(view(client.endedContainer(culprit)->getStderrTail())),
+                          absl::ByAnyChar("\r\n"), absl::SkipWhitespace());
+  } catch (const Error&) {
+    return {};  // It is somebody else's.
+  }
 }
 
 int printLogs(Client& client, Terminal& terminal, const AppId& app, const LogChoice& choice) {

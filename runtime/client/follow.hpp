@@ -1,23 +1,23 @@
 #pragma once
 
-#include "runtime/client/client.hpp"
-#include "runtime/client/terminal.hpp"
+#include "runtime/client/logs.hpp"
 
 // Showing an application to a person. Each of these returns an exit status.
 namespace heddle {
 
 // Submits, prints the output as it comes, and exits as the application did. Ctrl-C, or a closed
 // pipe, kills the application.
-int runAttached(Client& client, Terminal& terminal, const Submission& submission);
+int runAttached(Client& client, Terminal& terminal, Submission submission);
 
-// Waits without output, and exits as the application did.
+// Waits without output until it has finished, and returns its last report.
+AppReport awaitEnd(Client& client, Terminal& terminal, const AppId& app);
+
+// Likewise, and exits as the application did.
 int waitFor(Client& client, Terminal& terminal, const AppId& app);
 
-struct LogChoice {
-  bool follow = false;
-  std::optional<uint32_t> task;
-  std::string container;
-};
+// The last lines of stderr from the task or master that failed the application. None if the caller
+// may not read them.
+std::vector<std::string> lastWordsOf(Client& client, wire::AppReport::Reader app);
 
 int printLogs(Client& client, Terminal& terminal, const AppId& app, const LogChoice& choice);
 

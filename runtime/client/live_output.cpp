@@ -33,19 +33,24 @@ bool LiveOutput::switchTo(const Report& run) {
 
 void LiveOutput::follow(const Report& run) {
   if (switchTo(run)) {
-    for (const wire::Stream stream : kStreams) {
+    for (const wire::Stream stream : logs_.streams()) {
       cursorOf(stream).pump = pump(stream).eagerlyEvaluate(
           [this](kj::Exception&& why) { fail_->reject(std::move(why)); });
     }
   }
 }
 
+kj::Promise<Logs::Chunk> LiveOutput::readOn(wire::Stream stream, bool follow) {
+  const Cursor& cursor = cursorOf(stream);
+  return logs_.read(run_, stream, cursor.begun ? std::optional(cursor.read.bytes) : std::nullopt,
+                    follow);
+}
+
 kj::Promise<void> LiveOutput::pump(wire::Stream stream) {
-  return logs_.read(run_, stream, cursorOf(stream).read.bytes, true)
-      .then([this, stream](const std::optional<std::string>& chunk) {
-        take(stream, chunk.value_or(""));
-        return pump(stream);
-      });
+  return readOn(stream, true).then([this, stream](const Logs::Chunk& chunk) {
+    take(stream, chunk);
+    return pump(stream);
+  });
 }
 
 void LiveOutput::finish(const Report& run) {
@@ -53,30 +58,42 @@ void LiveOutput::finish(const Report& run) {
   for (Cursor& cursor : cursors_) {
     cursor.pump = nullptr;
   }
-  const bool ended = run->hasExit();
-  for (const wire::Stream stream : kStreams) {
-    const Cursor& cursor = cursorOf(stream);
-    const uint64_t size = ended ? bytesWritten(run, stream) : UINT64_MAX;
-    if (size < cursor.printed.bytes && cursor.read.bytes < cursor.printed.bytes) {
-      startOver(stream);
-    }
-    for (bool more = true; more && cursor.read.bytes < size;) {
-      const auto chunk =
-          logs_.client().loop().wait(logs_.read(run, stream, cursor.read.bytes, false));
-      take(stream, chunk.value_or(""));
-      more = chunk && (ended ? !chunk->empty() : chunk->size() == limits::kChunkBytes);
-      if (!chunk || (ended && !more)) {
-        logs_.reportMissing(run, !chunk);
-      }
+  for (const wire::Stream stream : logs_.streams()) {
+    finishStream(stream);
+  }
+}
+
+void LiveOutput::finishStream(wire::Stream stream) {
+  EventLoop& loop = logs_.client().loop();
+  const Cursor& cursor = cursorOf(stream);
+  uint64_t size = bytesWritten(run_, stream);
+  if (!run_->hasExit()) {
+    const auto end = loop.wait(logs_.locate(run_, stream, 0, false));
+    size = end->isNodeAway() ? UINT64_MAX : end->getOffset();
+  }
+  if (size < cursor.printed.bytes && cursor.read.bytes < cursor.printed.bytes) {
+    startOver(stream);
+  }
+  while (cursor.read.bytes < size) {
+    const auto chunk = loop.wait(readOn(stream, false));
+    take(stream, chunk);
+    if (bytesOf(chunk).empty() && chunk->getOffset() < size) {
+      logs_.print(stream, logs_.makeUpFor(run_, stream, chunk));
+      return;
     }
   }
 }
 
-void LiveOutput::take(wire::Stream stream, std::string_view chunk) {
+void LiveOutput::take(wire::Stream stream, const Logs::Chunk& chunk) {
   Cursor& cursor = cursorOf(stream);
+  cursor.begun = true;
+  if (chunk->getOffset() > cursor.read.bytes) {
+    cursor.read = cursor.printed = {chunk->getOffset()};
+  }
+  std::string_view bytes = bytesOf(chunk);
   const size_t repeated =
-      std::min<uint64_t>(chunk.size(), cursor.printed.bytes - cursor.read.bytes);
-  cursor.read.advance(chunk.substr(0, repeated));
+      std::min<uint64_t>(bytes.size(), cursor.printed.bytes - cursor.read.bytes);
+  cursor.read.advance(bytes.substr(0, repeated));
   if (cursor.read.bytes < cursor.printed.bytes) {
     return;
   }
@@ -84,16 +101,15 @@ void LiveOutput::take(wire::Stream stream, std::string_view chunk) {
     startOver(stream);
     return;
   }
-  chunk.remove_prefix(repeated);
-  cursor.read.advance(chunk);
+  bytes.remove_prefix(repeated);
+  cursor.read.advance(bytes);
   cursor.printed = cursor.read;
-  logs_.terminal().write(stream, chunk);
+  logs_.print(stream, bytes);
 }
 
 void LiveOutput::startOver(wire::Stream stream) {
   logs_.terminal().notice(std::string("the task ran again and wrote something else to ") +
-                          (stream == wire::Stream::OUT ? "stdout" : "stderr") +
-                          "; the run that counts follows, from its start");
+                          streamName(stream) + "; the run that counts follows, from its start");
   cursorOf(stream).read = cursorOf(stream).printed = {};
 }
 

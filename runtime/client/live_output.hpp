@@ -30,12 +30,15 @@ private:
   struct Cursor {
     Position read;
     Position printed;
+    bool begun = false;
     kj::Promise<void> pump = nullptr;
   };
 
   bool switchTo(const Report& run);
   kj::Promise<void> pump(wire::Stream stream);
-  void take(wire::Stream stream, std::string_view chunk);
+  kj::Promise<Logs::Chunk> readOn(wire::Stream stream, bool follow);
+  void finishStream(wire::Stream stream);
+  void take(wire::Stream stream, const Logs::Chunk& chunk);
   void startOver(wire::Stream stream);
   Cursor& cursorOf(wire::Stream stream) { return cursors_.at(static_cast<size_t>(stream)); }
 

@@ -4,11 +4,24 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/text.hpp"
+
 namespace heddle {
 namespace {
 
 constexpr size_t kReadsInFlight = 16;
 constexpr std::chrono::milliseconds kAwayPause{200};
+
+template <class Position>
+Message logRequest(const Report& run, wire::Stream stream, bool follow, const Position& position) {
+  return Message::build([&](Draft out) {
+    auto wanted = out.initReadLog();
+    wanted.setContainer(run->getContainer());
+    wanted.setStream(stream);
+    wanted.setFollow(follow);
+    position(wanted);
+  });
+}
 
 }  // namespace
 
@@ -16,84 +29,131 @@ uint64_t bytesWritten(const Report& run, wire::Stream stream) {
   return stream == wire::Stream::OUT ? run->getStdoutBytes() : run->getStderrBytes();
 }
 
-kj::Promise<std::optional<std::string>> Logs::read(const Report& run, wire::Stream stream,
-                                                   uint64_t offset, bool follow) {
-  const Message request = Message::build([&](Draft out) {
-    auto wanted = out.initReadLog();
-    wanted.setContainer(run->getContainer());
-    wanted.setStream(stream);
-    wanted.setOffset(offset);
-    wanted.setFollow(follow);
-  });
-  return ask(request, patience_ / kAwayPause);
+std::span<const wire::Stream> Logs::streams() const {
+  return std::span(kStreams).subspan(choice_.stderrOnly ? 1 : 0);
 }
 
-kj::Promise<std::optional<std::string>> Logs::ask(const Message& request, int64_t triesLeft) {
+kj::Promise<Logs::Chunk> Logs::read(const Report& run, wire::Stream stream,
+                                    std::optional<uint64_t> offset, bool follow) {
+  if (!offset && choice_.lastLines) {
+    return locate(run, stream, *choice_.lastLines, follow).then([=, this](const Chunk& start) {
+      return start->isNodeAway() ? start : read(run, stream, start->getOffset(), follow);
+    });
+  }
+  const uint64_t from = offset.value_or(0);
+  const Message request = logRequest(run, stream, follow, [&](auto wanted) {
+    wanted.setOffset(from);
+    wanted.setAwaited(choice_.awaited);
+  });
+  return ask(request, patience_ / kAwayPause).then([=, this](const Chunk& chunk) {
+    if (chunk->getOffset() > from) {
+      complete_ = false;
+      terminal_.notice(fmt::format("{} of {} from {} was cut here, after the first {}: {}",
+                                   bytesText(chunk->getOffset() - from), streamName(stream),
+                                   ContainerId::of(*run).text(), bytesText(from),
+                                   view(chunk->getRule())));
+    }
+    return chunk;
+  });
+}
+
+kj::Promise<Logs::Chunk> Logs::locate(const Report& run, wire::Stream stream, uint32_t lastLines,
+                                      bool follow) {
+  return ask(logRequest(run, stream, follow, [&](auto wanted) { wanted.setLastLines(lastLines); }),
+             patience_ / kAwayPause);
+}
+
+kj::Promise<Logs::Chunk> Logs::ask(const Message& request, int64_t triesLeft) {
   return client_.bulk().call(request).then(
-      [this, request, triesLeft](const Message& reply) -> kj::Promise<std::optional<std::string>> {
+      [this, request, triesLeft](const Message& reply) -> kj::Promise<Chunk> {
         const std::string node = str(request->getReadLog().getContainer().getNode());
         if (reply->getLogChunk().isBytes()) {
           absentNodes_.erase(node);
-          return std::optional(std::string(view(reply->getLogChunk().getBytes())));
-        }
-        if (!request->getReadLog().getFollow() && (triesLeft <= 0 || absentNodes_.contains(node))) {
+        } else if (request->getReadLog().getFollow() ||
+                   (triesLeft > 0 && !absentNodes_.contains(node))) {
+          return client_.loop().after(kAwayPause).then([this, request, triesLeft] {
+            return ask(request, triesLeft - 1);
+          });
+        } else {
           absentNodes_.insert(node);
-          return std::optional<std::string>();
         }
-        return client_.loop().after(kAwayPause).then([this, request, triesLeft] {
-          return ask(request, triesLeft - 1);
-        });
+        return Chunk(reply->getLogChunk());
       });
 }
 
 void Logs::fetchEnded(const std::vector<Report>& runs,
                       const std::function<void(size_t, wire::Stream, std::string_view)>& sink) {
-  struct Piece {
+  struct Fetch {
     size_t run;
     wire::Stream stream;
-    size_t size;
-    kj::Promise<std::optional<std::string>> bytes;
+    kj::Promise<Chunk> first;
   };
-  std::deque<Piece> pieces;
+  std::deque<Fetch> fetches;
   const auto finishOldest = [&] {
-    Piece piece = std::move(pieces.front());
-    pieces.pop_front();
-    const auto bytes = client_.loop().wait(std::move(piece.bytes));
-    sink(piece.run, piece.stream, bytes.value_or(""));
-    if (!bytes || bytes->size() < piece.size) {
-      reportMissing(runs[piece.run], !bytes);
+    auto [run, stream, next] = std::move(fetches.front());
+    fetches.pop_front();
+    while (true) {
+      const Chunk chunk = client_.loop().wait(std::move(next));
+      const uint64_t end = chunk->getOffset() + bytesOf(chunk).size();
+      sink(run, stream, bytesOf(chunk));
+      if (end >= bytesWritten(runs[run], stream)) {
+        return;
+      }
+      if (bytesOf(chunk).empty()) {
+        sink(run, stream, makeUpFor(runs[run], stream, chunk));
+        return;
+      }
+      next = read(runs[run], stream, end, false);
     }
   };
   for (size_t run = 0; run < runs.size(); ++run) {
-    for (const wire::Stream stream : kStreams) {
-      const uint64_t size = bytesWritten(runs[run], stream);
-      for (uint64_t offset = 0; offset < size; offset += limits::kChunkBytes) {
-        if (pieces.size() == kReadsInFlight) {
-          finishOldest();
-        }
-        pieces.push_back({run, stream, std::min(limits::kChunkBytes, size - offset),
-                          read(runs[run], stream, offset, false).eagerlyEvaluate(nullptr)});
+    for (const wire::Stream stream : streams()) {
+      if (fetches.size() == kReadsInFlight) {
+        finishOldest();
+      }
+      if (bytesWritten(runs[run], stream) > 0) {
+        fetches.push_back(
+            {run, stream, read(runs[run], stream, std::nullopt, false).eagerlyEvaluate(nullptr)});
       }
     }
   }
-  while (!pieces.empty()) {
+  while (!fetches.empty()) {
     finishOldest();
   }
 }
 
-void Logs::reportMissing(const Report& run, bool nodeAway) {
+std::string Logs::makeUpFor(const Report& run, wire::Stream stream, const Chunk& empty) {
+  complete_ = false;
+  const ContainerId id = ContainerId::of(*run);
   const std::string node = str(run->getContainer().getNode());
-  if (!incompleteNodes_.insert(node).second) {
-    return;
-  }
   const auto diagnostics = view(run->getExit().getDiagnostics());
-  terminal_.notice(nodeAway
-                       ? fmt::format("some output is on {}, which cannot be reached; try 'heddle "
-                                     "logs {}' when it is back",
-                                     node, ContainerId::of(*run).app.number)
-                       : fmt::format("some output is missing from {}: {}", node,
-                                     diagnostics.empty() ? "its log file was removed or cut short"
-                                                         : diagnostics));
+  if (!lackingNodes_.insert(node).second) {
+    // Once for each node is enough.
+  } else if (empty->isNodeAway()) {
+    terminal_.notice(fmt::format(
+        "some output is on {}, which cannot be reached; try 'heddle logs {}' when it is back", node,
+        id.app.number));
+  } else if (diagnostics.find(kUnsavedOutput) != std::string_view::npos) {
+    terminal_.notice(fmt::format("some output is missing from {}: {}", node, diagnostics));
+  } else {
+    terminal_.notice(fmt::format("some output has expired or been removed from {}: {}", node,
+                                 view(empty->getRule())));
+  }
+  if (stream != wire::Stream::ERR || !run->hasExit()) {
+    return "";
+  }
+  // A master's report comes from its attempt, which holds no output.
+  const Report record = run->getContainer().getHoldsMaster() ? client_.endedContainer(id) : run;
+  const auto tail = view(record->getStderrTail());
+  if (!tail.empty()) {
+    terminal_.notice(
+        fmt::format("the manager has kept the last lines of stderr from {}", id.text()));
+  }
+  return std::string(tail.substr(startOfLastLines(tail, choice_.lastLines.value_or(UINT32_MAX))));
+}
+
+void Logs::print(wire::Stream stream, std::string_view bytes) {
+  terminal_.write(choice_.stderrOnly ? wire::Stream::OUT : stream, bytes);
 }
 
 }  // namespace heddle

@@ -10,6 +10,7 @@ client = declare_dependency(
       'logs.cpp',
       'sdk.cpp',
       'session.cpp',
+      'shipment.cpp',
       'terminal.cpp',
       'worker.cpp',
     ),

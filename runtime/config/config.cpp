@@ -6,6 +6,7 @@
 #include <absl/strings/numbers.h>
 
 #include "runtime/config/hadoop.hpp"
+#include "runtime/config/node_config.hpp"
 #include "runtime/config/policy_config.hpp"
 #include "runtime/config/units.hpp"
 
@@ -38,8 +39,8 @@ std::string asAddress(const toml::node& value) {
 
 void readSettings(const TomlSection& top, wire::Config::Builder out,
                   std::vector<std::string>& notices) {
-  top.allowOnly({"manager", "timeouts", "history", "scheduling", "locality", "preemption", "queues",
-                 "mappings", "users"});
+  top.allowOnly({"manager", "timeouts", "history", "node", "quarantine", "scheduling", "locality",
+                 "preemption", "queues", "mappings", "users"});
 
   const TomlSection manager = top.section("manager");
   manager.allowOnly({"listen", "advertise", "admins"});
@@ -64,6 +65,14 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
                [&](auto& value) { out.getHistory().setApplications(asCount(value)); });
   history.with("containers", [&](auto& value) { out.getHistory().setContainers(asCount(value)); });
 
+  const TomlSection quarantine = top.section("quarantine");
+  quarantine.allowOnly({"failures", "time", "max_share"});
+  auto rules = out.getQuarantine();
+  quarantine.with("failures", [&](auto& value) { rules.setFailures(asPositive(value)); });
+  quarantine.with("time", [&](auto& value) { rules.setSeconds(asSeconds(value)); });
+  quarantine.with("max_share", [&](auto& value) { rules.setMaxShare(asFraction(value)); });
+
+  readNodeSettings(top.section("node"), out.initNode());
   readPolicy(top, out.initPolicy(), notices);
 }
 

@@ -88,6 +88,11 @@ void replaceFile(const Path& path, std::string_view bytes, mode_t mode) {
   }
 }
 
+void overwrite(const Path& path, std::string_view bytes) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, kPrivateFile));
+  std::ignore = file.get() >= 0 && writeAll(file, bytes);
+}
+
 void syncPath(const Path& path) {
   const std::string action = "write " + path.string();
   check(fsync(openFile(path, O_RDONLY)), action);

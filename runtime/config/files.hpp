@@ -15,6 +15,7 @@ using Fd = kj::AutoCloseFd;
 
 constexpr mode_t kPrivateFile = 0600;
 constexpr mode_t kPrivateFolder = 0700;
+constexpr mode_t kPassageFolder = 0711;
 constexpr mode_t kPublicFile = 0644;
 constexpr mode_t kPublicFolder = 0755;
 
@@ -46,6 +47,8 @@ std::string readAt(int fd, uint64_t offset, size_t size);
 // Readers see the old contents or the new, never a part.
 void replaceFile(const Path& path, std::string_view bytes, mode_t mode = kPrivateFile);
 
+// In place, for a small hint whose size never changes. A failure is ignored.
+void overwrite(const Path& path, std::string_view bytes);
 void syncPath(const Path& path);
 
 }  // namespace heddle

@@ -9,12 +9,18 @@ struct NodeFolder {
 
   [[nodiscard]] Path credential() const { return root / "credential"; }
   [[nodiscard]] Path logs() const { return root / "logs"; }
+  // Users must pass through this to their containers' private folders, so it lies outside `root`.
+  [[nodiscard]] Path work() const {
+    return root.parent_path().parent_path() / "work" / root.filename();
+  }
+  // Beside those, so that its files can be linked into them.
+  [[nodiscard]] Path cache() const { return work() / "cache"; }
   [[nodiscard]] Path keeperSocket() const { return root / "keeper.sock"; }
   [[nodiscard]] Path keeperPid() const { return root / "keeper.pid"; }
   [[nodiscard]] Path keeperMark() const { return root / "keeper.mark"; }
 };
 
-// A cluster's state folder. Only `run` is open to other users, who need its socket.
+// A cluster's state folder. Other users can reach only the socket, and their own folders in `work`.
 struct Home {
   Path root;
 

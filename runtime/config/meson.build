@@ -13,6 +13,7 @@ config = declare_dependency(
       'hadoop_preemption.cpp',
       'hadoop_xml.cpp',
       'home.cpp',
+      'node_config.cpp',
       'policy_config.cpp',
       'queue_config.cpp',
       'toml_section.cpp',

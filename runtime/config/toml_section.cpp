@@ -101,6 +101,15 @@ int64_t asCount(const toml::node& value) {
   return value.as_integer()->get();
 }
 
+uint32_t asPositive(const toml::node& value) {
+  constexpr int64_t kMost = 4'000'000;  // The kernel counts no more processes.
+  const int64_t count = value.is_integer() ? value.as_integer()->get() : 0;
+  if (count < 1 || count > kMost) {
+    throw Error("this must be a whole number from 1 to {}, without quotes", kMost);
+  }
+  return count;
+}
+
 bool asFlag(const toml::node& value) {
   if (!value.is_boolean()) {
     throw Error("this must be true or false, without quotes");

@@ -54,6 +54,7 @@ private:
 std::string asText(const toml::node& value);  // Numbers too, as they were written.
 std::vector<std::string> asTexts(const toml::node& value);
 int64_t asCount(const toml::node& value);
+uint32_t asPositive(const toml::node& value);
 bool asFlag(const toml::node& value);
 
 }  // namespace heddle

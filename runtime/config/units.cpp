@@ -71,7 +71,7 @@ int64_t parseMemoryMib(std::string_view text) {
   std::string_view rest = text;
   const auto amount = takeQuantity(rest, units);
   if (!amount || !rest.empty()) {
-    throw Error("'{}' is not an amount of memory; write it with a unit, like 512M or 2G", text);
+    throw Error("'{}' is not a size; write it with a unit, like 512M or 2G", text);
   }
   return wholeAmount(*amount, limits::kMemoryMib, text);
 }
@@ -113,6 +113,9 @@ std::string durationText(std::chrono::milliseconds duration) {
   }
   if (seconds < 60) {
     return fmt::format("{:.3g}s", static_cast<double>(duration.count()) / 1000);
+  }
+  if (constexpr int64_t kDay = 86400; seconds % kDay == 0) {
+    return fmt::format("{}d", seconds / kDay);
   }
   return seconds < 3600 ? fmt::format("{}m{:02}s", seconds / 60, seconds % 60)
                         : fmt::format("{}h{:02}m", seconds / 3600, seconds / 60 % 60);

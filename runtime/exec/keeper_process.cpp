@@ -1,11 +1,12 @@
 #include "runtime/exec/keeper_process.hpp"
 
+#include <csignal>
+
 #include <sys/wait.h>
 
 #include "actors/model/error.hpp"
 #include "actors/node/keeper.hpp"
-#include "runtime/exec/process.hpp"
-#include "runtime/exec/shepherds.hpp"
+#include "runtime/exec/caretaker.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/net/logging.hpp"
 #include "runtime/net/sockets.hpp"
@@ -16,10 +17,11 @@ namespace {
 // The keeper forks, which is safe only with one thread, so its actor runs on the event loop itself.
 class KeeperProcess final : private Context {
 public:
-  KeeperProcess(EventLoop& loop, const NodeFolder& folder)
-      : loop_(loop), shepherds_(loop, folder, [this](const Message& ended) {
-          deliver(Address::kProcesses, ended);
-        }) {
+  KeeperProcess(EventLoop& loop, const NodeFolder& folder, const Territory& territory)
+      : loop_(loop),
+        keeper_(*this, territory.enforcement()),
+        shepherds_(loop, folder, territory, onNews()),
+        caretaker_(loop, folder, shepherds_, onNews()) {
     tasks_.add(acceptAll(loop_, listenOnPath(loop_, folder.keeperSocket(), kPrivateFile),
                          [this](kj::AuthenticatedStream agent) {
                            attach(kj::heap<Connection>(loop_, std::move(agent.stream)));
@@ -28,9 +30,16 @@ public:
 
   ~KeeperProcess() noexcept override = default;
 
-  kj::Promise<void> stop() { return shepherds_.stopAll(); }
+  kj::Promise<void> stop() {
+    caretaker_.stop();
+    return shepherds_.stopAll();
+  }
 
 private:
+  Shepherds::OnNews onNews() {
+    return [this](const Message& news) { deliver(Address::kProcesses, news); };
+  }
+
   void attach(kj::Own<Connection> connection) {
     const Address address = takeNext(nextAddress_);
     agents_[address] = connection.get();
@@ -61,6 +70,9 @@ private:
     if (to == Address::kProcesses) {
       for (const Message& order : unbatch(message)) {
         shepherds_.obey(order);
+        if (order->isConfigure()) {
+          caretaker_.configure(Owned<wire::NodeSettings>(order->getConfigure()));
+        }
       }
     } else if (const auto agent = agents_.find(to); agent == agents_.end()) {
       return;
@@ -83,8 +95,9 @@ private:
   void exit(int /*status*/) override { throw Error("a keeper exits only on a signal"); }
 
   EventLoop& loop_;
-  node::Keeper keeper_{*this};
+  node::Keeper keeper_;
   Shepherds shepherds_;
+  Caretaker caretaker_;
   std::map<Address, Connection*> agents_;
   Address nextAddress_ = Address::kFirstConnection;
   bool settleQueued_ = false;
@@ -98,10 +111,13 @@ void runKeeper(const NodeFolder& folder) {
   makeFolder(folder.logs(), kPrivateFolder);
   EventLoop::captureInterrupts();
   EventLoop loop;
-  KeeperProcess keeper(loop, folder);
+  KeeperProcess keeper(loop, folder, Territory::claim(folder));
   loop.wait(loop.onInterrupt());
   loop.wait(keeper.stop());
-  wait(nullptr);  // With SIGCHLD ignored, this returns when the last child has gone.
+  std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Clearing up waits for children of its own.
+  clearRemains(folder);
+  while (wait(nullptr) > 0) {
+  }
 }
 
 }  // namespace heddle

@@ -5,153 +5,139 @@
 #include <utility>
 
 #include <grp.h>
+#include <linux/sched.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
-
-#include "actors/model/command.hpp"
-#include "actors/model/ids.hpp"
+#include "actors/model/exit.hpp"
 #include "actors/model/limits.hpp"
-#include "runtime/auth/accounts.hpp"
 #include "runtime/exec/process.hpp"
 
 namespace heddle {
 namespace {
 
-using wire::ExitReason;
+using Step = StartFailure::Step;
 
-enum class Step : uint8_t { kNone, kBecomeUser, kEnterFolder, kExecute };
-
-// Shared with the child, which runs in this process's memory until it calls exec.
+// What the child needs, made ready so that it allocates nothing.
 struct Plan {
-  const Command& command;
+  const Start& start;
   std::vector<char*> arguments;
-  Outputs outputs;
-  const Account* become;
+  bool changesUser;
   std::vector<gid_t> groups;
-  Step failed = Step::kNone;
-  int error = 0;
+  std::optional<StartFailure>& failure;
 };
 
 Step enterAndExecute(const Plan& plan) {
-  setsid();
-  umask(plan.command.umask);
-  dup2(plan.outputs.out, STDOUT_FILENO);
-  dup2(plan.outputs.err, STDERR_FILENO);
-  if (const Account* user = plan.become) {
-    // It must own its pipes to open them again as /dev/stdout and /dev/stderr.
-    if (fchown(STDOUT_FILENO, user->uid, user->gid) < 0 ||
-        fchown(STDERR_FILENO, user->uid, user->gid) < 0 ||
-        setgroups(plan.groups.size(), plan.groups.data()) < 0 || setgid(user->gid) < 0 ||
-        setuid(user->uid) < 0) {
-      return Step::kBecomeUser;
+  const Start& start = plan.start;
+  for (const int tasks : start.entrance.taskLists) {
+    if (write(tasks, "0", 1) < 0) {
+      return Step::kJoinCgroup;
     }
   }
+  setsid();
+  umask(start.command.umask);
+  dup2(start.out, STDOUT_FILENO);
+  dup2(start.err, STDERR_FILENO);
+  // It must own its pipes to open them again as /dev/stdout and /dev/stderr.
+  if (plan.changesUser && (fchown(STDOUT_FILENO, start.user.uid, start.user.gid) < 0 ||
+                           fchown(STDERR_FILENO, start.user.uid, start.user.gid) < 0 ||
+                           !becomeUser(start.user, plan.groups))) {
+    return Step::kBecomeUser;
+  }
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // After setuid, which clears it.
-  if (chdir(plan.command.directory.c_str()) < 0) {
+  if (chdir(start.command.directory.c_str()) < 0) {
     return Step::kEnterFolder;
   }
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblockSignals();
   execvp(plan.arguments.front(), plan.arguments.data());
   return Step::kExecute;
 }
 
 int runChild(void* shared) {
   auto& plan = *static_cast<Plan*>(shared);
-  plan.failed = enterAndExecute(plan);
-  plan.error = errno;
+  const Step step = enterAndExecute(plan);
+  plan.failure = {step, errno};
   _exit(kNotFoundStatus);
 }
 
-std::vector<std::string> environmentFor(const Command& command, wire::Container::Reader container,
-                                        const Account& user, const std::string& mark) {
-  std::vector<std::string> entries{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + user.home,
-                                   "USER=" + user.name, "LOGNAME=" + user.name};
-  entries.insert(entries.end(), command.environment.begin(), command.environment.end());
-  const ContainerId id = ContainerId::of(container);
-  entries.insert(entries.end(),
-                 {"HEDDLE_APP_ID=" + id.app.text(), "HEDDLE_CONTAINER_ID=" + id.text(),
-                  "HEDDLE_NODE=" + str(container.getNode()), mark});
-  std::map<std::string, std::string> latest;
-  for (std::string& entry : entries) {
-    latest[entry.substr(0, entry.find('='))].swap(entry);
+// Both return once the child has called exec, or given up.
+pid_t createInOwnMemory(Plan& plan) {
+  // execvp may copy the arguments onto the stack.
+  const size_t stackBytes = (64 * limits::kKib) + (plan.arguments.size() * 16);
+  auto stack = kj::heapArray<std::max_align_t>(stackBytes / sizeof(std::max_align_t));
+  return clone(runChild, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+}
+
+pid_t createInCgroup(Plan& plan) {
+  clone_args how{.flags = CLONE_VFORK | CLONE_INTO_CGROUP,
+                 .exit_signal = SIGCHLD,
+                 .cgroup = static_cast<uint64_t>(plan.start.entrance.folder)};
+  const auto pid = static_cast<pid_t>(syscall(SYS_clone3, &how, sizeof(how)));
+  return pid == 0 ? runChild(&plan) : pid;
+}
+
+std::vector<std::string> withoutRepeats(const std::vector<std::string>& environment) {
+  std::map<std::string_view, std::string_view> latest;
+  for (const std::string_view entry : environment) {
+    latest[entry.substr(0, entry.find('='))] = entry;
   }
-  entries.clear();
-  for (auto& [name, entry] : latest) {
-    entries.push_back(std::move(entry));
+  std::vector<std::string> entries;
+  entries.reserve(latest.size());
+  for (const auto& [name, entry] : latest) {
+    entries.emplace_back(entry);
   }
   return entries;
 }
 
-Exit explain(const Plan& plan, std::string_view node) {
-  const std::string cause = std::generic_category().message(plan.error);
-  const std::string& program = plan.command.arguments.front();
-  if (plan.failed == Step::kBecomeUser) {
-    return Exit::imposed(ExitReason::LAUNCH_FAILED,
-                         fmt::format("{} cannot become {}: {}", node, plan.become->name, cause));
-  }
-  if (plan.failed == Step::kEnterFolder) {
-    return Exit::imposed(
-        ExitReason::LAUNCH_FAILED,
-        fmt::format(
-            "cannot enter the folder {} on {}: {}; submit from a folder that every node has",
-            plan.command.directory, node, cause));
-  }
-  if (plan.error == ENOENT) {
-    return {ExitReason::LAUNCH_FAILED, kNotFoundStatus,
-            fmt::format("there is no program '{}' on {}; {}", program, node,
-                        program.find(' ') == std::string::npos
-                            ? "check its name, its #! line and PATH"
-                            : "for a shell command, put sh -c before it")};
-  }
-  return Exit::imposed(ExitReason::LAUNCH_FAILED,
-                       fmt::format("cannot run '{}' on {}: {}", program, node, cause));
-}
-
 }  // namespace
 
-std::variant<pid_t, Exit> startProcess(wire::Launch::Reader launch, Outputs outputs,
-                                       const std::string& mark) {
-  static const Account kSelf = accountOf(geteuid());
-  const auto container = launch.getGrant().getContainer();
-  const std::string userName = str(container.getUser());
-  const bool asSelf = userName == kSelf.name;
-  const auto user = asSelf ? kSelf : findAccount(userName);
-  if (!user) {
-    return Exit::imposed(ExitReason::LAUNCH_FAILED,
-                         fmt::format("{} has no user named {}; create the account there",
-                                     view(container.getNode()), userName));
-  }
-  const Command command = Command::from(launch.getCommand());
-  if (command.arguments.empty()) {
-    return Exit::imposed(ExitReason::LAUNCH_FAILED, "its command is empty");
-  }
-  const auto environment = environmentFor(command, container, *user, mark);
-  auto variables = pointersTo(environment);
-  Plan plan{command, pointersTo(command.arguments), outputs, asSelf ? nullptr : &*user,
-            asSelf ? std::vector<gid_t>() : user->groups()};
+std::variant<pid_t, StartFailure> startProcess(const Start& start) {
+  std::optional<StartFailure> failure;
+  std::optional<Shared<std::optional<StartFailure>>> sharedFailure;
+  const bool copiesMemory = start.entrance.folder >= 0;
+  const bool changesUser = start.user.uid != geteuid();
+  Plan plan{start, pointersTo(start.command.arguments), changesUser,
+            changesUser ? start.user.groups() : std::vector<gid_t>(),
+            copiesMemory ? *sharedFailure.emplace() : failure};
 
-  // execvp searches this process's PATH, and may copy the arguments onto the stack.
-  const size_t stackBytes = (64 * limits::kKib) + (plan.arguments.size() * 16);
-  const auto stack = kj::heapArray<std::max_align_t>(stackBytes / sizeof(std::max_align_t));
-  char** ours = std::exchange(environ, variables.data());
-  const pid_t pid = clone(runChild, const_cast<std::max_align_t*>(stack.end()),
-                          CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+  const auto environment = withoutRepeats(start.command.environment);
+  auto variables = pointersTo(environment);
+  char** ours = std::exchange(environ, variables.data());  // execvp searches this one's PATH.
+  const pid_t pid = copiesMemory ? createInCgroup(plan) : createInOwnMemory(plan);
   environ = ours;
   if (pid < 0) {
-    return Exit::imposed(ExitReason::LAUNCH_FAILED, "cannot create a process: " + errnoText());
+    return StartFailure{Step::kCreate, errno};
   }
-  if (plan.failed != Step::kNone) {
+  if (plan.failure) {
     waitpid(pid, nullptr, 0);
-    return explain(plan, view(container.getNode()));
+    return *plan.failure;
   }
   return pid;
+}
+
+const Account& ownAccount() {
+  static const Account kSelf = accountOf(geteuid());
+  return kSelf;
+}
+
+bool becomeUser(const Account& user, const std::vector<gid_t>& groups) {
+  return setgroups(groups.size(), groups.data()) == 0 && setgid(user.gid) == 0 &&
+         setuid(user.uid) == 0;
+}
+
+std::vector<std::string> basicEnvironment(const Account& user) {
+  return {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + user.home, "USER=" + user.name,
+          "LOGNAME=" + user.name};
+}
+
+void unblockSignals() {
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 }  // namespace heddle

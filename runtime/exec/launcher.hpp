@@ -2,20 +2,43 @@
 
 #include <variant>
 
-#include "actors/model/exit.hpp"
+#include "actors/model/command.hpp"
+#include "runtime/auth/accounts.hpp"
 #include "runtime/config/files.hpp"
-#include "schema/master.capnp.h"
 
 namespace heddle {
 
-struct Outputs {
-  int out;
-  int err;
+// How a new process gets into its cgroups without the kernel's slow lock on moving processes.
+struct Entrance {
+  int folder = -1;               // v2: it is born in this cgroup.
+  std::vector<int> taskLists{};  // v1: it adds its one thread to each of these.
 };
 
-// Starts a container's first process as its user, or says why that could not be done. `mark` is one
-// more entry for its environment. The caller must have only one thread.
-std::variant<pid_t, Exit> startProcess(wire::Launch::Reader launch, Outputs outputs,
-                                       const std::string& mark);
+struct Start {
+  Command command;  // Its environment is all that the process gets.
+  const Account& user;
+  int out = -1;
+  int err = -1;
+  Entrance entrance{};
+};
+
+struct StartFailure {
+  enum class Step : uint8_t { kCreate, kJoinCgroup, kBecomeUser, kEnterFolder, kExecute };
+  Step step;
+  int error;
+};
+
+// Starts a process in a session of its own. The caller must have only one thread.
+std::variant<pid_t, StartFailure> startProcess(const Start& start);
+
+const Account& ownAccount();
+
+// For good. False, with errno set, on failure.
+[[nodiscard]] bool becomeUser(const Account& user, const std::vector<gid_t>& groups);
+
+// PATH, HOME and the like, which every process gets.
+std::vector<std::string> basicEnvironment(const Account& user);
+
+void unblockSignals();
 
 }  // namespace heddle

@@ -1,21 +1,42 @@
 #pragma once
 
-#include <algorithm>
-
-#include <fmt/core.h>
-
-#include "actors/model/ids.hpp"
-#include "actors/model/owned.hpp"
+#include "actors/model/limits.hpp"
+#include "runtime/config/files.hpp"
 #include "schema/client.capnp.h"
 
 namespace heddle {
 
-// A log is named for its owner too, so a request that misstates the owner finds nothing.
-inline std::string logFileName(wire::Container::Reader container, wire::Stream stream) {
-  std::string user = str(container.getUser());
-  std::ranges::replace(user, '/', ':');
-  return fmt::format("{}.{}.{}", ContainerId::of(container).text(), user,
-                     stream == wire::Stream::OUT ? "out" : "err");
-}
+// One stream of one container, on disk. It is plain text in parts of one size; past its cap, the
+// oldest parts but the first are dropped, and offsets go on counting them.
+class LogFile {
+public:
+  static constexpr uint64_t kPartBytes = limits::kMib;
+
+  struct Chunk {
+    uint64_t offset;  // Beyond the one asked for, if what lay between was dropped.
+    std::string bytes;
+  };
+
+  LogFile(const Path& folder, wire::Container::Reader container, wire::Stream stream);
+
+  [[nodiscard]] Path partAt(uint64_t offset) const;
+  [[nodiscard]] Chunk read(uint64_t offset) const;
+  [[nodiscard]] uint64_t startOfLastLines(uint64_t lines) const;
+  void dropPartAt(uint64_t offset) const;
+
+  // How far the reader that its container waits for has come.
+  [[nodiscard]] uint64_t readerOffset() const { return readMark(".reader"); }
+  void setReaderOffset(uint64_t offset) const { writeMark(".reader", offset); }
+
+private:
+  [[nodiscard]] uint64_t size() const;
+  [[nodiscard]] uint64_t readMark(const char* suffix) const;
+  void writeMark(const char* suffix, uint64_t offset) const;
+
+  std::string path_;
+};
+
+// Holds a running container's report, with its latest usage.
+Path usageFile(const Path& folder, wire::Container::Reader container);
 
 }  // namespace heddle

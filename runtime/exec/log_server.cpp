@@ -3,7 +3,12 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "actors/model/decode.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/exit.hpp"
+#include "runtime/config/units.hpp"
 #include "runtime/exec/log_file.hpp"
+#include "runtime/net/calls.hpp"
 
 namespace heddle {
 namespace {
@@ -19,8 +24,11 @@ struct LogServer::Link {
   Tasks tasks{};
 };
 
-LogServer::LogServer(EventLoop& loop, Path folder)
-    : loop_(loop), folder_(std::move(folder)), notifier_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {
+LogServer::LogServer(EventLoop& loop, Path folder, Owned<wire::NodeSettings> settings)
+    : loop_(loop),
+      folder_(std::move(folder)),
+      settings_(std::move(settings)),
+      notifier_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {
   // A user has few inotify instances. Without one, followers get new output a little later.
   if (notifier_.get() >= 0) {
     tasks_.add(loop_.whenReadable(notifier_, [this] { onFileEvents(); }));
@@ -29,16 +37,18 @@ LogServer::LogServer(EventLoop& loop, Path folder)
 
 kj::Promise<void> LogServer::serve(kj::Own<Connection> connection) {
   auto link = kj::heap<Link>(std::move(connection));
+  link->connection->send(Message::build([](Draft out) { out.setServeLogs(); }));
   link->tasks.add(beat(*link));
   auto served = link->connection->serve(
       [this, &current = *link](const Message& message) -> kj::Promise<void> {
         current.heard = true;
-        if (message->isReadLog()) {
-          Connection& peer = *current.connection;
+        if (message->isReadLog() || message->isReadUsage()) {
           current.tasks.add(kj::evalNow([&] {
-                              return answer(peer, message);
-                            }).catch_([&peer, message](kj::Exception&& exception) {
-            peer.send(refusal(message->getCall(), describe(exception)));
+                              return answer(message);
+                            }).catch_([](kj::Exception&& why) {
+                                return refusal(0, describe(why));
+                              }).then([&current, call = message->getCall()](const Message& reply) {
+            current.connection->send(withCall(reply, call));
           }));
         }
         return kj::READY_NOW;
@@ -56,34 +66,57 @@ kj::Promise<void> LogServer::beat(Link& link) {
   return loop_.after(kBeatInterval).then([this, &link] { return beat(link); });
 }
 
-kj::Promise<void> LogServer::answer(Connection& connection, const Message& request) {
-  const auto wanted = request->getReadLog();
-  const auto reply = [&connection, request](const std::string& bytes) {
-    connection.send(Message::build([&](Draft out) {
-      out.setCall(request->getCall());
-      out.initLogChunk().setBytes(asData(bytes));
-    }));
-  };
-  // Watch first, so that a write between the read and the wait is not missed.
-  auto written = wanted.getFollow()
-                     ? whenWritten(logFileName(wanted.getContainer(), wanted.getStream()))
-                     : kj::Promise<void>(kj::READY_NOW);
-  if (const std::string bytes = read(wanted); !bytes.empty() || !wanted.getFollow()) {
-    reply(bytes);
-    return kj::READY_NOW;
+kj::Promise<Message> LogServer::answer(const Message& request) {
+  if (request->isReadUsage()) {
+    return usageOf(request->getReadUsage());
   }
-  return written.exclusiveJoin(loop_.after(kFollowTime)).then([this, request, reply] {
-    reply(read(request->getReadLog()));
+  const auto wanted = request->getReadLog();
+  const LogFile file(folder_, wanted.getContainer(), wanted.getStream());
+  if (!wanted.isOffset()) {
+    return Message::build([&](Draft out) {
+      out.initLogChunk().setOffset(file.startOfLastLines(wanted.getLastLines()));
+    });
+  }
+  if (wanted.getAwaited() && wanted.getOffset() > LogFile::kPartBytes) {
+    file.setReaderOffset(wanted.getOffset());
+  }
+  // Watch first, so that a write between the read and the wait is not missed.
+  auto written = wanted.getFollow() ? whenWritten(file.partAt(wanted.getOffset()).filename())
+                                    : kj::Promise<void>(kj::READY_NOW);
+  if (Message reply = read(wanted);
+      reply->getLogChunk().getBytes().size() > 0 || !wanted.getFollow()) {
+    return reply;
+  }
+  return written.exclusiveJoin(loop_.after(kFollowTime)).then([this, request] {
+    return read(request->getReadLog());
   });
 }
 
-std::string LogServer::read(wire::ReadLog::Reader request) const {
-  const Path path = folder_ / logFileName(request.getContainer(), request.getStream());
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0 && errno == ENOENT) {
-    return "";
+Message LogServer::read(wire::ReadLog::Reader request) const {
+  const auto chunk =
+      LogFile(folder_, request.getContainer(), request.getStream()).read(request.getOffset());
+  return Message::build([&](Draft out) {
+    auto reply = out.initLogChunk();
+    reply.setOffset(chunk.offset);
+    reply.setBytes(asData(chunk.bytes));
+    if (chunk.offset > request.getOffset()) {
+      reply.setRule(
+          fmt::format("a log keeps {} (node.log_size)", memoryText(settings_->getLogMib())));
+    } else if (chunk.bytes.empty()) {
+      reply.setRule(fmt::format("logs are kept for {} (node.log_age), or less on a full disk",
+                                durationText(std::chrono::milliseconds(settings_->getLogAgeMs()))));
+    }
+  });
+}
+
+Message LogServer::usageOf(wire::Container::Reader container) const {
+  Report report;
+  try {
+    report = decode<wire::ContainerReport>(readFile(usageFile(folder_, container), limits::kMib));
+  } catch (const Error&) {
+    // It has only just started, or just ended.
   }
-  return readAt(check(file.get(), "open a log"), request.getOffset(), limits::kChunkBytes);
+  return Message::build([&](Draft out) { out.setContainerChanged(*report); });
 }
 
 kj::Promise<void> LogServer::whenWritten(const std::string& name) {

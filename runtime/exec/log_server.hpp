@@ -6,24 +6,27 @@
 
 namespace heddle {
 
-// Serves a node's logs over the bulk connection that the node opens to the manager.
+// Serves a node's logs, and its containers' usage, over the bulk connection that the node opens to
+// the manager.
 class LogServer {
 public:
-  LogServer(EventLoop& loop, Path folder);
+  LogServer(EventLoop& loop, Path folder, Owned<wire::NodeSettings> settings);
 
   kj::Promise<void> serve(kj::Own<Connection> connection);
 
 private:
   struct Link;
 
-  kj::Promise<void> answer(Connection& connection, const Message& request);
+  kj::Promise<Message> answer(const Message& request);
   kj::Promise<void> beat(Link& link);
-  [[nodiscard]] std::string read(wire::ReadLog::Reader request) const;
+  [[nodiscard]] Message read(wire::ReadLog::Reader request) const;
+  [[nodiscard]] Message usageOf(wire::Container::Reader container) const;
   kj::Promise<void> whenWritten(const std::string& name);
   void onFileEvents();
 
   EventLoop& loop_;
   Path folder_;
+  Owned<wire::NodeSettings> settings_;
   Fd notifier_;
   int watch_ = -1;  // Only while somebody follows a log.
   std::multimap<std::string, kj::Own<kj::PromiseFulfiller<void>>> followers_;

@@ -1,15 +1,31 @@
-needs = [auth, store, node]
+needs = [auth, store, node, libarchive]
 exec = declare_dependency(
   link_with: static_library(
     'exec',
     files(
+      'archive.cpp',
+      'capture.cpp',
+      'caretaker.cpp',
+      'cgroup.cpp',
+      'cgroup_enclosure.cpp',
+      'container_run.cpp',
+      'container_start.cpp',
+      'file_cache.cpp',
+      'folders.cpp',
+      'housekeeping.cpp',
       'keeper_process.cpp',
       'launcher.cpp',
+      'log_file.cpp',
       'log_server.cpp',
       'process.cpp',
       'relay.cpp',
       'shepherd.cpp',
       'shepherds.cpp',
+      'staging.cpp',
+      'subprocess.cpp',
+      'territory.cpp',
+      'uploads.cpp',
+      'watched_enclosure.cpp',
     ),
     dependencies: needs,
   ),

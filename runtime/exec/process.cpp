@@ -11,22 +11,24 @@
 #include <unistd.h>
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 
 #include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
 
 namespace heddle {
 namespace {
 
-// Processes come and go while /proc is read; one that has gone reads as empty.
-template <class Visit>
-void forEachProcess(const char* file, const Visit& visit) {
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    if (pid_t pid = 0; absl::SimpleAtoi(entry.path().filename().string(), &pid)) {
-      std::ostringstream text;
-      text << std::ifstream(entry.path() / file).rdbuf();
-      visit(pid, text.str());
+std::vector<pid_t> numberedEntries(const Path& folder) {
+  std::vector<pid_t> numbers;
+  std::error_code gone;
+  for (auto entry = std::filesystem::directory_iterator(folder, gone); entry != end(entry);
+       entry.increment(gone)) {
+    if (pid_t number = 0; absl::SimpleAtoi(entry->path().filename().string(), &number)) {
+      numbers.push_back(number);
     }
   }
+  return numbers;
 }
 
 flock wholeFile() {
@@ -134,20 +136,60 @@ std::optional<Process> PidFile::holder(const Path& path) {
   return lockHolder(file) == pid ? std::move(process) : std::nullopt;
 }
 
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  check(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
+  outlet = Fd(ends[0]);
+  inlet = Fd(ends[1]);
+  fcntl(outlet, F_SETFL, O_NONBLOCK);
+}
+
+bool Pipe::read(const std::function<void(std::string_view)>& take) {
+  std::array<char, 64 * limits::kKib> buffer;
+  const ssize_t count = ::read(outlet, buffer.data(), buffer.size());
+  if (count == 0) {
+    outlet = nullptr;
+  } else if (count > 0) {
+    take({buffer.data(), static_cast<size_t>(count)});
+  }
+  return count > 0;
+}
+
+int pollTimeUntil(std::chrono::steady_clock::time_point deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::min<std::chrono::nanoseconds>(
+      deadline - std::chrono::steady_clock::now(), std::chrono::hours(1)));
+  return std::max(0, static_cast<int>(left.count()));
+}
+
+std::string procFile(pid_t pid, const std::string& name) {
+  std::ostringstream text;
+  text << std::ifstream(fmt::format("/proc/{}/{}", pid, name)).rdbuf();
+  return text.str();
+}
+
+std::vector<std::string> statFields(pid_t pid) {
+  const std::string stat =
+      procFile(pid, "stat");  // "pid (name) ...", and a name may hold anything.
+  return absl::StrSplit(stat.substr(stat.rfind(')') + 1), ' ', absl::SkipEmpty());
+}
+
+uint64_t numberAfter(const std::string& text, const std::string& key) {
+  const size_t at = ('\n' + text).find('\n' + key);
+  return at == std::string::npos ? 0 : std::strtoull(&text[at + key.size()], nullptr, 10);
+}
+
 std::vector<pid_t> descendantsOf(pid_t root, const std::set<pid_t>& spared) {
-  std::multimap<pid_t, pid_t> children;
-  forEachProcess("stat", [&](pid_t pid, const std::string& stat) {
-    // "pid (name) state parent ...", where the name may hold anything.
-    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-    char state = 0;
-    if (pid_t parent = 0; fields >> state >> parent && !spared.contains(pid)) {
-      children.emplace(parent, pid);
-    }
-  });
   std::vector<pid_t> found{root};
+  std::set<pid_t> seen = spared;  // An orphan may turn up under its old parent and its new one.
   for (size_t next = 0; next < found.size(); ++next) {
-    while (const auto child = children.extract(found[next])) {
-      found.push_back(child.mapped());
+    const pid_t parent = found[next];
+    for (const pid_t thread : numberedEntries(fmt::format("/proc/{}/task", parent))) {
+      std::istringstream children(procFile(parent, fmt::format("task/{}/children", thread)));
+      for (pid_t child = 0; children >> child;) {
+        if (seen.insert(child).second) {
+          found.push_back(child);
+        }
+      }
     }
   }
   found.erase(found.begin());
@@ -156,11 +198,9 @@ std::vector<pid_t> descendantsOf(pid_t root, const std::set<pid_t>& spared) {
 
 std::vector<pid_t> processesMarked(const std::string& entry) {
   const std::string needle = '\0' + entry + '\0';
-  std::vector<pid_t> found;
-  forEachProcess("environ", [&](pid_t pid, const std::string& environment) {
-    if (('\0' + environment).find(needle) != std::string::npos) {
-      found.push_back(pid);
-    }
+  auto found = numberedEntries("/proc");
+  std::erase_if(found, [&](pid_t pid) {
+    return ('\0' + procFile(pid, "environ")).find(needle) == std::string::npos;
   });
   return found;
 }

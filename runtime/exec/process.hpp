@@ -1,9 +1,12 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <set>
 #include <vector>
+
+#include <sys/mman.h>
 
 #include "runtime/config/files.hpp"
 
@@ -47,6 +50,49 @@ public:
 private:
   Fd file_;
 };
+
+// A value that stays shared with the children forked while it lives.
+template <class T>
+class Shared {
+public:
+  Shared() {
+    void* page =
+        mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) {
+      throwSystemError("map memory");
+    }
+    value_ = new (page) T{};
+  }
+  Shared(const Shared&) = delete;
+  Shared& operator=(const Shared&) = delete;
+  ~Shared() { munmap(value_, sizeof(T)); }
+
+  T& operator*() const { return *value_; }
+
+private:
+  T* value_;
+};
+
+// Reading from it never blocks.
+struct Pipe {
+  Pipe();
+
+  // True if there may be more to read at once. At the end, it closes the outlet.
+  bool read(const std::function<void(std::string_view)>& take);
+
+  Fd outlet;
+  Fd inlet;
+};
+
+// A timeout for poll().
+int pollTimeUntil(std::chrono::steady_clock::time_point deadline);
+
+// Both are empty for a process that has gone. The fields are those after its name.
+std::string procFile(pid_t pid, const std::string& name);
+std::vector<std::string> statFields(pid_t pid);
+
+// In the kernel's files: the number on the line that starts with `key`, or else zero.
+uint64_t numberAfter(const std::string& text, const std::string& key);
 
 // The descendants of `root`, leaving out the subtrees of `spared`.
 std::vector<pid_t> descendantsOf(pid_t root, const std::set<pid_t>& spared = {});

@@ -6,7 +6,7 @@
 namespace heddle {
 namespace {
 
-constexpr size_t kRequestsPerUser = 64;
+constexpr size_t kRequestsPerLink = 64;
 constexpr std::chrono::seconds kNodeAnswerTime{15};
 
 Message nodeAway() {
@@ -15,96 +15,119 @@ Message nodeAway() {
 
 }  // namespace
 
-struct Relay::NodeLink {
-  kj::Own<Connection> connection;
-  Calls calls{};
-};
-
-struct Relay::UserLink {
+struct Relay::Link {
   kj::Own<Connection> connection;
   Owned<wire::Identity> who;
   size_t requests = 0;
+  std::unique_ptr<Uploads::Partial> upload{};
+  Calls calls{};  // To a node.
   Tasks tasks{};
 };
 
-kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who) {
-  switch (who->getRole()) {
-    case wire::Role::NODE: return serveNode(std::move(connection), str(who->getName()));
-    case wire::Role::USER: return serveUser(std::move(connection), who);
-    default: return kj::READY_NOW;
-  }
+Relay::Relay(EventLoop& loop, const Path& managerFolder)
+    : loop_(loop), inputs_(managerFolder), uploads_(managerFolder, inputs_) {
+  tasks_.add(trimHourly());
 }
 
-kj::Promise<void> Relay::serveNode(kj::Own<Connection> connection, const std::string& name) {
-  auto link = kj::heap<NodeLink>(std::move(connection));
-  if (NodeLink* earlier = std::exchange(nodes_[name], link.get())) {
-    earlier->connection->close("the node connected again");
+kj::Promise<void> Relay::trimHourly() {
+  return loop_.after(std::chrono::hours(1)).then([this] {
+    tasks_.add(trimHourly());
+    uploads_.trim();
+    inputs_.dropAbandonedUploads();
+  });
+}
+
+kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who) {
+  if (who->getRole() != wire::Role::NODE && who->getRole() != wire::Role::USER) {
+    return kj::READY_NOW;
   }
+  auto link = kj::heap<Link>(std::move(connection), who);
   auto served = link->connection
-                    ->serve([&node = *link](const Message& message) -> kj::Promise<void> {
-                      if (message->isHeartbeat()) {
-                        node.connection->send(message);
-                      }
-                      node.calls.answer(message);
+                    ->serve([this, &peer = *link](const Message& message) -> kj::Promise<void> {
+                      receive(peer, message);
                       return kj::READY_NOW;
                     })
-                    .then([this, name, &node = *link](const std::string& why) {
-                      node.calls.failAll(unreachable(why));
-                      if (const auto current = nodes_.find(name);
-                          current != nodes_.end() && current->second == &node) {
-                        nodes_.erase(current);
+                    .then([this, &peer = *link](const std::string& why) {
+                      peer.calls.failAll(unreachable(why));
+                      if (const auto node = nodes_.find(str(peer.who->getName()));
+                          node != nodes_.end() && node->second == &peer) {
+                        nodes_.erase(node);
                       }
+                      return peer.connection->linger();
                     });
   return served.attach(std::move(link));
 }
 
-kj::Promise<void> Relay::serveUser(kj::Own<Connection> connection,
-                                   const Owned<wire::Identity>& who) {
-  auto link = kj::heap<UserLink>(std::move(connection), who);
-  auto served =
-      link->connection
-          ->serve([this, &user = *link](const Message& request) -> kj::Promise<void> {
-            ++user.requests;
-            user.tasks.add(kj::evalNow([&] {
-                             return answer(user, request);
-                           }).catch_([](kj::Exception&& why) {
-                               return refusal(0, describe(why));
-                             }).then([&user, call = request->getCall()](const Message& reply) {
-              --user.requests;
-              user.connection->send(withCall(reply, call));
-            }));
-            return kj::READY_NOW;
-          })
-          .then([&user = *link](const std::string&) { return user.connection->linger(); });
-  return served.attach(std::move(link));
+void Relay::receive(Link& link, const Message& message) {
+  const bool isNode = link.who->getRole() == wire::Role::NODE;
+  if (message->isHeartbeat()) {
+    link.connection->send(message);
+  } else if (isNode && message->isServeLogs()) {
+    Link* earlier = std::exchange(nodes_[str(link.who->getName())], &link);
+    if (earlier != nullptr && earlier != &link) {
+      earlier->connection->close("the node connected again");
+    }
+  } else if (isNode && !message->isReadFile() && !message->isFileDamaged()) {
+    link.calls.answer(message);
+  } else {
+    ++link.requests;
+    auto answer = kj::evalNow([&]() -> kj::Promise<Message> {
+      if (link.requests > kRequestsPerLink) {
+        throw Error("more than {} requests at once on one connection; wait for some answers",
+                    kRequestsPerLink);
+      }
+      return isNode ? answerNode(message) : answerUser(link, message);
+    });
+    link.tasks.add(answer.catch_([](kj::Exception&& why) { return refusal(0, describe(why)); })
+                       .then([&link, call = message->getCall()](const Message& reply) {
+                         --link.requests;
+                         link.connection->send(withCall(reply, call));
+                       }));
+  }
 }
 
-kj::Promise<Message> Relay::answer(UserLink& user, const Message& request) {
-  if (request->isHeartbeat()) {
-    return request;
-  }
-  if (user.requests > kRequestsPerUser) {
-    throw Error("more than {} requests at once on one connection; wait for some answers",
-                kRequestsPerUser);
+kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
+  const auto name = view(user.who->getName());
+  if (request->isUploadFile()) {
+    const uint64_t bytes = uploads_.receive(name, request->getUploadFile(), user.upload);
+    return Message::build([&](Draft out) { out.setUploaded(bytes); });
   }
   if (const auto part = request->isUpload() ? request->getUpload() : wire::Upload::Reader();
       keys::isSubmitKey(view(part.getKey()))) {
-    inputs_.upload(keys::input(view(user.who->getName()), view(part.getKey())), part.getOffset(),
-                   view(part.getBytes()));
+    inputs_.upload(keys::input(name, view(part.getKey())), part.getOffset(), view(part.getBytes()));
     return Message::build([](Draft out) { out.setDone(); });
   }
-  if (!request->isReadLog() || request.bytes().size() > limits::kKib) {
-    throw Error("a bulk connection carries only log requests and uploads");
+  if ((!request->isReadLog() && !request->isReadUsage()) ||
+      request.bytes().size() > 2 * limits::kKib) {
+    throw Error("a bulk connection carries only uploads, and requests for logs and usage");
   }
-  const auto owner = view(request->getReadLog().getContainer().getUser());
-  if (!user.who->getAdmin() && owner != view(user.who->getName())) {
-    throw Error("that output belongs to {}; ask them or an admin", owner);
-  }
-  return readLog(request);
+  return askNode(
+      user, request->isReadLog() ? request->getReadLog().getContainer() : request->getReadUsage(),
+      request);
 }
 
-kj::Promise<Message> Relay::readLog(const Message& request) {
-  const auto node = nodes_.find(str(request->getReadLog().getContainer().getNode()));
+Message Relay::answerNode(const Message& request) const {
+  const auto name =
+      request->isReadFile() ? request->getReadFile().getName() : request->getFileDamaged();
+  const Path path = inputs_.pathOf(Path(str(name)).filename());
+  if (!std::filesystem::is_regular_file(path)) {
+    throw Error("the manager no longer has this file; submit it again");
+  }
+  if (request->isFileDamaged()) {
+    uploads_.forget(path);
+    return Message::build([](Draft out) { out.setDone(); });
+  }
+  const std::string bytes =
+      readAt(openFile(path, O_RDONLY), request->getReadFile().getOffset(), limits::kPageBytes);
+  return Message::build([&](Draft out) { out.setFileChunk(asData(bytes)); });
+}
+
+kj::Promise<Message> Relay::askNode(const Link& user, wire::Container::Reader container,
+                                    const Message& request) {
+  if (!user.who->getAdmin() && container.getUser() != user.who->getName()) {
+    throw Error("that output belongs to {}; ask them or an admin", view(container.getUser()));
+  }
+  const auto node = nodes_.find(str(container.getNode()));
   if (node == nodes_.end()) {
     return nodeAway();
   }

@@ -1,30 +1,34 @@
 #pragma once
 
+#include "runtime/exec/uploads.hpp"
 #include "runtime/net/calls.hpp"
-#include "runtime/store/inputs.hpp"
 
 namespace heddle {
 
-// The manager's end of every bulk connection. It passes log requests from users to nodes, and
-// writes uploads to disk, without touching a mailbox. Readers pull, so a slow one costs nothing.
+// The manager's end of every bulk connection. It passes requests for logs from users to nodes, and
+// files from users to disk to nodes, without touching a mailbox. Readers pull, so a slow one costs
+// nothing.
 class Relay {
 public:
-  Relay(EventLoop& loop, const Path& managerFolder) : loop_(loop), inputs_(managerFolder) {}
+  Relay(EventLoop& loop, const Path& managerFolder);
 
   kj::Promise<void> serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
 
 private:
-  struct NodeLink;
-  struct UserLink;
+  struct Link;
 
-  kj::Promise<void> serveNode(kj::Own<Connection> connection, const std::string& name);
-  kj::Promise<void> serveUser(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
-  kj::Promise<Message> answer(UserLink& user, const Message& request);
-  kj::Promise<Message> readLog(const Message& request);
+  void receive(Link& link, const Message& message);
+  kj::Promise<Message> answerUser(Link& user, const Message& request);
+  [[nodiscard]] Message answerNode(const Message& request) const;
+  kj::Promise<Message> askNode(const Link& user, wire::Container::Reader container,
+                               const Message& request);
+  kj::Promise<void> trimHourly();
 
   EventLoop& loop_;
   Inputs inputs_;
-  std::map<std::string, NodeLink*> nodes_;
+  Uploads uploads_;
+  std::map<std::string, Link*> nodes_;
+  Tasks tasks_;
 };
 
 }  // namespace heddle

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "runtime/config/files.hpp"
+#include "runtime/config/home.hpp"
+#include "runtime/exec/cgroup.hpp"
 
 namespace heddle {
 
@@ -8,6 +9,7 @@ namespace heddle {
 // subreaper of that container alone, so however the container's processes fork or detach, they stay
 // its descendants, and "no children left" means that the container is gone. If the keeper dies, it
 // kills the container and exits.
-[[noreturn]] void runShepherd(int keeperSocket, const Path& logs, const std::string& mark);
+[[noreturn]] void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& mark,
+                              const std::optional<Cgroup>& cgroup);
 
 }  // namespace heddle

@@ -1,13 +1,12 @@
 #include "runtime/exec/shepherds.hpp"
 
 #include <csignal>
-#include <thread>
 
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "actors/model/error.hpp"
-#include "runtime/auth/authority.hpp"
+#include "runtime/exec/container_run.hpp"
 #include "runtime/exec/process.hpp"
 #include "runtime/exec/shepherd.hpp"
 #include "runtime/net/sockets.hpp"
@@ -20,40 +19,10 @@ using wire::ExitReason;
 constexpr std::chrono::seconds kIdleTime{5};
 constexpr uint64_t kShutdownGraceMs = 5000;
 
-// These are not our children, so there is no event to wait for.
-void killUntilGone(const std::function<std::vector<pid_t>()>& find) {
-  constexpr int kMostRounds = 500;
-  for (int round = 0; round < kMostRounds; ++round) {
-    const auto found = find();
-    if (found.empty()) {
-      return;
-    }
-    for (const pid_t pid : found) {
-      kill(pid, SIGKILL);
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-}
-
 }  // namespace
 
-void killOrphans(const NodeFolder& folder) {
-  if (std::filesystem::exists(folder.keeperMark())) {
-    const std::string mark = readFile(folder.keeperMark(), limits::kMib);
-    if (!mark.empty()) {
-      killUntilGone([&] { return processesMarked(mark); });
-    }
-    std::filesystem::remove(folder.keeperMark());
-  }
-}
-
-Shepherds::Shepherds(EventLoop& loop, NodeFolder folder, OnEnded onEnded)
-    : loop_(loop),
-      folder_(std::move(folder)),
-      onEnded_(std::move(onEnded)),
-      mark_("HEDDLE_KEEPER=" + randomHex(32)) {
-  killOrphans(folder_);
-  replaceFile(folder_.keeperMark(), mark_);
+Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territory, OnNews onNews)
+    : loop_(loop), folder_(folder), territory_(std::move(territory)), onNews_(std::move(onNews)) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::ignore =
       std::signal(SIGCHLD, SIG_IGN);  // The kernel reaps; a shepherd's end shows on its socket.
@@ -62,14 +31,25 @@ Shepherds::Shepherds(EventLoop& loop, NodeFolder folder, OnEnded onEnded)
 void Shepherds::obey(const Message& order) {
   if (order->isLaunch()) {
     launch(order);
+  } else if (order->isConfigure()) {
+    configuration_ = order;
+    ++settingsVersion_;
   } else if (const auto found = busy_.find(ContainerId::from(order->getStop().getContainer()));
-             found != busy_.end()) {
+             found != busy_.end() && shepherds_.contains(found->second)) {
     shepherds_.at(found->second).connection->send(order);
   }
 }
 
+std::set<std::string> Shepherds::running() const {
+  std::set<std::string> ids;
+  for (const auto& [id, pid] : busy_) {
+    ids.insert(id.text());
+  }
+  return ids;
+}
+
 void Shepherds::launch(const Message& order) {
-  const Report started = startedReport(order->getLaunch().getGrant().getContainer(), wallClockMs());
+  const Report started = startedReport(order->getLaunch(), wallClockMs());
   if (allGone_.get() != nullptr) {
     fail(started, ExitReason::LOST, "its node was stopped");
     return;
@@ -79,7 +59,8 @@ void Shepherds::launch(const Message& order) {
       idle_.push_back(hire());
     }
   } catch (const Error& error) {
-    fail(started, ExitReason::LAUNCH_FAILED, error.what());
+    fail(started, ExitReason::NODE_FAILED,
+         fmt::format("{} {}", view(started->getContainer().getNode()), error.what()));
     return;
   }
   Shepherd& shepherd = shepherds_.at(idle_.back());
@@ -87,6 +68,9 @@ void Shepherds::launch(const Message& order) {
   idle_.pop_back();
   shepherd.retirement = nullptr;
   shepherd.running = started;
+  if (std::exchange(shepherd.settingsVersion, settingsVersion_) != settingsVersion_) {
+    shepherd.connection->send(configuration_);
+  }
   shepherd.connection->send(order);
 }
 
@@ -94,7 +78,7 @@ pid_t Shepherds::hire() {
   auto sockets = socketPair();
   const pid_t pid = check(fork(), "create a process");
   if (pid == 0) {
-    runShepherd(sockets.theirs, folder_.logs(), mark_);
+    runShepherd(sockets.theirs, folder_, territory_.mark, territory_.cgroup);
   }
   auto& connection = shepherds_.emplace(pid, Shepherd{adoptSocket(loop_, std::move(sockets.ours))})
                          .first->second.connection;
@@ -113,6 +97,10 @@ void Shepherds::onReport(pid_t pid, const Message& report) {
     shepherd.connection->close(str(report->getRefused()));
     return;
   }
+  if (report->isContainerChanged()) {
+    onNews_(report);
+    return;
+  }
   busy_.erase(ContainerId::of(*std::exchange(shepherd.running, {})));
   idle_.push_back(pid);
   shepherd.retirement = loop_.after(allGone_.get() != nullptr ? std::chrono::seconds(0) : kIdleTime)
@@ -121,31 +109,57 @@ void Shepherds::onReport(pid_t pid, const Message& report) {
                               shepherds_.at(pid).connection->close("idle");
                             })
                             .eagerlyEvaluate(nullptr);
-  onEnded_(report);
+  onNews_(report);
 }
 
 void Shepherds::onGone(pid_t pid, const std::string& why) {
   const Report running = shepherds_.extract(pid).mapped().running;
   std::erase(idle_, pid);
   if (running) {
-    // Its container's processes have fallen to us.
-    std::set<pid_t> spared;
-    for (const auto& entry : shepherds_) {
-      spared.insert(entry.first);
+    tasks_.add(bury(pid, running, why, {}));
+  } else {
+    noteIfAllGone();
+  }
+}
+
+// The processes of a dead shepherd's container have fallen to us, and the kernel reaps them unseen.
+kj::Promise<void> Shepherds::bury(pid_t pid, const Report& running, const std::string& why,
+                                  std::chrono::milliseconds waited) {
+  std::set<pid_t> spared;
+  for (const auto& entry : shepherds_) {
+    spared.insert(entry.first);
+  }
+  const auto orphans = descendantsOf(getpid(), spared);
+  if (orphans.empty()) {
+    if (territory_.cgroup) {
+      removeCgroupsOf(pid, *territory_.cgroup);
     }
-    killUntilGone([&] { return descendantsOf(getpid(), spared); });
     busy_.erase(ContainerId::of(*running));
     // Not `lost`: a task that kills its own parent would then run for ever.
     fail(running, ExitReason::KILLED, "the process that watched over it ended: " + why);
+    noteIfAllGone();
+    return kj::READY_NOW;
   }
-  if (shepherds_.empty() && allGone_.get() != nullptr) {
+  for (const pid_t orphan : orphans) {
+    kill(orphan, SIGKILL);
+  }
+  if (waited == kStuckTime) {
+    onNews_(Message::build(
+        [&](Draft out) { out.setContainerChanged(*stuckReport(running, orphans)); }));
+  }
+  const std::chrono::milliseconds pause(waited < kStuckTime ? 20 : 1000);
+  return loop_.after(pause).then([=, this] { return bury(pid, running, why, waited + pause); });
+}
+
+void Shepherds::noteIfAllGone() {
+  if (shepherds_.empty() && busy_.empty() && allGone_.get() != nullptr) {
     allGone_->fulfill();
   }
 }
 
 void Shepherds::fail(const Report& started, ExitReason reason, const std::string& why) {
   const Report ended = endedReport(started, Exit::imposed(reason, why), wallClockMs());
-  onEnded_(Message::build([&](Draft out) { out.setContainerEnded(*ended); }));
+  onNews_(Message::build([&](Draft out) { out.setContainerEnded(*ended); }));
 }
 
 kj::Promise<void> Shepherds::stopAll() {
@@ -163,10 +177,8 @@ kj::Promise<void> Shepherds::stopAll() {
       stop.setGraceMs(kShutdownGraceMs);
     }));
   }
-  if (shepherds_.empty()) {
-    allGone_->fulfill();
-  }
-  return gone.promise.then([this] { std::filesystem::remove(folder_.keeperMark()); });
+  noteIfAllGone();
+  return std::move(gone.promise);
 }
 
 }  // namespace heddle

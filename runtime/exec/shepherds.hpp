@@ -4,7 +4,7 @@
 
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
-#include "runtime/config/home.hpp"
+#include "runtime/exec/territory.hpp"
 #include "runtime/net/connection.hpp"
 
 namespace heddle {
@@ -13,12 +13,15 @@ namespace heddle {
 // a short task costs one process, and is let go once it has been idle for a while.
 class Shepherds {
 public:
-  using OnEnded = std::function<void(const Message&)>;
+  using OnNews = std::function<void(const Message&)>;
 
-  Shepherds(EventLoop& loop, NodeFolder folder, OnEnded onEnded);
+  Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territory, OnNews onNews);
 
-  // A `launch` or a `stop`.
+  // A `configure`, a `launch` or a `stop`.
   void obey(const Message& order);
+
+  [[nodiscard]] std::set<std::string> running() const;
+  [[nodiscard]] const std::string& mark() const { return territory_.mark; }
 
   // Stops every container, and takes no more. Kept when all are gone.
   kj::Promise<void> stopAll();
@@ -27,6 +30,7 @@ private:
   struct Shepherd {
     kj::Own<Connection> connection;
     Report running{};
+    uint64_t settingsVersion = 0;
     kj::Promise<void> retirement = nullptr;
   };
 
@@ -34,20 +38,22 @@ private:
   pid_t hire();
   void onReport(pid_t pid, const Message& report);
   void onGone(pid_t pid, const std::string& why);
+  kj::Promise<void> bury(pid_t pid, const Report& running, const std::string& why,
+                         std::chrono::milliseconds waited);
+  void noteIfAllGone();
   void fail(const Report& started, wire::ExitReason reason, const std::string& why);
 
   EventLoop& loop_;
-  NodeFolder folder_;
-  OnEnded onEnded_;
-  std::string mark_;
+  const NodeFolder& folder_;
+  Territory territory_;
+  OnNews onNews_;
+  Message configuration_;
+  uint64_t settingsVersion_ = 0;
   std::map<pid_t, Shepherd> shepherds_;
   std::vector<pid_t> idle_;
   std::map<ContainerId, pid_t> busy_;
   kj::Own<kj::PromiseFulfiller<void>> allGone_;
   Tasks tasks_;
 };
-
-// Kills whatever is left of the containers of a keeper that died together with its shepherds.
-void killOrphans(const NodeFolder& folder);
 
 }  // namespace heddle

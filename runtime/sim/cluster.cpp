@@ -309,4 +309,11 @@ Submission managed(const std::string& master) {
   return {.command = {{master}}, .size = {100, 128}};
 }
 
+Message drainRequest(const std::string& node, Duration deadline) {
+  return Message::build([&](Draft out) {
+    out.initDrainNode().setNode(node);
+    out.getDrainNode().setDeadlineMs(deadline.count());
+  });
+}
+
 }  // namespace heddle::sim

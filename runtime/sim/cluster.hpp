@@ -68,6 +68,9 @@ public:
   void crash(const std::string& processAndActor) { stage_.doomedActors.insert(processAndActor); }
   void skewClock(const std::string& process, Duration by) { stage_.skews[process] = by; }
   Network& network() { return stage_.network; }
+  Machine& machine(const std::string& node) {
+    return *std::ranges::find(machines_, node, &Machine::name);
+  }
   Disk& disk() { return *disk_; }
 
   // Starts a second manager while the first runs on, unaware, with the connections that it has.
@@ -115,6 +118,9 @@ private:
 
 // A batch of tasks that each run `command`, which is split at spaces.
 Submission batch(uint32_t tasks, const std::string& command);
+
+// For `call`. With a deadline of zero, there is none.
+Message drainRequest(const std::string& node, Duration deadline);
 
 // An application whose managed master is the program of this name.
 Submission managed(const std::string& master);

@@ -8,6 +8,15 @@ namespace {
 
 constexpr Duration kGrace{5000};
 
+Owned<wire::NodeSettings> settingsFor(wire::NodeSpec::Reader spec) {
+  return Owned<wire::NodeSettings>::build([&](auto out) {
+    auto gpus = out.initGpus(Resources::from(spec.getCapacity()).get(kGpu));
+    for (unsigned number = 0; number < gpus.size(); ++number) {
+      gpus.set(number, std::to_string(number));
+    }
+  });
+}
+
 }  // namespace
 
 Machine::Machine(Stage& stage, Checker& checker, const Programs& programs,
@@ -24,10 +33,11 @@ void Machine::start() {
   if (stage_.find(name_)) {
     return;
   }
-  const auto agent = Process::start(
-      stage_, name_, {{Address::kMain, "node", [this](Context& context) {
-                         return std::make_unique<node::Agent>(context, spec_, nodeKey_);
-                       }}});
+  const auto agent =
+      Process::start(stage_, name_, {{Address::kMain, "node", [this](Context& context) {
+                                        return std::make_unique<node::Agent>(
+                                            context, spec_, nodeKey_, settingsFor(*spec_));
+                                      }}});
   agent->onCrash = [this](const std::string& what) { recover(what); };
   agent->dial(keeperName(), wire::Role::KEEPER, identity(wire::Role::AGENT));
   agent->dial("manager", wire::Role::MANAGER, identity(wire::Role::NODE, name_));
@@ -45,16 +55,29 @@ void Machine::startKeeper() {
     killKeeper();
     recover(what);
   };
-  keeper->onLocalMessage = [this](const Message& order) {
-    if (order->isLaunch()) {
-      launch(order->getLaunch());
-    } else if (const auto found = running_.find(ContainerId::from(order->getStop().getContainer()));
-               found != running_.end()) {
-      const auto stop = order->getStop();
-      found->second->stop(Exit::imposed(stop.getReason(), str(stop.getDiagnostics())),
-                          Duration(stop.getGraceMs()));
-    }
-  };
+  keeper->onLocalMessage = [this](const Message& order) { obey(order); };
+}
+
+void Machine::obey(const Message& order) {
+  if (order->isLaunch()) {
+    launch(order->getLaunch());
+  } else if (order->isConfigure()) {
+    setSickness(sickness_);
+  } else if (const auto found = running_.find(ContainerId::from(order->getStop().getContainer()));
+             found != running_.end()) {
+    const auto stop = order->getStop();
+    found->second->stop(Exit::imposed(stop.getReason(), str(stop.getDiagnostics())),
+                        Duration(stop.getGraceMs()));
+  }
+}
+
+void Machine::setSickness(std::string sickness) {
+  sickness_ = std::move(sickness);
+  tellKeeper(Message::build([&](Draft out) { out.setSickness(sickness_); }));
+}
+
+void Machine::tellKeeper(const Message& news) {
+  stage_.processes.at(keeperName())->post(Address::kProcesses, news);
 }
 
 void Machine::recover(const std::string& what) {
@@ -83,12 +106,22 @@ void Machine::forEach(const std::function<void(Program&)>& action) {
 
 void Machine::launch(wire::Launch::Reader launch) {
   const auto container = launch.getGrant().getContainer();
-  const Report started = startedReport(container, stage_.wallClock(keeperName()));
+  const Report started = startedReport(launch, stage_.wallClock(keeperName()));
   const auto program = std::make_shared<Program>(
       stage_, launch, [this, started](const Exit& exit) { onEnded(started, exit); });
   running_.emplace(ContainerId::of(container), program);
   used_ += Resources::from(container.getSize());
   checker_.onStarted(*program, used_, Resources::from(spec_->getCapacity()));
+
+  const size_t gpusBefore = gpusInUse_.size();
+  std::ranges::copy(strings(launch.getGpus()), std::inserter(gpusInUse_, gpusInUse_.end()));
+  stage_.require(std::cmp_equal(gpusInUse_.size() - gpusBefore,
+                                Resources::from(container.getSize()).get(kGpu)),
+                 [&] { return name_ + " did not give a container GPUs of its own"; });
+  if (failsLaunches) {
+    program->end(Exit::imposed(wire::ExitReason::NODE_FAILED, "a simulated fault"));
+    return;
+  }
 
   const Command& command = program->command();
   const auto code = programs_.find(command.arguments.empty() ? "" : command.arguments.front());
@@ -109,11 +142,12 @@ void Machine::onEnded(const Report& started, const Exit& exit) {
   const ContainerId id = ContainerId::of(*started);
   running_.erase(id);
   used_ -= Resources::from(started->getContainer().getSize());
+  for (const auto gpu : started->getGpus()) {
+    gpusInUse_.erase(str(gpu));
+  }
   checker_.onEnded(id, exit);
   const Report ended = endedReport(started, exit, stage_.wallClock(keeperName()));
-  stage_.processes.at(keeperName())->post(Address::kProcesses, Message::build([&](Draft out) {
-                                            out.setContainerEnded(*ended);
-                                          }));
+  tellKeeper(Message::build([&](Draft out) { out.setContainerEnded(*ended); }));
 }
 
 }  // namespace heddle::sim

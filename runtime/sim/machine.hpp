@@ -15,6 +15,8 @@ public:
   // Starts the agent and the keeper, whichever is not running.
   void start();
   void killKeeper();
+  // As its health checks would report it. Empty: healthy.
+  void setSickness(std::string sickness);
 
   [[nodiscard]] size_t running() const { return running_.size(); }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -23,7 +25,11 @@ public:
   // Calls `action` on each running container.
   void forEach(const std::function<void(Program&)>& action);
 
+  bool failsLaunches = false;
+
 private:
+  void obey(const Message& order);
+  void tellKeeper(const Message& news);
   void startKeeper();
   void launch(wire::Launch::Reader launch);
   void onEnded(const Report& started, const Exit& exit);
@@ -37,6 +43,8 @@ private:
   std::string nodeKey_;
   std::map<ContainerId, std::shared_ptr<Program>> running_;
   Resources used_;
+  std::set<std::string> gpusInUse_;
+  std::string sickness_;
 };
 
 }  // namespace heddle::sim

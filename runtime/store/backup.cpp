@@ -142,11 +142,19 @@ void backUpStore(const Path& store, const Path& backup) {
   openInputs();
   {
     const Sqlite copy(draft, SQLITE_OPEN_READWRITE);
-    copy.run("CREATE TABLE inputs(name BLOB PRIMARY KEY, bytes BLOB NOT NULL)");
-    for (const auto& [name, file] : inputs) {
-      const std::string bytes = readAll(file, name, limits::kInputBytes);
-      Sqlite::Statement(copy, "INSERT INTO inputs VALUES(?, ?)").with(name, bytes).step();
-    }
+    copy.run("CREATE TABLE inputs(name BLOB NOT NULL, bytes BLOB NOT NULL)");
+    copy.transact([&] {
+      for (const auto& [name, file] : inputs) {
+        // In pieces, the last of them short, so that a file of any size takes little memory.
+        std::string piece;
+        uint64_t offset = 0;
+        do {
+          piece = readAt(file, offset, limits::kPageBytes);
+          offset += piece.size();
+          Sqlite::Statement(copy, "INSERT INTO inputs VALUES(?, ?)").with(name, piece).step();
+        } while (piece.size() == limits::kPageBytes);
+      }
+    });
   }
   requireSound(draft);
   syncPath(draft);
@@ -181,8 +189,15 @@ Restored restoreStore(const Path& backup, const Path& store, uint64_t now) {
     }
   }
   const Inputs inputs(store.parent_path());
-  for (Sqlite::Statement rows(source, "SELECT name, bytes FROM inputs"); rows.step();) {
-    replaceFile(inputs.pathOf(Path(rows.bytes(0)).filename()), rows.bytes(1));
+  inputs.eraseAllBut({});
+  for (Sqlite::Statement rows(source, "SELECT name, bytes FROM inputs ORDER BY rowid");
+       rows.step();) {
+    const Path path = inputs.pathOf(Path(rows.bytes(0)).filename());
+    const Fd file = openFile(path, O_WRONLY | O_CREAT | O_APPEND);
+    const bool isLast = rows.bytes(1).size() < limits::kPageBytes;
+    if (!writeAll(file, rows.bytes(1)) || (isLast && fdatasync(file) < 0)) {
+      throwSystemError("write " + path.string());
+    }
   }
   syncPath(inputs.pathOf(""));
   fs::rename(draft, store);

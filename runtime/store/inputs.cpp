@@ -20,9 +20,6 @@ void Inputs::upload(const std::string& name, uint64_t offset, std::string_view b
   if (offset > limits::kInputBytes || offset + bytes.size() > limits::kInputBytes) {
     throw Error("the input is larger than {} MiB; split it", limits::kInputBytes / limits::kMib);
   }
-  if (offset == 0) {
-    dropAbandonedUploads();
-  }
   const Fd file = openFile(uploads_ / name, O_WRONLY | O_CREAT);
   if (lseek(file, 0, SEEK_END) < static_cast<off_t>(offset)) {
     throw Error("the manager lost the start of the input; submit it again");
@@ -32,6 +29,13 @@ void Inputs::upload(const std::string& name, uint64_t offset, std::string_view b
     dropUpload(name);
     throw Error("not submitted: the manager cannot store the input in {}: {}", uploads_.string(),
                 cause);
+  }
+}
+
+void Inputs::adoptUpload(const std::string& name, const Path& file) const {
+  fs::last_write_time(file, fs::file_time_type::clock::now());
+  if (link(file.c_str(), (uploads_ / name).c_str()) < 0 && errno != EEXIST) {
+    throwSystemError("store a file in " + uploads_.string());
   }
 }
 

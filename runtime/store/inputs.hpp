@@ -8,13 +8,16 @@
 
 namespace heddle {
 
-// The files that hold batches' lines. One is uploaded, kept by the commit that accepts its
+// Batches' lines and shipped files. One is uploaded, kept by the commit that accepts its
 // submission, and erased when that finishes.
 class Inputs {
 public:
   explicit Inputs(const Path& folder);
 
   void upload(const std::string& name, uint64_t offset, std::string_view bytes) const;
+  // Takes a whole file, which must be on disk already, as an upload.
+  void adoptUpload(const std::string& name, const Path& file) const;
+  void dropAbandonedUploads() const;
 
   // Before and after the commit. The upload stays in between, so a failed submit can be repeated.
   void keep(const std::string& name) const;
@@ -31,8 +34,6 @@ private:
     uint32_t line = 0;
     std::streamoff offset = 0;
   };
-
-  void dropAbandonedUploads() const;
 
   Path uploads_;
   Path kept_;

@@ -138,10 +138,13 @@ void SqliteDatabase::scan(const std::string& from, const std::string& until, con
 
 std::set<std::string> inputsInUse(const std::vector<Record>& live) {
   std::set<std::string> names;
+  wire::AppRecord::Reader app;  // A spec follows its application's record.
   for (const Record& record : live) {
-    if (record->isApp() && record->getApp().getReport().getFinishedAt() == 0) {
-      names.insert(keys::input(view(record->getApp().getReport().getUser()),
-                               view(record->getApp().getSubmitKey())));
+    if (record->isApp()) {
+      app = record->getApp();
+    } else if (record->isSpec()) {
+      names.merge(keys::inputsOf(record->getSpec(), view(app.getReport().getUser()),
+                                 view(app.getSubmitKey())));
     }
   }
   return names;

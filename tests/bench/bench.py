@@ -1,5 +1,6 @@
 """Measures real clusters against Heddle's targets. Every run checks its own results."""
 import contextlib
+import hashlib
 import os
 import statistics
 import subprocess
@@ -7,7 +8,7 @@ import sys
 import tempfile
 import time
 
-from harness import BUILD, Cluster, kill9, read_proc
+from harness import BUILD, Cluster, kill9, living, read_proc
 
 ROUNDS = 9
 
@@ -56,16 +57,72 @@ def bench_tasks():
         one = [milliseconds(lambda: run(cluster, "heddle", "run", "--", "true"))
                for _ in range(3 * ROUNDS)]
         show("run -- true", statistics.median(one), "ms", 100)
-        ours, floor = [], []
-        for _ in range(ROUNDS):
-            ours.append(milliseconds(
-                lambda: run(cluster, "heddle", "run", "--array", "1-500", "--", "true")))
-            floor.append(milliseconds(
-                lambda: run(cluster, "xargs", "-P16", "-n1", "true", input=b"x\n" * 500)))
-        assert cluster.json("apps")[-1]["tasks"]["succeeded"] == 500
-        ours, floor = statistics.median(ours), statistics.median(floor)
-        show(f"500 tasks on 16 slots: {ours:.0f} ms, over xargs -P16's {floor:.0f} ms",
-             ours / floor, "times", 3)
+        for tasks in (500, 5000):
+            ours, floor = [], []
+            for _ in range(ROUNDS if tasks == 500 else 5):
+                ours.append(milliseconds(
+                    lambda: run(cluster, "heddle", "run", "--array", f"1-{tasks}", "--", "true")))
+                floor.append(milliseconds(
+                    lambda: run(cluster, "xargs", "-P16", "-n1", "true", input=b"x\n" * tasks)))
+            assert cluster.json("apps")[-1]["tasks"]["succeeded"] == tasks
+            ours, floor = statistics.median(ours), statistics.median(floor)
+            show(f"{tasks} tasks on 16 slots, {cluster.json('nodes')[0]['limits']}: {ours:.0f} ms "
+                 f"over xargs' {floor:.0f}", ours / floor, "times", 1.5)
+
+
+def mebibytes(pid, field):
+    """Of a process's status; zero once it has gone."""
+    return int(read_proc(pid, "status").partition(field.encode() + b":")[2].split(b"kB")[0]
+               or 0) / 1024
+
+
+def bench_shipping():
+    with temporary_cluster() as cluster:
+        cluster.up()
+        digest = hashlib.sha256()
+        with open(cluster.folder / "large", "wb") as file:
+            for _ in range(1024):
+                block = os.urandom(2**20)
+                digest.update(block)
+                file.write(block)
+        for when in ("the first time", "again"):
+            start, most = time.perf_counter(), 0
+            client = cluster.start("run", "--file", "large", "--", "sha256sum", "large")
+            while client.poll() is None:
+                most = max(most, *(mebibytes(pid, "VmHWM") for pid in living()
+                                   if str(cluster.home).encode() in
+                                   read_proc(pid, "environ") + read_proc(pid, "cmdline")))
+                time.sleep(0.05)
+            assert client.stdout.read().split()[0] == digest.hexdigest()
+            show(f"ship 1 GiB and hash it, {when}", time.perf_counter() - start, "s")
+            show("the largest process meanwhile", most, "MiB", 100)
+
+
+def bench_leftovers():
+    with temporary_cluster() as cluster:
+        cluster.up(cores=16, memory="16G",
+                   config='[node]\nlog_age = "8s"\ncheck_interval = "3s"')
+        daemons = {"agent": cluster.pid("node-1"), "keeper": cluster.keeper("node-1")}
+        node = cluster.home / "nodes/node-1"
+        cgroups = (node / "keeper.mark").read_text().splitlines()[1:]
+
+        def descriptors():
+            return sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in daemons.values())
+        before, sizes = descriptors(), []
+        for _ in range(3):
+            output = cluster.ok("run", "--array", "1-10000", "--", "sh", "-c",
+                                "echo x; : >$TMPDIR/x")
+            assert output == "x\n" * 10_000
+            sizes.append({name: mebibytes(pid, "VmRSS") for name, pid in daemons.items()})
+        for name in daemons:
+            show(f"{name}'s growth from 10,000 to 30,000 tasks", sizes[2][name] - sizes[0][name],
+                 "MiB", 1)
+        time.sleep(15)
+        left = {"descriptors": descriptors() - before, "logs": len(os.listdir(node / "logs")),
+                "folders": len(os.listdir(cluster.home / "work/node-1")),
+                "cgroups": sum(len(next(os.walk(cgroup))[1]) for cgroup in cgroups)}
+        assert all(count <= 0 for count in left.values()), left
+        show("descriptors, logs, folders and cgroups left", max(left.values()), "")
 
 
 def cpu_seconds(pid):

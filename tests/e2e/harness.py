@@ -21,6 +21,7 @@ class Cluster:
             "PATH": f"{programs}:{programs}/tests:/usr/bin:/bin",
             "HEDDLE_HOME": str(self.home),
             "LANG": "C.UTF-8",
+            "CUDA_VISIBLE_DEVICES": "",
         }
         self.children = []
 
@@ -123,6 +124,14 @@ def read_proc(pid, name):
         return pathlib.Path(f"/proc/{pid}/{name}").read_bytes()
     except OSError:
         return b""
+
+
+def cgroup_of(controller, pid="self"):
+    """Its folder in v1's hierarchy for that controller, or else in v2's."""
+    for line in read_proc(pid, "cgroup").decode().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controller in controllers.split(",") or not controllers:
+            return pathlib.Path("/sys/fs/cgroup", controllers, path[1:])
 
 
 def is_alive(pid):

@@ -114,11 +114,35 @@ void changeQueues(Run& run) {
       [](const Message&) {});
 }
 
+void resumeNode(Run& run, const std::string& node) {
+  run.cluster.callLater(Message::build([&](Draft out) { out.setResumeNode(node); }),
+                        [&run, node](const Message& answer) {
+                          if (answer->isRefused()) {
+                            run.cluster.timeline().after(Duration(1000),
+                                                         [&run, node] { resumeNode(run, node); });
+                          }
+                        });
+}
+
+void closeANode(Run& run) {
+  const std::string node = run.anyNode();
+  if (run.oneIn(2)) {
+    run.cluster.machine(node).setSickness("a simulated sickness");
+    run.cluster.timeline().after(outage(run),
+                                 [&run, node] { run.cluster.machine(node).setSickness(""); });
+    return;
+  }
+  run.cluster.callLater(
+      sim::drainRequest(node, Duration(run.between(0, 3000))), [&run, node](const Message&) {
+        run.cluster.timeline().after(outage(run), [&run, node] { resumeNode(run, node); });
+      });
+}
+
 }  // namespace
 
 void injectRandomFault(Run& run) {
   constexpr int64_t kHourMs = 3'600'000;
-  switch (run.between(0, 18)) {
+  switch (run.between(0, 20)) {
     case 0:
     case 1: crashAnActor(run); break;
     case 2:
@@ -137,6 +161,8 @@ void injectRandomFault(Run& run) {
     case 12:
     case 13:
     case 14: changeQueues(run); break;
+    case 15:
+    case 16: closeANode(run); break;
     default: killSomething(run);
   }
 }

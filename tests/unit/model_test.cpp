@@ -68,7 +68,7 @@ TEST_CASE("a node starts a container once, and only with a token made for this n
   const Address keeper{21};
   agent.deliver(manager, *openedBy(*identity(wire::Role::MANAGER)));
   agent.deliver(keeper, *openedBy(*identity(wire::Role::KEEPER)));
-  agent.deliver(keeper, *Message::build([](Draft out) { out.initContainers(0); }));
+  agent.deliver(keeper, *Message::build([](Draft out) { out.initInventory(); }));
   agent.deliver(manager, *Message::build([](Draft out) { out.setNodeRegistered(); }));
   const auto launch = [&](uint64_t number, const char* node) {
     const auto container =

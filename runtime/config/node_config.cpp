@@ -1,0 +1,74 @@
+#include "runtime/config/node_config.hpp"
+
+#include "actors/model/owned.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/config/units.hpp"
+
+namespace heddle {
+namespace {
+
+uint64_t asMilliseconds(const toml::node& value) {
+  return parseDuration(asText(value)).count();
+}
+
+int64_t asMib(const toml::node& value) {
+  return parseMemoryMib(asText(value));
+}
+
+int64_t asLogMib(const toml::node& value) {
+  constexpr int64_t kLeast = 3;  // A log's first part, its last, and the one being written.
+  if (asMib(value) < kLeast) {
+    throw Error("this is too small; give {}M or more", kLeast);
+  }
+  return asMib(value);
+}
+
+std::vector<std::string> asCommand(const toml::node& value) {
+  auto words = value.is_array() ? asTexts(value) : std::vector{asText(value)};
+  if (words.empty() || words[0].empty() ||
+      (!value.is_array() && words[0].find(' ') != words[0].npos)) {
+    throw Error(R"(a command never passes through a shell; write it like ["program", "argument"])");
+  }
+  return words;
+}
+
+void readFetchers(const TomlSection& fetch, wire::NodeSettings::Builder out) {
+  const auto schemes = fetch.keys();
+  auto fetchers = out.initFetchers(schemes.size());
+  for (unsigned index = 0; index < schemes.size(); ++index) {
+    fetch.with(schemes[index], [&](auto& value) {
+      const std::string scheme = schemeOf(schemes[index] + ":");
+      if (scheme.size() != schemes[index].size() || scheme.empty()) {
+        throw Error("this is not a URL scheme; write it like hdfs, with no colon");
+      }
+      const auto command = asCommand(value);
+      fetchers[index].setScheme(scheme);
+      copyInto(fetchers[index].initCommand(command.size()), command);
+    });
+  }
+}
+
+}  // namespace
+
+void readNodeSettings(const TomlSection& node, wire::NodeSettings::Builder out) {
+  node.allowOnly({"cap_cores", "processes", "log_size", "log_age", "cache_size", "min_free_disk",
+                  "check_interval", "health_script", "health_timeout", "fetch"});
+  node.with("cap_cores", [&](auto& value) { out.setCapCores(asFlag(value)); });
+  node.with("processes", [&](auto& value) { out.setProcesses(asPositive(value)); });
+  node.with("log_size", [&](auto& value) { out.setLogMib(asLogMib(value)); });
+  node.with("log_age", [&](auto& value) { out.setLogAgeMs(asMilliseconds(value)); });
+  node.with("cache_size", [&](auto& value) { out.setCacheMib(asMib(value)); });
+  node.with("min_free_disk", [&](auto& value) { out.setMinFreeMib(asMib(value)); });
+  node.with("check_interval", [&](auto& value) { out.setCheckIntervalMs(asMilliseconds(value)); });
+  node.with("health_timeout", [&](auto& value) { out.setHealthTimeoutMs(asMilliseconds(value)); });
+  node.with("health_script", [&](auto& value) {
+    const auto command = asCommand(value);
+    if (!command[0].starts_with('/') && command[0].find('/') != command[0].npos) {
+      throw Error("a node has no current folder; give the script's full path");
+    }
+    copyInto(out.initHealthScript(command.size()), command);
+  });
+  readFetchers(node.section("fetch"), out);
+}
+
+}  // namespace heddle

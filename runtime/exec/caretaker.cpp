@@ -1,0 +1,96 @@
+#include "runtime/exec/caretaker.hpp"
+
+#include <csignal>
+
+#include <unistd.h>
+
+#include "actors/model/text.hpp"
+#include "runtime/exec/housekeeping.hpp"
+#include "runtime/exec/subprocess.hpp"
+#include "runtime/net/frame.hpp"
+#include "runtime/net/sockets.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr uint64_t kLongestExpiryPauseMs = 3'600'000;
+constexpr std::chrono::minutes kDiskPatience{5};
+
+Message verdict(const std::string& sickness) {
+  return Message::build([&](Draft out) { out.setSickness(clipped(sickness)); });
+}
+
+[[noreturn]] void keepHouse(int keeperSocket, const Housekeeping& round, bool expires) {
+  detachFromKeeper(keeperSocket, "heddle-checks");
+  std::string sickness;
+  try {
+    if (expires) {
+      round.expire();
+    }
+    sickness = round.sickness();
+  } catch (const std::exception& error) {
+    sickness = error.what();
+  }
+  std::ignore = writeFrame(kKeeperSocket, verdict(sickness));
+  _exit(0);
+}
+
+}  // namespace
+
+void Caretaker::configure(const Owned<wire::NodeSettings>& settings) {
+  stop();
+  settings_ = settings;
+  nextExpiry_ = loop_.timer().now();
+  rounds_ = makeRounds().eagerlyEvaluate(nullptr);
+}
+
+void Caretaker::stop() {
+  rounds_ = nullptr;
+  if (worker_) {
+    worker_->signal(SIGKILL);
+  }
+}
+
+kj::Promise<void> Caretaker::makeRounds() {
+  return kj::evalLater([this] { return makeRound(); })
+      .catch_([this](kj::Exception&& why) { report("it cannot be checked: " + describe(why)); })
+      .then([this] {
+        return loop_.after(std::chrono::milliseconds(settings_->getCheckIntervalMs()));
+      })
+      .then([this] { return makeRounds(); });
+}
+
+kj::Promise<void> Caretaker::makeRound() {
+  // Expiry reads every log's age, so it is done less often.
+  const bool expires = loop_.timer().now() >= nextExpiry_;
+  if (expires) {
+    nextExpiry_ = loop_.timer().now() +
+                  std::min(kLongestExpiryPauseMs, settings_->getLogAgeMs() / 10) * kj::MILLISECONDS;
+  }
+  auto sockets = socketPair();
+  const pid_t pid = check(fork(), "create a process");
+  if (pid == 0) {
+    keepHouse(sockets.theirs, {folder_, *settings_, shepherds_.running(), shepherds_.mark()},
+              expires);
+  }
+  worker_ = Process::open(pid);
+  auto connection = adoptSocket(loop_, std::move(sockets.ours));
+  auto answered = connection->serve([this](const Message& news) -> kj::Promise<void> {
+    onNews_(news);
+    return kj::READY_NOW;
+  });
+  // A process that waits for a dead disk cannot be killed, so no second one is sent after it.
+  auto late =
+      loop_.after(kDiskPatience + std::chrono::milliseconds(settings_->getHealthTimeoutMs()))
+          .then([this]() -> kj::Promise<void> {
+            report("its disk check hangs");
+            return kj::NEVER_DONE;
+          });
+  return answered.ignoreResult().exclusiveJoin(std::move(late)).attach(std::move(connection));
+}
+
+void Caretaker::report(const std::string& sickness) const {
+  onNews_(verdict(sickness));
+}
+
+}  // namespace heddle

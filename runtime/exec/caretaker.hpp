@@ -1,0 +1,34 @@
+#pragma once
+
+#include "runtime/exec/process.hpp"
+#include "runtime/exec/shepherds.hpp"
+
+namespace heddle {
+
+// Runs the keeper's rounds of housekeeping, and reports each verdict as `sickness`.
+class Caretaker {
+public:
+  Caretaker(EventLoop& loop, const NodeFolder& folder, const Shepherds& shepherds,
+            Shepherds::OnNews onNews)
+      : loop_(loop), folder_(folder), shepherds_(shepherds), onNews_(std::move(onNews)) {}
+
+  // Begins a round at once.
+  void configure(const Owned<wire::NodeSettings>& settings);
+  void stop();
+
+private:
+  kj::Promise<void> makeRounds();
+  kj::Promise<void> makeRound();
+  void report(const std::string& sickness) const;
+
+  EventLoop& loop_;
+  const NodeFolder& folder_;
+  const Shepherds& shepherds_;
+  Shepherds::OnNews onNews_;
+  Owned<wire::NodeSettings> settings_;
+  kj::TimePoint nextExpiry_ = kj::origin<kj::TimePoint>();
+  std::optional<Process> worker_;
+  kj::Promise<void> rounds_ = nullptr;
+};
+
+}  // namespace heddle

@@ -1,0 +1,102 @@
+#include "runtime/exec/file_cache.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/exec/folders.hpp"
+
+namespace heddle {
+namespace {
+
+// Written last, and holds the entry's size.
+constexpr const char* kSeal = "seal";
+
+// Closed if the entry is in use and `how` says not to wait, or if it has been dropped meanwhile.
+Fd takeEntry(const Path& entry, int how) {
+  Fd folder(open(entry.c_str(), O_RDONLY | O_CLOEXEC));
+  if (folder.get() < 0 && errno != ENOENT) {
+    throwSystemError("open " + entry.string());
+  }
+  struct stat status{};
+  const bool taken =
+      ::flock(folder, how) == 0 && fstat(folder, &status) == 0 && status.st_nlink > 0;
+  return taken ? std::move(folder) : Fd();
+}
+
+// A container's user owns its files, and so can write to them through its links after a chmod.
+bool isIntact(const Path& entry) {
+  std::error_code unsealed;
+  const auto sealedAt = std::filesystem::last_write_time(entry / kSeal, unsealed);
+  return !unsealed &&
+         std::ranges::none_of(std::filesystem::recursive_directory_iterator(entry / "content"),
+                              [&](const auto& file) {
+                                const auto status = file.symlink_status();
+                                const auto mode = static_cast<mode_t>(status.permissions());
+                                return is_regular_file(status) &&
+                                       ((mode & 0666) != 0444 || file.last_write_time() > sealedAt);
+                              });
+}
+
+void seal(const Path& entry) {
+  uint64_t bytes = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(entry)) {
+    struct stat status{};
+    lstat(file.path().c_str(), &status);
+    bytes += std::max(status.st_size, status.st_blocks * 512);
+  }
+  overwrite(entry / kSeal, std::to_string(bytes));
+}
+
+}  // namespace
+
+bool FileCache::use(const std::string& key, const Step& fill, const Step& take) const {
+  const Path entry = folder_ / key;
+  Fd turn;
+  while (turn.get() < 0) {
+    makeFolder(folder_, kPrivateFolder);
+    makeFolder(entry, kPrivateFolder);
+    turn = takeEntry(entry, LOCK_EX);
+  }
+  const bool fills = !isIntact(entry);
+  if (fills) {
+    emptyFolder(entry);
+    try {
+      fill(entry);
+    } catch (const std::exception&) {
+      emptyFolder(entry);
+      rmdir(entry.c_str());
+      throw;
+    }
+    seal(entry);
+  }
+  futimens(turn, nullptr);
+  take(entry);
+  return fills;
+}
+
+void FileCache::trim(uint64_t capacityBytes, std::filesystem::file_time_type cutoff) const {
+  std::multimap<std::filesystem::file_time_type, Path, std::greater<>> newestFirst;
+  std::error_code gone;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, gone)) {
+    newestFirst.emplace(entry.last_write_time(gone), entry.path());
+  }
+  uint64_t keptBytes = 0;
+  for (const auto& [usedAt, entry] : newestFirst) {
+    uint64_t bytes = 0;
+    const bool sealed = static_cast<bool>(std::ifstream(entry / kSeal) >> bytes);
+    if (sealed && usedAt >= cutoff && keptBytes + bytes <= capacityBytes) {
+      keptBytes += bytes;
+    } else if (const Fd turn = takeEntry(entry, LOCK_EX | LOCK_NB); turn.get() >= 0) {
+      unlink((entry / kSeal).c_str());
+      emptyFolder(entry);
+      rmdir(entry.c_str());
+    }
+  }
+}
+
+}  // namespace heddle

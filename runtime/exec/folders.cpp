@@ -1,0 +1,91 @@
+#include "runtime/exec/folders.hpp"
+
+#include <csignal>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <absl/strings/numbers.h>
+
+#include "runtime/auth/authority.hpp"
+#include "runtime/exec/subprocess.hpp"
+#include "runtime/net/logging.hpp"
+
+namespace heddle {
+namespace {
+
+// True if it is a folder with something in it, which can now be read and moved.
+bool removeOrOpen(const Path& path) {
+  if (remove(path.c_str()) == 0) {
+    return false;
+  }
+  if (errno != ENOTEMPTY) {  // A mount point is busy, not full.
+    throwSystemError("remove " + path.string());
+  }
+  chmod(path.c_str(), kPrivateFolder);
+  return true;
+}
+
+void removePrivateFolder(const Path& path, const Account& user) noexcept {
+  try {
+    if (rmdir(path.c_str()) < 0 && errno != ENOENT) {
+      runAs(user, [&] { emptyFolder(path); });
+      std::filesystem::remove(path);
+    }
+  } catch (const std::exception& error) {
+    log(Level::kWarning, "keeper", error.what());
+  }
+}
+
+}  // namespace
+
+PrivateFolder::PrivateFolder(const Path& parent, const Account& user) : user_(user) {
+  // Short, because programs put sockets in TMPDIR, and a socket's path has 107 bytes.
+  std::string name = parent / fmt::format("{}-XXXXXX", getpid());
+  if (mkdtemp(name.data()) == nullptr) {
+    throwSystemError("create a folder in " + parent.string());
+  }
+  path_ = name;
+  if (user.uid != geteuid()) {
+    check(chown(name.c_str(), user.uid, user.gid), "give a folder to " + user.name);
+  }
+}
+
+PrivateFolder::~PrivateFolder() {
+  removePrivateFolder(path_, user_);
+}
+
+void removeAbandonedFolders(const Path& parent) {
+  for (const auto& entry : std::filesystem::directory_iterator(parent)) {
+    const std::string name = entry.path().filename();
+    struct stat status{};
+    if (pid_t maker = 0; absl::SimpleAtoi(name.substr(0, name.find('-')), &maker) &&
+                         kill(maker, 0) < 0 && lstat(entry.path().c_str(), &status) == 0) {
+      removePrivateFolder(entry.path(), accountOf(status.st_uid));
+    }
+  }
+}
+
+// Subfolders are moved up to the top, so no path grows long and no descriptors pile up.
+void emptyFolder(const Path& folder) {
+  chmod(folder.c_str(), kPrivateFolder);
+  std::vector<Path> pending(std::filesystem::directory_iterator(folder), {});
+  while (!pending.empty()) {
+    const Path path = std::move(pending.back());
+    pending.pop_back();
+    if (removeOrOpen(path)) {
+      for (const auto& entry : std::filesystem::directory_iterator(path)) {
+        if (removeOrOpen(entry.path())) {
+          std::filesystem::rename(entry.path(), pending.emplace_back(folder / randomHex(32)));
+        }
+      }
+      std::filesystem::remove(path);
+    }
+  }
+}
+
+uint64_t usualReserve(uint64_t diskBytes) {
+  return std::min<uint64_t>(1024 * limits::kMib, diskBytes / 20);
+}
+
+}  // namespace heddle

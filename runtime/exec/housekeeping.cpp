@@ -1,0 +1,131 @@
+#include "runtime/exec/housekeeping.hpp"
+
+#include <map>
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <absl/strings/ascii.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/exec/file_cache.hpp"
+#include "runtime/exec/folders.hpp"
+#include "runtime/exec/subprocess.hpp"
+
+namespace heddle {
+namespace {
+
+using FileTime = std::filesystem::file_time_type;
+
+// Even on a full disk, whoever waits for a container's output has this long to fetch it.
+constexpr std::chrono::minutes kShortestLogStay{10};
+
+struct ContainerLogs {
+  FileTime written = FileTime::min();
+  std::vector<Path> files;
+};
+
+}  // namespace
+
+template <class Wanted>
+void Housekeeping::removeLogsOlderThan(std::chrono::milliseconds age, const Wanted& wanted) const {
+  // Never less, or a container that started after `running` was drawn up could lose its log.
+  const FileTime cutoff =
+      FileTime::clock::now() - std::max<std::chrono::milliseconds>(age, std::chrono::seconds(1));
+  std::map<std::string, ContainerLogs> byContainer;
+  std::error_code gone;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.logs(), gone)) {
+    const std::string name = entry.path().filename();
+    if (const std::string id = name.substr(0, name.find('.')); !running.contains(id)) {
+      ContainerLogs& logs = byContainer[id];
+      logs.written = std::max(logs.written, entry.last_write_time(gone));
+      logs.files.push_back(entry.path());
+    }
+  }
+  std::multimap<FileTime, const ContainerLogs*> oldestFirst;
+  for (const auto& [id, logs] : byContainer) {
+    oldestFirst.emplace(logs.written, &logs);
+  }
+  for (const auto& [written, logs] : oldestFirst) {
+    if (written >= cutoff || !wanted()) {
+      return;
+    }
+    for (const Path& file : logs->files) {
+      unlink(file.c_str());
+    }
+  }
+}
+
+void Housekeeping::expire() const {
+  const std::chrono::milliseconds age(settings.getLogAgeMs());
+  removeLogsOlderThan(age, [] { return true; });
+  FileCache(folder.cache())
+      .trim(settings.getCacheMib() * limits::kMib, FileTime::clock::now() - age);
+}
+
+std::string Housekeeping::sickness() const {
+  const std::string disks = checkDisks();
+  return disks.empty() && settings.hasHealthScript() ? runScript() : disks;
+}
+
+std::string Housekeeping::checkDisks() const {
+  for (const Path& path : {folder.work(), folder.logs()}) {
+    if (access(path.c_str(), W_OK | X_OK) < 0 || !std::filesystem::is_directory(path)) {
+      return fmt::format("cannot write to {}: {}", path.string(), errnoText());
+    }
+  }
+  removeAbandonedFolders(folder.work());
+  const auto shortage = [this] {
+    const std::string work = shortageAt(folder.work());
+    return work.empty() ? shortageAt(folder.logs()) : work;
+  };
+  if (!shortageAt(folder.work()).empty()) {
+    FileCache(folder.cache()).trim(0);
+  }
+  if (!shortageAt(folder.logs()).empty()) {
+    removeLogsOlderThan(kShortestLogStay, [this] { return !shortageAt(folder.logs()).empty(); });
+  }
+  return shortage();
+}
+
+std::string Housekeeping::shortageAt(const Path& path) const {
+  constexpr uint64_t kFewestInodes = 100;
+  struct statvfs disk{};
+  check(statvfs(path.c_str(), &disk), "measure the disk of " + path.string());
+  const uint64_t least = settings.getMinFreeMib() > 0 ? settings.getMinFreeMib() * limits::kMib
+                                                      : usualReserve(disk.f_blocks * disk.f_frsize);
+  if (disk.f_bavail * disk.f_frsize < least) {
+    return fmt::format("the disk of {} has less than {} free (node.min_free_disk)", path.string(),
+                       bytesText(least));
+  }
+  const bool lacksInodes = disk.f_files > 0 && disk.f_favail < kFewestInodes;
+  return lacksInodes ? fmt::format("the disk of {} can hold no more files", path.string()) : "";
+}
+
+std::string Housekeeping::runScript() const {
+  Command command{strings(settings.getHealthScript()), basicEnvironment(ownAccount()), "/",
+                  std::chrono::milliseconds(settings.getHealthTimeoutMs())};
+  command.environment.insert(
+      command.environment.end(),
+      {"PATH=" + environmentValue("PATH"), "HEDDLE_NODE=" + folder.root.filename().string(), mark});
+  std::string output = "\n";
+  try {
+    const Exit exit = runTool({command, ownAccount()}, [&](std::string_view chunk) {
+      output += chunk.substr(0, limits::kMib - output.size());
+    });
+    // A script written for YARN exits 0, and prints a line that starts with ERROR.
+    if (const size_t at = output.find("\nERROR"); at != std::string::npos) {
+      return "its health script says: " + output.substr(at + 1, output.find('\n', at + 1) - at - 1);
+    }
+    absl::StripAsciiWhitespace(&output);
+    return exit.succeeded()
+               ? ""
+               : fmt::format("its health script {}{}{}", exit.text(), output.empty() ? "" : ": ",
+                             output.substr(startOfLastLines(output, 1)));
+  } catch (const Error& error) {
+    return fmt::format("its health script failed: {}", error.what());
+  }
+}
+
+}  // namespace heddle

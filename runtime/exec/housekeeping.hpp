@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+
+#include "runtime/config/home.hpp"
+#include "schema/config.capnp.h"
+
+namespace heddle {
+
+// One round of looking after a node. It may take long, so it has a process of its own.
+struct Housekeeping {
+  const NodeFolder& folder;
+  wire::NodeSettings::Reader settings;
+  std::set<std::string> running;  // Containers' ids.
+  std::string mark;
+
+  // Removes the logs and cached files that have had their time.
+  void expire() const;
+  // Why the node should take no work, or nothing. It makes room on a full disk before it says so.
+  [[nodiscard]] std::string sickness() const;
+
+private:
+  [[nodiscard]] std::string checkDisks() const;
+  [[nodiscard]] std::string shortageAt(const Path& path) const;
+  [[nodiscard]] std::string runScript() const;
+  // Oldest first, for as long as `wanted` says so.
+  template <class Wanted>
+  void removeLogsOlderThan(std::chrono::milliseconds age, const Wanted& wanted) const;
+};
+
+}  // namespace heddle

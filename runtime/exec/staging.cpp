@@ -1,0 +1,197 @@
+#include "runtime/exec/staging.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <kj/encoding.h>
+
+#include "actors/appmaster/batch_command.hpp"
+#include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/exec/archive.hpp"
+#include "runtime/exec/digest.hpp"
+#include "runtime/exec/file_cache.hpp"
+#include "runtime/exec/subprocess.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr const char* kLoneFile = "file";
+
+std::vector<std::string> builtInFetcher(const std::string& scheme, const std::string& url) {
+  if (scheme == "http" || scheme == "https") {
+    return {"curl",
+            "--silent",
+            "--show-error",
+            "--fail",
+            "--location",
+            "--globoff",
+            "--proto-redir",
+            scheme == "https" ? "=https" : "=http,https",
+            "--speed-time",
+            "60",
+            url};
+  }
+  if (scheme != "file") {
+    throw Error("this node has no command for {0}: URLs; set node.fetch.{0}", scheme);
+  }
+  std::string path = url.substr(scheme.size() + 1);
+  for (const std::string_view host : {"///", "//localhost/"}) {
+    path.erase(0, path.starts_with(host) ? host.size() - 1 : 0);
+  }
+  if (!path.starts_with('/') || path.starts_with("//")) {
+    throw Error("a file: URL names a full path on the node; write it like file:///data/input");
+  }
+  return {"cat", kj::decodeUriComponent(kj::StringPtr(path.c_str())).cStr()};
+}
+
+// One shipped file, on its way through the cache.
+class Delivery {
+public:
+  Delivery(const Staging& staging, wire::ShippedFile::Reader file)
+      : staging_(staging),
+        file_(file),
+        user_(staging.container.user),
+        capacityBytes_(staging.settings.getCacheMib() * limits::kMib),
+        limitBytes_(std::min(capacityBytes_, limits::kShippedBytes)) {}
+
+  void run() const {
+    const FileCache cache(staging_.node.cache());
+    if (cache.use(
+            key(), [this](const Path& entry) { fill(entry); },
+            [this](const Path& entry) { asUserIn(entry, [this] { place(); }); })) {
+      cache.trim(capacityBytes_);
+    }
+  }
+
+private:
+  // Users share nothing. What is behind a URL may change, so each application fetches its own.
+  [[nodiscard]] std::string key() const {
+    const AppId app = ContainerId::of(staging_.launch.getGrant().getContainer()).app;
+    return Digest()
+        .add(fmt::format(
+            "{} {} {} {}", user_.uid, file_.getUnpack(), file_.getExecutable(),
+            file_.isDigest() ? str(file_.getDigest()) : app.text() + " " + str(file_.getUrl())))
+        .hex();
+  }
+
+  // A command that writes the file to its stdout.
+  [[nodiscard]] Start fetcher() const {
+    const int err = staging_.container.err;
+    if (file_.isDigest()) {
+      const std::string name =
+          keys::shippedFile(view(staging_.launch.getInput()), view(file_.getDigest()));
+      return {{{"/proc/self/exe", "download", staging_.node.root},
+               {fmt::format("{}={}", kDownloadVariable, name)},
+               "/"},
+              ownAccount(),
+              -1,
+              err};
+    }
+    const std::string url = str(file_.getUrl());
+    Command command{{}, staging_.container.command.environment, staging_.destination};
+    for (const auto configured : staging_.settings.getFetchers()) {
+      if (view(configured.getScheme()) == schemeOf(url)) {
+        command.arguments = withLine(strings(configured.getCommand()), url);
+        return {command, user_, -1, err};
+      }
+    }
+    command.arguments = builtInFetcher(schemeOf(url), url);
+    return {command, user_, -1, err};
+  }
+
+  void download(int target) const {
+    uint64_t bytes = 0;
+    const Start start = fetcher();
+    const Exit exit = runTool(start, [&](std::string_view chunk) {
+      bytes += chunk.size();
+      if (bytes > limitBytes_) {
+        throw Error("it is larger than the limit of {}{}", bytesText(limitBytes_),
+                    limitBytes_ == capacityBytes_ ? "; raise node.cache_size" : "; split it");
+      }
+      if (!writeAll(target, chunk)) {
+        throwSystemError("store it in " + staging_.node.cache().string());
+      }
+    });
+    if (!exit.succeeded()) {
+      throw Error("{} {}; its stderr says why",
+                  file_.isDigest() ? "the download" : start.command.arguments.front(), exit.text());
+    }
+  }
+
+  void fill(const Path& entry) const {
+    const Path content = entry / "content";
+    const Path fetched = file_.getUnpack() ? entry / "archive" : content / kLoneFile;
+    makeFolder(content, kPrivateFolder);
+    const Fd file = openFile(fetched, O_RDWR | O_CREAT | O_EXCL);
+    download(file);
+    check(fchmod(file, file_.getExecutable() ? 0555 : 0444), "protect it");
+    if (user_.uid != geteuid()) {
+      check(fchown(file, user_.uid, user_.gid), "give it to its user");
+      check(chown(content.c_str(), user_.uid, user_.gid), "give it to its user");
+    }
+    if (file_.getUnpack()) {
+      unlink(fetched.c_str());
+      asUserIn(entry, [&] { unpackArchive(file, limitBytes_); });
+    }
+  }
+
+  // The user has no path to the cache, so the way in is the current folder.
+  void asUserIn(const Path& entry, const std::function<void()>& work) const {
+    std::filesystem::current_path(entry / "content");
+    runAs(user_, work);
+  }
+
+  void place() const {
+    const Path target = staging_.destination / str(file_.getName());
+    if (!file_.getUnpack()) {
+      placeOne(std::filesystem::directory_entry(kLoneFile), target);
+      return;
+    }
+    placeOne(std::filesystem::directory_entry("."), target);
+    for (const auto& item : std::filesystem::recursive_directory_iterator(".")) {
+      placeOne(item, target / item.path());
+    }
+  }
+
+  static void placeOne(const std::filesystem::directory_entry& item, const Path& target) {
+    const auto there = std::filesystem::symlink_status(target);
+    if (exists(there) && (!is_directory(there) || !is_directory(item.symlink_status()))) {
+      throw Error("'{}' comes from another shipped file too; put #NAME after one of them",
+                  target.filename().string());
+    }
+    if (item.is_symlink()) {
+      std::filesystem::copy_symlink(item, target);
+    } else if (item.is_directory()) {
+      std::filesystem::create_directory(target);
+    } else if (geteuid() != 0) {
+      std::filesystem::create_hard_link(item, target);
+    } else {  // Nothing is read-only to root, so a link would let it spoil other containers' files.
+      std::filesystem::copy_file(item, target);
+      std::filesystem::last_write_time(target, item.last_write_time());
+    }
+  }
+
+  const Staging& staging_;
+  wire::ShippedFile::Reader file_;
+  const Account& user_;
+  uint64_t capacityBytes_;
+  uint64_t limitBytes_;
+};
+
+}  // namespace
+
+void stageFiles(const Staging& staging) {
+  umask(022);
+  for (const auto file : staging.launch.getFiles()) {
+    try {
+      Delivery(staging, file).run();
+    } catch (const std::exception& error) {
+      throw Error("cannot ship {} to {}: {}", view(file.getLabel()),
+                  view(staging.launch.getGrant().getContainer().getNode()), error.what());
+    }
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,106 @@
+#include "runtime/exec/uploads.hpp"
+
+#include <map>
+
+#include <unistd.h>
+
+#include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/auth/authority.hpp"
+#include "runtime/exec/folders.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr uint64_t kSpareBytes = 2 * limits::kShippedBytes;
+constexpr std::chrono::hours kSpareTime{24};
+// Often, so that no one flush holds up the manager's connections or its commits.
+constexpr uint64_t kFlushBytes = 8 * limits::kMib;
+
+}  // namespace
+
+Uploads::Partial::~Partial() noexcept {
+  unlink(draft.c_str());
+}
+
+Uploads::Uploads(const Path& managerFolder, const Inputs& inputs)
+    : folder_(managerFolder / "files"), inputs_(inputs) {
+  makeFolder(folder_, kPrivateFolder);
+}
+
+uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
+                          std::unique_ptr<Partial>& partial) const {
+  const auto digest = view(part.getDigest());
+  if (!keys::isSubmitKey(view(part.getKey())) || !keys::isDigest(digest) ||
+      part.getSize() > limits::kShippedBytes) {
+    throw Error("an upload needs a submission's key, a SHA-256 digest, and at most {}",
+                bytesText(limits::kShippedBytes));
+  }
+  const Path whole = folder_ / fmt::format("{}.{}", digest, user);
+  if (!std::filesystem::exists(whole)) {
+    if (!partial || partial->target != whole) {
+      const auto disk = std::filesystem::space(folder_);
+      if (disk.available < part.getSize() + usualReserve(disk.capacity)) {
+        throw Error("not submitted: the manager's disk has no room for {}; free some in {}",
+                    bytesText(part.getSize()), folder_.string());
+      }
+      partial = std::make_unique<Partial>(folder_ / randomHex(32));
+      partial->target = whole;
+    }
+    auto current = std::move(partial);  // So that a failure leaves nothing.
+    append(part, *current);
+    if (current->bytes < part.getSize()) {
+      partial = std::move(current);
+      return partial->bytes;
+    }
+    if (current->digest.hex() != digest) {
+      throw Error("not submitted: a file changed while it was being uploaded; try again");
+    }
+    std::filesystem::rename(current->draft, whole);
+    trim();
+  }
+  inputs_.adoptUpload(keys::shippedFile(keys::input(user, view(part.getKey())), digest), whole);
+  return part.getSize();
+}
+
+void Uploads::append(wire::UploadFile::Reader part, Partial& partial) const {
+  if (part.getOffset() != partial.bytes || partial.bytes > part.getSize()) {
+    return;
+  }
+  const auto bytes = view(part.getBytes()).substr(0, part.getSize() - partial.bytes);
+  const uint64_t before = std::exchange(partial.bytes, partial.bytes + bytes.size());
+  const bool flushes =
+      partial.bytes == part.getSize() || partial.bytes / kFlushBytes != before / kFlushBytes;
+  if (!writeAll(partial.file, bytes) || (flushes && fdatasync(partial.file) < 0)) {
+    throw Error("not submitted: the manager cannot store a file in {}: {}", folder_.string(),
+                errnoText());
+  }
+  partial.digest.add(bytes);
+}
+
+void Uploads::trim() const {
+  std::multimap<std::filesystem::file_time_type, std::filesystem::directory_entry, std::greater<>>
+      newestFirst;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+    newestFirst.emplace(entry.last_write_time(), entry);
+  }
+  const auto cutoff = std::filesystem::file_time_type::clock::now() - kSpareTime;
+  uint64_t bytes = 0;
+  for (const auto& [usedAt, entry] : newestFirst) {
+    bytes += entry.file_size();
+    if (usedAt < cutoff || bytes > kSpareBytes) {
+      unlink(entry.path().c_str());
+    }
+  }
+}
+
+void Uploads::forget(const Path& input) const {
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+    if (std::filesystem::equivalent(entry, input)) {
+      unlink(entry.path().c_str());
+    }
+  }
+}
+
+}  // namespace heddle

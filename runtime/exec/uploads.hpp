@@ -1,0 +1,44 @@
+#pragma once
+
+#include "runtime/exec/digest.hpp"
+#include "runtime/store/inputs.hpp"
+#include "schema/client.capnp.h"
+
+namespace heddle {
+
+// The manager's copies of shipped files, by user and digest, so that each is uploaded once. A
+// submission holds its files by hard links among the inputs, so these may be dropped at any time.
+class Uploads {
+public:
+  // A file that is arriving on one connection.
+  struct Partial {
+    explicit Partial(Path draftPath)
+        : draft(std::move(draftPath)), file(openFile(draft, O_WRONLY | O_CREAT | O_EXCL)) {}
+    Partial(const Partial&) = delete;
+    Partial& operator=(const Partial&) = delete;
+    ~Partial() noexcept;
+
+    Path draft;
+    Fd file;
+    Path target;
+    uint64_t bytes = 0;
+    Digest digest;
+  };
+
+  Uploads(const Path& managerFolder, const Inputs& inputs);
+
+  // Returns how much of the file is here. Throws Error.
+  uint64_t receive(std::string_view user, wire::UploadFile::Reader part,
+                   std::unique_ptr<Partial>& partial) const;
+  void trim() const;
+  // So that the next submission uploads this input afresh.
+  void forget(const Path& input) const;
+
+private:
+  void append(wire::UploadFile::Reader part, Partial& partial) const;
+
+  Path folder_;
+  const Inputs& inputs_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,41 @@
+from harness import kill9, until
+
+SHOW = ["--", "sh", "-c", 'echo "[${CUDA_VISIBLE_DEVICES-unset}]"']
+
+
+def holder(cluster, told, gpus, *options):
+    app = cluster.detach("--cores", 0.1, "--gpus", gpus, *options, "--", "sh", "-c",
+                         f"echo $CUDA_VISIBLE_DEVICES >{told}; sleep 600")
+    return app, told.read()
+
+
+def test_each_container_has_its_own_devices_across_an_agents_restart(idle):
+    idle.ok("up", "--gpus", 4)
+    told = idle.fifo("told")
+    first, devices = holder(idle, told, 1)
+    assert devices == "0" and holder(idle, told, 2)[1] == "1,2"
+    idle.ok("kill", first)
+    kill9(idle.pid("node-1"))
+    idle.ok("up")
+    assert holder(idle, told, 2)[1] == "0,3"
+    until(lambda: idle.json("status", 2, "--containers")["containers"][0]["gpus"] == ["1", "2"])
+    assert idle.ok("run", "--env", "CUDA_VISIBLE_DEVICES=1", *SHOW) == "[]\n"
+
+
+def test_nodes_on_one_machine_divide_the_gpus_that_it_is_found_to_have(idle):
+    tool = idle.write("nvidia-smi", "#!/bin/sh\nprintf 'GPU-a\\nGPU-b\\nGPU-c\\nGPU-d\\n'")
+    tool.chmod(0o755)
+    idle.env["PATH"] = f"{idle.folder}:{idle.env['PATH']}"
+    del idle.env["CUDA_VISIBLE_DEVICES"]
+    assert "has 4 GPUs, not 6" in idle.refused("up", "--nodes", 2, "--gpus", 3)
+    idle.ok("up", "--nodes", 2, "--resource", "licence=1")
+    assert idle.ok("run", "--gpus", 2, "--host", "node-2", *SHOW) == "[GPU-c,GPU-d]\n"
+    assert idle.ok("run", "--gpus", 1, "--resource", "licence=1", "--host", "node-1",
+                   *SHOW) == "[GPU-a]\n"
+    idle.ok("down")
+    idle.ok("up", env={"CUDA_VISIBLE_DEVICES": "5,7,-1,2"})
+    assert idle.ok("run", "--gpus", 1, "--host", "node-2", *SHOW) == "[7]\n"
+    idle.ok("down")
+    tool.write_text("#!/bin/sh\necho NVIDIA-SMI has failed with 9; exit 9")
+    idle.ok("up")
+    assert "gpu" not in idle.json("nodes")[0]["capacity"]

@@ -1,0 +1,247 @@
+import functools
+import hashlib
+import http.server
+import io
+import os
+import random
+import ssl
+import subprocess
+import tarfile
+import threading
+import zipfile
+
+import pytest
+
+from harness import finish, is_alive, kill9
+
+MIB = 2**20
+
+
+def tar(path, *entries, mode="w"):
+    """Each entry is a name with its bytes, or with the TarInfo fields to set."""
+    with tarfile.open(path, mode) as archive:
+        for name, content in entries:
+            info = tarfile.TarInfo(name)
+            fields = content if isinstance(content, dict) else {"size": len(content)}
+            for field, value in fields.items():
+                setattr(info, field, value)
+            archive.addfile(info, None if isinstance(content, dict) else io.BytesIO(content))
+    return path
+
+
+def zipped(path, *entries):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in entries:
+            archive.writestr(name, content)
+    return path
+
+
+def link(target, kind=tarfile.SYMTYPE):
+    return {"type": kind, "linkname": target}
+
+
+def cached(cluster):
+    return list(cluster.home.glob("work/*/cache/*"))
+
+
+@pytest.fixture
+def web(idle):
+    """Serves the test's folder, and notes what was asked for."""
+    servers = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            self.server.asked.append(self.path)
+
+    def serve(context=None):
+        server = http.server.ThreadingHTTPServer(
+            ("127.0.0.1", 0), functools.partial(Handler, directory=idle.folder))
+        if context:
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.asked = []
+        server.url = f"http{'s' if context else ''}://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        servers.append(server)
+        return server
+    yield serve
+    for server in servers:
+        server.shutdown()
+
+
+def test_files_reach_every_node_and_need_no_shared_folder(cluster):
+    data = random.Random(1).randbytes(3 * MIB + 1)
+    script = cluster.write("sum #1.sh", "#!/bin/sh\necho $HEDDLE_NODE $(cat in empty | sha256sum)")
+    script.chmod(0o755)
+    gate = cluster.fifo("gate")
+    first = cluster.detach("--", "head", "-1", gate)
+    app = cluster.detach("--after", first, "--array", "1-3", "--gang", "--apart", "node",
+                         "--file", script, "--file", f"{cluster.write('data', data)}#in",
+                         "--file", cluster.write("empty", ""), "--", "./sum #1.sh")
+    for name in ("sum #1.sh", "data", "empty"):
+        (cluster.folder / name).unlink()
+    kill9(cluster.pid("manager"))
+    cluster.ok("up")
+    gate.release()
+    digest = hashlib.sha256(data).hexdigest()
+    assert sorted(cluster.ok("logs", "-f", app).splitlines()) == [
+        f"node-{n} {digest} -" for n in (1, 2, 3)]
+    assert os.listdir(cluster.home / "manager/inputs") == []
+
+
+def test_a_file_is_uploaded_once_and_cached_once_and_known_by_its_content(idle):
+    cluster = idle.up()
+    data = cluster.write("data", "one")
+    spoil = ["--", "sh", "-c", "cat data; chmod u+w data; echo spoilt >data"]
+    assert cluster.ok("run", "--file", data, *spoil) == "one"
+    (upload,) = (cluster.home / "manager/files").iterdir()
+    inode = upload.stat().st_ino
+    assert upload.name.startswith(hashlib.sha256(b"one").hexdigest())
+    assert cluster.ok("run", "--array", "1-4", "--file", data, "--", "cat", "data") == "one" * 4
+    assert upload.stat().st_ino == inode and len(cached(cluster)) == 1
+    assert cluster.ok("run", "--file", cluster.write("data", "two"), "--", "cat", "data") == "two"
+
+
+def test_a_damaged_copy_is_never_run(cluster):
+    data = cluster.write("data", "sound")
+    cluster.ok("run", "--host", "node-1", "--file", data, "--", "true")
+    next((cluster.home / "manager/files").iterdir()).write_text("wrong")
+    run = ["run", "--host", "node-2", "--file", data, "--", "cat", "data"]
+    result = cluster.call(*run)
+    assert result.stdout == "" and "copy is damaged; submit it again" in result.stderr
+    assert cluster.ok(*run) == "sound"
+
+
+def test_the_cache_keeps_to_its_size(idle):
+    cluster = idle.up(config='[node]\ncache_size = "3M"')
+    for letter in "abcde":
+        cluster.ok("run", "--file", cluster.write(letter, letter * MIB), "--", "test", "-s", letter)
+    kept = [(entry / "content/file").read_text()[0] for entry in cached(cluster)]
+    assert sorted(kept) == ["d", "e"]
+    large = cluster.write("large", bytes(4 * MIB))
+    assert "raise node.cache_size" in cluster.refused("run", "--file", large, "--", "true")
+    bomb = zipped(cluster.folder / "bomb.zip", ("zeros", bytes(4 * MIB)))
+    assert "expands to more than the limit of 3 MiB" in cluster.refused(
+        "run", "--archive", bomb, "--", "true")
+    assert len(cached(cluster)) == 2
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.jar", "a.tar", "a.tar.gz"])
+def test_an_archive_is_unpacked_in_the_folder_or_under_a_name(cluster, name):
+    entries = [("top", b"1"), ("dir/sub/naïve file", b"2")]
+    path = cluster.folder / name
+    if "tar" in name:
+        tar(path, *entries, mode="w:gz" if name.endswith("gz") else "w")
+    else:
+        zipped(path, *entries)
+    assert cluster.ok("run", "--archive", path, "--archive", f"{path}#lib", "--", "sh", "-c",
+                      "cat top dir/sub/naïve* lib/top; touch dir/new") == "121"
+    assert "comes from another shipped file" in cluster.refused(
+        "run", "--archive", path, "--archive", path, "--", "true")
+
+
+def test_links_and_the_executable_bit_survive_but_set_id_does_not(cluster):
+    path = tar(cluster.folder / "a.tar", ("./data", b"x"), ("soft", link("data")),
+               ("hard", link("./data", tarfile.LNKTYPE)), ("sh", link("/bin/sh")),
+               ("tool", {"mode": 0o4755, "mtime": 2**32}))
+    assert cluster.ok("run", "--archive", path, "--", "./sh", "-c",
+                      "cat soft hard; stat -c %a tool") == "xx555\n"
+
+
+@pytest.mark.parametrize("by_url", [False, True])
+def test_an_unsafe_or_broken_archive_is_refused(cluster, by_url):
+    outside = cluster.folder / "outside"
+    outside.mkdir()
+    path = cluster.folder / "bad"
+    whole = tar(path, ("a", random.Random(1).randbytes(MIB)), mode="w:gz").read_bytes()
+    huge = tarfile.TarInfo("huge")
+    huge.size = 9 << 30
+    for make, cause in [
+        (lambda: tar(path, ("../../../../outside/x", b"")), "would land outside"),
+        (lambda: tar(path, (f"{outside}/x", b"")), "would land outside"),
+        (lambda: zipped(path, ("a/../../x", b"")), "would land outside"),
+        (lambda: tar(path, ("l", link(str(outside))), ("./l/x", b"")), "would land outside"),
+        (lambda: tar(path, ("h", link("/etc/passwd", tarfile.LNKTYPE))), "would land outside"),
+        (lambda: tar(path, ("null", {"type": tarfile.CHRTYPE})), "a device"),
+        (lambda: path.write_bytes(huge.tobuf() + bytes(4096)), "more than the limit of 8 GiB"),
+        (lambda: path.write_bytes(whole[:MIB // 2]), "not a sound"),
+        (lambda: path.write_text("plain text"), "not a sound"),
+    ]:
+        make()
+        source = f"file:{path}" if by_url else path
+        assert cause in cluster.refused("run", "--archive", source, "--", "true")
+    assert os.listdir(outside) == [] and cached(cluster) == []
+    assert by_url or cluster.json("apps") == []
+
+
+def test_one_archive_cannot_write_through_anothers_link(cluster):
+    first = tar(cluster.folder / "1.tar", ("l", link(str(cluster.folder))))
+    second = tar(cluster.folder / "2.tar", ("l/escaped", b""))
+    cluster.refused("run", "--archive", first, "--archive", second, "--", "true")
+    assert not (cluster.folder / "escaped").exists()
+
+
+def test_a_url_is_fetched_once_for_each_application_on_a_node(idle, web):
+    cluster, server = idle.up(), web()
+    run = ["run", "--array", "1-4", "--file", f"{server.url}/data?key=hush", "--", "cat", "data"]
+    for content in ("old", "new"):
+        cluster.write("data", content)
+        assert cluster.ok(*run) == content * 4
+    assert server.asked == ["/data?key=hush"] * 2
+    result = cluster.call("run", "--file", f"{server.url}/absent?key=hush", "--", "true")
+    assert result.returncode == 126 and "404" in result.stderr
+    assert "cannot ship absent to node-1" in result.stderr
+    assert "hush" not in cluster.ok("apps", "--json")
+
+
+def test_https_is_verified(idle, web):
+    cluster = idle.up()
+    key, certificate = cluster.folder / "key.pem", cluster.folder / "certificate.pem"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+                    "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate],
+                   check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    cluster.write("data", "secure")
+    run = ["--file", f"{web(context).url}/data", "--", "cat", "data"]
+    assert "certificate" in cluster.call("run", *run).stderr
+    assert cluster.ok("run", "--env", f"CURL_CA_BUNDLE={certificate}", *run) == "secure"
+
+
+def test_a_scheme_has_its_own_command_which_can_be_stopped(idle):
+    told = idle.fifo("told")
+    cluster = idle.up(config=f"""[node.fetch]
+        hdfs = ["printf", "%s from %s", "{{}}", "hdfs"]
+        slow = ["sh", "-c", "echo $$ >{told}; exec sleep 600"]""")
+    url = "HDFS://nn/$(id);a b"
+    assert cluster.ok("run", "--file", f"{url}#f", "--", "cat", "f") == f"{url} from hdfs"
+    assert "set node.fetch.s3a" in cluster.refused("run", "--file", "s3a://b/k", "--", "true")
+    run = cluster.start("run", "--file", "slow:/x", "--", "true")
+    fetcher = told.read()
+    cluster.ok("kill", 3)
+    assert finish(run).returncode == 137 and not is_alive(fetcher)
+
+
+def test_mistakes_are_refused_before_anything_is_submitted(cluster):
+    data = cluster.write("data", "")
+    for options, cause in [
+        (["--file", "absent"], "No such file"),
+        (["--file", cluster.folder], "use --archive"),
+        (["--file", cluster.fifo("pipe")], "not a regular file"),
+        (["--file", data, "--file", data], "two shipped files are named 'data'"),
+        (["--file", f"{data}#../x"], "cannot name a shipped file"),
+        (["--file", "http://127.0.0.1:1"], "cannot name a shipped file"),
+    ]:
+        assert cause in cluster.refused("run", *options, "--", "true")
+    assert cluster.json("apps") == []
+
+
+def test_a_backup_holds_the_files_of_unfinished_work(idle):
+    cluster = idle.up()
+    data = random.Random(2).randbytes(2 * MIB)
+    cluster.ok("admin", "drain", "node-1")
+    cluster.detach("--file", cluster.write("data", data), "--", "sha256sum", "data")
+    cluster.ok("admin", "backup", "backup")
+    for command in (["kill", 1], ["down"], ["admin", "restore", "backup"], ["up"],
+                    ["admin", "resume", "node-1"], ["admin", "release", 1]):
+        cluster.ok(*command)
+    assert cluster.ok("logs", "-f", 1).split()[0] == hashlib.sha256(data).hexdigest()
