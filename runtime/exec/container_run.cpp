@@ -14,7 +14,6 @@
 #include "runtime/config/units.hpp"
 #include "runtime/exec/capture.hpp"
 #include "runtime/exec/container_start.hpp"
-#include "runtime/exec/folders.hpp"
 #include "runtime/exec/staging.hpp"
 #include "runtime/exec/subprocess.hpp"
 #include "runtime/net/event_loop.hpp"
@@ -43,9 +42,8 @@ public:
         started_(startedReport(launch, wallClockMs())),
         out_(captureOf(wire::Stream::OUT)),
         err_(captureOf(wire::Stream::ERR)),
-        folder_(pasture.folder.work(), user),
-        start_{containerCommand(launch, user, folder_.path(), pasture.mark), user, out_.inlet(),
-               err_.inlet()} {
+        start_{containerCommand(launch, user, pasture.privateFolder->path(), pasture.mark), user,
+               out_.inlet(), err_.inlet()} {
     if (start_.command.timeLimit.count() > 0) {
       timeUp_ = Clock::now() + start_.command.timeLimit;
     }
@@ -108,7 +106,8 @@ private:
     const Forked stager([&] {
       close(kKeeperSocket);
       unblockSignals();
-      stageFiles({pasture_.folder, *pasture_.settings, launch_, start_, folder_.path()});
+      stageFiles(
+          {pasture_.folder, *pasture_.settings, launch_, start_, pasture_.privateFolder->path()});
     });
     first_ = stager.pid();
     watchOver();
@@ -266,7 +265,6 @@ private:
   Report started_;
   Capture out_;
   Capture err_;
-  PrivateFolder folder_;
   Start start_;
   pid_t first_ = 0;
   Phase phase_ = Phase::kRunning;
@@ -284,7 +282,7 @@ private:
 
 }  // namespace
 
-Report runContainer(wire::Launch::Reader launch, const Pasture& pasture) {
+Report runContainer(wire::Launch::Reader launch, Pasture& pasture) {
   const auto container = launch.getGrant().getContainer();
   const auto refuse = [&](ExitReason reason, const std::string& why) {
     return endedReport(startedReport(launch, wallClockMs()), Exit::imposed(reason, why),
@@ -300,8 +298,17 @@ Report runContainer(wire::Launch::Reader launch, const Pasture& pasture) {
   if (launch.getCommand().getArguments().size() == 0) {
     return refuse(ExitReason::LAUNCH_FAILED, "its command is empty");
   }
+  auto& folder = pasture.privateFolder;
+  const auto clearUp = kj::defer([&] {
+    if (folder && !folder->renew()) {
+      folder.reset();
+    }
+  });
   std::optional<Run> run;
   try {
+    if (!folder || folder->owner() != user->uid || !std::filesystem::exists(folder->path())) {
+      folder.emplace(pasture.folder.work(), *user);
+    }
     run.emplace(launch, *user, pasture).begin();
   } catch (const Error& error) {
     return refuse(ExitReason::NODE_FAILED,

@@ -2,6 +2,7 @@
 
 #include "runtime/config/home.hpp"
 #include "runtime/exec/enclosure.hpp"
+#include "runtime/exec/folders.hpp"
 #include "schema/config.capnp.h"
 
 namespace heddle {
@@ -13,11 +14,12 @@ struct Pasture {
   Enclosure& enclosure;
   int childSignals;  // Readable after a SIGCHLD.
   Owned<wire::NodeSettings> settings{};
+  std::optional<PrivateFolder> privateFolder{};
 };
 
-// One container, from its launch until its last process and its private folder have gone. Meanwhile
+// One container, from its launch until its last process and its files have gone. Meanwhile
 // it takes orders from kKeeperSocket.
-Report runContainer(wire::Launch::Reader launch, const Pasture& pasture);
+Report runContainer(wire::Launch::Reader launch, Pasture& pasture);
 
 // How long processes may outlive SIGKILL before they are named.
 constexpr std::chrono::seconds kStuckTime{5};

@@ -14,6 +14,11 @@
 namespace heddle {
 namespace {
 
+// Short, because programs put sockets in TMPDIR, and a socket's path has 107 bytes.
+std::string nextFolderName() {
+  return fmt::format("{}-{}", getpid(), randomHex(8));
+}
+
 // True if it is a folder with something in it, which can now be read and moved.
 bool removeOrOpen(const Path& path) {
   if (remove(path.c_str()) == 0) {
@@ -39,16 +44,26 @@ void removePrivateFolder(const Path& path, const Account& user) noexcept {
 
 }  // namespace
 
-PrivateFolder::PrivateFolder(const Path& parent, const Account& user) : user_(user) {
-  // Short, because programs put sockets in TMPDIR, and a socket's path has 107 bytes.
-  std::string name = parent / fmt::format("{}-XXXXXX", getpid());
-  if (mkdtemp(name.data()) == nullptr) {
+PrivateFolder::PrivateFolder(const Path& parent, Account user)
+    : path_(parent / nextFolderName()), user_(std::move(user)) {
+  if (mkdir(path_.c_str(), kPrivateFolder) < 0) {
     throwSystemError("create a folder in " + parent.string());
   }
-  path_ = name;
-  if (user.uid != geteuid()) {
-    check(chown(name.c_str(), user.uid, user.gid), "give a folder to " + user.name);
+  if (user_.uid != geteuid()) {
+    check(chown(path_.c_str(), user_.uid, user_.gid), "give a folder to " + user_.name);
   }
+}
+
+bool PrivateFolder::renew() {
+  const Path fresh = path_.parent_path() / nextFolderName();
+  struct stat status{};
+  std::error_code unreadable;
+  if (lstat(path_.c_str(), &status) < 0 || status.st_mode != (S_IFDIR | kPrivateFolder) ||
+      !std::filesystem::is_empty(path_, unreadable) || rename(path_.c_str(), fresh.c_str()) < 0) {
+    return false;
+  }
+  path_ = fresh;
+  return true;
 }
 
 PrivateFolder::~PrivateFolder() {

@@ -9,16 +9,20 @@ namespace heddle {
 // A folder that only its user may enter, named for the process that made it.
 class PrivateFolder {
 public:
-  PrivateFolder(const Path& parent, const Account& user);
+  PrivateFolder(const Path& parent, Account user);
   PrivateFolder(const PrivateFolder&) = delete;
   PrivateFolder& operator=(const PrivateFolder&) = delete;
   ~PrivateFolder();
 
+  // If it is as good as new, gives it a new name. That costs a fraction of making another.
+  [[nodiscard]] bool renew();
+
   [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] uid_t owner() const { return user_.uid; }
 
 private:
   Path path_;
-  const Account& user_;
+  Account user_;
 };
 
 // Removes the private folders whose makers have died.

@@ -49,14 +49,15 @@ kj::Promise<void> Connection::fill(size_t size) {
   if (have >= size) {
     return kj::READY_NOW;
   }
-  // Grows with what has arrived, so that a header alone cannot claim much memory.
-  const size_t room =
-      std::max(kIdleBufferBytes, std::min(size, std::max(4 * have, 2 * limits::kChunkBytes)));
-  input_.erase(0, std::exchange(inputStart_, 0));
-  inputEnd_ = have;
-  input_.resize(room);
-  input_.shrink_to_fit();
-  return stream_->tryRead(&input_[have], 1, room - have)
+  if (inputStart_ > 0 || have == input_.size()) {
+    input_.erase(0, std::exchange(inputStart_, 0));
+    inputEnd_ = have;
+    // Grows with what has arrived, so that a header alone cannot claim much memory.
+    input_.resize(
+        std::max(kIdleBufferBytes, std::min(size, std::max(4 * have, 2 * limits::kChunkBytes))));
+    input_.shrink_to_fit();
+  }
+  return stream_->tryRead(&input_[have], 1, input_.size() - have)
       .then([this, size](size_t count) -> kj::Promise<void> {
         if (count == 0) {
           return unreachable("the connection closed");

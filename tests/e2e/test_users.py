@@ -110,6 +110,16 @@ def test_clearing_a_private_folder_follows_no_link(cluster):
     assert os.listdir(kept) == ["file"] and os.listdir(cluster.home / "work/node-1") == []
 
 
+def test_each_container_has_a_new_and_empty_folder(cluster):
+    seen = set()
+    for user, then in [(ALICE, "true"), (ALICE, "chmod 777 ."), (ALICE, "true"), (BOB, "touch x"),
+                       (BOB, "true")]:
+        folder, *facts = shell(cluster, user,
+                               f"cd $TMPDIR; pwd; stat -c '%U %a' .; ls -A; {then}").stdout.split()
+        assert facts == [user.pw_name, "700"] and folder not in seen and not os.path.exists(folder)
+        seen.add(folder)
+
+
 def test_a_shipped_file_is_read_only_and_a_change_reaches_no_later_task(cluster):
     data = cluster.write("data", "original")
     assert "denied" in shell(cluster, ALICE, "echo x >>data", "--file", data).stderr
