@@ -5,6 +5,7 @@ import pathlib
 import select
 import signal
 import subprocess
+import tempfile
 import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -22,6 +23,7 @@ class Cluster:
             "HEDDLE_HOME": str(self.home),
             "LANG": "C.UTF-8",
             "CUDA_VISIBLE_DEVICES": "",
+            "TMPDIR": tempfile.gettempdir(),
         }
         self.children = []
 
