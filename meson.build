@@ -9,6 +9,7 @@ project(
     'werror=true',
     'optimization=2',
     'debug=false',
+    'pkgconfig.relocatable=true',
     # Parsing library headers is most of the work, so files are compiled several at a time.
     'unity=on',
     'unity_size=6',
@@ -40,6 +41,7 @@ caf = [cpp.find_library('caf_core'), dependency('threads')]
 capnp = dependency('capnp')
 cli11 = dependency('CLI11')
 fmt = dependency('fmt')
+httplib = dependency('cpp-httplib')
 json = dependency('nlohmann_json')
 kj_async = dependency('kj-async')
 kj_http = dependency('kj-http')
@@ -59,8 +61,9 @@ subdir('apps')
 
 # Declared here, so that they land at the top of the build folder.
 programs = [
-  executable('heddle', 'apps/heddle/main.cpp', dependencies: heddle_app),
-  executable('demandspike', 'apps/demandspike/main.cpp', dependencies: demandspike_app),
+  executable('heddle', 'apps/heddle/main.cpp', dependencies: heddle_app, install: true),
+  executable('demandspike', 'apps/demandspike/main.cpp', dependencies: demandspike_app, install: true),
 ]
 
+subdir('deploy')
 subdir('tests')

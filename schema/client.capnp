@@ -58,6 +58,7 @@ struct Info {
   epoch @2 :UInt32;
   unfinishedApps @3 :UInt32;
   storeError @4 :Text;  # Why no new work is taken, if none is.
+  leader @5 :Text;      # Where the manager that answers listens.
 }
 
 enum Stream {

@@ -7,7 +7,7 @@ using Model = import "model.capnp";
 struct Config {
   policy @0 :Policy;
   listen @1 :Text;     # Empty: loopback, on the last port, the usual one or any that is free.
-  advertise @2 :Text;  # Empty: the address that it listens on.
+  advertise @2 :Text;  # Each manager's, with commas between. Empty: where this one listens.
   admins @3 :List(Text);
   timeouts :group {
     nodeSeconds @4 :UInt32 = 60;    # Silence before a node is lost.
@@ -26,6 +26,18 @@ struct Config {
     maxShare @13 :Float64 = 0.2;
   }
   node @14 :NodeSettings;
+  etcd @15 :EtcdSettings;
+  credentialMs @16 :UInt64 = 7776000000;  # How long a credential or certificate lasts unrenewed.
+}
+
+struct EtcdSettings {
+  members @0 :List(Text);  # None: the store is SQLite.
+  prefix @1 :Text;
+  caFile @2 :Text;         # Present for TLS.
+  certFile @3 :Text;
+  keyFile @4 :Text;
+  sharedFolder @5 :Text;
+  leaseSeconds @6 :UInt32 = 3;
 }
 
 struct NodeSettings {
@@ -41,6 +53,7 @@ struct NodeSettings {
   healthTimeoutMs @8 :UInt64 = 30000;
   fetchers @9 :List(Fetcher);
   gpus @10 :List(Text);  # As CUDA_VISIBLE_DEVICES names them.
+  systemUsers @11 :List(Text);  # That a remote credential may run as.
 
   struct Fetcher {
     scheme @0 :Text;

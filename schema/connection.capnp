@@ -23,6 +23,7 @@ enum Role {
   manager @4;
   keeper @5;
   agent @6;
+  joiner @7;  # May enrol nodes, and nothing else.
 }
 
 struct Identity {
@@ -31,6 +32,10 @@ struct Identity {
   container @2 :Model.ContainerId;  # Of a master or worker; for a built-in master, its attempt.
   admin @3 :Bool;
   groups @4 :List(Text);            # Of a user; the primary one first.
+  serial @5 :Text;                  # Of a credential that can be revoked.
+  expiresAt @6 :UInt64;             # Zero: never.
+  remote @7 :Bool;                  # An admin's word named this user, not a manager's kernel.
+  origin @8 :Text;                  # Where its connection came from. The gate sets it.
 }
 
 struct Token {
@@ -41,8 +46,42 @@ struct Token {
 struct Credential {
   # All that a node or a container needs to reach the manager.
 
-  address @0 :Text;
-  authority @1 :Text;  # The cluster's CA certificate, as PEM.
+  address @0 :Text;    # Of each manager, with commas between.
+  authority @1 :Data;  # The cluster's CA certificate, as DER.
   token @2 :Token;
   nodeKey @3 :Data;    # For a node: verifies its container tokens.
+  renewAt @4 :UInt64;  # Zero: it cannot be renewed.
+}
+
+struct CredentialListing {
+  holder @0 :Identity;  # With its latest expiry.
+  renews @1 :Bool;
+  issuedBy @2 :Text;
+  issuedAt @3 :UInt64;
+}
+
+struct IssueCredential {
+  holder @0 :Identity;    # A user or a joiner.
+  lifetimeMs @1 :UInt64;  # Zero: for as long as it is used.
+  key @2 :Text;           # Random. A second request with it names the first.
+}
+
+struct JoinNode {
+  name @0 :Text;
+  key @1 :Text;  # Likewise.
+}
+
+struct Revoke {
+  union {
+    serial @0 :Text;
+    user @1 :Text;
+    node @2 :Text;
+  }
+}
+
+struct AuditEvent {
+  who @0 :Identity;
+  event @1 :Text;
+  subject @2 :Text;
+  detail @3 :Text;
 }

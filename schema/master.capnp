@@ -31,10 +31,11 @@ struct Warning {
 struct Launch {
   grant @0 :Grant;
   command @1 :Model.Command;
-  # A master's word counts for none of these: the manager sets the first two, and the node the last.
+  # A master's word counts for none of these: the node sets `gpus`, and the manager the rest.
   files @2 :List(Model.ShippedFile);
   input @3 :Text;  # The manager keeps each uploaded file under this, a dot and its digest.
   gpus @4 :List(Text);
+  remote @5 :Bool;
 }
 
 struct Note {

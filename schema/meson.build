@@ -7,7 +7,7 @@ foreach name : ['model', 'config', 'connection', 'client', 'master', 'node', 'sc
     input: name + '.capnp',
     output: [name + '.capnp.h', name + '.capnp.c++'],
     command: [capnp_tool, 'compile', '--src-prefix=' + meson.current_source_dir(), '-oc++:@OUTDIR@', '@INPUT@'],
-    depend_files: ['model.capnp', 'config.capnp'],
+    depend_files: ['model.capnp', 'config.capnp', 'connection.capnp'],
   )
   schema_headers += generated[0]
   schema_sources += generated[1]

@@ -58,6 +58,17 @@ struct Message {
     drainNode @84 :Client.DrainNode;  # Both are answered by `node`.
     resumeNode @85 :Text;
     node @86 :Model.NodeReport;
+    issueCredential @98 :Connection.IssueCredential;  # These three are answered by `credential`,
+    joinNode @99 :Connection.JoinNode;                # which a node is also sent unasked, and which
+    renewCredential @100 :Void;                       # is a standby's answer to a local `hello`.
+    listCredentials @101 :Text;  # After this serial.
+    revoke @102 :Connection.Revoke;
+    credentials @103 :List(Connection.CredentialListing);
+
+    # The manager to the rest of its process.
+    credentialAdded @104 :Text;
+    credentialRemoved @105 :Text;
+    audit @106 :Connection.AuditEvent;
 
     # Bulk connections.
     readLog @36 :Client.ReadLog;

@@ -189,6 +189,7 @@ struct AppSpec {
   wishes @10 :Wishes;       # For each task, or for the managed master.
   after @11 :List(AppId);   # It starts once these have succeeded, and fails if one does not.
   files @12 :List(ShippedFile);  # For each of its containers.
+  remote @13 :Bool;              # As in its submitter's Identity. The manager sets it.
 }
 
 struct Wishes {

@@ -3,6 +3,7 @@
 $import "/capnp/c++.capnp".namespace("heddle::wire");
 
 using Model = import "model.capnp";
+using Connection = import "connection.capnp";
 using Config = import "config.capnp";
 
 struct Record {
@@ -15,6 +16,8 @@ struct Record {
     task @5 :Model.Task;
     container @6 :Model.ContainerReport;
     reload @7 :Reload;
+    credential @8 :Connection.CredentialListing;
+    mark @9 :Text;
   }
 }
 
@@ -30,10 +33,8 @@ struct ClusterRecord {
 
 struct Keys {
   signingKey @0 :Data;
-  authorityKey @1 :Text;  # This and the rest are PEM.
-  authority @2 :Text;
-  serverKey @3 :Text;
-  serverCertificate @4 :Text;
+  authorityKey @1 :Text;  # As PEM.
+  authorityName @2 :Text;
 }
 
 struct AppRecord {

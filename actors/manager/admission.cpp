@@ -256,6 +256,7 @@ Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reade
 
   auto admitted = Owned<wire::AppSpec>(spec).with([&](wire::AppSpec::Builder out) {
     out.setQueue(queue);
+    out.setRemote(who.getRemote());
     out.getWishes().setLabel(label);
     out.getCommand().setTimeLimitMs(
         std::min(spec.getCommand().getTimeLimitMs(), limits::kTimeLimitMs));

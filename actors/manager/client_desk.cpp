@@ -9,12 +9,6 @@ namespace {
 
 constexpr size_t kMostReadsWaiting = 16;
 
-void requireAdmin(wire::Identity::Reader who) {
-  if (!who.getAdmin()) {
-    throw Error("only an admin may do that, and {} is not one", view(who.getName()));
-  }
-}
-
 template <class Wire, class Iterator, class Describe>
 std::vector<Owned<Wire>> page(Iterator row, Iterator end, const Describe& describe) {
   std::vector<Owned<Wire>> items;
@@ -73,8 +67,11 @@ bool ClientDesk::receive(Address from, wire::Identity::Reader who, Received mess
   }
   const Caller caller{from, message.getCall()};
   try {
-    return query(caller, who, message) || command(caller, who, message);
+    return who.getRole() == wire::Role::JOINER
+               ? join(caller, who, message)
+               : query(caller, who, message) || command(caller, who, message);
   } catch (const Error& error) {
+    cluster_.audit(who, "refuse", kindOf(message), error.what());
     cluster_.exchange.send(from, refusal(caller.call, clipped(error.what())));
     return true;
   }
@@ -91,6 +88,10 @@ bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received reque
     case wire::Message::LIST_CONTAINERS:
       listContainers(caller, lookUpOwn(request.getListContainers().getApp(), who),
                      request.getListContainers());
+      return true;
+    case wire::Message::LIST_CREDENTIALS:
+      requireAdmin(who);
+      listCredentials(caller, str(request.getListCredentials()));
       return true;
     case wire::Message::WHY: explain(caller, lookUp(request.getWhy())); return true;
     case wire::Message::DRY_RUN: dryRun(caller, who, request.getDryRun()); return true;
@@ -124,59 +125,33 @@ bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received req
   switch (request.which()) {
     case wire::Message::SUBMIT: submit(caller, who, request.getSubmit()); return true;
     case wire::Message::MOVE: move(caller, who, request.getMove()); return true;
-    case wire::Message::RELOAD:
-      requireAdmin(who);
-      reload(caller, request.getReload());
-      return true;
     case wire::Message::KILL: {
       App& app = lookUpManaged(request.getKill(), who);
       requireWritable();
       applications_.decide(
           app, outcome(AppState::KILLED, kKilledStatus, "stopped by " + str(who.getName())));
+      cluster_.audit(who, "kill", app.id.text());
       answer(caller, app);
       return true;
     }
-    case wire::Message::RELEASE_APP: {
-      requireAdmin(who);
-      requireWritable();
-      App& app = lookUp(request.getReleaseApp());
-      applications_.release(app);
-      answer(caller, app);
-      return true;
-    }
-    case wire::Message::ENROL_NODE: {
-      requireAdmin(who);
-      const std::string name = str(request.getEnrolNode());
-      if (!isPlainName(name)) {
-        throw Error("'{}' cannot name a node; use letters, digits, '-', '_' and '.'", name);
+    case wire::Message::RENEW_CREDENTIAL:
+      if (!who.hasSerial()) {
+        throw Error("only a credential from 'heddle admin issue' can be renewed");
       }
-      answer(caller, [&](Draft out) {
-        cluster_.writeCredential(*identity(wire::Role::NODE, name), out.initCredential());
-      });
+      answer(caller, credentials_.renew(who));
       return true;
-    }
-    case wire::Message::DRAIN_NODE:
-      requireAdmin(who);
-      drain(caller, who, request.getDrainNode());
-      return true;
-    case wire::Message::RESUME_NODE: {
-      requireAdmin(who);
-      requireWritable();
-      Node& node = cluster_.lookUpNode(view(request.getResumeNode()));
-      nodes_.reopen(node);
-      answer(caller, node);
-      return true;
-    }
-    case wire::Message::RETIRE_NODE:
-      requireAdmin(who);
-      requireWritable();
-      if (Node* node = cluster_.findNode(view(request.getRetireNode()))) {
-        nodes_.retire(*node);
-      }
-      answer(caller, [](Draft out) { out.setDone(); });
-      return true;
-    default: return false;
+    default: return administer(caller, who, request);
   }
+}
+
+bool ClientDesk::join(Caller caller, Who who, Received request) {
+  if (request.isJoinNode()) {
+    requireWritable();
+    answer(caller, credentials_.join(who, request.getJoinNode()));
+  } else if (!request.isHeartbeat()) {
+    throw Error("a join token can only enrol a node");
+  }
+  return request.isJoinNode();
 }
 
 App& ClientDesk::lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who) {
@@ -200,24 +175,14 @@ void ClientDesk::requireWritable() const {
 
 void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request) {
   const uint32_t lastApp = cluster_.lastApp;
-  answer(caller, applications_.submit(who, request));
+  const App& app = applications_.submit(who, request);
+  answer(caller, app);
   if (cluster_.lastApp != lastApp) {
+    cluster_.audit(who, "submit", app.id.text(),
+                   fmt::format("'{}' in queue {}", app.name, app.queue));
     cluster_.journal.ifCommitFails([this, caller](const std::string& error) {
       cluster_.context.transmit(caller.address, refusal(caller.call, "not submitted: " + error));
     });
-  }
-}
-
-void ClientDesk::drain(Caller caller, Who who, wire::DrainNode::Reader request) {
-  requireWritable();
-  Node& node = cluster_.lookUpNode(view(request.getNode()));
-  nodes_.drain(node, request.getDeadlineMs(),
-               fmt::format("by {}{}{}", view(who.getName()),
-                           request.getReason().size() > 0 ? ": " : "", view(request.getReason())));
-  if (request.getWait() && node.isDraining()) {
-    drainWaiters_.add(str(request.getNode()), caller);
-  } else {
-    answer(caller, node);
   }
 }
 
@@ -225,6 +190,7 @@ void ClientDesk::describeCluster(Caller caller) {
   answer(caller, [&](Draft out) {
     auto info = out.initInfo();
     info.setAddress(cluster_.settings.address);
+    info.setLeader(cluster_.settings.listening);
     info.setClusterTime(cluster_.clusterTime);
     info.setEpoch(cluster_.epoch);
     info.setUnfinishedApps(applications_.unfinished());
@@ -240,6 +206,13 @@ void ClientDesk::listApps(Caller caller, uint32_t after) {
 void ClientDesk::listNodes(Caller caller, std::string_view after) {
   const auto nodes = pageAfter<wire::NodeReport>(cluster_.nodes, after);
   answer(caller, [&](Draft out) { copyInto(out.initNodes(nodes.size()), nodes); });
+}
+
+void ClientDesk::listCredentials(Caller caller, const std::string& after) {
+  const auto listings = page<wire::CredentialListing>(cluster_.credentials.upper_bound(after),
+                                                      cluster_.credentials.end(),
+                                                      [](const auto& row) { return row.second; });
+  answer(caller, [&](Draft out) { copyInto(out.initCredentials(listings.size()), listings); });
 }
 
 void ClientDesk::listTasks(Caller caller, const App& app, wire::ListTasks::Reader request) {
@@ -339,6 +312,10 @@ void ClientDesk::answer(Caller caller, const App& app) {
 
 void ClientDesk::answer(Caller caller, const Node& node) {
   answer(caller, [&](Draft out) { node.write(out.initNode()); });
+}
+
+void ClientDesk::answer(Caller caller, const Owned<wire::Credential>& credential) {
+  answer(caller, [&](Draft out) { out.setCredential(*credential); });
 }
 
 }  // namespace heddle::manager

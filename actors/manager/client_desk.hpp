@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/manager/applications.hpp"
+#include "actors/manager/credentials.hpp"
 #include "actors/manager/node_desk.hpp"
 
 namespace heddle::manager {
@@ -8,8 +9,13 @@ namespace heddle::manager {
 // Answers users' requests.
 class ClientDesk {
 public:
-  ClientDesk(Cluster& cluster, Containers& containers, Applications& applications, NodeDesk& nodes)
-      : cluster_(cluster), containers_(containers), applications_(applications), nodes_(nodes) {}
+  ClientDesk(Cluster& cluster, Containers& containers, Applications& applications, NodeDesk& nodes,
+             Credentials& credentials)
+      : cluster_(cluster),
+        containers_(containers),
+        applications_(applications),
+        nodes_(nodes),
+        credentials_(credentials) {}
 
   // False if the message is not a client's request.
   bool receive(Address from, wire::Identity::Reader who, Received message);
@@ -42,6 +48,9 @@ private:
   bool query(Caller caller, wire::Identity::Reader who, Received request);
   bool command(Caller caller, wire::Identity::Reader who, Received request);
 
+  bool administer(Caller caller, Who who, Received request);
+  bool join(Caller caller, Who who, Received request);
+  static void requireAdmin(Who who);
   App& lookUp(wire::AppId::Reader id) { return cluster_.lookUp(AppId::from(id)); }
   App& lookUpOwn(wire::AppId::Reader id, Who who);
   App& lookUpManaged(wire::AppId::Reader id, Who who);  // Its queue's admins may, too.
@@ -51,6 +60,8 @@ private:
   void move(Caller caller, Who who, wire::Move::Reader request);
   void reload(Caller caller, wire::Config::Reader config);
   void drain(Caller caller, Who who, wire::DrainNode::Reader request);
+  void retire(std::string_view name);
+  void revoke(Caller caller, Who who, wire::Revoke::Reader request);
   void explain(Caller caller, const App& app);
   void dryRun(Caller caller, Who who, wire::AppSpec::Reader spec);
   void askScheduler(Caller caller, const std::function<void(Draft)>& fill);
@@ -59,6 +70,7 @@ private:
   void describeCluster(Caller caller);
   void listApps(Caller caller, uint32_t after);
   void listNodes(Caller caller, std::string_view after);
+  void listCredentials(Caller caller, const std::string& after);
   void listTasks(Caller caller, const App& app, wire::ListTasks::Reader request);
   void listContainers(Caller caller, const App& app, wire::ListContainers::Reader request);
   void readHistory(Caller caller, const std::string& from, const std::string& until,
@@ -67,11 +79,13 @@ private:
   void answer(Caller caller, const std::function<void(Draft)>& fill);
   void answer(Caller caller, const App& app);
   void answer(Caller caller, const Node& node);
+  void answer(Caller caller, const Owned<wire::Credential>& credential);
 
   Cluster& cluster_;
   Containers& containers_;
   Applications& applications_;
   NodeDesk& nodes_;
+  Credentials& credentials_;
   Waiters<uint32_t> appWaiters_;
   Waiters<std::string> nodeWaiters_;
   Waiters<std::string> drainWaiters_;

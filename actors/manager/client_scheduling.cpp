@@ -23,23 +23,17 @@ void ClientDesk::move(Caller caller, Who who, wire::Move::Reader request) {
     requireFitsQueue(cluster_, *app.spec, queue);
     cluster_.log(Level::kInfo, "{} moved from {} to {} by {}", app.id.text(), app.queue, queue,
                  view(who.getName()));
+    cluster_.audit(who, "move", app.id.text(), fmt::format("from {} to {}", app.queue, queue));
     applications_.move(app, queue);
   }
   answer(caller, app);
 }
 
 void ClientDesk::reload(Caller caller, wire::Config::Reader config) {
-  requireWritable();
-  if (config.getListen() != cluster_.settings.config->getListen() ||
-      config.getAdvertise() != cluster_.settings.config->getAdvertise()) {
+  if (needsRestart(config, *cluster_.settings.config)) {
     throw Error(
-        "nothing was changed: manager.listen and manager.advertise need a restart of the manager");
-  }
-  if (Owned<wire::NodeSettings>(config.getNode()).bytes() !=
-      Owned<wire::NodeSettings>(cluster_.settings.config->getNode()).bytes()) {
-    throw Error(
-        "nothing was changed: the [node] table is read only at a start; restart the daemons with "
-        "this file, as 'heddle down' and 'heddle up --config' do");
+        "nothing was changed: store, [etcd], [node], manager.listen and manager.advertise are read "
+        "only at a start; restart the daemons with this file");
   }
   Policy policy(config.getPolicy());
   policy.requireSound();

@@ -2,7 +2,6 @@
 
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
-#include "actors/model/signing.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
@@ -48,6 +47,9 @@ void Cluster::load(wire::Record::Reader record, App*& latest) {
       node.setDrain(Owned<wire::Drain>(record.getNode().getDrain()), context.now());
     }
     advance(kNodeTransitions, node.state, NodeEvent::kWentQuiet);
+  } else if (record.isCredential()) {
+    credentials.emplace(str(record.getCredential().getHolder().getSerial()),
+                        Listing(record.getCredential()));
   } else if (record.isApp()) {
     App app = App::from(record.getApp());
     app.version = uint64_t{epoch} << ContainerId::kSequenceBits;
@@ -138,13 +140,10 @@ void Cluster::writeCounters() {
   });
 }
 
-void Cluster::writeCredential(wire::Identity::Reader who, wire::Credential::Builder out) const {
-  out.setAddress(settings.address);
-  out.setAuthority(settings.authority);
-  signToken(settings.signingKey, who, out.initToken());
-  if (who.getRole() == wire::Role::NODE) {
-    out.setNodeKey(asData(deriveNodeKey(settings.signingKey, view(who.getName()))));
-  }
+void Cluster::audit(Who who, const char* event, const std::string& subject,
+                    const std::string& detail) {
+  exchange.send(Address::kProcesses,
+                [&](Draft out) { out.setAudit(*auditEvent(who, event, subject, detail)); });
 }
 
 }  // namespace heddle::manager

@@ -12,6 +12,8 @@
 
 namespace heddle::manager {
 
+using Listing = Owned<wire::CredentialListing>;
+
 // What the store held when a manager started.
 struct Snapshot {
   uint32_t epoch = 0;
@@ -40,6 +42,7 @@ struct Cluster {
   uint32_t lastApp = 0;
   std::map<uint32_t, App> apps;
   std::map<std::string, Node, std::less<>> nodes;
+  std::map<std::string, Listing> credentials;  // By serial.
   AppCounts appCounts;
   std::set<std::pair<std::string, Resources>> nodeSizes;  // Each label and capacity seen so far.
 
@@ -65,8 +68,9 @@ struct Cluster {
   void writeUnsaved();
   void writeCounters();
 
-  // What lets `who` connect to this manager.
-  void writeCredential(wire::Identity::Reader who, wire::Credential::Builder out) const;
+  // Written to the audit log once all that came before it is stored.
+  void audit(Who who, const char* event, const std::string& subject,
+             const std::string& detail = {});
 
   template <class... Args>
   void log(Level level, fmt::format_string<Args...> format, Args&&... args) {

@@ -92,8 +92,8 @@ void Containers::launch(const App& app, wire::Grant::Reader grant, Command comma
     const auto who =
         identity(container.getHoldsMaster() ? wire::Role::MASTER : wire::Role::WORKER, app.user)
             .with([&](auto out) { id.write(out.initContainer()); });
-    const auto credential =
-        Owned<wire::Credential>::build([&](auto out) { cluster_.writeCredential(*who, out); });
+    const auto credential = Owned<wire::Credential>::build(
+        [&](auto out) { cluster_.settings.writeCredential(*who, out); });
     command.environment.push_back(fmt::format("{}={}", kCredentialVariable,
                                               kj::encodeBase64(asData(credential.bytes())).cStr()));
   }
@@ -102,6 +102,7 @@ void Containers::launch(const App& app, wire::Grant::Reader grant, Command comma
     launch.initGrant().setContainer(container);
     launch.getGrant().setToken(grant.getToken());
     command.write(launch.initCommand());
+    launch.setRemote(app.spec->getRemote());
     if (app.spec->getFiles().size() > 0) {
       launch.setFiles(app.spec->getFiles());
       launch.setInput(keys::input(app.user, app.submitKey));

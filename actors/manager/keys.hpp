@@ -16,6 +16,12 @@ constexpr const char* kLive = "live/";
 constexpr const char* kCluster = "live/cluster";
 constexpr const char* kReload = "live/reload";
 constexpr const char* kSecrets = "secrets";
+constexpr const char* kSharedFolder = "shared-folder";
+constexpr const char* kRestoring = "restoring";
+
+inline std::string credential(std::string_view serial) {
+  return fmt::format("live/credential/{}", serial);
+}
 
 inline std::string node(std::string_view name) {
   return fmt::format("live/node/{}", name);

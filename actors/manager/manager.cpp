@@ -18,7 +18,7 @@ Manager::Manager(Context& context, Settings settings, const Snapshot& snapshot)
       applications_(cluster_, containers_),
       nodes_(cluster_, containers_),
       masters_(cluster_, containers_, applications_),
-      clients_(cluster_, containers_, applications_, nodes_) {
+      clients_(cluster_, containers_, applications_, nodes_, credentials_) {
   nodes_.resume();
   if (cluster_.writeError.empty()) {
     applications_.resume();
@@ -48,7 +48,11 @@ void Manager::receive(Address from, Received message) {
 
 void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received message) {
   const wire::Role role = who.getRole();
-  if (role == wire::Role::USER && clients_.receive(from, who, message)) {
+  if (!message.isClosed() && !credentials_.stands(who)) {
+    return;  // The gate is about to close its connection.
+  }
+  if ((role == wire::Role::USER || role == wire::Role::JOINER) &&
+      clients_.receive(from, who, message)) {
     return;
   }
   if (message.isHeartbeat()) {
@@ -58,10 +62,16 @@ void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received
     return;  // Nodes and masters keep what they know, and say it again after the restart.
   }
   if (role == wire::Role::NODE) {
-    nodes_.receive(from, view(who.getName()), message);
+    nodes_.receive(from, who, message);
+    // At each registration too, since the managers' addresses or certificate may have changed.
+    if (who.hasSerial() &&
+        (message.isRegisterNode() || (message.isHeartbeat() && credentials_.isDue(who)))) {
+      const auto credential = credentials_.renew(who);
+      send(from, [&](Draft out) { out.setCredential(*credential); });
+    }
   } else if (role == wire::Role::WORKER) {
     masters_.receiveFromWorker(from, who, message);
-  } else {
+  } else if (role != wire::Role::JOINER) {
     masters_.receive(from, who, message);
   }
 }
@@ -75,6 +85,7 @@ void Manager::tick() {
     return;
   }
   cluster_.journal.tick();
+  credentials_.tick();
   nodes_.tick();
   containers_.tick();
   applications_.tick();

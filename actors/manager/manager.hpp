@@ -25,6 +25,7 @@ private:
   Cluster cluster_;
   Containers containers_;
   Applications applications_;
+  Credentials credentials_{cluster_};
   NodeDesk nodes_;
   MasterDesk masters_;
   ClientDesk clients_;

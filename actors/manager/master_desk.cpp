@@ -21,7 +21,9 @@ bool speaksFor(Address from, wire::Identity::Reader who, const App& app) {
     case MasterKind::MANAGED:
       return who.getRole() == wire::Role::MASTER &&
              app.attempt().runsIn(ContainerId::from(who.getContainer()));
-    default: return who.getRole() == wire::Role::USER && view(who.getName()) == app.user;
+    default:
+      return who.getRole() == wire::Role::USER && view(who.getName()) == app.user &&
+             (!who.getRemote() || app.spec->getRemote());
   }
 }
 

@@ -34,9 +34,10 @@ void NodeDesk::resume() {
   }
 }
 
-void NodeDesk::receive(Address from, std::string_view name, Received message) {
+void NodeDesk::receive(Address from, Who who, Received message) {
+  const auto name = view(who.getName());
   if (message.isRegisterNode()) {
-    registerNode(from, name, message.getRegisterNode());
+    registerNode(from, who, message.getRegisterNode());
     return;
   }
   Node* node = cluster_.findNode(name);
@@ -56,15 +57,15 @@ void NodeDesk::receive(Address from, std::string_view name, Received message) {
   }
 }
 
-void NodeDesk::registerNode(Address from, std::string_view name,
-                            wire::RegisterNode::Reader request) {
+void NodeDesk::registerNode(Address from, Who who, wire::RegisterNode::Reader request) {
+  const auto name = view(who.getName());
   if (!isValid(request, name) || !isWithinLimits(request.getSpec())) {
-    cluster_.exchange.send(
-        from,
-        refusal(0,
-                fmt::format("the registration names another node, has a bad rack, label or size, "
-                            "or would give the cluster more than {} labels or {} kinds of resource",
-                            limits::kLabels, limits::kResourceKinds)));
+    const std::string reason = fmt::format(
+        "the registration names another node, has a bad rack, label or size, or would "
+        "give the cluster more than {} labels or {} kinds of resource",
+        limits::kLabels, limits::kResourceKinds);
+    cluster_.audit(who, "refuse", "registerNode", reason);
+    cluster_.exchange.send(from, refusal(0, reason));
     cluster_.exchange.hangUp(from);
     return;
   }

@@ -12,7 +12,7 @@ public:
   // Tells the scheduler of the nodes that the store held.
   void resume();
 
-  void receive(Address from, std::string_view name, Received message);
+  void receive(Address from, Who who, Received message);
   void retire(Node& node);
   void drain(Node& node, uint64_t deadlineMs, const std::string& reason);
   // Ends a drain or a quarantine.
@@ -20,7 +20,7 @@ public:
   void tick();
 
 private:
-  void registerNode(Address from, std::string_view name, wire::RegisterNode::Reader request);
+  void registerNode(Address from, Who who, wire::RegisterNode::Reader request);
   void suspect(Node& node, std::string_view why);
   void giveUp(Node& node, NodeEvent event, const std::string& why);
   [[nodiscard]] bool isWithinLimits(wire::NodeSpec::Reader spec) const;

@@ -40,6 +40,7 @@ constexpr int64_t kMemoryMib = int64_t{1} << 30;
 // A hundred years: no limit in practice, and no overflow when added to a clock.
 constexpr uint64_t kTimeLimitMs = 100ULL * 365 * 24 * 3600 * 1000;
 
+constexpr size_t kCredentials = 200'000;
 constexpr size_t kShippedFiles = 1000;
 constexpr uint64_t kShippedBytes = uint64_t{8} * 1024 * kMib;  // Of one, packed or unpacked.
 constexpr size_t kArchiveEntries = 1'000'000;

@@ -1,5 +1,7 @@
 #include "actors/model/message.hpp"
 
+#include "actors/model/text.hpp"
+
 namespace heddle {
 
 Owned<wire::Identity> identity(wire::Role role, const std::string& name) {
@@ -15,6 +17,22 @@ Message openedBy(wire::Identity::Reader peer) {
 
 Message closedBecause(const std::string& reason) {
   return Message::build([&](Draft out) { out.setClosed(reason); });
+}
+
+Owned<wire::AuditEvent> auditEvent(wire::Identity::Reader who, const char* event,
+                                   const std::string& subject, const std::string& detail) {
+  return Owned<wire::AuditEvent>::build([&](auto out) {
+    out.setWho(who);
+    out.setEvent(event);
+    out.setSubject(clipped(subject));
+    out.setDetail(clipped(detail));
+  });
+}
+
+std::string kindOf(Received message) {
+  const auto kinds = capnp::Schema::from<wire::Message>().getUnionFields();
+  return message.which() < kinds.size() ? str(kinds[message.which()].getProto().getName())
+                                        : "unknown";
 }
 
 Message refusal(uint32_t call, const std::string& reason) {

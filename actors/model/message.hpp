@@ -29,6 +29,10 @@ inline Address takeNext(Address& counter) {
 Owned<wire::Identity> identity(wire::Role role, const std::string& name = {});
 Message openedBy(wire::Identity::Reader peer);
 Message closedBecause(const std::string& reason);
+Owned<wire::AuditEvent> auditEvent(wire::Identity::Reader who, const char* event,
+                                   const std::string& subject, const std::string& detail);
+// The name of a message's kind, as in the schema.
+std::string kindOf(Received message);
 Message refusal(uint32_t call, const std::string& reason);
 
 // True for what only an actor's host may tell it. A transport must not let a peer send these.

@@ -1,5 +1,6 @@
 #include "actors/model/signing.hpp"
 
+#include <absl/strings/escaping.h>
 #include <capnp/any.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
@@ -44,6 +45,12 @@ bool verifyToken(std::string_view signingKey, wire::Token::Reader token) {
 
 std::string deriveNodeKey(std::string_view signingKey, std::string_view node) {
   return hmac(signingKey, "node", node);
+}
+
+std::string deriveSerial(std::string_view signingKey, std::string_view name, std::string_view key) {
+  constexpr size_t kSerialBytes = 8;
+  return absl::BytesToHexString(
+      hmac(signingKey, "serial", fmt::format("{} {}", name, key)).substr(0, kSerialBytes));
 }
 
 void signGrant(std::string_view nodeKey, wire::Container::Reader container,

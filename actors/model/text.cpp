@@ -88,6 +88,11 @@ std::string schemeOf(std::string_view url) {
   return valid ? scheme : "";
 }
 
+bool isLoopback(std::string_view address) {
+  return address.starts_with("127.") || address.starts_with("localhost:") ||
+         address.starts_with("[::1]");
+}
+
 size_t startOfLastLines(std::string_view text, size_t lines) {
   size_t start = text.size();
   for (; lines > 0 && start > 0; --lines) {

@@ -31,6 +31,9 @@ bool isPlainName(std::string_view name);
 // In lower case: "hdfs" for "HDFS:/a". Empty if the text is no URL.
 std::string schemeOf(std::string_view url);
 
+// For "host:port".
+bool isLoopback(std::string_view address);
+
 // Where the last so many lines of a text begin.
 size_t startOfLastLines(std::string_view text, size_t lines);
 

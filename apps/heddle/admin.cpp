@@ -1,41 +1,56 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/json.hpp"
+#include "runtime/auth/accounts.hpp"
+#include "runtime/config/config.hpp"
 #include "runtime/exec/process.hpp"
 #include "runtime/store/backup.hpp"
 
 namespace heddle::cli {
 
 int backUp(Terminal& terminal, const Path& file) {
-  backUpStore(Home::forClient().store(), file);
+  backUpStore(StorePlace::lastUsed(Home::forClient()), file);
   terminal.notice(fmt::format("backed up to {}; it holds the cluster's keys, so keep it private",
                               file.string()));
   return 0;
 }
 
-int restore(Terminal& terminal, const Path& file) {
+int restore(Terminal& terminal, const Path& file, const std::vector<std::string>& config) {
   const Home home = Home::own();
   home.create();
+  if (struct stat folder{};
+      stat(home.managerFolder().c_str(), &folder) == 0 && folder.st_uid != geteuid()) {
+    throw Error("the manager could not use what you restored; run this as its user, {}",
+                accountOf(folder.st_uid).name);
+  }
+  const StorePlace place =
+      config.empty() ? StorePlace::lastUsed(home)
+                     : StorePlace{home, EtcdSettings(Config::load(config).settings->getEtcd())};
   if (PidFile::holder(home.pidFile("manager"))) {
     throw Error("the manager is running; stop it with 'heddle down', then restore");
   }
   const PidFile keepsManagerOut(home.pidFile("manager"), "a manager");
-  const Restored restored = restoreStore(file, home.store(), wallClockMs());
+  const Restored restored = restoreStore(file, place, wallClockMs());
   if (!restored.formerStore.empty()) {
     terminal.notice("the former store is now in " + restored.formerStore.string());
   }
-  terminal.notice(restored.held == 0
-                      ? "restored"
-                      : fmt::format("restored, with {} held; after 'heddle up', use 'heddle admin "
-                                    "release' or 'heddle kill' on each",
-                                    counted(restored.held, "unfinished application")));
+  terminal.notice(
+      restored.held == 0
+          ? "restored"
+          : fmt::format("restored, with {} held; once a manager runs, use 'heddle admin "
+                        "release' or 'heddle kill' on each",
+                        counted(restored.held, "unfinished application")));
   return 0;
 }
 
 int inspect(Terminal& terminal, const Path& file, bool json) {
-  const Path path = file.empty() ? Home::forClient().store() : file;
-  const Inspection found = inspectStore(path);
+  const StorePlace place = file.empty() ? StorePlace::lastUsed(Home::forClient()) : StorePlace{};
+  const Inspection found = file.empty() ? inspectStore(place) : inspectStore(file);
+  const Path path = !file.empty() ? file : (place.inEtcd() ? "etcd" : place.home.store());
   Json facts{{"file", path.string()}, {"format", found.format}, {"epoch", found.epoch}};
   for (const auto& [kind, count] : found.records) {
     facts[kind + "_records"] = count;
@@ -59,21 +74,32 @@ int release(Terminal& terminal, const AppId& app) {
 }
 
 int drain(Terminal& terminal, const DrainOptions& options) {
-  const Message reply = Client().call([&](Draft out) {
-    auto request = out.initDrainNode();
-    request.setNode(options.node);
-    request.setDeadlineMs(options.deadline.count());
-    request.setReason(options.reason);
-    request.setWait(options.wait);
-  });
-  const auto node = reply->getNode();
-  if (!node.hasDrain()) {
-    throw Error("{} was resumed before it had drained", options.node);
+  Client client;
+  const auto ask = [&](bool waits) {
+    const Owned<wire::NodeReport> node(client
+                                           .call([&](Draft out) {
+                                             auto request = out.initDrainNode();
+                                             request.setNode(options.node);
+                                             request.setDeadlineMs(options.deadline.count());
+                                             request.setReason(options.reason);
+                                             request.setWait(waits);
+                                           })
+                                           ->getNode());
+    if (!node->hasDrain()) {
+      throw Error("{} was resumed before it had drained", options.node);
+    }
+    const auto state = node->getState();
+    terminal.notice(fmt::format("{} is {}, {} ({})", options.node, nameOf(state),
+                                state == wire::NodeState::SUSPECT
+                                    ? "and drains once it is back or lost"
+                                    : "with " + counted(node->getContainers(), "container"),
+                                view(node->getNote())));
+    return state;
+  };
+  if (const auto state = ask(false);
+      options.wait && (state == wire::NodeState::DRAINING || state == wire::NodeState::SUSPECT)) {
+    ask(true);
   }
-  terminal.notice(fmt::format("{} is {}, with {} ({}); 'heddle admin resume {}' undoes that",
-                              options.node, nameOf(node.getState()),
-                              counted(node.getContainers(), "container"), view(node.getNote()),
-                              options.node));
   return 0;
 }
 

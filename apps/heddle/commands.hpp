@@ -22,6 +22,9 @@ struct NodeOptions {
   Resources size;  // A zero dimension: the machine's.
   std::optional<int64_t> gpus;
   std::vector<std::string> gpuDevices;
+  std::optional<std::string> join;
+  bool enrolOnly = false;
+  bool ownKeeper = false;
 };
 
 struct UpOptions {
@@ -38,6 +41,19 @@ struct DrainOptions {
   bool wait = false;
 };
 
+struct IssueOptions {
+  std::string user;
+  std::vector<std::string> groups;
+  bool admin = false;
+  std::chrono::milliseconds lifetime{0};
+};
+
+struct RevokeOptions {
+  std::string serial;
+  std::string user;
+  std::string node;
+};
+
 struct RunOptions {
   Submission submission;
   std::optional<int64_t> gpus;
@@ -51,7 +67,7 @@ struct RunOptions {
 };
 
 int runManager(const DaemonOptions& daemon);
-int runNode(const DaemonOptions& daemon, NodeOptions options);
+int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options);
 // Writes a shipped file to stdout, for a node that lacks it.
 int download(Terminal& terminal, const NodeFolder& node);
 int up(Terminal& terminal, const UpOptions& options);
@@ -74,11 +90,25 @@ int listNodes(Terminal& terminal, bool json);
 int status(Terminal& terminal, const AppId& app, bool json, bool containers);
 
 int backUp(Terminal& terminal, const Path& file);
-int restore(Terminal& terminal, const Path& file);
+int restore(Terminal& terminal, const Path& file, const std::vector<std::string>& config);
 int inspect(Terminal& terminal, const Path& file, bool json);
 int drain(Terminal& terminal, const DrainOptions& options);
 int resume(Terminal& terminal, const std::string& node);
 int release(Terminal& terminal, const AppId& app);
+
+int issueJoinToken(Terminal& terminal, std::chrono::milliseconds lifetime);
+int issueCredential(Terminal& terminal, const IssueOptions& options);
+int listCredentials(Terminal& terminal, bool json);
+int revokeCredentials(Terminal& terminal, const RevokeOptions& options);
+int logOut(Terminal& terminal);
+// `source` is the secret itself, a file that holds it, or "-" for stdin.
+int logIn(Terminal& terminal, const std::string& source);
+void joinCluster(const Home& home, const std::string& name, const std::string& source);
+
+// The name under which this machine joined, or else the host's.
+std::string usualNodeName(const Home& home);
+
+std::string timeText(uint64_t ms);
 
 // A queue's path with "root.", and its last part indented to its depth.
 std::string fullPath(const std::string& path);

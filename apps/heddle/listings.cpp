@@ -11,10 +11,6 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-std::string timeText(uint64_t ms) {
-  return ms == 0 ? "-" : fmt::format("{:%F %T}", fmt::localtime(static_cast<time_t>(ms / 1000)));
-}
-
 std::string elapsedText(uint64_t from, uint64_t until) {
   const uint64_t end = until == 0 ? wallClockMs() : until;
   return from == 0 ? "-" : durationText(std::chrono::milliseconds(end - std::min(from, end)));
@@ -85,6 +81,10 @@ Rows describeContainers(const std::vector<Report>& reports) {
 
 }  // namespace
 
+std::string timeText(uint64_t ms) {
+  return ms == 0 ? "-" : fmt::format("{:%F %T}", fmt::localtime(static_cast<time_t>(ms / 1000)));
+}
+
 int info(Terminal& terminal, bool json) {
   Client client;
   const Message reply = client.call([](Draft out) { out.setGetInfo(); });
@@ -95,6 +95,7 @@ int info(Terminal& terminal, bool json) {
       {"home", client.home().root.string()},
       {"socket", client.home().socket().string()},
       {"address", str(cluster.getAddress())},
+      {"leader", str(cluster.getLeader())},
       {"cluster_time", cluster.getClusterTime()},
       {"epoch", cluster.getEpoch()},
       {"unfinished_apps", cluster.getUnfinishedApps()},

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "actors/manager/settings.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
@@ -105,12 +106,17 @@ Layout settle(Terminal& terminal, const Home& home, const UpOptions& given) {
                   saved.value("named", Resources().named)});
   };
   const bool running = anythingRuns(home);
-  if (running && config != lastConfig && resolve(next) == resolve(last)) {
+  const bool restarts =
+      resolve(next) != resolve(last) ||
+      (running && config != lastConfig &&
+       manager::needsRestart(*Config::parse({{"new", config}}).settings,
+                             *Config::parse({{home.config(), lastConfig}}).settings));
+  if (running && config != lastConfig && !restarts) {
     throw Error(
         "the cluster is running with another configuration; apply this one with 'heddle config "
         "reload'");
   }
-  if (running && resolve(next) != resolve(last)) {
+  if (running && restarts) {
     throw Error(
         "the cluster is running with other settings; run 'heddle down' first, or 'heddle up' with "
         "no options");
@@ -239,7 +245,7 @@ int up(Terminal& terminal, const UpOptions& options) {
   home.create();
   setenv("HEDDLE_HOME", home.root.c_str(), 1);
   const Fd turn = takeTurn(home);
-  Layout plan = settle(terminal, home, options);
+  const Layout plan = settle(terminal, home, options);
   fs::remove(home.stoppedMark());
 
   const Daemon manager(home, "manager", {"manager"});
@@ -272,10 +278,21 @@ int up(Terminal& terminal, const UpOptions& options) {
     node.second.await(client, Message::build([&](Draft out) { out.setAwaitNode(node.first); }));
     started += node.second.started() ? 1 : 0;
   }
-  plan.size.set(kGpu, std::ssize(plan.gpus.back()));
-  terminal.notice(fmt::format("{} in {}: {} with {}{}", started == 0 ? "already up" : "up",
+  size_t gpus = 0;
+  for (const auto& part : plan.gpus) {
+    gpus += part.size();
+  }
+  terminal.notice(fmt::format("{} in {}: {} with {}{}{}", started == 0 ? "already up" : "up",
                               home.root.string(), counted(nodes.size(), "node"), plan.size.text(),
-                              nodes.size() > 1 ? " each" : ""));
+                              nodes.size() > 1 ? " each" : "",
+                              gpus > 0 ? ", and " + counted(gpus, "GPU") + " in all" : ""));
+  for (const auto& node : client.nodes()) {
+    if (nodes.contains(str(node->getSpec().getName())) &&
+        node->getState() != wire::NodeState::RUNNING) {
+      terminal.notice(fmt::format("{} takes no work for now: {}", view(node->getSpec().getName()),
+                                  view(node->getNote())));
+    }
+  }
   return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include <absl/strings/str_split.h>
 
@@ -10,6 +11,7 @@
 #include "runtime/config/home.hpp"
 #include "runtime/exec/cgroup.hpp"
 #include "runtime/exec/subprocess.hpp"
+#include "runtime/net/logging.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -25,24 +27,39 @@ std::vector<std::string> discoverGpus() {
                         "/",
                         std::chrono::seconds(30)};
     try {
-      runTool({query, ownAccount()}, [&](std::string_view chunk) { names += chunk; });
+      const Exit exit =
+          runTool({query, ownAccount()}, [&](std::string_view chunk) { names += chunk; });
+      if (!exit.succeeded()) {
+        log(Level::kWarning, "heddle",
+            fmt::format("no GPUs are offered: nvidia-smi {}", exit.text()));
+        return {};
+      }
     } catch (const Error&) {
       // No driver, so no GPUs.
     }
   }
   std::vector<std::string> gpus =
       absl::StrSplit(names, absl::ByAnyChar(", \r\n"), absl::SkipEmpty());
-  // CUDA ignores the first invalid entry, such as -1 or a driver's complaint, and all after it.
+  // CUDA ignores the first invalid entry, such as -1, and all after it.
   gpus.erase(std::ranges::find_if(gpus,
                                   [](const std::string& gpu) {
                                     return !gpu.starts_with("GPU-") && !gpu.starts_with("MIG-") &&
                                            gpu.find_first_not_of("0123456789") != gpu.npos;
                                   }),
              gpus.end());
+  if (std::set(gpus.begin(), gpus.end()).size() != gpus.size()) {
+    throw Error("CUDA_VISIBLE_DEVICES names a GPU twice; name each once");
+  }
   return gpus;
 }
 
 }  // namespace
+
+std::string hostName() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 Resources machineSize() {
   cpu_set_t cores;

@@ -9,6 +9,8 @@
 // What this machine has to offer.
 namespace heddle::cli {
 
+std::string hostName();
+
 // Within this process's CPU affinity and cgroup.
 Resources machineSize();
 

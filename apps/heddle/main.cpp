@@ -2,6 +2,7 @@
 
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/task_list.hpp"
+#include "runtime/auth/credential_text.hpp"
 #include "runtime/client/command_line.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/exec/keeper_process.hpp"
@@ -245,14 +246,54 @@ private:
         ->required();
   }
 
+  void addCredentials(CLI::App& admin) {
+    addParsed(add(admin, "join-token", "Print a secret with which machines can join as nodes",
+                  "heddle admin join-token --expires 30m",
+                  [this] { return issueJoinToken(terminal_, joinTime_); }),
+              "--expires", joinTime_, parseDuration, "After this long (default 1h)")
+        ->type_name("TIME");
+    auto& issuing =
+        add(admin, "issue", "Print a credential with which a user can log in from anywhere",
+            "heddle admin issue \"$USER\" > my.credential",
+            [this] { return issueCredential(terminal_, issue_); });
+    issuing.add_option("USER", issue_.user, "Their account on the nodes")->required();
+    addNames(issuing, "--group", issue_.groups, "For queues' rules (default: their groups here)");
+    issuing.add_flag("--admin", issue_.admin, "Make them an admin");
+    addParsed(issuing, "--expires", issue_.lifetime, parseDuration,
+              "After this long (default: it renews with use)")
+        ->type_name("TIME");
+    withJson(add(admin, "credentials", "List users' and nodes' credentials, and join tokens",
+                 "heddle admin credentials", [this] { return listCredentials(terminal_, json_); }));
+    auto& revoking = add(admin, "revoke", "End a credential, and close its connections",
+                         "heddle admin revoke --node node-7",
+                         [this] { return revokeCredentials(terminal_, revoke_); });
+    auto* serial = revoking.add_option("ID", revoke_.serial, "One credential or join token");
+    auto* user =
+        revoking.add_option("--user", revoke_.user, "All of this user's")->excludes(serial);
+    revoking.add_option("--node", revoke_.node, "This node's; its tasks run elsewhere")
+        ->excludes(serial, user);
+
+    add("login", "Save a credential, to use a cluster from this machine",
+        "heddle login my.credential", [this] { return logIn(terminal_, file_); })
+        .add_option("CREDENTIAL", file_,
+                    "The credential, or a file that holds it (default: stdin)");
+    add("logout", "Delete the saved credential", "heddle logout",
+        [this] { return logOut(terminal_); });
+  }
+
   void addAdmin() {
     auto& admin = addGroup("admin", "Look after the cluster", "heddle admin backup cluster.backup");
+    addCredentials(admin);
     auto& draining = add(admin, "drain", "Keep new work off a node, and let it empty",
                          "heddle admin drain node-2 --deadline 10m --wait",
                          [this] { return drain(terminal_, drain_); });
     draining.add_option("NODE", drain_.node, "The node's name")->required();
-    addParsed(draining, "--deadline", drain_.deadline, parseDuration,
-              "Stop what still runs after this long; its tasks run again elsewhere")
+    addParsed(
+        draining, "--deadline", drain_.deadline,
+        [](const std::string& text) {
+          return parseDuration(text == "now" || text == "0" || text == "0s" ? "1ms" : text);
+        },
+        "Stop what still runs after this long, or now; its tasks run again elsewhere")
         ->type_name("TIME");
     draining.add_option("--reason", drain_.reason, "Shown by 'heddle nodes'");
     draining.add_flag("--wait", drain_.wait, "Return only when it is empty");
@@ -264,10 +305,12 @@ private:
         "heddle admin backup cluster.backup", [this] { return backUp(terminal_, file_); })
         .add_option("FILE", file_, "The file to create")
         ->required();
-    add(admin, "restore", "Replace a stopped cluster's store with a backup",
-        "heddle admin restore cluster.backup", [this] { return restore(terminal_, file_); })
-        .add_option("FILE", file_, "A backup")
-        ->required();
+    auto& restoring = add(admin, "restore", "Replace a stopped cluster's store with a backup",
+                          "heddle admin restore cluster.backup",
+                          [this] { return restore(terminal_, file_, files_); });
+    restoring.add_option("FILE", file_, "A backup")->required();
+    addFiles(restoring, "--config", files_)
+        ->description("Restore into the store that this configuration names");
     withJson(add(admin, "inspect", "Check every record of the store, or of a backup",
                  "heddle admin inspect cluster.backup",
                  [this] { return inspect(terminal_, file_, json_); }))
@@ -291,7 +334,7 @@ private:
              "--config", daemon_.config);
     auto& node = withLogging(add("node", "Run a node in the foreground",
                                  "heddle node --name big-1 --rack r1 --cores 8",
-                                 [this] { return runNode(daemon_, node_); }));
+                                 [this] { return runNode(terminal_, daemon_, node_); }));
     node.add_option("--name", node_.name, "The node's name (default: the host's)");
     node.add_option("--rack", node_.rack, "The rack that it is in");
     node.add_option("--label", node_.label, "Take only work that names this label");
@@ -299,16 +342,24 @@ private:
     addNames(node, "--gpu-devices", node_.gpuDevices,
              "Its GPUs, as CUDA_VISIBLE_DEVICES names them");
     addFiles(node, "--config", daemon_.config);
-    addInternal("keeper", [this] {
-      runKeeper({file_});
-      return 0;
-    });
-    addInternal("download", [this] { return download(terminal_, {file_}); });
-  }
-
-  // A node starts these by itself.
-  void addInternal(const std::string& name, Action action) {
-    add(name, "", "", std::move(action)).group("")->add_option("FOLDER", file_)->required();
+    node.add_option("--join", node_.join,
+                    "Enrol with this join token, or with the one in this file; - reads stdin")
+        ->type_name("TOKEN");
+    node.add_flag("--enrol-only", node_.enrolOnly, "Exit once enrolled");
+    node.add_flag("--no-keeper", node_.ownKeeper,
+                  "Leave starting 'heddle keeper' to a service manager");
+    add("keeper", "Run the process that holds a node's containers; a node starts it by itself",
+        "heddle keeper",
+        [this] {
+          runKeeper(file_.empty() ? Home::own().node(usualNodeName(Home::own()))
+                                  : NodeFolder{file_});
+          return 0;
+        })
+        .add_option("FOLDER", file_, "The node's folder (default: that of the node which joined)");
+    add("download", "", "", [this] { return download(terminal_, {file_}); })
+        .group("")
+        ->add_option("FOLDER", file_)
+        ->required();
   }
 
   Terminal& terminal_;
@@ -317,6 +368,9 @@ private:
   DaemonOptions daemon_;
   NodeOptions node_;
   DrainOptions drain_;
+  IssueOptions issue_;
+  RevokeOptions revoke_;
+  std::chrono::milliseconds joinTime_ = std::chrono::hours(1);
   LogChoice logs_;
   AppId app_;
   std::string file_;
@@ -330,7 +384,8 @@ private:
 }  // namespace heddle::cli
 
 int main(int argc, char** argv) {
+  const auto arguments = heddle::hideSecretArguments(argc, argv);
   heddle::Terminal terminal("heddle");
   return terminal.guard(
-      [&] { return heddle::cli::HeddleCommands(terminal).run(terminal, {argv + 1, argv + argc}); });
+      [&] { return heddle::cli::HeddleCommands(terminal).run(terminal, arguments); });
 }

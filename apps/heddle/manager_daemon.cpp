@@ -1,19 +1,22 @@
 #include <csignal>
+#include <fstream>
 
 #include <unistd.h>
 
-#include "actors/manager/keys.hpp"
+#include <absl/strings/str_split.h>
+
 #include "actors/model/error.hpp"
 #include "apps/heddle/commands.hpp"
-#include "runtime/auth/authority.hpp"
+#include "apps/heddle/machine.hpp"
 #include "runtime/auth/gate.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/exec/process.hpp"
 #include "runtime/exec/relay.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/net/logging.hpp"
+#include "runtime/store/election.hpp"
 #include "runtime/store/manager_cast.hpp"
-#include "runtime/store/sqlite_database.hpp"
+#include "runtime/store/store_place.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -32,8 +35,10 @@ Listener listenOn(EventLoop& loop, const std::string& address) {
     auto receiver = loop.wait(loop.network().parseAddress(address.c_str()).then([](auto parsed) {
       return parsed->listen();
     }));
+    const std::string host = address.substr(0, address.rfind(':'));
+    const bool isEveryAddress = host == "0.0.0.0" || host == "[::]" || host == "*";
     const std::string bound =
-        fmt::format("{}:{}", address.substr(0, address.rfind(':')), receiver->getPort());
+        fmt::format("{}:{}", isEveryAddress ? hostName() : host, receiver->getPort());
     return {std::move(receiver), bound};
   } catch (const Error& error) {
     throw Error("cannot listen on {}: {}; change manager.listen", address, error.what());
@@ -56,13 +61,6 @@ Listener listenOnLoopback(EventLoop& loop, const Home& home) {
   return listener;
 }
 
-Owned<wire::Keys> loadKeys(SqliteDatabase& database) {
-  if (!database.get(keys::kSecrets)) {
-    database.put(keys::kSecrets, Record::build([](auto out) { out.setKeys(*createKeys()); }));
-  }
-  return Owned<wire::Keys>(database.get(keys::kSecrets)->getKeys());
-}
-
 uint64_t lastChangeOf(const std::vector<std::string>& files) {
   std::chrono::milliseconds latest{0};
   for (const std::string& file : files) {
@@ -73,14 +71,144 @@ uint64_t lastChangeOf(const std::vector<std::string>& files) {
   return latest.count();
 }
 
-std::vector<Member> castFromStore(const Home& home, const manager::Settings& settings,
-                                  std::vector<std::string>& admins) {
-  const auto database = std::make_shared<SqliteDatabase>(home.store());
-  const auto snapshot = std::make_shared<manager::Snapshot>(takeOver(*database));
-  database->inputs().eraseAllBut(inputsInUse(snapshot->records));
-  admins = strings(manager::configInForce(settings, *snapshot)->getAdmins());
-  return managerCast(database, snapshot, settings);
-}
+// One manager, from standing by to the end of its term. With SQLite it leads at once, and for ever.
+class ManagerDaemon {
+public:
+  ManagerDaemon(EventLoop& loop, StorePlace place, manager::Settings settings)
+      : loop_(loop),
+        place_(std::move(place)),
+        settings_(std::move(settings)),
+        audit_(place_.home.logFile("audit")) {}
+
+  int run() {
+    while (!prepare()) {
+      if (loop_.wait(loop_.after(std::chrono::milliseconds(200))
+                         .then([] { return false; })
+                         .exclusiveJoin(loop_.onInterrupt().then([] { return true; })))) {
+        return 0;
+      }
+    }
+    const std::string listen = str(settings_.config->getListen());
+    Listener tcp = listen.empty() ? listenOnLoopback(loop_, place_.home) : listenOn(loop_, listen);
+    settings_.listening = tcp.address;
+    settings_.address =
+        settings_.config->hasAdvertise() ? str(settings_.config->getAdvertise()) : tcp.address;
+    gate_.emplace(loop_, *authority_, settings_, audit_);
+    if (!place_.inEtcd()) {
+      lead();
+    }
+    gate_->serveTls(std::move(tcp.receiver));
+    gate_->serveLocal(listenOnPath(loop_, place_.home.socket(), kOpenSocket));
+    unlink(place_.home.stoppedMark().c_str());
+    const auto removeSocket = kj::defer([&] { unlink(place_.home.socket().c_str()); });
+    log(Level::kInfo, "manager",
+        fmt::format("listening on {} and {}", tcp.address, place_.home.socket().string()));
+    return loop_.wait((place_.inEtcd() ? serveOneTerm() : supervisor_->exitStatus())
+                          .exclusiveJoin(loop_.onInterrupt().then([] { return 0; })));
+  }
+
+private:
+  // False while etcd is away.
+  bool prepare() {
+    try {
+      // Stays open, so that a restart on a full disk need not create SQLite's side files again.
+      database_ = place_.open();
+      const auto keys = place_.prepare(*database_);
+      settings_.signingKey = view(keys->getSigningKey());
+      settings_.authority = authority_.emplace(keys).certificate();
+      place_.remember();
+      return true;
+    } catch (const EtcdSilent& silence) {
+      log(Level::kWarning, "manager", silence.what());
+      return false;
+    }
+  }
+
+  kj::Promise<int> serveOneTerm() {
+    log(Level::kInfo, "manager", "standing by");
+    election_.emplace(loop_, place_.etcd, settings_.listening);
+    return election_->won()
+        .then([this] {
+          log(Level::kInfo, "manager", "elected leader");
+          lead();
+          supervisor_->mayTransmit = [this] { return election_->leads(); };
+          return supervisor_->exitStatus().exclusiveJoin(election_->lost().then(
+              []() -> kj::Promise<int> { return failure("its lease has run out"); }));
+        })
+        .catch_([this](kj::Exception&& why) -> int { standByAgain(describe(why)); });
+  }
+
+  // As a new process, so that nothing of the old term can linger.
+  [[noreturn]] void standByAgain(const std::string& why) {
+    log(Level::kWarning, "manager", "no longer the leader: " + why);
+    if (election_->leads()) {
+      std::this_thread::sleep_for(std::chrono::seconds(1));  // Whatever failed may do so again.
+      election_.reset();
+    }
+    std::vector<std::string> arguments = absl::StrSplit(procFile(getpid(), "cmdline"), '\0');
+    arguments.pop_back();
+    execv(program_.c_str(), pointersTo(arguments).data());
+    _exit(1);
+  }
+
+  void lead() {
+    supervisor_.emplace(loop_, kActorThreads, Supervisor::OnCrash::kRestart,
+                        [this] { return castFromStore(); });
+    supervisor_->onLocalMessage = [this](const Message& news) { hear(*news); };
+    const bool losesFiles = place_.inEtcd() && !place_.etcd->hasSharedFolder();
+    relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles);
+    gate_->open(
+        [this](kj::Own<Connection> connection, const Owned<wire::Identity>& who, bool bulk) {
+          return bulk ? relay_->serve(std::move(connection), who)
+                      : supervisor_->attach(std::move(connection), who);
+        });
+  }
+
+  std::vector<Member> castFromStore() {
+    const std::shared_ptr database = place_.open(election_ ? election_->candidate() : "");
+    const auto snapshot = std::make_shared<manager::Snapshot>(takeOver(*database));
+    if (snapshot->writeError.empty()) {
+      database->inputs().eraseAllBut(inputsInUse(snapshot->records));
+    }
+    std::set<std::string> serials;
+    for (const Record& record : snapshot->records) {
+      if (record->isCredential()) {
+        serials.insert(str(record->getCredential().getHolder().getSerial()));
+      }
+    }
+    gate_->setCredentials(std::move(serials));
+    gate_->configure(*manager::configInForce(settings_, *snapshot));
+    return managerCast(database, snapshot, settings_);
+  }
+
+  // What the manager's actor says to the rest of its process, once that is stored.
+  void hear(Received news) {
+    switch (news.which()) {
+      case wire::Message::RELOAD: gate_->configure(news.getReload()); break;
+      case wire::Message::AUDIT: audit_.record(news.getAudit()); break;
+      case wire::Message::CREDENTIAL_ADDED:
+        gate_->addCredential(str(news.getCredentialAdded()));
+        break;
+      case wire::Message::CREDENTIAL_REMOVED:
+        gate_->removeCredential(str(news.getCredentialRemoved()));
+        break;
+      default: break;
+    }
+  }
+
+  EventLoop& loop_;
+  StorePlace place_;
+  manager::Settings settings_;
+  AuditLog audit_;
+  Path program_ = ownProgram();
+  std::unique_ptr<DurableDatabase> database_;
+  std::optional<Authority> authority_;
+  std::optional<Election>
+      election_;  // Outlasts the actors, so that they stop before another leads.
+  std::optional<Supervisor> supervisor_;
+  std::optional<Relay> relay_;
+  std::optional<Gate> gate_;
+};
 
 }  // namespace
 
@@ -94,47 +222,21 @@ int runManager(const DaemonOptions& daemon) {
   home.create();
   const auto files = configFiles(home, daemon);
   const Config config = Config::load(files);
-  const std::string listen = str(config.settings->getListen());
-  const std::string advertise = str(config.settings->getAdvertise());
   const PidFile running(home.pidFile("manager"), "a manager");
+
   startLogging(daemon.logLevel, daemon.logFile);
+  for (const std::string& notice : config.notices) {
+    log(Level::kWarning, "config", notice);
+  }
   raiseDescriptorLimit();
   std::ignore =
       std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then a failed write, not death.
   EventLoop::captureInterrupts();
   EventLoop loop;
-
-  // Stays open, so that a restart on a full disk need not create SQLite's side files again.
-  SqliteDatabase database(home.store());
-  const auto secrets = loadKeys(database);
-  Listener tcp = listen.empty() ? listenOnLoopback(loop, home) : listenOn(loop, listen);
-  const manager::Settings settings{
-      config.settings, lastChangeOf(files), std::string(view(secrets->getSigningKey())),
-      advertise.empty() ? tcp.address : advertise, str(secrets->getAuthority())};
-  for (const std::string& notice : config.notices) {
-    log(Level::kWarning, "config", notice);
-  }
-
-  std::vector<std::string> admins;
-  Supervisor supervisor(loop, kActorThreads, Supervisor::OnCrash::kRestart,
-                        [&] { return castFromStore(home, settings, admins); });
-  supervisor.onLocalMessage = [&](const Message& reload) {
-    admins = strings(reload->getReload().getAdmins());
-  };
-  Relay relay(loop, home.managerFolder());
-  Gate gate(loop, secrets, admins,
-            [&](kj::Own<Connection> connection, const Owned<wire::Identity>& who, bool bulk) {
-              return bulk ? relay.serve(std::move(connection), who)
-                          : supervisor.attach(std::move(connection), who);
-            });
-  gate.serveTls(std::move(tcp.receiver));
-  gate.serveLocal(listenOnPath(loop, home.socket(), kOpenSocket));
-  unlink(home.stoppedMark().c_str());
-  const auto removeSocket = kj::defer([&] { unlink(home.socket().c_str()); });
-  log(Level::kInfo, "manager",
-      fmt::format("listening on {} and {}", tcp.address, home.socket().string()));
-  return loop.wait(
-      supervisor.exitStatus().exclusiveJoin(loop.onInterrupt().then([] { return 0; })));
+  return ManagerDaemon(
+             loop, {home, EtcdSettings(config.settings->getEtcd())},
+             {.config = config.settings, .configTime = lastChangeOf(files), .host = hostName()})
+      .run();
 }
 
 }  // namespace heddle::cli

@@ -5,6 +5,7 @@ heddle_app = declare_dependency(
     files(
       'admin.cpp',
       'configuring.cpp',
+      'credentials.cpp',
       'json.cpp',
       'listings.cpp',
       'local_cluster.cpp',

@@ -20,12 +20,6 @@
 namespace heddle::cli {
 namespace {
 
-std::string hostName() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 Owned<wire::NodeSpec> specOf(const NodeOptions& options) {
   const Resources machine = machineSize();
   return Owned<wire::NodeSpec>::build([&](auto out) {
@@ -59,10 +53,18 @@ Owned<wire::NodeSettings> settingsOf(const Config& config, NodeOptions& options)
   });
 }
 
+void saveCredential(const NodeFolder& folder, const Credential& credential) {
+  if (!std::filesystem::exists(folder.credential()) ||
+      readFile(folder.credential(), limits::kMib) != credential.bytes()) {
+    replaceFile(folder.credential(), credential.bytes());
+  }
+}
+
 // Connects to the node's keeper, and starts one whenever there is none.
 class KeeperDial {
 public:
-  KeeperDial(EventLoop& loop, NodeFolder folder) : loop_(loop), folder_(std::move(folder)) {
+  KeeperDial(EventLoop& loop, NodeFolder folder, bool starts)
+      : loop_(loop), folder_(std::move(folder)), starts_(starts) {
     std::ignore = std::signal(SIGCHLD, SIG_IGN);  // So that a dead keeper leaves no zombie.
   }
 
@@ -70,6 +72,9 @@ public:
     if (auto connection = connectToPath(loop_, folder_.keeperSocket());
         connection.get() != nullptr) {
       return connection;
+    }
+    if (!starts_) {
+      return unreachable("it is not running; start 'heddle keeper'");
     }
     if (!started_ || started_->waitForExit({})) {
       started_ = Process::open(spawnDaemon({program_, "keeper", folder_.root}, {}));
@@ -80,6 +85,7 @@ public:
 private:
   EventLoop& loop_;
   NodeFolder folder_;
+  bool starts_;
   Path program_ = ownProgram();  // Now, while it still names this file and not a replaced one.
   std::optional<Process> started_;
 };
@@ -118,14 +124,17 @@ void enrolNode(Client& client, const std::string& name) {
       client.call([&](Draft out) { out.setEnrolNode(name); })->getCredential());
   const NodeFolder folder = client.home().node(name);
   makeFolder(folder.root, kPrivateFolder);
-  if (!std::filesystem::exists(folder.credential()) ||
-      readFile(folder.credential(), limits::kMib) != credential.bytes()) {
-    replaceFile(folder.credential(), credential.bytes());
-  }
+  saveCredential(folder, credential);
 }
 
-int runNode(const DaemonOptions& daemon, NodeOptions options) {
-  options.name = options.name.empty() ? hostName() : options.name;
+std::string usualNodeName(const Home& home) {
+  return std::filesystem::exists(home.joinedName()) ? readFile(home.joinedName(), limits::kMib)
+                                                    : hostName();
+}
+
+int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options) {
+  const Home home = Home::own();
+  options.name = options.name.empty() ? usualNodeName(home) : options.name;
   for (const std::string& name :
        {options.name, options.rack, options.label.empty() ? "none" : options.label}) {
     if (!isPlainName(name) || name == "manager") {
@@ -135,16 +144,26 @@ int runNode(const DaemonOptions& daemon, NodeOptions options) {
           name);
     }
   }
-  const Home home = Home::own();
   check(access("/proc/thread-self/children", R_OK),
         "find containers' processes on a kernel without CONFIG_PROC_CHILDREN");
   const auto settings = settingsOf(Config::load(configFiles(home, daemon)), options);
   const NodeFolder folder = home.node(options.name);
-  if (!std::filesystem::exists(folder.credential())) {
+  home.create();
+  if (options.join) {
+    joinCluster(home, options.name, *options.join);
+  } else if (!std::filesystem::exists(folder.credential())) {
+    if (!std::filesystem::exists(home.socket())) {
+      throw Error("{} has not joined a cluster; give --join what 'heddle admin join-token' prints",
+                  options.name);
+    }
     Client client(home);
     enrolNode(client, options.name);
   }
-  home.create();
+  if (options.enrolOnly) {
+    terminal.notice(fmt::format("{} has joined the cluster at {}", options.name,
+                                view(readCredential(folder.credential())->getAddress())));
+    return 0;
+  }
   makeFolder(folder.logs(), kPrivateFolder);
   const PidFile running(home.pidFile(options.name), "the node " + options.name);
   startLogging(daemon.logLevel, daemon.logFile);
@@ -159,11 +178,19 @@ int runNode(const DaemonOptions& daemon, NodeOptions options) {
                                  return std::make_unique<node::Agent>(context, spec, key, settings);
                                }}};
                         });
-  // Read afresh each time: `heddle up` rewrites it if the manager has had to change its port.
+  supervisor.onLocalMessage = [&](const Message& renewal) {
+    try {
+      saveCredential(folder, Credential(renewal->getCredential()));
+    } catch (const Error& error) {
+      log(Level::kError, "node", error.what());  // It comes again at the next registration.
+    }
+  };
+  // Read afresh each time: it is renewed, and `heddle up` rewrites it if the manager's port
+  // changes.
   const auto managerDial = [&](Lane lane) {
     return [&, lane] { return dialRemote(loop, readCredential(folder.credential()), lane); };
   };
-  KeeperDial keeperDial(loop, folder);
+  KeeperDial keeperDial(loop, folder, !options.ownKeeper);
   LogServer logs(loop, folder.logs(), settings);
   Tasks connections;
   connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));

@@ -12,6 +12,9 @@ std::string parseVariable(const std::string& option) {
   if (option.empty() || equals == 0) {
     throw Error("'{}' names no variable; write NAME or NAME=value", option);
   }
+  if (option.substr(0, equals) == "CUDA_VISIBLE_DEVICES") {
+    throw Error("the node sets CUDA_VISIBLE_DEVICES; ask for devices with --gpus");
+  }
   if (equals != std::string::npos) {
     return option;
   }

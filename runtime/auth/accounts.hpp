@@ -14,6 +14,7 @@ struct Account {
   gid_t gid;
   std::string home;
 
+  [[nodiscard]] bool isSystem() const { return uid < 1000 || uid == 65534; }
   [[nodiscard]] std::vector<gid_t> groups() const;  // The primary one first.
   [[nodiscard]] std::vector<std::string> groupNames() const;
 };

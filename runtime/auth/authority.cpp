@@ -17,7 +17,7 @@ using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 using Extensions = std::initializer_list<std::pair<int, std::string>>;
 
 constexpr long kDay = 24L * 3600;
-constexpr long kLifetime = 3650 * kDay;
+constexpr long kAuthorityLifetime = 3650 * kDay;
 constexpr size_t kSigningKeyBytes = 32;
 
 void require(bool succeeded) {
@@ -40,15 +40,15 @@ Key generateKey() {
 
 // Self-signed if there is no issuer.
 Certificate issue(const std::string& name, const Key& key, X509* issuer, const Key& issuerKey,
-                  long serial, Extensions extensions) {
+                  long seconds, Extensions extensions) {
   Certificate certificate(X509_new(), X509_free);
   X509* raw = certificate.get();
   require(raw != nullptr);
   issuer = issuer == nullptr ? raw : issuer;
   X509_set_version(raw, X509_VERSION_3);
-  ASN1_INTEGER_set(X509_get_serialNumber(raw), serial);
+  ASN1_INTEGER_set(X509_get_serialNumber(raw), std::stol(randomHex(14), nullptr, 16) + 1);
   X509_gmtime_adj(X509_getm_notBefore(raw), -kDay);  // For nodes whose clocks are behind.
-  X509_gmtime_adj(X509_getm_notAfter(raw), kLifetime);
+  X509_gmtime_adj(X509_getm_notAfter(raw), seconds);
   X509_set_pubkey(raw, key.get());
   X509_NAME_add_entry_by_txt(X509_get_subject_name(raw), "CN", MBSTRING_ASC, asData(name).begin(),
                              -1, -1, 0);
@@ -63,7 +63,7 @@ Certificate issue(const std::string& name, const Key& key, X509* issuer, const K
 }
 
 template <class Write>
-std::string pem(const Write& write) {
+std::string written(const Write& write) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> buffer(BIO_new(BIO_s_mem()), BIO_free);
   require(buffer != nullptr && write(buffer.get()) == 1);
   char* text = nullptr;
@@ -72,34 +72,53 @@ std::string pem(const Write& write) {
 }
 
 std::string pemOf(const Key& key) {
-  return pem([&](BIO* out) {
+  return written([&](BIO* out) {
     return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
   });
 }
 
 std::string pemOf(const Certificate& certificate) {
-  return pem([&](BIO* out) { return PEM_write_bio_X509(out, certificate.get()); });
+  return written([&](BIO* out) { return PEM_write_bio_X509(out, certificate.get()); });
+}
+
+Key keyFromPem(std::string_view text) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> buffer(
+      BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free);
+  Key key(PEM_read_bio_PrivateKey(buffer.get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
+  require(key != nullptr);
+  return key;
+}
+
+Certificate selfSigned(const std::string& name, const Key& key) {
+  return issue(name, key, nullptr, key, kAuthorityLifetime,
+               {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+                {NID_key_usage, "critical,keyCertSign"}});
 }
 
 }  // namespace
 
 Owned<wire::Keys> createKeys() {
-  const Key authorityKey = generateKey();
-  const Key serverKey = generateKey();
-  const Certificate authority =
-      issue("Heddle cluster " + randomHex(8), authorityKey, nullptr, authorityKey, 1,
-            {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-             {NID_key_usage, "critical,keyCertSign"}});
-  const Certificate server = issue(kManagerHostName, serverKey, authority.get(), authorityKey, 2,
-                                   {{NID_subject_alt_name, std::string("DNS:") + kManagerHostName},
-                                    {NID_ext_key_usage, "serverAuth"}});
   return Owned<wire::Keys>::build([&](auto out) {
     out.setSigningKey(asData(randomBytes(kSigningKeyBytes)));
-    out.setAuthorityKey(pemOf(authorityKey));
-    out.setAuthority(pemOf(authority));
-    out.setServerKey(pemOf(serverKey));
-    out.setServerCertificate(pemOf(server));
+    out.setAuthorityKey(pemOf(generateKey()));
+    out.setAuthorityName("Heddle cluster " + randomHex(8));
   });
+}
+
+std::string Authority::certificate() const {
+  const Certificate own =
+      selfSigned(str(keys_->getAuthorityName()), keyFromPem(view(keys_->getAuthorityKey())));
+  return written([&](BIO* out) { return i2d_X509_bio(out, own.get()); });
+}
+
+Authority::Server Authority::issueServer(std::chrono::milliseconds lifetime) const {
+  const Key ownKey = keyFromPem(view(keys_->getAuthorityKey()));
+  const Key key = generateKey();
+  return {pemOf(key), pemOf(issue(kManagerHostName, key,
+                                  selfSigned(str(keys_->getAuthorityName()), ownKey).get(), ownKey,
+                                  std::chrono::ceil<std::chrono::seconds>(lifetime).count(),
+                                  {{NID_subject_alt_name, std::string("DNS:") + kManagerHostName},
+                                   {NID_ext_key_usage, "serverAuth"}}))};
 }
 
 std::string randomHex(size_t digits) {

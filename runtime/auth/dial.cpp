@@ -1,7 +1,10 @@
 #include "runtime/auth/dial.hpp"
 
+#include <set>
+
 #include <unistd.h>
 
+#include <absl/strings/str_split.h>
 #include <kj/compat/tls.h>
 #include <kj/encoding.h>
 
@@ -17,7 +20,9 @@ namespace {
 
 constexpr std::chrono::seconds kDialTime{10};
 
-kj::Promise<kj::Own<Connection>> sayHello(kj::Own<Connection> connection,
+constexpr std::chrono::milliseconds kRedialPause{200};
+
+kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> connection,
                                           const Credential& credential, Lane lane) {
   connection->send(Message::build([&](Draft out) {
     auto hello = out.initHello();
@@ -28,29 +33,101 @@ kj::Promise<kj::Own<Connection>> sayHello(kj::Own<Connection> connection,
     }
   }));
   auto answer = connection->receive();
-  return answer.then([connection = std::move(connection)](
+  return answer.then([&loop, lane, local = !credential, connection = std::move(connection)](
                          const Message& reply) mutable -> kj::Promise<kj::Own<Connection>> {
     if (reply->isRefused()) {
       return failure("the manager refused the connection: " + str(reply->getRefused()));
+    }
+    if (local && reply->isCredential()) {  // A standby vouches for us to the leader.
+      return dialRemote(loop, Credential(reply->getCredential()), lane);
     }
     return std::move(connection);
   });
 }
 
 kj::Own<kj::TlsContext> clientContext(const Credential& credential) {
-  const kj::TlsCertificate authority(credential->getAuthority());
+  const kj::TlsCertificate authority(kj::ArrayPtr<const kj::byte>(credential->getAuthority()));
   kj::TlsContext::Options options;
   options.useSystemTrustStore = false;
   options.trustedCertificates = kj::arrayPtr(&authority, 1);
   return kj::heap<kj::TlsContext>(options);
 }
 
+// Tries every manager at once, so that one which hangs delays nobody. Only the leader answers.
+class Race {
+public:
+  Race(EventLoop& loop, Credential credential, Lane lane)
+      : loop_(loop),
+        credential_(std::move(credential)),
+        lane_(lane),
+        addresses_(absl::StrSplit(str(credential_->getAddress()), ',')) {}
+
+  kj::Promise<kj::Own<Connection>> run() {
+    kj::Promise<kj::Own<Connection>> first = kj::NEVER_DONE;
+    for (const std::string& address : addresses_) {
+      first = first.exclusiveJoin(keepTrying(address));
+    }
+    return first;
+  }
+
+private:
+  kj::Promise<kj::Own<Connection>> keepTrying(const std::string& address) {
+    return secure(address).then(
+        [this, &address](kj::Own<kj::AsyncIoStream> stream) {
+          failing_.erase(address);
+          return sayHello(loop_, kj::heap<Connection>(loop_, std::move(stream)), credential_, lane_)
+              .catch_([this, &address](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
+                return why.getType() == kj::Exception::Type::FAILED ? std::move(why)
+                                                                    : retry(address, describe(why));
+              });
+        },
+        [this, &address](kj::Exception&& why) { return retry(address, describe(why)); });
+  }
+
+  kj::Promise<kj::Own<Connection>> retry(const std::string& address, const std::string& problem) {
+    failing_.insert(address);
+    if (failing_.size() >= std::set(addresses_.begin(), addresses_.end()).size()) {
+      const bool untrusted = problem.find("not trusted") != std::string::npos;
+      return unreachable(
+          untrusted
+              ? fmt::format(
+                    "what answers at {} is not this cluster's manager, or a clock is wrong: {}",
+                    address, problem)
+              : fmt::format("no manager answers at {}: {}", view(credential_->getAddress()),
+                            problem));
+    }
+    return loop_.after(kRedialPause).then([this, &address] { return keepTrying(address); });
+  }
+
+  kj::Promise<kj::Own<kj::AsyncIoStream>> secure(const std::string& address) {
+    return loop_.network()
+        .parseAddress(address.c_str())
+        .then([](kj::Own<kj::NetworkAddress> parsed) {
+          auto connecting = parsed->connect();
+          return connecting.attach(std::move(parsed));
+        })
+        .then([this](kj::Own<kj::AsyncIoStream> plain) {
+          auto tls = clientContext(credential_);
+          auto secured = tls->wrapClient(std::move(plain), kManagerHostName);
+          return secured.then([tls = std::move(tls)](kj::Own<kj::AsyncIoStream> stream) mutable {
+            return stream.attach(std::move(tls));
+          });
+        });
+  }
+
+  EventLoop& loop_;
+  Credential credential_;
+  Lane lane_;
+  std::vector<std::string> addresses_;
+  std::set<std::string> failing_;
+};
+
 }  // namespace
 
 kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane) {
   auto connection = connectToPath(loop, home.socket());
   if (connection.get() != nullptr) {
-    return sayHello(std::move(connection), {}, lane)
+    return sayHello(loop, std::move(connection), {}, lane)
         .exclusiveJoin(loop.after(kDialTime).then([home]() -> kj::Promise<kj::Own<Connection>> {
           return unreachable(fmt::format(
               "the manager in {} is not answering; if it is stuck, kill it and run 'heddle up'",
@@ -68,24 +145,18 @@ kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, La
 
 kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& credential,
                                             Lane lane) {
-  auto connected =
-      loop.network()
-          .parseAddress(credential->getAddress())
-          .then([](kj::Own<kj::NetworkAddress> address) {
-            auto connecting = address->connect();
-            return connecting.attach(std::move(address));
-          })
-          .then([credential](kj::Own<kj::AsyncIoStream> plain) {
-            auto tls = clientContext(credential);
-            auto secured = tls->wrapClient(std::move(plain), kManagerHostName);
-            return secured.then([tls = std::move(tls)](kj::Own<kj::AsyncIoStream> stream) mutable {
-              return stream.attach(std::move(tls));
-            });
-          })
-          .then([&loop, credential, lane](kj::Own<kj::AsyncIoStream> stream) {
-            return sayHello(kj::heap<Connection>(loop, std::move(stream)), credential, lane);
-          });
-  return loop.within(kDialTime, std::move(connected));
+  auto race = kj::heap<Race>(loop, credential, lane);
+  auto connected = race->run().exclusiveJoin(
+      loop.after(kDialTime).then([credential]() -> kj::Promise<kj::Own<Connection>> {
+        return unreachable(fmt::format("no manager is in charge at {}; see their logs",
+                                       view(credential->getAddress())));
+      }));
+  return connected.attach(std::move(race));
+}
+
+kj::Promise<kj::Own<Connection>> dialAsUser(EventLoop& loop, const Home& home, Lane lane) {
+  return home.usesLogin() ? dialRemote(loop, readCredential(home.login()), lane)
+                          : dialLocal(loop, home, lane);
 }
 
 Credential readCredential(const Path& file) {
@@ -93,7 +164,8 @@ Credential readCredential(const Path& file) {
   try {
     return decode<wire::Credential>(bytes);
   } catch (const Error&) {
-    throw Error("{} is damaged; delete it and start the node again", file.string());
+    throw Error("{} is damaged; delete it, and start the node, join or log in again",
+                file.string());
   }
 }
 

@@ -13,6 +13,9 @@ kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, La
 kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& credential,
                                             Lane lane);
 
+// By the home's socket, or else by its saved login.
+kj::Promise<kj::Own<Connection>> dialAsUser(EventLoop& loop, const Home& home, Lane lane);
+
 Credential readCredential(const Path& file);
 
 // From the value of HEDDLE_CREDENTIAL.

@@ -1,7 +1,5 @@
 #include "runtime/auth/gate.hpp"
 
-#include <algorithm>
-
 #include <unistd.h>
 
 #include "actors/model/error.hpp"
@@ -15,84 +13,127 @@ namespace {
 
 constexpr std::chrono::seconds kHandshakeTime{10};
 constexpr size_t kHelloBytes = 4 * limits::kKib;
+// Enough for a redirected user to arrive, at a leader whose clock may differ.
+constexpr uint64_t kRedirectionMs = 300'000;
 
-kj::Own<kj::TlsContext> serverContext(wire::Keys::Reader keys) {
-  const kj::TlsKeypair pair{kj::TlsPrivateKey(keys.getServerKey()),
-                            kj::TlsCertificate(keys.getServerCertificate())};
-  kj::TlsContext::Options options;
-  options.useSystemTrustStore = false;
-  options.defaultKeypair = pair;
-  return kj::heap<kj::TlsContext>(options);
+bool isNamedAdmin(wire::Config::Reader config, wire::Identity::Reader user) {
+  const auto groups = strings(user.getGroups());
+  return std::ranges::any_of(strings(config.getAdmins()), [&](const std::string& admin) {
+    return admin == view(user.getName()) ||
+           (admin.starts_with('@') && std::ranges::count(groups, admin.substr(1)) > 0);
+  });
+}
+
+std::string remedyFor(wire::Role role) {
+  return role == wire::Role::USER ? "ask an admin for a new one, and run 'heddle login'"
+                                  : "get a new one from 'heddle admin join-token'";
 }
 
 }  // namespace
 
-Gate::Gate(EventLoop& loop, Owned<wire::Keys> keys, const std::vector<std::string>& admins,
-           Admit admit)
+struct Gate::Visit {
+  kj::Own<Connection> connection;
+  std::optional<uid_t> localUser;
+  Owned<wire::Identity> who;  // Only its origin, until the peer has proved more.
+  bool bulk = false;
+};
+
+Gate::Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
+           const AuditLog& audit)
     : loop_(loop),
-      keys_(std::move(keys)),
-      admins_(admins),
-      admit_(std::move(admit)),
-      tls_(serverContext(*keys_)) {}
+      authority_(authority),
+      settings_(settings),
+      audit_(audit),
+      config_(settings.config) {}
 
 void Gate::serveLocal(kj::Own<kj::ConnectionReceiver> listener) {
   tasks_.add(acceptAll(loop_, std::move(listener), [this](kj::AuthenticatedStream peer) {
     const auto credentials =
         dynamic_cast<kj::LocalPeerIdentity&>(*peer.peerIdentity).getCredentials();
     KJ_IF_MAYBE (uid, credentials.uid) {
-      greet(std::move(peer.stream), *uid, fmt::format("local user {}", *uid));
+      greet(std::move(peer.stream), *uid,
+            fmt::format("{} process {}", settings_.host, credentials.pid.orDefault(0)));
     }
   }));
 }
 
 void Gate::serveTls(kj::Own<kj::ConnectionReceiver> listener) {
   tasks_.add(acceptAll(loop_, std::move(listener), [this](kj::AuthenticatedStream peer) {
-    greet(loop_.within(kHandshakeTime, tls_->wrapServer(std::move(peer.stream))), std::nullopt,
+    greet(loop_.within(kHandshakeTime, secure(std::move(peer.stream))), std::nullopt,
           peer.peerIdentity->toString().cStr());
   }));
+}
+
+kj::Promise<kj::Own<kj::AsyncIoStream>> Gate::secure(kj::Own<kj::AsyncIoStream> plain) {
+  if (wallClockMs() >= tlsRenewalTime_) {
+    const auto [key, certificate] =
+        authority_.issueServer(std::chrono::milliseconds(config_->getCredentialMs()));
+    const kj::TlsKeypair pair{kj::TlsPrivateKey(kj::StringPtr(key.c_str())),
+                              kj::TlsCertificate(kj::StringPtr(certificate.c_str()))};
+    kj::TlsContext::Options options;
+    options.useSystemTrustStore = false;
+    options.defaultKeypair = pair;
+    tls_ = std::make_shared<kj::TlsContext>(options);
+    tlsRenewalTime_ = wallClockMs() + (config_->getCredentialMs() / 2);
+  }
+  return tls_->wrapServer(std::move(plain)).then([tls = tls_](kj::Own<kj::AsyncIoStream> stream) {
+    return stream.attach(std::shared_ptr(tls));
+  });
+}
+
+void Gate::open(Admit admit) {
+  admit_ = std::move(admit);
+  opening_.fulfiller->fulfill();
+}
+
+void Gate::removeCredential(const std::string& serial) {
+  serials_.erase(serial);
+  const auto [first, last] = bySerial_.equal_range(serial);
+  std::for_each(first, last, [](auto& open) { open.second->close("its credential has ended"); });
 }
 
 void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
                  const std::string& origin) {
   tasks_.add(stream.then(
       [this, localUser, origin](kj::Own<kj::AsyncIoStream> ready) {
-        return challenge(kj::heap<Connection>(loop_, std::move(ready)), localUser, origin);
+        auto visit =
+            kj::heap<Visit>(kj::heap<Connection>(loop_, std::move(ready)), localUser,
+                            Owned<wire::Identity>::build([&](auto out) { out.setOrigin(origin); }));
+        auto served = challenge(*visit);
+        return served.attach(std::move(visit));
       },
       [origin](kj::Exception&& exception) -> kj::Promise<void> {
-        log(Level::kWarning, "gate",
+        // A peer that tries several managers at once drops all but the first to answer.
+        const bool left = exception.getType() == kj::Exception::Type::DISCONNECTED;
+        log(left ? Level::kDebug : Level::kWarning, "gate",
             fmt::format("no TLS with {}: {}", origin, describe(exception)));
         return kj::READY_NOW;
       }));
 }
 
-kj::Promise<void> Gate::challenge(kj::Own<Connection> connection, std::optional<uid_t> localUser,
-                                  const std::string& origin) {
-  struct Verdict {
-    Owned<wire::Identity> who;
-    bool bulk = false;
-    std::string problem{};
-  };
-  auto verdict = loop_.within(kHandshakeTime, connection->receive(kHelloBytes))
-                     .then([this, localUser](const Message& hello) {
-                       return Verdict{identify(*hello, localUser), hello->getHello().getBulk()};
-                     })
-                     .catch_([](kj::Exception&& exception) {
-                       return Verdict{{}, false, describe(exception)};
-                     });
-  return verdict.then(
-      [this, origin, connection = std::move(connection)](const Verdict& result) mutable {
-        if (result.who) {
-          connection->send(Message::build([](Draft out) { out.setDone(); }));
-          return admit_(std::move(connection), result.who, result.bulk);
-        }
-        log(Level::kWarning, "gate", fmt::format("refused {}: {}", origin, result.problem));
-        connection->send(refusal(0, result.problem));
-        auto leaving = connection->linger();
-        return leaving.attach(std::move(connection));
-      });
+kj::Promise<void> Gate::challenge(Visit& visit) {
+  return loop_.within(kHandshakeTime, visit.connection->receive(kHelloBytes))
+      .then([this, &visit](const Message& hello) { identify(*hello, visit); })
+      .then(
+          [this, &visit]() -> kj::Promise<void> {
+            if (admit_) {
+              return admit(visit);
+            }
+            if (visit.localUser) {
+              return redirect(visit);
+            }
+            return loop_.within(kHandshakeTime, opened_.addBranch())
+                .then([this, &visit] { return admit(visit); },
+                      [](kj::Exception&&) -> kj::Promise<void> { return kj::READY_NOW; });
+          },
+          [this, &visit](kj::Exception&& why) -> kj::Promise<void> {
+            return why.getType() == kj::Exception::Type::DISCONNECTED
+                       ? kj::READY_NOW
+                       : refuse(visit, describe(why));
+          });
 }
 
-Owned<wire::Identity> Gate::identify(Received hello, std::optional<uid_t> localUser) const {
+void Gate::identify(Received hello, Visit& visit) const {
   if (!hello.isHello()) {
     throw Error("a connection must begin with hello");
   }
@@ -100,22 +141,57 @@ Owned<wire::Identity> Gate::identify(Received hello, std::optional<uid_t> localU
     throw Error("the peer speaks protocol {} and the manager speaks {}; upgrade the older one",
                 version, wire::PROTOCOL_VERSION);
   }
-  if (localUser && !hello.getHello().hasToken()) {
-    const Account account = accountOf(*localUser);
+  visit.bulk = hello.getHello().getBulk();
+  const auto token = hello.getHello().getToken();
+  Owned<wire::Identity> who(token.getIdentity());
+  if (visit.localUser && !hello.getHello().hasToken()) {
+    const Account account = accountOf(*visit.localUser);
     const auto groups = account.groupNames();
-    const bool named = std::ranges::any_of(admins_, [&](const std::string& admin) {
-      return admin == account.name ||
-             (admin.starts_with('@') && std::ranges::count(groups, admin.substr(1)) > 0);
-    });
-    return identity(wire::Role::USER, account.name).with([&](auto out) {
-      out.setAdmin(named || *localUser == 0 || *localUser == geteuid());
+    who = identity(wire::Role::USER, account.name).with([&](auto out) {
+      out.setAdmin(account.uid == 0 || account.uid == geteuid());
       copyInto(out.initGroups(groups.size()), groups);
     });
-  }
-  if (!verifyToken(view(keys_->getSigningKey()), hello.getHello().getToken())) {
+  } else if (!verifyToken(settings_.signingKey, token)) {
     throw Error("the token is missing, or is not this cluster's");
   }
-  return Owned<wire::Identity>(hello.getHello().getToken().getIdentity());
+  visit.who = who.with([&](auto out) { out.setOrigin(visit.who->getOrigin()); });
+  if (who->getExpiresAt() != 0 && who->getExpiresAt() <= wallClockMs()) {
+    throw Error("the credential has expired; {}", remedyFor(who->getRole()));
+  }
+}
+
+kj::Promise<void> Gate::admit(Visit& visit) {
+  const auto who = visit.who.with([&](wire::Identity::Builder out) {
+    out.setAdmin(out.getRole() == wire::Role::USER &&
+                 (out.getAdmin() || isNamedAdmin(*config_, out)));
+  });
+  if (const std::string serial = str(who->getSerial()); !serial.empty()) {
+    if (!serials_.contains(serial)) {
+      return refuse(visit, "the credential has been revoked; " + remedyFor(who->getRole()));
+    }
+    const auto entry = bySerial_.emplace(serial, visit.connection.get());
+    visit.connection =
+        visit.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
+  }
+  visit.connection->send(Message::build([](Draft out) { out.setDone(); }));
+  return admit_(std::move(visit.connection), who, visit.bulk);
+}
+
+kj::Promise<void> Gate::redirect(Visit& visit) const {
+  const auto vouchedFor = visit.who.with([](auto out) {
+    out.setExpiresAt(out.getExpiresAt() != 0 ? out.getExpiresAt() : wallClockMs() + kRedirectionMs);
+  });
+  visit.connection->send(Message::build(
+      [&](Draft out) { settings_.writeCredential(*vouchedFor, out.initCredential()); }));
+  return visit.connection->linger();
+}
+
+kj::Promise<void> Gate::refuse(Visit& visit, const std::string& problem) const {
+  log(Level::kWarning, "gate",
+      fmt::format("refused {}: {}", view(visit.who->getOrigin()), problem));
+  audit_.recordRefusal(*visit.who, "connect", problem);
+  visit.connection->send(refusal(0, problem));
+  return visit.connection->linger();
 }
 
 }  // namespace heddle

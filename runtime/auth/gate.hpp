@@ -1,39 +1,62 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <map>
+#include <set>
 
 #include <kj/compat/tls.h>
 
+#include "actors/manager/settings.hpp"
+#include "runtime/auth/audit.hpp"
+#include "runtime/auth/authority.hpp"
 #include "runtime/net/connection.hpp"
 
 namespace heddle {
 
 // The manager's only way in. A peer passes once the kernel, or a token over TLS, has named it.
+// Until `open`, this manager is a standby: it sends local users to the leader, and keeps others
+// waiting in case it takes over.
 class Gate {
 public:
   using Admit =
       std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, bool bulk)>;
 
-  Gate(EventLoop& loop, Owned<wire::Keys> keys, const std::vector<std::string>& admins,
-       Admit admit);
+  Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
+       const AuditLog& audit);
 
   void serveLocal(kj::Own<kj::ConnectionReceiver> listener);
   void serveTls(kj::Own<kj::ConnectionReceiver> listener);
+  void open(Admit admit);
+
+  void configure(wire::Config::Reader config) { config_ = Owned<wire::Config>(config); }
+  // The serials of the credentials that work. Removing one closes its connections.
+  void setCredentials(std::set<std::string> serials) { serials_ = std::move(serials); }
+  void addCredential(const std::string& serial) { serials_.insert(serial); }
+  void removeCredential(const std::string& serial);
 
 private:
+  struct Visit;
+
   void greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
              const std::string& origin);
-  kj::Promise<void> challenge(kj::Own<Connection> connection, std::optional<uid_t> localUser,
-                              const std::string& origin);
-  [[nodiscard]] Owned<wire::Identity> identify(Received hello,
-                                               std::optional<uid_t> localUser) const;
+  kj::Promise<void> challenge(Visit& visit);
+  void identify(Received hello, Visit& visit) const;
+  kj::Promise<void> admit(Visit& visit);
+  kj::Promise<void> redirect(Visit& visit) const;
+  kj::Promise<void> refuse(Visit& visit, const std::string& problem) const;
+  kj::Promise<kj::Own<kj::AsyncIoStream>> secure(kj::Own<kj::AsyncIoStream> plain);
 
   EventLoop& loop_;
-  Owned<wire::Keys> keys_;
-  const std::vector<std::string>& admins_;  // A reload may change them.
+  const Authority& authority_;
+  const manager::Settings& settings_;
+  const AuditLog& audit_;
+  Owned<wire::Config> config_;
   Admit admit_;
-  kj::Own<kj::TlsContext> tls_;
+  kj::PromiseFulfillerPair<void> opening_ = kj::newPromiseAndFulfiller<void>();
+  kj::ForkedPromise<void> opened_ = opening_.promise.fork();
+  std::shared_ptr<kj::TlsContext> tls_;
+  uint64_t tlsRenewalTime_ = 0;
+  std::set<std::string> serials_;
+  std::multimap<std::string, Connection*> bySerial_;
   Tasks tasks_;
 };
 

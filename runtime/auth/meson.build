@@ -1,10 +1,12 @@
-needs = [net, kj_tls]
+needs = [net, kj_tls, json]
 auth = declare_dependency(
   link_with: static_library(
     'auth',
     files(
       'accounts.cpp',
+      'audit.cpp',
       'authority.cpp',
+      'credential_text.cpp',
       'dial.cpp',
       'gate.cpp',
     ),

@@ -88,9 +88,17 @@ Command commandFromHere(std::vector<std::string> arguments) {
 Client::Client(Home home, Session::AtFirst atFirst)
     : home_(std::move(home)),
       control_(
-          loop_, [this] { return dialLocal(loop_, home_, Lane::kControl); }, atFirst),
+          loop_, [this] { return dialAsUser(loop_, home_, Lane::kControl); }, atFirst),
       bulk_(
-          loop_, [this] { return dialLocal(loop_, home_, Lane::kBulk); }, Session::AtFirst::kWait) {
+          loop_, [this] { return dialAsUser(loop_, home_, Lane::kBulk); },
+          Session::AtFirst::kWait) {
+  if (home_.usesLogin()) {
+    if (const uint64_t due = readCredential(home_.login())->getRenewAt();
+        due != 0 && due <= wallClockMs()) {
+      const Message renewed = call([](Draft out) { out.setRenewCredential(); });
+      replaceFile(home_.login(), Credential(renewed->getCredential()).bytes());
+    }
+  }
 }
 
 AppReport Client::submit(const Submission& submission) {

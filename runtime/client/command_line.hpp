@@ -7,6 +7,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "runtime/client/command_docs.hpp"
 #include "runtime/client/terminal.hpp"
 
 namespace heddle {
@@ -26,6 +27,15 @@ public:
   }
 
   int run(Terminal& terminal, std::vector<std::string> arguments) {
+    // For packaging and for shells, so neither is listed among the commands.
+    if (arguments == std::vector<std::string>{"--manual"}) {
+      terminal.print(manualPage(root_));
+      return 0;
+    }
+    if (!arguments.empty() && arguments.front() == "--complete") {
+      terminal.print(completions(root_, {arguments.begin() + 1, arguments.end()}));
+      return 0;
+    }
     // What follows "--" is a user's command. CLI11 would read brackets and subcommand names in it.
     if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
       program_.assign(dashes + 1, arguments.end());

@@ -40,7 +40,7 @@ int runUnmanaged(Client& client, Submission submission, const std::shared_ptr<Ma
   }));
   try {
     return runMaster(
-        loop, app, [&] { return dialLocal(loop, client.home(), Lane::kControl); }, master);
+        loop, app, [&] { return dialAsUser(loop, client.home(), Lane::kControl); }, master);
   } catch (const Error&) {
     loop.wait(client.kill(app));  // It has no next attempt, so do not leave its workers running.
     throw;

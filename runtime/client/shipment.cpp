@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <kj/encoding.h>
+
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/exec/archive.hpp"
@@ -59,7 +61,11 @@ Owned<wire::ShippedFile> Shipment::describe() const {
     const bool remote = isUrl(source);
     const std::string path = source.substr(0, remote ? source.find('?') : source.size());
     const bool hasPath = !remote || path.rfind('/') != path.find("//") + 1;
-    const std::string ownName = hasPath ? path.substr(path.rfind('/') + 1) : "";
+    std::string ownName = hasPath ? path.substr(path.rfind('/') + 1) : "";
+    ownName = remote ? kj::decodeUriComponent(kj::StringPtr(ownName.c_str())).cStr() : ownName;
+    if (ownName.empty() && name.empty() && !unpack) {
+      throw Error("{} ends in no file name; put one after it, like #data.bin", path);
+    }
     out.setName(name.empty() && !unpack ? ownName : name);
     out.setLabel(ownName.empty() ? name : ownName);
     out.setUnpack(unpack);

@@ -4,7 +4,9 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <fmt/format.h>
 
+#include "runtime/config/etcd_config.hpp"
 #include "runtime/config/hadoop.hpp"
 #include "runtime/config/node_config.hpp"
 #include "runtime/config/policy_config.hpp"
@@ -12,6 +14,9 @@
 
 namespace heddle {
 namespace {
+
+// About a quarter of etcd's default quota.
+constexpr uint64_t kContainersKeptInEtcd = 300'000;
 
 uint32_t asSeconds(const toml::node& value) {
   return std::chrono::ceil<std::chrono::seconds>(parseDuration(asText(value))).count();
@@ -26,26 +31,29 @@ uint32_t asSilence(const toml::node& value) {
   return seconds;
 }
 
-std::string asAddress(const toml::node& value) {
-  std::string address = asText(value);
-  const size_t colon = address.rfind(':');
-  uint32_t port = 0;
-  if (colon == 0 || colon == std::string::npos ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port == 0 || port > UINT16_MAX) {
-    throw Error(R"('{}' is not a host and port; write it like "127.0.0.1:7420")", address);
+std::string asAddresses(const toml::node& value) {
+  const auto addresses = value.is_array() ? asTexts(value) : std::vector{asText(value)};
+  if (addresses.empty()) {
+    throw Error("this names no address; leave it out, or list each manager's");
   }
-  return address;
+  std::ranges::for_each(addresses, requireAddress);
+  return fmt::format("{}", fmt::join(addresses, ","));
 }
 
 void readSettings(const TomlSection& top, wire::Config::Builder out,
                   std::vector<std::string>& notices) {
-  top.allowOnly({"manager", "timeouts", "history", "node", "quarantine", "scheduling", "locality",
-                 "preemption", "queues", "mappings", "users"});
+  top.allowOnly({"store", "etcd", "manager", "timeouts", "history", "node", "quarantine",
+                 "scheduling", "locality", "preemption", "queues", "mappings", "users"});
 
   const TomlSection manager = top.section("manager");
-  manager.allowOnly({"listen", "advertise", "admins"});
-  manager.with("listen", [&](auto& value) { out.setListen(asAddress(value)); });
-  manager.with("advertise", [&](auto& value) { out.setAdvertise(asAddress(value)); });
+  manager.allowOnly({"listen", "advertise", "admins", "credential_lifetime"});
+  manager.with("credential_lifetime",
+               [&](auto& value) { out.setCredentialMs(uint64_t{1000} * asSilence(value)); });
+  manager.with("listen", [&](auto& value) {
+    requireAddress(asText(value));
+    out.setListen(asText(value));
+  });
+  manager.with("advertise", [&](auto& value) { out.setAdvertise(asAddresses(value)); });
   manager.with("admins", [&](auto& value) {
     copyInto(out.initAdmins(asTexts(value).size()), asTexts(value));
   });
@@ -57,6 +65,11 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
                 [&](auto& value) { out.getTimeouts().setMasterSeconds(asSilence(value)); });
   timeouts.with("grant", [&](auto& value) { out.getTimeouts().setGrantSeconds(asSeconds(value)); });
   timeouts.with("stop", [&](auto& value) { out.getTimeouts().setStopSeconds(asSeconds(value)); });
+
+  readEtcdSettings(top, out.initEtcd(), notices);
+  if (out.getEtcd().hasMembers()) {
+    out.getHistory().setContainers(kContainersKeptInEtcd);
+  }
 
   const TomlSection history = top.section("history");
   history.allowOnly({"age", "applications", "containers"});

@@ -34,6 +34,10 @@ Home Home::forClient() {
                                                                                           : mine;
 }
 
+bool Home::usesLogin() const {
+  return access(socket().c_str(), F_OK) < 0 && access(login().c_str(), F_OK) == 0;
+}
+
 void Home::create() const {
   makeFolder(socket().parent_path(), kPublicFolder);
   for (const Path& folder : {managerFolder(), nodes(), logFile("").parent_path()}) {

@@ -31,11 +31,16 @@ struct Home {
   static Home forClient();
 
   void create() const;
+  // No manager runs here, and `heddle login` has saved a way to another.
+  [[nodiscard]] bool usesLogin() const;
 
   [[nodiscard]] Path managerFolder() const { return root / "manager"; }
   [[nodiscard]] Path store() const { return managerFolder() / "store.db"; }
   [[nodiscard]] Path lastAddress() const { return managerFolder() / "address"; }
   [[nodiscard]] Path config() const { return managerFolder() / "config.toml"; }
+  [[nodiscard]] Path etcdSettings() const { return managerFolder() / "etcd"; }
+  [[nodiscard]] Path login() const { return root / "login"; }
+  [[nodiscard]] Path joinedName() const { return root / "joined"; }
   [[nodiscard]] Path upSettings() const { return managerFolder() / "up.json"; }
   [[nodiscard]] Path socket() const { return root / "run" / "manager.sock"; }
   [[nodiscard]] Path stoppedMark() const { return root / "run" / "stopped"; }

@@ -4,6 +4,7 @@ config = declare_dependency(
     'config',
     files(
       'config.cpp',
+      'etcd_config.cpp',
       'files.cpp',
       'hadoop.cpp',
       'hadoop_capacity.cpp',

@@ -52,7 +52,7 @@ void readFetchers(const TomlSection& fetch, wire::NodeSettings::Builder out) {
 
 void readNodeSettings(const TomlSection& node, wire::NodeSettings::Builder out) {
   node.allowOnly({"cap_cores", "processes", "log_size", "log_age", "cache_size", "min_free_disk",
-                  "check_interval", "health_script", "health_timeout", "fetch"});
+                  "check_interval", "health_script", "health_timeout", "fetch", "system_users"});
   node.with("cap_cores", [&](auto& value) { out.setCapCores(asFlag(value)); });
   node.with("processes", [&](auto& value) { out.setProcesses(asPositive(value)); });
   node.with("log_size", [&](auto& value) { out.setLogMib(asLogMib(value)); });
@@ -67,6 +67,9 @@ void readNodeSettings(const TomlSection& node, wire::NodeSettings::Builder out) 
       throw Error("a node has no current folder; give the script's full path");
     }
     copyInto(out.initHealthScript(command.size()), command);
+  });
+  node.with("system_users", [&](auto& value) {
+    copyInto(out.initSystemUsers(asTexts(value).size()), asTexts(value));
   });
   readFetchers(node.section("fetch"), out);
 }

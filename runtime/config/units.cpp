@@ -92,6 +92,15 @@ std::chrono::milliseconds parseDuration(std::string_view text) {
       wholeAmount(total, std::chrono::milliseconds(std::chrono::years(10)).count(), text));
 }
 
+void requireAddress(const std::string& text) {
+  const size_t colon = text.rfind(':');
+  uint32_t port = 0;
+  if (colon == 0 || colon == std::string::npos || text.find_first_of(", /@") != std::string::npos ||
+      !absl::SimpleAtoi(text.substr(colon + 1), &port) || port == 0 || port > UINT16_MAX) {
+    throw Error(R"('{}' is not a host and port; write it like "127.0.0.1:7420")", text);
+  }
+}
+
 void parseNamedResource(std::string_view text, Resources& size) {
   const std::string_view name = text.substr(0, text.find('='));
   int64_t amount = 0;

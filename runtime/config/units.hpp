@@ -13,6 +13,8 @@ int64_t parseMilliCores(std::string_view text);                  // "2", "0.5"
 int64_t parseMemoryMib(std::string_view text);                   // "512M", "1.5GiB"
 std::chrono::milliseconds parseDuration(std::string_view text);  // "500ms", "1h30m", "7d"
 
+void requireAddress(const std::string& text);  // "host:7420"
+
 // "gpu=2", into `size`.
 void parseNamedResource(std::string_view text, Resources& size);
 

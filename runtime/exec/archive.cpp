@@ -1,7 +1,6 @@
 #include "runtime/exec/archive.hpp"
 
 #include <clocale>
-#include <ctime>
 #include <set>
 #include <utility>
 
@@ -104,9 +103,7 @@ private:
   void write(archive_entry* entry) {
     const bool isFolder = archive_entry_filetype(entry) == AE_IFDIR;
     const bool runs = (archive_entry_perm(entry) & S_IXUSR) != 0;
-    archive_entry_set_perm(entry, isFolder ? 0755 : (runs ? 0555 : 0444));
-    // The cache takes a later time for a sign that the file was changed.
-    archive_entry_set_mtime(entry, std::min(archive_entry_mtime(entry), std::time(nullptr) - 1), 0);
+    archive_entry_set_perm(entry, isFolder || runs ? 0755 : 0644);
     const auto requireWritten = [&](la_ssize_t result) {
       if (result < ARCHIVE_OK) {
         throw Error("cannot unpack '{}': {}", archive_entry_pathname(entry), causeIn(disk_));

@@ -8,7 +8,7 @@ namespace heddle {
 
 void checkArchive(int file, uint64_t limitBytes);
 
-// Into the current folder. Files lose their write and set-id permissions.
+// Into the current folder. Of a file's permissions, only the executable bit is kept.
 void unpackArchive(int file, uint64_t limitBytes);
 
 }  // namespace heddle

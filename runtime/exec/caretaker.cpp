@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "actors/model/text.hpp"
@@ -20,8 +22,16 @@ Message verdict(const std::string& sickness) {
   return Message::build([&](Draft out) { out.setSickness(clipped(sickness)); });
 }
 
+void killDescendantsOf(pid_t parent) {
+  for (const pid_t pid : descendantsOf(parent)) {
+    kill(pid, SIGKILL);
+  }
+}
+
 [[noreturn]] void keepHouse(int keeperSocket, const Housekeeping& round, bool expires) {
   detachFromKeeper(keeperSocket, "heddle-checks");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  umask(022);
   std::string sickness;
   try {
     if (expires) {
@@ -31,6 +41,7 @@ Message verdict(const std::string& sickness) {
   } catch (const std::exception& error) {
     sickness = error.what();
   }
+  killDescendantsOf(getpid());  // Whatever the health script left behind.
   std::ignore = writeFrame(kKeeperSocket, verdict(sickness));
   _exit(0);
 }
@@ -46,7 +57,8 @@ void Caretaker::configure(const Owned<wire::NodeSettings>& settings) {
 
 void Caretaker::stop() {
   rounds_ = nullptr;
-  if (worker_) {
+  if (worker_ && worker_->signal(SIGSTOP)) {
+    killDescendantsOf(worker_->pid());
     worker_->signal(SIGKILL);
   }
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "actors/model/error.hpp"
@@ -62,6 +63,9 @@ public:
             files - std::min(files, shared)};
   }
 
+  // v1 kills only the largest process, and sounds this just before, so that we can end the rest.
+  [[nodiscard]] int alarm() const { return alarm_; }
+
   void forbidForks() const { writeCgroupFile(place_.pids / "pids.max", "0"); }
 
 private:
@@ -118,6 +122,9 @@ private:
     peak_ = openFile(place_.memory / "memory.max_usage_in_bytes", O_RDONLY);
     cpuTime_ = openFile(place_.cpuTime / "cpuacct.usage", O_RDONLY);
     memoryEvents_ = openFile(place_.memory / "memory.oom_control", O_RDONLY);
+    alarm_ = Fd(check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd"));
+    writeCgroupFile(place_.memory / "cgroup.event_control",
+                    fmt::format("{} {}", alarm_.get(), memoryEvents_.get()));
   }
 
   Cgroup place_;
@@ -126,6 +133,7 @@ private:
   Fd cpuTime_;
   Fd memoryEvents_;
   Fd refusedForks_;
+  Fd alarm_;
 };
 
 class CgroupEnclosure final : public Enclosure {
@@ -155,7 +163,11 @@ public:
                                 peak.value_or(0) - std::min(peak.value_or(0), mostCached_),
                                 std::min(reaped.largestBytes, peak.value_or(UINT64_MAX))});
     usage.cpuMicros = cell_->cpuMicros() - earlierCpuMicros_;
-    if (!cell_->killedForMemory()) {
+    // The alarm also sounds when a cgroup above this one is full.
+    eventfd_t alarms = 0;
+    const bool doomed = eventfd_read(cell_->alarm(), &alarms) == 0 &&
+                        memory.held >= allowance_.memoryBytes / 100 * 90;
+    if (!doomed && !cell_->killedForMemory()) {
       return std::nullopt;
     }
     if (peak.value_or(UINT64_MAX) < allowance_.memoryBytes / 100 * 95) {
@@ -190,6 +202,8 @@ public:
                       allowance_.processes);
     }
   }
+
+  [[nodiscard]] int alarm() const override { return cell_ ? cell_->alarm() : -1; }
 
   void forbidForks() override {
     if (cell_ && !std::exchange(forksForbidden_, true)) {

@@ -157,14 +157,18 @@ private:
   }
 
   void waitForEvent() {
-    std::array<pollfd, 4> sources{{{out_.source(), POLLIN, 0},
+    std::array<pollfd, 5> sources{{{out_.source(), POLLIN, 0},
                                    {err_.source(), POLLIN, 0},
                                    {pasture_.childSignals, POLLIN, 0},
-                                   {keeperAlive_ ? kKeeperSocket : -1, POLLIN, 0}}};
+                                   {keeperAlive_ ? kKeeperSocket : -1, POLLIN, 0},
+                                   {enclosed_ ? pasture_.enclosure.alarm() : -1, POLLIN, 0}}};
     const bool paused = out_.paused() || err_.paused();
     poll(sources.data(), sources.size(),
          pollTimeUntil(std::min(
              {deadline_, nextSample_, paused ? Clock::now() + kReaderPollInterval : kNever})));
+    if (sources[4].revents != 0) {
+      sample();
+    }
     sources[0].revents != 0 ? static_cast<void>(out_.pump()) : out_.trim();
     sources[1].revents != 0 ? static_cast<void>(err_.pump()) : err_.trim();
     if (signalfd_siginfo signal{}; sources[2].revents != 0) {
@@ -178,8 +182,10 @@ private:
 
   void sample() {
     const Usage before = usage_;
-    if (const auto broken = pasture_.enclosure.sample(reaped_, usage_)) {
+    if (const auto broken = pasture_.enclosure.sample(reaped_, usage_);
+        broken && phase_ < Phase::kKilling) {
       terminate(*broken, {});
+      escalate();  // Now, before a script goes on to its next step.
     }
     nextSample_ = Clock::now() + pasture_.enclosure.samplePause();
     if (usage_ != before || !published_) {
@@ -294,6 +300,14 @@ Report runContainer(wire::Launch::Reader launch, Pasture& pasture) {
     return refuse(ExitReason::LAUNCH_FAILED,
                   fmt::format("{} has no user named {}; create the account there",
                               view(container.getNode()), name));
+  }
+  if (launch.getRemote() && user->isSystem() &&
+      std::ranges::count(strings(pasture.settings->getSystemUsers()), name) == 0) {
+    return refuse(
+        ExitReason::LAUNCH_FAILED,
+        fmt::format("{} is a system account on {}, which takes no remote work for it; use "
+                    "a person's account, or list it in node.system_users",
+                    name, view(container.getNode())));
   }
   if (launch.getCommand().getArguments().size() == 0) {
     return refuse(ExitReason::LAUNCH_FAILED, "its command is empty");

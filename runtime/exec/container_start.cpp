@@ -47,10 +47,11 @@ Exit explainStartFailure(const StartFailure& failure, const Start& start, std::s
   }
   if (failure.error == ENOENT) {
     return {ExitReason::LAUNCH_FAILED, kNotFoundStatus,
-            fmt::format("there is no program '{}' on {}; {}", program, node,
-                        program.find(' ') == std::string::npos
-                            ? "check its name, its #! line and PATH"
-                            : "for a shell command, put sh -c before it")};
+            fmt::format(
+                "there is no program '{}' on {}; {}", program, node,
+                program.find(' ') == std::string::npos
+                    ? "check its name, its #! line and PATH, and put ./ before one in its folder"
+                    : "for a shell command, put sh -c before it")};
   }
   return Exit::imposed(ExitReason::LAUNCH_FAILED,
                        fmt::format("cannot run '{}' on {}: {}", program, node, cause));

@@ -42,6 +42,8 @@ public:
   virtual std::optional<Exit> sample(const Reaped& reaped, Usage& usage) = 0;
   // Likewise, once all its processes have gone. It may add to `exit`, or replace it.
   virtual void close(const Reaped& reaped, Usage& usage, Exit& exit) = 0;
+  // An eventfd that calls for a sample at once, or -1.
+  [[nodiscard]] virtual int alarm() const { return -1; }
   // So that a kill is not outrun.
   virtual void forbidForks() {}
   [[nodiscard]] virtual std::chrono::milliseconds samplePause() const = 0;

@@ -1,6 +1,5 @@
 #include "runtime/exec/file_cache.hpp"
 
-#include <algorithm>
 #include <fstream>
 #include <map>
 
@@ -28,20 +27,6 @@ Fd takeEntry(const Path& entry, int how) {
   return taken ? std::move(folder) : Fd();
 }
 
-// A container's user owns its files, and so can write to them through its links after a chmod.
-bool isIntact(const Path& entry) {
-  std::error_code unsealed;
-  const auto sealedAt = std::filesystem::last_write_time(entry / kSeal, unsealed);
-  return !unsealed &&
-         std::ranges::none_of(std::filesystem::recursive_directory_iterator(entry / "content"),
-                              [&](const auto& file) {
-                                const auto status = file.symlink_status();
-                                const auto mode = static_cast<mode_t>(status.permissions());
-                                return is_regular_file(status) &&
-                                       ((mode & 0666) != 0444 || file.last_write_time() > sealedAt);
-                              });
-}
-
 void seal(const Path& entry) {
   uint64_t bytes = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(entry)) {
@@ -62,7 +47,7 @@ bool FileCache::use(const std::string& key, const Step& fill, const Step& take) 
     makeFolder(entry, kPrivateFolder);
     turn = takeEntry(entry, LOCK_EX);
   }
-  const bool fills = !isIntact(entry);
+  const bool fills = !std::filesystem::exists(entry / kSeal);
   if (fills) {
     emptyFolder(entry);
     try {

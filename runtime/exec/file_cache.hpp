@@ -15,7 +15,7 @@ public:
 
   explicit FileCache(Path folder) : folder_(std::move(folder)) {}
 
-  // Calls `fill` first, unless the entry is whole and unchanged. True if it did.
+  // Calls `fill` first, unless the entry is whole. True if it did.
   bool use(const std::string& key, const Step& fill, const Step& take) const;
 
   // Drops the entries that were used longest ago until the rest fit, and any unused since `cutoff`.

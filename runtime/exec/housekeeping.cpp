@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -20,6 +21,9 @@ using FileTime = std::filesystem::file_time_type;
 
 // Even on a full disk, whoever waits for a container's output has this long to fetch it.
 constexpr std::chrono::minutes kShortestLogStay{10};
+
+// A script written for YARN exits 0, and prints a line that starts like this.
+constexpr std::string_view kErrorLine = "\nERROR";
 
 struct ContainerLogs {
   FileTime written = FileTime::min();
@@ -70,6 +74,8 @@ std::string Housekeeping::sickness() const {
 }
 
 std::string Housekeeping::checkDisks() const {
+  mkdir(folder.logs().c_str(), kPrivateFolder);  // In case somebody has tidied it away.
+  mkdir(folder.work().c_str(), kPassageFolder);
   for (const Path& path : {folder.work(), folder.logs()}) {
     if (access(path.c_str(), W_OK | X_OK) < 0 || !std::filesystem::is_directory(path)) {
       return fmt::format("cannot write to {}: {}", path.string(), errnoText());
@@ -109,13 +115,14 @@ std::string Housekeeping::runScript() const {
   command.environment.insert(
       command.environment.end(),
       {"PATH=" + environmentValue("PATH"), "HEDDLE_NODE=" + folder.root.filename().string(), mark});
-  std::string output = "\n";
+  std::string output = "\n";  // Its end, or from the first ERROR on.
   try {
     const Exit exit = runTool({command, ownAccount()}, [&](std::string_view chunk) {
-      output += chunk.substr(0, limits::kMib - output.size());
+      output += chunk;
+      const size_t latest = output.size() - std::min(output.size(), limits::kKib);
+      output = output.substr(std::min(latest, output.find(kErrorLine)), limits::kKib);
     });
-    // A script written for YARN exits 0, and prints a line that starts with ERROR.
-    if (const size_t at = output.find("\nERROR"); at != std::string::npos) {
+    if (const size_t at = output.find(kErrorLine); at != std::string::npos) {
       return "its health script says: " + output.substr(at + 1, output.find('\n', at + 1) - at - 1);
     }
     absl::StripAsciiWhitespace(&output);

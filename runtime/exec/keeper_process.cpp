@@ -107,6 +107,7 @@ private:
 }  // namespace
 
 void runKeeper(const NodeFolder& folder) {
+  makeFolder(folder.root, kPrivateFolder);
   const PidFile running(folder.keeperPid(), "this node's keeper");
   makeFolder(folder.logs(), kPrivateFolder);
   EventLoop::captureInterrupts();

@@ -36,7 +36,7 @@ const Account& ownAccount();
 // For good. False, with errno set, on failure.
 [[nodiscard]] bool becomeUser(const Account& user, const std::vector<gid_t>& groups);
 
-// PATH, HOME and the like, which every process gets.
+// PATH first, then HOME and the like, which every process gets.
 std::vector<std::string> basicEnvironment(const Account& user);
 
 void unblockSignals();

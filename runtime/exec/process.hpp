@@ -30,6 +30,7 @@ public:
   [[nodiscard]] bool waitForExit(std::chrono::milliseconds limit) const;
   // Killed or exiting, though not yet gone.
   [[nodiscard]] bool dying() const;
+  [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] int descriptor() const { return handle_; }
 
 private:

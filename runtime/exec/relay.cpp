@@ -24,8 +24,12 @@ struct Relay::Link {
   Tasks tasks{};
 };
 
-Relay::Relay(EventLoop& loop, const Path& managerFolder)
-    : loop_(loop), inputs_(managerFolder), uploads_(managerFolder, inputs_) {
+Relay::Relay(EventLoop& loop, const Path& folder, const AuditLog& audit, bool takesUploads)
+    : loop_(loop),
+      audit_(audit),
+      takesUploads_(takesUploads),
+      inputs_(folder),
+      uploads_(folder, inputs_) {
   tasks_.add(trimHourly());
 }
 
@@ -78,7 +82,11 @@ void Relay::receive(Link& link, const Message& message) {
       }
       return isNode ? answerNode(message) : answerUser(link, message);
     });
-    link.tasks.add(answer.catch_([](kj::Exception&& why) { return refusal(0, describe(why)); })
+    link.tasks.add(answer
+                       .catch_([this, &link, kind = kindOf(*message)](kj::Exception&& why) {
+                         audit_.recordRefusal(*link.who, kind, describe(why));
+                         return refusal(0, describe(why));
+                       })
                        .then([&link, call = message->getCall()](const Message& reply) {
                          --link.requests;
                          link.connection->send(withCall(reply, call));
@@ -88,6 +96,10 @@ void Relay::receive(Link& link, const Message& message) {
 
 kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
   const auto name = view(user.who->getName());
+  if (!takesUploads_ && (request->isUploadFile() || request->isUpload())) {
+    throw Error(
+        "not submitted: files would not survive a failover; have an admin set etcd.shared_folder");
+  }
   if (request->isUploadFile()) {
     const uint64_t bytes = uploads_.receive(name, request->getUploadFile(), user.upload);
     return Message::build([&](Draft out) { out.setUploaded(bytes); });

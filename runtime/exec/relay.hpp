@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/auth/audit.hpp"
 #include "runtime/exec/uploads.hpp"
 #include "runtime/net/calls.hpp"
 
@@ -10,7 +11,7 @@ namespace heddle {
 // nothing.
 class Relay {
 public:
-  Relay(EventLoop& loop, const Path& managerFolder);
+  Relay(EventLoop& loop, const Path& folder, const AuditLog& audit, bool takesUploads);
 
   kj::Promise<void> serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
 
@@ -25,6 +26,8 @@ private:
   kj::Promise<void> trimHourly();
 
   EventLoop& loop_;
+  const AuditLog& audit_;
+  bool takesUploads_;
   Inputs inputs_;
   Uploads uploads_;
   std::map<std::string, Link*> nodes_;

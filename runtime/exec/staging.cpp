@@ -18,6 +18,7 @@ namespace heddle {
 namespace {
 
 constexpr const char* kLoneFile = "file";
+constexpr uint64_t kLeastLinkedBytes = 64 * limits::kMib;
 
 std::vector<std::string> builtInFetcher(const std::string& scheme, const std::string& url) {
   if (scheme == "http" || scheme == "https") {
@@ -60,7 +61,7 @@ public:
     const FileCache cache(staging_.node.cache());
     if (cache.use(
             key(), [this](const Path& entry) { fill(entry); },
-            [this](const Path& entry) { asUserIn(entry, [this] { place(); }); })) {
+            [this](const Path& entry) { take(entry); })) {
       cache.trim(capacityBytes_);
     }
   }
@@ -98,6 +99,7 @@ private:
       }
     }
     command.arguments = builtInFetcher(schemeOf(url), url);
+    command.environment.push_back(basicEnvironment(user_).front());
     return {command, user_, -1, err};
   }
 
@@ -126,9 +128,8 @@ private:
     makeFolder(content, kPrivateFolder);
     const Fd file = openFile(fetched, O_RDWR | O_CREAT | O_EXCL);
     download(file);
-    check(fchmod(file, file_.getExecutable() ? 0555 : 0444), "protect it");
+    check(fchmod(file, file_.getExecutable() ? 0755 : 0644), "protect it");
     if (user_.uid != geteuid()) {
-      check(fchown(file, user_.uid, user_.gid), "give it to its user");
       check(chown(content.c_str(), user_.uid, user_.gid), "give it to its user");
     }
     if (file_.getUnpack()) {
@@ -141,6 +142,18 @@ private:
   void asUserIn(const Path& entry, const std::function<void()>& work) const {
     std::filesystem::current_path(entry / "content");
     runAs(user_, work);
+  }
+
+  // A link costs nothing, but is safe only to a file that the container's user cannot change.
+  void take(const Path& entry) const {
+    const Path lone = entry / "content" / kLoneFile;
+    const Path target = staging_.destination / str(file_.getName());
+    const bool linked = !file_.getUnpack() && user_.uid != geteuid() &&
+                        std::filesystem::file_size(lone) >= kLeastLinkedBytes &&
+                        link(lone.c_str(), target.c_str()) == 0;
+    if (!linked) {
+      asUserIn(entry, [this] { place(); });
+    }
   }
 
   void place() const {
@@ -165,9 +178,7 @@ private:
       std::filesystem::copy_symlink(item, target);
     } else if (item.is_directory()) {
       std::filesystem::create_directory(target);
-    } else if (geteuid() != 0) {
-      std::filesystem::create_hard_link(item, target);
-    } else {  // Nothing is read-only to root, so a link would let it spoil other containers' files.
+    } else {
       std::filesystem::copy_file(item, target);
       std::filesystem::last_write_time(target, item.last_write_time());
     }

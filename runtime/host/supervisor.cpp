@@ -156,7 +156,7 @@ void Supervisor::transmit(Address to, const Message& message) {
     std::ranges::for_each(unbatch(message), onLocalMessage);
   }
   const auto peer = peers_.find(to);
-  if (peer == peers_.end()) {
+  if (peer == peers_.end() || !mayTransmit()) {
     return;
   }
   if (message->isHangUp()) {

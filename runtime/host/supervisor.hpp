@@ -27,6 +27,9 @@ public:
   // Is given what actors send to Address::kProcesses.
   std::function<void(const Message&)> onLocalMessage = [](const Message&) {};
 
+  // While this says no, all that the actors send is dropped.
+  std::function<bool()> mayTransmit = [] { return true; };
+
   // Kept when an actor asks to exit. Call once.
   kj::Promise<int> exitStatus() { return std::move(exit_.promise); }
 

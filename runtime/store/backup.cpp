@@ -6,6 +6,7 @@
 
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
+#include "runtime/store/etcd_database.hpp"
 #include "runtime/store/sqlite_database.hpp"
 
 namespace heddle {
@@ -38,9 +39,87 @@ void requireSound(const Path& file) {
   }
 }
 
-// Removes a file that is still being made, unless it has been moved into place by then.
-auto draftGuard(const Path& draft) {
-  return kj::defer([draft] { unlink(draft.c_str()); });
+// Changes for a store that no manager has taken over, committed a megabyte at a time.
+class Loader {
+public:
+  explicit Loader(Database& database) : database_(database), epoch_(database.epoch()) {}
+
+  void put(const std::string& key, const Record& record) {
+    add(key, [&](auto out) { out.setPut(*record); });
+  }
+  void erasePrefix(const std::string& prefix) {
+    add(prefix, [](auto out) { out.setErasePrefix(); });
+  }
+  void flush() {
+    const auto request = Owned<wire::StoreRequest>::build(
+        [&](auto out) { copyInto(out.initChanges(changes_.size()), changes_); });
+    database_.commit(epoch_, request->getChanges());
+    changes_.clear();
+    bytes_ = 0;
+  }
+
+private:
+  template <class Fill>
+  void add(const std::string& key, const Fill& fill) {
+    bytes_ += changes_
+                  .emplace_back(Owned<wire::Change>::build([&](auto out) {
+                    out.setKey(key);
+                    fill(out);
+                  }))
+                  .bytes()
+                  .size();
+    if (bytes_ > limits::kPageBytes) {
+      flush();
+    }
+  }
+
+  Database& database_;
+  uint32_t epoch_;
+  std::vector<Owned<wire::Change>> changes_;
+  size_t bytes_ = 0;
+};
+
+void copyRecords(Database& from, Database& to) {
+  Loader loader(to);
+  from.scan("a", "z", [&](const std::string& key, const Record& record) {
+    if (!record->isMark()) {  // Those belong to one store alone.
+      loader.put(key, record);
+    }
+    return true;
+  });
+  loader.flush();
+}
+
+// A folder for files that are still being made.
+struct Workshop {
+  explicit Workshop(const Path& beside)
+      : path(fs::absolute(fmt::format("{}.{}", beside.string(), getpid()))) {
+    makeFolder(path, kPrivateFolder);
+  }
+  Workshop(const Workshop&) = delete;
+  Workshop& operator=(const Workshop&) = delete;
+  ~Workshop() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+
+  Path path;
+};
+
+// One moment of the store, as a SQLite file.
+Path snapshotInto(const Workshop& workshop, const StorePlace& place) {
+  Path source = place.home.store();
+  if (place.inEtcd()) {
+    source = workshop.path / "from-etcd";
+    EtcdDatabase etcd(place.etcd, place.inputsFolder());
+    etcd.freeze();
+    SqliteDatabase copy(source);
+    copyRecords(etcd, copy);
+    Sqlite(source, SQLITE_OPEN_READWRITE)
+        .run(fmt::format("UPDATE fence SET epoch = {}", etcd.epoch()));
+  }
+  copyDatabase(openExisting(source), workshop.path / "snapshot");
+  return workshop.path / "snapshot";
 }
 
 Record heldApp(const Record& record, uint64_t clusterTime, uint64_t now) {
@@ -86,10 +165,74 @@ uint32_t reincarnate(SqliteDatabase& database, uint64_t now) {
         }
         return true;
       });
+  Loader loader(database);
   for (const auto& [key, record] : changed) {
-    database.put(key, record);
+    loader.put(key, record);
   }
+  loader.flush();
   return held;
+}
+
+void restoreInputs(const Sqlite& backup, const Path& folder) {
+  const Inputs inputs(folder);
+  Fd file;
+  for (Sqlite::Statement rows(backup, "SELECT name, bytes FROM inputs ORDER BY rowid");
+       rows.step();) {
+    const Path path = inputs.pathOf(Path(rows.bytes(0)).filename());
+    if (file.get() < 0) {
+      unlink(path.c_str());
+      file = openFile(path, O_WRONLY | O_CREAT);
+    }
+    const bool isLast = rows.bytes(1).size() < limits::kPageBytes;
+    if (!writeAll(file, rows.bytes(1)) || (isLast && fdatasync(file) < 0)) {
+      throwSystemError("write " + path.string());
+    }
+    if (isLast) {
+      file = nullptr;
+    }
+  }
+  syncPath(inputs.pathOf(""));
+}
+
+// Returns where the former store went, if there was one.
+Path replaceSqlite(const Sqlite& backup, const Path& draft, const Path& store, uint64_t now) {
+  Path former;
+  if (fs::exists(store)) {
+    former = store.parent_path() / fmt::format("before-restore-{}", now);
+    makeFolder(former, kPrivateFolder);
+    for (const Path& part : {store, Path(store.string() + "-wal"), Path(store.string() + "-shm"),
+                             store.parent_path() / "inputs"}) {
+      if (fs::exists(part)) {
+        fs::rename(part, former / part.filename());
+      }
+    }
+  }
+  restoreInputs(backup, store.parent_path());
+  fs::rename(draft, store);
+  syncPath(store.parent_path());
+  return former;
+}
+
+void fillEtcd(const Sqlite& backup, const Path& draft, const StorePlace& place) {
+  EtcdDatabase etcd(place.etcd, place.inputsFolder());
+  if (etcd.get(keys::kSecrets) && !etcd.get(keys::kRestoring)) {
+    throw Error("{} already holds a cluster; end the URL in 'store' with a new path", etcd.name());
+  }
+  if (!place.etcd->hasSharedFolder() && backup.integer("SELECT count(*) FROM inputs") > 0) {
+    throw Error("the backup holds unfinished applications' files; set etcd.shared_folder");
+  }
+  // No manager starts on the store while this is there.
+  etcd.putIfAbsent(keys::kRestoring, Record::build([](auto out) { out.setMark(""); }));
+  etcd.raiseEpoch();
+  Loader loader(etcd);
+  loader.erasePrefix(keys::kLive);
+  loader.erasePrefix("past/");
+  loader.flush();
+  SqliteDatabase source(draft);
+  copyRecords(source, etcd);
+  restoreInputs(backup, place.inputsFolder());
+  loader.erasePrefix(keys::kRestoring);
+  loader.flush();
 }
 
 }  // namespace
@@ -121,24 +264,33 @@ Inspection inspectStore(const Path& path) {
   return result;
 }
 
-void backUpStore(const Path& store, const Path& backup) {
+Inspection inspectStore(const StorePlace& place) {
+  if (!place.inEtcd()) {
+    return inspectStore(place.home.store());
+  }
+  return inspectStore(snapshotInto(Workshop(place.home.managerFolder() / "inspecting"), place));
+}
+
+void backUpStore(const StorePlace& place, const Path& backup) {
   if (fs::exists(backup)) {
     throw Error("{} already exists; choose another name", backup.string());
   }
-  const Path draft = fmt::format("{}.{}", backup.string(), getpid());
-  const auto guard = draftGuard(draft);
-  const Sqlite source = openExisting(store);
+  if (!place.inEtcd()) {
+    openExisting(place.home.store());
+  }
+  check(access(fs::absolute(backup).parent_path().c_str(), W_OK), "create " + backup.string());
+  const Workshop workshop(backup);
   // Opened first: an application may finish, and its input go, while the records are copied.
   std::map<std::string, Fd> inputs;
   const auto openInputs = [&] {
-    for (const auto& entry : fs::directory_iterator(Inputs(store.parent_path()).pathOf(""))) {
+    for (const auto& entry : fs::directory_iterator(Inputs(place.inputsFolder()).pathOf(""))) {
       if (Fd file(open(entry.path().c_str(), O_RDONLY | O_CLOEXEC)); file.get() >= 0) {
         inputs.emplace(entry.path().filename(), std::move(file));
       }
     }
   };
   openInputs();
-  copyDatabase(source, draft);
+  const Path draft = snapshotInto(workshop, place);
   openInputs();
   {
     const Sqlite copy(draft, SQLITE_OPEN_READWRITE);
@@ -162,10 +314,10 @@ void backUpStore(const Path& store, const Path& backup) {
   syncPath(fs::absolute(backup).parent_path());
 }
 
-Restored restoreStore(const Path& backup, const Path& store, uint64_t now) {
+Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now) {
   requireSound(backup);
-  const Path draft = store.string() + ".restoring";
-  const auto guard = draftGuard(draft);
+  const Workshop workshop(place.home.store());
+  const Path draft = workshop.path / "draft";
   const Sqlite source = openExisting(backup);
   if (source.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'inputs'") == 0) {
     throw Error("{} is a store, not a backup; make one with 'heddle admin backup'",
@@ -178,30 +330,12 @@ Restored restoreStore(const Path& backup, const Path& store, uint64_t now) {
     SqliteDatabase database(draft);
     restored.held = reincarnate(database, now);
   }
-  if (fs::exists(store)) {
-    restored.formerStore = store.parent_path() / fmt::format("before-restore-{}", now);
-    makeFolder(restored.formerStore, kPrivateFolder);
-    for (const Path& part : {store, Path(store.string() + "-wal"), Path(store.string() + "-shm"),
-                             store.parent_path() / "inputs"}) {
-      if (fs::exists(part)) {
-        fs::rename(part, restored.formerStore / part.filename());
-      }
-    }
+  if (place.inEtcd()) {
+    fillEtcd(source, draft, place);
+  } else {
+    restored.formerStore = replaceSqlite(source, draft, place.home.store(), now);
   }
-  const Inputs inputs(store.parent_path());
-  inputs.eraseAllBut({});
-  for (Sqlite::Statement rows(source, "SELECT name, bytes FROM inputs ORDER BY rowid");
-       rows.step();) {
-    const Path path = inputs.pathOf(Path(rows.bytes(0)).filename());
-    const Fd file = openFile(path, O_WRONLY | O_CREAT | O_APPEND);
-    const bool isLast = rows.bytes(1).size() < limits::kPageBytes;
-    if (!writeAll(file, rows.bytes(1)) || (isLast && fdatasync(file) < 0)) {
-      throwSystemError("write " + path.string());
-    }
-  }
-  syncPath(inputs.pathOf(""));
-  fs::rename(draft, store);
-  syncPath(store.parent_path());
+  place.remember();
   return restored;
 }
 

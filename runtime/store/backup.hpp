@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "runtime/config/files.hpp"
+#include "runtime/store/store_place.hpp"
 
 // Looking after the store from outside the manager.
 namespace heddle {
@@ -17,16 +17,17 @@ struct Inspection {
 
 // Reads all of a store or a backup, and changes nothing.
 Inspection inspectStore(const Path& file);
+Inspection inspectStore(const StorePlace& place);
 
 // One consistent file with the keys and inputs, taken while the manager runs or not.
-void backUpStore(const Path& store, const Path& backup);
+void backUpStore(const StorePlace& place, const Path& backup);
 
 struct Restored {
   uint32_t held = 0;
   Path formerStore;  // Where the store that it replaced was moved to, if there was one.
 };
 
-// Starts a new incarnation of the cluster. The manager must be stopped.
-Restored restoreStore(const Path& backup, const Path& store, uint64_t now);
+// Starts a new incarnation of the cluster. The managers must be stopped, and etcd hold no cluster.
+Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now);
 
 }  // namespace heddle

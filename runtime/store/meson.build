@@ -1,14 +1,20 @@
-needs = [host, manager, scheduler, sqlite, zlib]
+needs = [auth, host, manager, scheduler, sqlite, zlib, httplib]
 store = declare_dependency(
   link_with: static_library(
     'store',
     files(
       'backup.cpp',
       'database.cpp',
+      'durable_database.cpp',
+      'election.cpp',
+      'etcd.cpp',
+      'etcd_database.cpp',
+      'etcd_layout.cpp',
       'inputs.cpp',
       'manager_cast.cpp',
       'sqlite.cpp',
       'sqlite_database.cpp',
+      'store_place.cpp',
     ),
     dependencies: needs,
   ),

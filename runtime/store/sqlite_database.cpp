@@ -1,21 +1,12 @@
 #include "runtime/store/sqlite_database.hpp"
 
-#include <zlib.h>
-
 #include "actors/manager/keys.hpp"
-#include "actors/model/decode.hpp"
 #include "actors/model/error.hpp"
 
 namespace heddle {
 namespace {
 
 constexpr int64_t kApplicationId = 0x4845444c;  // "HEDL"
-constexpr uint32_t kLastEpoch = (1U << (64 - ContainerId::kSequenceBits)) - 1;
-
-int64_t checksum(std::string_view key, std::string_view value) {
-  return static_cast<int64_t>(
-      crc32_z(crc32_z(0, asData(key).begin(), key.size()), asData(value).begin(), value.size()));
-}
 
 Sqlite openStore(const Path& path) {
   // SQLite gives its side files this one's permissions. Closing a descriptor drops the process's
@@ -47,28 +38,17 @@ void requireKnownFormat(const Sqlite& file) {
   if (file.integer("PRAGMA application_id") != kApplicationId) {
     throw Error("{} is not a Heddle store or backup", file.file().string());
   }
-  if (const int64_t format = file.integer("PRAGMA user_version"); format != kStoreFormat) {
-    throw Error(
-        "{} has store format {}, and this Heddle reads format {}; run the newer Heddle that wrote "
-        "it",
-        file.file().string(), format, kStoreFormat);
-  }
+  requireFormat(file.file().string(), file.integer("PRAGMA user_version"));
 }
 
 Record checkedRecord(const Sqlite& file, const Sqlite::Statement& keyValueChecksum) {
-  const std::string_view key = keyValueChecksum.bytes(0);
-  const std::string_view value = keyValueChecksum.bytes(1);
-  if (checksum(key, value) != keyValueChecksum.integer(2)) {
-    throw Error(
-        "the record '{}' in {} is damaged; see 'heddle admin inspect', and restore a backup", key,
-        file.file().string());
-  }
-  return decode<wire::Record>(value);
+  return checkedRecord(file.file().native(), keyValueChecksum.bytes(0), keyValueChecksum.bytes(1),
+                       keyValueChecksum.integer(2));
 }
 
 SqliteDatabase::SqliteDatabase(const Path& file)
-    : file_(openStore(file)),
-      inputs_(file.parent_path()),
+    : DurableDatabase(file.parent_path()),
+      file_(openStore(file)),
       put_(file_, "INSERT OR REPLACE INTO records VALUES(?, ?, ?)"),
       erase_(file_, "DELETE FROM records WHERE key >= ? AND key < ?") {}
 
@@ -79,53 +59,37 @@ uint32_t SqliteDatabase::epoch() {
 uint32_t SqliteDatabase::raiseEpoch() {
   uint32_t raised = 0;
   file_.transact([&] {
-    raised = epoch() + 1;
-    if (raised > kLastEpoch) {
-      throw Error("the cluster has used every epoch; back it up and restore it to start anew");
-    }
+    raised = epochAfter(epoch());
     file_.run("UPDATE fence SET epoch = epoch + 1");
   });
   return raised;
 }
 
-void SqliteDatabase::commit(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
+void SqliteDatabase::commitRecords(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
   file_.transact([&] {
     requireLatest(epoch);
     for (const auto change : changes) {
-      apply(change);
+      const std::string key = str(change.getKey());
+      if (change.isPut()) {
+        put(key, Record(change.getPut()));
+      } else if (change.isErase() || change.isErasePrefix()) {
+        erase_.with(key, change.isErase() ? keys::after(key) : keys::endOf(key)).step();
+      }
     }
   });
-  for (const auto change : changes) {
-    if (change.isKeepInput()) {
-      inputs_.dropUpload(str(change.getKey()));
-    } else if (change.isEraseInput()) {
-      inputs_.erase(str(change.getKey()));
-    }
-  }
-}
-
-void SqliteDatabase::apply(wire::Change::Reader change) {
-  const std::string key = str(change.getKey());
-  if (change.isPut()) {
-    put(key, Record(change.getPut()));
-  } else if (change.isErase() || change.isErasePrefix()) {
-    erase_.with(key, change.isErase() ? keys::after(key) : keys::endOf(key)).step();
-  } else if (change.isKeepInput()) {
-    inputs_.keep(key);
-  }
 }
 
 void SqliteDatabase::put(const std::string& key, const Record& record) {
-  put_.with(key, record.bytes(), checksum(key, record.bytes())).step();
+  put_.with(key, record.bytes(), int64_t{recordChecksum(key, record.bytes())}).step();
 }
 
-Record SqliteDatabase::get(const std::string& key) {
-  Record found;
-  scan(key, keys::after(key), [&](const std::string&, const Record& record) {
-    found = record;
-    return false;
+Record SqliteDatabase::putIfAbsent(const std::string& key, const Record& record) {
+  file_.transact([&] {
+    if (!get(key)) {
+      put(key, record);
+    }
   });
-  return found;
+  return get(key);
 }
 
 void SqliteDatabase::scan(const std::string& from, const std::string& until, const Visitor& visit) {
@@ -134,20 +98,6 @@ void SqliteDatabase::scan(const std::string& from, const std::string& until, con
   rows.with(from, until);
   while (rows.step() && visit(std::string(rows.bytes(0)), checkedRecord(file_, rows))) {
   }
-}
-
-std::set<std::string> inputsInUse(const std::vector<Record>& live) {
-  std::set<std::string> names;
-  wire::AppRecord::Reader app;  // A spec follows its application's record.
-  for (const Record& record : live) {
-    if (record->isApp()) {
-      app = record->getApp();
-    } else if (record->isSpec()) {
-      names.merge(keys::inputsOf(record->getSpec(), view(app.getReport().getUser()),
-                                 view(app.getSubmitKey())));
-    }
-  }
-  return names;
 }
 
 }  // namespace heddle

@@ -26,6 +26,7 @@ class Cluster:
             "TMPDIR": tempfile.gettempdir(),
         }
         self.children = []
+        self.homes = [self.home]
 
     def spawn(self, *command, env=None, user=None, **options):
         user = user or self.user
@@ -90,7 +91,8 @@ class Cluster:
         for child in self.children:
             child.kill()
             child.wait()
-        self.call("down")
+        for down in [self.start("down", env={"HEDDLE_HOME": str(home)}) for home in self.homes]:
+            finish(down)
 
 
 class Fifo:

@@ -19,7 +19,8 @@ def test_each_container_has_its_own_devices_across_an_agents_restart(idle):
     idle.ok("up")
     assert holder(idle, told, 2)[1] == "0,3"
     until(lambda: idle.json("status", 2, "--containers")["containers"][0]["gpus"] == ["1", "2"])
-    assert idle.ok("run", "--env", "CUDA_VISIBLE_DEVICES=1", *SHOW) == "[]\n"
+    assert idle.ok("run", *SHOW) == "[]\n"
+    assert "--gpus" in idle.refused("run", "--env", "CUDA_VISIBLE_DEVICES=1", *SHOW)
 
 
 def test_nodes_on_one_machine_divide_the_gpus_that_it_is_found_to_have(idle):
@@ -37,5 +38,5 @@ def test_nodes_on_one_machine_divide_the_gpus_that_it_is_found_to_have(idle):
     assert idle.ok("run", "--gpus", 1, "--host", "node-2", *SHOW) == "[7]\n"
     idle.ok("down")
     tool.write_text("#!/bin/sh\necho NVIDIA-SMI has failed with 9; exit 9")
-    idle.ok("up")
+    assert "nvidia-smi exited with status 9" in idle.call("up").stderr
     assert "gpu" not in idle.json("nodes")[0]["capacity"]

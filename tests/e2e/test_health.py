@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import finish, kill9, until
+from harness import await_exit, finish, kill9, until
 
 OFTEN = '[node]\ncheck_interval = "100ms"\n'
 
@@ -27,7 +27,7 @@ def unchecked(idle):
 
 @pytest.mark.parametrize("body, note", [
     ("echo checking; echo no network; exit 2", "exited with status 2: no network"),
-    ("echo ERROR fan stopped; echo done", "says: ERROR fan stopped"),
+    ("seq 300000; echo ERROR fan stopped; seq 300000", "says: ERROR fan stopped"),
     ("sleep 600", "did not finish within 1s"),
 ])
 def test_a_health_script_keeps_new_work_off_until_it_passes(idle, body, note):
@@ -47,6 +47,17 @@ def test_a_health_script_keeps_new_work_off_until_it_passes(idle, body, note):
     ill.unlink()
     cluster.ok("wait", waiting)
     assert cluster.json("status", running)["tasks"]["running"] == 1
+
+
+def test_a_health_script_leaves_nothing_behind(idle):
+    told = idle.fifo("told")
+    script = f"setsid sh -c 'echo $$ >{told}; exec sleep 600' & sleep 600"
+    idle.up(config=f'[node]\nhealth_script = ["sh", "-c", "{script}"]\nhealth_timeout = "2s"')
+    first = told.read()
+    kill9(idle.pid("node-1"))
+    assert "takes no work for now: its health script" in idle.call("up").stderr
+    await_exit(first)
+    await_exit(told.read())
 
 
 def test_a_full_disk_is_cleaned_before_the_node_gives_up(shared):
@@ -135,7 +146,7 @@ def test_at_the_deadline_tasks_move_without_using_a_retry(cluster):
     told = cluster.fifo("told")
     app = cluster.detach("--", "sh", "-c", f"echo $HEDDLE_NODE >{told}; sleep 600")
     first = told.read()
-    cluster.ok("admin", "drain", first, "--deadline", "1s", "--wait")
+    cluster.ok("admin", "drain", first, "--deadline", "now", "--wait")
     assert told.read() != first
     assert cluster.json("status", app, "--containers")["containers"][0]["exit"][
         "reason"] == "drained"
@@ -149,4 +160,5 @@ def test_node_settings_are_checked_and_a_reload_does_not_pretend_to_apply_them(c
         refusal = cluster.refused("config", "check", cluster.write("bad.toml", f"[node]\n{text}"))
         assert cause in refusal and "bad.toml:2" in refusal
     changed = cluster.write("new.toml", '[node]\nlog_size = "1G"')
-    assert "read only at a start" in cluster.refused("config", "reload", changed)
+    assert "only at a start" in cluster.refused("config", "reload", changed)
+    assert "'heddle down' first" in cluster.refused("up", "--config", changed)

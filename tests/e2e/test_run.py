@@ -136,7 +136,8 @@ def test_a_time_limit_stops_a_task(cluster):
 
 
 def test_a_task_whose_output_cannot_be_saved_has_failed(idle):
-    cluster = idle.up()
+    cluster = idle.up(config='[node]\ncheck_interval = "1h"\nhealth_script = "true"')
+    cluster.ok("run", "--", "true")  # So the one round of checks is over.
     (cluster.home / "nodes/node-1/logs").rmdir()
     assert "could not be saved" in cluster.call("wait", cluster.detach("--", "echo", "x")).stderr
     assert cluster.json("status", 1)["state"] == "failed"

@@ -5,7 +5,6 @@ import io
 import os
 import random
 import ssl
-import subprocess
 import tarfile
 import threading
 import zipfile
@@ -13,6 +12,7 @@ import zipfile
 import pytest
 
 from harness import finish, is_alive, kill9
+from hosts import certificate
 
 MIB = 2**20
 
@@ -91,7 +91,7 @@ def test_files_reach_every_node_and_need_no_shared_folder(cluster):
 def test_a_file_is_uploaded_once_and_cached_once_and_known_by_its_content(idle):
     cluster = idle.up()
     data = cluster.write("data", "one")
-    spoil = ["--", "sh", "-c", "cat data; chmod u+w data; echo spoilt >data"]
+    spoil = ["--", "sh", "-c", "cat data; echo spoilt >data"]
     assert cluster.ok("run", "--file", data, *spoil) == "one"
     (upload,) = (cluster.home / "manager/files").iterdir()
     inode = upload.stat().st_ino
@@ -144,7 +144,7 @@ def test_links_and_the_executable_bit_survive_but_set_id_does_not(cluster):
                ("hard", link("./data", tarfile.LNKTYPE)), ("sh", link("/bin/sh")),
                ("tool", {"mode": 0o4755, "mtime": 2**32}))
     assert cluster.ok("run", "--archive", path, "--", "./sh", "-c",
-                      "cat soft hard; stat -c %a tool") == "xx555\n"
+                      "cat soft hard; stat -c %a tool") == "xx755\n"
 
 
 @pytest.mark.parametrize("by_url", [False, True])
@@ -195,16 +195,13 @@ def test_a_url_is_fetched_once_for_each_application_on_a_node(idle, web):
 
 def test_https_is_verified(idle, web):
     cluster = idle.up()
-    key, certificate = cluster.folder / "key.pem", cluster.folder / "certificate.pem"
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
-                    "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate],
-                   check=True, capture_output=True)
+    cert, key = certificate(cluster.folder, "web")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context.load_cert_chain(cert, key)
     cluster.write("data", "secure")
     run = ["--file", f"{web(context).url}/data", "--", "cat", "data"]
     assert "certificate" in cluster.call("run", *run).stderr
-    assert cluster.ok("run", "--env", f"CURL_CA_BUNDLE={certificate}", *run) == "secure"
+    assert cluster.ok("run", "--env", f"CURL_CA_BUNDLE={cert}", *run) == "secure"
 
 
 def test_a_scheme_has_its_own_command_which_can_be_stopped(idle):
@@ -229,7 +226,7 @@ def test_mistakes_are_refused_before_anything_is_submitted(cluster):
         (["--file", cluster.fifo("pipe")], "not a regular file"),
         (["--file", data, "--file", data], "two shipped files are named 'data'"),
         (["--file", f"{data}#../x"], "cannot name a shipped file"),
-        (["--file", "http://127.0.0.1:1"], "cannot name a shipped file"),
+        (["--file", "http://127.0.0.1:1"], "ends in no file name"),
     ]:
         assert cause in cluster.refused("run", *options, "--", "true")
     assert cluster.json("apps") == []

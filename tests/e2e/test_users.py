@@ -120,14 +120,12 @@ def test_each_container_has_a_new_and_empty_folder(cluster):
         seen.add(folder)
 
 
-def test_a_shipped_file_is_read_only_and_a_change_reaches_no_later_task(cluster):
-    data = cluster.write("data", "original")
-    assert "denied" in shell(cluster, ALICE, "echo x >>data", "--file", data).stderr
-    spoil = "chmod u+w data; echo x >>data; chmod u-w data"
-    assert shell(cluster, ALICE, spoil, "--file", data).returncode == 0
-    for user in (ALICE, BOB):
-        result = shell(cluster, user, "cat data; stat -c ' %U' data", "--file", data)
-        assert result.stdout == f"original {user.pw_name}\n"
+@pytest.mark.parametrize("size, changed", [(1, True), (64 << 20, False)])
+def test_no_task_can_change_anothers_shipped_file(cluster, size, changed):
+    data = cluster.write("data", bytes(size))
+    spoil = "chmod u+w data; echo x >>data"
+    assert (shell(cluster, ALICE, spoil, "--file", data).returncode == 0) == changed
+    assert shell(cluster, ALICE, "wc -c <data", "--file", data).stdout == f"{size}\n"
 
 
 def test_the_demo_runs_as_an_ordinary_user(shared):

@@ -114,6 +114,20 @@ void changeQueues(Run& run) {
       [](const Message&) {});
 }
 
+// The former leader always runs on, unaware.
+void changeLeader(Run& run) {
+  switch (run.between(0, 3)) {
+    case 0:  // It was paused, so what it had decided arrives after its successor has begun.
+      run.cluster.network().delay(
+          {.from = "manager", .times = static_cast<int>(run.between(1, 20))}, outage(run));
+      break;
+    case 1: run.cluster.disk().stall(outage(run)); break;  // Its last commit is still on the way.
+    case 2: run.cluster.afterSteps(run.between(20, 200), [&run] { run.cluster.failOver(); }); break;
+    default: break;
+  }
+  run.cluster.afterSteps(run.between(1, 20), [&run] { run.cluster.failOver(); });
+}
+
 void resumeNode(Run& run, const std::string& node) {
   run.cluster.callLater(Message::build([&](Draft out) { out.setResumeNode(node); }),
                         [&run, node](const Message& answer) {
@@ -142,7 +156,7 @@ void closeANode(Run& run) {
 
 void injectRandomFault(Run& run) {
   constexpr int64_t kHourMs = 3'600'000;
-  switch (run.between(0, 20)) {
+  switch (run.between(0, 21)) {
     case 0:
     case 1: crashAnActor(run); break;
     case 2:
@@ -156,7 +170,8 @@ void injectRandomFault(Run& run) {
       run.cluster.skewClock(run.oneIn(2) ? "manager" : run.anyNode() + ".keeper",
                             Duration(run.between(-kHourMs, kHourMs)));
       break;
-    case 10: run.cluster.failOver(); break;
+    case 10:
+    case 17: changeLeader(run); break;
     case 11: killAnApp(run); break;
     case 12:
     case 13:

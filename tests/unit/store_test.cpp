@@ -1,4 +1,10 @@
+#include <random>
+#include <thread>
+
+#include "runtime/config/home.hpp"
 #include "runtime/sim/disk.hpp"
+#include "runtime/store/election.hpp"
+#include "runtime/store/etcd_database.hpp"
 #include "runtime/store/sqlite_database.hpp"
 #include "tests/unit/harness.hpp"
 
@@ -16,21 +22,71 @@ struct Folder {
   [[nodiscard]] Path store() const { return path + "/store.db"; }
 };
 
+Owned<wire::StoreRequest> requestFor(const std::vector<std::string>& changes,
+                                     size_t valueBytes = 0) {
+  return Owned<wire::StoreRequest>::build([&](auto out) {
+    auto list = out.initChanges(changes.size());
+    for (unsigned index = 0; index < changes.size(); ++index) {
+      list[index].setKey(changes[index].substr(1));
+      if (changes[index][0] == '+') {
+        list[index].initPut().setMark(std::string(valueBytes, 'x') + std::to_string(index));
+      } else if (changes[index][0] == '-') {
+        list[index].setErase();
+      } else {
+        list[index].setErasePrefix();
+      }
+    }
+  });
+}
+
 // "+key" puts, "-key" erases, and "*prefix" erases all under it.
-void commit(Database& database, uint32_t epoch, const std::vector<std::string>& changes) {
-  database.commit(epoch, Owned<wire::StoreRequest>::build([&](auto out) {
-                           auto list = out.initChanges(changes.size());
-                           for (unsigned index = 0; index < changes.size(); ++index) {
-                             list[index].setKey(changes[index].substr(1));
-                             if (changes[index][0] == '+') {
-                               list[index].initPut().initCluster();
-                             } else if (changes[index][0] == '-') {
-                               list[index].setErase();
-                             } else {
-                               list[index].setErasePrefix();
-                             }
-                           }
-                         })->getChanges());
+void commit(Database& database, uint32_t epoch, const std::vector<std::string>& changes,
+            size_t valueBytes = 0) {
+  database.commit(epoch, requestFor(changes, valueBytes)->getChanges());
+}
+
+using Contents = std::vector<std::pair<std::string, std::string>>;
+
+Contents contentsOf(Database& database) {
+  Contents contents;
+  database.scan("a", "z", [&](const std::string& key, const Record& record) {
+    contents.emplace_back(key, record.bytes());
+    return true;
+  });
+  return contents;
+}
+
+// Commits of one to thousands of changes, which touch keys twice, and some with records of
+// megabytes.
+void checkAgainstModel(Database& database) {
+  sim::Timeline timeline(1);
+  sim::Disk model(timeline);
+  const uint32_t epoch = database.raiseEpoch();
+  commit(database, epoch, {"*a", "*b", "*c"});
+  std::mt19937 random(1);
+  for (int round = 0; round < 24; ++round) {
+    const bool large = round % 6 == 5;
+    std::vector<std::string> changes(large ? 3 : (round % 3 == 0 ? 3000 : 1 + (random() % 40)));
+    for (std::string& change : changes) {
+      const auto kind = random() % (changes.size() > 100 ? 400 : 12);
+      const std::string folder =
+          fmt::format("{:c}/{}", 'a' + static_cast<int>(random() % 3), random() % (large ? 1 : 4));
+      change = kind == 0 ? "*" + folder + "/"
+                         : fmt::format("{}{}/{}", kind % 5 == 1 ? '-' : '+', folder,
+                                       random() % (large ? 2 : changes.size() * 2));
+    }
+    const size_t valueBytes = large ? (3 * limits::kMib) >> (round / 6) : 0;
+    commit(database, epoch, changes, valueBytes);
+    commit(model, 0, changes, valueBytes);
+    REQUIRE((contentsOf(database) == contentsOf(model)));
+  }
+}
+
+EtcdSettings testEtcd(const std::string& prefix) {
+  return EtcdSettings::build([&](auto out) {
+    out.initMembers(1).set(0, environmentValue("HEDDLE_TEST_ETCD"));
+    out.setPrefix(prefix);
+  });
 }
 
 std::string keysOf(Database& database) {
@@ -50,6 +106,7 @@ void checkContract(Database& database) {
   CHECK(database.raiseEpoch() == epoch + 1);
   CHECK_THROWS_WITH_AS(commit(database, epoch, {"+d"}), doctest::Contains("has taken over"), Error);
   CHECK(keysOf(database) == "a b/1 c ");
+  checkAgainstModel(database);
 }
 
 }  // namespace
@@ -61,6 +118,49 @@ TEST_CASE("the real store and the simulated one keep the same contract") {
   sim::Timeline timeline(1);
   sim::Disk simulated(timeline);
   checkContract(simulated);
+}
+
+// tests/e2e runs these two, with a real etcd.
+TEST_CASE("etcd keeps that contract too" * doctest::skip()) {
+  const Folder folder;
+  EtcdDatabase database(testEtcd("/contract"), folder.path);
+  checkContract(database);
+}
+
+TEST_CASE("etcd fences an old leader, and a large commit that it leaves is whole or absent" *
+          doctest::skip()) {
+  const Folder folder;
+  const auto settings = testEtcd("/fence");
+  Etcd raw(settings, std::chrono::seconds(10), std::chrono::seconds(10));
+  std::vector<std::string> changes(5000);
+  for (const int turn : {1, 2, 3}) {
+    std::ranges::generate(
+        changes, [&, number = 0]() mutable { return fmt::format("+k{}/{}", turn, ++number); });
+    raw.transact({}, {{kLeaderKey, "old"}});
+    EtcdDatabase old(settings, folder.path, "old");
+    const uint32_t epoch = old.raiseEpoch();
+    const size_t before = contentsOf(old).size();
+    bool finished = true;
+    std::thread writer([&] {
+      try {
+        commit(old, epoch, changes, 500);
+      } catch (const EtcdSilent&) {
+        finished = false;
+      }
+    });
+    // It is deposed once it has begun its intent, or once it has begun to carry that out.
+    const std::string sign = turn == 1 ? "intent/00000000" : fmt::format("records/k{}/1", turn);
+    while (!raw.get(sign) && !raw.get(fmt::format("records/k{}/999", turn))) {
+    }
+    raw.transact({}, {{kLeaderKey, "new"}});
+    writer.join();
+    CHECK_THROWS(old.raiseEpoch());
+
+    EtcdDatabase next(settings, folder.path, "new");
+    next.raiseEpoch();
+    const size_t added = contentsOf(next).size() - before;
+    CHECK((added == changes.size() || (added == 0 && turn == 1 && !finished)));
+  }
 }
 
 TEST_CASE("a newer format is refused, and a damaged record is named") {

@@ -1,0 +1,94 @@
+// The part of ClientDesk that serves admins alone: nodes' standing, and credentials.
+#include "actors/manager/client_desk.hpp"
+#include "actors/model/error.hpp"
+
+namespace heddle::manager {
+
+bool ClientDesk::administer(Caller caller, Who who, Received request) {
+  const auto permit = [&] {
+    requireAdmin(who);
+    requireWritable();
+  };
+  switch (request.which()) {
+    case wire::Message::RELOAD:
+      permit();
+      reload(caller, request.getReload());
+      cluster_.audit(who, "reload", "");
+      return true;
+    case wire::Message::RELEASE_APP: {
+      permit();
+      App& app = lookUp(request.getReleaseApp());
+      applications_.release(app);
+      cluster_.audit(who, "release", app.id.text());
+      answer(caller, app);
+      return true;
+    }
+    case wire::Message::DRAIN_NODE:
+      permit();
+      drain(caller, who, request.getDrainNode());
+      return true;
+    case wire::Message::RESUME_NODE: {
+      permit();
+      Node& node = cluster_.lookUpNode(view(request.getResumeNode()));
+      nodes_.reopen(node);
+      cluster_.audit(who, "resume", str(request.getResumeNode()));
+      answer(caller, node);
+      return true;
+    }
+    case wire::Message::RETIRE_NODE:
+      permit();
+      retire(view(request.getRetireNode()));
+      answer(caller, [](Draft out) { out.setDone(); });
+      return true;
+    case wire::Message::ENROL_NODE:
+      permit();
+      answer(caller, credentials_.enrol(who, str(request.getEnrolNode())));
+      return true;
+    case wire::Message::ISSUE_CREDENTIAL:
+      permit();
+      answer(caller, credentials_.issue(who, request.getIssueCredential()));
+      return true;
+    case wire::Message::REVOKE:
+      permit();
+      revoke(caller, who, request.getRevoke());
+      return true;
+    default: return false;
+  }
+}
+
+void ClientDesk::drain(Caller caller, Who who, wire::DrainNode::Reader request) {
+  Node& node = cluster_.lookUpNode(view(request.getNode()));
+  nodes_.drain(node, request.getDeadlineMs(),
+               fmt::format("drain by {}{}{}", view(who.getName()),
+                           request.getReason().size() > 0 ? ": " : "", view(request.getReason())));
+  cluster_.audit(who, "drain", str(request.getNode()), str(request.getReason()));
+  if (request.getWait() && node.isDraining()) {
+    drainWaiters_.add(str(request.getNode()), caller);
+  } else {
+    answer(caller, node);
+  }
+}
+
+void ClientDesk::retire(std::string_view name) {
+  if (Node* node = cluster_.findNode(name)) {
+    nodes_.retire(*node);
+  }
+}
+
+void ClientDesk::revoke(Caller caller, Who who, wire::Revoke::Reader request) {
+  const auto revoked = credentials_.revoke(who, request);
+  for (const Listing& listing : revoked) {
+    if (listing->getHolder().getRole() == wire::Role::NODE) {
+      retire(view(listing->getHolder().getName()));
+    }
+  }
+  answer(caller, [&](Draft out) { copyInto(out.initCredentials(revoked.size()), revoked); });
+}
+
+void ClientDesk::requireAdmin(Who who) {
+  if (!who.getAdmin()) {
+    throw Error("only an admin may do that, and {} is not one", view(who.getName()));
+  }
+}
+
+}  // namespace heddle::manager

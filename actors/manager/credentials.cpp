@@ -1,0 +1,193 @@
+#include "actors/manager/credentials.hpp"
+
+#include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/signing.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle::manager {
+namespace {
+
+using wire::Role;
+
+std::string serialOf(const Listing& listing) {
+  return str(listing->getHolder().getSerial());
+}
+
+std::string describeHolder(const Listing& listing) {
+  const auto holder = listing->getHolder();
+  return holder.getRole() == Role::JOINER
+             ? "join token"
+             : fmt::format("{} {}", holder.getAdmin() ? "admin" : nameOf(holder.getRole()),
+                           view(holder.getName()));
+}
+
+void requireNodeName(std::string_view name) {
+  if (!isPlainName(name)) {
+    throw Error("'{}' cannot name a node; use letters, digits, '-', '_' and '.'", name);
+  }
+}
+
+}  // namespace
+
+Owned<wire::Credential> Credentials::issue(Who admin, wire::IssueCredential::Reader request) {
+  const auto wanted = request.getHolder();
+  const bool forUser = wanted.getRole() == Role::USER;
+  std::string plain = str(wanted.getName());
+  std::erase(plain, '@');  // As directory services name people.
+  if (forUser ? !isPlainName(plain) : wanted.getRole() != Role::JOINER) {
+    throw Error("'{}' cannot name a user; give the name of their account on the nodes",
+                view(wanted.getName()));
+  }
+  if (sizeInBytes(wanted) > 2 * limits::kKib) {
+    throw Error("that is too many groups for one credential; name those that matter with --group");
+  }
+  const auto holder = identity(wanted.getRole(), str(wanted.getName())).with([&](auto out) {
+    out.setRemote(true);
+    out.setAdmin(forUser && wanted.getAdmin());
+    out.setGroups(wanted.getGroups());
+  });
+  return credentialFor(add(admin, *holder, view(request.getKey()),
+                           std::min(request.getLifetimeMs(), limits::kTimeLimitMs)));
+}
+
+Owned<wire::Credential> Credentials::join(Who joiner, wire::JoinNode::Reader request) {
+  const std::string name = str(request.getName());
+  requireNodeName(name);
+  const Listing earlier = findNode(name);
+  if (earlier && serialOf(earlier) !=
+                     deriveSerial(cluster_.settings.signingKey, name, view(request.getKey()))) {
+    throw Error(
+        "a node named '{0}' has already joined; choose another --name, or have an admin run "
+        "'heddle admin revoke --node {0}'",
+        name);
+  }
+  return credentialFor(add(joiner, *identity(Role::NODE, name), view(request.getKey()), 0));
+}
+
+Owned<wire::Credential> Credentials::enrol(Who admin, const std::string& node) {
+  requireNodeName(node);
+  const Listing earlier = findNode(node);
+  return earlier ? renew(earlier->getHolder())
+                 : credentialFor(add(admin, *identity(Role::NODE, node),
+                                     std::to_string(cluster_.context.now()), 0));
+}
+
+std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request) {
+  std::vector<Listing> found;
+  for (const auto& [serial, listing] : cluster_.credentials) {
+    const auto holder = listing->getHolder();
+    if (request.isSerial() ? serial == view(request.getSerial())
+        : request.isUser() ? holder.getRole() == Role::USER && holder.getName() == request.getUser()
+                           : holder.getRole() == Role::NODE && request.isNode() &&
+                                 holder.getName() == request.getNode()) {
+      found.push_back(listing);
+    }
+  }
+  if (found.empty()) {
+    throw Error("there is no such credential; 'heddle admin credentials' lists them");
+  }
+  for (const Listing& listing : found) {
+    remove(listing);
+    cluster_.audit(admin, "revoke", serialOf(listing), describeHolder(listing));
+  }
+  return found;
+}
+
+bool Credentials::isDue(Who who) const {
+  const auto found = cluster_.credentials.find(str(who.getSerial()));
+  return found != cluster_.credentials.end() && found->second->getRenews() &&
+         cluster_.context.now() >= renewalTime(found->second);
+}
+
+Owned<wire::Credential> Credentials::renew(Who who) {
+  const std::string serial = str(who.getSerial());
+  if (isDue(who) && cluster_.writeError.empty()) {
+    save(cluster_.credentials.at(serial).with([&](auto out) {
+      out.getHolder().setExpiresAt(cluster_.context.now() + cluster_.config->getCredentialMs());
+    }));
+  }
+  return credentialFor(cluster_.credentials.at(serial));
+}
+
+void Credentials::tick() {
+  std::vector<Listing> expired;
+  for (const auto& [serial, listing] : cluster_.credentials) {
+    if (listing->getHolder().getExpiresAt() <= cluster_.context.now()) {
+      expired.push_back(listing);
+    }
+  }
+  for (const Listing& listing : expired) {
+    remove(listing);
+    cluster_.audit(*identity(Role::MANAGER), "expire", serialOf(listing), describeHolder(listing));
+  }
+}
+
+Listing Credentials::findNode(std::string_view name) const {
+  for (const auto& [serial, listing] : cluster_.credentials) {
+    if (listing->getHolder().getRole() == Role::NODE &&
+        view(listing->getHolder().getName()) == name) {
+      return listing;
+    }
+  }
+  return {};
+}
+
+// The serial follows from the request's key, so a repeated request finds what the first one made.
+Listing Credentials::add(Who issuer, wire::Identity::Reader holder, std::string_view key,
+                         uint64_t fixedMs) {
+  const std::string serial =
+      deriveSerial(cluster_.settings.signingKey, view(holder.getName()), key);
+  if (const auto found = cluster_.credentials.find(serial); found != cluster_.credentials.end()) {
+    if (found->second->getHolder().getRole() != holder.getRole()) {
+      throw Error("that request's key has been used; try again");
+    }
+    return found->second;
+  }
+  if (cluster_.credentials.size() >= limits::kCredentials) {
+    throw Error("the cluster has {} credentials; revoke some", limits::kCredentials);
+  }
+  const uint64_t now = cluster_.context.now();
+  Listing listing = Listing::build([&](wire::CredentialListing::Builder out) {
+    out.setHolder(holder);
+    out.getHolder().setSerial(serial);
+    out.getHolder().setExpiresAt(now +
+                                 (fixedMs > 0 ? fixedMs : cluster_.config->getCredentialMs()));
+    out.setRenews(fixedMs == 0 && holder.getRole() != Role::JOINER);
+    out.setIssuedAt(now);
+    out.setIssuedBy(issuer.getRole() == Role::JOINER ? "join token " + str(issuer.getSerial())
+                                                     : str(issuer.getName()));
+  });
+  save(listing);
+  cluster_.audit(issuer, holder.getRole() == Role::NODE ? "enrol" : "issue", serial,
+                 describeHolder(listing));
+  return listing;
+}
+
+void Credentials::save(const Listing& listing) {
+  const std::string serial = serialOf(listing);
+  cluster_.credentials[serial] = listing;
+  cluster_.journal.put(keys::credential(serial), [&](auto out) { out.setCredential(*listing); });
+  cluster_.exchange.send(Address::kProcesses, [&](Draft out) { out.setCredentialAdded(serial); });
+}
+
+void Credentials::remove(const Listing& listing) {
+  const std::string serial = serialOf(listing);
+  cluster_.credentials.erase(serial);
+  cluster_.journal.erase(keys::credential(serial));
+  cluster_.exchange.send(Address::kProcesses, [&](Draft out) { out.setCredentialRemoved(serial); });
+}
+
+uint64_t Credentials::renewalTime(const Listing& listing) const {
+  const uint64_t expiry = listing->getHolder().getExpiresAt();
+  return expiry - std::min(expiry, cluster_.config->getCredentialMs() / 2);
+}
+
+Owned<wire::Credential> Credentials::credentialFor(const Listing& listing) const {
+  return Owned<wire::Credential>::build([&](auto out) {
+    cluster_.settings.writeCredential(listing->getHolder(), out);
+    out.setRenewAt(listing->getRenews() ? renewalTime(listing) : 0);
+  });
+}
+
+}  // namespace heddle::manager

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "actors/manager/cluster.hpp"
+
+namespace heddle::manager {
+
+// The credentials of users, nodes and those who may join. One works only while it is listed here.
+class Credentials {
+public:
+  explicit Credentials(Cluster& cluster) : cluster_(cluster) {}
+
+  // Containers, and users whom the kernel named, have no serial and need no listing.
+  [[nodiscard]] bool stands(Who who) const {
+    return !who.hasSerial() || cluster_.credentials.contains(str(who.getSerial()));
+  }
+
+  // These four throw Error.
+  Owned<wire::Credential> issue(Who admin, wire::IssueCredential::Reader request);
+  Owned<wire::Credential> join(Who joiner, wire::JoinNode::Reader request);
+  Owned<wire::Credential> enrol(Who admin, const std::string& node);
+  std::vector<Listing> revoke(Who admin, wire::Revoke::Reader request);
+
+  // The holder's credential as it stands, made to last longer if that is due.
+  [[nodiscard]] bool isDue(Who who) const;
+  Owned<wire::Credential> renew(Who who);
+
+  void tick();
+
+private:
+  [[nodiscard]] Listing findNode(std::string_view name) const;
+  Listing add(Who issuer, wire::Identity::Reader holder, std::string_view key, uint64_t fixedMs);
+  void save(const Listing& listing);
+  void remove(const Listing& listing);
+  [[nodiscard]] uint64_t renewalTime(const Listing& listing) const;
+  [[nodiscard]] Owned<wire::Credential> credentialFor(const Listing& listing) const;
+
+  Cluster& cluster_;
+};
+
+}  // namespace heddle::manager
