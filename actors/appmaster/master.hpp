@@ -121,8 +121,11 @@ public:
   // The container will be taken back after the grace period, unless enough else is released.
   virtual void onPreemptionWarning(Application& /*app*/, const Container& /*container*/) {}
 
-  // About once a second.
+  // About once in each `tickInterval`, which may be from a millisecond to a second.
   virtual void onTick(Application& /*app*/) {}
+  [[nodiscard]] virtual std::chrono::milliseconds tickInterval() const {
+    return std::chrono::seconds(1);
+  }
 
   // The application was killed and its workers are being stopped. Call `finish` within the grace.
   virtual void onShutdownRequested(Application& app) { app.finish(1, "shut down"); }

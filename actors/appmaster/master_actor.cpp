@@ -7,7 +7,7 @@ namespace heddle {
 
 MasterActor::MasterActor(Context& context, AppId app, std::shared_ptr<Master> master)
     : MasterSession(context, app), master_(std::move(master)) {
-  context.tickAfter(kTick);
+  context.tickAfter(tickInterval_);
 }
 
 void MasterActor::request(Task task) {
@@ -93,11 +93,14 @@ void MasterActor::receive(Address from, Received message) {
 }
 
 void MasterActor::tick() {
-  context().tickAfter(kTick);
-  manager().tick();
-  for (auto& [id, channel] : channels_) {
-    if (!channel.drained()) {
-      channelTo(id).tick();
+  context().tickAfter(tickInterval_);
+  if ((sinceUpkeep_ += tickInterval_) >= kTick) {
+    sinceUpkeep_ -= kTick;
+    manager().tick();
+    for (auto& [id, channel] : channels_) {
+      if (!channel.drained()) {
+        channelTo(id).tick();
+      }
     }
   }
   if (active()) {

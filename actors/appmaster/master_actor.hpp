@@ -53,6 +53,9 @@ private:
   [[nodiscard]] bool active() const { return started_ && !finishing() && !dismissed_; }
 
   std::shared_ptr<Master> master_;
+  std::chrono::milliseconds tickInterval_ = std::clamp<std::chrono::milliseconds>(
+      master_->tickInterval(), std::chrono::milliseconds(1), kTick);
+  std::chrono::milliseconds sinceUpkeep_{0};
   uint32_t attempt_ = 0;
   bool started_ = false;
   TaskMatcher tasks_;

@@ -1,62 +1,152 @@
-#include "apps/demandspike/roles.hpp"
+#include <csignal>
+
+#include "apps/demandspike/cluster/local.hpp"
+#include "apps/demandspike/cluster/remote.hpp"
+#include "apps/demandspike/http/tls.hpp"
+#include "apps/demandspike/sink.hpp"
 #include "runtime/client/command_line.hpp"
 
 namespace demandspike {
 namespace {
 
-constexpr int64_t kMostWorkers = 10'000;
+constexpr int kBadInputStatus = 2;
+constexpr int kInterruptedStatus = heddle::kSignalStatusBase + SIGINT;
 
 class Commands : public heddle::CommandLine {
 public:
   explicit Commands(heddle::Terminal& terminal)
-      : CommandLine("demandspike", "demandspike sends HTTP load from a Heddle cluster.", kExample) {
-    auto& run = withPlan(
-        add("run", "Send requests at a steady rate, and report", kExample, [this, &terminal] {
-          heddle::Client client;
-          return heddle::runAttached(client, terminal,
-                                     {.name = "demandspike",
-                                      .queue = queue_,
-                                      .command = {plan_.argumentsFor("master")},
-                                      .size = kMasterSize,
-                                      .maxAttempts = 1});
-        }));
-    run.add_option("--queue", queue_, "The queue to run in");
-    auto& sink =
-        add("sink", "Answer on loopback, and on Ctrl-C say how many requests came",
-            "demandspike sink --port 8080", [this, &terminal] { return runSink(terminal, port_); });
+      : CommandLine("demandspike", "demandspike sends load from a Heddle cluster.", kExample),
+        terminal_(terminal) {
+    addRun("run", "Send HTTP requests, and judge the replies", kExample, Subject::kHttp);
+    addRun("containers", "Ask Heddle for a surge of containers, and time them",
+           "demandspike containers --stages 5s:2,2s:50,5s:2 --queue adhoc", Subject::kContainers);
+
+    auto& report = add("report", "Wait for a run on the cluster to end, and report it",
+                       "demandspike report 7 --html report.html", [this] { return fetchReport(); });
+    addParsed(report, "app", app_, heddle::AppId::parse, "Its id or number")->required();
+    addOptions(report, reportOptions());
+
+    auto& sink = add("sink", "Answer on loopback, and on Ctrl-C say how many requests came",
+                     "demandspike sink --port 8080", [this] { return runSink(terminal_, port_); });
     addCount(sink, "--port", port_, 0, UINT16_MAX, "The port (default: any that is free)");
 
-    withPlan(add("master", "", "", [this, &terminal] {
-      return runMaster(terminal, plan_);
-    })).group("");
-    auto& worker = withPlan(add("worker", "", "", [this] { return runWorker(plan_, index_); }));
-    addCount(*worker.group(""), "--index", index_, 0, kMostWorkers, "");
+    // What a run's own containers are started with.
+    add("master", "", "", [this] { return runMaster(terminal_, file_); })
+        .group("")
+        ->add_option("plan", file_);
+    auto& worker = *add("worker", "", "", [this] { return work(); }).group("");
+    worker.add_option("plan", file_);
+    worker.add_flag("--local", local_);
   }
 
 private:
   static constexpr const char* kExample =
-      "demandspike run --target http://127.0.0.1:8080/ --rate 1000 --duration 10s";
+      "demandspike run --target http://127.0.0.1:8080/ --rate 1000 --duration 10s "
+      "--threshold 'p99<200ms'";
 
-  CLI::App& withPlan(CLI::App& command) {
-    addParsed(command, "--target", plan_.target, parseTarget, "The URL to GET")
-        ->type_name("URL")
-        ->required();
-    addParsed(command, "--rate", plan_.rate, parseRate,
-              "Requests a second, from all workers together")
-        ->type_name("N")
-        ->required();
-    addParsed(command, "--duration", plan_.duration, heddle::parseDuration,
-              "For how long (default 10s)")
-        ->type_name("TIME");
-    addCount(command, "--workers", plan_.workers, 1, kMostWorkers,
-             "How many, with a core each (default 3, or as many as fit)");
-    return command;
+  void addRun(const char* name, const char* summary, const char* example, Subject subject) {
+    auto& command = add(name, summary, example, [this, subject] { return start(subject); });
+    command
+        .add_option("scenario", file_, "A TOML file with any of these options; flags come first")
+        ->type_name("FILE");
+    for (const OptionGroup& group : optionsFor(subject)) {
+      addOptions(command, group);
+    }
   }
 
-  Plan plan_;
-  std::string queue_;
-  uint32_t index_ = 0;
+  void addOptions(CLI::App& command, const OptionGroup& group) {
+    for (const Option& option : group.options) {
+      const std::string flag = fmt::format("--{}", option.name);
+      const std::string help(option.help);
+      const auto take = [this, option, flag](const std::string& text) {
+        settings_.add(option.name, {text, flag});
+      };
+      CLI::Option* added = option.value.empty() ? command.add_flag_callback(
+                                                      flag, [take] { take(""); }, help)
+                           : option.repeats
+                               ? addEach(command, flag, take, help)
+                               : command.add_option_function<std::string>(flag, take, help);
+      added->type_name(std::string(option.value))->group(std::string(group.title));
+    }
+  }
+
+  // Throws Error.
+  Plan checkedPlan(Subject subject) {
+    if (file_.find("://") != std::string::npos) {
+      throw Error("a URL is not a scenario file; put --target before it");
+    }
+    if (!file_.empty()) {
+      settings_.fallBackOn(Settings::fromFile(file_, subject));
+    }
+    for (const char* other : {"detach", "queue"}) {
+      settings_.forbidTogether("local", other);
+    }
+    Plan plan = Plan::from(settings_, subject);
+    if (!plan.authorities.empty()) {
+      std::ignore = TlsContext(plan);
+    }
+    return plan;
+  }
+
+  int start(Subject subject) {
+    Plan plan;
+    std::optional<Audience> audience;
+    try {
+      plan = checkedPlan(subject);
+      audience.emplace(terminal_, settings_);
+    } catch (const Error& mistake) {
+      terminal_.notice(mistake.what());
+      return kBadInputStatus;
+    }
+    std::string queue;
+    settings_.each("queue", [&](const Settings::Given& given) { queue = given.text; });
+    bool interrupted = false;
+    if (settings_.has("local")) {
+      interrupted =
+          runLocally(plan, Journal([&](const std::string& line) { audience->take(line); }));
+    } else if (heddle::Client client; settings_.has("detach")) {
+      return detach(submitRun(client, plan, queue));
+    } else {
+      interrupted = runAttached(client, plan, queue, *audience);
+    }
+    const int status = audience->hasReport() ? audience->deliver() : 1;
+    return interrupted ? kInterruptedStatus : status;
+  }
+
+  int detach(const heddle::AppId& app) {
+    terminal_.print(app.text() + "\n");
+    if (settings_.has("json") || settings_.has("csv") || settings_.has("html")) {
+      terminal_.notice(fmt::format(
+          "a detached run writes no file; give those options to 'demandspike report {}'",
+          app.number));
+    }
+    return 0;
+  }
+
+  int fetchReport() {
+    Audience audience(terminal_, settings_);
+    heddle::Client client;
+    if (heddle::isFinished(*client.status(app_))) {
+      audience.hush();
+    }
+    followRun(client, app_, audience);
+    return audience.deliver();
+  }
+
+  [[nodiscard]] int work() const {
+    const Plan plan = Plan::load(file_);
+    if (plan.subject == Subject::kContainers) {
+      return holdContainer(plan.hold);
+    }
+    return runWorker(plan, *(local_ ? lineThroughStdin() : lineThroughCluster()));
+  }
+
+  heddle::Terminal& terminal_;
+  Settings settings_;
+  std::string file_;
+  heddle::AppId app_;
   uint16_t port_ = 0;
+  bool local_ = false;
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
-#include <kj/compat/http.h>
+#include "apps/demandspike/sink.hpp"
 
-#include "apps/demandspike/discard.hpp"
-#include "apps/demandspike/roles.hpp"
+#include <array>
+
+#include <kj/compat/http.h>
 
 namespace demandspike {
 namespace {
@@ -13,7 +14,7 @@ public:
                             Response& response) override {
     constexpr unsigned kOk = 200;
     ++received;
-    return discarder_.drain(body).then(
+    return discard(body).then(
         [this, &response] { response.send(kOk, "OK", kj::HttpHeaders(table), uint64_t{0}); });
   }
 
@@ -21,7 +22,14 @@ public:
   uint64_t received = 0;
 
 private:
-  Discarder discarder_;
+  // Nothing is kept, so one buffer serves every connection.
+  kj::Promise<void> discard(kj::AsyncInputStream& body) {
+    return body.tryRead(buffer_.data(), 1, buffer_.size()).then([this, &body](size_t count) {
+      return count == 0 ? kj::Promise<void>(kj::READY_NOW) : discard(body);
+    });
+  }
+
+  std::array<char, 16 * kKib> buffer_{};
 };
 
 }  // namespace
@@ -40,8 +48,8 @@ int runSink(heddle::Terminal& terminal, uint16_t port) {
   }
   Sink sink;
   kj::HttpServerSettings settings;
-  settings.pipelineTimeout =
-      10 * kj::MINUTES;  // Closing an idle connection races with its next request.
+  // Closing an idle connection races with its next request.
+  settings.pipelineTimeout = settings.headerTimeout = 10 * kj::MINUTES;
   kj::HttpServer server(loop.timer(), sink.table, sink, settings);
   terminal.print(fmt::format("http://127.0.0.1:{}/\n", listener->getPort()));
   loop.wait(server.listenHttp(*listener).exclusiveJoin(loop.onInterrupt()));

@@ -1,0 +1,184 @@
+#include "apps/demandspike/cluster/remote.hpp"
+
+#include <csignal>
+
+#include <unistd.h>
+
+#include "apps/demandspike/cluster/masters.hpp"
+#include "runtime/client/logs.hpp"
+
+namespace demandspike {
+namespace {
+
+using heddle::AppId;
+using heddle::AppReport;
+
+constexpr uint32_t kMasterAttempts = 5;
+constexpr std::chrono::seconds kNodePatience = 5s;
+
+// SHIPPING
+void ship(heddle::Submission& submission, const Path& planFile) {
+  submission.command = {{heddle::ownProgram(), "master", planFile}};
+}
+
+// Reads the output of each of an application's masters in turn.
+class JournalReader {
+public:
+  JournalReader(heddle::Client& client, const AppId& app, Audience& audience)
+      : client_(client),
+        audience_(audience),
+        logs_(client, audience.terminal(), kNodePatience),
+        app_(client.status(app)) {}
+
+  // Returns the application's last state.
+  AppReport readAll() {
+    for (const heddle::Report& container : client_.containers(id())) {
+      if (container->getContainer().getHoldsMaster() && container->hasExit()) {
+        read(container);  // The status lists only the latest few.
+      }
+    }
+    while (true) {
+      const heddle::Report master = nextMaster();
+      if (master && !audience_.hasReport()) {
+        read(master);
+      } else if (heddle::isFinished(*app_)) {
+        return app_;
+      } else {
+        client_.loop().wait(change());
+      }
+    }
+  }
+
+private:
+  [[nodiscard]] AppId id() const { return AppId::from(app_->getId()); }
+
+  [[nodiscard]] heddle::Report nextMaster() const {
+    for (const auto attempt : app_->getAttempts()) {
+      if (attempt.getNumber() > attemptsRead_ && attempt.hasMaster()) {
+        return heddle::Report(attempt.getMaster());
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool isOver(uint32_t attempt) const {
+    const auto latest = app_->getAttempts()[app_->getAttempts().size() - 1];
+    return latest.getNumber() > attempt || latest.getMaster().hasExit() ||
+           heddle::isFinished(*app_);
+  }
+
+  void read(const heddle::Report& master) {
+    attemptsRead_ = heddle::ContainerId::of(*master).attempt;
+    std::string pending;
+    for (uint64_t offset = 0; !audience_.hasReport();) {
+      const bool over = isOver(attemptsRead_);
+      auto reading = logs_.read(master, heddle::wire::Stream::OUT, offset, !over);
+      if (!over) {
+        reading = reading.exclusiveJoin(change().then([] { return std::optional(std::string()); }));
+      }
+      const std::string bytes = client_.loop().wait(std::move(reading)).value_or("");
+      if (over && bytes.empty()) {
+        return;
+      }
+      offset += bytes.size();
+      pending += bytes;
+      size_t taken = 0;
+      for (size_t end = 0; (end = pending.find('\n', taken)) != std::string::npos;
+           taken = end + 1) {
+        audience_.take(std::string_view(pending).substr(taken, end - taken));
+      }
+      pending.erase(0, taken);
+    }
+  }
+
+  // Kept when the application's state changes, or after a second in which it only waited.
+  kj::Promise<void> change() {
+    auto changed = client_.watch(id(), app_->getVersion()).then([this](AppReport app) {
+      app_ = std::move(app);
+    });
+    return app_->getProgress() > 0 ? std::move(changed) : changed.exclusiveJoin(explainWait());
+  }
+
+  kj::Promise<void> explainWait() {
+    return client_.loop()
+        .after(1s)
+        .then([this] { return client_.why(id()); })
+        .then([this](const heddle::Owned<heddle::wire::Explanation>& reason) {
+          const std::string cause = reason->getCause();
+          if (cause != "none" && std::exchange(cause_, cause) != cause) {
+            audience_.notice(
+                fmt::format("application {} waits: {}", id().number, reason->getText().cStr()));
+          }
+        });
+  }
+
+  heddle::Client& client_;
+  Audience& audience_;
+  heddle::Logs logs_;
+  AppReport app_;
+  uint32_t attemptsRead_ = 0;
+  std::string cause_;
+};
+
+}  // namespace
+
+AppId submitRun(heddle::Client& client, const Plan& plan, const std::string& queue) {
+  heddle::Submission submission{.name = plan.name,
+                                .queue = queue,
+                                .size = plan.masterSize(),
+                                .maxAttempts = plan.subject == Subject::kHttp ? kMasterAttempts : 1,
+                                .keepContainers = plan.subject == Subject::kHttp};
+  const Path file = fmt::format("/tmp/spike-plan-{}", getpid());
+  heddle::replaceFile(file, packed(plan));
+  ship(submission, file);
+  return AppId::from(client.submit(submission)->getId());
+}
+
+void followRun(heddle::Client& client, const AppId& app, Audience& audience) {
+  if (client.status(app)->getKind() != heddle::wire::MasterKind::MANAGED) {
+    throw Error("application {} is not a run of demandspike; see 'heddle apps'", app.number);
+  }
+  client.control().onOutage = [&audience] {
+    audience.notice("the manager is away; the load goes on, and the view resumes when it is back");
+  };
+  const AppReport last = JournalReader(client, app, audience).readAll();
+  if (!audience.hasReport()) {
+    const std::string why = last->getOutcome().getDiagnostics();
+    throw Error("application {} left no report that can be read{}; see 'heddle logs {}'",
+                app.number, why.empty() ? "" : " (" + why + ")", app.number);
+  }
+}
+
+bool runAttached(heddle::Client& client, const Plan& plan, const std::string& queue,
+                 Audience& audience) {
+  heddle::EventLoop::captureInterrupts();
+  const AppId app = submitRun(client, plan, queue);
+  bool interrupted = false;
+  heddle::Tasks background;
+  background.add(client.loop().onInterrupt().then([&] {
+    interrupted = true;
+    audience.notice("stopping; Ctrl-C again leaves without the report");
+    background.add(client.kill(app));
+    return client.loop().onInterrupt().then([] { _exit(heddle::kSignalStatusBase + SIGINT); });
+  }));
+  try {
+    followRun(client, app, audience);
+  } catch (const Error&) {
+    if (!interrupted) {
+      throw;
+    }
+  }
+  return interrupted;
+}
+
+int runMaster(heddle::Terminal& terminal, const Path& planFile) {
+  Plan plan = Plan::load(planFile);
+  Post post{
+      .child = {{heddle::ownProgram(), "worker", planFile}},
+      .node = heddle::environmentValue("HEDDLE_NODE"),
+      .journal = Journal([&terminal](const std::string& line) { terminal.print(line + "\n"); })};
+  const auto create = plan.subject == Subject::kHttp ? loadMaster : surgeMaster;
+  return heddle::runManaged(create(std::move(plan), std::move(post)));
+}
+
+}  // namespace demandspike

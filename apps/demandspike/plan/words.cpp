@@ -1,0 +1,89 @@
+#include "apps/demandspike/plan/words.hpp"
+
+#include <charconv>
+#include <cmath>
+
+#include <absl/strings/ascii.h>
+
+namespace demandspike {
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlanks)));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+std::string lowered(std::string_view text) {
+  return absl::AsciiStrToLower(std::string(text));
+}
+
+std::vector<std::string_view> splitAt(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> parts;
+  for (size_t at = 0; (at = text.find(separator)) != std::string_view::npos;) {
+    parts.push_back(trimmed(text.substr(0, at)));
+    text.remove_prefix(at + separator.size());
+  }
+  parts.push_back(trimmed(text));
+  return parts;
+}
+
+std::optional<double> takeNumber(std::string_view& text) {
+  text = trimmed(text);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || !std::isfinite(number) || std::signbit(number)) {
+    return std::nullopt;
+  }
+  text = trimmed({end, text.end()});
+  return number;
+}
+
+double parseRate(std::string_view text) {
+  static const std::map<std::string, double> kUnits{
+      {"", 1},    {"/s", 1},        {"k", 1e3},         {"k/s", 1e3},
+      {"rps", 1}, {"/m", 1.0 / 60}, {"/min", 1.0 / 60}, {"/h", 1.0 / 3600}};
+  std::string_view rest = text;
+  const auto number = takeNumber(rest);
+  const auto unit = kUnits.find(lowered(rest));
+  if (!number || unit == kUnits.end() || *number * unit->second > kMostPerSecond) {
+    throw Error("'{}' is not a rate; give up to {:.0f} requests a second, like 500, 20k or 30/m",
+                text, kMostPerSecond);
+  }
+  return *number * unit->second;
+}
+
+uint64_t parseBytes(std::string_view text, uint64_t most) {
+  std::map<std::string, double> units{{"", 1}, {"b", 1}};
+  double scale = 1;
+  for (const std::string prefix : {"k", "m", "g"}) {
+    units[prefix] = units[prefix + "b"] = units[prefix + "ib"] = scale *= kKib;
+  }
+  std::string_view rest = text;
+  const auto number = takeNumber(rest);
+  const auto unit = units.find(lowered(rest));
+  if (!number || unit == units.end() || *number * unit->second > static_cast<double>(most)) {
+    throw Error("'{}' is not a size of up to {} MiB; write it like 512, 10K or 1M", text,
+                most / kMib);
+  }
+  return std::llround(*number * unit->second);
+}
+
+uint64_t parseCount(std::string_view text, uint64_t most) {
+  const std::string_view digits = trimmed(text);
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), count);
+  if (error != std::errc() || end != digits.end() || count == 0 || count > most) {
+    throw Error("'{}' is not a whole number from 1 to {}", text, most);
+  }
+  return count;
+}
+
+Time parseTime(std::string_view text, Time most) {
+  const Time time = heddle::parseDuration(text);
+  if (time > most) {
+    throw Error("'{}' is too long; the limit is {}", text, timeText(most));
+  }
+  return time;
+}
+
+}  // namespace demandspike

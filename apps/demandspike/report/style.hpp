@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string_view>
+
+namespace demandspike {
+
+inline constexpr std::string_view kPageStyle = R"css(
+:root {
+  color-scheme: light dark;
+  --page: #f5f6f8; --card: #fff; --ink: #1b2230; --faint: #5d6678; --rule: #e1e4ea;
+  --blue: #2166d1; --amber: #c77700; --violet: #8a4fd0; --red: #cf2e2e; --green: #18794e;
+}
+@media (prefers-color-scheme: dark) {
+  :root {
+    --page: #12151b; --card: #1b2029; --ink: #e6e9ef; --faint: #9aa3b4; --rule: #2e3542;
+    --blue: #63a1ff; --amber: #f0ab3c; --violet: #bb91f2; --red: #ff7070; --green: #4cc38a;
+  }
+}
+* { box-sizing: border-box; margin: 0; }
+body { background: var(--page); color: var(--ink); font: 15px/1.45 system-ui, sans-serif; }
+main { max-width: 1100px; margin: auto; padding: 28px 20px; display: grid; gap: 14px;
+  grid-template-columns: minmax(0, 1fr); }
+h1 { font-size: 26px; }
+h2 { font-size: 16px; }
+h1, li, p { overflow-wrap: anywhere; }
+p, dt, th, .legend { color: var(--faint); font-size: 13px; font-weight: 400; }
+section, dl div { background: var(--card); border: 1px solid var(--rule); border-radius: 8px;
+  padding: 14px 18px; overflow-x: auto; }
+section header { display: flex; flex-wrap: wrap; align-items: baseline; gap: 2px 12px;
+  margin-bottom: 8px; }
+.verdict { border-left: 5px solid currentColor; }
+.verdict ul { color: var(--ink); padding-left: 20px; }
+.passed { color: var(--green); }
+.failed { color: var(--red); }
+dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); gap: 14px; }
+dd { font-size: 23px; font-weight: 600; white-space: nowrap; }
+dd + dd { color: var(--faint); font-size: 13px; font-weight: 400; white-space: normal; }
+table { width: 100%; border-collapse: collapse; font-size: 14px;
+  font-variant-numeric: tabular-nums; }
+th, td { padding: 5px 14px 5px 0; text-align: left; white-space: nowrap; }
+td { border-top: 1px solid var(--rule); }
+td:last-child { white-space: normal; }
+svg { display: block; width: 100%; min-width: 640px; }
+svg text { fill: var(--faint); font-size: 12px; }
+.grid { stroke: var(--rule); }
+.series { fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linejoin: round; }
+.series.area { fill: currentColor; fill-opacity: .16; }
+.series.dashed { stroke-dasharray: 5 4; stroke-width: 1.4; }
+.column { fill: transparent; }
+.column:hover { fill: var(--ink); fill-opacity: .08; }
+rect.gap { fill: currentColor; fill-opacity: .16; }
+.legend { display: flex; gap: 16px; margin-left: auto; padding: 0; list-style: none; }
+.legend li::before { content: ""; display: inline-block; width: 16px; margin: 0 6px 3px 0;
+  border-top: 3px solid; }
+.legend .dashed::before { border-top: 2px dashed; }
+.blue { color: var(--blue); }
+.amber, .gap { color: var(--amber); }
+.violet { color: var(--violet); }
+.red { color: var(--red); }
+.ink { color: var(--ink); }
+)css";
+
+}  // namespace demandspike
