@@ -56,3 +56,5 @@ executable(
 executable('yarn-cases', files('yarn/cases.cpp', 'yarn/scenario.cpp'), dependencies: [client, json])
 executable('scheduler-bench', 'bench/scheduler.cpp', dependencies: client, build_by_default: false)
 executable('primes', '../docs/primes.cpp', dependencies: client, build_by_default: false)
+
+subdir('spike')

@@ -83,6 +83,9 @@ public:
   void onFailed(Application& app, const Container& container, const heddle::Exit& exit) override {
     if (container.node.empty()) {
       stop(app, "no worker can be placed: " + exit.diagnostics);
+    } else if (exit.reason == heddle::wire::ExitReason::RELEASED) {
+      lose(app, containerName(container), "preempted",
+           "was preempted, to make room for another queue");
     } else if (exit.blameless()) {
       lose(app, containerName(container), heddle::nameOf(exit.reason), exit.text());
     } else if (members_.contains(containerName(container))) {
@@ -95,6 +98,11 @@ public:
       lose(app, containerName(container), "failed", how);
     }
     advance(app);
+  }
+
+  // Given back now, it reports all that it has sent. Taken later, it would be killed outright.
+  void onPreemptionWarning(Application& app, const Container& container) override {
+    app.release(container);
   }
 
   void onTick(Application& app) override {

@@ -21,7 +21,9 @@ std::string axisTimeText(double milliseconds) {
 }
 
 std::string momentText(int64_t second) {
-  return second < 60 ? fmt::format("{}s", second) : timeText(startOf(second));
+  return second < 3600
+             ? fmt::format("{}:{:02}", second / 60, second % 60)
+             : fmt::format("{}:{:02}:{:02}", second / 3600, second / 60 % 60, second % 60);
 }
 
 // A run's seconds in columns. A long run has several seconds in each.

@@ -1,0 +1,122 @@
+#include "apps/demandspike/cluster/books.hpp"
+#include "apps/demandspike/report/forms.hpp"
+#include "tests/spike/plans.hpp"
+
+namespace demandspike::test {
+namespace {
+
+// A second in which `count` requests were answered after `latency`.
+Tally secondWith(uint64_t count, Time latency, Outcome outcome = Outcome::k2xx) {
+  Tally tally{.answered = count};
+  for (uint64_t index = 0; index < count; ++index) {
+    tally.count(outcome);
+    tally.latency.record(latency);
+  }
+  return tally;
+}
+
+// Four seconds at 100 a second. The third is slow, and half of it fails.
+Results resultsUnder(const std::string& option, const std::string& threshold) {
+  const Plan plan = planOf({{"rate", "100"}, {"duration", "4s"}, {option, threshold}});
+  Results results = Results::startFor(plan);
+  results.add({{0, secondWith(100, 1ms)}, {1, secondWith(100, 1ms)}, {2, secondWith(50, 2ms)}});
+  results.add({{2, secondWith(50, 500ms, Outcome::k5xx)}, {3, secondWith(100, 1ms)}});
+  results.settleAll(plan.shape, 4s, [](int64_t /*second*/, const Tally& /*tally*/) {});
+  return results;
+}
+
+}  // namespace
+
+TEST_CASE("merged histograms give the percentiles of all their values, to three digits") {
+  CHECK(rc::check([] {
+    std::vector<int64_t> micros(pick(1, 400));
+    std::array<Histogram, 3> parts;
+    Histogram whole;
+    for (int64_t& value : micros) {
+      value = pick(0, int64_t{1} << pick(0, 36));
+      parts.at(pick(0, 2)).record(value * 1us);
+      whole.record(value * 1us);
+    }
+    Histogram merged;
+    for (const Histogram& part : parts) {
+      merged += unpacked<Histogram>(packed(part));
+    }
+    RC_ASSERT(merged == whole);
+    std::ranges::sort(micros);
+    const int64_t permille = pick(1, 1000);
+    const auto exact =
+        static_cast<double>(micros[((permille * std::ssize(micros)) + 999) / 1000 - 1]) / 1000;
+    const double found = merged.percentileMs(static_cast<double>(permille) / 10);
+    RC_ASSERT(found >= exact && found <= exact * 1.001);
+  }));
+}
+
+TEST_CASE("a threshold judges the run, a window, or the worst of many windows") {
+  const auto judged = [](const std::string& text) {
+    return resultsUnder("threshold", text).judges[0];
+  };
+  CHECK(judged("p75<=1ms").passed());
+  CHECK(judged("p90<100ms").worst == 500);
+  CHECK(judged("max<2ms in 0s..2s").passed());
+  CHECK(judged("mean<1s in 2s..3s").worst == 251);
+  CHECK(judged("errors<20%").worst == 12.5);
+  CHECK(judged("errors<20% every 2s").worst == 25);
+  CHECK(judged("errors<20% every 3s").worstFrom == 0);
+  CHECK(judged("errors<20% every 1s").worstFrom == 2);
+  CHECK(judged("rate>=100 every 3s").passed());
+  CHECK(judged("rate>100%").broken());
+}
+
+TEST_CASE("a threshold that stops the run is judged on the run so far") {
+  CHECK_FALSE(resultsUnder("threshold", "errors<10%").reasonToStop());
+  CHECK(resultsUnder("stop-unless", "errors<15%").reasonToStop() == "'errors<15%' was broken");
+  CHECK_FALSE(resultsUnder("stop-unless", "errors<17%").reasonToStop());
+}
+
+TEST_CASE("what nobody reports is a gap, what follows a stop is not, and nothing counts twice") {
+  const Plan plan =
+      planOf({{"rate", "100"}, {"duration", "1m"}, {"threshold", "p99<1s in 5s..6s"}});
+  std::vector<Json> lines;
+  const Journal journal([&](const std::string& line) { lines.push_back(Json::parse(line)); });
+  Books books(plan, journal);
+  books.record.shares = 2;
+  books.record.accounts = {{.container = "a"}, {.container = "b", .share = 1}};
+  const Progress first{.until = 1s, .settledBefore = 1, .meter = {{{0, secondWith(50, 1ms)}}}};
+  books.enter(books.record.accounts[0], first);
+  books.enter(books.record.accounts[0], first);
+  books.settle(3s);
+  CHECK(lines.empty());
+  books.record = unpacked<Record>(packed(books.record));
+  books.record.accounts[1].state = "lost";
+  books.settle(3s);
+  REQUIRE(lines.size() == 1);
+  CHECK(lines[0]["second"]["dropped"] == 50);
+  books.record.results.stop(1500ms, "enough");
+  CHECK(journal.conclude(plan, books.record, 1s, {}) == "the run was stopped after 1.5s: enough");
+  const Json& report = lines.back()["report"];
+  CHECK(report["requests"]["planned"] == 6000);
+  CHECK(report["drops"] == Json{{"gap", 50}, {"stopped", 5900}});
+  CHECK(report["thresholds"][0]["passed"] == false);
+}
+
+TEST_CASE("a long run's page stays small, and shows its worst second") {
+  const Plan plan = planOf({{"rate", "1"}, {"duration", "2h"}});
+  Record record{.results = Results::startFor(plan)};
+  Json seconds = Json::array();
+  const auto keep = [&](int64_t second, const Tally& tally) {
+    seconds.push_back(secondJson(second, tally));
+  };
+  const Schedule schedule(plan.shape);
+  for (int64_t second = 0; second < 7200; ++second) {
+    record.results.add({{second, secondWith(1, second == 4000 ? 777ms : 1ms)}});
+    record.results.settleBefore(second + 1, schedule, keep);
+  }
+  CHECK(record.results.open.empty());
+  Json report = reportJson(plan, record, {});
+  report["seconds"] = seconds;
+  const std::string page = htmlText(report);
+  CHECK(page.size() < 500 * kKib);
+  CHECK(page.find("1:06:36 to 1:06:48\nmax: 777 ms") != std::string::npos);
+}
+
+}  // namespace demandspike::test
