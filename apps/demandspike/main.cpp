@@ -47,7 +47,7 @@ private:
   void addRun(const char* name, const char* summary, const char* example, Subject subject) {
     auto& command = add(name, summary, example, [this, subject] { return start(subject); });
     command
-        .add_option("scenario", file_, "A TOML file with any of these options; flags come first")
+        .add_option("scenario", file_, "A TOML file with any of these options; flags override it")
         ->type_name("FILE");
     for (const OptionGroup& group : optionsFor(subject)) {
       addOptions(command, group);

@@ -51,16 +51,18 @@ def test_a_scenario_file_says_what_to_send_and_its_secrets_stay_out_of_reports(i
             body-size = [0, "10K"]
             """
         run = Run(idle, idle.write("plan/s.toml", "\ufeff" + text.replace("\n", "\r\n")),
-                  "--requests", 80).passes()
+                  "--requests", 80, "--header", "x-kind: flag", "--threshold", "p50<1m").passes()
     sent = collections.defaultdict(list)
     for request in server.requests:
         assert request.headers["Authorization"] == "Bearer hunter2"
-        sent[request.method, request.path[:5], request.headers["X-Kind"]].append(request.body)
-    items = [body.split() for body in sent["POST", "/item", "usual"]]
+        kind = request.headers.get("X-Kind", "") + request.headers.get("x-kind", "")
+        sent[request.method, request.path[:5], kind].append(request.body)
+    items = [body.split() for body in sent["POST", "/item", "flag"]]
     assert sorted(len({item[part] for item in items}) for part in (1, 2)) == [40, 40]
     assert sent["PUT", "/blob", "blob"] == [blob] * 20
-    assert sorted(map(len, sent["POST", "/size", "usual"])) == [0] * 10 + [10240] * 10
+    assert sorted(map(len, sent["POST", "/size", "flag"])) == [0] * 10 + [10240] * 10
     assert [target["ok"] for target in run.report["targets"]] == [40, 20, 20]
+    assert len(run.report["thresholds"]) == 3
     assert run.report["bytes"]["received"] == 80 * len(OK)
     page = (idle.folder / "plan/page.html").read_text()
     assert "hunter2" not in page + run.out + run.err + run.file.read_text()

@@ -30,7 +30,7 @@ void Books::enter(Account& account, const Progress& progress) {
   if (progress.number < account.reports || !account.running()) {
     return;
   }
-  Latest& latest = latest_[account.share] = {{}, account.until, progress.until};
+  Latest& latest = latest_[account.share] = {{}, progress.until};
   for (const auto& [second, tally] : progress.meter.seconds) {
     latest.tally += tally;
   }
@@ -70,11 +70,12 @@ void Books::pulse(Time now) {
   }
   pulsed_ = second;
   Pulse pulse{.second = second, .fraction = fractionDone(now)};
+  if (const auto last = record.results.open.find(second - 1); last != record.results.open.end()) {
+    pulse.answered = last->second.answered;
+  }
   for (const auto& [share, latest] : latest_) {
-    if (secondOf(latest.until) >= second && latest.until > latest.from) {
+    if (secondOf(latest.until) >= second) {
       pulse.recent += latest.tally;
-      pulse.rate += static_cast<double>(latest.tally.answered) /
-                    inSeconds(std::max<Time>(latest.until - latest.from, 900ms));
     }
   }
   pulse.total[Outcome::kGap] = record.results.total[Outcome::kGap];

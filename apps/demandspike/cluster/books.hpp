@@ -27,7 +27,7 @@ public:
 
   void settle(Time now);
 
-  // Writes the live view's figures, if there is a new second to show.
+  // Writes the live view's figures, if there is a new second to show. Call it before `settle`.
   void pulse(Time now);
 
   void note(const std::string& text);
@@ -43,7 +43,6 @@ private:
   // A worker's last report.
   struct Latest {
     Tally tally;
-    Time from;
     Time until;
   };
 

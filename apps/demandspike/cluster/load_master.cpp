@@ -162,8 +162,9 @@ private:
     } else if (phase_ == Phase::kRunning && (books_.finished(clock_.now()) || outOfTime)) {
       conclude(app);
     } else if (phase_ == Phase::kRunning) {
-      books_.settle(clock_.now());
-      books_.pulse(clock_.now());
+      const Time now = clock_.now();
+      books_.pulse(now);
+      books_.settle(now);
       if (const auto reason = results().reasonToStop()) {
         stop(app, *reason);
       }

@@ -154,11 +154,10 @@ private:
     record_.results.settleBefore(secondOf(std::min(oldest, pacer_.horizon(now))), schedule_,
                                  post_.journal.secondWriter());
     const float fraction = fractionOf(plan_.shape, now, sofar_.planned());
-    const auto rate = static_cast<double>(recent_.answered);
     app.setProgress(fraction);
     post_.journal.pulse({.second = pulsed_ = secondOf(now),
                          .fraction = fraction,
-                         .rate = rate,
+                         .answered = recent_.answered,
                          .recent = std::exchange(recent_, {}),
                          .total = sofar_,
                          .crew = fmt::format("{} running, {} waiting",

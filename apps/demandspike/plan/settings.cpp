@@ -2,6 +2,8 @@
 
 #include <toml++/toml.h>
 
+#include "apps/demandspike/plan/words.hpp"
+
 namespace demandspike {
 namespace {
 
@@ -115,7 +117,21 @@ void Settings::fallBackOn(const Settings& other) {
   if (!has("target")) {
     targets = other.targets;
   }
-  values_.insert(other.values_.begin(), other.values_.end());
+  const auto headerName = [](const Given& given) {
+    return lowered(splitAt(given.text, ":").front());
+  };
+  const Settings own = *this;
+  for (const auto& [name, values] : other.values_) {
+    for (const Given& given : values) {
+      const bool overridden =
+          name == "header"
+              ? std::ranges::count(own.valuesOf(name), headerName(given), headerName) > 0
+              : own.has(name) && name != "threshold" && name != "stop-unless";
+      if (!overridden) {
+        add(name, given);
+      }
+    }
+  }
 }
 
 void Settings::forbidTogether(std::string_view one, std::string_view other) const {

@@ -45,7 +45,7 @@ public:
     values_[std::string(name)].push_back(std::move(given));
   }
 
-  // Takes what this does not say from `other`.
+  // Takes what this does not say from `other`. Thresholds, and headers of other names, add up.
   void fallBackOn(const Settings& other);
 
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }

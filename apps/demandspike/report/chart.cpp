@@ -141,7 +141,7 @@ std::string Chart::html() const {
     legend += fmt::format(R"(<li class="{}">{}</li>)", each.style, escaped(each.name));
     svg += plot.line(each);
   }
-  legend += shaded.empty() ? "" : R"(<li class="gap area">a worker was missing</li>)";
+  legend += shaded.empty() ? "" : R"(<li class="gap">worker missing</li>)";
   for (size_t index = 0; index < labels.size(); ++index) {
     svg += plot.column(index);
   }

@@ -122,7 +122,11 @@ std::string timeCharts(const Json& report) {
   if (ofContainers) {
     latency.series.push_back(columns.worst({"p99 to grant", "ink dashed"}, "/grant_ms/p99"));
   }
-  Chart errors = columns.chart({"Errors", "Of the requests due in each second", rateText});
+  const bool flawless = report.at("requests").at("ok") == report.at("requests").at("planned");
+  Chart errors = columns.chart(
+      {"Errors",
+       flawless ? "No request failed or was dropped" : "Of the requests due in each second",
+       rateText});
   errors.series = {columns.mean({"dropped", "violet area"}, "dropped"),
                    columns.mean({"failed", "red area"}, "failed")};
   return rate.html() + latency.html() + errors.html();

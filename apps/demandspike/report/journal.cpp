@@ -12,7 +12,7 @@ void Journal::pulse(const Pulse& pulse, const Plan& plan, const Schedule& schedu
   const Time now = startOf(pulse.second);
   const Json times = timesJson(pulse.recent.latency);
   Json line{{"second", pulse.second},           {"percent", std::lround(100 * pulse.fraction)},
-            {"rate", std::round(pulse.rate)},   {"p50", times.at("p50")},
+            {"rate", pulse.answered},           {"p50", times.at("p50")},
             {"p99", times.at("p99")},           {"max", times.at("max")},
             {"ok", pulse.total.ok()},           {"failed", pulse.total.failed()},
             {"dropped", pulse.total.dropped()}, {"crew", pulse.crew}};

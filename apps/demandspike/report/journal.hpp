@@ -8,9 +8,9 @@ namespace demandspike {
 struct Pulse {
   int64_t second = 0;
   float fraction = 0;
-  double rate = 0;
-  Tally recent{};  // What ended in the last second.
-  Tally total{};   // Only its outcomes count.
+  uint64_t answered = 0;  // In the last second,
+  Tally recent{};         // and what ended in it.
+  Tally total{};          // Only its outcomes count.
   std::string crew{};
 };
 

@@ -39,7 +39,8 @@ table { width: 100%; border-collapse: collapse; font-size: 14px;
   font-variant-numeric: tabular-nums; }
 th, td { padding: 5px 14px 5px 0; text-align: left; white-space: nowrap; }
 td { border-top: 1px solid var(--rule); }
-td:last-child { white-space: normal; }
+td:first-child { white-space: normal; overflow-wrap: anywhere; min-width: 9em; }
+td:last-child { white-space: normal; min-width: 11em; }
 svg { display: block; width: 100%; min-width: 640px; }
 svg text { fill: var(--faint); font-size: 12px; }
 .grid { stroke: var(--rule); }
@@ -48,13 +49,14 @@ svg text { fill: var(--faint); font-size: 12px; }
 .series.dashed { stroke-dasharray: 5 4; stroke-width: 1.4; }
 .column { fill: transparent; }
 .column:hover { fill: var(--ink); fill-opacity: .08; }
-rect.gap { fill: currentColor; fill-opacity: .16; }
+rect.gap { fill: var(--faint); fill-opacity: .2; }
 .legend { display: flex; gap: 16px; margin-left: auto; padding: 0; list-style: none; }
 .legend li::before { content: ""; display: inline-block; width: 16px; margin: 0 6px 3px 0;
   border-top: 3px solid; }
 .legend .dashed::before { border-top: 2px dashed; }
 .blue { color: var(--blue); }
-.amber, .gap { color: var(--amber); }
+.legend .gap::before { border-top-width: 12px; margin-bottom: -1px; opacity: .3; }
+.amber { color: var(--amber); }
 .violet { color: var(--violet); }
 .red { color: var(--red); }
 .ink { color: var(--ink); }
