@@ -205,7 +205,7 @@ def test_a_terminal_gets_a_live_view_and_a_pipe_gets_only_data(idle):
     ("--target http://127.0.0.1:99999/ --rate 1", "port '99999'"),
     ("--rate 0", "sends nothing"), ("--rate nan", "not a rate"), ("--rate 1e9", "not a rate"),
     ("", "say how much load"), ("--rate 1 --duration 10", "with a unit"),
-    ("--rate 1 --duration 2d", "the limit is 24h"), ("--stages 1s:1,,", "not a stage"),
+    ("--rate 1 --duration 2d", "too long"), ("--stages 1s:1,,", "not a stage"),
     ("--stages 1s:1 --rate 1", "--stages does not go with --rate"),
     ("--rate 1 --spike 9s:5 --every 2s", "does not fit"),
     ("--rate 1 --threshold p99<200", "with a unit"), ("--rate 1 --header hunter2", "a colon"),

@@ -28,6 +28,7 @@ public:
   void onStart(Application& app) override {
     if (app.attempt() == 1) {
       hire(app);
+      advance(app);
       return;
     }
     phase_ = Phase::kInheriting;
@@ -155,12 +156,13 @@ private:
     if (phase_ == Phase::kInheriting && (inheritance_.complete(memberNames()) || outOfTime)) {
       inherit(app);
     }
-    if (phase_ == Phase::kGathering && results().stopped()) {
+    const bool ended = phase_ == Phase::kRunning
+                           ? books_.finished(clock_.now()) || outOfTime
+                           : phase_ == Phase::kGathering && results().stopped();
+    if (ended) {
       conclude(app);
     } else if (phase_ == Phase::kGathering && ready_.size() == books_.record.shares) {
       begin(app);
-    } else if (phase_ == Phase::kRunning && (books_.finished(clock_.now()) || outOfTime)) {
-      conclude(app);
     } else if (phase_ == Phase::kRunning) {
       const Time now = clock_.now();
       books_.pulse(now);
@@ -183,8 +185,6 @@ private:
       seating_.request(app, shares);
     } catch (const Error& error) {
       stop(app, error.what());
-      conclude(app);
-      app.finish(1, verdict_);
     }
   }
 

@@ -4,7 +4,6 @@
 
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -211,12 +210,8 @@ private:
 
 bool runLocally(Plan plan, Journal journal) {
   plan.workers = std::max(plan.workers, 1U);
-  const Fd file(heddle::check(memfd_create("plan", 0), "store the plan"));  // Children inherit it.
-  if (!heddle::writeAll(file, packed(plan))) {
-    heddle::throwSystemError("store the plan");
-  }
-  const heddle::Command worker{
-      {heddle::ownProgram(), "worker", fmt::format("/proc/self/fd/{}", file.get()), "--local"}};
+  const PlanFile file(plan);
+  const heddle::Command worker{{heddle::ownProgram(), "worker", file.path(), "--local"}};
   const auto master = loadMaster(std::move(plan), {worker, "", std::move(journal)});
   return LocalCluster(*master).run();
 }

@@ -16,9 +16,12 @@ using heddle::AppReport;
 constexpr uint32_t kMasterAttempts = 5;
 constexpr std::chrono::seconds kNodePatience = 5s;
 
-// SHIPPING
-void ship(heddle::Submission& submission, const Path& planFile) {
-  submission.command = {{heddle::ownProgram(), "master", planFile}};
+// Every container of a run starts in a folder that holds these two.
+constexpr const char* kProgramName = "demandspike";
+constexpr const char* kPlanName = "plan";
+
+heddle::Command commandFor(const char* role) {
+  return {{fmt::format("./{}", kProgramName), role, kPlanName}};
 }
 
 // Reads the output of each of an application's masters in turn.
@@ -27,7 +30,7 @@ public:
   JournalReader(heddle::Client& client, const AppId& app, Audience& audience)
       : client_(client),
         audience_(audience),
-        logs_(client, audience.terminal(), kNodePatience),
+        logs_(client, audience.terminal(), {}, kNodePatience),
         app_(client.status(app)) {}
 
   // Returns the application's last state.
@@ -74,13 +77,14 @@ private:
       const bool over = isOver(attemptsRead_);
       auto reading = logs_.read(master, heddle::wire::Stream::OUT, offset, !over);
       if (!over) {
-        reading = reading.exclusiveJoin(change().then([] { return std::optional(std::string()); }));
+        reading = reading.exclusiveJoin(change().then([] { return heddle::Logs::Chunk(); }));
       }
-      const std::string bytes = client_.loop().wait(std::move(reading)).value_or("");
+      const auto chunk = client_.loop().wait(std::move(reading));
+      const std::string_view bytes = heddle::bytesOf(chunk);
       if (over && bytes.empty()) {
         return;
       }
-      offset += bytes.size();
+      offset = std::max(offset, chunk->getOffset()) + bytes.size();
       pending += bytes;
       size_t taken = 0;
       for (size_t end = 0; (end = pending.find('\n', taken)) != std::string::npos;
@@ -123,14 +127,16 @@ private:
 }  // namespace
 
 AppId submitRun(heddle::Client& client, const Plan& plan, const std::string& queue) {
-  heddle::Submission submission{.name = plan.name,
-                                .queue = queue,
-                                .size = plan.masterSize(),
-                                .maxAttempts = plan.subject == Subject::kHttp ? kMasterAttempts : 1,
-                                .keepContainers = plan.subject == Subject::kHttp};
-  const Path file = fmt::format("/tmp/spike-plan-{}", getpid());
-  heddle::replaceFile(file, packed(plan));
-  ship(submission, file);
+  const PlanFile file(plan);
+  const bool recovers = plan.subject == Subject::kHttp;
+  const heddle::Submission submission{
+      .name = plan.name,
+      .queue = queue,
+      .command = commandFor("master"),
+      .size = plan.masterSize(),
+      .maxAttempts = recovers ? kMasterAttempts : 1,
+      .keepContainers = recovers,
+      .files = {{heddle::ownProgram(), kProgramName}, {file.path(), kPlanName}}};
   return AppId::from(client.submit(submission)->getId());
 }
 
@@ -174,7 +180,7 @@ bool runAttached(heddle::Client& client, const Plan& plan, const std::string& qu
 int runMaster(heddle::Terminal& terminal, const Path& planFile) {
   Plan plan = Plan::load(planFile);
   Post post{
-      .child = {{heddle::ownProgram(), "worker", planFile}},
+      .child = commandFor("worker"),
       .node = heddle::environmentValue("HEDDLE_NODE"),
       .journal = Journal([&terminal](const std::string& line) { terminal.print(line + "\n"); })};
   const auto create = plan.subject == Subject::kHttp ? loadMaster : surgeMaster;

@@ -9,7 +9,8 @@ Reply::Reply(bool toHead, uint64_t mostBytes) : mostBytes_(mostBytes), toHead_(t
 bool Reply::take(std::string_view bytes) {
   static constexpr http_parser_settings kCallbacks{.on_headers_complete = onHeaders,
                                                    .on_message_complete = onComplete};
-  if ((bytes_ += bytes.size()) > mostBytes_) {
+  bytes_ += bytes.size();
+  if (bytes_ > mostBytes_) {
     throw Fault(Outcome::kOversized,
                 fmt::format("a reply passed {} bytes; raise --max-reply to allow it", mostBytes_));
   }

@@ -114,7 +114,8 @@ void from_json(const nlohmann::json& in, Histogram& histogram) {
   in.at(2).get_to(histogram.sumUs_);
   size_t index = 0;
   for (std::string_view buckets = in.at(3).get_ref<const std::string&>(); !buckets.empty();) {
-    if ((index += takeVarint(buckets)) >= kBuckets) {
+    index += takeVarint(buckets);
+    if (index >= kBuckets) {
       throw Error("a histogram is damaged");
     }
     const uint64_t count = takeVarint(buckets);

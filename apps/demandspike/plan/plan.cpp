@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include "apps/demandspike/plan/template.hpp"
 #include "apps/demandspike/plan/words.hpp"
 
@@ -201,7 +204,8 @@ void readHttp(const Settings& settings, Plan& plan) {
   plan.allowsUnreachable = settings.has("allow-unreachable");
   settings.read("start-timeout", plan.startTimeout, parseTime, kLongestRun);
   settings.each("orphan-timeout", [&](const Given& given) {
-    if ((plan.orphanTimeout = parseTime(given.text, 10min)) < 3s) {
+    plan.orphanTimeout = parseTime(given.text, 10min);
+    if (plan.orphanTimeout < 3s) {
       throw Error("a master speaks only once a second; give at least 3s");
     }
   });
@@ -262,6 +266,13 @@ Plan Plan::from(const Settings& settings, Subject subject) {
 
 Plan Plan::load(const Path& file) {
   return unpacked<Plan>(heddle::readFile(file, 2 * kAllBodies));
+}
+
+PlanFile::PlanFile(const Plan& plan) : file_(memfd_create("plan", 0)) {
+  if (file_.get() < 0 || fchmod(file_, heddle::kPrivateFile) < 0 ||
+      !heddle::writeAll(file_, packed(plan))) {
+    heddle::throwSystemError("store the plan");
+  }
 }
 
 std::vector<Origin> Plan::origins() const {

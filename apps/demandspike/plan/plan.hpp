@@ -48,4 +48,15 @@ struct Plan {
                      startTimeout, orphanTimeout, hold, milliCores, memoryMib)
 };
 
+// A plan as a file for `Plan::load`. It is in memory only, and child processes inherit it.
+class PlanFile {
+public:
+  explicit PlanFile(const Plan& plan);
+
+  [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
+
+private:
+  Fd file_;
+};
+
 }  // namespace demandspike

@@ -97,7 +97,8 @@ Threshold Threshold::parse(std::string_view text, const Shape& shape) {
   if (aroundIn.size() == 2) {
     readWindow(threshold, aroundIn.back(), shape);
   }
-  if (aroundEvery.size() == 2 && (threshold.period = wholeSeconds(aroundEvery.back())) == 0) {
+  threshold.period = aroundEvery.size() == 2 ? wholeSeconds(aroundEvery.back()) : 0;
+  if (aroundEvery.size() == 2 && threshold.period == 0) {
     throw Error("'{}' has windows of no length; write it like 'every 5s'", text);
   }
   if (threshold.limit == 0 && threshold.below && !threshold.orEqual) {
