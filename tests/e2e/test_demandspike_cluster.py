@@ -167,3 +167,9 @@ def test_a_surge_of_containers_shows_the_wait_for_room(idle):
     assert starved.report["causes"]["timeout"].startswith("not ")
     too_big = Run(cluster, "--rate", 1, "--cores", 9, command="containers").end()
     assert "no such container can be placed" in too_big.report["stopped"]
+
+
+def test_many_containers_are_followed_to_the_end(idle):
+    run = Run(idle.up(), "--concurrency", 8, "--requests", 120, "--hold", "1ms",
+              command="containers").passes()
+    assert run.requests["ok"] == run.report["nodes"][0]["ok"] == 120

@@ -1,3 +1,4 @@
+#include "apps/demandspike/http/allowance.hpp"
 #include "apps/demandspike/http/reply.hpp"
 #include "apps/demandspike/http/requests.hpp"
 #include "tests/spike/plans.hpp"
@@ -64,6 +65,31 @@ TEST_CASE("bytes after a reply end its connection") {
   Reply reply(false, 1000);
   CHECK(reply.take("HTTP/1.1 204 None\r\n\r\nHTTP/1.1 204 None\r\n\r\n"));
   CHECK_FALSE(reply.allowsReuse());
+}
+
+TEST_CASE("connections open freely only when more of them would help") {
+  // How many open in a second, if each handshake takes a millisecond of work or never ends.
+  const auto opened = [](std::optional<Time> replyTime, bool keptAlive, bool handshakesEnd) {
+    OpeningAllowance allowance(0us);
+    int count = 0;
+    for (Time now{}; now < 1s; now += 1ms) {
+      if (replyTime) {
+        allowance.noteReply(now - *replyTime, now, keptAlive);
+      }
+      if (allowance.take(now)) {
+        ++count;
+        if (handshakesEnd) {
+          allowance.noteHandshake(now, now + 1ms);
+          allowance.giveBack();
+        }
+      }
+    }
+    return count;
+  };
+  CHECK(opened(1ms, true, true) == 334);
+  CHECK(opened(200ms, true, true) == 1000);
+  CHECK(opened(1ms, false, false) == 1000);
+  CHECK(opened(std::nullopt, true, false) == 28);
 }
 
 TEST_CASE("requests are written as planned, in proportion to their weights") {

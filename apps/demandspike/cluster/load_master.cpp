@@ -1,5 +1,7 @@
 #include <numeric>
 
+#include <absl/strings/str_replace.h>
+
 #include "apps/demandspike/cluster/books.hpp"
 #include "apps/demandspike/cluster/masters.hpp"
 #include "apps/demandspike/cluster/seating.hpp"
@@ -90,9 +92,10 @@ public:
     } else if (exit.blameless()) {
       lose(app, containerName(container), heddle::nameOf(exit.reason), exit.text());
     } else if (members_.contains(containerName(container))) {
-      const std::string how = exit.status == kOrphanedStatus ? "gave up waiting for its master"
-                              : exit.succeeded()             ? "was told to stop"
-                                                             : exit.text();
+      const std::string how =
+          exit.status == kOrphanedStatus ? "gave up waiting for its master"
+          : exit.succeeded()             ? "was told to stop"
+                             : absl::StrReplaceAll(exit.text(), {{"--memory", "--worker-memory"}});
       if (++faults_ > (2 * books_.record.shares) + 2 && phase_ != Phase::kInheriting) {
         stop(app, "workers keep failing; the last " + how);
       }

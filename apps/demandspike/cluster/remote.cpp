@@ -40,15 +40,14 @@ public:
         read(container);  // The status lists only the latest few.
       }
     }
+    const auto explaining = explainWaits().eagerlyEvaluate([](kj::Exception&&) {});
+    const auto hasMore = [this] { return nextMaster() && !audience_.hasReport(); };
     while (true) {
-      const heddle::Report master = nextMaster();
-      if (master && !audience_.hasReport()) {
-        read(master);
-      } else if (heddle::isFinished(*app_)) {
+      client_.loop().wait(watchUntil([&] { return hasMore() || heddle::isFinished(*app_); }));
+      if (!hasMore()) {
         return app_;
-      } else {
-        client_.loop().wait(change());
       }
+      read(nextMaster());
     }
   }
 
@@ -72,12 +71,14 @@ private:
 
   void read(const heddle::Report& master) {
     attemptsRead_ = heddle::ContainerId::of(*master).attempt;
+    auto ended = watchUntil([this] { return isOver(attemptsRead_); }).fork();
     std::string pending;
     for (uint64_t offset = 0; !audience_.hasReport();) {
       const bool over = isOver(attemptsRead_);
       auto reading = logs_.read(master, heddle::wire::Stream::OUT, offset, !over);
       if (!over) {
-        reading = reading.exclusiveJoin(change().then([] { return heddle::Logs::Chunk(); }));
+        reading =
+            reading.exclusiveJoin(ended.addBranch().then([] { return heddle::Logs::Chunk(); }));
       }
       const auto chunk = client_.loop().wait(std::move(reading));
       const std::string_view bytes = heddle::bytesOf(chunk);
@@ -95,24 +96,35 @@ private:
     }
   }
 
-  // Kept when the application's state changes, or after a second in which it only waited.
-  kj::Promise<void> change() {
-    auto changed = client_.watch(id(), app_->getVersion()).then([this](AppReport app) {
-      app_ = std::move(app);
-    });
-    return app_->getProgress() > 0 ? std::move(changed) : changed.exclusiveJoin(explainWait());
+  // Keeps `app_` fresh. The pause lets one answer cover many changes.
+  kj::Promise<void> watchUntil(const std::function<bool()>& enough) {
+    if (enough()) {
+      return kj::READY_NOW;
+    }
+    return client_.loop()
+        .after(10ms)
+        .then([this] { return client_.watch(id(), app_->getVersion()); })
+        .then([this, enough](AppReport app) {
+          app_ = std::move(app);
+          return watchUntil(enough);
+        });
   }
 
-  kj::Promise<void> explainWait() {
+  // Until the load begins, says what holds it up.
+  kj::Promise<void> explainWaits() {
     return client_.loop()
-        .after(1s)
+        .after(2s)
         .then([this] { return client_.why(id()); })
-        .then([this](const heddle::Owned<heddle::wire::Explanation>& reason) {
+        .then([this](const heddle::Owned<heddle::wire::Explanation>& reason) -> kj::Promise<void> {
+          if (app_->getProgress() > 0) {
+            return kj::READY_NOW;
+          }
           const std::string cause = reason->getCause();
           if (cause != "none" && std::exchange(cause_, cause) != cause) {
             audience_.notice(
                 fmt::format("application {} waits: {}", id().number, reason->getText().cStr()));
           }
+          return explainWaits();
         });
   }
 
@@ -147,7 +159,13 @@ void followRun(heddle::Client& client, const AppId& app, Audience& audience) {
   client.control().onOutage = [&audience] {
     audience.notice("the manager is away; the load goes on, and the view resumes when it is back");
   };
-  const AppReport last = JournalReader(client, app, audience).readAll();
+  AppReport last;
+  try {
+    last = JournalReader(client, app, audience).readAll();
+  } catch (const Error& error) {
+    throw Error("{1}; application {0} was not stopped, and 'demandspike report {0}' follows it",
+                app.number, error.what());
+  }
   if (!audience.hasReport()) {
     const std::string why = last->getOutcome().getDiagnostics();
     throw Error("application {} left no report that can be read{}; see 'heddle logs {}'",

@@ -3,8 +3,6 @@
 namespace demandspike {
 namespace {
 
-// Replies are read between such batches, and may free the connections that were wanted.
-constexpr int kOpensPerTurn = 8;
 constexpr Time kExpiryPrecision = 5ms;
 
 }  // namespace
@@ -29,9 +27,9 @@ Time Pool::dispatch(Time now) {
     idle_.pop_back();
     begin(connection, now);
   }
-  for (int opened = 0; waiting_.size() > opening_ && !full(); ++opened) {
-    if (opened == kOpensPerTurn) {
-      return now;
+  while (waiting_.size() > opening_ && !full()) {
+    if (!allowance_.take(now)) {
+      return allowance_.retryAt(now);
     }
     if (closed_.empty()) {
       closed_.push_back(&connections_.emplace_back(Connection{this}));
@@ -76,15 +74,26 @@ void Pool::advance(Connection& connection) {
     if (connection.socket->read(shared_.buffer)) {
       hangUp(connection);
     }
-  } else if (connection.state == State::kOpening && connection.socket->establish()) {
-    const Time now = shared_.clock.now();
-    ++shared_.meter.at(now).connections;
-    if (connection.request) {
-      transmit(connection, now);
-    } else {
-      --opening_;
-      makeIdle(connection);
-    }
+  } else if (connection.state == State::kOpening) {
+    establish(connection);
+  }
+}
+
+void Pool::establish(Connection& connection) {
+  const Time began = shared_.clock.now();
+  const bool established = connection.socket->establish();
+  const Time now = shared_.clock.now();
+  allowance_.noteHandshake(began, now);
+  if (!established) {
+    return;
+  }
+  ++shared_.meter.at(now).connections;
+  if (connection.request) {
+    transmit(connection, now);
+  } else {
+    --opening_;
+    allowance_.giveBack();
+    makeIdle(connection);
   }
 }
 
@@ -140,8 +149,12 @@ void Pool::complete(Connection& connection) {
   const unsigned status = connection.reply.status();
   conclude(connection, connection.reply.outcome(),
            status < 400 ? std::string() : fmt::format("status {}", status));
-  if (shared_.plan.keepAlive && connection.reply.allowsReuse() &&
-      connection.written == connection.bytes.size()) {
+  const bool reusable = shared_.plan.keepAlive && connection.reply.allowsReuse() &&
+                        connection.written == connection.bytes.size();
+  // A closed loop needs all its connections, however quick they are.
+  allowance_.noteReply(connection.deadline - shared_.plan.timeout, now,
+                       (reusable || connection.reused) && !shared_.plan.shape.closed());
+  if (reusable) {
     connection.reused = true;
     makeIdle(connection);
   } else {
@@ -184,6 +197,7 @@ void Pool::hangUp(Connection& connection) {
     std::erase(idle_, &connection);
   } else if (connection.state == State::kOpening && !connection.request) {
     --opening_;
+    allowance_.giveBack();
   }
   connection.state = State::kClosed;
   connection.socket.reset();
@@ -244,6 +258,9 @@ void Pool::noteLag(const Request& request, Time now) {
 }
 
 void Pool::noteIdle(Time now) {
+  if (!waiting_.empty() && !full() && allowance_.resting(now)) {
+    return;  // They wait by the worker's own choice.
+  }
   idleAt_ = now;
   if (full() && opening_ == 0) {
     idleFullAt_ = now;

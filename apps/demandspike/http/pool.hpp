@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "apps/demandspike/http/allowance.hpp"
 #include "apps/demandspike/http/meter.hpp"
 #include "apps/demandspike/http/reply.hpp"
 #include "apps/demandspike/http/requests.hpp"
@@ -61,6 +62,7 @@ private:
 
   void open(Connection& connection, Time now);
   void advance(Connection& connection);
+  void establish(Connection& connection);
   void begin(Connection& connection, Time now);
   void transmit(Connection& connection, Time now);
   void write(Connection& connection);
@@ -82,6 +84,7 @@ private:
   Shared& shared_;
   Endpoint endpoint_;
   size_t mostWaiting_;
+  OpeningAllowance allowance_{endpoint_.roundTrip};
 
   std::deque<Request> waiting_;
   std::deque<Connection> connections_;  // It never shrinks, since events point into it.

@@ -21,6 +21,7 @@ struct Endpoint {
   sockaddr_storage address{};
   socklen_t addressLength = 0;
   std::shared_ptr<const TlsContext> tls{};  // Null for plain HTTP.
+  Time roundTrip{};
 };
 
 // A TCP or TLS connection that never blocks. Its calls throw Fault.
@@ -40,8 +41,6 @@ public:
 
   // Whether TLS holds bytes for which no event will come.
   [[nodiscard]] bool hasUnread() const { return tls_ && SSL_has_pending(tls_.get()) == 1; }
-
-  [[nodiscard]] bool connected() const { return connected_; }
 
 private:
   void awaitRoom(bool wanted);

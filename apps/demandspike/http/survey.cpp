@@ -25,25 +25,30 @@ std::vector<Endpoint> lookUp(const Origin& origin, const std::shared_ptr<const T
   return endpoints;
 }
 
-void probe(const Endpoint& endpoint, Time patience) {
+// Returns how long the first answer took.
+Time probe(const Endpoint& endpoint, Time patience) {
   Poller poller;
   Socket socket(endpoint, poller, nullptr);
-  for (const Clock clock; poller.ready().empty() || !socket.establish();) {
-    const Time left = patience - clock.now();
-    if (left <= 0s) {
-      throw Fault(Outcome::kConnect, "no answer in " + timeText(patience));
+  std::optional<Time> roundTrip;
+  for (const Clock clock; clock.now() < patience;) {
+    poller.sleep(std::max(0ns, patience - clock.now()));
+    if (!poller.ready().empty()) {
+      roundTrip = roundTrip.value_or(clock.now());
+      if (socket.establish()) {
+        return *roundTrip;
+      }
     }
-    poller.sleep(left);
   }
+  throw Fault(Outcome::kConnect, "no answer in " + timeText(patience));
 }
 
 // Sets `problem` if none takes a connection.
 Endpoint firstReachable(const std::vector<Endpoint>& choices, Time patience, std::string& problem) {
   std::optional<Fault> telling;
   Endpoint nearest = choices.front();
-  for (const Endpoint& endpoint : choices) {
+  for (Endpoint endpoint : choices) {
     try {
-      probe(endpoint, patience);
+      endpoint.roundTrip = probe(endpoint, patience);
       return endpoint;
     } catch (const Fault& fault) {
       if (!telling || fault.outcome == Outcome::kTls) {
