@@ -2,12 +2,14 @@
 import contextlib
 import hashlib
 import os
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 
+from deployment import temporary_site
 from harness import BUILD, Cluster, kill9, living, read_proc
 
 ROUNDS = 9
@@ -159,6 +161,28 @@ def bench_restart():
             show(f"restart after {outage} s away, until a new task has run",
                  statistics.median(times), "ms", 1000)
         assert cluster.json("status", 1)["tasks"]["running"] == 3
+
+
+def bench_failover():
+    if os.geteuid() != 0:
+        return print("failover: skipped, since network namespaces need root")
+    with temporary_site() as site:
+        site.laptop.ok("run", "--detach", "--array", "1-3", "--", "sleep", 600)
+        for how, fault, undo in [
+            ("killed", lambda host: host.stop(), lambda host: host.serve()),
+            ("stopped", lambda host: host.stop(signal.SIGTERM), lambda host: host.serve()),
+            ("cut off", site.network.cut_off, site.network.heal),
+        ]:
+            times = []
+            for _ in range(5):
+                leader = site.leader()
+                times.append(milliseconds(
+                    lambda: (fault(leader), site.laptop.ok("run", "--", "true"))))
+                undo(leader)
+                leader.await_answer()
+                site.await_nodes()
+            show(f"leader {how}, until a new task has run (worst of 5)", max(times), "ms", 5000)
+        assert len(site.laptop.json("status", 1, "--containers")["containers"]) == 3
 
 
 def bench_preemption():

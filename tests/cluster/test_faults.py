@@ -3,12 +3,13 @@ import collections
 import json
 import os
 import signal
+import sys
 import threading
 
 import pytest
 
 from deployment import temporary_site
-from harness import finish, until
+from harness import ROOT, finish, until
 
 TASKS = 20
 
@@ -106,7 +107,7 @@ def restart_every_daemon(site, load):
 
 def start_demandspike(site):
     """Its report comes at Ctrl-C. It keeps off the node that will be lost."""
-    sink = site.nodes[0].spawn("demandspike", "sink", "--listen", site.nodes[0].ip)
+    sink = site.laptop.spawn(sys.executable, ROOT / "tests/cluster/target.py", site.laptop.ip)
     site.laptop.ok("admin", "drain", "node-3")
     spike = site.laptop.spawn("demandspike", "run", "--target", sink.stdout.readline().strip(),
                               "--rate", 100, "--duration", "20m", "--workers", 2, "--worker-cores",
@@ -158,4 +159,4 @@ def test_no_work_is_lost_or_doubled(tmp_path):
         finish(spike)
         sink.terminate()
         requests = json.loads((tmp_path / "spike.json").read_text())["requests"]
-        assert requests["failed"] == 0 and f"received {requests['sent']}" in finish(sink).stdout
+        assert requests["failed"] == 0 and finish(sink).stdout == f"{requests['sent']}\n"
