@@ -94,7 +94,8 @@ void MasterActor::receive(Address from, Received message) {
 
 void MasterActor::tick() {
   context().tickAfter(tickInterval_);
-  if ((sinceUpkeep_ += tickInterval_) >= kTick) {
+  sinceUpkeep_ += tickInterval_;
+  if (sinceUpkeep_ >= kTick) {
     sinceUpkeep_ -= kTick;
     manager().tick();
     for (auto& [id, channel] : channels_) {
