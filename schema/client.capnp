@@ -100,6 +100,7 @@ struct UploadFile {
   size @2 :UInt64;
   offset @3 :UInt64;
   bytes @4 :Data;
+  secret @5 :Bool;  # As in ShippedFile.
 }
 
 struct ReadFile {

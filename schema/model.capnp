@@ -86,6 +86,7 @@ struct ShippedFile {
     url @4 :Text;     # Each node fetches it.
   }
   label @5 :Text;     # For messages, which others may read: a URL can hold a secret.
+  secret @6 :Bool;    # No copy outlasts its application.
 }
 
 enum ExitReason {

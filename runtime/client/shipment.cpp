@@ -69,6 +69,7 @@ Owned<wire::ShippedFile> Shipment::describe() const {
     out.setName(name.empty() && !unpack ? ownName : name);
     out.setLabel(ownName.empty() ? name : ownName);
     out.setUnpack(unpack);
+    out.setSecret(secret);
     if (remote) {
       out.setUrl(source);
       out.setExecutable(true);  // A URL has no permissions to go by.
@@ -94,6 +95,7 @@ void Shipment::upload(EventLoop& loop, Session& bulk, const std::string& submitK
           part.setKey(submitKey);
           part.setDigest(std::string(digest));
           part.setSize(local.size());
+          part.setSecret(secret);
           part.setOffset(offset);
           part.setBytes(asData(bytes));
         })))

@@ -11,6 +11,7 @@ struct Shipment {
   // itself.
   std::string name{};
   bool unpack = false;
+  bool secret = false;  // No cache keeps it, so each container fetches it anew.
 
   // SOURCE or SOURCE#NAME. Throws Error if a path names no file.
   static Shipment parse(const std::string& text, bool unpack);

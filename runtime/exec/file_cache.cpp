@@ -76,11 +76,18 @@ void FileCache::trim(uint64_t capacityBytes, std::filesystem::file_time_type cut
     const bool sealed = static_cast<bool>(std::ifstream(entry / kSeal) >> bytes);
     if (sealed && usedAt >= cutoff && keptBytes + bytes <= capacityBytes) {
       keptBytes += bytes;
-    } else if (const Fd turn = takeEntry(entry, LOCK_EX | LOCK_NB); turn.get() >= 0) {
-      unlink((entry / kSeal).c_str());
-      emptyFolder(entry);
-      rmdir(entry.c_str());
+    } else {
+      drop(entry.filename());
     }
+  }
+}
+
+void FileCache::drop(const std::string& key) const {
+  const Path entry = folder_ / key;
+  if (const Fd turn = takeEntry(entry, LOCK_EX | LOCK_NB); turn.get() >= 0) {
+    unlink((entry / kSeal).c_str());
+    emptyFolder(entry);
+    rmdir(entry.c_str());
   }
 }
 

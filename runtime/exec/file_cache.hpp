@@ -18,6 +18,9 @@ public:
   // Calls `fill` first, unless the entry is whole. True if it did.
   bool use(const std::string& key, const Step& fill, const Step& take) const;
 
+  // Unless another process is at it.
+  void drop(const std::string& key) const;
+
   // Drops the entries that were used longest ago until the rest fit, and any unused since `cutoff`.
   void trim(uint64_t capacityBytes,
             std::filesystem::file_time_type cutoff = std::filesystem::file_time_type::min()) const;

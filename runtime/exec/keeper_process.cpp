@@ -107,7 +107,10 @@ private:
 }  // namespace
 
 void runKeeper(const NodeFolder& folder) {
-  makeFolder(folder.root, kPrivateFolder);
+  if (!std::filesystem::exists(folder.credential())) {
+    throw Error("there is no node in {}; enrol one with 'heddle node --join'",
+                folder.root.string());
+  }
   const PidFile running(folder.keeperPid(), "this node's keeper");
   makeFolder(folder.logs(), kPrivateFolder);
   EventLoop::captureInterrupts();

@@ -59,6 +59,11 @@ public:
 
   void run() const {
     const FileCache cache(staging_.node.cache());
+    const auto forget = kj::defer([&] {
+      if (file_.getSecret()) {
+        cache.drop(key());
+      }
+    });
     if (cache.use(
             key(), [this](const Path& entry) { fill(entry); },
             [this](const Path& entry) { take(entry); })) {

@@ -61,6 +61,9 @@ uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
     trim();
   }
   inputs_.adoptUpload(keys::shippedFile(keys::input(user, view(part.getKey())), digest), whole);
+  if (part.getSecret()) {
+    unlink(whole.c_str());
+  }
   return part.getSize();
 }
 

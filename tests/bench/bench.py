@@ -211,9 +211,14 @@ def bench_scheduler():
              statistics.median(float(words[0]) for words in runs), "/s", least=least)
 
 
-if __name__ == "__main__":
-    benches = {name[6:]: bench for name, bench in globals().items() if name.startswith("bench_")}
+def run_chosen(functions, prefix):
+    benches = {name.removeprefix(prefix): bench for name, bench in functions.items()
+               if name.startswith(prefix)}
     for name in sys.argv[1:] or benches:
         if name not in benches:
             sys.exit(f"there is no benchmark '{name}'; the choices are {', '.join(benches)}")
         benches[name]()
+
+
+if __name__ == "__main__":
+    run_chosen(globals(), "bench_")

@@ -7,10 +7,9 @@ import shutil
 import signal
 import statistics
 import subprocess
-import sys
 import time
 
-from bench import show, temporary_cluster
+from bench import run_chosen, show, temporary_cluster
 from harness import read_proc, until
 from spike_rig import Nginx, Run, processes
 
@@ -137,9 +136,4 @@ def bench_spike_memory():
 
 
 if __name__ == "__main__":
-    benches = {name[12:]: bench for name, bench in globals().items()
-               if name.startswith("bench_spike_")}
-    for name in sys.argv[1:] or benches:
-        if name not in benches:
-            sys.exit(f"there is no benchmark '{name}'; the choices are {', '.join(benches)}")
-        benches[name]()
+    run_chosen(globals(), "bench_spike_")

@@ -148,7 +148,8 @@ AppId submitRun(heddle::Client& client, const Plan& plan, const std::string& que
       .size = plan.masterSize(),
       .maxAttempts = recovers ? kMasterAttempts : 1,
       .keepContainers = recovers,
-      .files = {{heddle::ownProgram(), kProgramName}, {file.path(), kPlanName}}};
+      .files = {{heddle::ownProgram(), kProgramName},
+                {.source = file.path(), .name = kPlanName, .secret = true}}};
   return AppId::from(client.submit(submission)->getId());
 }
 
