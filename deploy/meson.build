@@ -14,10 +14,7 @@ foreach program : programs
   )
 endforeach
 
-# The SDK: one library with everything that `client` and `sim` reach, their headers, and the schemas.
-sdk = static_library('heddle', dependencies: sim, install: true)
-sdk_folder = get_option('includedir') / 'heddle'
-meson.add_install_script('install-headers', sdk_folder)
+meson.add_install_script('install-sdk', get_option('includedir') / 'heddle', get_option('libdir'))
 import('pkgconfig').generate(
   name: 'heddle',
   description: 'The SDK for applications of the Heddle cluster resource manager',

@@ -50,7 +50,7 @@ struct Credential {
   authority @1 :Data;  # The cluster's CA certificate, as DER.
   token @2 :Token;
   nodeKey @3 :Data;    # For a node: verifies its container tokens.
-  renewAt @4 :UInt64;  # Zero: it cannot be renewed.
+  renewAt @4 :UInt64;  # When a user should ask for a fresh one. Zero: never.
 }
 
 struct CredentialListing {
@@ -58,6 +58,8 @@ struct CredentialListing {
   renews @1 :Bool;
   issuedBy @2 :Text;
   issuedAt @3 :UInt64;
+  request @4 :Text;  # A digest of the key of the request that made it.
+  joined @5 :Bool;   # A node that came by a join token.
 }
 
 struct IssueCredential {

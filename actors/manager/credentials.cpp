@@ -55,7 +55,7 @@ Owned<wire::Credential> Credentials::join(Who joiner, wire::JoinNode::Reader req
   const std::string name = str(request.getName());
   requireNodeName(name);
   const Listing earlier = findNode(name);
-  if (earlier && serialOf(earlier) !=
+  if (earlier && view(earlier->getRequest()) !=
                      deriveSerial(cluster_.settings.signingKey, name, view(request.getKey()))) {
     throw Error(
         "a node named '{0}' has already joined; choose another --name, or have an admin run "
@@ -68,9 +68,18 @@ Owned<wire::Credential> Credentials::join(Who joiner, wire::JoinNode::Reader req
 Owned<wire::Credential> Credentials::enrol(Who admin, const std::string& node) {
   requireNodeName(node);
   const Listing earlier = findNode(node);
-  return earlier ? renew(earlier->getHolder())
-                 : credentialFor(add(admin, *identity(Role::NODE, node),
-                                     std::to_string(cluster_.context.now()), 0));
+  if (!earlier) {
+    return credentialFor(
+        add(admin, *identity(Role::NODE, node), std::to_string(cluster_.context.now()), 0));
+  }
+  if (earlier->getJoined()) {
+    throw Error(
+        "another machine has joined as '{0}'; to use that name here, run 'heddle admin revoke "
+        "--node {0}'",
+        node);
+  }
+  cluster_.audit(admin, "enrol", serialOf(earlier), describeHolder(earlier) + ", again");
+  return renew(earlier->getHolder());
 }
 
 std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request) {
@@ -85,7 +94,9 @@ std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request
     }
   }
   if (found.empty()) {
-    throw Error("there is no such credential; 'heddle admin credentials' lists them");
+    throw Error(
+        "there is no such credential; 'heddle admin credentials' lists them, and a name needs "
+        "--user or --node");
   }
   for (const Listing& listing : found) {
     remove(listing);
@@ -133,21 +144,23 @@ Listing Credentials::findNode(std::string_view name) const {
   return {};
 }
 
-// The serial follows from the request's key, so a repeated request finds what the first one made.
 Listing Credentials::add(Who issuer, wire::Identity::Reader holder, std::string_view key,
                          uint64_t fixedMs) {
-  const std::string serial =
+  const std::string request =
       deriveSerial(cluster_.settings.signingKey, view(holder.getName()), key);
-  if (const auto found = cluster_.credentials.find(serial); found != cluster_.credentials.end()) {
-    if (found->second->getHolder().getRole() != holder.getRole()) {
-      throw Error("that request's key has been used; try again");
+  for (const auto& [serial, listing] : cluster_.credentials) {
+    if (view(listing->getRequest()) == request &&
+        listing->getHolder().getRole() == holder.getRole()) {
+      return listing;
     }
-    return found->second;
   }
   if (cluster_.credentials.size() >= limits::kCredentials) {
     throw Error("the cluster has {} credentials; revoke some", limits::kCredentials);
   }
   const uint64_t now = cluster_.context.now();
+  // With the time in it, a request that is repeated after a revocation revives no old token.
+  const std::string serial = deriveSerial(cluster_.settings.signingKey, request,
+                                          fmt::format("{} {}", now, nameOf(holder.getRole())));
   Listing listing = Listing::build([&](wire::CredentialListing::Builder out) {
     out.setHolder(holder);
     out.getHolder().setSerial(serial);
@@ -155,6 +168,8 @@ Listing Credentials::add(Who issuer, wire::Identity::Reader holder, std::string_
                                  (fixedMs > 0 ? fixedMs : cluster_.config->getCredentialMs()));
     out.setRenews(fixedMs == 0 && holder.getRole() != Role::JOINER);
     out.setIssuedAt(now);
+    out.setRequest(request);
+    out.setJoined(issuer.getRole() == Role::JOINER);
     out.setIssuedBy(issuer.getRole() == Role::JOINER ? "join token " + str(issuer.getSerial())
                                                      : str(issuer.getName()));
   });
@@ -186,7 +201,10 @@ uint64_t Credentials::renewalTime(const Listing& listing) const {
 Owned<wire::Credential> Credentials::credentialFor(const Listing& listing) const {
   return Owned<wire::Credential>::build([&](auto out) {
     cluster_.settings.writeCredential(listing->getHolder(), out);
-    out.setRenewAt(listing->getRenews() ? renewalTime(listing) : 0);
+    constexpr uint64_t kDayMs = 86'400'000;  // Daily too, so that a user learns of new managers.
+    out.setRenewAt(listing->getRenews() && listing->getHolder().getRole() == Role::USER
+                       ? std::min(renewalTime(listing), cluster_.context.now() + kDayMs)
+                       : 0);
   });
 }
 

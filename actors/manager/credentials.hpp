@@ -20,8 +20,8 @@ public:
   Owned<wire::Credential> enrol(Who admin, const std::string& node);
   std::vector<Listing> revoke(Who admin, wire::Revoke::Reader request);
 
-  // The holder's credential as it stands, made to last longer if that is due.
   [[nodiscard]] bool isDue(Who who) const;
+  // The holder's credential as it stands, made to last longer if that is due.
   Owned<wire::Credential> renew(Who who);
 
   void tick();

@@ -11,7 +11,7 @@ void signToken(std::string_view signingKey, wire::Identity::Reader who, wire::To
 bool verifyToken(std::string_view signingKey, wire::Token::Reader token);
 
 std::string deriveNodeKey(std::string_view signingKey, std::string_view node);
-// A credential's public id, from the secret key of the request that made it.
+// A short public id, from which `key` cannot be found.
 std::string deriveSerial(std::string_view signingKey, std::string_view name, std::string_view key);
 
 void signGrant(std::string_view nodeKey, wire::Container::Reader container,

@@ -103,7 +103,8 @@ int revokeCredentials(Terminal& terminal, const RevokeOptions& options);
 int logOut(Terminal& terminal);
 // `source` is the secret itself, a file that holds it, or "-" for stdin.
 int logIn(Terminal& terminal, const std::string& source);
-void joinCluster(const Home& home, const std::string& name, const std::string& source);
+void joinCluster(const Home& home, const std::string& name, const std::string& source,
+                 bool mayHaveJoined);
 
 // The name under which this machine joined, or else the host's.
 std::string usualNodeName(const Home& home);

@@ -10,6 +10,7 @@
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/config/units.hpp"
+#include "runtime/net/logging.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -42,7 +43,8 @@ void printIssued(Terminal& terminal, const Owned<wire::Identity>& holder,
                                   ->getCredential());
   terminal.print(credentialText(credential) + "\n");
   terminal.notice(fmt::format(
-      "{} is a secret, good {}; {}", view(credential->getToken().getIdentity().getSerial()),
+      "keep it secret; its id is {}, and it is good {}; {}",
+      view(credential->getToken().getIdentity().getSerial()),
       lifetime.count() > 0 ? "for " + durationText(lifetime) : "while it is in use", use));
   if (isLoopback(view(credential->getAddress()))) {
     terminal.notice("other machines cannot reach this manager; set manager.listen, and restart it");
@@ -56,7 +58,8 @@ std::string secretFrom(const std::string& argument) {
     }
     return readAll(STDIN_FILENO, "the input", limits::kMib);
   }
-  const bool isFile = access(argument.c_str(), F_OK) == 0;
+  constexpr size_t kLongestLikelyPath = 100;  // A secret has several hundred letters.
+  const bool isFile = argument.size() <= kLongestLikelyPath || access(argument.c_str(), F_OK) == 0;
   return isFile ? readFile(argument, limits::kMib) : argument;
 }
 
@@ -83,6 +86,10 @@ int issueCredential(Terminal& terminal, const IssueOptions& options) {
     out.setAdmin(options.admin);
     copyInto(out.initGroups(groups.size()), groups);
   });
+  if (!account) {
+    terminal.notice(
+        fmt::format("this machine has no account named {}; the nodes need one", options.user));
+  }
   printIssued(terminal, holder, options.lifetime, options.user + " gives it to 'heddle login'");
   return 0;
 }
@@ -125,8 +132,9 @@ int revokeCredentials(Terminal& terminal, const RevokeOptions& options) {
     }
   });
   for (const Listing listing : reply->getCredentials()) {
-    terminal.notice(fmt::format("revoked {}: {} {}", view(listing.getHolder().getSerial()),
-                                kindOf(listing), view(listing.getHolder().getName())));
+    terminal.notice(fmt::format(
+        "revoked {}: {} {}", view(listing.getHolder().getSerial()), kindOf(listing),
+        listing.getHolder().getName().size() > 0 ? view(listing.getHolder().getName()) : "token"));
   }
   return 0;
 }
@@ -152,27 +160,32 @@ int logOut(Terminal& terminal) {
   return 0;
 }
 
-void joinCluster(const Home& home, const std::string& name, const std::string& source) {
+void joinCluster(const Home& home, const std::string& name, const std::string& source,
+                 bool mayHaveJoined) {
   const Credential token = credentialFromText(secretFrom(source), wire::Role::JOINER);
   const NodeFolder folder = home.node(name);
   makeFolder(folder.root, kPrivateFolder);
-  // The same command then works at every start, even once the token has expired.
-  const std::string serial = str(token->getToken().getIdentity().getSerial());
-  const Path attempt = folder.root / "join";
-  const std::string noted = std::filesystem::exists(attempt) ? readFile(attempt, limits::kMib) : "";
-  if (noted.ends_with(" " + serial) && std::filesystem::exists(folder.credential())) {
-    return;
-  }
   // Kept, so that joining again finds this node's own enrolment and does not clash with it.
-  const std::string key = noted.empty() ? randomHex(32) : noted.substr(0, noted.find(' '));
-  replaceFile(attempt, key);
-  const Credential credential = exchangeCredential(token, Message::build([&](Draft out) {
-                                                     out.initJoinNode().setName(name);
-                                                     out.getJoinNode().setKey(key);
-                                                   }));
-  replaceFile(folder.credential(), credential.bytes());
-  replaceFile(home.joinedName(), name);
-  replaceFile(attempt, key + " " + serial);
+  const Path keyFile = folder.root / "join-key";
+  if (!std::filesystem::exists(keyFile)) {
+    replaceFile(keyFile, randomHex(32));
+  }
+  try {
+    replaceFile(folder.credential(),
+                exchangeCredential(token, Message::build([&](Draft out) {
+                                     out.initJoinNode().setName(name);
+                                     out.getJoinNode().setKey(readFile(keyFile, limits::kMib));
+                                   }))
+                    .bytes());
+    replaceFile(home.joinedName(), name);
+  } catch (const Error& error) {
+    // The same command works at every start, even once the token has expired.
+    if (!mayHaveJoined || !std::filesystem::exists(folder.credential())) {
+      throw;
+    }
+    log(Level::kWarning, "heddle",
+        fmt::format("going on with the earlier enrolment: {}", error.what()));
+  }
 }
 
 }  // namespace heddle::cli

@@ -320,6 +320,7 @@ int down(Terminal& terminal) {
   const uint32_t unfinished = retire(home, names);
   stopAll({home.pidFile("manager")}, stopped);
   fs::remove(home.socket());
+  fs::remove(home.waitingNote());
   const Fd mark(open(home.stoppedMark().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, kPublicFile));
   awaitReaping(stopped);
   terminal.notice(stopped.empty()   ? fmt::format("no cluster is running in {}", home.root.string())

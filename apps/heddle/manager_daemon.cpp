@@ -81,12 +81,8 @@ public:
         audit_(place_.home.logFile("audit")) {}
 
   int run() {
-    while (!prepare()) {
-      if (loop_.wait(loop_.after(std::chrono::milliseconds(200))
-                         .then([] { return false; })
-                         .exclusiveJoin(loop_.onInterrupt().then([] { return true; })))) {
-        return 0;
-      }
+    if (!awaitStore()) {
+      return 0;
     }
     const std::string listen = str(settings_.config->getListen());
     Listener tcp = listen.empty() ? listenOnLoopback(loop_, place_.home) : listenOn(loop_, listen);
@@ -108,6 +104,19 @@ public:
   }
 
 private:
+  // False if it is told to stop first.
+  bool awaitStore() {
+    const auto removeNote = kj::defer([&] { unlink(place_.home.waitingNote().c_str()); });
+    bool stopped = false;
+    while (!stopped && !prepare()) {
+      loop_.wait(
+          loop_.after(std::chrono::milliseconds(200)).exclusiveJoin(loop_.onInterrupt().then([&] {
+            stopped = true;
+          })));
+    }
+    return !stopped;
+  }
+
   // False while etcd is away.
   bool prepare() {
     try {
@@ -120,6 +129,7 @@ private:
       return true;
     } catch (const EtcdSilent& silence) {
       log(Level::kWarning, "manager", silence.what());
+      replaceFile(place_.home.waitingNote(), silence.what(), kPublicFile);
       return false;
     }
   }
@@ -145,6 +155,8 @@ private:
       std::this_thread::sleep_for(std::chrono::seconds(1));  // Whatever failed may do so again.
       election_.reset();
     }
+    overwrite(place_.home.waitingNote(), "it has lost its place as leader, and is looking for etcd",
+              kPublicFile);
     std::vector<std::string> arguments = absl::StrSplit(procFile(getpid(), "cmdline"), '\0');
     arguments.pop_back();
     execv(program_.c_str(), pointersTo(arguments).data());
@@ -166,9 +178,15 @@ private:
 
   std::vector<Member> castFromStore() {
     const std::shared_ptr database = place_.open(election_ ? election_->candidate() : "");
+    // Listed first, so that a manager which is deposed meanwhile erases none of its successor's.
+    const auto inputs = database->inputs().names();
     const auto snapshot = std::make_shared<manager::Snapshot>(takeOver(*database));
-    if (snapshot->writeError.empty()) {
-      database->inputs().eraseAllBut(inputsInUse(snapshot->records));
+    const auto inUse = inputsInUse(snapshot->records);
+    for (const std::string& name : inputs) {
+      if (!inUse.contains(name) && snapshot->writeError.empty() &&
+          (!election_ || election_->leads())) {
+        database->inputs().erase(name);
+      }
     }
     std::set<std::string> serials;
     for (const Record& record : snapshot->records) {
@@ -223,6 +241,12 @@ int runManager(const DaemonOptions& daemon) {
   const auto files = configFiles(home, daemon);
   const Config config = Config::load(files);
   const PidFile running(home.pidFile("manager"), "a manager");
+  if (StorePlace::lastUsed(home).inEtcd() && !config.settings->getEtcd().hasMembers()) {
+    throw Error(
+        "this manager's cluster is in etcd, and its configuration names no store; set that, or "
+        "delete {} to begin another cluster",
+        home.etcdSettings().string());
+  }
 
   startLogging(daemon.logLevel, daemon.logFile);
   for (const std::string& notice : config.notices) {

@@ -150,7 +150,7 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   const NodeFolder folder = home.node(options.name);
   home.create();
   if (options.join) {
-    joinCluster(home, options.name, *options.join);
+    joinCluster(home, options.name, *options.join, !options.enrolOnly);
   } else if (!std::filesystem::exists(folder.credential())) {
     if (!std::filesystem::exists(home.socket())) {
       throw Error("{} has not joined a cluster; give --join what 'heddle admin join-token' prints",

@@ -1,5 +1,6 @@
 #include "runtime/auth/dial.hpp"
 
+#include <fstream>
 #include <set>
 
 #include <unistd.h>
@@ -128,15 +129,21 @@ kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, La
   auto connection = connectToPath(loop, home.socket());
   if (connection.get() != nullptr) {
     return sayHello(loop, std::move(connection), {}, lane)
-        .exclusiveJoin(loop.after(kDialTime).then([home]() -> kj::Promise<kj::Own<Connection>> {
-          return unreachable(fmt::format(
-              "the manager in {} is not answering; if it is stuck, kill it and run 'heddle up'",
-              home.root.string()));
-        }));
+        // A little longer, so that a dial which a standby passed on gives its own reason.
+        .exclusiveJoin(loop.after(kDialTime + 2 * kRedialPause)
+                           .then([home]() -> kj::Promise<kj::Own<Connection>> {
+                             return unreachable(
+                                 fmt::format("the manager in {} is not answering; if it is stuck, "
+                                             "kill it and run 'heddle up'",
+                                             home.root.string()));
+                           }));
   }
   if (errno == EACCES) {
     return failure(fmt::format("you may not open {}; ask its owner for access to that folder",
                                home.socket().string()));
+  }
+  if (std::string why; std::getline(std::ifstream(home.waitingNote()), why)) {
+    return unreachable(fmt::format("the manager in {} cannot serve: {}", home.root.string(), why));
   }
   const std::string message =
       fmt::format("no cluster is running in {}; start one with 'heddle up'", home.root.string());

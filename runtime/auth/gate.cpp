@@ -25,8 +25,9 @@ bool isNamedAdmin(wire::Config::Reader config, wire::Identity::Reader user) {
 }
 
 std::string remedyFor(wire::Role role) {
-  return role == wire::Role::USER ? "ask an admin for a new one, and run 'heddle login'"
-                                  : "get a new one from 'heddle admin join-token'";
+  return role == wire::Role::USER
+             ? "ask an admin for a new one, and run 'heddle login'"
+             : "give 'heddle node --join' a new token from 'heddle admin join-token'";
 }
 
 }  // namespace
@@ -84,6 +85,14 @@ kj::Promise<kj::Own<kj::AsyncIoStream>> Gate::secure(kj::Own<kj::AsyncIoStream> 
 void Gate::open(Admit admit) {
   admit_ = std::move(admit);
   opening_.fulfiller->fulfill();
+}
+
+void Gate::setCredentials(std::set<std::string> serials) {
+  for (const std::string& former : std::exchange(serials_, std::move(serials))) {
+    if (!serials_.contains(former)) {
+      removeCredential(former);
+    }
+  }
 }
 
 void Gate::removeCredential(const std::string& serial) {

@@ -29,7 +29,7 @@ public:
 
   void configure(wire::Config::Reader config) { config_ = Owned<wire::Config>(config); }
   // The serials of the credentials that work. Removing one closes its connections.
-  void setCredentials(std::set<std::string> serials) { serials_ = std::move(serials); }
+  void setCredentials(std::set<std::string> serials);
   void addCredential(const std::string& serial) { serials_.insert(serial); }
   void removeCredential(const std::string& serial);
 

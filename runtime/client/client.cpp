@@ -93,12 +93,31 @@ Client::Client(Home home, Session::AtFirst atFirst)
           loop_, [this] { return dialAsUser(loop_, home_, Lane::kBulk); },
           Session::AtFirst::kWait) {
   if (home_.usesLogin()) {
-    if (const uint64_t due = readCredential(home_.login())->getRenewAt();
-        due != 0 && due <= wallClockMs()) {
-      const Message renewed = call([](Draft out) { out.setRenewCredential(); });
-      replaceFile(home_.login(), Credential(renewed->getCredential()).bytes());
-    }
+    loop_.wait(renewIfDue());
+    renewals_.add(keepRenewing());
   }
+}
+
+kj::Promise<void> Client::renewIfDue() {
+  const uint64_t due = readCredential(home_.login())->getRenewAt();
+  if (due == 0 || due > wallClockMs()) {
+    return kj::READY_NOW;
+  }
+  return control_.call(Message::build([](Draft out) { out.setRenewCredential(); }))
+      .then([this](const Message& renewed) {
+        replaceFile(home_.login(), Credential(renewed->getCredential()).bytes());
+      });
+}
+
+kj::Promise<void> Client::keepRenewing() {
+  const uint64_t due = readCredential(home_.login())->getRenewAt();
+  if (due == 0) {
+    return kj::READY_NOW;
+  }
+  const uint64_t now = wallClockMs();
+  return loop_.after(std::chrono::milliseconds(std::max(due, now + 200) - now))
+      .then([this] { return renewIfDue(); })
+      .then([this] { return keepRenewing(); });
 }
 
 AppReport Client::submit(const Submission& submission) {

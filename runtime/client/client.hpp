@@ -85,12 +85,15 @@ public:
   [[nodiscard]] const Home& home() const { return home_; }
 
 private:
+  kj::Promise<void> renewIfDue();
+  kj::Promise<void> keepRenewing();
   void upload(const std::string& key, std::string_view lines);
 
   Home home_;
   EventLoop loop_;
   Session control_;
   Session bulk_;
+  Tasks renewals_;
 };
 
 }  // namespace heddle

@@ -39,7 +39,9 @@ inline std::string manualPage(const CLI::App& program) {
   return fmt::format(
       ".TH {} 1 \"\" \"Heddle {}\"\n.SH NAME\n{} \\- {}\n.SH SYNOPSIS\n\\fB{}\\fR \\fICOMMAND\\fR "
       "[\\fIOPTION\\fR...]\n"
-      ".SH COMMANDS\n{}.SH SEE ALSO\nThe guides in /usr/share/doc/heddle.\n",
+      ".SH COMMANDS\n{}.SH ENVIRONMENT\n.TP\n.B HEDDLE_HOME\nThe state folder of the cluster to "
+      "use. Without it: your own cluster if that runs, else that in /var/lib/heddle, else your "
+      "saved login.\n.SH SEE ALSO\nThe guides in /usr/share/doc/heddle.\n",
       absl::AsciiStrToUpper(name), HEDDLE_VERSION, name, program.get_description(), name,
       absl::StrReplaceAll(manualSections(program, name), {{"..\n", ".\n"}}));
 }

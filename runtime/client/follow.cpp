@@ -230,7 +230,7 @@ int runAttached(Client& client, Terminal& terminal, Submission submission) {
   bool interrupted = false;
   auto submitted = kj::newPromiseAndFulfiller<AppId>();
   Tasks background;
-  background.add(loop.onInterrupt().then([&] {
+  background.add(loop.onFirstInterrupt().then([&] {
     interrupted = true;
     background.add(submitted.promise.then([&](AppId id) { return client.kill(id); })
                        .catch_([&](kj::Exception&& why) {

@@ -88,8 +88,8 @@ void replaceFile(const Path& path, std::string_view bytes, mode_t mode) {
   }
 }
 
-void overwrite(const Path& path, std::string_view bytes) {
-  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, kPrivateFile));
+void overwrite(const Path& path, std::string_view bytes, mode_t mode) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, mode));
   std::ignore = file.get() >= 0 && writeAll(file, bytes);
 }
 

@@ -48,7 +48,7 @@ std::string readAt(int fd, uint64_t offset, size_t size);
 void replaceFile(const Path& path, std::string_view bytes, mode_t mode = kPrivateFile);
 
 // In place, for a small hint whose size never changes. A failure is ignored.
-void overwrite(const Path& path, std::string_view bytes);
+void overwrite(const Path& path, std::string_view bytes, mode_t mode = kPrivateFile);
 void syncPath(const Path& path);
 
 }  // namespace heddle

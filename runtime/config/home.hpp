@@ -43,6 +43,7 @@ struct Home {
   [[nodiscard]] Path joinedName() const { return root / "joined"; }
   [[nodiscard]] Path upSettings() const { return managerFolder() / "up.json"; }
   [[nodiscard]] Path socket() const { return root / "run" / "manager.sock"; }
+  [[nodiscard]] Path waitingNote() const { return root / "run" / "waiting"; }
   [[nodiscard]] Path stoppedMark() const { return root / "run" / "stopped"; }
   [[nodiscard]] Path pidFile(const std::string& daemon) const {
     return root / "run" / (daemon + ".pid");

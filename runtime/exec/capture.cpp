@@ -1,5 +1,6 @@
 #include "runtime/exec/capture.hpp"
 
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <fmt/core.h>
@@ -57,7 +58,10 @@ void Capture::trim() {
 }
 
 void Capture::drain() {
-  while (pump()) {
+  // No more than is there now: a process outside the container may have opened the pipe.
+  int waiting = 0;
+  ioctl(pipe_.outlet, FIONREAD, &waiting);
+  for (const uint64_t end = bytes_ + waiting; bytes_ < end && pump();) {
   }
   if (part_.get() >= 0) {
     futimens(part_, nullptr);  // A log's age counts from its container's end.

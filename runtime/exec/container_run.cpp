@@ -30,6 +30,7 @@ constexpr milliseconds kDefaultGrace{5000};
 constexpr milliseconds kStragglerTime{250};  // For a `tee` or the like to finish after its parent.
 constexpr milliseconds kKillInterval{50};
 constexpr milliseconds kReaderPollInterval{5};
+constexpr int64_t kLeastFetcherMib = 1024;  // Hadoop's are JVMs.
 constexpr auto kNever = Clock::time_point::max();
 
 class Run {
@@ -53,17 +54,12 @@ public:
     if (launch_.hasFiles() && !stage()) {
       return;
     }
-    const auto size = container_.getSize();
-    start_.entrance = pasture_.enclosure.open(
-        {size.getMemoryMib() * limits::kMib, size.getMilliCores(), pasture_.settings->getCapCores(),
-         pasture_.settings->getProcesses()});
-    enclosed_ = true;
+    enclose(0);
     const auto process = startProcess(start_);
     if (const auto* failure = std::get_if<StartFailure>(&process)) {
       exit_ = explainStartFailure(*failure, start_, view(container_.getNode()));
     } else {
       first_ = std::get<pid_t>(process);
-      nextSample_ = Clock::now() + milliseconds(100);
     }
   }
 
@@ -101,8 +97,22 @@ private:
             pasture_.settings->getLogMib() * limits::kMib, launch_.getCommand().getAwaitsReader()};
   }
 
+  void enclose(int64_t leastMib) {
+    const auto size = container_.getSize();
+    start_.entrance = pasture_.enclosure.open(
+        {std::max(size.getMemoryMib(), leastMib) * limits::kMib, size.getMilliCores(),
+         pasture_.settings->getCapCores(), pasture_.settings->getProcesses()});
+    enclosed_ = true;
+    nextSample_ = Clock::now() + milliseconds(100);
+  }
+
   // False if the container is already over.
   bool stage() {
+    for (const auto file : launch_.getFiles()) {
+      if (file.isUrl() && !enclosed_) {
+        enclose(kLeastFetcherMib);
+      }
+    }
     const Forked stager([&] {
       close(kKeeperSocket);
       unblockSignals();
@@ -110,7 +120,13 @@ private:
           {pasture_.folder, *pasture_.settings, launch_, start_, pasture_.privateFolder->path()});
     });
     first_ = stager.pid();
+    staging_ = true;
     watchOver();
+    staging_ = false;
+    if (std::exchange(enclosed_, false)) {
+      pasture_.enclosure.close(reaped_, usage_, *exit_);
+    }
+    nextSample_ = kNever;
     if (exit_->reason != ExitReason::EXITED && exit_->reason != ExitReason::SIGNALLED) {
       return false;
     }
@@ -120,6 +136,7 @@ private:
     }
     exit_.reset();
     reaped_ = {};
+    usage_ = {};
     phase_ = Phase::kRunning;
     return true;
   }
@@ -206,7 +223,7 @@ private:
   }
 
   void terminate(const Exit& reason, milliseconds grace) {
-    exit_ = enclosed_ ? exit_.value_or(reason) : reason;
+    exit_ = staging_ ? reason : exit_.value_or(reason);
     beginTerminating(grace);
   }
 
@@ -281,7 +298,8 @@ private:
   std::optional<Exit> exit_;
   Reaped reaped_;
   Usage usage_;
-  bool enclosed_ = false;  // Its own program has been started.
+  bool staging_ = false;
+  bool enclosed_ = false;
   bool published_ = false;
   bool keeperAlive_ = true;
 };

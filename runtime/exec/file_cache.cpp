@@ -21,10 +21,20 @@ Fd takeEntry(const Path& entry, int how) {
   if (folder.get() < 0 && errno != ENOENT) {
     throwSystemError("open " + entry.string());
   }
+  if (folder.get() >= 0 && ::flock(folder, how) < 0) {
+    if (errno != EWOULDBLOCK) {
+      throwSystemError("lock " + entry.string());
+    }
+    return {};
+  }
   struct stat status{};
-  const bool taken =
-      ::flock(folder, how) == 0 && fstat(folder, &status) == 0 && status.st_nlink > 0;
-  return taken ? std::move(folder) : Fd();
+  return fstat(folder, &status) == 0 && status.st_nlink > 0 ? std::move(folder) : Fd();
+}
+
+void dropEntry(const Path& entry) {
+  unlink((entry / kSeal).c_str());
+  emptyFolder(entry);
+  rmdir(entry.c_str());
 }
 
 void seal(const Path& entry) {
@@ -39,29 +49,38 @@ void seal(const Path& entry) {
 
 }  // namespace
 
-bool FileCache::use(const std::string& key, const Step& fill, const Step& take) const {
+bool FileCache::use(const std::string& key, bool keeps, const Step& fill, const Step& take) const {
   const Path entry = folder_ / key;
+  const auto isSealed = [&] { return std::filesystem::exists(entry / kSeal); };
   Fd turn;
-  while (turn.get() < 0) {
+  for (bool shares = true; turn.get() < 0; shares = !shares) {
     makeFolder(folder_, kPrivateFolder);
     makeFolder(entry, kPrivateFolder);
-    turn = takeEntry(entry, LOCK_EX);
-  }
-  const bool fills = !std::filesystem::exists(entry / kSeal);
-  if (fills) {
-    emptyFolder(entry);
-    try {
-      fill(entry);
-    } catch (const std::exception&) {
-      emptyFolder(entry);
-      rmdir(entry.c_str());
-      throw;
+    turn = takeEntry(entry, shares ? LOCK_SH : LOCK_EX);
+    if (isSealed() != shares) {
+      turn = nullptr;
     }
-    seal(entry);
   }
-  futimens(turn, nullptr);
-  take(entry);
-  return fills;
+  if (isSealed()) {
+    futimens(turn, nullptr);
+    take(entry);
+    return false;
+  }
+  try {
+    emptyFolder(entry);
+    fill(entry);
+    if (keeps) {
+      seal(entry);
+    }
+    take(entry);
+  } catch (const std::exception&) {
+    dropEntry(entry);
+    throw;
+  }
+  if (!keeps) {
+    dropEntry(entry);
+  }
+  return keeps;
 }
 
 void FileCache::trim(uint64_t capacityBytes, std::filesystem::file_time_type cutoff) const {
@@ -76,18 +95,9 @@ void FileCache::trim(uint64_t capacityBytes, std::filesystem::file_time_type cut
     const bool sealed = static_cast<bool>(std::ifstream(entry / kSeal) >> bytes);
     if (sealed && usedAt >= cutoff && keptBytes + bytes <= capacityBytes) {
       keptBytes += bytes;
-    } else {
-      drop(entry.filename());
+    } else if (const Fd turn = takeEntry(entry, LOCK_EX | LOCK_NB); turn.get() >= 0) {
+      dropEntry(entry);
     }
-  }
-}
-
-void FileCache::drop(const std::string& key) const {
-  const Path entry = folder_ / key;
-  if (const Fd turn = takeEntry(entry, LOCK_EX | LOCK_NB); turn.get() >= 0) {
-    unlink((entry / kSeal).c_str());
-    emptyFolder(entry);
-    rmdir(entry.c_str());
   }
 }
 

@@ -7,7 +7,7 @@
 namespace heddle {
 
 // A node's shipped files, unpacked and ready. Containers get links or copies, so an entry can be
-// dropped at any time. Several processes use it at once, and take turns at each entry.
+// dropped at any time. Several processes use it at once; one fills an entry while the rest wait.
 class FileCache {
 public:
   // Both are given the entry's folder, whose `content` subfolder `fill` creates.
@@ -15,11 +15,9 @@ public:
 
   explicit FileCache(Path folder) : folder_(std::move(folder)) {}
 
-  // Calls `fill` first, unless the entry is whole. True if it did.
-  bool use(const std::string& key, const Step& fill, const Step& take) const;
-
-  // Unless another process is at it.
-  void drop(const std::string& key) const;
+  // Calls `fill` first, unless the entry is whole. True if it did, and kept the result.
+  [[nodiscard]] bool use(const std::string& key, bool keeps, const Step& fill,
+                         const Step& take) const;
 
   // Drops the entries that were used longest ago until the rest fit, and any unused since `cutoff`.
   void trim(uint64_t capacityBytes,

@@ -1,8 +1,10 @@
 #include "runtime/exec/staging.hpp"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <absl/strings/str_replace.h>
 #include <kj/encoding.h>
 
 #include "actors/appmaster/batch_command.hpp"
@@ -20,19 +22,23 @@ namespace {
 constexpr const char* kLoneFile = "file";
 constexpr uint64_t kLeastLinkedBytes = 64 * limits::kMib;
 
+// A URL may hold a secret, and arguments are public. The file lasts as long as this process.
+std::string curlConfig(const std::string& url) {
+  const int file = check(memfd_create("url", 0), "pass the URL on");
+  const std::string quoted =
+      absl::StrReplaceAll(url, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}, {"\r", "\\r"}});
+  if (!writeAll(file, fmt::format("url = \"{}\"\n", quoted))) {
+    throwSystemError("pass the URL on");
+  }
+  return fmt::format("/proc/self/fd/{}", file);
+}
+
 std::vector<std::string> builtInFetcher(const std::string& scheme, const std::string& url) {
   if (scheme == "http" || scheme == "https") {
-    return {"curl",
-            "--silent",
-            "--show-error",
-            "--fail",
-            "--location",
-            "--globoff",
-            "--proto-redir",
-            scheme == "https" ? "=https" : "=http,https",
-            "--speed-time",
-            "60",
-            url};
+    return {
+        "curl",         "--silent",  "--show-error",  "--fail",
+        "--location",   "--globoff", "--proto-redir", scheme == "https" ? "=https" : "=http,https",
+        "--speed-time", "60",        "--config",      curlConfig(url)};
   }
   if (scheme != "file") {
     throw Error("this node has no command for {0}: URLs; set node.fetch.{0}", scheme);
@@ -57,18 +63,12 @@ public:
         capacityBytes_(staging.settings.getCacheMib() * limits::kMib),
         limitBytes_(std::min(capacityBytes_, limits::kShippedBytes)) {}
 
-  void run() const {
-    const FileCache cache(staging_.node.cache());
-    const auto forget = kj::defer([&] {
-      if (file_.getSecret()) {
-        cache.drop(key());
-      }
-    });
-    if (cache.use(
-            key(), [this](const Path& entry) { fill(entry); },
-            [this](const Path& entry) { take(entry); })) {
-      cache.trim(capacityBytes_);
-    }
+  // True if it has added to the cache.
+  [[nodiscard]] bool run() const {
+    return FileCache(staging_.node.cache())
+        .use(
+            key(), !file_.getSecret(), [this](const Path& entry) { fill(entry); },
+            [this](const Path& entry) { take(entry); });
   }
 
 private:
@@ -77,7 +77,8 @@ private:
     const AppId app = ContainerId::of(staging_.launch.getGrant().getContainer()).app;
     return Digest()
         .add(fmt::format(
-            "{} {} {} {}", user_.uid, file_.getUnpack(), file_.getExecutable(),
+            "{} {} {} {} {}", user_.uid, file_.getUnpack(), file_.getExecutable(),
+            file_.getSecret(),
             file_.isDigest() ? str(file_.getDigest()) : app.text() + " " + str(file_.getUrl())))
         .hex();
   }
@@ -100,12 +101,12 @@ private:
     for (const auto configured : staging_.settings.getFetchers()) {
       if (view(configured.getScheme()) == schemeOf(url)) {
         command.arguments = withLine(strings(configured.getCommand()), url);
-        return {command, user_, -1, err};
+        return {command, user_, -1, err, staging_.container.entrance};
       }
     }
     command.arguments = builtInFetcher(schemeOf(url), url);
     command.environment.push_back(basicEnvironment(user_).front());
-    return {command, user_, -1, err};
+    return {command, user_, -1, err, staging_.container.entrance};
   }
 
   void download(int target) const {
@@ -200,13 +201,17 @@ private:
 
 void stageFiles(const Staging& staging) {
   umask(022);
+  bool added = false;
   for (const auto file : staging.launch.getFiles()) {
     try {
-      Delivery(staging, file).run();
+      added |= Delivery(staging, file).run();
     } catch (const std::exception& error) {
       throw Error("cannot ship {} to {}: {}", view(file.getLabel()),
                   view(staging.launch.getGrant().getContainer().getNode()), error.what());
     }
+  }
+  if (added) {
+    FileCache(staging.node.cache()).trim(staging.settings.getCacheMib() * limits::kMib);
   }
 }
 

@@ -13,7 +13,7 @@ struct Staging {
   const NodeFolder& node;
   wire::NodeSettings::Reader settings;
   wire::Launch::Reader launch;
-  const Start& container;  // A fetch command runs as it will, and shares its stderr.
+  const Start& container;  // A fetch command runs as it will, in its cgroup and with its stderr.
   Path destination;
 };
 

@@ -10,6 +10,7 @@
 
 #include "actors/model/error.hpp"
 #include "runtime/auth/authority.hpp"
+#include "runtime/exec/file_cache.hpp"
 #include "runtime/exec/folders.hpp"
 #include "runtime/exec/process.hpp"
 #include "runtime/net/logging.hpp"
@@ -47,6 +48,9 @@ void killUntilGone(const std::string& mark, const std::vector<Path>& cgroups) {
 }  // namespace
 
 Territory Territory::claim(const NodeFolder& folder) {
+  if (std::filesystem::exists(folder.keeperMark())) {
+    FileCache(folder.cache()).trim(0);  // If the machine lost power, a file there may be cut short.
+  }
   clearRemains(folder);
   for (const Path& passage : {folder.work().parent_path(), folder.work()}) {
     makeFolder(passage, kPassageFolder);

@@ -30,7 +30,7 @@ Uploads::Uploads(const Path& managerFolder, const Inputs& inputs)
 }
 
 uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
-                          std::unique_ptr<Partial>& partial) const {
+                          std::unique_ptr<Partial>& partial) {
   const auto digest = view(part.getDigest());
   if (!keys::isSubmitKey(view(part.getKey())) || !keys::isDigest(digest) ||
       part.getSize() > limits::kShippedBytes) {
@@ -58,7 +58,11 @@ uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
       throw Error("not submitted: a file changed while it was being uploaded; try again");
     }
     std::filesystem::rename(current->draft, whole);
-    trim();
+    bytesSinceTrim_ += part.getSize();
+    if (bytesSinceTrim_ >= kSpareBytes / 64) {  // It looks at every file, so not after each.
+      bytesSinceTrim_ = 0;
+      trim();
+    }
   }
   inputs_.adoptUpload(keys::shippedFile(keys::input(user, view(part.getKey())), digest), whole);
   if (part.getSecret()) {

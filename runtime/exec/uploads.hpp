@@ -29,7 +29,7 @@ public:
 
   // Returns how much of the file is here. Throws Error.
   uint64_t receive(std::string_view user, wire::UploadFile::Reader part,
-                   std::unique_ptr<Partial>& partial) const;
+                   std::unique_ptr<Partial>& partial);
   void trim() const;
   // So that the next submission uploads this input afresh.
   void forget(const Path& input) const;
@@ -39,6 +39,7 @@ private:
 
   Path folder_;
   const Inputs& inputs_;
+  uint64_t bytesSinceTrim_ = 0;
 };
 
 }  // namespace heddle

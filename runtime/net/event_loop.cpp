@@ -31,6 +31,11 @@ kj::Promise<void> EventLoop::onInterrupt() {
   return onSignal(SIGINT).exclusiveJoin(onSignal(SIGTERM));
 }
 
+kj::Promise<void> EventLoop::onFirstInterrupt() {
+  return onInterrupt().then(
+      [this] { return onInterrupt().exclusiveJoin(after(std::chrono::milliseconds(20))); });
+}
+
 kj::Promise<void> EventLoop::whenReadable(int fd, std::function<void()> drain) {
   auto observer = kj::heap<kj::UnixEventPort::FdObserver>(
       io_.unixEventPort, fd, kj::UnixEventPort::FdObserver::OBSERVE_READ);
@@ -57,7 +62,8 @@ std::string describe(const kj::Exception& exception) {
     const bool ours = exception.getLine() == 0;
     const size_t at = text.find(noise);
     if (!ours && at != std::string_view::npos) {
-      return std::string(text.substr(at + noise.size()));
+      text.remove_prefix(at + noise.size());
+      return std::string(text.substr(0, text.find("; toString() = ")));
     }
   }
   return std::string(text);

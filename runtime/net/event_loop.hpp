@@ -35,6 +35,8 @@ public:
   // SIGINT or SIGTERM.
   static void captureInterrupts();
   kj::Promise<void> onInterrupt();
+  // Likewise, taking the same signal twice at once for one: `timeout` sends it so.
+  kj::Promise<void> onFirstInterrupt();
 
   template <class T>
   kj::Promise<T> within(std::chrono::milliseconds limit, kj::Promise<T> promise) {

@@ -6,6 +6,7 @@
 
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
+#include "runtime/net/sockets.hpp"
 #include "runtime/store/etcd_database.hpp"
 #include "runtime/store/sqlite_database.hpp"
 
@@ -92,9 +93,12 @@ void copyRecords(Database& from, Database& to) {
 
 // A folder for files that are still being made.
 struct Workshop {
-  explicit Workshop(const Path& beside)
-      : path(fs::absolute(fmt::format("{}.{}", beside.string(), getpid()))) {
-    makeFolder(path, kPrivateFolder);
+  explicit Workshop(const Path& beside) {
+    std::string name = fs::absolute(beside).string() + ".XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) {
+      throwSystemError("create a file in " + fs::absolute(beside).parent_path().string());
+    }
+    path = name;
   }
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
@@ -194,22 +198,19 @@ void restoreInputs(const Sqlite& backup, const Path& folder) {
   syncPath(inputs.pathOf(""));
 }
 
-// Returns where the former store went, if there was one.
-Path replaceSqlite(const Sqlite& backup, const Path& draft, const Path& store, uint64_t now) {
-  Path former;
-  if (fs::exists(store)) {
-    former = store.parent_path() / fmt::format("before-restore-{}", now);
-    makeFolder(former, kPrivateFolder);
-    for (const Path& part : {store, Path(store.string() + "-wal"), Path(store.string() + "-shm"),
-                             store.parent_path() / "inputs"}) {
-      if (fs::exists(part)) {
-        fs::rename(part, former / part.filename());
-      }
+// Returns where the home's SQLite store went, if it had one.
+Path setAside(const Path& store, uint64_t now) {
+  if (!fs::exists(store)) {
+    return {};
+  }
+  Path former = store.parent_path() / fmt::format("before-restore-{}", now);
+  makeFolder(former, kPrivateFolder);
+  for (const Path& part : {store, Path(store.string() + "-wal"), Path(store.string() + "-shm"),
+                           store.parent_path() / "inputs"}) {
+    if (fs::exists(part)) {
+      fs::rename(part, former / part.filename());
     }
   }
-  restoreInputs(backup, store.parent_path());
-  fs::rename(draft, store);
-  syncPath(store.parent_path());
   return former;
 }
 
@@ -275,17 +276,23 @@ void backUpStore(const StorePlace& place, const Path& backup) {
   if (fs::exists(backup)) {
     throw Error("{} already exists; choose another name", backup.string());
   }
-  if (!place.inEtcd()) {
-    openExisting(place.home.store());
+  if (!place.inEtcd() && access(place.home.store().c_str(), R_OK) < 0) {
+    throw Error(
+        "cannot open {}: {}; run this on a manager's machine, as root or the manager's user",
+        place.home.store().string(), errnoText());
   }
-  check(access(fs::absolute(backup).parent_path().c_str(), W_OK), "create " + backup.string());
   const Workshop workshop(backup);
   // Opened first: an application may finish, and its input go, while the records are copied.
   std::map<std::string, Fd> inputs;
+  const Inputs kept(place.inputsFolder());
+  raiseDescriptorLimit();
   const auto openInputs = [&] {
-    for (const auto& entry : fs::directory_iterator(Inputs(place.inputsFolder()).pathOf(""))) {
-      if (Fd file(open(entry.path().c_str(), O_RDONLY | O_CLOEXEC)); file.get() >= 0) {
-        inputs.emplace(entry.path().filename(), std::move(file));
+    for (const std::string& name : kept.names()) {
+      Fd file(open(kept.pathOf(name).c_str(), O_RDONLY | O_CLOEXEC));
+      if (file.get() >= 0) {
+        inputs.emplace(name, std::move(file));
+      } else if (errno != ENOENT) {
+        throwSystemError("open " + kept.pathOf(name).string());
       }
     }
   };
@@ -332,8 +339,12 @@ Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now)
   }
   if (place.inEtcd()) {
     fillEtcd(source, draft, place);
-  } else {
-    restored.formerStore = replaceSqlite(source, draft, place.home.store(), now);
+  }
+  restored.formerStore = setAside(place.home.store(), now);
+  if (!place.inEtcd()) {
+    restoreInputs(source, place.home.managerFolder());
+    fs::rename(draft, place.home.store());
+    syncPath(place.home.managerFolder());
   }
   place.remember();
   return restored;

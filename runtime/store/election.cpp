@@ -74,7 +74,10 @@ bool Election::pause(std::chrono::milliseconds time) const {
 bool Election::campaign(Etcd& etcd, int64_t& lease) {
   auto leader = etcd.get(kLeaderKey);
   if (!leader) {
-    lease = etcd.grantLease(std::chrono::seconds(settings_->getLeaseSeconds()));
+    // An earlier try may yet land, so its lease is kept for as long as it lives.
+    if (lease == 0 || etcd.renewLease(lease).count() <= 0) {
+      lease = etcd.grantLease(std::chrono::seconds(settings_->getLeaseSeconds()));
+    }
     etcd.transact({{kLeaderKey, std::nullopt}}, {{kLeaderKey, candidate_, "", lease}});
     leader = etcd.get(kLeaderKey);
   }
@@ -95,7 +98,8 @@ void Election::run() {
       if (elected || campaign(*etcd, lease)) {
         // Counted from before the request, so that the term ends here before it does in etcd. The
         // read needs a quorum, which renewing does not.
-        const Instant end = sinceBoot() - kClockMargin + etcd->renewLease(lease);
+        const Instant asked = sinceBoot();
+        const Instant end = asked - kClockMargin + etcd->renewLease(lease);
         if (etcd->get(kLeaderKey) == candidate_) {
           elected = true;
           extensions_.push(end);

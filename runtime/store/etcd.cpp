@@ -138,7 +138,7 @@ Etcd::Page Etcd::range(const std::string& from, const std::string& until, size_t
                                   {"range_end", absl::Base64Escape(prefix_ + until)},
                                   {"limit", limit},
                                   {"revision", revision}});
-  Page page{{}, answer.value("more", false), revision != 0 ? revision : members_->revision};
+  Page page{{}, answer.value("more", false)};
   for (const json& pair : answer.value("kvs", json::array())) {
     page.pairs.push_back({bytesIn(pair, "key").substr(prefix_.size()), bytesIn(pair, "value")});
   }

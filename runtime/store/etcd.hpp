@@ -43,7 +43,6 @@ public:
   struct Page {
     std::vector<Pair> pairs;
     bool more = false;
-    int64_t revision = 0;
   };
 
   // One try takes at most `tryTime` at first, and a call `patience` in all.

@@ -69,12 +69,12 @@ void Inputs::erase(const std::string& name) {
   bookmarks_.erase(name);
 }
 
-void Inputs::eraseAllBut(const std::set<std::string>& names) const {
+std::vector<std::string> Inputs::names() const {
+  std::vector<std::string> names;
   for (const auto& entry : fs::directory_iterator(kept_)) {
-    if (!names.contains(entry.path().filename())) {
-      unlink(entry.path().c_str());
-    }
+    names.push_back(entry.path().filename());
   }
+  return names;
 }
 
 std::vector<std::string> Inputs::readLines(const std::string& name, uint32_t from, uint32_t limit) {

@@ -24,7 +24,7 @@ public:
   void dropUpload(const std::string& name) const;
 
   void erase(const std::string& name);
-  void eraseAllBut(const std::set<std::string>& names) const;
+  [[nodiscard]] std::vector<std::string> names() const;
   std::vector<std::string> readLines(const std::string& name, uint32_t from, uint32_t limit);
 
   [[nodiscard]] Path pathOf(const std::string& name) const { return kept_ / name; }

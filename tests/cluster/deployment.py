@@ -68,7 +68,7 @@ class Site:
     def leader(self):
         """The one whose log has the latest epoch."""
         epoch = self.laptop.json("info")["epoch"]
-        return next(manager for manager in self.managers if f"epoch {epoch} begins" in manager.log())
+        return next(each for each in self.managers if f"epoch {epoch} begins" in each.log())
 
 
 @contextlib.contextmanager

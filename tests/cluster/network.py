@@ -37,8 +37,8 @@ class Network:
         """Drops its packets without a word: to and from the others, or everyone."""
         peers = ", ".join(other.ip for other in others) if others else "10.77.0.0/24"
         run(*host.enter, "nft", "-f", "-", input=f"""table ip cut {{
-            chain in {{ type filter hook input priority 0; iif eth0 ip saddr {{ {peers} }} drop; }}
-            chain out {{ type filter hook output priority 0; oif eth0 ip daddr {{ {peers} }} drop; }}
+          chain in {{ type filter hook input priority 0; iif eth0 ip saddr {{ {peers} }} drop; }}
+          chain out {{ type filter hook output priority 0; oif eth0 ip daddr {{ {peers} }} drop; }}
         }}\n""")
 
     def heal(self, host):

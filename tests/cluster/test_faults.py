@@ -21,8 +21,8 @@ class Load:
         self.site, self.laptop = site, site.laptop
         self.runs = site.cluster.write("runs", "")
         self.lines = site.cluster.write("lines", "".join(f"{n}\n" for n in range(TASKS)))
-        self.script = site.cluster.write(
-            "task", f"echo $HEDDLE_APP_ID $1 $HEDDLE_CONTAINER_ID >>{self.runs}\nsleep 0.1\necho $1")
+        self.script = site.cluster.write("task", f"""
+            echo $HEDDLE_APP_ID $1 $HEDDLE_CONTAINER_ID >>{self.runs}; sleep 0.1; echo $1""")
         self.acknowledged, self.finished = [], 0
         self.stopping = False
         self.thread = threading.Thread(target=self.submit_all, daemon=True)
@@ -30,8 +30,9 @@ class Load:
 
     def submit_all(self):
         while not self.stopping:
-            result = self.laptop.call("run", "--detach", "--cores", 0.5, "--memory", "32M", "--file",
-                                      self.script, "--each-line", self.lines, "--", "sh", "task")
+            result = self.laptop.call("run", "--detach", "--cores", 0.5, "--memory", "32M",
+                                      "--file", self.script, "--each-line", self.lines,
+                                      "--", "sh", "task")
             if result.returncode == 0:
                 self.acknowledged.append(result.stdout.strip())
                 self.finished += self.laptop.call("wait", self.acknowledged[-1]).returncode == 0

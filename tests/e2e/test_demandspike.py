@@ -167,6 +167,17 @@ def test_a_broken_threshold_can_stop_the_run(idle):
         local(idle, server.url, *FEW, "--threshold", "errors<=100%").passes()
 
 
+def test_a_window_excuses_no_failure_outside_it(idle):
+    with Server(once(b"HTTP/1.0 500 No\r\n\r\n")) as server:
+        shape = [idle.write("s.toml", "rate = 5\nduration = '1h'"), "--stages", "1s:0,1s:5",
+                 "--max-lag", "1m"]
+        run = local(idle, server.url, *shape, "--threshold", "errors<=100% in 0s..1s").end()
+        assert run.report["problems"] == [
+            "'errors<=100% in 0s..1s' does not hold: nothing to measure",
+            "from 1s on, outside the thresholds' windows, 100% of requests failed; widen one"]
+        local(idle, server.url, *shape, "--threshold", "errors<=100% in 1s..").passes()
+
+
 def test_an_unreachable_target_fails_at_once_with_the_cause(idle):
     run = local(idle, f"http://127.0.0.1:{free_port()}/", "--rate", 9, "--duration", "1h").end()
     assert (run.status, run.out, run.err.count("\n")) == (1, "", 1)

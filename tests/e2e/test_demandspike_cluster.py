@@ -93,6 +93,9 @@ def test_a_detached_runs_report_is_fetched_later_and_its_secrets_are_not_listed(
     assert "hunter2" not in f"{listed}{cluster.json('status', 1)}{cluster.ok('logs', 1)}"
     fetched = finish(cluster.spawn("demandspike", "report", app.stdout.strip(), "--json", "-"))
     assert fetched.returncode == 0
+    assert not [path for part in ("manager/files", "manager/inputs", "work")
+                for path in (cluster.home / part).rglob("*")
+                if path.is_file() and b"hunter2" in path.read_bytes()]
     assert [second["ok"] for second in json.loads(fetched.stdout)["seconds"][:2]] == [50, 50]
 
 

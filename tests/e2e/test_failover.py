@@ -1,5 +1,4 @@
 """Two managers on one etcd member. tests/cluster does the same across hosts, under load."""
-import os
 import signal
 
 import pytest
@@ -81,8 +80,8 @@ def test_a_backup_moves_a_cluster_from_sqlite_to_etcd_and_back(idle, etcd):
     cluster = idle.up()
     cluster.ok("run", "--array", "1-300", "--", "true")
     cluster.ok("admin", "drain", "node-1")
-    cluster.detach("--file", cluster.write("data", "kept"), "--env", "LONG=" + "x" * 100_000,
-                   *[f"--env=V{number}={'y' * 100_000}" for number in range(8)], "--", "cat", "data")
+    cluster.detach("--file", cluster.write("data", "kept"),
+                   *[f"--env=V{n}={'y' * 100_000}" for n in range(9)], "--", "cat", "data")
     cluster.ok("admin", "backup", "first.backup")
     cluster.ok("down")
 
@@ -96,6 +95,9 @@ def test_a_backup_moves_a_cluster_from_sqlite_to_etcd_and_back(idle, etcd):
     assert second.json("admin", "inspect")["container_records"] == 300
     first.ok("admin", "release", 2)
     assert first.ok("logs", "-f", 2) == "kept"
+
+    first.stop()
+    assert "names no store" in first.refused("manager")
 
     for command in (["admin", "restore", "second.backup"], ["up"], ["admin", "resume", "node-1"],
                     ["admin", "release", 2]):
@@ -136,7 +138,7 @@ def test_an_etcd_with_another_authority_is_not_trusted(idle):
     first.config.write_text(text.replace(text[text.index("//") + 2:text.index(",") + 1], ""))
     manager = first.spawn("heddle", "manager", "--config", first.config)
     assert "does not pass etcd.ca_file" in manager.stderr.readline()
-    assert not os.path.exists(first.home / "run/manager.sock")
+    until(lambda: "cannot serve: etcd is not answering" in first.refused("info"))
 
 
 @pytest.mark.parametrize("text, cause", [

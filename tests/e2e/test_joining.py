@@ -77,6 +77,7 @@ def test_a_secret_may_come_from_a_file_as_mail_and_editors_leave_it(manager):
     with open(manager.cluster.write("saved", f"\ufeff\r\n{folded} \r\n\r\n")) as file:
         laptop.ok("login", stdin=file)
     laptop.ok("login", "saved")
+    assert "No such file" in laptop.refused("login", "svaed")
     assert "copy all of it" in laptop.refused("login", secret[:200])
     assert "not a user's credential" in laptop.refused(
         "login", manager.ok("admin", "join-token").strip())
@@ -118,18 +119,30 @@ def test_revoking_closes_connections_for_good(manager):
     assert "no such credential" in manager.refused("admin", "revoke", "--node", "far")
 
 
+def test_a_revoked_node_may_join_again_but_its_old_credential_stays_dead(manager):
+    token = manager.ok("admin", "join-token").strip()
+    node = join(manager, "far", token)
+    stolen = token_in((node.home / "nodes/far/credential").read_bytes())
+    assert "has joined as 'far'" in manager.refused("node", "--name", "far")
+    manager.ok("admin", "revoke", "--node", "far")
+    node.stop()
+    join(manager, "far", token)
+    assert "has been revoked" in replies(over_tls(manager),
+                                         frame(f"(hello = (version = 1, token = {stolen}))"))
+
+
 def test_credentials_and_certificates_renew_while_work_goes_on(idle):
     manager = start_manager(idle, 'credential_lifetime = "4s"')
     node, laptop = join(manager, "far"), log_in(manager)
     fixed = log_in(manager, "--expires", "4s", name="visitor")
     gate = idle.fifo("gate")
-    app = laptop.ok("run", "--detach", "--", "head", "-1", gate).strip()
+    run = laptop.spawn("heddle", "run", "--", "head", "-1", gate)
 
     def certificate():
         with over_tls(manager) as connection:
             return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True))
     first = certificate()
-    until(lambda: laptop.ok("apps") and subprocess.run(
+    until(lambda: subprocess.run(
         ["openssl", "x509", "-checkend", "0"], input=first.encode(), capture_output=True).returncode
         and fixed.call("apps").returncode)
     assert certificate() != first and "has expired" in fixed.refused("apps")
@@ -137,8 +150,8 @@ def test_credentials_and_certificates_renew_while_work_goes_on(idle):
     node.stop()
     node.serve()
     gate.release()
-    laptop.ok("wait", app)
-    assert len(laptop.json("status", app, "--containers")["containers"]) == 1
+    assert finish(run).returncode == 0
+    assert len(laptop.json("status", 1, "--containers")["containers"]) == 1
 
 
 def test_nobody_can_pose_as_a_node(manager):
@@ -189,4 +202,4 @@ def test_the_audit_log_says_who_did_what_from_where_and_holds_no_secret(idle):
     assert submit["from"].startswith("127.0.0.1:") and 'a"\n{b' in submit["detail"]
     assert " process " in events[6]["from"] and events[5]["what"] == "reload"
     written = str(events) + manager.log() + node.log()
-    assert not [secret for secret in ("hush", token[-40:], laptop.secret[-40:]) if secret in written]
+    assert not any(secret in written for secret in ("hush", token[-40:], laptop.secret[-40:]))

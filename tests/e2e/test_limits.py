@@ -1,6 +1,7 @@
 """What a container may use, under whichever cgroups this machine has and with none."""
 import os
 import pathlib
+import re
 import signal
 import sys
 
@@ -110,6 +111,13 @@ def test_writing_a_large_file_is_not_using_memory(node):
     node.ok("run", "--memory", "64M", "--", "dd", "if=/dev/zero", "of=large", "bs=1M", "count=150",
             "oflag=dsync")
     assert container(node)["usage"]["peak_memory_bytes"] < 32 * MIB
+
+
+def test_a_fetch_command_is_held_to_limits_too(idle):
+    fork = "for n in $(seq 60); do sleep 600 & done; wait"
+    cluster = idle.up(config=f'[node]\nprocesses = 40\nfetch.many = ["sh", "-c", "{fork}"]')
+    result = cluster.call("run", "--file", "many:/x", "--", "true")
+    assert result.returncode != 0 and re.search("Cannot fork|node.processes", result.stderr)
 
 
 def test_the_number_of_processes_is_limited(node):

@@ -11,7 +11,7 @@ import zipfile
 
 import pytest
 
-from harness import finish, is_alive, kill9
+from harness import finish, is_alive, kill9, living, read_proc
 from hosts import certificate
 
 MIB = 2**20
@@ -52,13 +52,15 @@ def web(idle):
     class Handler(http.server.SimpleHTTPRequestHandler):
         def log_request(self, *_):
             self.server.asked.append(self.path)
+            self.server.listed += b"".join(read_proc(pid, "cmdline") for pid in living()
+                                           if read_proc(pid, "comm") == b"curl\n")
 
     def serve(context=None):
         server = http.server.ThreadingHTTPServer(
             ("127.0.0.1", 0), functools.partial(Handler, directory=idle.folder))
         if context:
             server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.asked = []
+        server.asked, server.listed = [], b""
         server.url = f"http{'s' if context else ''}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         servers.append(server)
@@ -187,6 +189,7 @@ def test_a_url_is_fetched_once_for_each_application_on_a_node(idle, web):
         cluster.write("data", content)
         assert cluster.ok(*run) == content * 4
     assert server.asked == ["/data?key=hush"] * 2
+    assert b"--fail" in server.listed and b"hush" not in server.listed
     result = cluster.call("run", "--file", f"{server.url}/absent?key=hush", "--", "true")
     assert result.returncode == 126 and "404" in result.stderr
     assert "cannot ship absent to node-1" in result.stderr

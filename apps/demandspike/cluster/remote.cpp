@@ -180,7 +180,7 @@ bool runAttached(heddle::Client& client, const Plan& plan, const std::string& qu
   const AppId app = submitRun(client, plan, queue);
   bool interrupted = false;
   heddle::Tasks background;
-  background.add(client.loop().onInterrupt().then([&] {
+  background.add(client.loop().onFirstInterrupt().then([&] {
     interrupted = true;
     audience.notice("stopping; Ctrl-C again leaves without the report");
     background.add(client.kill(app));

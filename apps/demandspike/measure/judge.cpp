@@ -44,8 +44,8 @@ std::optional<double> Judge::measure(Time end) const {
   switch (threshold.metric) {
     case kPercentile: return ifAny(times.count(), times.percentileMs(threshold.percentile));
     case kMean: return times.count() > 0 ? std::optional(times.meanMs()) : std::nullopt;
-    case kErrors: return percentOf(window.failed(), window.sent());
-    case kDropped: return percentOf(window.dropped() - unwanted, planned);
+    case kErrors: return ifAny(window.sent(), percentOf(window.failed(), window.sent()));
+    case kDropped: return ifAny(planned, percentOf(window.dropped() - unwanted, planned));
     case kRateOfPlan: return ifAny(planned, percentOf(window.answered, planned));
     case kRate: return achievedRate(window.answered, window.lastAnswer, startOf(windowFrom), end);
   }

@@ -1,6 +1,7 @@
 #include "apps/demandspike/plan/plan.hpp"
 
 #include <cmath>
+#include <set>
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -45,15 +46,7 @@ void readRate(const Settings& settings, Shape& shape) {
 }
 
 Shape readShape(const Settings& settings) {
-  for (const char* other : {"rate", "duration", "requests", "concurrency", "spike"}) {
-    settings.forbidTogether("stages", other);
-  }
-  for (const char* other : {"rate", "spike"}) {
-    settings.forbidTogether("concurrency", other);
-  }
-  for (const char* other : {"duration", "spike"}) {
-    settings.forbidTogether("requests", other);
-  }
+  settings.forbidRivals();
   if (settings.has("spike") != settings.has("every")) {
     throw Error("--spike and --every go together, like --rate 100 --spike 2s:1000 --every 10s");
   }
@@ -92,9 +85,7 @@ Shape readShape(const Settings& settings) {
 
 // Fills in what `target` does not have yet.
 void readRequest(const Settings& settings, Target& target) {
-  settings.forbidTogether("body", "body-file");
-  settings.forbidTogether("body", "body-size");
-  settings.forbidTogether("body-file", "body-size");
+  settings.forbidRivals();
   if (target.method.empty()) {
     settings.read("method", target.method, parseMethod);
   }
@@ -229,6 +220,24 @@ void readContainers(const Settings& settings, Plan& plan) {
   }
 }
 
+// In each stretch of the run for which the user has allowed none, one fails it.
+void implyNone(const char* text, Plan& plan) {
+  Threshold none = Threshold::parse(text, plan.shape);
+  none.implied = true;
+  std::set<std::pair<int64_t, int64_t>> covered{{none.to, none.to}};
+  for (const Threshold& given : plan.thresholds) {
+    if (given.metric == none.metric) {
+      covered.emplace(given.from, given.to);
+    }
+  }
+  for (const auto& [from, to] : covered) {
+    if (none.from < from && startOf(none.from) < plan.shape.duration) {
+      plan.thresholds.emplace_back(none).to = from;
+    }
+    none.from = std::max(none.from, to);
+  }
+}
+
 void readThresholds(const Settings& settings, Plan& plan) {
   for (const std::string_view name : {"threshold", "stop-unless"}) {
     settings.each(name, [&](const Given& given) {
@@ -242,14 +251,8 @@ void readThresholds(const Settings& settings, Plan& plan) {
       }
     });
   }
-  // Unless the user allows some, one failed or dropped request fails the run.
-  for (const char* text : {"errors<=0%", "dropped<=0%"}) {
-    Threshold none = Threshold::parse(text, plan.shape);
-    none.implied = true;
-    if (std::ranges::count(plan.thresholds, none.metric, &Threshold::metric) == 0) {
-      plan.thresholds.push_back(none);
-    }
-  }
+  implyNone("errors<=0%", plan);
+  implyNone("dropped<=0%", plan);
 }
 
 }  // namespace

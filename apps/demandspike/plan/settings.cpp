@@ -9,6 +9,25 @@ namespace {
 
 constexpr size_t kLargestScenario = 4 * kMib;
 
+// Ways to shape the load, or to give a body, that exclude each other.
+constexpr auto kRivals = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"stages", "rate"},
+    {"stages", "duration"},
+    {"stages", "requests"},
+    {"stages", "concurrency"},
+    {"stages", "spike"},
+    {"stages", "every"},
+    {"concurrency", "rate"},
+    {"concurrency", "spike"},
+    {"concurrency", "every"},
+    {"requests", "duration"},
+    {"requests", "spike"},
+    {"requests", "every"},
+    {"body", "body-file"},
+    {"body", "body-size"},
+    {"body-file", "body-size"},
+});
+
 std::string scalarText(const toml::node& value) {
   if (value.is_string()) {
     return value.as_string()->get();
@@ -127,7 +146,11 @@ void Settings::fallBackOn(const Settings& other) {
           name == "header"
               ? std::ranges::count(own.valuesOf(name), headerName(given), headerName) > 0
               : own.has(name) && name != "threshold" && name != "stop-unless";
-      if (!overridden) {
+      const bool rivalled = std::ranges::any_of(kRivals, [&, &key = name](const auto& pair) {
+        return (pair.first == key && own.has(pair.second)) ||
+               (pair.second == key && own.has(pair.first));
+      });
+      if (!overridden && !rivalled) {
         add(name, given);
       }
     }
@@ -138,6 +161,12 @@ void Settings::forbidTogether(std::string_view one, std::string_view other) cons
   if (has(one) && has(other)) {
     throw Error("{} does not go with {}; give one of them", valuesOf(one).front().where,
                 valuesOf(other).front().where);
+  }
+}
+
+void Settings::forbidRivals() const {
+  for (const auto& [one, other] : kRivals) {
+    forbidTogether(one, other);
   }
 }
 

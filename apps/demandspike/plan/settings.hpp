@@ -45,7 +45,8 @@ public:
     values_[std::string(name)].push_back(std::move(given));
   }
 
-  // Takes what this does not say from `other`. Thresholds, and headers of other names, add up.
+  // Takes what this does not say or rule out from `other`. Thresholds, and headers of other names,
+  // add up.
   void fallBackOn(const Settings& other);
 
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
@@ -68,8 +69,10 @@ public:
     each(name, [&](const Given& given) { target = parse(given.text, limits...); });
   }
 
-  // Throws Error if both are given.
+  // These throw Error if both are given; or any two that shape the load or a body in different
+  // ways.
   void forbidTogether(std::string_view one, std::string_view other) const;
+  void forbidRivals() const;
 
   std::vector<Settings> targets;  // A file's [[target]] tables.
 

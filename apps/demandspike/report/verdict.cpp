@@ -16,7 +16,19 @@ bool fellBehind(const Tally& total) {
   return tooMany(total.late, total) || total[Outcome::kBehind] > 0;
 }
 
+// The stop is already among the problems.
+bool followsFromStop(const Judge& judge, const Results& results) {
+  return results.stopped() && judge.threshold.metric == Threshold::Metric::kErrors &&
+         results.total.failed() == results.total[Outcome::kAbandoned];
+}
+
 std::string impliedProblem(const Judge& judge, const Tally& total) {
+  if (judge.threshold.from > 0 || judge.threshold.to < secondOf(kLongestRun)) {
+    return fmt::format(
+        "from {}s on, outside the thresholds' windows, {} of requests {}; widen one",
+        judge.threshold.from, findingOf(judge),
+        judge.threshold.metric == Threshold::Metric::kErrors ? "failed" : "were dropped");
+  }
   if (judge.threshold.metric == Threshold::Metric::kErrors) {
     return fmt::format("{} of {} requests failed; to allow some, use --threshold 'errors<1%'",
                        grouped(total.failed()), grouped(total.sent()));
@@ -68,7 +80,7 @@ std::vector<std::string> problemsOf(const Plan& plan, const Results& results) {
         grouped(total.held), timeText(plan.maxLag), plan.connections));
   }
   for (const Judge& judge : results.judges) {
-    if (judge.threshold.implied && judge.broken()) {
+    if (judge.threshold.implied && judge.broken() && !followsFromStop(judge, results)) {
       problems.push_back(impliedProblem(judge, total));
     } else if (!judge.threshold.implied && !judge.passed()) {
       problems.push_back(
