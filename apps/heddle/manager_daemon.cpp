@@ -14,6 +14,7 @@
 #include "runtime/exec/relay.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/net/logging.hpp"
+#include "runtime/net/sockets.hpp"
 #include "runtime/store/election.hpp"
 #include "runtime/store/manager_cast.hpp"
 #include "runtime/store/store_place.hpp"
@@ -99,6 +100,7 @@ public:
     const auto removeSocket = kj::defer([&] { unlink(place_.home.socket().c_str()); });
     log(Level::kInfo, "manager",
         fmt::format("listening on {} and {}", tcp.address, place_.home.socket().string()));
+    announceReadiness();
     return loop_.wait((place_.inEtcd() ? serveOneTerm() : supervisor_->exitStatus())
                           .exclusiveJoin(loop_.onInterrupt().then([] { return 0; })));
   }
@@ -130,6 +132,7 @@ private:
     } catch (const EtcdSilent& silence) {
       log(Level::kWarning, "manager", silence.what());
       replaceFile(place_.home.waitingNote(), silence.what(), kPublicFile);
+      announceReadiness();  // It may wait for longer than a start is allowed to take.
       return false;
     }
   }

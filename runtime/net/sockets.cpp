@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/config/home.hpp"
 #include "runtime/net/logging.hpp"
 
 namespace heddle {
@@ -138,6 +139,13 @@ std::chrono::milliseconds Backoff::next() {
 kj::Promise<void> keepDialling(EventLoop& loop, std::string peer, Dial dial,
                                std::function<kj::Promise<void>(kj::Own<Connection>)> use) {
   return runOwned(Dialler{loop, std::move(peer), std::move(dial), std::move(use)});
+}
+
+void announceReadiness() {
+  if (const Path path = environmentValue("NOTIFY_SOCKET"); path.is_absolute()) {
+    const Fd line(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    std::ignore = PathAddress(path).apply(connect, line) == 0 && writeAll(line, "READY=1");
+  }
 }
 
 void raiseDescriptorLimit() {

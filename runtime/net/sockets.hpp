@@ -35,6 +35,9 @@ private:
 kj::Promise<void> keepDialling(EventLoop& loop, std::string peer, Dial dial,
                                std::function<kj::Promise<void>(kj::Own<Connection>)> use);
 
+// Lets `systemctl start` return, if systemd started this process and waits for that.
+void announceReadiness();
+
 // Each connection costs a descriptor, and the usual soft limit is a thousand.
 void raiseDescriptorLimit();
 

@@ -103,7 +103,8 @@ void EtcdDatabase::carryOut(std::vector<std::vector<Etcd::Operation>> transactio
   transactions.back().push_back({kIntentKeys, "", keys::endOf(kIntentKeys)});
   try {
     for (auto& operations : transactions) {
-      advance(head_.epoch, &operations != &transactions.back(), std::move(operations));
+      const bool isLast = &operations == &transactions.back();
+      advance(head_.epoch, !isLast, std::move(operations));
     }
   } catch (const Error& error) {
     throw EtcdSilent(error.what());  // The commit stands, and will be finished.

@@ -10,6 +10,7 @@ import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+SERVERS = BUILD / "servers/usr"
 PATIENCE = 60
 
 
@@ -19,7 +20,7 @@ class Cluster:
         self.home = self.folder / "home"
         self.user = user
         self.env = {
-            "PATH": f"{programs}:{programs}/tests:/usr/bin:/bin",
+            "PATH": f"{programs}:{programs}/tests:{SERVERS}/bin:/usr/bin:/bin",
             "HEDDLE_HOME": str(self.home),
             "LANG": "C.UTF-8",
             "CUDA_VISIBLE_DEVICES": "",

@@ -10,7 +10,7 @@ import socketserver
 import subprocess
 import threading
 
-from harness import PATIENCE, finish, living, read_proc, until
+from harness import PATIENCE, SERVERS, finish, living, read_proc, until
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 Request = collections.namedtuple("Request", "method path headers body")
@@ -138,7 +138,7 @@ class Nginx:
                 location / {{ return 200 "ok"; }}
               }}
             }}""")
-        program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+        program = shutil.which("nginx", path=f"{SERVERS}/sbin:/usr/sbin:{os.environ['PATH']}")
         assert program, "install nginx-light"
         self.process = cluster.spawn(*prefix, program, "-p", self.folder, "-c", "nginx.conf",
                                      "-e", "error.log")

@@ -1,7 +1,6 @@
 import base64
 import getpass
 import os
-import re
 import ssl
 import subprocess
 
@@ -9,7 +8,7 @@ import pytest
 
 from harness import finish, read_proc, until
 from hosts import Host, free_port
-from wire import convert, frame, over_tls, replies
+from wire import frame, over_tls, replies, token_in
 
 ME = getpass.getuser()
 
@@ -38,11 +37,6 @@ def log_in(manager, *options, user=ME, name="laptop"):
     laptop.secret = manager.ok("admin", "issue", user, *options).strip()
     laptop.ok("login", laptop.secret)
     return laptop
-
-
-def token_in(credential):
-    text = convert("flat:text", credential, "connection.capnp", "Credential").decode()
-    return re.search(r'token = (\(identity.*signature = ".*?(?<!\\)(\\\\)*"\))', text).group(1)
 
 
 def decoded(secret):

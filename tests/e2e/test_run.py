@@ -140,7 +140,7 @@ def test_a_task_whose_output_cannot_be_saved_has_failed(idle):
     cluster.ok("run", "--", "true")  # So the one round of checks is over.
     (cluster.home / "nodes/node-1/logs").rmdir()
     assert "could not be saved" in cluster.call("wait", cluster.detach("--", "echo", "x")).stderr
-    assert cluster.json("status", 1)["state"] == "failed"
+    assert cluster.json("status", 2)["state"] == "failed"
 
 
 def test_a_name_stays_text_in_listings(cluster):

@@ -62,7 +62,8 @@ def test_a_disk_that_takes_no_more_refuses_new_work_and_corrupts_nothing(idle):
     app = cluster.detach("--", "sh", "-c", f"echo >{started}; read _ <{go}; echo done")
     started.read()
     unlimited = resource.RLIM_INFINITY
-    resource.prlimit(cluster.pid("manager"), resource.RLIMIT_FSIZE, (40000, unlimited))
+    written = (cluster.home / "manager/store.db-wal").stat().st_size
+    resource.prlimit(cluster.pid("manager"), resource.RLIMIT_FSIZE, (written, unlimited))
     for _ in range(2):
         assert "not submitted" in cluster.refused("run", "--", "true")
     assert cluster.json("status", app)["state"] == "running"

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from harness import ROOT, finish
-from wire import convert, frame, over_tls
+from wire import convert, frame, over_tls, token_in
 
 ALICE, BOB = pwd.getpwnam("daemon"), pwd.getpwnam("bin")
 
@@ -74,8 +74,7 @@ def test_a_masters_token_is_good_for_its_own_application_alone(cluster):
         cluster.ok("submit", "--detach", "--", "sh", "-c",
                    f"echo $HEDDLE_CREDENTIAL >{told}; sleep 600", user=user.pw_uid)
         credential = told.read()
-    text = convert("flat:text", base64.b64decode(credential), "connection.capnp", "Credential")
-    token = text.decode().partition("token = ")[2].strip()[:-1]
+    token = token_in(base64.b64decode(credential))
     app = f"(clusterTime = {cluster.json('info')['cluster_time']}, number = 1)"
     with over_tls(cluster) as connection:
         connection.sendall(frame(f"(hello = (version = 1, token = {token}))") + frame(

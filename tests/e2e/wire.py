@@ -1,4 +1,5 @@
 """Speaks to a manager without the client, by way of the capnp tool."""
+import re
 import socket
 import ssl
 import subprocess
@@ -40,3 +41,8 @@ def locally(cluster):
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(str(cluster.home / "run/manager.sock"))
     return connection
+
+
+def token_in(credential):
+    text = convert("flat:text", credential, "connection.capnp", "Credential").decode()
+    return re.search(r'token = (\(identity.*signature = "(\\.|[^"\\])*"\))', text).group(1)
