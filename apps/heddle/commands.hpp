@@ -24,7 +24,7 @@ struct NodeOptions {
   std::vector<std::string> gpuDevices;
   std::optional<std::string> join;
   bool enrolOnly = false;
-  bool ownKeeper = false;
+  bool leavesKeeper = false;  // To a service manager.
 };
 
 struct UpOptions {

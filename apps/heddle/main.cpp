@@ -346,7 +346,7 @@ private:
                     "Enrol with this join token, or with the one in this file; - reads stdin")
         ->type_name("TOKEN");
     node.add_flag("--enrol-only", node_.enrolOnly, "Exit once enrolled");
-    node.add_flag("--no-keeper", node_.ownKeeper,
+    node.add_flag("--no-keeper", node_.leavesKeeper,
                   "Leave starting 'heddle keeper' to a service manager");
     add("keeper", "Run the process that holds a node's containers; a node starts it by itself",
         "heddle keeper",

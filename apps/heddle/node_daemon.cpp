@@ -190,7 +190,7 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   const auto managerDial = [&](Lane lane) {
     return [&, lane] { return dialRemote(loop, readCredential(folder.credential()), lane); };
   };
-  KeeperDial keeperDial(loop, folder, !options.ownKeeper);
+  KeeperDial keeperDial(loop, folder, !options.leavesKeeper);
   LogServer logs(loop, folder.logs(), settings);
   Tasks connections;
   connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <set>
+#include <vector>
 
 #include "actors/model/resources.hpp"
 #include "runtime/config/files.hpp"

@@ -31,12 +31,12 @@ std::vector<pid_t> numberedEntries(const Path& folder) {
   return numbers;
 }
 
-flock wholeFile() {
+struct flock wholeFile() {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 }
 
 pid_t lockHolder(int file) {
-  flock lock = wholeFile();
+  struct flock lock = wholeFile();
   return fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
@@ -118,7 +118,7 @@ bool Process::dying() const {
 
 PidFile::PidFile(const Path& path, const std::string& daemon)
     : file_(openFile(path, O_RDWR | O_CREAT)) {
-  if (flock lock = wholeFile(); fcntl(file_, F_SETLK, &lock) < 0) {
+  if (struct flock lock = wholeFile(); fcntl(file_, F_SETLK, &lock) < 0) {
     throw Error("{} is already running, as process {}; stop it first", daemon, lockHolder(file_));
   }
   // The lock is what counts. The text is for people, and a full disk must not stop a start.

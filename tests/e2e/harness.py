@@ -14,7 +14,32 @@ SERVERS = BUILD / "servers/usr"
 PATIENCE = 60
 
 
-class Cluster:
+class Commands:
+    """Ways to run `heddle`, for whatever has a `spawn`."""
+
+    def start(self, *arguments, **options):
+        return self.spawn("heddle", *arguments, **options)
+
+    def call(self, *arguments, **options):
+        return finish(self.start(*arguments, **options))
+
+    def ok(self, *arguments, **options):
+        result = self.call(*arguments, **options)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def refused(self, *arguments, **options):
+        """The one line that a failing command prints."""
+        result = self.call(*arguments, **options)
+        assert result.returncode != 0 and result.stdout == ""
+        assert result.stderr.count("\n") == 1, result.stderr
+        return result.stderr
+
+    def json(self, *arguments):
+        return json.loads(self.ok(*arguments, "--json"))
+
+
+class Cluster(Commands):
     def __init__(self, folder, programs=BUILD, user=None):
         self.folder = pathlib.Path(folder)
         self.home = self.folder / "home"
@@ -39,27 +64,6 @@ class Cluster:
                                  **options)
         self.children.append(child)
         return child
-
-    def start(self, *arguments, **options):
-        return self.spawn("heddle", *arguments, **options)
-
-    def call(self, *arguments, **options):
-        return finish(self.start(*arguments, **options))
-
-    def ok(self, *arguments, **options):
-        result = self.call(*arguments, **options)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    def refused(self, *arguments, **options):
-        """The one line that a failing command prints."""
-        result = self.call(*arguments, **options)
-        assert result.returncode != 0 and result.stdout == ""
-        assert result.stderr.count("\n") == 1, result.stderr
-        return result.stderr
-
-    def json(self, *arguments):
-        return json.loads(self.ok(*arguments, "--json"))
 
     def detach(self, *arguments, **options):
         return self.ok("run", "--detach", *arguments, **options).strip()

@@ -3,7 +3,7 @@ import json
 import socket
 import subprocess
 
-from harness import finish, until
+from harness import Commands, finish, until
 
 
 def free_port():
@@ -24,7 +24,7 @@ def certificate(folder, name, *addresses, issuer=None):
     return folder / f"{name}.pem", folder / f"{name}.key"
 
 
-class Host:
+class Host(Commands):
     """Shares a test cluster's folder and programs. `enter` is put before each of its commands."""
 
     def __init__(self, cluster, name, enter=()):
@@ -38,22 +38,6 @@ class Host:
     def spawn(self, *command, env=None, **options):
         return self.cluster.spawn(*self.enter, *command,
                                   env={"HEDDLE_HOME": str(self.home), **(env or {})}, **options)
-
-    def call(self, *arguments, **options):
-        return finish(self.spawn("heddle", *arguments, **options))
-
-    def ok(self, *arguments, **options):
-        result = self.call(*arguments, **options)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    def refused(self, *arguments, **options):
-        result = self.call(*arguments, **options)
-        assert result.returncode != 0 and result.stdout == ""
-        return result.stderr
-
-    def json(self, *arguments):
-        return json.loads(self.ok(*arguments, "--json"))
 
     def serve(self, *command):
         """With no command, the last one again."""

@@ -139,7 +139,7 @@ class Nginx:
               }}
             }}""")
         program = shutil.which("nginx", path=f"{SERVERS}/sbin:/usr/sbin:{os.environ['PATH']}")
-        assert program, "install nginx-light"
+        assert program, "install nginx"
         self.process = cluster.spawn(*prefix, program, "-p", self.folder, "-c", "nginx.conf",
                                      "-e", "error.log")
         until(lambda: listens(port) or self.process.poll() is not None)
