@@ -335,6 +335,7 @@ void Engine::tick() {
   for (Partition& partition : partitions_) {
     placer_.retryHolders(partition);
     placer_.backfill(partition);
+    placer_.admitLaterMasters(partition);
   }
   if (now_ - lastRound_ >=
       static_cast<Millis>(policy().settings().getPreemption().getIntervalMs())) {

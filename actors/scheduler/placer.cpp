@@ -274,4 +274,25 @@ void Placer::backfill(Partition& partition) {
   }
 }
 
+void Placer::admitLaterMasters(Partition& partition) {
+  std::vector<std::shared_ptr<Ask>> candidates;
+  for (const auto& [number, ask] : partition.laterMasters) {
+    if (!ask->owner->app->allocations.empty() && !checkLimits(*ask)) {
+      candidates.push_back(ask->shared_from_this());
+    }
+  }
+  for (const auto& ask : candidates) {
+    Node* chosen = nullptr;
+    for (const Hold& hold : partition.reservations) {
+      for (const auto& [node, count] : hold.seats) {
+        chosen = ask->request->need.fitsIn(node->unused()) && accepts(*ask, *node) ? node : chosen;
+      }
+    }
+    if (chosen != nullptr && !checkLimits(*ask)) {
+      ledger_.dropHolds(*ask);
+      place(*ask, {&chosen, 1});
+    }
+  }
+}
+
 }  // namespace heddle::scheduler

@@ -35,6 +35,10 @@ public:
   // Starts work whose time limit ends before the reservation on its node could be ready.
   void backfill(Partition& partition);
 
+  // Lets a master onto a reserved node if its application still has containers. They may not end
+  // without it, and the reservation may be waiting for them.
+  void admitLaterMasters(Partition& partition);
+
   // Forgets an ask that wants nothing. The caller may not use it afterwards.
   static void tidy(Ask& ask);
 

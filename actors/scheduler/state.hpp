@@ -128,6 +128,7 @@ struct Partition {
   std::list<Hold> reservations;
   std::list<Hold> claims;
   absl::btree_map<std::tuple<int64_t, uint32_t, int32_t, uint64_t>, Ask*> timeLimited;
+  absl::btree_map<uint32_t, Ask*> laterMasters;  // Waiting masters of second and later attempts.
 
   // The dominant share, as so many MiB of this partition. With only memory counted, it is the
   // memory.

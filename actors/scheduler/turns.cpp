@@ -206,8 +206,14 @@ void enterOrLeave(Ask& ask) {
     if (request.timeLimit > 0 && !request.gang) {
       partition.timeLimited.emplace(turn, &ask);
     }
+    if (request.forMaster && owner.app->attempt > 1) {
+      partition.laterMasters.emplace(owner.app->id.number, &ask);
+    }
     refresh(ask);
   } else {
+    if (request.forMaster) {
+      partition.laterMasters.erase(owner.app->id.number);
+    }
     if (ask.shape != kOtherShapes) {
       --partition.shapes[std::countr_zero(ask.shape)].asks;
     }

@@ -65,7 +65,14 @@ void explore(uint64_t seed, bool trace) {
   cluster.runFor(Duration(kStormMs + run.between(1, 10'000)));
   cluster.timeline().trace("explorer", "faults stop");
   cluster.mend();
-  cluster.settle();
+  try {
+    cluster.settle();
+  } catch (const Error&) {
+    for (const AppId& app : trace ? run.acknowledged : std::vector<AppId>()) {
+      cluster.why(app);  // The answer is in the trace.
+    }
+    throw;
+  }
   checkOutcomes(run);
 }
 

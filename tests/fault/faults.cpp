@@ -148,7 +148,10 @@ void closeANode(Run& run) {
   }
   run.cluster.callLater(
       sim::drainRequest(node, Duration(run.between(0, 3000))), [&run, node](const Message&) {
-        run.cluster.timeline().after(outage(run), [&run, node] { resumeNode(run, node); });
+        // Twice, since a delayed copy of the drain may arrive after the first.
+        for (const Duration delay : {outage(run), Duration(45'000)}) {
+          run.cluster.timeline().after(delay, [&run, node] { resumeNode(run, node); });
+        }
       });
 }
 

@@ -130,6 +130,30 @@ TEST_CASE("kept containers, and what they have to say, go to the next attempt") 
   CHECK(attempts[1]->messages == std::vector<std::string>{"result", "result"});
 }
 
+TEST_CASE("a reservation does not keep out the master that its node's containers wait for") {
+  Cluster cluster({.nodes = 1});
+  int attempts = 0;
+  cluster.master("keeps", [&] {
+    auto master = std::make_shared<Script>(++attempts == 1 ? 1 : 0);
+    master->worker = {"sleep", "1h"};
+    if (attempts > 1) {
+      master->eachTick = [](Application& app) { app.finish(0, ""); };
+    }
+    return master;
+  });
+  Submission work = managed("keeps");
+  work.keepContainers = true;
+  const AppId app = cluster.submit(work);
+  runUntilRunning(cluster, 2);
+  Submission large = sized(2, batch(1, "sleep 1s"));
+  large.priority = 1;
+  const AppId waiting = cluster.submit(large);
+  cluster.runFor(5s);
+  cluster.kill("master-1");
+  CHECK(cluster.await(app)->getState() == AppState::SUCCEEDED);
+  CHECK(cluster.await(waiting)->getState() == AppState::SUCCEEDED);
+}
+
 TEST_CASE("a killed application's master is asked to shut down") {
   Cluster cluster;
   auto master = std::make_shared<Script>(2);
