@@ -4,6 +4,7 @@
 
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "actors/model/text.hpp"
@@ -41,7 +42,9 @@ void killDescendantsOf(pid_t parent) {
   } catch (const std::exception& error) {
     sickness = error.what();
   }
-  killDescendantsOf(getpid());  // Whatever the health script left behind.
+  do {  // Whatever the health script left behind.
+    killDescendantsOf(getpid());
+  } while (wait(nullptr) > 0);
   std::ignore = writeFrame(kKeeperSocket, verdict(sickness));
   _exit(0);
 }
@@ -58,6 +61,8 @@ void Caretaker::configure(const Owned<wire::NodeSettings>& settings) {
 void Caretaker::stop() {
   rounds_ = nullptr;
   if (worker_ && worker_->signal(SIGSTOP)) {
+    // Twice, since a process can be missed while it passes from a dying parent to the worker.
+    killDescendantsOf(worker_->pid());
     killDescendantsOf(worker_->pid());
     worker_->signal(SIGKILL);
   }

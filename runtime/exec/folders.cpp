@@ -31,6 +31,12 @@ bool removeOrOpen(const Path& path) {
   return true;
 }
 
+// An orphan may stay a zombie for a while.
+bool hasDied(pid_t pid) {
+  const auto fields = statFields(pid);
+  return fields.empty() ? kill(pid, 0) < 0 && errno == ESRCH : fields.front() == "Z";
+}
+
 void removePrivateFolder(const Path& path, const Account& user) noexcept {
   try {
     if (rmdir(path.c_str()) < 0 && errno != ENOENT) {
@@ -75,7 +81,7 @@ void removeAbandonedFolders(const Path& parent) {
     const std::string name = entry.path().filename();
     struct stat status{};
     if (pid_t maker = 0; absl::SimpleAtoi(name.substr(0, name.find('-')), &maker) &&
-                         kill(maker, 0) < 0 && lstat(entry.path().c_str(), &status) == 0) {
+                         hasDied(maker) && lstat(entry.path().c_str(), &status) == 0) {
       removePrivateFolder(entry.path(), accountOf(status.st_uid));
     }
   }
