@@ -1,5 +1,6 @@
 // Usage: node bundle.js SOURCE-FOLDER OUTPUT.cpp DEPFILE
 // Bundles the console, and writes the files that a browser needs as the definition of files.hpp.
+import { Buffer } from "node:buffer";
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, extname, resolve } from "node:path";
 import process from "node:process";
@@ -43,7 +44,7 @@ const licences = LIBRARIES.map(
 );
 const files = [
   ...outputFiles,
-  { path: "licences.txt", contents: new TextEncoder().encode(licences.join("\n\n")) },
+  { path: "licences.txt", contents: Buffer.from(licences.join("\n\n")) },
 ];
 
 const literal = (bytes) => Array.from(bytes, (byte) => `\\${byte.toString(8)}`).join("");

@@ -1,4 +1,11 @@
 import { render } from "preact";
+import { adoptKey } from "./api/client";
+import { followLink } from "./lib/router";
+import { Shell } from "./shell/shell";
+import { onKey } from "./shell/shortcuts";
 import "./style/index.css";
 
-render(<h1>Heddle</h1>, document.body);
+adoptKey();
+addEventListener("click", followLink);
+addEventListener("keydown", onKey);
+render(<Shell />, document.body);

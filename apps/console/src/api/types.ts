@@ -1,0 +1,168 @@
+// What /api/v1 answers with. Times are milliseconds since 1970.
+
+export interface Resources {
+  cores: number;
+  memory_mib: number;
+  [named: string]: number;
+}
+
+export type AppState =
+  "pending" | "running" | "finishing" | "succeeded" | "failed" | "killed" | "held";
+
+export const NODE_STATES = [
+  "running",
+  "draining",
+  "drained",
+  "suspect",
+  "unhealthy",
+  "quarantined",
+  "lost",
+  "stopped",
+] as const;
+export type NodeState = (typeof NODE_STATES)[number];
+
+export interface Session {
+  user: string;
+  admin: boolean;
+  read_only: boolean;
+}
+
+export interface Overview {
+  version: string;
+  leader: string;
+  started_ms: number;
+  epoch: number;
+  store_error: string;
+  capacity: Resources;
+  used: Resources;
+  waiting: Resources;
+  largest_fit: Resources;
+  containers: number;
+  waiting_containers: number;
+  nodes: Record<NodeState, number>;
+  apps: Record<AppState, number>;
+}
+
+export type History = Record<
+  "time_ms" | `${"" | "used_" | "waiting_"}${"cores" | "memory_mib"}`,
+  number[]
+>;
+
+export interface Container {
+  id: string;
+  node: string;
+  state: "granted" | "running" | "ended";
+  master: boolean;
+  size: Resources;
+  started_ms: number | null;
+  finished_ms: number | null;
+  usage: { memory_bytes: number | null; peak_memory_bytes: number; cpu_seconds: number } | null;
+  stuck: string;
+  stderr_tail: string;
+  exit: { reason: string; status: number; diagnostics: string } | null;
+}
+
+export interface ContainerPage {
+  containers: Container[];
+  next: string | null;
+}
+
+export interface Attempt {
+  number: number;
+  state: string;
+  started_ms: number;
+  finished_ms: number | null;
+  master: Container | null;
+  diagnostics: string;
+}
+
+export interface App {
+  id: string;
+  number: number;
+  name: string;
+  type: string;
+  tags: string[];
+  state: AppState;
+  queue: string;
+  user: string;
+  priority: number;
+  master: "batch" | "managed" | "unmanaged";
+  link: string | null;
+  progress: number;
+  used: Resources;
+  submitted_ms: number;
+  started_ms: number | null;
+  finished_ms: number | null;
+  exit_code: number | null;
+  diagnostics: string;
+  live_containers: number;
+  preempted: number;
+  tasks: Record<"total" | "pending" | "running" | "succeeded" | "failed", number>;
+  attempts: Attempt[];
+}
+
+export interface AppPage {
+  total: number;
+  apps: App[];
+}
+
+export interface Why {
+  cause: string;
+  text: string;
+}
+
+export interface Queue {
+  path: string;
+  name: string;
+  label: string;
+  leaf: boolean;
+  state: "running" | "stopped";
+  used_percent: number;
+  guarantee_percent: number;
+  max_percent: number;
+  used: Resources;
+  reserved: Resources;
+  waiting: Resources;
+  guarantee: Resources;
+  max: Resources;
+  running_apps: number;
+  waiting_apps: number;
+  containers: number;
+  waiting_containers: number;
+  preempted: number;
+  users: { name: string; apps: number; used: Resources; limit: Resources | null }[];
+}
+
+export interface Preemption {
+  time_ms: number;
+  container: string;
+  app_number: number;
+  user: string;
+  queue: string;
+  node: string;
+  size: Resources;
+}
+
+export interface ClusterNode {
+  name: string;
+  host: string;
+  state: NodeState;
+  rack: string;
+  label: string;
+  capacity: Resources;
+  used: Resources;
+  containers: number;
+  note: string;
+  drain: { deadline_ms: number | null } | null;
+}
+
+export interface Actors {
+  time_ms: number;
+  actors: {
+    name: string;
+    instances: number;
+    mailbox: number;
+    messages: number;
+    busy_seconds: number;
+  }[];
+}

@@ -1,0 +1,23 @@
+import type { Container } from "../../api/types";
+import type { Tone } from "../../parts/badge";
+
+const SIGNAL_BASE = 128;
+const STOPPED = ["killed", "released", "revoked"];
+const TAKEN = ["preempted", "drained", "lost", "node_failed"];
+
+/** A container's state or exit reason, in a colour and a few words. */
+export function outcomeOf({ state, exit }: Container): { tone: Tone; text: string } {
+  if (!exit) return { tone: state === "running" ? "busy" : "warn", text: state };
+  const { reason, status } = exit;
+  if (reason === "exited") {
+    return status === 0
+      ? { tone: "good", text: "succeeded" }
+      : { tone: "bad", text: `exit ${status}` };
+  }
+  if (reason === "signalled") return { tone: "bad", text: `signal ${status - SIGNAL_BASE}` };
+  if (STOPPED.includes(reason)) return { tone: "idle", text: reason };
+  return { tone: TAKEN.includes(reason) ? "aside" : "bad", text: reason };
+}
+
+/** The end of an id, such as 01_000007: the attempt and the container's number. */
+export const shortId = (id: string) => id.split("_").slice(-2).join("_");

@@ -1,0 +1,138 @@
+import { useLive } from "../../api/live";
+import type { App, Attempt, Why } from "../../api/types";
+import { count, dateAndTime, duration, percent, sentence, size } from "../../lib/format";
+import { here, withQuery } from "../../lib/router";
+import { APP_TONES, Badge } from "../../parts/badge";
+import { Card, Facts, Page } from "../../parts/layout";
+import { Loaded, Notice } from "../../parts/messages";
+import { Legend } from "../../parts/meter";
+import { type Column, Table } from "../../parts/table";
+import { Ago, Elapsed } from "../../parts/time";
+import { AppProgress, isActive, queuePath } from "../apps/table";
+import { AppActions } from "./actions";
+import { Containers } from "./containers";
+import { outcomeOf } from "./outcome";
+
+export function AppPage({ id }: { id: string }) {
+  const live = useLive<App>(`apps/${id}`);
+  const app = live.data;
+  if (!app) {
+    return (
+      <Page title={`Application ${id}`} note={<a href="/apps">All applications</a>}>
+        <div class="card">
+          <Loaded live={live}>{() => null}</Loaded>
+        </div>
+      </Page>
+    );
+  }
+  return (
+    <Page
+      title={app.name || app.id}
+      note={
+        <>
+          <Badge tone={APP_TONES[app.state]} text={app.state} /> <code>{app.id}</code>
+        </>
+      }
+      actions={<AppActions app={app} />}
+    >
+      {isActive(app) && <WhyItWaits app={app} />}
+      {app.diagnostics && (
+        <Notice
+          tone={APP_TONES[app.state]}
+          icon={app.state === "succeeded" ? "check" : "warning"}
+          title="How it ended"
+        >
+          {app.diagnostics}
+        </Notice>
+      )}
+      <Summary app={app} />
+      <Containers app={app} />
+      {app.attempts.length > 0 && (
+        <Card title="Attempts">
+          <Table
+            label="Attempts"
+            columns={ATTEMPT_COLUMNS}
+            rows={app.attempts.toReversed()}
+            rowKey={(attempt) => attempt.number}
+          />
+        </Card>
+      )}
+    </Page>
+  );
+}
+
+function WhyItWaits({ app }: { app: App }) {
+  const why = useLive<Why>(`apps/${app.id}/why`).data;
+  if (!why || why.cause === "none") return null;
+  const title = app.live_containers > 0 ? "Why the rest of it waits" : "Why it waits";
+  return (
+    <Notice tone="warn" icon="clock" title={title}>
+      {why.text}
+    </Notice>
+  );
+}
+
+function Summary({ app }: { app: App }) {
+  const { tasks, user, queue } = app;
+  const running = isActive(app) ? tasks.running : 0;
+  const tally = (swatch: string, number: number, text: string): [string, string][] =>
+    number > 0 ? [[swatch, `${count(number)} ${text}`]] : [];
+  return (
+    <section class="card" aria-label="Summary">
+      <div class="progress">
+        <strong>{percent(app.progress)}</strong>
+        <Legend
+          items={[
+            ...tally("good", tasks.succeeded, "succeeded"),
+            ...tally("bad", tasks.failed, "failed"),
+            ...tally("busy", running, "running"),
+            ...tally(
+              "track",
+              tasks.pending + tasks.running - running,
+              isActive(app) ? "to go" : "unfinished",
+            ),
+          ]}
+        />
+        <AppProgress app={app} />
+      </div>
+      <Facts
+        facts={{
+          User: <a href={withQuery("/apps", { user })}>{user}</a>,
+          Queue: <a href={withQuery("/scheduler", { queue: queuePath(queue) })}>{queue}</a>,
+          Using: size(app.used),
+          Submitted: <Ago time={app.submitted_ms} />,
+          "Started after": app.started_ms && duration(app.started_ms - app.submitted_ms),
+          Elapsed: <Elapsed from={app.submitted_ms} to={app.finished_ms} />,
+          "Exit code": app.exit_code?.toString(),
+          Priority: app.priority,
+          Preempted: app.preempted && count(app.preempted),
+          Type: app.type,
+          Tags: app.tags.join(", "),
+        }}
+      />
+    </section>
+  );
+}
+
+const ATTEMPT_COLUMNS: Column<Attempt>[] = [
+  { title: "Attempt", class: "number", cell: (attempt) => attempt.number },
+  { title: "State", cell: (attempt) => sentence(attempt.state) },
+  { title: "Started", class: "minor", cell: (attempt) => dateAndTime(attempt.started_ms) },
+  {
+    title: "Elapsed",
+    class: "number",
+    cell: (attempt) => <Elapsed from={attempt.started_ms} to={attempt.finished_ms} />,
+  },
+  {
+    title: "Master",
+    cell: ({ master }) =>
+      master ? (
+        <a href={here({ container: master.id })}>
+          <Badge {...outcomeOf(master)} /> on {master.node}
+        </a>
+      ) : (
+        <span class="faint">In no container</span>
+      ),
+  },
+  { title: "Diagnostics", class: "grow prose", cell: (attempt) => attempt.diagnostics },
+];

@@ -1,0 +1,110 @@
+import { useEffect } from "preact/hooks";
+import { useLive } from "../../api/live";
+import type { AppPage, AppState, Overview, Queue } from "../../api/types";
+import { plural } from "../../lib/format";
+import { here, navigate, useQuery } from "../../lib/router";
+import { Chip, type Choice, Choices, Search } from "../../parts/filters";
+import { Page } from "../../parts/layout";
+import { Loaded, NoMatch } from "../../parts/messages";
+import { PAGE_ROWS, Pager, useOrder, usePageNumber } from "../../parts/table";
+import { ACTIVE, AppTable, NoApps } from "./table";
+
+const STATES = [
+  ["", "All"],
+  [ACTIVE, "Active"],
+  ["pending,held", "Waiting"],
+  ["succeeded", "Succeeded"],
+  ["failed", "Failed"],
+  ["killed", "Killed"],
+] as const;
+
+export function AppsPage() {
+  const query = useQuery();
+  const order = useOrder("-id");
+  const page = usePageNumber();
+  const filters = {
+    search: query("search").trim(),
+    state: query("state"),
+    queue: query("queue"),
+    user: query("user"),
+  };
+  const filtered = Object.values(filters).some(Boolean);
+  const live = useLive<AppPage>("apps", {
+    ...filters,
+    sort: order.by,
+    order: order.descending ? "desc" : "asc",
+    offset: (page - 1) * PAGE_ROWS,
+    limit: PAGE_ROWS,
+  });
+  const total = live.data?.total;
+  useEffect(() => {
+    const last = Math.max(1, Math.ceil((total ?? Infinity) / PAGE_ROWS));
+    if (live.data?.apps.length === 0 && page > last) {
+      navigate(here({ page: last }), { replace: true });
+    }
+  }, [live.data]);
+  return (
+    <Page
+      title="Applications"
+      note={total !== undefined && plural(total, filtered ? "matching application" : "application")}
+    >
+      <div class="toolbar">
+        <Search label="Search by name, id, user or queue" />
+        <QueuePicker />
+        <Chip name="user" />
+        <StateChoices counted={!filters.search && !filters.queue && !filters.user} />
+      </div>
+      <div class="card">
+        <Loaded live={live}>
+          {({ apps, total }) => {
+            if (total === 0 && filtered) return <NoMatch what="applications" clear="/apps" />;
+            if (total === 0) return <NoApps title="No applications yet" />;
+            return (
+              <>
+                <AppTable apps={apps} order={order} />
+                <Pager total={total} />
+              </>
+            );
+          }}
+        </Loaded>
+      </div>
+    </Page>
+  );
+}
+
+/** The counts are the whole cluster's, so they would mislead beside another filter. */
+function StateChoices({ counted }: { counted: boolean }) {
+  const counts = useLive<Overview>("overview").data?.apps;
+  const chosen = useQuery()("state");
+  const choices = STATES.map(([states, text]): Choice => {
+    if (!counts || !counted || !states) return [states, text];
+    const tally = states.split(",").reduce((sum, state) => sum + counts[state as AppState], 0);
+    return [states, text, tally];
+  });
+  if (!choices.some(([states]) => states === chosen)) {
+    choices.push([chosen, chosen.replaceAll(",", ", ")]);
+  }
+  return <Choices label="State" name="state" choices={choices} />;
+}
+
+function QueuePicker() {
+  const chosen = useQuery()("queue");
+  const queues = useLive<Queue[]>("queues").data ?? [];
+  const paths = new Set([...queues.map(({ path }) => path), chosen]);
+  return (
+    <select
+      aria-label="Queue"
+      value={chosen === "root" ? "" : chosen}
+      onChange={(event) => navigate(here({ queue: event.currentTarget.value, page: null }))}
+    >
+      <option value="">All queues</option>
+      {[...paths]
+        .filter((path) => path !== "" && path !== "root")
+        .map((path) => (
+          <option key={path} value={path}>
+            {path.replace(/^root\./, "")}
+          </option>
+        ))}
+    </select>
+  );
+}

@@ -1,0 +1,120 @@
+import type { App } from "../../api/types";
+import { count, percent, size } from "../../lib/format";
+import { share } from "../../lib/resources";
+import { withQuery } from "../../lib/router";
+import { APP_TONES, Badge } from "../../parts/badge";
+import { Icon } from "../../parts/icon";
+import { Command, Empty } from "../../parts/messages";
+import { Meter } from "../../parts/meter";
+import { type Column, type Order, Table } from "../../parts/table";
+import { Ago, Elapsed } from "../../parts/time";
+
+export const ACTIVE = "pending,running,finishing,held";
+
+export const isActive = (app: App) => ACTIVE.split(",").includes(app.state);
+
+export const queuePath = (name: string) => `root.${name}`;
+
+/** A master chooses its own link, so any scheme that could run a script is dropped. */
+export const masterLink = ({ link }: App) => (link && /^https?:\/\//i.test(link) ? link : null);
+
+export function AppProgress({ app }: { app: App }) {
+  const { total, succeeded, failed, running } = app.tasks;
+  if (total === 0) return <Meter label="Progress" parts={[[APP_TONES[app.state], app.progress]]} />;
+  return (
+    <Meter
+      label="Progress"
+      parts={[
+        ["good", share(succeeded, total)],
+        ["bad", share(failed, total)],
+        ["busy", isActive(app) ? share(running, total) : 0],
+      ]}
+    />
+  );
+}
+
+function Name({ app }: { app: App }) {
+  const link = masterLink(app);
+  return (
+    <div class="name">
+      <a data-row href={`/apps/${app.number}`} title={app.name}>
+        {app.name || app.id}
+      </a>
+      {link && (
+        <a href={link} target="_blank" rel="noreferrer" title="The master's own page">
+          <Icon name="outward" />
+        </a>
+      )}
+    </div>
+  );
+}
+
+const COLUMNS: Column<App>[] = [
+  {
+    title: "ID",
+    sort: "id",
+    class: "number faint",
+    cell: (app) => <span title={app.id}>{app.number}</span>,
+  },
+  { title: "Name", sort: "name", class: "grow", cell: (app) => <Name app={app} /> },
+  {
+    title: "User",
+    sort: "user",
+    class: "minor",
+    cell: ({ user }) => <a href={withQuery("/apps", { user })}>{user}</a>,
+  },
+  {
+    title: "Queue",
+    sort: "queue",
+    class: "minor",
+    cell: ({ queue }) => <a href={withQuery("/apps", { queue: queuePath(queue) })}>{queue}</a>,
+  },
+  {
+    title: "State",
+    sort: "state",
+    cell: ({ state }) => <Badge tone={APP_TONES[state]} text={state} />,
+  },
+  {
+    title: "Progress",
+    sort: "progress",
+    cell: (app) => (
+      <div class="gauge">
+        <AppProgress app={app} />
+        <span class="minor">
+          {app.tasks.total > 1
+            ? `${count(app.tasks.succeeded + app.tasks.failed)}/${count(app.tasks.total)}`
+            : percent(app.progress)}
+        </span>
+      </div>
+    ),
+  },
+  { title: "Using", class: "faint spare", cell: (app) => size(app.used) },
+  { title: "Submitted", class: "faint spare", cell: (app) => <Ago time={app.submitted_ms} /> },
+  {
+    title: "Elapsed",
+    sort: "elapsed",
+    class: "number minor",
+    cell: (app) => <Elapsed from={app.submitted_ms} to={app.finished_ms} />,
+  },
+];
+
+export function AppTable({ apps, order }: { apps: App[]; order?: Order }) {
+  return (
+    <Table
+      label="Applications"
+      columns={COLUMNS}
+      rows={apps}
+      rowKey={(app) => app.id}
+      order={order}
+    />
+  );
+}
+
+export function NoApps({ title, queue }: { title: string; queue?: string }) {
+  return (
+    <Empty icon="apps" title={title}>
+      Submit some work, and it appears here at once.
+      <Command text={`heddle run ${queue ? `--queue ${queue} ` : ""}--array 1-20 -- sleep 5`} />
+    </Empty>
+  );
+}

@@ -1,0 +1,66 @@
+import type { ClusterNode } from "../../api/types";
+import { percent, sentence } from "../../lib/format";
+import { colour } from "../../lib/theme";
+import { NODE_TONES } from "../../parts/badge";
+import type { Layout } from "./heat-layout";
+
+const FONT = "Inter, system-ui, sans-serif";
+const HEATS = 6;
+const FIRST_DEEP_HEAT = 4;
+const ON_AMBER = "#2b1c00";
+const DIMMED = 0.18;
+
+/** A running node takes the colour of its load, and any other that of its state. */
+export function paint(
+  canvas: HTMLCanvasElement,
+  layout: Layout,
+  loadOf: (node: ClusterNode) => number,
+  found: Set<ClusterNode>,
+): void {
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = layout.height * devicePixelRatio;
+  const pen = canvas.getContext("2d");
+  if (!pen) return;
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.textBaseline = "top";
+  const heats = Array.from({ length: HEATS }, (_, heat) => colour(`heat-${heat}`));
+  const states = new Map(Object.entries(NODE_TONES).map(([state, tone]) => [state, colour(tone)]));
+  const [ink, inverse] = [colour("ink"), colour("card")];
+  const { width, height } = layout.size;
+
+  pen.font = `500 11px ${FONT}`;
+  pen.fillStyle = colour("faint");
+  for (const { text, x, y, width } of layout.labels) pen.fillText(fit(pen, text, width), x, y + 2);
+
+  for (const { node, x, y } of layout.cells) {
+    const running = node.state === "running";
+    const load = loadOf(node);
+    const heat = Math.ceil(Math.min(1, load) * (HEATS - 1));
+    pen.globalAlpha = found.has(node) ? 1 : DIMMED;
+    pen.fillStyle = (running ? heats[heat] : states.get(node.state)) ?? ink;
+    pen.beginPath();
+    pen.roundRect(x, y, width, height, Math.min(8, Math.floor(height / 5)));
+    pen.fill();
+    if (!layout.named) continue;
+    const inset = height / 5;
+    const pale = running && heat < FIRST_DEEP_HEAT;
+    pen.fillStyle = NODE_TONES[node.state] === "warn" ? ON_AMBER : pale ? ink : inverse;
+    pen.font = `600 12px ${FONT}`;
+    pen.fillText(fit(pen, node.name, width - 2 * inset), x + inset, y + inset);
+    pen.font = `12px ${FONT}`;
+    pen.fillText(
+      running ? percent(load) : sentence(node.state),
+      x + inset,
+      y + height - inset - 11,
+    );
+  }
+}
+
+/** Keeps the end, which is where the names of neighbours differ. */
+function fit(pen: CanvasRenderingContext2D, text: string, width: number): string {
+  let shown = text;
+  for (let cut = 1; cut < text.length && pen.measureText(shown).width > width; ++cut) {
+    shown = `…${text.slice(cut)}`;
+  }
+  return shown;
+}

@@ -1,0 +1,133 @@
+import { useLive } from "../../api/live";
+import { type AppPage, NODE_STATES, type Overview, type Queue } from "../../api/types";
+import { count, plural, sentence, size } from "../../lib/format";
+import { share } from "../../lib/resources";
+import { NODE_TONES } from "../../parts/badge";
+import { Choices } from "../../parts/filters";
+import { Card, Facts, Page, Tile } from "../../parts/layout";
+import { Loaded } from "../../parts/messages";
+import { Meter } from "../../parts/meter";
+import { Elapsed } from "../../parts/time";
+import { ACTIVE, AppTable, NoApps } from "../apps/table";
+import { NoNodes } from "../nodes/table";
+import { QueueSummary } from "../scheduler/tree";
+import { SPANS, Usage, useHistory } from "./usage";
+
+const SHOWN_APPS = 6;
+
+export function OverviewPage() {
+  const live = useLive<Overview>("overview");
+  const history = useHistory();
+  const queues = useLive<Queue[]>("queues");
+  const apps = useLive<AppPage>("apps", { state: ACTIVE, limit: SHOWN_APPS });
+  return (
+    <Page
+      title="Overview"
+      note={live.data && headline(live.data)}
+      actions={<Choices label="Span of the charts" name="span" choices={SPANS} />}
+    >
+      <Loaded live={live}>
+        {(overview) => (
+          <>
+            <Tiles overview={overview} />
+            <div class="columns">
+              <Usage resource="cores" overview={overview} history={history} />
+              <Usage resource="memory_mib" overview={overview} history={history} />
+            </div>
+            <div class="columns">
+              <Card
+                title="Queues"
+                note="against their guarantees"
+                actions={<a href="/scheduler">Scheduler</a>}
+              >
+                <Loaded live={queues}>{(all) => <QueueSummary queues={all} />}</Loaded>
+              </Card>
+              <Cluster overview={overview} />
+            </div>
+            <Card title="Active applications" actions={<a href="/apps">All applications</a>}>
+              <Loaded live={apps}>
+                {(page) =>
+                  page.total > 0 ? <AppTable apps={page.apps} /> : <NoApps title="All is quiet" />
+                }
+              </Loaded>
+            </Card>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function headline({ nodes, containers, waiting_containers }: Overview): string {
+  const unwell = nodes.suspect + nodes.lost + nodes.unhealthy + nodes.quarantined;
+  const work =
+    containers > 0
+      ? `Running ${plural(containers, "container")}`
+      : `Idle, with ${plural(nodes.running, "node")} ready for work`;
+  const backlog = waiting_containers > 0 ? `; ${count(waiting_containers)} waiting for room` : "";
+  const trouble = unwell > 0 ? ` ${plural(unwell, "node")} in trouble.` : "";
+  return `${work}${backlog}.${trouble}`;
+}
+
+function Tiles({ overview }: { overview: Overview }) {
+  const { apps, largest_fit: fit } = overview;
+  const fits = fit.cores > 0 && fit.memory_mib > 0;
+  return (
+    <div class="tiles">
+      <Tile name="Applications running" value={count(apps.running)} href={`/apps?state=${ACTIVE}`}>
+        {count(apps.pending + apps.held)} waiting to start
+      </Tile>
+      <Tile name="Containers waiting" value={count(overview.waiting_containers)} href="/scheduler">
+        {size(overview.waiting) || "No unmet demand"}
+      </Tile>
+      <Tile
+        name="Applications finished"
+        value={count(apps.succeeded + apps.failed + apps.killed)}
+        href="/apps?state=succeeded,failed,killed"
+      >
+        {count(apps.failed)} failed · {count(apps.killed)} killed
+      </Tile>
+      <Tile
+        name="Largest that fits now"
+        value={fits ? size({ cores: fit.cores, memory_mib: fit.memory_mib }) : "Nothing"}
+        href="/nodes"
+      >
+        {fits ? "One container, on one node" : "No node has room for a container"}
+      </Tile>
+    </div>
+  );
+}
+
+function Cluster({ overview }: { overview: Overview }) {
+  const states = NODE_STATES.filter((state) => overview.nodes[state] > 0);
+  const total = states.reduce((sum, state) => sum + overview.nodes[state], 0);
+  return (
+    <Card title="Cluster" note={plural(total, "node")} actions={<a href="/nodes">Nodes</a>}>
+      {total === 0 && <NoNodes />}
+      <div class="padded node-states" hidden={total === 0}>
+        <Meter
+          label="Nodes by state"
+          parts={states.map((state) => [NODE_TONES[state], share(overview.nodes[state], total)])}
+        />
+        <ul class="legend">
+          {states.map((state) => (
+            <li key={state}>
+              <i class={`swatch ${NODE_TONES[state]}`} />
+              <a href={`/nodes?state=${state}`}>
+                <b>{count(overview.nodes[state])}</b> {sentence(state)}
+              </a>
+            </li>
+          ))}
+        </ul>
+      </div>
+      <Facts
+        facts={{
+          Leader: overview.leader,
+          Uptime: <Elapsed from={overview.started_ms} />,
+          Version: overview.version,
+          Epoch: String(overview.epoch),
+        }}
+      />
+    </Card>
+  );
+}

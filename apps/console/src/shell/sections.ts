@@ -1,0 +1,7 @@
+export const SECTIONS = [
+  { path: "/", title: "Overview", icon: "overview", key: "o" },
+  { path: "/apps", title: "Applications", icon: "apps", key: "a" },
+  { path: "/scheduler", title: "Scheduler", icon: "scheduler", key: "s" },
+  { path: "/nodes", title: "Nodes", icon: "nodes", key: "n" },
+  { path: "/tools", title: "Tools", icon: "tools", key: "t" },
+] as const;
