@@ -7,6 +7,7 @@ using Model = import "model.capnp";
 struct Submit {
   key @0 :Text;  # 32 random hex digits. A user's second submit with one key names the first.
   spec @1 :Model.AppSpec;
+  reserved @2 :Model.AppId;  # From `reserveApp`. A second submit with it, too, names the first.
 }
 
 struct WatchApp {
@@ -33,6 +34,11 @@ struct Move {
   queue @1 :Text;
 }
 
+struct Prioritise {
+  app @0 :Model.AppId;
+  priority @1 :Int32;
+}
+
 struct Explanation {
   cause @0 :Text;  # One word, such as "queue_max"; "none" if nothing holds it back.
   text @1 :Text;
@@ -50,6 +56,26 @@ struct QueueReport {
   cluster @8 :Model.Resources;  # All that has this label.
   runningApps @9 :UInt32;
   waitingApps @10 :UInt32;      # Held back by a limit on applications or masters.
+  isParent @11 :Bool;
+  containers @12 :UInt64;
+  waitingContainers @13 :UInt64;
+  preempted @14 :UInt64;        # Containers chosen for that, since the manager started.
+  users @15 :List(User);        # Of a leaf.
+  limits :group {               # As in the configuration's Queue.
+    maxApps @16 :Int64;
+    maxAppsPerUser @17 :Int64;
+    maxRunningApps @18 :Int64;
+    minUserShare @19 :Float64;
+    userLimitFactor @20 :Float64;
+  }
+
+  struct User {
+    name @0 :Text;
+    apps @1 :UInt32;
+    used @2 :Model.Resources;
+    limit @3 :Model.Resources;  # Absent if the queue limits no user.
+    waitingApps @4 :UInt32;     # Of those.
+  }
 }
 
 struct Info {
@@ -59,6 +85,8 @@ struct Info {
   unfinishedApps @3 :UInt32;
   storeError @4 :Text;  # Why no new work is taken, if none is.
   leader @5 :Text;      # Where the manager that answers listens.
+  httpUrl @6 :Text;     # Empty if it serves none.
+  authority @7 :Data;   # As in Credential.
 }
 
 enum Stream {

@@ -28,6 +28,15 @@ struct Config {
   node @14 :NodeSettings;
   etcd @15 :EtcdSettings;
   credentialMs @16 :UInt64 = 7776000000;  # How long a credential or certificate lasts unrenewed.
+  http @17 :HttpSettings;
+}
+
+struct HttpSettings {
+  off @0 :Bool;
+  listen @1 :Text;    # Empty: loopback, on the last port, the usual one or any that is free.
+  url @2 :Text;       # By which browsers reach it, if not by `listen`.
+  certFile @3 :Text;  # Empty: one from the cluster's own CA.
+  keyFile @4 :Text;
 }
 
 struct EtcdSettings {

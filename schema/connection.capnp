@@ -13,6 +13,7 @@ struct Hello {
   version @0 :UInt32;
   token @1 :Token;  # Needed over TCP. On the Unix socket the kernel names the peer.
   bulk @2 :Bool;    # For logs and inputs, which stay away from the actors.
+  onBehalfOf @3 :Text;  # The address of the HTTP client for which a manager's own account speaks.
 }
 
 enum Role {
@@ -36,6 +37,16 @@ struct Identity {
   expiresAt @6 :UInt64;             # Zero: never.
   remote @7 :Bool;                  # An admin's word named this user, not a manager's kernel.
   origin @8 :Text;                  # Where its connection came from. The gate sets it.
+  use @9 :Use;
+  readOnly @10 :Bool;               # It may see what every user may, and change nothing.
+  adminByName @11 :Bool;            # An admin only for as long as the configuration says so.
+
+  enum Use {
+    plain @0;
+    bearer @1;   # From `heddle token`.
+    link @2;     # From `heddle ui`. It is good for one thing: being exchanged, once, for a session.
+    session @3;
+  }
 }
 
 struct Token {
@@ -60,12 +71,22 @@ struct CredentialListing {
   issuedAt @3 :UInt64;
   request @4 :Text;  # A digest of the key of the request that made it.
   joined @5 :Bool;   # A node that came by a join token.
+  parent @6 :Text;   # The serial of the credential that it was made with, and ends with.
 }
 
 struct IssueCredential {
   holder @0 :Identity;    # A user or a joiner.
   lifetimeMs @1 :UInt64;  # Zero: for as long as it is used.
   key @2 :Text;           # Random. A second request with it names the first.
+}
+
+struct IssueToken {
+  # For the caller's own use.
+
+  use @0 :Identity.Use;
+  readOnly @1 :Bool;
+  lifetimeMs @2 :UInt64;  # Of a bearer token.
+  key @3 :Text;           # Likewise.
 }
 
 struct JoinNode {

@@ -1,7 +1,7 @@
 capnp_tool = find_program('capnp')
 schema_headers = []
 schema_sources = []
-foreach name : ['model', 'config', 'connection', 'client', 'master', 'node', 'scheduler', 'store', 'message']
+foreach name : ['model', 'config', 'connection', 'client', 'overview', 'master', 'node', 'scheduler', 'store', 'message']
   generated = custom_target(
     name + '.capnp',
     input: name + '.capnp',

@@ -6,6 +6,7 @@ using Model = import "model.capnp";
 using Config = import "config.capnp";
 using Connection = import "connection.capnp";
 using Client = import "client.capnp";
+using Overview = import "overview.capnp";
 using Master = import "master.capnp";
 using Node = import "node.capnp";
 using Scheduler = import "scheduler.capnp";
@@ -13,6 +14,13 @@ using Store = import "store.capnp";
 
 struct Message {
   call @0 :UInt32;  # Chosen by whoever makes a request, and echoed by its answer.
+  refusal @118 :Refusal;  # With `refused`.
+
+  enum Refusal {
+    invalid @0;
+    notFound @1;
+    forbidden @2;
+  }
 
   union {
     # Any peer.
@@ -64,6 +72,16 @@ struct Message {
     listCredentials @101 :Text;  # After this serial.
     revoke @102 :Connection.Revoke;
     credentials @103 :List(Connection.CredentialListing);
+    issueToken @107 :Connection.IssueToken;  # Answered by `credential`.
+    prioritise @108 :Client.Prioritise;      # Answered by `app`.
+    reserveApp @109 :Void;
+    reservedApp @110 :Model.AppId;
+    findApps @111 :Overview.FindApps;
+    foundApps @112 :Overview.FoundApps;
+    getOverview @113 :Void;
+    overview @114 :Overview.Overview;
+    getConfig @115 :Void;
+    config @116 :Config.Config;
 
     # The manager to the rest of its process.
     credentialAdded @104 :Text;
@@ -89,6 +107,7 @@ struct Message {
     release @42 :Model.ContainerId;
     avoid @43 :List(Text);  # Nodes and racks, in place of the last list.
     progress @44 :Float32;
+    contact @117 :Model.Contact;
     finish @45 :Model.Outcome;
     recordTask @46 :Model.Task;  # Batch only. Stored before any launch that follows it.
     yield @47 :Master.Warning;   # Batch only: sends SIGTERM to a task that is being preempted.

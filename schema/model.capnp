@@ -191,6 +191,8 @@ struct AppSpec {
   after @11 :List(AppId);   # It starts once these have succeeded, and fails if one does not.
   files @12 :List(ShippedFile);  # For each of its containers.
   remote @13 :Bool;              # As in its submitter's Identity. The manager sets it.
+  type @14 :Text;                # The framework's name, such as "SPARK".
+  tags @15 :List(Text);
 }
 
 struct Wishes {
@@ -247,6 +249,22 @@ struct Outcome {
   exitCode @1 :Int32;
   diagnostics @2 :Text;
   culprit @3 :ContainerId;  # The first task to fail.
+  reported @4 :Bool;        # It is its master's own verdict.
+}
+
+struct Contact {
+  # Where a master can be reached.
+
+  host @0 :Text;
+  port @1 :UInt16;
+  link @2 :Text;  # To its own UI. The manager drops one that is not http or https.
+}
+
+struct Consumption {
+  # Containers' sizes times how long they have run.
+
+  coreSeconds @0 :Float64;
+  mibSeconds @1 :Float64;
 }
 
 struct AppReport {
@@ -272,6 +290,15 @@ struct AppReport {
     retries @18 :UInt32;
   }
   warning @19 :Text;           # Of a container that cannot be killed.
+  type @20 :Text;
+  tags @21 :List(Text);
+  priority @22 :Int32;
+  contact @23 :Contact;        # Of the latest attempt's master, if it gave one.
+  startedAt @24 :UInt64;       # When it first ran.
+  used @25 :Resources;
+  consumed @26 :Consumption;
+  preempted @27 :UInt64;       # Containers.
+  label @28 :Text;             # Of the nodes for its tasks, or for its managed master.
 }
 
 enum TaskState {

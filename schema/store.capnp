@@ -18,7 +18,14 @@ struct Record {
     reload @7 :Reload;
     credential @8 :Connection.CredentialListing;
     mark @9 :Text;
+    reservedId @10 :ReservedId;
   }
+}
+
+struct ReservedId {
+  number @0 :UInt32;
+  user @1 :Text;
+  at @2 :UInt64;
 }
 
 struct Reload {
@@ -45,6 +52,7 @@ struct AppRecord {
   firstFailure @4 :Model.Outcome;  # Of a batch's tasks.
   submittedIn @5 :UInt64;          # The cluster time in its first id; a restore gives it another.
   awaited @6 :List(UInt32);        # Applications that must still succeed before it starts.
+  consumedByEnded @7 :Model.Consumption;
 }
 
 struct Entry {

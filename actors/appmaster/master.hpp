@@ -79,6 +79,8 @@ public:
   virtual void release(const Container& container) = 0;
   virtual void send(const Container& container, std::string_view message) = 0;
   virtual void setProgress(float fraction) = 0;
+  // The http or https address of the master's own UI, for the console to link to.
+  virtual void setLink(const std::string& url) = 0;
 
   // Ends the application, and stops what it still runs. Zero is success.
   virtual void finish(int exitCode, const std::string& diagnostics) = 0;

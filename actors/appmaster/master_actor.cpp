@@ -79,6 +79,11 @@ void MasterActor::setProgress(float fraction) {
   progressChanged_ = true;
 }
 
+void MasterActor::setLink(const std::string& url) {
+  link_ = url;
+  tell([&](Draft out) { out.initContact().setLink(link_); });
+}
+
 void MasterActor::finish(int exitCode, const std::string& diagnostics) {
   exitCode_ = finishing() ? exitCode_ : exitCode;
   MasterSession::finish(exitCode == 0, exitCode, diagnostics);
@@ -129,6 +134,9 @@ void MasterActor::beforeSending() {
 void MasterActor::onRegistered(uint32_t attempt) {
   attempt_ = attempt;
   avoid(avoided_);
+  if (!link_.empty()) {
+    setLink(link_);
+  }
   tasks_.markAllChanged();
   progressChanged_ = true;
   for (const auto& [id, container] : containers_) {

@@ -20,6 +20,7 @@ private:
   void release(const Container& container) override;
   void send(const Container& container, std::string_view message) override;
   void setProgress(float fraction) override;
+  void setLink(const std::string& url) override;
   void finish(int exitCode, const std::string& diagnostics) override;
   [[nodiscard]] AppId id() const override { return appId(); }
   [[nodiscard]] uint32_t attempt() const override { return attempt_; }
@@ -68,6 +69,7 @@ private:
   std::map<std::string, NodeInfo> nodes_;
   Resources headroom_;
   float progress_ = 0;
+  std::string link_;
   bool progressChanged_ = false;
   int exitCode_ = 1;
   bool shutdownRequested_ = false;

@@ -84,6 +84,12 @@ void checkShape(wire::AppSpec::Reader spec) {
   if (spec.getName().size() > limits::kNameBytes) {
     throw Error("the name is longer than {} bytes; choose a shorter one", limits::kNameBytes);
   }
+  const auto tags = strings(spec.getTags());
+  if (tags.size() > limits::kTags || spec.getType().size() > limits::kNameBytes ||
+      std::ranges::any_of(tags, [](const auto& tag) { return tag.size() > limits::kNameBytes; })) {
+    throw Error("an application has one type and at most {} tags, of up to {} bytes each",
+                limits::kTags, limits::kNameBytes);
+  }
   if (spec.getMaxAttempts() == 0 || spec.getMaxAttempts() > limits::kAttempts) {
     throw Error("an application has from 1 to {} attempts", limits::kAttempts);
   }
@@ -323,6 +329,20 @@ Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Rea
     out.setForMaster(false);
     out.setTimeLimitMs(std::min(ask.getTimeLimitMs(), limits::kTimeLimitMs));
     size.write(out.initSize());
+  });
+}
+
+Owned<wire::Contact> admitContact(wire::Contact::Reader contact) {
+  const auto link = view(contact.getLink());
+  const std::string scheme = schemeOf(link);
+  return Owned<wire::Contact>::build([&](auto out) {
+    if (contact.getHost().size() <= limits::kLinkBytes) {
+      out.setHost(contact.getHost());
+      out.setPort(contact.getPort());
+    }
+    if ((scheme == "http" || scheme == "https") && link.size() <= limits::kLinkBytes) {
+      out.setLink(contact.getLink());
+    }
   });
 }
 

@@ -14,4 +14,7 @@ void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec, const 
 // Checks a master's own ask, and rounds its size.
 Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Reader ask);
 
+// Without whatever is too long, and without a link that a browser should not follow.
+Owned<wire::Contact> admitContact(wire::Contact::Reader contact);
+
 }  // namespace heddle::manager

@@ -58,7 +58,17 @@ App App::from(wire::AppRecord::Reader record) {
   app.queue = str(report.getQueue());
   app.kind = report.getKind();
   app.state = report.getState();
+  app.type = str(report.getType());
+  app.label = str(report.getLabel());
+  app.tags = strings(report.getTags());
+  app.priority = report.getPriority();
+  if (report.hasContact()) {
+    app.contact = Owned<wire::Contact>(report.getContact());
+  }
+  app.preempted = report.getPreempted();
+  app.footprint.loadEnded(record.getConsumedByEnded());
   app.submittedAt = report.getSubmittedAt();
+  app.startedAt = report.getStartedAt();
   app.finishedAt = report.getFinishedAt();
   app.progress = report.getProgress();
   if (report.hasOutcome()) {
@@ -84,8 +94,20 @@ App App::from(wire::AppRecord::Reader record) {
   return app;
 }
 
-void App::write(wire::AppRecord::Builder out) const {
-  write(out.initReport());
+void App::startWork(uint64_t now) {
+  advance(kAppTransitions, state, AppEvent::kWorkStarted);
+  startedAt = startedAt == 0 ? now : startedAt;
+}
+
+float App::fractionDone() const {
+  return kind == MasterKind::BATCH
+             ? static_cast<float>(tasks.results()) / static_cast<float>(tasks.total)
+             : progress;
+}
+
+void App::write(wire::AppRecord::Builder out, uint64_t now) const {
+  write(out.initReport(), now);
+  footprint.writeEnded(out.initConsumedByEnded());
   out.setSubmittedIn(submittedIn);
   out.setSubmitKey(submitKey);
   const std::vector<uint32_t> numbers(awaited.begin(), awaited.end());
@@ -97,14 +119,24 @@ void App::write(wire::AppRecord::Builder out) const {
   }
 }
 
-void App::write(wire::AppReport::Builder out) const {
+void App::write(wire::AppReport::Builder out, uint64_t now) const {
   id.write(out.initId());
   out.setName(name);
   out.setUser(user);
   out.setQueue(queue);
   out.setKind(kind);
   out.setState(state);
+  out.setType(type);
+  out.setLabel(label);
+  copyInto(out.initTags(tags.size()), tags);
+  out.setPriority(priority);
+  if (contact) {
+    out.setContact(*contact);
+  }
+  out.setPreempted(preempted);
+  footprint.write(out, now);
   out.setSubmittedAt(submittedAt);
+  out.setStartedAt(startedAt);
   out.setFinishedAt(finishedAt);
   if (outcome) {
     out.setOutcome(*outcome);
@@ -113,9 +145,7 @@ void App::write(wire::AppReport::Builder out) const {
   for (unsigned index = 0; index < attempts.size(); ++index) {
     writeAttempt(attempts[index], list[index]);
   }
-  out.setProgress(kind == MasterKind::BATCH
-                      ? static_cast<float>(tasks.results()) / static_cast<float>(tasks.total)
-                      : progress);
+  out.setProgress(fractionDone());
   out.setContainers(containers.size());
   out.setVersion(version);
   if (!stuck.empty()) {

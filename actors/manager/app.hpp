@@ -6,6 +6,7 @@
 
 #include <absl/container/btree_set.h>
 
+#include "actors/manager/footprint.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/message.hpp"
@@ -94,12 +95,20 @@ struct App {
   std::string queue;
   MasterKind kind = MasterKind::BATCH;
   AppState state = AppState::PENDING;
+  std::string type;
+  std::string label;
+  std::vector<std::string> tags;
+  int32_t priority = 0;
+  Owned<wire::Contact> contact;
   uint64_t submittedAt = 0;
+  uint64_t startedAt = 0;
   uint64_t finishedAt = 0;
   Outcome outcome;
   std::deque<Attempt> attempts;  // Never empty.
   uint32_t failedAttempts = 0;
   uint64_t containersEnded = 0;
+  uint64_t preempted = 0;
+  Footprint footprint;
   std::set<uint32_t> awaited;  // Applications that must succeed before it starts.
   Tasks tasks;
   Owned<wire::AppSpec> spec;  // Dropped at the end, with any secrets in its environment.
@@ -115,8 +124,10 @@ struct App {
   int64_t finishingTicks = 0;
 
   static App from(wire::AppRecord::Reader record);
-  void write(wire::AppRecord::Builder out) const;
-  void write(wire::AppReport::Builder out) const;
+  void write(wire::AppRecord::Builder out, uint64_t now) const;
+  void write(wire::AppReport::Builder out, uint64_t now) const;
+  void startWork(uint64_t now);
+  [[nodiscard]] float fractionDone() const;
 
   Attempt& attempt() { return attempts.back(); }
   [[nodiscard]] const Attempt& attempt() const { return attempts.back(); }

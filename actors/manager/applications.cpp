@@ -69,6 +69,10 @@ App& Applications::submit(Who who, wire::Submit::Reader request) {
   if (App* earlier = history_.findSubmission(user, key)) {
     return *earlier;
   }
+  const AppId reserved = AppId::from(request.getReserved());
+  if (App* earlier = cluster_.findApp(reserved); earlier != nullptr && earlier->user == user) {
+    return *earlier;
+  }
   if (!cluster_.writeError.empty()) {
     throw Error("not submitted: {}", cluster_.writeError);
   }
@@ -78,14 +82,21 @@ App& Applications::submit(Who who, wire::Submit::Reader request) {
   const auto spec = admit(cluster_, who, request.getSpec());
   auto awaited = unfinishedAmong(spec->getAfter());
 
-  App& app = cluster_.apps[++cluster_.lastApp];
-  app.id = {cluster_.clusterTime, cluster_.lastApp};
+  const uint32_t number =
+      request.hasReserved() ? reservedIds_.take(reserved, user) : ++cluster_.lastApp;
+  ++cluster_.totals.appsSubmitted;
+  App& app = cluster_.apps[number];
+  app.id = {cluster_.clusterTime, number};
   app.submittedIn = cluster_.clusterTime;
   app.submitKey = key;
   app.name = str(spec->getName());
   app.user = user;
   app.queue = str(spec->getQueue());
   app.kind = static_cast<MasterKind>(spec->getMaster().which());
+  app.type = str(spec->getType());
+  app.label = str(spec->getWishes().getLabel());
+  app.tags = strings(spec->getTags());
+  app.priority = spec->getPriority();
   app.submittedAt = cluster_.context.now();
   app.spec = spec;
   app.awaited = std::move(awaited);
@@ -163,6 +174,15 @@ void Applications::move(App& app, const std::string& queue) {
   });
 }
 
+void Applications::prioritise(App& app, int32_t priority) {
+  app.priority = priority;
+  cluster_.save(app);
+  cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
+    app.id.write(out.initPrioritise().initApp());
+    out.getPrioritise().setPriority(priority);
+  });
+}
+
 void Applications::release(App& app) {
   if (advance(kAppTransitions, app.state, AppEvent::kReleased)) {
     startAttempt(app);
@@ -178,6 +198,7 @@ void Applications::startAttempt(App& app) {
     app.attempts.pop_front();
   }
   app.silentTicks = 0;
+  app.contact = {};
   cluster_.save(app);
   summonMaster(app);
 }
@@ -193,6 +214,7 @@ void Applications::summonMaster(App& app) {
     app.id.write(admitted.initApp());
     admitted.setAttempt(attempt.number);
     admitted.setQueue(app.queue);
+    admitted.setPriority(app.priority);
     admitted.setStarted(app.state != AppState::PENDING || attempt.master);
   });
   if (app.kind == MasterKind::BATCH) {
@@ -226,14 +248,13 @@ void Applications::startMaster(App& app, wire::Container::Reader container) {
 
 void Applications::finish(App& app, wire::Outcome::Reader reported) {
   const bool succeeded = reported.getState() == AppState::SUCCEEDED;
-  if (app.kind == MasterKind::BATCH && succeeded) {
-    decide(app, outcomeOfBatch(app.tasks));
-  } else {
-    const int code = reported.getExitCode();
-    decide(app, outcome(succeeded ? AppState::SUCCEEDED : AppState::FAILED,
-                        succeeded ? 0 : (code > 0 && code < 256 ? code : 1),
-                        str(reported.getDiagnostics())));
-  }
+  const int code = reported.getExitCode();
+  const Outcome verdict = app.kind == MasterKind::BATCH && succeeded
+                              ? outcomeOfBatch(app.tasks)
+                              : outcome(succeeded ? AppState::SUCCEEDED : AppState::FAILED,
+                                        succeeded ? 0 : (code > 0 && code < 256 ? code : 1),
+                                        str(reported.getDiagnostics()));
+  decide(app, verdict.with([](auto out) { out.setReported(true); }));
   if (app.kind == MasterKind::MANAGED) {
     // Its attempt ends with its process, which may still be writing output.
     cluster_.exchange.send(app.master, [](Draft out) { out.setDismissed(""); });
@@ -308,7 +329,7 @@ void Applications::recordTask(App& app, wire::Task::Reader task) {
   const uint32_t index = task.getIndex();
   cluster_.save(app);
   if (task.getState() == TaskState::PENDING || task.getState() == TaskState::RUNNING) {
-    advance(kAppTransitions, app.state, AppEvent::kWorkStarted);
+    app.startWork(cluster_.context.now());
     cluster_.journal.put(keys::openTask(app.id.number, index),
                          [&](auto out) { out.setTask(task); });
     app.tasks.setOpen(task);
@@ -385,6 +406,7 @@ void Applications::concludeIfDrained(App& app) {
   cluster_.appCounts.add(app.queue, app.user, -1);
   justFinished_.emplace_back(app.id.number, app.state);
   history_.addFinished(app);
+  cluster_.totals.appsFinished.add(app.state);
   cluster_.log(Level::kInfo, "{} {}", app.id.text(), nameOf(app.state));
 }
 
@@ -393,6 +415,7 @@ void Applications::tick() {
     watchMaster(cluster_.apps.at(number));
   }
   history_.prune();
+  reservedIds_.expire();
 }
 
 void Applications::watchMaster(App& app) {

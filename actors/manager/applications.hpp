@@ -2,6 +2,7 @@
 
 #include "actors/manager/containers.hpp"
 #include "actors/manager/history.hpp"
+#include "actors/manager/reserved_ids.hpp"
 
 namespace heddle::manager {
 
@@ -13,13 +14,15 @@ void describeAttempt(wire::AppSpec::Reader spec, const std::string& user,
 class Applications {
 public:
   Applications(Cluster& cluster, Containers& containers)
-      : cluster_(cluster), containers_(containers), history_(cluster) {}
+      : cluster_(cluster), containers_(containers), history_(cluster), reservedIds_(cluster) {}
 
   // Takes up the unfinished applications that the store held.
   void resume();
 
+  AppId reserve(const std::string& user) { return reservedIds_.reserve(user); }
   App& submit(Who who, wire::Submit::Reader request);
   void move(App& app, const std::string& queue);
+  void prioritise(App& app, int32_t priority);
   void release(App& app);
 
   // Fixes how the application ends. It is finished once its master and containers are gone.
@@ -36,7 +39,7 @@ public:
   // Starts, or fails, the applications that were waiting for those which have just finished.
   void passOnOutcomes();
 
-  [[nodiscard]] size_t unfinished() const { return unfinished_.size(); }
+  [[nodiscard]] const std::set<uint32_t>& unfinished() const { return unfinished_; }
 
 private:
   [[nodiscard]] std::set<uint32_t> unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const;
@@ -50,6 +53,7 @@ private:
   Cluster& cluster_;
   Containers& containers_;
   History history_;
+  ReservedIds reservedIds_;
   std::set<uint32_t> unfinished_;
   std::multimap<uint32_t, uint32_t> dependants_;  // By the application that they wait for.
   std::vector<std::pair<uint32_t, AppState>> justFinished_;

@@ -1,4 +1,4 @@
-// The part of ClientDesk that serves admins alone: nodes' standing, and credentials.
+// The part of ClientDesk that concerns credentials, and what only admins may do.
 #include "actors/manager/client_desk.hpp"
 #include "actors/model/error.hpp"
 
@@ -42,18 +42,36 @@ bool ClientDesk::administer(Caller caller, Who who, Received request) {
       return true;
     case wire::Message::ENROL_NODE:
       permit();
+      Credentials::requirePlain(who);
       answer(caller, credentials_.enrol(who, str(request.getEnrolNode())));
       return true;
     case wire::Message::ISSUE_CREDENTIAL:
       permit();
+      Credentials::requirePlain(who);
       answer(caller, credentials_.issue(who, request.getIssueCredential()));
-      return true;
-    case wire::Message::REVOKE:
-      permit();
-      revoke(caller, who, request.getRevoke());
       return true;
     default: return false;
   }
+}
+
+bool ClientDesk::manageTokens(Caller caller, Who who, Received request) {
+  if (request.isIssueToken()) {
+    requireWritable();
+    answer(caller, credentials_.issueToken(who, request.getIssueToken()));
+    return true;
+  }
+  if (who.getUse() == wire::Identity::Use::LINK) {
+    throw Forbidden("a login link is good only for logging in; open it in a browser");
+  }
+  if (request.isRevoke()) {
+    requireFullAccess(who);
+    if (!credentials_.isOwnToken(who, request.getRevoke())) {
+      requireAdmin(who);
+    }
+    requireWritable();
+    revoke(caller, who, request.getRevoke());
+  }
+  return request.isRevoke();
 }
 
 void ClientDesk::drain(Caller caller, Who who, wire::DrainNode::Reader request) {
@@ -86,8 +104,17 @@ void ClientDesk::revoke(Caller caller, Who who, wire::Revoke::Reader request) {
 }
 
 void ClientDesk::requireAdmin(Who who) {
+  requireFullAccess(who);
   if (!who.getAdmin()) {
-    throw Error("only an admin may do that, and {} is not one", view(who.getName()));
+    throw Forbidden("only an admin may do that, and {} is not one", view(who.getName()));
+  }
+}
+
+void ClientDesk::requireFullAccess(Who who) {
+  if (who.getReadOnly()) {
+    throw Forbidden(
+        "read-only access shows only what every user may see; use a token from 'heddle token', or "
+        "the console from 'heddle ui'");
   }
 }
 

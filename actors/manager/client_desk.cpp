@@ -1,5 +1,6 @@
 #include "actors/manager/client_desk.hpp"
 
+#include "actors/manager/app_search.hpp"
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
@@ -19,10 +20,10 @@ std::vector<Owned<Wire>> page(Iterator row, Iterator end, const Describe& descri
   return items;
 }
 
-template <class Wire, class Table, class Key>
-std::vector<Owned<Wire>> pageAfter(const Table& table, const Key& after) {
-  return page<Wire>(table.upper_bound(after), table.end(), [](const auto& row) {
-    return Owned<Wire>::build([&](auto out) { row.second.write(out); });
+template <class Wire, class Table, class Key, class... Extra>
+std::vector<Owned<Wire>> pageAfter(const Table& table, const Key& after, Extra... extra) {
+  return page<Wire>(table.upper_bound(after), table.end(), [&](const auto& row) {
+    return Owned<Wire>::build([&](auto out) { row.second.write(out, extra...); });
   });
 }
 
@@ -67,12 +68,14 @@ bool ClientDesk::receive(Address from, wire::Identity::Reader who, Received mess
   }
   const Caller caller{from, message.getCall()};
   try {
-    return who.getRole() == wire::Role::JOINER
-               ? join(caller, who, message)
-               : query(caller, who, message) || command(caller, who, message);
+    if (who.getRole() == wire::Role::JOINER) {
+      return join(caller, who, message);
+    }
+    return manageTokens(caller, who, message) || query(caller, who, message) ||
+           command(caller, who, message);
   } catch (const Error& error) {
     cluster_.audit(who, "refuse", kindOf(message), error.what());
-    cluster_.exchange.send(from, refusal(caller.call, clipped(error.what())));
+    cluster_.exchange.send(from, refusal(caller.call, error));
     return true;
   }
 }
@@ -81,6 +84,15 @@ bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received reque
   switch (request.which()) {
     case wire::Message::GET_INFO: describeCluster(caller); return true;
     case wire::Message::LIST_APPS: listApps(caller, request.getListApps()); return true;
+    case wire::Message::FIND_APPS:
+      answer(caller,
+             [&](Draft out) { findApps(cluster_, request.getFindApps(), out.initFoundApps()); });
+      return true;
+    case wire::Message::GET_OVERVIEW: giveOverview(caller); return true;
+    case wire::Message::GET_CONFIG:
+      requireAdmin(who);
+      answer(caller, [&](Draft out) { out.setConfig(*cluster_.config); });
+      return true;
     case wire::Message::LIST_NODES: listNodes(caller, view(request.getListNodes())); return true;
     case wire::Message::LIST_TASKS:
       listTasks(caller, lookUpOwn(request.getListTasks().getApp(), who), request.getListTasks());
@@ -122,7 +134,17 @@ bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received reque
 }
 
 bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received request) {
+  if (!request.isHeartbeat()) {
+    requireFullAccess(who);
+  }
   switch (request.which()) {
+    case wire::Message::PRIORITISE: prioritise(caller, who, request.getPrioritise()); return true;
+    case wire::Message::RESERVE_APP: {
+      requireWritable();
+      const AppId id = applications_.reserve(str(who.getName()));
+      answer(caller, [&](Draft out) { id.write(out.initReservedApp()); });
+      return true;
+    }
     case wire::Message::SUBMIT: submit(caller, who, request.getSubmit()); return true;
     case wire::Message::MOVE: move(caller, who, request.getMove()); return true;
     case wire::Message::KILL: {
@@ -135,7 +157,7 @@ bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received req
       return true;
     }
     case wire::Message::RENEW_CREDENTIAL:
-      if (!who.hasSerial()) {
+      if (!who.hasSerial() || who.getUse() != wire::Identity::Use::PLAIN) {
         throw Error("only a credential from 'heddle admin issue' can be renewed");
       }
       answer(caller, credentials_.renew(who));
@@ -156,8 +178,9 @@ bool ClientDesk::join(Caller caller, Who who, Received request) {
 
 App& ClientDesk::lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who) {
   App& app = lookUp(id);
+  requireFullAccess(who);
   if (!who.getAdmin() && view(who.getName()) != app.user) {
-    throw Error("{} belongs to {}; ask them or an admin", app.id.text(), app.user);
+    throw Forbidden("{} belongs to {}; ask them or an admin", app.id.text(), app.user);
   }
   return app;
 }
@@ -174,10 +197,10 @@ void ClientDesk::requireWritable() const {
 }
 
 void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request) {
-  const uint32_t lastApp = cluster_.lastApp;
+  const uint64_t before = cluster_.totals.appsSubmitted;
   const App& app = applications_.submit(who, request);
   answer(caller, app);
-  if (cluster_.lastApp != lastApp) {
+  if (cluster_.totals.appsSubmitted != before) {
     cluster_.audit(who, "submit", app.id.text(),
                    fmt::format("'{}' in queue {}", app.name, app.queue));
     cluster_.journal.ifCommitFails([this, caller](const std::string& error) {
@@ -193,13 +216,15 @@ void ClientDesk::describeCluster(Caller caller) {
     info.setLeader(cluster_.settings.listening);
     info.setClusterTime(cluster_.clusterTime);
     info.setEpoch(cluster_.epoch);
-    info.setUnfinishedApps(applications_.unfinished());
+    info.setUnfinishedApps(applications_.unfinished().size());
+    info.setHttpUrl(cluster_.settings.httpUrl);
+    info.setAuthority(asData(cluster_.settings.authority));
     info.setStoreError(cluster_.writeError);
   });
 }
 
 void ClientDesk::listApps(Caller caller, uint32_t after) {
-  const auto apps = pageAfter<wire::AppReport>(cluster_.apps, after);
+  const auto apps = pageAfter<wire::AppReport>(cluster_.apps, after, cluster_.context.now());
   answer(caller, [&](Draft out) { copyInto(out.initApps(apps.size()), apps); });
 }
 
@@ -307,7 +332,7 @@ void ClientDesk::answer(Caller caller, const std::function<void(Draft)>& fill) {
 }
 
 void ClientDesk::answer(Caller caller, const App& app) {
-  answer(caller, [&](Draft out) { app.write(out.initApp()); });
+  answer(caller, [&](Draft out) { app.write(out.initApp(), cluster_.context.now()); });
 }
 
 void ClientDesk::answer(Caller caller, const Node& node) {

@@ -50,7 +50,9 @@ private:
 
   bool administer(Caller caller, Who who, Received request);
   bool join(Caller caller, Who who, Received request);
+  bool manageTokens(Caller caller, Who who, Received request);
   static void requireAdmin(Who who);
+  static void requireFullAccess(Who who);
   App& lookUp(wire::AppId::Reader id) { return cluster_.lookUp(AppId::from(id)); }
   App& lookUpOwn(wire::AppId::Reader id, Who who);
   App& lookUpManaged(wire::AppId::Reader id, Who who);  // Its queue's admins may, too.
@@ -58,11 +60,13 @@ private:
 
   void submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request);
   void move(Caller caller, Who who, wire::Move::Reader request);
+  void prioritise(Caller caller, Who who, wire::Prioritise::Reader request);
   void reload(Caller caller, wire::Config::Reader config);
   void drain(Caller caller, Who who, wire::DrainNode::Reader request);
   void retire(std::string_view name);
   void revoke(Caller caller, Who who, wire::Revoke::Reader request);
   void explain(Caller caller, const App& app);
+  void giveOverview(Caller caller);
   void dryRun(Caller caller, Who who, wire::AppSpec::Reader spec);
   void askScheduler(Caller caller, const std::function<void(Draft)>& fill);
   void beginWaiting(Caller caller);

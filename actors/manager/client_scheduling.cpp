@@ -29,11 +29,25 @@ void ClientDesk::move(Caller caller, Who who, wire::Move::Reader request) {
   answer(caller, app);
 }
 
+void ClientDesk::prioritise(Caller caller, Who who, wire::Prioritise::Reader request) {
+  App& app = lookUpManaged(request.getApp(), who);
+  requireWritable();
+  if (request.getPriority() != app.priority) {
+    if (app.outcome) {
+      throw Error("application {} has ended, so its priority cannot be changed", app.id.number);
+    }
+    cluster_.audit(who, "prioritise", app.id.text(),
+                   fmt::format("from {} to {}", app.priority, request.getPriority()));
+    applications_.prioritise(app, request.getPriority());
+  }
+  answer(caller, app);
+}
+
 void ClientDesk::reload(Caller caller, wire::Config::Reader config) {
   if (needsRestart(config, *cluster_.settings.config)) {
     throw Error(
-        "nothing was changed: store, [etcd], [node], manager.listen and manager.advertise are read "
-        "only at a start; restart the daemons with this file");
+        "nothing was changed: store, [etcd], [http], [node], manager.listen and manager.advertise "
+        "are read only at a start; restart the daemons with this file");
   }
   Policy policy(config.getPolicy());
   policy.requireSound();
@@ -81,6 +95,38 @@ void ClientDesk::explain(Caller caller, const App& app) {
   } else {
     askScheduler(caller, [&](Draft out) { app.id.write(out.initWhy()); });
   }
+}
+
+void ClientDesk::giveOverview(Caller caller) {
+  const Totals& totals = cluster_.totals;
+  CountsBy<NodeState> nodes;
+  Resources capacity;
+  Resources used;
+  for (const auto& [name, node] : cluster_.nodes) {
+    nodes.add(node.standing());
+    used += node.used;
+    if (!node.gone()) {
+      capacity += Resources::from(node.spec->getCapacity());
+    }
+  }
+  CountsBy<AppState> apps = totals.appsInHistory;
+  for (const uint32_t number : applications_.unfinished()) {
+    apps.add(cluster_.apps.at(number).state);
+  }
+  askScheduler(caller, [&](Draft draft) {
+    auto out = draft.initOverview();
+    out.setStartedAt(totals.startedAt);
+    capacity.write(out.initCapacity());
+    used.write(out.initUsed());
+    out.setContainers(containers_.size());
+    out.setNodes(nodes.all());
+    out.setApps(apps.all());
+    out.setAppsSubmitted(totals.appsSubmitted);
+    out.setAppsFinished(totals.appsFinished.all());
+    out.setContainersEnded(totals.containersEnded.all());
+    cluster_.journal.commits().write(out.initCommits());
+    copyInto(out.initPreemptions(totals.preemptions.size()), totals.preemptions);
+  });
 }
 
 void ClientDesk::dryRun(Caller caller, Who who, wire::AppSpec::Reader spec) {

@@ -23,7 +23,8 @@ Cluster::Cluster(Context& actorContext, Exchange& actorExchange, Settings manage
       writeError(snapshot.writeError),
       journal(actorContext, snapshot.epoch),
       config(configInForce(settings, snapshot)),
-      policy(config->getPolicy()) {
+      policy(config->getPolicy()),
+      totals{.startedAt = actorContext.now()} {
   App* latest = nullptr;
   for (const Record& record : snapshot.records) {
     load(*record, latest);
@@ -50,6 +51,8 @@ void Cluster::load(wire::Record::Reader record, App*& latest) {
   } else if (record.isCredential()) {
     credentials.emplace(str(record.getCredential().getHolder().getSerial()),
                         Listing(record.getCredential()));
+  } else if (record.isReservedId()) {
+    reservedIds.emplace(record.getReservedId().getNumber(), record.getReservedId());
   } else if (record.isApp()) {
     App app = App::from(record.getApp());
     app.version = uint64_t{epoch} << ContainerId::kSequenceBits;
@@ -82,10 +85,13 @@ App& Cluster::lookUp(const AppId& id) {
   }
   const bool pruned = found == apps.end() && id.number > 0 && id.number <= lastApp &&
                       (time == 0 || time == clusterTime);
-  if (pruned) {
-    throw Error("application {} finished too long ago; its history has been pruned", id.number);
+  if (pruned && reservedIds.contains(id.number)) {
+    throw NotFound("application {} has yet to be submitted", id.number);
   }
-  throw Error("there is no application {}; 'heddle apps' lists them", id.text());
+  if (pruned) {
+    throw NotFound("application {} finished too long ago; its history has been pruned", id.number);
+  }
+  throw NotFound("there is no application {}; 'heddle apps' lists them", id.text());
 }
 
 Node& Cluster::lookUpNode(std::string_view name) {
@@ -97,7 +103,7 @@ Node& Cluster::lookUpNode(std::string_view name) {
   for (const auto& entry : nodes) {
     known.emplace_back(entry.first);
   }
-  throw Error("there is no node named '{}'{}", name, suggestion(name, known));
+  throw NotFound("there is no node named '{}'{}", name, suggestion(name, known));
 }
 
 void Cluster::ask(const App& app, wire::Ask::Reader wanted) {
@@ -127,7 +133,8 @@ void Cluster::save(App& app) {
 void Cluster::writeUnsaved() {
   for (const uint32_t number : std::exchange(unsavedApps, {})) {
     if (const auto found = apps.find(number); found != apps.end()) {
-      journal.put(keys::app(number), [&](auto out) { found->second.write(out.initApp()); });
+      journal.put(keys::app(number),
+                  [&](auto out) { found->second.write(out.initApp(), context.now()); });
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "actors/manager/journal.hpp"
 #include "actors/manager/node.hpp"
 #include "actors/manager/settings.hpp"
+#include "actors/manager/totals.hpp"
 #include "actors/policy/routing.hpp"
 
 namespace heddle::manager {
@@ -43,7 +44,9 @@ struct Cluster {
   std::map<uint32_t, App> apps;
   std::map<std::string, Node, std::less<>> nodes;
   std::map<std::string, Listing> credentials;  // By serial.
+  std::map<uint32_t, Owned<wire::ReservedId>> reservedIds;
   AppCounts appCounts;
+  Totals totals;
   std::set<std::pair<std::string, Resources>> nodeSizes;  // Each label and capacity seen so far.
 
   std::set<uint32_t> unsavedApps;

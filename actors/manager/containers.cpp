@@ -45,6 +45,7 @@ Containers::Row& Containers::add(ContainerState state, Report report) {
   }
   if (App* app = cluster_.findApp(id.app)) {
     app->containers.insert(id);
+    app->footprint.add(*report, 1);
     cluster_.touch(*app);
   }
   return rows_.emplace(id, Row{state, std::move(report)}).first->second;
@@ -60,6 +61,7 @@ void Containers::remove(const ContainerId& id) {
   }
   if (App* app = cluster_.findApp(id.app)) {
     app->containers.erase(id);
+    app->footprint.add(*entry.mapped().report, -1);
     app->stuck.erase(id);
     cluster_.touch(*app);
   }
@@ -75,13 +77,15 @@ Owned<wire::Grant> Containers::grant(wire::Container::Reader container) {
   });
 }
 
-void Containers::launch(const App& app, wire::Grant::Reader grant, Command command) {
+void Containers::launch(App& app, wire::Grant::Reader grant, Command command) {
   const ContainerId id = ContainerId::of(grant.getContainer());
   Row* row = id.app == app.id ? find(id) : nullptr;
   if (row == nullptr || !advance(kContainerTransitions, row->state, ContainerEvent::kLaunched)) {
     return;
   }
+  app.footprint.add(*row->report, -1);
   row->report = startedReport(row->report->getContainer(), cluster_.context.now());
+  app.footprint.add(*row->report, 1);
   const auto container = row->report->getContainer();
   // The scheduler may have counted on the limit that was asked with.
   if (const std::chrono::milliseconds promised(container.getTimeLimitMs()); promised.count() > 0) {
@@ -287,12 +291,30 @@ void Containers::end(const Report& report, bool record) {
     return;
   }
   if (record) {
-    cluster_.journal.put(keys::container(id), [&](auto out) { out.setContainer(*report); });
-    ++app->containersEnded;
-    cluster_.save(*app);
+    recordEnd(*app, report);
   }
   cluster_.exchange.send(app->listener(), [&](Draft out) { out.setContainerEnded(*report); });
   onEnd_(*app, report);
+}
+
+void Containers::recordEnd(App& app, const Report& report) {
+  cluster_.journal.put(keys::container(ContainerId::of(*report)),
+                       [&](auto out) { out.setContainer(*report); });
+  ++app.containersEnded;
+  app.footprint.addEnded(*report);
+  cluster_.save(app);
+
+  Totals& totals = cluster_.totals;
+  totals.containersEnded.add(report->getExit().getReason());
+  if (report->getExit().getReason() == ExitReason::PREEMPTED) {
+    ++app.preempted;
+    totals.preemptions.push_front(Owned<wire::Preempted>::build([&](auto out) {
+      out.setContainer(report->getContainer());
+      out.setQueue(app.queue);
+      out.setAt(cluster_.context.now());
+    }));
+    totals.preemptions.resize(std::min(totals.preemptions.size(), Totals::kPreemptionsKept));
+  }
 }
 
 void Containers::tick() {

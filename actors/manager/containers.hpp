@@ -47,7 +47,7 @@ public:
 
   // From masters.
   Owned<wire::Grant> grant(wire::Container::Reader container);
-  void launch(const App& app, wire::Grant::Reader grant, Command command);
+  void launch(App& app, wire::Grant::Reader grant, Command command);
   void stop(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
   void stopWithin(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics,
                   uint64_t graceMs);
@@ -72,6 +72,7 @@ private:
   void settleClaim(const ContainerId& id, wire::Page::Reader history);
   void giveUp(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
   void end(const Report& report, bool record);
+  void recordEnd(App& app, const Report& report);
 
   Cluster& cluster_;
   EndHandler onEnd_;

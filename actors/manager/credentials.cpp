@@ -9,6 +9,10 @@ namespace heddle::manager {
 namespace {
 
 using wire::Role;
+using Use = wire::Identity::Use;
+
+constexpr uint64_t kLinkMs = 5ULL * 60 * 1000;
+constexpr uint64_t kSessionMs = 7ULL * 24 * 3600 * 1000;
 
 std::string serialOf(const Listing& listing) {
   return str(listing->getHolder().getSerial());
@@ -16,6 +20,10 @@ std::string serialOf(const Listing& listing) {
 
 std::string describeHolder(const Listing& listing) {
   const auto holder = listing->getHolder();
+  if (holder.getUse() != Use::PLAIN) {
+    return fmt::format("{}{} token of {}", holder.getReadOnly() ? "read-only " : "",
+                       nameOf(holder.getUse()), view(holder.getName()));
+  }
   return holder.getRole() == Role::JOINER
              ? "join token"
              : fmt::format("{} {}", holder.getAdmin() ? "admin" : nameOf(holder.getRole()),
@@ -49,6 +57,55 @@ Owned<wire::Credential> Credentials::issue(Who admin, wire::IssueCredential::Rea
   });
   return credentialFor(add(admin, *holder, view(request.getKey()),
                            std::min(request.getLifetimeMs(), limits::kTimeLimitMs)));
+}
+
+// Or a stolen token could outlive its expiry.
+void Credentials::requirePlain(Who who) {
+  if (who.getUse() != Use::PLAIN) {
+    throw Forbidden("a token cannot make credentials; use the heddle command");
+  }
+}
+
+Owned<wire::Credential> Credentials::issueToken(Who who, wire::IssueToken::Reader request) {
+  const bool logsIn = who.getUse() == Use::LINK;
+  if (!logsIn) {
+    requirePlain(who);
+  }
+  const Use use = logsIn ? Use::SESSION : (request.getUse() == Use::LINK ? Use::LINK : Use::BEARER);
+  const auto held = std::ranges::count_if(cluster_.credentials, [&](const auto& entry) {
+    const auto holder = entry.second->getHolder();
+    return holder.getUse() != Use::PLAIN && holder.getName() == who.getName();
+  });
+  if (std::cmp_greater_equal(held, limits::kTokensPerUser + (logsIn ? 1 : 0))) {
+    throw Error("{} has {} tokens; use one again, or end some with 'heddle token --revoke'",
+                view(who.getName()), limits::kTokensPerUser);
+  }
+  const auto holder = identity(Role::USER, str(who.getName())).with([&](auto out) {
+    out.setUse(use);
+    out.setGroups(who.getGroups());
+    out.setRemote(who.getRemote());
+    out.setReadOnly(who.getReadOnly() || request.getReadOnly());
+    out.setAdmin(who.getAdmin() && !who.getAdminByName());
+  });
+  std::string parent = str(who.getSerial());
+  if (logsIn) {
+    const Listing link = cluster_.credentials.at(parent);
+    parent = str(link->getParent());
+    remove(link);
+  }
+  const uint64_t lifetimeMs =
+      use == Use::BEARER ? std::clamp<uint64_t>(request.getLifetimeMs(), 1, limits::kTimeLimitMs)
+                         : (logsIn ? kSessionMs : kLinkMs);
+  // The key is marked, so that it cannot name a credential of another kind.
+  const std::string key =
+      fmt::format("\n{} {} {}", nameOf(use), view(who.getSerial()), view(request.getKey()));
+  return credentialFor(add(who, *holder, key, lifetimeMs, parent));
+}
+
+bool Credentials::isOwnToken(Who who, wire::Revoke::Reader request) const {
+  const auto found = cluster_.credentials.find(request.isSerial() ? str(request.getSerial()) : "");
+  return found != cluster_.credentials.end() && found->second->getHolder().getUse() != Use::PLAIN &&
+         found->second->getHolder().getName() == who.getName();
 }
 
 Owned<wire::Credential> Credentials::join(Who joiner, wire::JoinNode::Reader request) {
@@ -86,7 +143,9 @@ std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request
   std::vector<Listing> found;
   for (const auto& [serial, listing] : cluster_.credentials) {
     const auto holder = listing->getHolder();
-    if (request.isSerial() ? serial == view(request.getSerial())
+    if (request.isSerial()
+            ? serial == view(request.getSerial()) ||
+                  (listing->getParent().size() > 0 && listing->getParent() == request.getSerial())
         : request.isUser() ? holder.getRole() == Role::USER && holder.getName() == request.getUser()
                            : holder.getRole() == Role::NODE && request.isNode() &&
                                  holder.getName() == request.getNode()) {
@@ -124,7 +183,9 @@ Owned<wire::Credential> Credentials::renew(Who who) {
 void Credentials::tick() {
   std::vector<Listing> expired;
   for (const auto& [serial, listing] : cluster_.credentials) {
-    if (listing->getHolder().getExpiresAt() <= cluster_.context.now()) {
+    const bool orphaned = listing->getParent().size() > 0 &&
+                          !cluster_.credentials.contains(str(listing->getParent()));
+    if (orphaned || listing->getHolder().getExpiresAt() <= cluster_.context.now()) {
       expired.push_back(listing);
     }
   }
@@ -145,7 +206,7 @@ Listing Credentials::findNode(std::string_view name) const {
 }
 
 Listing Credentials::add(Who issuer, wire::Identity::Reader holder, std::string_view key,
-                         uint64_t fixedMs) {
+                         uint64_t fixedMs, const std::string& parent) {
   const std::string request =
       deriveSerial(cluster_.settings.signingKey, view(holder.getName()), key);
   for (const auto& [serial, listing] : cluster_.credentials) {
@@ -169,6 +230,7 @@ Listing Credentials::add(Who issuer, wire::Identity::Reader holder, std::string_
     out.setRenews(fixedMs == 0 && holder.getRole() != Role::JOINER);
     out.setIssuedAt(now);
     out.setRequest(request);
+    out.setParent(parent);
     out.setJoined(issuer.getRole() == Role::JOINER);
     out.setIssuedBy(issuer.getRole() == Role::JOINER ? "join token " + str(issuer.getSerial())
                                                      : str(issuer.getName()));

@@ -14,12 +14,15 @@ public:
     return !who.hasSerial() || cluster_.credentials.contains(str(who.getSerial()));
   }
 
-  // These four throw Error.
+  // These throw Error.
+  static void requirePlain(Who who);
+  Owned<wire::Credential> issueToken(Who who, wire::IssueToken::Reader request);
   Owned<wire::Credential> issue(Who admin, wire::IssueCredential::Reader request);
   Owned<wire::Credential> join(Who joiner, wire::JoinNode::Reader request);
   Owned<wire::Credential> enrol(Who admin, const std::string& node);
   std::vector<Listing> revoke(Who admin, wire::Revoke::Reader request);
 
+  [[nodiscard]] bool isOwnToken(Who who, wire::Revoke::Reader request) const;
   [[nodiscard]] bool isDue(Who who) const;
   // The holder's credential as it stands, made to last longer if that is due.
   Owned<wire::Credential> renew(Who who);
@@ -28,7 +31,8 @@ public:
 
 private:
   [[nodiscard]] Listing findNode(std::string_view name) const;
-  Listing add(Who issuer, wire::Identity::Reader holder, std::string_view key, uint64_t fixedMs);
+  Listing add(Who issuer, wire::Identity::Reader holder, std::string_view key, uint64_t fixedMs,
+              const std::string& parent = {});
   void save(const Listing& listing);
   void remove(const Listing& listing);
   [[nodiscard]] uint64_t renewalTime(const Listing& listing) const;

@@ -31,6 +31,7 @@ void History::addSubmission(const App& app) {
 void History::addFinished(const App& app) {
   finished_.emplace(std::pair(app.finishedAt, app.id.number), app.containersEnded);
   containers_ += app.containersEnded;
+  cluster_.totals.appsInHistory.add(app.state);
 }
 
 void History::prune() {
@@ -47,6 +48,7 @@ void History::prune() {
     }
     containers_ -= finished_.extract(finished_.begin()).mapped();
     const auto app = cluster_.apps.extract(number);
+    cluster_.totals.appsInHistory.add(app.mapped().state, -1);
     submissions_.erase({app.mapped().user, app.mapped().submitKey});
     cluster_.journal.erase(keys::app(number));
     cluster_.journal.erasePrefix(keys::history(number));

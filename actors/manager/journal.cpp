@@ -71,6 +71,7 @@ void Journal::submit() {
                     }));
   inFlight_ = std::exchange(next_, {});
   ticksInFlight_ = 0;
+  submittedAt_ = context_.now();
 }
 
 void Journal::onReply(wire::StoreReply::Reader reply) {
@@ -86,6 +87,9 @@ void Journal::onReply(wire::StoreReply::Reader reply) {
       }
     }
     throw Error("{}", view(reply.getError()));
+  }
+  if (!done.changes.empty()) {
+    commits_.add(std::max(context_.now(), submittedAt_) - submittedAt_);
   }
   for (auto& [to, message] : done.held) {
     context_.transmit(to, std::move(message));

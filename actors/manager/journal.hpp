@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "actors/model/actor.hpp"
+#include "actors/model/durations.hpp"
 
 namespace heddle::manager {
 
@@ -41,6 +42,8 @@ public:
   void onReply(wire::StoreReply::Reader reply);
   void tick();
 
+  [[nodiscard]] const Durations& commits() const { return commits_; }
+
 private:
   struct Group {
     std::vector<Owned<wire::Change>> changes;
@@ -63,6 +66,8 @@ private:
   Group next_;
   std::optional<Group> inFlight_;
   int ticksInFlight_ = 0;
+  uint64_t submittedAt_ = 0;
+  Durations commits_;
 };
 
 }  // namespace heddle::manager

@@ -27,6 +27,10 @@ inline std::string node(std::string_view name) {
   return fmt::format("live/node/{}", name);
 }
 
+inline std::string reservedId(uint32_t number) {
+  return fmt::format("live/reserved/{:010}", number);
+}
+
 inline std::string app(uint32_t number) {
   return fmt::format("live/app/{:010}", number);
 }

@@ -23,7 +23,7 @@ Manager::Manager(Context& context, Settings settings, const Snapshot& snapshot)
   if (cluster_.writeError.empty()) {
     applications_.resume();
     cluster_.log(Level::kInfo, "epoch {} begins with {} unfinished applications", cluster_.epoch,
-                 applications_.unfinished());
+                 applications_.unfinished().size());
   }
   context.tickAfter(kTick);
 }

@@ -82,7 +82,7 @@ void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
     cluster_.save(*app);
   }
   if (app->kind != MasterKind::BATCH) {
-    advance(kAppTransitions, app->state, AppEvent::kWorkStarted);
+    app->startWork(cluster_.context.now());
     observers_.insert(from);
     for (const auto& entry : cluster_.nodes) {
       cluster_.exchange.send(from, [&](Draft out) { entry.second.write(out.initNodeChanged()); });
@@ -137,6 +137,10 @@ void MasterDesk::serve(App& app, Received message) {
     case wire::Message::PROGRESS:
       app.progress = message.getProgress() > 0 ? std::min(message.getProgress(), 1.0F) : 0;
       cluster_.touch(app);
+      break;
+    case wire::Message::CONTACT:
+      app.contact = admitContact(message.getContact());
+      cluster_.save(app);
       break;
     case wire::Message::FINISH: applications_.finish(app, message.getFinish()); break;
     case wire::Message::POST: {

@@ -5,6 +5,7 @@ manager = declare_dependency(
     files(
       'admission.cpp',
       'app.cpp',
+      'app_search.cpp',
       'applications.cpp',
       'client_admin.cpp',
       'client_desk.cpp',
@@ -12,6 +13,7 @@ manager = declare_dependency(
       'cluster.cpp',
       'containers.cpp',
       'credentials.cpp',
+      'footprint.cpp',
       'history.cpp',
       'journal.cpp',
       'manager.cpp',
@@ -19,6 +21,7 @@ manager = declare_dependency(
       'node.cpp',
       'node_desk.cpp',
       'node_standing.cpp',
+      'reserved_ids.cpp',
     ),
     dependencies: needs,
   ),

@@ -12,7 +12,8 @@ inline bool needsRestart(wire::Config::Reader a, wire::Config::Reader b) {
     return x.equals(y) != capnp::Equality::EQUAL;
   };
   return a.getListen() != b.getListen() || a.getAdvertise() != b.getAdvertise() ||
-         differ(a.getEtcd(), b.getEtcd()) || differ(a.getNode(), b.getNode());
+         differ(a.getEtcd(), b.getEtcd()) || differ(a.getNode(), b.getNode()) ||
+         differ(a.getHttp(), b.getHttp());
 }
 
 struct Settings {
@@ -23,6 +24,7 @@ struct Settings {
   std::string authority{};  // The CA certificate that they check them against.
   std::string host{};
   std::string listening{};  // This manager's own address.
+  std::string httpUrl{};
 
   // What lets `who` connect.
   void writeCredential(wire::Identity::Reader who, wire::Credential::Builder out) const {

@@ -14,4 +14,12 @@ public:
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+// Two kinds that a caller may need to tell from the rest.
+struct NotFound : Error {
+  using Error::Error;
+};
+struct Forbidden : Error {
+  using Error::Error;
+};
+
 }  // namespace heddle

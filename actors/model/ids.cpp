@@ -30,6 +30,24 @@ std::string AppId::text() const {
                           : fmt::format("application_{}_{:04}", clusterTime, number);
 }
 
+ContainerId ContainerId::parse(std::string_view text) {
+  std::vector<std::string> parts = absl::StrSplit(std::string(text), '_');
+  uint32_t epoch = 0;
+  if (parts.size() == 6 && parts[1].starts_with('e') &&
+      absl::SimpleAtoi(parts[1].substr(1), &epoch)) {
+    parts.erase(parts.begin() + 1);
+  }
+  ContainerId id;
+  if (parts.size() != 5 || parts[0] != "container" ||
+      !absl::SimpleAtoi(parts[1], &id.app.clusterTime) ||
+      !absl::SimpleAtoi(parts[2], &id.app.number) || !absl::SimpleAtoi(parts[3], &id.attempt) ||
+      !absl::SimpleAtoi(parts[4], &id.number)) {
+    throw Error("'{}' is not a container id; 'heddle status APP --containers' lists them", text);
+  }
+  id.number |= uint64_t{epoch} << kSequenceBits;
+  return id;
+}
+
 void ContainerId::write(wire::ContainerId::Builder out) const {
   app.write(out.initApp());
   out.setAttempt(attempt);

@@ -33,6 +33,7 @@ struct ContainerId {
   static ContainerId from(wire::ContainerId::Reader id) {
     return {AppId::from(id.getApp()), id.getAttempt(), id.getNumber()};
   }
+  static ContainerId parse(std::string_view text);
   static ContainerId of(wire::Container::Reader container) { return from(container.getId()); }
   static ContainerId of(wire::ContainerReport::Reader report) { return of(report.getContainer()); }
 

@@ -41,6 +41,10 @@ constexpr int64_t kMemoryMib = int64_t{1} << 30;
 constexpr uint64_t kTimeLimitMs = 100ULL * 365 * 24 * 3600 * 1000;
 
 constexpr size_t kCredentials = 200'000;
+constexpr size_t kTokensPerUser = 1000;
+constexpr size_t kReservedIds = 10'000;  // For one user.
+constexpr size_t kTags = 20;
+constexpr size_t kLinkBytes = 2 * kKib;
 constexpr size_t kShippedFiles = 1000;
 constexpr uint64_t kShippedBytes = uint64_t{8} * 1024 * kMib;  // Of one, packed or unpacked.
 constexpr size_t kArchiveEntries = 1'000'000;

@@ -42,6 +42,16 @@ Message refusal(uint32_t call, const std::string& reason) {
   });
 }
 
+Message refusal(uint32_t call, const Error& error) {
+  return refusal(call, clipped(error.what())).with([&](Draft out) {
+    if (dynamic_cast<const NotFound*>(&error) != nullptr) {
+      out.setRefusal(wire::Message::Refusal::NOT_FOUND);
+    } else if (dynamic_cast<const Forbidden*>(&error) != nullptr) {
+      out.setRefusal(wire::Message::Refusal::FORBIDDEN);
+    }
+  });
+}
+
 bool isHostOnly(Received message) {
   if (message.isBatch()) {
     for (const auto inner : message.getBatch().getMessages()) {

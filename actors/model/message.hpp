@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "actors/model/error.hpp"
 #include "actors/model/owned.hpp"
 #include "schema/message.capnp.h"
 
@@ -34,6 +35,7 @@ Owned<wire::AuditEvent> auditEvent(wire::Identity::Reader who, const char* event
 // The name of a message's kind, as in the schema.
 std::string kindOf(Received message);
 Message refusal(uint32_t call, const std::string& reason);
+Message refusal(uint32_t call, const Error& error);
 
 // True for what only an actor's host may tell it. A transport must not let a peer send these.
 bool isHostOnly(Received message);

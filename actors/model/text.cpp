@@ -88,9 +88,18 @@ std::string schemeOf(std::string_view url) {
   return valid ? scheme : "";
 }
 
+std::string_view hostOf(std::string_view address) {
+  if (const size_t slashes = address.find("://"); slashes != address.npos) {
+    address.remove_prefix(slashes + 3);
+  }
+  return address.starts_with('[') ? address.substr(1, address.find(']') - 1)
+                                  : address.substr(0, address.rfind(':'));
+}
+
 bool isLoopback(std::string_view address) {
-  return address.starts_with("127.") || address.starts_with("localhost:") ||
-         address.starts_with("[::1]");
+  const auto host = hostOf(address);
+  return (host.starts_with("127.") && host.find_first_not_of("0123456789.") == host.npos) ||
+         host == "localhost" || host == "::1";
 }
 
 size_t startOfLastLines(std::string_view text, size_t lines) {

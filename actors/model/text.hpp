@@ -31,7 +31,8 @@ bool isPlainName(std::string_view name);
 // In lower case: "hdfs" for "HDFS:/a". Empty if the text is no URL.
 std::string schemeOf(std::string_view url);
 
-// For "host:port".
+// These two are for "host:port", and the first for "scheme://host:port" as well.
+std::string_view hostOf(std::string_view address);
 bool isLoopback(std::string_view address);
 
 // Where the last so many lines of a text begin.

@@ -169,6 +169,18 @@ void Engine::move(App& app, const std::string& queue) {
   }
 }
 
+void Engine::prioritise(App& app, int32_t priority) {
+  const std::string queue = app.queue->path;
+  const bool wasRunning = withdraw(app);
+  app.priority = priority;
+  rejoin(app, queue, wasRunning);
+  for (const auto& [key, ask] : app.asks) {
+    if (ask->count > 0) {
+      makeWayFor(*ask);
+    }
+  }
+}
+
 void Engine::remove(App& app) {
   clearAsks(app);
   activation_.remove(app);
@@ -242,7 +254,7 @@ void Engine::ask(App& app, wire::Ask::Reader wanted) {
     }
   }
   if (!wasWaiting && ask.count > 0) {
-    ask.since = now_;
+    ask.since = ask.askedAt = now_;
     makeWayFor(ask);
   }
   wake(ask);

@@ -21,6 +21,7 @@ public:
   App& admit(wire::AdmitAttempt::Reader attempt);
   void suspend(App& app);  // Keeps it from starting, so that it can be reasoned about.
   void move(App& app, const std::string& queue);
+  void prioritise(App& app, int32_t priority);
   void remove(App& app);
 
   void ask(App& app, wire::Ask::Reader wanted);
@@ -56,6 +57,13 @@ public:
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] Ledger& ledger() { return ledger_; }
   [[nodiscard]] std::vector<App*> apps() const;
+  // In no order.
+  template <class Visit>
+  void forEachApp(const Visit& visit) const {
+    for (const auto& [number, app] : apps_) {
+      visit(*app);
+    }
+  }
   [[nodiscard]] Millis now() const { return now_; }
 
 private:

@@ -252,42 +252,4 @@ Explanation tryAsks(Engine& engine, wire::DryRun::Reader trial) {
   return result;
 }
 
-std::vector<Owned<wire::QueueReport>> reportQueues(const Engine& engine) {
-  std::map<const Share*, Vector> waiting;
-  for (const App* app : engine.apps()) {
-    for (const auto& [key, ask] : app->asks) {
-      for (const Share* level = &leafOf(*ask); level != nullptr; level = level->parent) {
-        waiting[level].add(ask->request->need, std::min<int64_t>(ask->count, limits::kTasks));
-      }
-    }
-  }
-  std::vector<Owned<wire::QueueReport>> reports;
-  const std::function<void(const Share&)> report = [&](const Share& share) {
-    const Axes& axes = engine.axes();
-    reports.push_back(Owned<wire::QueueReport>::build([&](wire::QueueReport::Builder out) {
-      out.setPath(share.queue->path);
-      out.setLabel(share.partition->label);
-      out.setStopped(share.rules.getStopped());
-      axes.toResources(share.used.without(share.reserved)).write(out.initUsed());
-      axes.toResources(share.reserved).write(out.initReserved());
-      axes.toResources(waiting[&share]).write(out.initWaiting());
-      axes.toResources(share.guarantee).write(out.initGuarantee());
-      axes.toResources(share.max.cappedAt(share.partition->total)).write(out.initMax());
-      axes.toResources(share.partition->total).write(out.initCluster());
-      out.setRunningApps(share.queue->runningApps);
-      out.setWaitingApps(share.queue->apps - share.queue->runningApps);
-    }));
-    for (const Share* child : childrenOf(share)) {
-      if (share.partition->label.empty() || !child->guarantee.isZero() || !child->used.isZero() ||
-          !waiting[child].isZero()) {
-        report(*child);
-      }
-    }
-  };
-  for (const Partition& partition : engine.partitions()) {
-    report(*partition.root);
-  }
-  return reports;
-}
-
 }  // namespace heddle::scheduler

@@ -3,7 +3,7 @@
 #include "actors/scheduler/engine.hpp"
 #include "schema/client.capnp.h"
 
-// The scheduler's state, put into words and reports.
+// The scheduler's state, put into words.
 namespace heddle::scheduler {
 
 struct Explanation {
@@ -15,7 +15,5 @@ Explanation explain(Engine& engine, const App& app);
 
 // Where these asks would go now, or why not. Nothing is changed.
 Explanation tryAsks(Engine& engine, wire::DryRun::Reader trial);
-
-std::vector<Owned<wire::QueueReport>> reportQueues(const Engine& engine);
 
 }  // namespace heddle::scheduler

@@ -103,17 +103,25 @@ double masterLimit(const UserShare& user) {
   return std::min(whole, roundedUp(own, leaf.partition->smallest));
 }
 
+Vector userCeiling(const UserShare& user) {
+  const Partition& partition = *user.leaf->partition;
+  Vector ceiling = partition.total;
+  for (size_t axis = 0; axis < ceiling.width(); ++axis) {
+    if (partition.worth[axis] > 0) {
+      ceiling.set(axis,
+                  static_cast<int64_t>((userLimit(user, {}) / partition.worth[axis]) + kSlack));
+    }
+  }
+  return ceiling;
+}
+
 Vector headroom(const UserShare& user) {
   const Share& leaf = *user.leaf;
   const Partition& partition = *leaf.partition;
   Vector room =
       currentLimit(leaf).without(leaf.used).cappedAt(partition.total.without(partition.root->used));
-  for (size_t axis = 0; leaf.limitsUsers && axis < room.width(); ++axis) {
-    if (partition.worth[axis] > 0) {
-      const auto limit =
-          static_cast<int64_t>((userLimit(user, {}) / partition.worth[axis]) + kSlack);
-      room.set(axis, std::clamp<int64_t>(limit - user.used[axis], 0, room[axis]));
-    }
+  if (leaf.limitsUsers) {
+    room = room.cappedAt(userCeiling(user).without(user.used));
   }
   room.set(kMemoryAxis, static_cast<int64_t>(roundedDown(static_cast<double>(room[kMemoryAxis]),
                                                          partition.smallest)));

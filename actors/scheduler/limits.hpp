@@ -41,6 +41,8 @@ Verdict checkLimits(const Ask& ask, Vector extra = {});
 
 double masterLimit(const Share& leaf);
 double masterLimit(const UserShare& user);
+// The user's limit as an amount of each resource.
+Vector userCeiling(const UserShare& user);
 Vector headroom(const UserShare& user);
 
 }  // namespace heddle::scheduler

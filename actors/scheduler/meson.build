@@ -15,6 +15,7 @@ scheduler = declare_dependency(
       'placer.cpp',
       'preemption.cpp',
       'queue_tree.cpp',
+      'reports.cpp',
       'scheduler.cpp',
       'turns.cpp',
       'victims.cpp',

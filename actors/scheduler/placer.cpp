@@ -225,7 +225,7 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool spared) {
     Allocation& allocation = ledger_.allocate(id, *node, *ask.owner, ask.request);
     allocation.endsBy = ask.request->timeLimit > 0 ? now_ + ask.request->timeLimit : kNever;
     allocation.spared = spared;
-    listener_.onPlaced({allocation, gangSize, gangSize > 0 ? rank++ : 0});
+    listener_.onPlaced({allocation, gangSize, gangSize > 0 ? rank++ : 0, now_ - ask.askedAt});
   }
   app.askEntries += ask.entries();
   while (std::ssize(ask.holds) > ask.count) {

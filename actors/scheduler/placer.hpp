@@ -9,6 +9,7 @@ struct Placement {
   const Allocation& allocation;
   uint32_t gangSize;
   uint32_t gangRank;
+  Millis waited;
 };
 
 // Hears the scheduler's decisions as they are made. It must not call back.

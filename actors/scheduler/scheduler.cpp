@@ -54,6 +54,7 @@ void Scheduler::receive(Address /*from*/, Received message) {
     case wire::Message::WHY:
     case wire::Message::TRY_ASKS:
     case wire::Message::LIST_QUEUES:
+    case wire::Message::OVERVIEW:
     case wire::Message::GET_HEADROOM: questions_.emplace_back(message); break;
     default: receiveAboutApp(message);
   }
@@ -80,6 +81,9 @@ void Scheduler::receiveAboutApp(Received message) {
     with(message.getClearAsks(), [&](App& app) { engine_.clearAsks(app); });
   } else if (message.isRemoveApp()) {
     with(message.getRemoveApp(), [&](App& app) { engine_.remove(app); });
+  } else if (message.isPrioritise()) {
+    with(message.getPrioritise().getApp(),
+         [&](App& app) { engine_.prioritise(app, message.getPrioritise().getPriority()); });
   } else if (message.isMove()) {
     with(message.getMove().getApp(),
          [&](App& app) { engine_.move(app, str(message.getMove().getQueue())); });
@@ -101,8 +105,12 @@ void Scheduler::answer(Received question) {
   send(Address::kMain, [&](Draft out) {
     out.setCall(question.getCall());
     if (question.isListQueues()) {
-      const auto reports = reportQueues(engine_);
+      const auto reports = reportQueues(engine_, preempted_);
       copyInto(out.initQueues(reports.size()), reports);
+    } else if (question.isOverview()) {
+      out.setOverview(question.getOverview());
+      completeOverview(engine_, out.getOverview());
+      grants_.write(out.getOverview().initGrants());
     } else if (question.isGetHeadroom()) {
       App* app = engine_.find(AppId::from(question.getGetHeadroom()));
       out.initAppHeadroom().setApp(question.getGetHeadroom());
@@ -122,6 +130,7 @@ void Scheduler::answer(Received question) {
 void Scheduler::onPlaced(const Placement& placement) {
   const Allocation& allocation = placement.allocation;
   const Request& request = *allocation.request;
+  grants_.add(placement.waited);
   send(Address::kMain, [&](Draft out) {
     auto container = out.initPlaced();
     allocation.id.write(container.initId());
@@ -141,6 +150,7 @@ void Scheduler::onPlaced(const Placement& placement) {
 }
 
 void Scheduler::onWarned(const Allocation& victim, Millis grace) {
+  ++preempted_[{leafOf(victim).partition->label, leafOf(victim).queue->path}];
   send(Address::kMain, [&](Draft out) {
     victim.id.write(out.initPreemptionWarning().initContainer());
     out.getPreemptionWarning().setGraceMs(grace);

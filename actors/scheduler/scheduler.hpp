@@ -1,7 +1,8 @@
 #pragma once
 
 #include "actors/model/actor.hpp"
-#include "actors/scheduler/engine.hpp"
+#include "actors/model/durations.hpp"
+#include "actors/scheduler/reports.hpp"
 
 namespace heddle::scheduler {
 
@@ -25,6 +26,8 @@ private:
   void onWarned(const Allocation& victim, Millis grace) override;
   void onPreempted(const Allocation& victim) override;
 
+  Durations grants_;
+  PreemptionCounts preempted_;
   Engine engine_;
   std::vector<Message> questions_;  // Answered once all that came before them has been placed.
   uint64_t lastReading_;

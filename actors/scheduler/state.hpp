@@ -251,6 +251,7 @@ struct Ask : std::enable_shared_from_this<Ask> {
   absl::btree_map<uint32_t, Wanted> racks;
   std::vector<Node*> untriedHosts;
   std::vector<Rack*> untriedRacks;
+  Millis askedAt = 0;
   Millis since = 0;  // When it began to wait for its hosts.
   Millis alarm = kNever;
 

@@ -111,14 +111,28 @@ std::string Authority::certificate() const {
   return written([&](BIO* out) { return i2d_X509_bio(out, own.get()); });
 }
 
-Authority::Server Authority::issueServer(std::chrono::milliseconds lifetime) const {
+Authority::Server Authority::issueServer(std::chrono::milliseconds lifetime,
+                                         const std::set<std::string>& hosts) const {
+  std::vector<std::string> names;
+  for (const std::string& host : hosts) {
+    const bool isAddress =
+        host.find_first_not_of("0123456789.") == host.npos || host.find(':') != host.npos;
+    names.push_back((isAddress ? "IP:" : "DNS:") + host);
+  }
   const Key ownKey = keyFromPem(view(keys_->getAuthorityKey()));
   const Key key = generateKey();
-  return {pemOf(key), pemOf(issue(kManagerHostName, key,
+  return {pemOf(key), pemOf(issue("Heddle manager", key,
                                   selfSigned(str(keys_->getAuthorityName()), ownKey).get(), ownKey,
                                   std::chrono::ceil<std::chrono::seconds>(lifetime).count(),
-                                  {{NID_subject_alt_name, std::string("DNS:") + kManagerHostName},
+                                  {{NID_subject_alt_name, fmt::format("{}", fmt::join(names, ","))},
                                    {NID_ext_key_usage, "serverAuth"}}))};
+}
+
+std::string pemOfCertificate(std::string_view der) {
+  return written([&](BIO* out) {
+    return PEM_write_bio(out, PEM_STRING_X509, "", asData(der).begin(), std::ssize(der)) > 0 ? 1
+                                                                                             : 0;
+  });
 }
 
 std::string randomHex(size_t digits) {

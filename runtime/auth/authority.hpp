@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <set>
 
 #include "actors/model/owned.hpp"
 #include "schema/store.capnp.h"
@@ -25,11 +26,14 @@ public:
 
   // As DER. All of them have one name and key, so a peer that trusts one trusts what any signed.
   [[nodiscard]] std::string certificate() const;
-  [[nodiscard]] Server issueServer(std::chrono::milliseconds lifetime) const;
+  [[nodiscard]] Server issueServer(std::chrono::milliseconds lifetime,
+                                   const std::set<std::string>& hosts) const;
 
 private:
   Owned<wire::Keys> keys_;
 };
+
+std::string pemOfCertificate(std::string_view der);
 
 std::string randomHex(size_t digits);
 

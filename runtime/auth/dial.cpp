@@ -24,7 +24,8 @@ constexpr std::chrono::seconds kDialTime{10};
 constexpr std::chrono::milliseconds kRedialPause{200};
 
 kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> connection,
-                                          const Credential& credential, Lane lane) {
+                                          const Credential& credential, Lane lane,
+                                          const std::string& onBehalfOf = {}) {
   connection->send(Message::build([&](Draft out) {
     auto hello = out.initHello();
     hello.setVersion(wire::PROTOCOL_VERSION);
@@ -32,18 +33,22 @@ kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> c
     if (credential) {
       hello.setToken(credential->getToken());
     }
+    if (!onBehalfOf.empty()) {
+      hello.setOnBehalfOf(onBehalfOf);
+    }
   }));
   auto answer = connection->receive();
-  return answer.then([&loop, lane, local = !credential, connection = std::move(connection)](
-                         const Message& reply) mutable -> kj::Promise<kj::Own<Connection>> {
-    if (reply->isRefused()) {
-      return failure("the manager refused the connection: " + str(reply->getRefused()));
-    }
-    if (local && reply->isCredential()) {  // A standby vouches for us to the leader.
-      return dialRemote(loop, Credential(reply->getCredential()), lane);
-    }
-    return std::move(connection);
-  });
+  return answer.then(
+      [&loop, lane, local = !credential->hasAddress(), connection = std::move(connection)](
+          const Message& reply) mutable -> kj::Promise<kj::Own<Connection>> {
+        if (reply->isRefused()) {
+          return failure("the manager refused the connection: " + str(reply->getRefused()));
+        }
+        if (local && reply->isCredential()) {  // A standby vouches for us to the leader.
+          return dialRemote(loop, Credential(reply->getCredential()), lane);
+        }
+        return std::move(connection);
+      });
 }
 
 kj::Own<kj::TlsContext> clientContext(const Credential& credential) {
@@ -125,10 +130,11 @@ private:
 
 }  // namespace
 
-kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane) {
+kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane,
+                                           const Proxied& proxied) {
   auto connection = connectToPath(loop, home.socket());
   if (connection.get() != nullptr) {
-    return sayHello(loop, std::move(connection), {}, lane)
+    return sayHello(loop, std::move(connection), proxied.credential, lane, proxied.origin)
         // A little longer, so that a dial which a standby passed on gives its own reason.
         .exclusiveJoin(loop.after(kDialTime + 2 * kRedialPause)
                            .then([home]() -> kj::Promise<kj::Own<Connection>> {

@@ -9,7 +9,14 @@ namespace heddle {
 using Credential = Owned<wire::Credential>;
 enum class Lane : uint8_t { kControl, kBulk };
 
-kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane);
+// Somebody other than this process's user. The credential has only its token.
+struct Proxied {
+  Credential credential;
+  std::string origin;
+};
+
+kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane,
+                                           const Proxied& proxied = {});
 kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& credential,
                                             Lane lane);
 

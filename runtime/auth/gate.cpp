@@ -24,8 +24,12 @@ bool isNamedAdmin(wire::Config::Reader config, wire::Identity::Reader user) {
   });
 }
 
-std::string remedyFor(wire::Role role) {
-  return role == wire::Role::USER
+std::string remedyFor(wire::Identity::Reader who) {
+  if (who.getUse() != wire::Identity::Use::PLAIN) {
+    return who.getUse() == wire::Identity::Use::BEARER ? "get another from 'heddle token'"
+                                                       : "get a new link from 'heddle ui'";
+  }
+  return who.getRole() == wire::Role::USER
              ? "ask an admin for a new one, and run 'heddle login'"
              : "give 'heddle node --join' a new token from 'heddle admin join-token'";
 }
@@ -42,10 +46,15 @@ struct Gate::Visit {
 Gate::Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
            const AuditLog& audit)
     : loop_(loop),
-      authority_(authority),
       settings_(settings),
       audit_(audit),
-      config_(settings.config) {}
+      config_(settings.config),
+      tls_([this, &authority] {
+        const uint64_t lifetimeMs = config_->getCredentialMs();
+        return ServerTls::Keys{
+            authority.issueServer(std::chrono::milliseconds(lifetimeMs), {kManagerHostName}),
+            lifetimeMs / 2};
+      }) {}
 
 void Gate::serveLocal(kj::Own<kj::ConnectionReceiver> listener) {
   tasks_.add(acceptAll(loop_, std::move(listener), [this](kj::AuthenticatedStream peer) {
@@ -60,26 +69,9 @@ void Gate::serveLocal(kj::Own<kj::ConnectionReceiver> listener) {
 
 void Gate::serveTls(kj::Own<kj::ConnectionReceiver> listener) {
   tasks_.add(acceptAll(loop_, std::move(listener), [this](kj::AuthenticatedStream peer) {
-    greet(loop_.within(kHandshakeTime, secure(std::move(peer.stream))), std::nullopt,
+    greet(loop_.within(kHandshakeTime, tls_.secure(std::move(peer.stream))), std::nullopt,
           peer.peerIdentity->toString().cStr());
   }));
-}
-
-kj::Promise<kj::Own<kj::AsyncIoStream>> Gate::secure(kj::Own<kj::AsyncIoStream> plain) {
-  if (wallClockMs() >= tlsRenewalTime_) {
-    const auto [key, certificate] =
-        authority_.issueServer(std::chrono::milliseconds(config_->getCredentialMs()));
-    const kj::TlsKeypair pair{kj::TlsPrivateKey(kj::StringPtr(key.c_str())),
-                              kj::TlsCertificate(kj::StringPtr(certificate.c_str()))};
-    kj::TlsContext::Options options;
-    options.useSystemTrustStore = false;
-    options.defaultKeypair = pair;
-    tls_ = std::make_shared<kj::TlsContext>(options);
-    tlsRenewalTime_ = wallClockMs() + (config_->getCredentialMs() / 2);
-  }
-  return tls_->wrapServer(std::move(plain)).then([tls = tls_](kj::Own<kj::AsyncIoStream> stream) {
-    return stream.attach(std::shared_ptr(tls));
-  });
 }
 
 void Gate::open(Admit admit) {
@@ -163,20 +155,24 @@ void Gate::identify(Received hello, Visit& visit) const {
   } else if (!verifyToken(settings_.signingKey, token)) {
     throw Error("the token is missing, or is not this cluster's");
   }
-  visit.who = who.with([&](auto out) { out.setOrigin(visit.who->getOrigin()); });
+  const bool vouched = visit.localUser == geteuid() && hello.getHello().hasOnBehalfOf();
+  visit.who = who.with([&](auto out) {
+    out.setOrigin(vouched ? hello.getHello().getOnBehalfOf() : visit.who->getOrigin());
+  });
   if (who->getExpiresAt() != 0 && who->getExpiresAt() <= wallClockMs()) {
-    throw Error("the credential has expired; {}", remedyFor(who->getRole()));
+    throw Error("the credential has expired; {}", remedyFor(*who));
   }
 }
 
 kj::Promise<void> Gate::admit(Visit& visit) {
   const auto who = visit.who.with([&](wire::Identity::Builder out) {
-    out.setAdmin(out.getRole() == wire::Role::USER &&
-                 (out.getAdmin() || isNamedAdmin(*config_, out)));
+    const bool isUser = out.getRole() == wire::Role::USER;
+    out.setAdminByName(isUser && !out.getAdmin() && isNamedAdmin(*config_, out));
+    out.setAdmin(isUser && !out.getReadOnly() && (out.getAdmin() || out.getAdminByName()));
   });
   if (const std::string serial = str(who->getSerial()); !serial.empty()) {
     if (!serials_.contains(serial)) {
-      return refuse(visit, "the credential has been revoked; " + remedyFor(who->getRole()));
+      return refuse(visit, "the credential has been revoked; " + remedyFor(*who));
     }
     const auto entry = bySerial_.emplace(serial, visit.connection.get());
     visit.connection =

@@ -3,11 +3,9 @@
 #include <map>
 #include <set>
 
-#include <kj/compat/tls.h>
-
 #include "actors/manager/settings.hpp"
 #include "runtime/auth/audit.hpp"
-#include "runtime/auth/authority.hpp"
+#include "runtime/auth/server_tls.hpp"
 #include "runtime/net/connection.hpp"
 
 namespace heddle {
@@ -43,18 +41,15 @@ private:
   kj::Promise<void> admit(Visit& visit);
   kj::Promise<void> redirect(Visit& visit) const;
   kj::Promise<void> refuse(Visit& visit, const std::string& problem) const;
-  kj::Promise<kj::Own<kj::AsyncIoStream>> secure(kj::Own<kj::AsyncIoStream> plain);
 
   EventLoop& loop_;
-  const Authority& authority_;
   const manager::Settings& settings_;
   const AuditLog& audit_;
   Owned<wire::Config> config_;
   Admit admit_;
   kj::PromiseFulfillerPair<void> opening_ = kj::newPromiseAndFulfiller<void>();
   kj::ForkedPromise<void> opened_ = opening_.promise.fork();
-  std::shared_ptr<kj::TlsContext> tls_;
-  uint64_t tlsRenewalTime_ = 0;
+  ServerTls tls_;
   std::set<std::string> serials_;
   std::multimap<std::string, Connection*> bySerial_;
   Tasks tasks_;

@@ -4,8 +4,10 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <fmt/format.h>
 
+#include "actors/model/text.hpp"
 #include "runtime/config/etcd_config.hpp"
 #include "runtime/config/hadoop.hpp"
 #include "runtime/config/node_config.hpp"
@@ -40,9 +42,33 @@ std::string asAddresses(const toml::node& value) {
   return fmt::format("{}", fmt::join(addresses, ","));
 }
 
+void readHttpSettings(const TomlSection& top, wire::HttpSettings::Builder out) {
+  const TomlSection http = top.section("http");
+  http.allowOnly({"listen", "url", "cert_file", "key_file"});
+  http.with("listen", [&](auto& value) {
+    out.setOff(absl::EqualsIgnoreCase(asText(value), "off"));
+    if (!out.getOff()) {
+      requireAddress(asText(value));
+      out.setListen(asText(value));
+    }
+  });
+  http.with("url", [&](auto& value) {
+    const std::string url(absl::StripSuffix(asText(value), "/"));
+    if (!url.starts_with("https://") || !isPlainName(hostOf(url))) {
+      throw Error(R"(give the manager's name and port, like "https://heddle.example.org:7480")");
+    }
+    out.setUrl(url);
+  });
+  http.with("cert_file", [&](auto& value) { out.setCertFile(asFullPath(value)); });
+  http.with("key_file", [&](auto& value) { out.setKeyFile(asFullPath(value)); });
+  if (out.hasCertFile() != out.hasKeyFile()) {
+    top.fail("http", "a certificate needs both cert_file and key_file");
+  }
+}
+
 void readSettings(const TomlSection& top, wire::Config::Builder out,
                   std::vector<std::string>& notices) {
-  top.allowOnly({"store", "etcd", "manager", "timeouts", "history", "node", "quarantine",
+  top.allowOnly({"store", "etcd", "manager", "http", "timeouts", "history", "node", "quarantine",
                  "scheduling", "locality", "preemption", "queues", "mappings", "users"});
 
   const TomlSection manager = top.section("manager");
@@ -85,6 +111,7 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
   quarantine.with("time", [&](auto& value) { rules.setSeconds(asSeconds(value)); });
   quarantine.with("max_share", [&](auto& value) { rules.setMaxShare(asFraction(value)); });
 
+  readHttpSettings(top, out.initHttp());
   readNodeSettings(top.section("node"), out.initNode());
   readPolicy(top, out.initPolicy(), notices);
 }

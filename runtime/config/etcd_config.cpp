@@ -35,14 +35,6 @@ void readStoreUrl(const std::string& url, wire::EtcdSettings::Builder out) {
   out.setPrefix(prefix.empty() ? "/heddle" : prefix);
 }
 
-std::string asFullPath(const toml::node& value) {
-  std::string path = asText(value);
-  if (!path.starts_with('/')) {
-    throw Error("give the full path");
-  }
-  return path;
-}
-
 uint32_t asLeaseSeconds(const toml::node& value) {
   const auto seconds =
       std::chrono::ceil<std::chrono::seconds>(parseDuration(asText(value))).count();

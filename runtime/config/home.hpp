@@ -37,6 +37,7 @@ struct Home {
   [[nodiscard]] Path managerFolder() const { return root / "manager"; }
   [[nodiscard]] Path store() const { return managerFolder() / "store.db"; }
   [[nodiscard]] Path lastAddress() const { return managerFolder() / "address"; }
+  [[nodiscard]] Path lastHttpAddress() const { return managerFolder() / "http-address"; }
   [[nodiscard]] Path config() const { return managerFolder() / "config.toml"; }
   [[nodiscard]] Path etcdSettings() const { return managerFolder() / "etcd"; }
   [[nodiscard]] Path login() const { return root / "login"; }

@@ -117,4 +117,12 @@ bool asFlag(const toml::node& value) {
   return value.as_boolean()->get();
 }
 
+std::string asFullPath(const toml::node& value) {
+  std::string path = asText(value);
+  if (!path.starts_with('/')) {
+    throw Error("give the full path");
+  }
+  return path;
+}
+
 }  // namespace heddle

@@ -51,7 +51,8 @@ private:
 };
 
 // Converters for `with`.
-std::string asText(const toml::node& value);  // Numbers too, as they were written.
+std::string asText(const toml::node& value);
+std::string asFullPath(const toml::node& value);  // Numbers too, as they were written.
 std::vector<std::string> asTexts(const toml::node& value);
 int64_t asCount(const toml::node& value);
 uint32_t asPositive(const toml::node& value);

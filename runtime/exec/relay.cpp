@@ -42,7 +42,8 @@ kj::Promise<void> Relay::trimHourly() {
 }
 
 kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who) {
-  if (who->getRole() != wire::Role::NODE && who->getRole() != wire::Role::USER) {
+  if ((who->getRole() != wire::Role::NODE && who->getRole() != wire::Role::USER) ||
+      who->getReadOnly() || who->getUse() == wire::Identity::Use::LINK) {
     return kj::READY_NOW;
   }
   auto link = kj::heap<Link>(std::move(connection), who);

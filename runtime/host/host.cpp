@@ -35,12 +35,39 @@ using Kind = Envelope::Kind;
 class Shell final : public caf::event_based_actor, private Context {
 public:
   Shell(caf::actor_config& settings, std::shared_ptr<World> world, Member member)
-      : caf::event_based_actor(settings), world_(std::move(world)), member_(std::move(member)) {}
+      : caf::event_based_actor(settings),
+        world_(std::move(world)),
+        member_(std::move(member)),
+        gauge_(world_->gaugeFor(member_.name)) {
+    if (gauge_ != nullptr) {
+      ++gauge_->instances;
+    }
+  }
+  Shell(const Shell&) = delete;
+  Shell& operator=(const Shell&) = delete;
+  ~Shell() override {
+    if (gauge_ != nullptr) {
+      --gauge_->instances;
+      gauge_->waiting -= waiting_;
+    }
+  }
+
+  // On the sender's thread.
+  using caf::event_based_actor::enqueue;
+  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* unit) override {
+    if (gauge_ != nullptr) {
+      ++waiting_;
+      ++gauge_->waiting;
+    }
+    caf::event_based_actor::enqueue(std::move(element), unit);
+  }
 
   caf::behavior make_behavior() override {
     set_default_handler(caf::drop);
     set_error_handler([](caf::error&) {});  // A message to a dead actor must not kill its sender.
-    return {[this](const Envelope& envelope) { guardedStep(envelope); }};
+    return {[this](const Envelope& envelope) {
+      gauge_ != nullptr ? gaugedStep(envelope) : guardedStep(envelope);
+    }};
   }
 
   void on_exit() override {
@@ -55,6 +82,17 @@ public:
 
 private:
   [[nodiscard]] bool isChild() const { return member_.address >= Address::kFirstChild; }
+
+  void gaugedStep(const Envelope& envelope) {
+    --waiting_;
+    --gauge_->waiting;
+    const auto start = std::chrono::steady_clock::now();
+    guardedStep(envelope);
+    gauge_->busyNanos += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+    gauge_->handled += envelope.message->isBatch()
+                           ? envelope.message->getBatch().getMessages().size()
+                           : (envelope.message ? 1 : 0);
+  }
 
   void guardedStep(const Envelope& envelope) {
     try {
@@ -143,6 +181,8 @@ private:
 
   std::shared_ptr<World> world_;
   Member member_;
+  MailboxGauge* gauge_;
+  std::atomic<int64_t> waiting_ = 0;
   std::unique_ptr<Actor> actor_;
   Envelope::Directory peers_;
   Address nextChild_ = Address::kFirstChild;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "actors/model/actor.hpp"
+#include "runtime/host/gauges.hpp"
 
 namespace heddle {
 
@@ -20,6 +21,8 @@ public:
 
   // The main actor has taken everything posted from `peer` before the receipt was asked for.
   virtual void caughtUp(Address /*peer*/) {}
+
+  virtual MailboxGauge* gaugeFor(const std::string& /*actor*/) { return nullptr; }
 
   // A simulation's hooks around each step. To kill the actor, return false; to crash it, throw.
   virtual bool beforeStep(const std::string& /*actor*/, Address /*from*/,

@@ -25,8 +25,9 @@ constexpr auto kHealthyRun = 2 * kj::SECONDS;
 // The actors' side: turns each call into an errand for the event loop's thread.
 class Supervisor::Outlet final : public World {
 public:
-  Outlet(std::shared_ptr<Inbox<Errand>> errands, uint64_t generation)
-      : errands_(std::move(errands)), generation_(generation) {}
+  Outlet(std::shared_ptr<Inbox<Errand>> errands, std::shared_ptr<MailboxGauges> gauges,
+         uint64_t generation)
+      : errands_(std::move(errands)), gauges_(std::move(gauges)), generation_(generation) {}
 
   [[nodiscard]] uint64_t now() const override { return wallClockMs(); }
 
@@ -43,6 +44,11 @@ public:
     errands_->push([peer](Supervisor& owner) { owner.resume(peer); });
   }
 
+  MailboxGauge* gaugeFor(const std::string& actor) override {
+    const auto found = gauges_->find(actor.substr(0, actor.find('-')));
+    return found == gauges_->end() ? nullptr : &found->second;
+  }
+
   void exit(int status) override {
     errands_->push([status](Supervisor& owner) { owner.exit_.fulfiller->fulfill(int{status}); });
   }
@@ -57,11 +63,17 @@ public:
 
 private:
   std::shared_ptr<Inbox<Errand>> errands_;
+  std::shared_ptr<MailboxGauges> gauges_;
   uint64_t generation_;
 };
 
-Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast)
-    : loop_(loop), onCrash_(onCrash), cast_(std::move(cast)), host_(threads) {
+Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast,
+                       std::shared_ptr<MailboxGauges> gauges)
+    : loop_(loop),
+      onCrash_(onCrash),
+      cast_(std::move(cast)),
+      gauges_(std::move(gauges)),
+      host_(threads) {
   start();
   tasks_.add(loop_.whenReadable(errands_->bell(), [this] {
     for (const Errand& errand : errands_->takeAll()) {
@@ -71,7 +83,7 @@ Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast ca
 }
 
 void Supervisor::start() {
-  actors_.emplace(host_, std::make_shared<Outlet>(errands_, generation_), cast_());
+  actors_.emplace(host_, std::make_shared<Outlet>(errands_, gauges_, generation_), cast_());
   startedAt_ = loop_.timer().now();
 }
 

@@ -16,7 +16,8 @@ public:
   using Cast = std::function<std::vector<Member>()>;
 
   // `cast` is called for each start. What it throws ends the process.
-  Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast);
+  Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast,
+             std::shared_ptr<MailboxGauges> gauges = std::make_shared<MailboxGauges>());
 
   // Connects a peer to the main actor. Kept when the connection is over.
   kj::Promise<void> attach(kj::Own<Connection> connection, const Owned<wire::Identity>& peer);
@@ -52,6 +53,7 @@ private:
   EventLoop& loop_;
   OnCrash onCrash_;
   Cast cast_;
+  std::shared_ptr<MailboxGauges> gauges_;
   std::shared_ptr<Inbox<Errand>> errands_ = std::make_shared<Inbox<Errand>>();
   Host host_;
   std::optional<ActorSet> actors_;

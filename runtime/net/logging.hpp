@@ -11,4 +11,7 @@ void startLogging(const std::string& level, const Path& file);
 
 void log(Level level, std::string_view source, std::string_view text);
 
+// Of a daemon. Each ends with a line feed.
+std::vector<std::string> recentLogLines();
+
 }  // namespace heddle

@@ -135,7 +135,11 @@ void Machine::launch(wire::Launch::Reader launch) {
       late.stop(Exit::imposed(wire::ExitReason::TIMED_OUT, ""), kGrace);
     });
   }
-  code->second(*program);
+  try {
+    code->second(*program);
+  } catch (const std::exception& misuse) {
+    program->end({wire::ExitReason::EXITED, 2, misuse.what()});
+  }
 }
 
 void Machine::onEnded(const Report& started, const Exit& exit) {

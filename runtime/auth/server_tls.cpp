@@ -1,0 +1,39 @@
+#include "runtime/auth/server_tls.hpp"
+
+#include "runtime/net/event_loop.hpp"
+#include "runtime/net/logging.hpp"
+
+namespace heddle {
+
+void ServerTls::renewIfDue() {
+  if (wallClockMs() < renewalTime_) {
+    return;
+  }
+  try {
+    const auto [server, renewAfterMs] = fetch_();
+    const kj::TlsKeypair pair{kj::TlsPrivateKey(kj::StringPtr(server.key.c_str())),
+                              kj::TlsCertificate(kj::StringPtr(server.certificate.c_str()))};
+    kj::TlsContext::Options options;
+    options.useSystemTrustStore = false;
+    options.defaultKeypair = pair;
+    context_ = std::make_shared<kj::TlsContext>(options);
+    renewalTime_ = wallClockMs() + renewAfterMs;
+  } catch (const std::exception& error) {
+    if (!context_) {
+      throw;
+    }
+    constexpr uint64_t kRetryMs = 10'000;  // Its files may be half replaced.
+    renewalTime_ = wallClockMs() + kRetryMs;
+    log(Level::kWarning, "tls", std::string("keeping the earlier certificate: ") + error.what());
+  }
+}
+
+kj::Promise<kj::Own<kj::AsyncIoStream>> ServerTls::secure(kj::Own<kj::AsyncIoStream> plain) {
+  renewIfDue();
+  return context_->wrapServer(std::move(plain))
+      .then([context = context_](kj::Own<kj::AsyncIoStream> stream) {
+        return stream.attach(std::shared_ptr(context));
+      });
+}
+
+}  // namespace heddle

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include <kj/compat/tls.h>
+
+#include "runtime/auth/authority.hpp"
+
+namespace heddle {
+
+// A server's side of TLS, with a certificate that is fetched again from time to time.
+class ServerTls {
+public:
+  struct Keys {
+    Authority::Server server;
+    uint64_t renewAfterMs;
+  };
+
+  explicit ServerTls(std::function<Keys()> fetch) : fetch_(std::move(fetch)) {}
+
+  // Throws if there is no usable certificate.
+  void renewIfDue();
+  kj::Promise<kj::Own<kj::AsyncIoStream>> secure(kj::Own<kj::AsyncIoStream> plain);
+
+private:
+  std::function<Keys()> fetch_;
+  std::shared_ptr<kj::TlsContext> context_;
+  uint64_t renewalTime_ = 0;
+};
+
+}  // namespace heddle

@@ -1,0 +1,68 @@
+# The cluster at a glance, for consoles and monitors. Totals count from the manager's start.
+@0xd3c1a9e47b52f086;
+$import "/capnp/c++.capnp".namespace("heddle::wire");
+
+using Model = import "model.capnp";
+
+const bucketMs :List(UInt32) = [1, 2, 5, 10, 25, 50, 100, 250, 1000, 5000, 30000, 300000, 3600000];
+
+struct Durations {
+  counts @0 :List(UInt64);  # Up to each of bucketMs, and then beyond the last.
+  sumMs @1 :UInt64;
+}
+
+struct Overview {
+  startedAt @0 :UInt64;
+  capacity @1 :Model.Resources;  # Of the nodes that are neither lost nor stopped.
+  used @2 :Model.Resources;
+  containers @3 :UInt64;
+  nodes @4 :List(UInt64);            # By NodeState.
+  apps @5 :List(UInt64);             # By AppState, of those that are still on record.
+  appsSubmitted @6 :UInt64;
+  appsFinished @7 :List(UInt64);     # By AppState.
+  containersEnded @8 :List(UInt64);  # By ExitReason.
+  commits @9 :Durations;
+  preemptions @10 :List(Preempted);  # The latest, newest first.
+
+  # The scheduler adds these.
+  waiting @11 :Model.Resources;
+  waitingContainers @12 :UInt64;
+  reserved @13 :Model.Resources;
+  largestFit @14 :Model.Resources;
+  grants @15 :Durations;  # From when an ask began to wait.
+  reservedContainers @16 :UInt64;
+}
+
+struct Preempted {
+  container @0 :Model.Container;
+  queue @1 :Text;
+  at @2 :UInt64;
+}
+
+struct FindApps {
+  # A condition that is left empty holds for every application.
+
+  states @0 :List(Model.AppState);
+  user @1 :Text;
+  queue @2 :Text;   # With those beneath it.
+  search @3 :Text;  # Part of its id, name, user or queue, in any case.
+  sortBy @4 :SortBy;
+  ascending @5 :Bool;
+  offset @6 :UInt32;
+  limit @7 :UInt32;
+
+  enum SortBy {
+    id @0;
+    name @1;
+    user @2;
+    queue @3;
+    state @4;
+    progress @5;
+    elapsed @6;
+  }
+}
+
+struct FoundApps {
+  total @0 :UInt32;
+  apps @1 :List(Model.AppReport);
+}
