@@ -142,6 +142,7 @@ public:
   void finish(int /*exitCode*/, const std::string& /*diagnostics*/) override { finished_ = true; }
   void avoid(std::vector<std::string> /*places*/) override {}
   void setProgress(float /*fraction*/) override {}
+  void setLink(const std::string& /*url*/) override {}
   [[nodiscard]] heddle::AppId id() const override { return {}; }
   [[nodiscard]] uint32_t attempt() const override { return 1; }
   [[nodiscard]] heddle::Resources headroom() const override { return kBoundless; }
