@@ -1,2 +1,3 @@
+subdir('console')
 subdir('heddle')
 subdir('demandspike')

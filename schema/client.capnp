@@ -87,6 +87,7 @@ struct Info {
   leader @5 :Text;      # Where the manager that answers listens.
   httpUrl @6 :Text;     # Empty if it serves none.
   authority @7 :Data;   # As in Credential.
+  callerIsAdmin @8 :Bool;
 }
 
 enum Stream {

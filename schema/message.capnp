@@ -82,6 +82,7 @@ struct Message {
     overview @114 :Overview.Overview;
     getConfig @115 :Void;
     config @116 :Config.Config;
+    listTokens @119 :Text;  # As `listCredentials`, but the caller's own, and only tokens.
 
     # The manager to the rest of its process.
     credentialAdded @104 :Text;

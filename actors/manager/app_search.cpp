@@ -63,7 +63,11 @@ struct Match {
   const App* app = nullptr;
 
   bool operator<(const Match& other) const {
-    return std::tie(amount, text, number) < std::tie(other.amount, other.text, other.number);
+    const auto order = std::lexicographical_compare_three_way(
+        text.begin(), text.end(), other.text.begin(), other.text.end(),
+        [](char a, char b) { return absl::ascii_tolower(a) <=> absl::ascii_tolower(b); });
+    return std::is_neq(order) ? std::is_lt(order)
+                              : std::tie(amount, number) < std::tie(other.amount, other.number);
   }
 };
 

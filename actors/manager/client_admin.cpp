@@ -63,9 +63,14 @@ bool ClientDesk::manageTokens(Caller caller, Who who, Received request) {
   if (who.getUse() == wire::Identity::Use::LINK) {
     throw Forbidden("a login link is good only for logging in; open it in a browser");
   }
-  if (request.isRevoke()) {
+  if (request.isListTokens()) {
     requireFullAccess(who);
-    if (!credentials_.isOwnToken(who, request.getRevoke())) {
+    const auto own = credentials_.tokensOf(who, str(request.getListTokens()));
+    answer(caller, [&](Draft out) { copyInto(out.initCredentials(own.size()), own); });
+    return true;
+  }
+  if (request.isRevoke()) {
+    if (!credentials_.mayEndOwn(who, request.getRevoke())) {
       requireAdmin(who);
     }
     requireWritable();

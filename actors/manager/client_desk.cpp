@@ -82,7 +82,7 @@ bool ClientDesk::receive(Address from, wire::Identity::Reader who, Received mess
 
 bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received request) {
   switch (request.which()) {
-    case wire::Message::GET_INFO: describeCluster(caller); return true;
+    case wire::Message::GET_INFO: describeCluster(caller, who); return true;
     case wire::Message::LIST_APPS: listApps(caller, request.getListApps()); return true;
     case wire::Message::FIND_APPS:
       answer(caller,
@@ -209,7 +209,7 @@ void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit:
   }
 }
 
-void ClientDesk::describeCluster(Caller caller) {
+void ClientDesk::describeCluster(Caller caller, Who who) {
   answer(caller, [&](Draft out) {
     auto info = out.initInfo();
     info.setAddress(cluster_.settings.address);
@@ -217,6 +217,7 @@ void ClientDesk::describeCluster(Caller caller) {
     info.setClusterTime(cluster_.clusterTime);
     info.setEpoch(cluster_.epoch);
     info.setUnfinishedApps(applications_.unfinished().size());
+    info.setCallerIsAdmin(who.getAdmin());
     info.setHttpUrl(cluster_.settings.httpUrl);
     info.setAuthority(asData(cluster_.settings.authority));
     info.setStoreError(cluster_.writeError);

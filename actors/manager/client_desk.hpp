@@ -71,7 +71,7 @@ private:
   void askScheduler(Caller caller, const std::function<void(Draft)>& fill);
   void beginWaiting(Caller caller);
   void endWaiting(Caller caller);
-  void describeCluster(Caller caller);
+  void describeCluster(Caller caller, Who who);
   void listApps(Caller caller, uint32_t after);
   void listNodes(Caller caller, std::string_view after);
   void listCredentials(Caller caller, const std::string& after);

@@ -72,11 +72,7 @@ Owned<wire::Credential> Credentials::issueToken(Who who, wire::IssueToken::Reade
     requirePlain(who);
   }
   const Use use = logsIn ? Use::SESSION : (request.getUse() == Use::LINK ? Use::LINK : Use::BEARER);
-  const auto held = std::ranges::count_if(cluster_.credentials, [&](const auto& entry) {
-    const auto holder = entry.second->getHolder();
-    return holder.getUse() != Use::PLAIN && holder.getName() == who.getName();
-  });
-  if (std::cmp_greater_equal(held, limits::kTokensPerUser + (logsIn ? 1 : 0))) {
+  if (tokensOf(who).size() >= limits::kTokensPerUser + (logsIn ? 1 : 0)) {
     throw Error("{} has {} tokens; use one again, or end some with 'heddle token --revoke'",
                 view(who.getName()), limits::kTokensPerUser);
   }
@@ -102,10 +98,27 @@ Owned<wire::Credential> Credentials::issueToken(Who who, wire::IssueToken::Reade
   return credentialFor(add(who, *holder, key, lifetimeMs, parent));
 }
 
-bool Credentials::isOwnToken(Who who, wire::Revoke::Reader request) const {
+std::vector<Listing> Credentials::tokensOf(Who who, const std::string& after) const {
+  std::vector<Listing> own;
+  for (auto row = cluster_.credentials.upper_bound(after); row != cluster_.credentials.end();
+       ++row) {
+    if (const auto holder = row->second->getHolder();
+        holder.getUse() != Use::PLAIN && holder.getName() == who.getName()) {
+      own.push_back(row->second);
+    }
+  }
+  return own;
+}
+
+bool Credentials::mayEndOwn(Who who, wire::Revoke::Reader request) const {
   const auto found = cluster_.credentials.find(request.isSerial() ? str(request.getSerial()) : "");
-  return found != cluster_.credentials.end() && found->second->getHolder().getUse() != Use::PLAIN &&
-         found->second->getHolder().getName() == who.getName();
+  if (found == cluster_.credentials.end()) {
+    return false;
+  }
+  const auto holder = found->second->getHolder();
+  // A console's cookie alone, which another site can send, must not even log it out.
+  return holder.getUse() != Use::PLAIN && holder.getName() == who.getName() &&
+         (!who.getReadOnly() || (holder.getReadOnly() && holder.getSerial() == who.getSerial()));
 }
 
 Owned<wire::Credential> Credentials::join(Who joiner, wire::JoinNode::Reader request) {

@@ -22,7 +22,9 @@ public:
   Owned<wire::Credential> enrol(Who admin, const std::string& node);
   std::vector<Listing> revoke(Who admin, wire::Revoke::Reader request);
 
-  [[nodiscard]] bool isOwnToken(Who who, wire::Revoke::Reader request) const;
+  [[nodiscard]] std::vector<Listing> tokensOf(Who who, const std::string& after = {}) const;
+  // Whether it names a token of the caller's, or if the caller may only read, this very one.
+  [[nodiscard]] bool mayEndOwn(Who who, wire::Revoke::Reader request) const;
   [[nodiscard]] bool isDue(Who who) const;
   // The holder's credential as it stands, made to last longer if that is due.
   Owned<wire::Credential> renew(Who who);

@@ -49,7 +49,8 @@ void Manager::receive(Address from, Received message) {
 void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received message) {
   const wire::Role role = who.getRole();
   if (!message.isClosed() && !credentials_.stands(who)) {
-    return;  // The gate is about to close its connection.
+    exchange().hangUp(from);
+    return;
   }
   if ((role == wire::Role::USER || role == wire::Role::JOINER) &&
       clients_.receive(from, who, message)) {

@@ -123,19 +123,21 @@ std::string bytesText(uint64_t bytes) {
                       : fmt::format("{:.0f} {}", amount, unit);
 }
 
-std::string enumerantName(capnp::EnumSchema schema, uint16_t value) {
-  const auto enumerants = schema.getEnumerants();
-  if (value >= enumerants.size()) {
-    return "unknown";
-  }
+std::string snakeCase(std::string_view camelCase) {
   std::string name;
-  for (const char c : enumerants[value].getProto().getName()) {
+  for (const char c : camelCase) {
     if (absl::ascii_isupper(c)) {
       name += '_';
     }
     name += absl::ascii_tolower(c);
   }
   return name;
+}
+
+std::string enumerantName(capnp::EnumSchema schema, uint16_t value) {
+  const auto enumerants = schema.getEnumerants();
+  return value < enumerants.size() ? snakeCase(enumerants[value].getProto().getName().cStr())
+                                   : "unknown";
 }
 
 }  // namespace heddle

@@ -41,6 +41,7 @@ size_t startOfLastLines(std::string_view text, size_t lines);
 // To about three digits, for a measurement: "512 KiB", "1.25 GiB".
 std::string bytesText(uint64_t bytes);
 
+std::string snakeCase(std::string_view camelCase);
 std::string enumerantName(capnp::EnumSchema schema, uint16_t value);
 
 // The schema's name for a value, in snake case.

@@ -47,6 +47,10 @@ std::string queueName(std::string_view path) {
   return path.empty() ? "root" : std::string(path);
 }
 
+std::string withoutRoot(std::string_view path) {
+  return std::string(path == "root" ? "" : path.substr(path.starts_with("root.") ? 5 : 0));
+}
+
 std::string parentOf(std::string_view path) {
   const size_t dot = path.rfind('.');
   return std::string(path.substr(0, dot == std::string_view::npos ? 0 : dot));

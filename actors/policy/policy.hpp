@@ -12,6 +12,7 @@ using QueueSettings = Owned<wire::Queue>;
 
 // "root" for the root, whose path is empty.
 std::string queueName(std::string_view path);
+std::string withoutRoot(std::string_view path);
 std::string parentOf(std::string_view path);
 
 // How a key of this queue is written in the configuration.

@@ -21,10 +21,6 @@ std::string asPart(std::string_view name) {
   return part;
 }
 
-std::string withoutRoot(std::string_view path) {
-  return std::string(path == "root" ? "" : path.substr(path.starts_with("root.") ? 5 : 0));
-}
-
 std::vector<std::string_view> destinations(const Policy& policy) {
   std::vector<std::string_view> paths;
   for (const auto& [path, queue] : policy.queues()) {

@@ -9,6 +9,8 @@
 // Each command's options, and the function that carries it out and returns an exit status.
 namespace heddle::cli {
 
+using Rows = std::vector<std::vector<std::string>>;
+
 struct DaemonOptions {
   std::string logLevel = "info";
   std::string logFile;
@@ -48,6 +50,12 @@ struct IssueOptions {
   std::chrono::milliseconds lifetime{0};
 };
 
+struct TokenOptions {
+  bool readOnly = false;
+  std::chrono::milliseconds lifetime = std::chrono::hours(24);
+  bool list = false;
+};
+
 struct RevokeOptions {
   std::string serial;
   std::string user;
@@ -78,6 +86,7 @@ int kill(Terminal& terminal, const AppId& app);
 
 int why(Terminal& terminal, const AppId& app, bool json);
 int move(Terminal& terminal, const AppId& app, const std::string& queue);
+int prioritise(Terminal& terminal, const AppId& app, int32_t priority);
 int listQueues(Terminal& terminal, bool json);
 
 int checkConfig(Terminal& terminal, const std::vector<std::string>& files, bool json);
@@ -86,6 +95,7 @@ int reloadConfig(Terminal& terminal, const std::vector<std::string>& files);
 
 int info(Terminal& terminal, bool json);
 int listApps(Terminal& terminal, bool json);
+int top(Terminal& terminal, bool once, bool json);
 int listNodes(Terminal& terminal, bool json);
 int status(Terminal& terminal, const AppId& app, bool json, bool containers);
 
@@ -98,8 +108,11 @@ int release(Terminal& terminal, const AppId& app);
 
 int issueJoinToken(Terminal& terminal, std::chrono::milliseconds lifetime);
 int issueCredential(Terminal& terminal, const IssueOptions& options);
-int listCredentials(Terminal& terminal, bool json);
+int listCredentials(Terminal& terminal, bool ownTokens, bool json);
 int revokeCredentials(Terminal& terminal, const RevokeOptions& options);
+int printToken(Terminal& terminal, const TokenOptions& options);
+int printConsoleLink(Terminal& terminal, const TokenOptions& options);
+int printCertificate(Terminal& terminal);
 int logOut(Terminal& terminal);
 // `source` is the secret itself, a file that holds it, or "-" for stdin.
 int logIn(Terminal& terminal, const std::string& source);
@@ -111,15 +124,13 @@ std::string usualNodeName(const Home& home);
 
 std::string timeText(uint64_t ms);
 
-// A queue's path with "root.", and its last part indented to its depth.
-std::string fullPath(const std::string& path);
+Rows appRows(const std::vector<AppReport>& apps);
+Rows queueRows(capnp::List<wire::QueueReport>::Reader queues);
+// The last part of a queue's path, indented to its depth.
 std::string indentedName(std::string_view path);
 
 // Those that were given, or else the home's own, if it has one.
 std::vector<std::string> configFiles(const Home& home, const DaemonOptions& daemon);
-
-// NAME=value, or NAME for the value that it has here.
-std::string parseVariable(const std::string& option);
 
 // Asks the manager for a node's credential, and saves it in the node's folder.
 void enrolNode(Client& client, const std::string& name);

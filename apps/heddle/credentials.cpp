@@ -19,6 +19,9 @@ using Listing = wire::CredentialListing::Reader;
 
 std::string kindOf(Listing listing) {
   const auto role = listing.getHolder().getRole();
+  if (const auto use = listing.getHolder().getUse(); use != wire::Identity::Use::PLAIN) {
+    return use == wire::Identity::Use::BEARER ? "token" : nameOf(use);
+  }
   return role == wire::Role::JOINER ? "join" : nameOf(role);
 }
 
@@ -28,7 +31,7 @@ Json listingJson(Listing listing) {
           {"name", str(holder.getName())},         {"admin", holder.getAdmin()},
           {"groups", strings(holder.getGroups())}, {"issued_by", str(listing.getIssuedBy())},
           {"issued_ms", listing.getIssuedAt()},    {"expires_ms", holder.getExpiresAt()},
-          {"renews", listing.getRenews()}};
+          {"renews", listing.getRenews()},         {"read_only", holder.getReadOnly()}};
 }
 
 void printIssued(Terminal& terminal, const Owned<wire::Identity>& holder,
@@ -94,19 +97,24 @@ int issueCredential(Terminal& terminal, const IssueOptions& options) {
   return 0;
 }
 
-int listCredentials(Terminal& terminal, bool json) {
+int listCredentials(Terminal& terminal, bool ownTokens, bool json) {
   Client client;
   Json all = Json::array();
   std::vector<std::vector<std::string>> rows{
       {"ID", "KIND", "NAME", "GROUPS", "ISSUED BY", "ISSUED", "EXPIRES"}};
   for (size_t seen = SIZE_MAX; std::exchange(seen, all.size()) != all.size();) {
-    const Message page =
-        client.call([&](Draft out) { out.setListCredentials(all.empty() ? "" : rows.back()[0]); });
+    const Message page = client.call([&](Draft out) {
+      const std::string after = all.empty() ? "" : rows.back()[0];
+      ownTokens ? out.setListTokens(after) : out.setListCredentials(after);
+    });
     for (const Listing listing : page->getCredentials()) {
       const auto holder = listing.getHolder();
       all.push_back(listingJson(listing));
       rows.push_back(
-          {str(holder.getSerial()), holder.getAdmin() ? "admin" : kindOf(listing),
+          {str(holder.getSerial()),
+           holder.getReadOnly()
+               ? "read-only " + kindOf(listing)
+               : (holder.getAdmin() && kindOf(listing) == "user" ? "admin" : kindOf(listing)),
            str(holder.getName()), fmt::format("{}", fmt::join(strings(holder.getGroups()), ",")),
            str(listing.getIssuedBy()), timeText(listing.getIssuedAt()),
            timeText(holder.getExpiresAt()) + (listing.getRenews() ? ", unless used" : "")});

@@ -9,8 +9,6 @@
 namespace heddle::cli {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
 std::string elapsedText(uint64_t from, uint64_t until) {
   const uint64_t end = until == 0 ? wallClockMs() : until;
   return from == 0 ? "-" : durationText(std::chrono::milliseconds(end - std::min(from, end)));
@@ -50,6 +48,9 @@ Rows describeApp(wire::AppReport::Reader app) {
   }
   if (app.getOutcome().getDiagnostics().size() > 0) {
     rows.push_back({"diagnostics", str(app.getOutcome().getDiagnostics())});
+  }
+  if (app.getContact().hasLink()) {
+    rows.push_back({"link", str(app.getContact().getLink())});
   }
   if (app.hasWarning()) {
     rows.push_back({"warning", str(app.getWarning())});
@@ -96,6 +97,7 @@ int info(Terminal& terminal, bool json) {
       {"socket", client.home().socket().string()},
       {"address", str(cluster.getAddress())},
       {"leader", str(cluster.getLeader())},
+      {"http_url", str(cluster.getHttpUrl())},
       {"cluster_time", cluster.getClusterTime()},
       {"epoch", cluster.getEpoch()},
       {"unfinished_apps", cluster.getUnfinishedApps()},
@@ -104,12 +106,7 @@ int info(Terminal& terminal, bool json) {
   return 0;
 }
 
-int listApps(Terminal& terminal, bool json) {
-  const auto apps = Client().apps();
-  if (json) {
-    printJson(terminal, toJson(apps));
-    return 0;
-  }
+Rows appRows(const std::vector<AppReport>& apps) {
   Rows rows{{"ID", "STATE", "PROGRESS", "USER", "QUEUE", "SUBMITTED", "ELAPSED", "NAME"}};
   for (const AppReport& app : apps) {
     rows.push_back({std::to_string(app->getId().getNumber()), nameOf(app->getState()),
@@ -117,7 +114,12 @@ int listApps(Terminal& terminal, bool json) {
                     timeText(app->getSubmittedAt()),
                     elapsedText(app->getSubmittedAt(), app->getFinishedAt()), str(app->getName())});
   }
-  terminal.print(table(rows));
+  return rows;
+}
+
+int listApps(Terminal& terminal, bool json) {
+  const auto apps = Client().apps();
+  json ? printJson(terminal, toJson(apps)) : terminal.print(table(appRows(apps)));
   return 0;
 }
 

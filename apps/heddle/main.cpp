@@ -1,9 +1,9 @@
 #include <CLI/CLI.hpp>
 
 #include "apps/heddle/commands.hpp"
-#include "apps/heddle/task_list.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/client/command_line.hpp"
+#include "runtime/client/task_list.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/exec/keeper_process.hpp"
 
@@ -20,6 +20,7 @@ public:
     addSubmitting();
     addApplications();
     addListings();
+    addTokens();
     addConfig();
     addAdmin();
     addDaemons();
@@ -131,7 +132,7 @@ private:
     });
     command.add_option("--name", submission.name, "A name for listings (default: the program's)");
     command.add_option("--queue", submission.queue, "The queue to run in");
-    addCount(command, "--priority", submission.priority, -1'000'000, 1'000'000,
+    addCount(command, "--priority", submission.priority, -limits::kPriority, limits::kPriority,
              "Higher goes first (default 0)");
     addSize(command, submission.size, run_.gpus, whose);
     addParsed(command, "--time-limit", submission.command.timeLimit, parseDuration,
@@ -211,6 +212,11 @@ private:
         withApp(add("move", "Carry an application to another queue", "heddle move 7 prod",
                     [this] { return move(terminal_, app_, queue_); }));
     moving.add_option("QUEUE,--queue", queue_, "A leaf queue")->required();
+    addCount(withApp(add("priority", "Change an application's priority", "heddle priority 7 10",
+                         [this] { return prioritise(terminal_, app_, run_.submission.priority); })),
+             "PRIORITY,--priority", run_.submission.priority, -limits::kPriority, limits::kPriority,
+             "Higher goes first")
+        ->required();
     withApp(add("kill", "Stop an application, and wait until it is gone", "heddle kill 7",
                 [this] { return kill(terminal_, app_); }));
   }
@@ -222,8 +228,35 @@ private:
                  [this] { return listNodes(terminal_, json_); }));
     withJson(add("queues", "Draw the queues, with their use and shares", "heddle queues",
                  [this] { return listQueues(terminal_, json_); }));
+    withJson(add("top", "Watch the cluster, its queues and its applications", "heddle top", [this] {
+      return top(terminal_, once_, json_);
+    })).add_flag("--once", once_, "Print one picture, as it does when stdout is no terminal");
     withJson(add("info", "Describe the cluster", "heddle info --json",
                  [this] { return info(terminal_, json_); }));
+  }
+
+  void addTokens() {
+    constexpr const char* kReadOnly = "See what every user may, and change nothing";
+    add("ui", "Print a link that opens the console, logged in as you", "xdg-open \"$(heddle ui)\"",
+        [this] { return printConsoleLink(terminal_, token_); })
+        .add_flag("--read-only", token_.readOnly, kReadOnly);
+    auto& token =
+        withJson(add("token", "Print a bearer token for the HTTP APIs",
+                     "heddle token --read-only --expires 365d > prometheus.token", [this] {
+                       if (!revoke_.serial.empty()) {
+                         return revokeCredentials(terminal_, revoke_);
+                       }
+                       return token_.list ? listCredentials(terminal_, true, json_)
+                                          : printToken(terminal_, token_);
+                     }));
+    token.add_flag("--read-only", token_.readOnly, kReadOnly);
+    addParsed(token, "--expires", token_.lifetime, parseDuration, "After this long (default 1d)")
+        ->type_name("TIME");
+    auto* list = token.add_flag("--list", token_.list, "List your tokens and console sessions");
+    token.add_option("--revoke", revoke_.serial, "End one of them")
+        ->type_name("ID")
+        ->excludes(list);
+    token.get_option("--json")->needs(list);
   }
 
   void addConfig() {
@@ -263,7 +296,10 @@ private:
               "After this long (default: it renews with use)")
         ->type_name("TIME");
     withJson(add(admin, "credentials", "List users' and nodes' credentials, and join tokens",
-                 "heddle admin credentials", [this] { return listCredentials(terminal_, json_); }));
+                 "heddle admin credentials",
+                 [this] { return listCredentials(terminal_, false, json_); }));
+    add(admin, "certificate", "Print the cluster's CA certificate, for HTTPS clients to trust",
+        "heddle admin certificate > heddle-ca.pem", [this] { return printCertificate(terminal_); });
     auto& revoking = add(admin, "revoke", "End a credential, and close its connections",
                          "heddle admin revoke --node node-7",
                          [this] { return revokeCredentials(terminal_, revoke_); });
@@ -288,12 +324,8 @@ private:
                          "heddle admin drain node-2 --deadline 10m --wait",
                          [this] { return drain(terminal_, drain_); });
     draining.add_option("NODE", drain_.node, "The node's name")->required();
-    addParsed(
-        draining, "--deadline", drain_.deadline,
-        [](const std::string& text) {
-          return parseDuration(text == "now" || text == "0" || text == "0s" ? "1ms" : text);
-        },
-        "Stop what still runs after this long, or now; its tasks run again elsewhere")
+    addParsed(draining, "--deadline", drain_.deadline, parseDeadline,
+              "Stop what still runs after this long, or now; its tasks run again elsewhere")
         ->type_name("TIME");
     draining.add_option("--reason", drain_.reason, "Shown by 'heddle nodes'");
     draining.add_flag("--wait", drain_.wait, "Return only when it is empty");
@@ -369,6 +401,7 @@ private:
   NodeOptions node_;
   DrainOptions drain_;
   IssueOptions issue_;
+  TokenOptions token_;
   RevokeOptions revoke_;
   std::chrono::milliseconds joinTime_ = std::chrono::hours(1);
   LogChoice logs_;
@@ -377,6 +410,7 @@ private:
   std::vector<std::string> files_;
   std::string queue_;
   bool json_ = false;
+  bool once_ = false;
   bool containers_ = false;
 };
 

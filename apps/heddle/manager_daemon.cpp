@@ -8,6 +8,7 @@
 #include "actors/model/error.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/machine.hpp"
+#include "apps/heddle/web.hpp"
 #include "runtime/auth/gate.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/exec/process.hpp"
@@ -25,42 +26,6 @@ namespace {
 constexpr const char* kUsualAddress = "127.0.0.1:7420";
 constexpr size_t kActorThreads = 3;  // One of them may be waiting for the disk.
 constexpr mode_t kOpenSocket = 0666;
-
-struct Listener {
-  kj::Own<kj::ConnectionReceiver> receiver;
-  std::string address;
-};
-
-Listener listenOn(EventLoop& loop, const std::string& address) {
-  try {
-    auto receiver = loop.wait(loop.network().parseAddress(address.c_str()).then([](auto parsed) {
-      return parsed->listen();
-    }));
-    const std::string host = address.substr(0, address.rfind(':'));
-    const bool isEveryAddress = host == "0.0.0.0" || host == "[::]" || host == "*";
-    const std::string bound =
-        fmt::format("{}:{}", isEveryAddress ? hostName() : host, receiver->getPort());
-    return {std::move(receiver), bound};
-  } catch (const Error& error) {
-    throw Error("cannot listen on {}: {}; change manager.listen", address, error.what());
-  }
-}
-
-// Running containers know the last address, so it is kept if at all possible.
-Listener listenOnLoopback(EventLoop& loop, const Home& home) {
-  const std::string last =
-      std::filesystem::exists(home.lastAddress()) ? readFile(home.lastAddress(), limits::kMib) : "";
-  Listener listener;
-  try {
-    listener = listenOn(loop, last.empty() ? kUsualAddress : last);
-  } catch (const Error&) {
-    listener = listenOn(loop, "127.0.0.1:0");
-  }
-  if (listener.address != last) {
-    replaceFile(home.lastAddress(), listener.address);
-  }
-  return listener;
-}
 
 uint64_t lastChangeOf(const std::vector<std::string>& files) {
   std::chrono::milliseconds latest{0};
@@ -85,8 +50,10 @@ public:
     if (!awaitStore()) {
       return 0;
     }
-    const std::string listen = str(settings_.config->getListen());
-    Listener tcp = listen.empty() ? listenOnLoopback(loop_, place_.home) : listenOn(loop_, listen);
+    Listener tcp = listenAsSet(str(settings_.config->getListen()), "manager.listen",
+                               place_.home.lastAddress(), kUsualAddress);
+    Web web(place_.home, *authority_, *settings_.config);
+    settings_.httpUrl = web.url();
     settings_.listening = tcp.address;
     settings_.address =
         settings_.config->hasAdvertise() ? str(settings_.config->getAdvertise()) : tcp.address;
@@ -94,12 +61,13 @@ public:
     if (!place_.inEtcd()) {
       lead();
     }
-    gate_->serveTls(std::move(tcp.receiver));
+    gate_->serveTls(loop_.descriptors().wrapListenSocketFd(std::move(tcp.socket)));
     gate_->serveLocal(listenOnPath(loop_, place_.home.socket(), kOpenSocket));
     unlink(place_.home.stoppedMark().c_str());
     const auto removeSocket = kj::defer([&] { unlink(place_.home.socket().c_str()); });
     log(Level::kInfo, "manager",
         fmt::format("listening on {} and {}", tcp.address, place_.home.socket().string()));
+    web.serve(settings_, gauges_);
     announceReadiness();
     return loop_.wait((place_.inEtcd() ? serveOneTerm() : supervisor_->exitStatus())
                           .exclusiveJoin(loop_.onInterrupt().then([] { return 0; })));
@@ -167,8 +135,9 @@ private:
   }
 
   void lead() {
-    supervisor_.emplace(loop_, kActorThreads, Supervisor::OnCrash::kRestart,
-                        [this] { return castFromStore(); });
+    supervisor_.emplace(
+        loop_, kActorThreads, Supervisor::OnCrash::kRestart, [this] { return castFromStore(); },
+        gauges_);
     supervisor_->onLocalMessage = [this](const Message& news) { hear(*news); };
     const bool losesFiles = place_.inEtcd() && !place_.etcd->hasSharedFolder();
     relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles);
@@ -221,6 +190,7 @@ private:
   StorePlace place_;
   manager::Settings settings_;
   AuditLog audit_;
+  std::shared_ptr<MailboxGauges> gauges_ = managerGauges();
   Path program_ = ownProgram();
   std::unique_ptr<DurableDatabase> database_;
   std::optional<Authority> authority_;

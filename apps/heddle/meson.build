@@ -1,4 +1,4 @@
-needs = [client, cli11, json]
+needs = [http, console, cli11]
 heddle_app = declare_dependency(
   link_with: static_library(
     'heddle',
@@ -7,6 +7,7 @@ heddle_app = declare_dependency(
       'configuring.cpp',
       'credentials.cpp',
       'json.cpp',
+      'listening.cpp',
       'listings.cpp',
       'local_cluster.cpp',
       'machine.cpp',
@@ -14,7 +15,9 @@ heddle_app = declare_dependency(
       'node_daemon.cpp',
       'queues.cpp',
       'submitting.cpp',
-      'task_list.cpp',
+      'tokens.cpp',
+      'top.cpp',
+      'web.cpp',
     ),
     dependencies: needs,
   ),

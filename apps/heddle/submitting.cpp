@@ -3,27 +3,9 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
-#include "apps/heddle/task_list.hpp"
+#include "runtime/client/task_list.hpp"
 
 namespace heddle::cli {
-
-std::string parseVariable(const std::string& option) {
-  const size_t equals = option.find('=');
-  if (option.empty() || equals == 0) {
-    throw Error("'{}' names no variable; write NAME or NAME=value", option);
-  }
-  if (option.substr(0, equals) == "CUDA_VISIBLE_DEVICES") {
-    throw Error("the node sets CUDA_VISIBLE_DEVICES; ask for devices with --gpus");
-  }
-  if (equals != std::string::npos) {
-    return option;
-  }
-  const char* value = std::getenv(option.c_str());
-  if (value == nullptr) {
-    throw Error("{0} is not set here; export it, or write {0}=value", option);
-  }
-  return option + "=" + value;
-}
 
 int submit(Terminal& terminal, RunOptions options) {
   Submission& submission = options.submission;
@@ -79,6 +61,15 @@ int move(Terminal& terminal, const AppId& app, const std::string& queue) {
   });
   terminal.notice(fmt::format("application {} is now in queue '{}'", app.number,
                               view(reply->getApp().getQueue())));
+  return 0;
+}
+
+int prioritise(Terminal& terminal, const AppId& app, int32_t priority) {
+  Client().call([&](Draft out) {
+    app.write(out.initPrioritise().initApp());
+    out.getPrioritise().setPriority(priority);
+  });
+  terminal.notice(fmt::format("application {} now has priority {}", app.number, priority));
   return 0;
 }
 

@@ -15,6 +15,7 @@ namespace {
 
 constexpr const char* kJoinPrefix = "heddle-join-";
 constexpr const char* kUserPrefix = "heddle-user-";
+constexpr const char* kTokenPrefix = "heddle-token-";
 
 const char* prefixFor(wire::Role role) {
   return role == wire::Role::JOINER ? kJoinPrefix : kUserPrefix;
@@ -25,6 +26,24 @@ const char* prefixFor(wire::Role role) {
 std::string credentialText(const Credential& credential) {
   return prefixFor(credential->getToken().getIdentity().getRole()) +
          absl::WebSafeBase64Escape(std::string(credential.bytes()));
+}
+
+std::string tokenText(wire::Token::Reader token) {
+  const auto words = capnp::canonicalize(token);
+  return kTokenPrefix +
+         absl::WebSafeBase64Escape(std::string(view(capnp::Data::Reader(words.asBytes()))));
+}
+
+Credential tokenFromText(std::string_view text) {
+  const std::string word(text);
+  std::string bytes;
+  absl::WebSafeBase64Unescape(absl::StripPrefix(absl::StripAsciiWhitespace(word), kTokenPrefix),
+                              &bytes);
+  try {
+    return Credential::build([&](auto out) { out.setToken(*decode<wire::Token>(bytes)); });
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 Credential credentialFromText(std::string_view text, wire::Role role) {

@@ -174,9 +174,12 @@ kj::Promise<void> Gate::admit(Visit& visit) {
     if (!serials_.contains(serial)) {
       return refuse(visit, "the credential has been revoked; " + remedyFor(*who));
     }
-    const auto entry = bySerial_.emplace(serial, visit.connection.get());
-    visit.connection =
-        visit.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
+    // A login link ends by being used, and must still hear the answer.
+    if (visit.bulk || who->getUse() != wire::Identity::Use::LINK) {
+      const auto entry = bySerial_.emplace(serial, visit.connection.get());
+      visit.connection =
+          visit.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
+    }
   }
   visit.connection->send(Message::build([](Draft out) { out.setDone(); }));
   return admit_(std::move(visit.connection), who, visit.bulk);

@@ -131,7 +131,8 @@ AppReport Client::submit(const Submission& submission) {
       file.upload(loop_, bulk_, key, view(files.back()->getDigest()));
     }
   }
-  upload(key, submission.batch.lines);
+  uploadLines(key, submission.batch.lines,
+              [&](const Message& part) { loop_.wait(bulk_.call(part)); });
   return AppReport(call([&](Draft out) {
                      out.initSubmit().setKey(key);
                      submission.write(out.getSubmit().initSpec());
@@ -139,14 +140,15 @@ AppReport Client::submit(const Submission& submission) {
                    })->getApp());
 }
 
-void Client::upload(const std::string& key, std::string_view lines) {
+void uploadLines(const std::string& key, std::string_view lines,
+                 const std::function<void(const Message&)>& send) {
   for (size_t offset = 0; offset < lines.size(); offset += limits::kPageBytes) {
-    loop_.wait(bulk_.call(Message::build([&](Draft out) {
+    send(Message::build([&](Draft out) {
       auto part = out.initUpload();
       part.setKey(key);
       part.setOffset(offset);
       part.setBytes(asData(lines.substr(offset, limits::kPageBytes)));
-    })));
+    }));
   }
 }
 
@@ -214,6 +216,16 @@ std::vector<Report> Client::containers(const AppId& app) {
   return all;
 }
 
+Report withUsage(const Report& report, Received answer) {
+  if (!answer.isContainerChanged() || !answer.getContainerChanged().hasUsage()) {
+    return report;
+  }
+  return report.with([&](auto out) {
+    out.setUsage(answer.getContainerChanged().getUsage());
+    out.setGpus(answer.getContainerChanged().getGpus());
+  });
+}
+
 void Client::addUsage(std::vector<Report>& containers) {
   constexpr size_t kAtOnce = 32;
   std::set<std::string> away;
@@ -224,17 +236,8 @@ void Client::addUsage(std::vector<Report>& containers) {
       auto reply =
           bulk_.call(Message::build([&](Draft out) { out.setReadUsage(report->getContainer()); }));
       asked.add(loop_.within(std::chrono::seconds(2), std::move(reply))
-                    .then(
-                        [&report](const Message& answer) {
-                          if (answer->isContainerChanged() &&
-                              answer->getContainerChanged().hasUsage()) {
-                            report = report.with([&](auto out) {
-                              out.setUsage(answer->getContainerChanged().getUsage());
-                              out.setGpus(answer->getContainerChanged().getGpus());
-                            });
-                          }
-                        },
-                        [&away, node](kj::Exception&&) { away.insert(node); }));
+                    .then([&report](const Message& answer) { report = withUsage(report, *answer); },
+                          [&away, node](kj::Exception&&) { away.insert(node); }));
     }
     if (asked.size() == kAtOnce || &report == &containers.back()) {
       loop_.wait(kj::joinPromises(asked.releaseAsArray()));
@@ -271,6 +274,24 @@ std::vector<TaskReport> Client::results(const AppId& app, uint32_t from) {
                  out.getListTasks().setResultsFrom(from);
                })->getTasks());
   return page;
+}
+
+std::string parseVariable(const std::string& option) {
+  const size_t equals = option.find('=');
+  if (option.empty() || equals == 0) {
+    throw Error("'{}' names no variable; write NAME or NAME=value", option);
+  }
+  if (option.substr(0, equals) == "CUDA_VISIBLE_DEVICES") {
+    throw Error("the node sets CUDA_VISIBLE_DEVICES; ask for devices with --gpus");
+  }
+  if (equals != std::string::npos) {
+    return option;
+  }
+  const char* value = std::getenv(option.c_str());
+  if (value == nullptr) {
+    throw Error("{0} is not set here; export it, or write {0}=value", option);
+  }
+  return option + "=" + value;
 }
 
 }  // namespace heddle

@@ -14,6 +14,16 @@ bool isFinished(wire::AppReport::Reader report);
 // The command as the submitter would run it: here, with their PATH, locale, time zone and umask.
 Command commandFromHere(std::vector<std::string> arguments);
 
+// NAME=value, or NAME for the value that it has here.
+std::string parseVariable(const std::string& option);
+
+// Gives `send` each of the requests that upload a batch's lines.
+void uploadLines(const std::string& key, std::string_view lines,
+                 const std::function<void(const Message&)>& send);
+
+// With what a node's answer to `readUsage` adds.
+Report withUsage(const Report& report, Received answer);
+
 struct Submission {
   struct Batch {
     uint32_t firstTask = 0;
@@ -87,7 +97,6 @@ public:
 private:
   kj::Promise<void> renewIfDue();
   kj::Promise<void> keepRenewing();
-  void upload(const std::string& key, std::string_view lines);
 
   Home home_;
   EventLoop loop_;

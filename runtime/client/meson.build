@@ -11,6 +11,7 @@ client = declare_dependency(
       'sdk.cpp',
       'session.cpp',
       'shipment.cpp',
+      'task_list.cpp',
       'terminal.cpp',
       'worker.cpp',
     ),

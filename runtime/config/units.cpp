@@ -92,6 +92,10 @@ std::chrono::milliseconds parseDuration(std::string_view text) {
       wholeAmount(total, std::chrono::milliseconds(std::chrono::years(10)).count(), text));
 }
 
+std::chrono::milliseconds parseDeadline(std::string_view text) {
+  return parseDuration(text == "now" || text == "0" || text == "0s" ? "1ms" : text);
+}
+
 void requireAddress(const std::string& text) {
   const size_t colon = text.rfind(':');
   uint32_t port = 0;

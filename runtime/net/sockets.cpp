@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include <netdb.h>
+#include <netinet/tcp.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -10,6 +12,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/text.hpp"
 #include "runtime/config/home.hpp"
 #include "runtime/net/logging.hpp"
 
@@ -105,6 +108,29 @@ SocketPair socketPair() {
 
 kj::Own<Connection> adoptSocket(EventLoop& loop, Fd socket) {
   return kj::heap<Connection>(loop, loop.descriptors().wrapSocketFd(std::move(socket)));
+}
+
+std::pair<Fd, uint16_t> listenOnAddress(const std::string& address) {
+  const std::string action = "listen on " + address;
+  const std::string host(hostOf(address));
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int problem =
+          getaddrinfo(host == "*" ? "::" : host.c_str(),
+                      address.substr(address.rfind(':') + 1).c_str(), &hints, &found)) {
+    throw Error("cannot {}: {}", action, gai_strerror(problem));
+  }
+  const auto release = kj::defer([found] { freeaddrinfo(found); });
+  Fd listener(check(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0), action));
+  const int on = 1;
+  setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+  setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+  check(bind(listener, found->ai_addr, found->ai_addrlen), action);
+  check(listen(listener, SOMAXCONN), action);
+  sockaddr_in6 bound{};  // Either family has its port in the same place.
+  socklen_t size = sizeof(bound);
+  check(getsockname(listener, reinterpret_cast<sockaddr*>(&bound), &size), action);
+  return {std::move(listener), ntohs(bound.sin6_port)};
 }
 
 kj::Own<kj::ConnectionReceiver> listenOnPath(EventLoop& loop, const Path& path, mode_t mode) {

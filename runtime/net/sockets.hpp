@@ -12,6 +12,9 @@ struct SocketPair {
 SocketPair socketPair();
 kj::Own<Connection> adoptSocket(EventLoop& loop, Fd socket);
 
+// "host:port", with "*" for every address. Also returns the port, which is chosen if it was zero.
+std::pair<Fd, uint16_t> listenOnAddress(const std::string& address);
+
 // Replaces any socket file that is there. The path may be of any length.
 kj::Own<kj::ConnectionReceiver> listenOnPath(EventLoop& loop, const Path& path, mode_t mode);
 

@@ -23,4 +23,12 @@ std::vector<Member> managerCast(const std::shared_ptr<Database>& database,
   };
 }
 
+std::shared_ptr<MailboxGauges> managerGauges() {
+  auto gauges = std::make_shared<MailboxGauges>();
+  for (const char* name : {"manager", "scheduler", "store", "batch"}) {
+    gauges->try_emplace(name);
+  }
+  return gauges;
+}
+
 }  // namespace heddle

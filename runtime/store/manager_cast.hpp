@@ -10,4 +10,6 @@ std::vector<Member> managerCast(const std::shared_ptr<Database>& database,
                                 const std::shared_ptr<const manager::Snapshot>& snapshot,
                                 const manager::Settings& settings);
 
+std::shared_ptr<MailboxGauges> managerGauges();
+
 }  // namespace heddle

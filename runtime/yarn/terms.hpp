@@ -7,6 +7,9 @@
 // Heddle's states in YARN's words.
 namespace heddle::yarn {
 
+// The release whose interfaces these are. Clients choose features by it.
+constexpr const char* kHadoopVersion = "3.4.2";
+
 // As YarnApplicationState.
 std::string_view stateOf(wire::AppReport::Reader app);
 // As FinalApplicationStatus.

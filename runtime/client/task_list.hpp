@@ -3,7 +3,7 @@
 #include "runtime/client/client.hpp"
 
 // The two ways of saying what a batch's tasks are.
-namespace heddle::cli {
+namespace heddle {
 
 // "1-100".
 void parseArray(std::string_view range, Submission::Batch& batch);
@@ -12,4 +12,4 @@ void parseArray(std::string_view range, Submission::Batch& batch);
 // is kept as it is.
 void parseLines(std::string_view text, std::string_view name, Submission::Batch& batch);
 
-}  // namespace heddle::cli
+}  // namespace heddle

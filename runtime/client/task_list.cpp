@@ -1,10 +1,10 @@
-#include "apps/heddle/task_list.hpp"
+#include "runtime/client/task_list.hpp"
 
 #include <absl/strings/numbers.h>
 
 #include "actors/model/error.hpp"
 
-namespace heddle::cli {
+namespace heddle {
 
 void parseArray(std::string_view range, Submission::Batch& batch) {
   const size_t dash = range.find('-');
@@ -49,4 +49,4 @@ void parseLines(std::string_view text, std::string_view name, Submission::Batch&
   }
 }
 
-}  // namespace heddle::cli
+}  // namespace heddle

@@ -1,0 +1,202 @@
+// `heddle top`: the console's overview, queues and applications, in a terminal.
+
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include "actors/model/text.hpp"
+#include "apps/heddle/commands.hpp"
+#include "apps/heddle/json.hpp"
+#include "runtime/config/units.hpp"
+
+namespace heddle::cli {
+namespace {
+
+constexpr std::chrono::seconds kRefresh{1};
+constexpr int kMeterColumns = 30;
+constexpr size_t kLinesWithoutTerminal = 60;
+
+struct Picture {
+  Message info;
+  Message overview;
+  Message queues;
+  Message apps;
+};
+
+kj::Promise<Picture> look(Client& client) {
+  auto answers = kj::heapArrayBuilder<kj::Promise<Message>>(4);
+  const auto ask = [&](const auto& fill) {
+    answers.add(client.control().call(Message::build(fill)));
+  };
+  ask([](Draft out) { out.setGetInfo(); });
+  ask([](Draft out) { out.setGetOverview(); });
+  ask([](Draft out) { out.setListQueues(); });
+  ask([](Draft out) {
+    using wire::AppState;
+    auto query = out.initFindApps();
+    query.setStates({AppState::PENDING, AppState::RUNNING, AppState::FINISHING, AppState::HELD});
+    query.setLimit(200);
+  });
+  return kj::joinPromises(answers.finish()).then([](kj::Array<Message> all) {
+    return Picture{all[0], all[1], all[2], all[3]};
+  });
+}
+
+template <class Enum>
+std::string countsText(capnp::List<uint64_t>::Reader counts) {
+  std::vector<std::string> parts;
+  forEachCount<Enum>(counts, [&](Enum state, uint64_t count) {
+    if (count > 0) {
+      parts.push_back(fmt::format("{} {}", count, nameOf(state)));
+    }
+  });
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string summaryOf(wire::Overview::Reader overview, wire::Info::Reader info) {
+  const Resources used = Resources::from(overview.getUsed());
+  const Resources waiting = Resources::from(overview.getWaiting());
+  const Resources largest = Resources::from(overview.getLargestFit());
+  Rows rows;
+  Resources::from(overview.getCapacity()).forEach([&](std::string_view resource, int64_t all) {
+    const int64_t inUse = used.get(resource);
+    const auto filled = std::min<int64_t>(
+        kMeterColumns, ((inUse * kMeterColumns) + all - 1) / std::max<int64_t>(all, 1));
+    rows.push_back(
+        {std::string(resource),
+         fmt::format("[{:.<{}}] {} of {}{}", std::string(std::max<int64_t>(filled, 0), '#'),
+                     kMeterColumns, amountText(resource, inUse), amountText(resource, all),
+                     waiting.get(resource) > 0
+                         ? ", " + amountText(resource, waiting.get(resource)) + " waiting"
+                         : "")});
+  });
+  rows.push_back({"fits now", largest == Resources() ? "nothing" : largest.text()});
+  rows.push_back({"nodes", countsText<wire::NodeState>(overview.getNodes())});
+  rows.push_back({"apps", countsText<wire::AppState>(overview.getApps())});
+  rows.push_back({"containers", fmt::format("{} running, {} waiting", overview.getContainers(),
+                                            overview.getWaitingContainers())});
+  if (info.getStoreError().size() > 0) {
+    rows.push_back({"store", str(info.getStoreError())});
+  }
+  const auto upFor = std::chrono::seconds(
+      (wallClockMs() - std::min(wallClockMs(), overview.getStartedAt())) / 1000);
+  return fmt::format("Heddle {}, led by {}, up for {}\n\n{}", HEDDLE_VERSION,
+                     printable(view(info.getLeader())), durationText(upFor), table(rows));
+}
+
+// A heading and as many rows as fit.
+std::string shortened(Rows rows, size_t total, size_t lines) {
+  const size_t shown =
+      std::min(rows.size() - 1, total < lines ? total : std::max<size_t>(lines, 2) - 2);
+  rows.resize(shown + 1);
+  return "\n" + table(rows) + (shown < total ? fmt::format("and {} more\n", total - shown) : "");
+}
+
+std::string render(const Picture& picture, size_t lines) {
+  std::string text = summaryOf(picture.overview->getOverview(), picture.info->getInfo());
+  const auto linesLeft = [&] {
+    return lines - std::min<size_t>(lines, std::ranges::count(text, '\n') + 1);
+  };
+  const auto queues = picture.queues->getQueues();
+  text += shortened(queueRows(queues), queues.size(), linesLeft() / 2);
+
+  const auto found = picture.apps->getFoundApps();
+  if (found.getTotal() == 0) {
+    return text + "\nNothing is running. Try: heddle run -- hostname\n";
+  }
+  std::vector<AppReport> apps;
+  for (const auto app : found.getApps()) {
+    apps.emplace_back(app);
+  }
+  return text + shortened(appRows(apps), found.getTotal(), linesLeft());
+}
+
+// The terminal's second screen, with keys read one at a time. Both are undone at the end.
+class Screen {
+public:
+  explicit Screen(Terminal& terminal) : terminal_(terminal) {
+    if (termios raw{}; tcgetattr(STDIN_FILENO, &raw) == 0) {
+      keyboard_ = raw;
+      raw.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
+      raw.c_cc[VMIN] = 0;  // So that a read never blocks.
+      raw.c_cc[VSUSP] = _POSIX_VDISABLE;
+      tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+    }
+    terminal_.print("\x1b[?1049h\x1b[?25l\x1b[?7l");  // Also no cursor, and no wrapping.
+  }
+  Screen(const Screen&) = delete;
+  Screen& operator=(const Screen&) = delete;
+  ~Screen() {
+    std::ignore = writeAll(STDOUT_FILENO, "\x1b[?7h\x1b[?25h\x1b[?1049l");
+    if (keyboard_) {
+      tcsetattr(STDIN_FILENO, TCSANOW, &*keyboard_);
+    }
+  }
+
+  static size_t lines() {
+    winsize size{};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    return size.ws_row > 0 ? size.ws_row : kLinesWithoutTerminal;
+  }
+
+  void show(const std::string& text, std::string_view footer) {
+    std::vector<std::string> all = absl::StrSplit(text, '\n');
+    all.resize(lines() - 1);
+    terminal_.print(
+        fmt::format("\x1b[H\x1b[K{}\n\x1b[K\x1b[7m {} \x1b[m", fmt::join(all, "\n\x1b[K"), footer));
+  }
+
+  kj::Promise<void> onQuitKey(EventLoop& loop) {
+    if (!keyboard_) {
+      return kj::NEVER_DONE;
+    }
+    auto quit = kj::newPromiseAndFulfiller<void>();
+    auto keys = loop.whenReadable(STDIN_FILENO, [&pressed = *quit.fulfiller] {
+      for (char key = 0; read(STDIN_FILENO, &key, 1) == 1;) {
+        if (key == 'q' || key == 'Q') {
+          pressed.fulfill();
+        }
+      }
+    });
+    return quit.promise.exclusiveJoin(keys.attach(std::move(quit.fulfiller)));
+  }
+
+private:
+  Terminal& terminal_;
+  std::optional<termios> keyboard_;
+};
+
+kj::Promise<void> keepShowing(Client& client, Screen& screen, Picture& picture) {
+  screen.show(render(picture, Screen::lines() - 1), "q quits");
+  return client.loop().after(kRefresh).then([&] { return look(client); }).then([&](Picture fresh) {
+    picture = std::move(fresh);
+    return keepShowing(client, screen, picture);
+  });
+}
+
+}  // namespace
+
+int top(Terminal& terminal, bool once, bool json) {
+  EventLoop::captureInterrupts();
+  Client client;
+  Picture picture = client.loop().wait(look(client).exclusiveJoin(client.loop().onInterrupt().then(
+      []() -> kj::Promise<Picture> { return failure("interrupted"); })));
+  if (json) {
+    printJson(terminal, toJson(picture.overview->getOverview(), picture.info->getInfo()));
+  } else if (once || isatty(STDOUT_FILENO) != 1) {
+    terminal.print(render(picture, kLinesWithoutTerminal));
+  } else {
+    Screen screen(terminal);
+    client.control().onOutage = [&] {
+      screen.show(render(picture, Screen::lines() - 1), "reconnecting to the manager; q quits");
+    };
+    client.loop().wait(keepShowing(client, screen, picture)
+                           .exclusiveJoin(screen.onQuitKey(client.loop()))
+                           .exclusiveJoin(client.loop().onInterrupt()));
+  }
+  return 0;
+}
+
+}  // namespace heddle::cli

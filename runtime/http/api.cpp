@@ -1,0 +1,199 @@
+// Heddle's own API, but for containers, events, sessions and submitting.
+
+#include "actors/model/text.hpp"
+#include "actors/policy/policy.hpp"
+#include "runtime/config/units.hpp"
+#include "runtime/http/openapi.hpp"
+#include "runtime/http/routes.hpp"
+#include "runtime/net/logging.hpp"
+
+namespace heddle::http {
+namespace {
+
+template <class Enum>
+Enum enumNamed(const std::string& word, const std::string& parameter) {
+  std::vector<std::string_view> names;
+  for (const auto value : capnp::Schema::from<Enum>().getEnumerants()) {
+    names.push_back(view(value.getProto().getName()));
+  }
+  return static_cast<Enum>(placeAmong(names, word, parameter));
+}
+
+Message overviewOf(Request& request) {
+  return request.manager.call([](Draft out) { out.setGetOverview(); });
+}
+
+// The manager knows who its admins are, and audits a refusal.
+Message configFor(Request& request) {
+  return request.manager.call([](Draft out) { out.setGetConfig(); });
+}
+
+Reply getOverview(Request& request) {
+  const Message info = request.manager.call([](Draft out) { out.setGetInfo(); });
+  return Reply::of(toJson(overviewOf(request)->getOverview(), info->getInfo()));
+}
+
+Reply getHistory(Request& request) {
+  request.target.allowOnly({"seconds"});
+  const int64_t seconds = request.target.number("seconds", 3600, 1, History::kSpan.count());
+  return Reply::of(request.site.history.since(wallClockMs() - (1000 * seconds)));
+}
+
+Reply getApps(Request& request) {
+  const Target& target = request.target;
+  target.allowOnly({"search", "state", "queue", "user", "sort", "order", "offset", "limit"});
+  std::vector<wire::AppState> states;
+  for (const std::string& state : target.list("state")) {
+    states.push_back(enumNamed<wire::AppState>(state, "state"));
+  }
+  const Message reply = request.manager.call([&](Draft out) {
+    auto query = out.initFindApps();
+    query.setStates(kj::arrayPtr(std::as_const(states).data(), states.size()));
+    query.setSearch(target.text("search"));
+    query.setUser(target.text("user"));
+    query.setQueue(withoutRoot(target.text("queue")));
+    if (const std::string key = target.text("sort"); !key.empty()) {
+      query.setSortBy(enumNamed<wire::FindApps::SortBy>(key, "sort"));
+    }
+    query.setAscending(target.choice("order", {"desc", "asc"}) == 1);
+    query.setOffset(target.number("offset", 0, 0, INT32_MAX));
+    query.setLimit(target.number("limit", 50, 0, limits::kPageItems));
+  });
+  return Reply::of({{"total", reply->getFoundApps().getTotal()},
+                    {"apps", listToJson(reply->getFoundApps().getApps())}});
+}
+
+Reply getApp(Request& request) {
+  return Reply::of(toJson(*request.manager.app(request.app())));
+}
+
+Reply getWhy(Request& request) {
+  const Message reply =
+      request.manager.call([&](Draft out) { request.app().write(out.initWhy()); });
+  return Reply::of(toJson(reply->getExplanation()));
+}
+
+Reply postKill(Request& request) {
+  return Reply::of(toJson(*killApp(request)));
+}
+
+Reply postMove(Request& request) {
+  return Reply::of(toJson(*moveApp(request, request.fields())));
+}
+
+Reply postPriority(Request& request) {
+  return Reply::of(toJson(*prioritiseApp(request, request.fields())));
+}
+
+Reply getQueues(Request& request) {
+  const Message reply = request.manager.call([](Draft out) { out.setListQueues(); });
+  return Reply::of(listToJson(reply->getQueues()));
+}
+
+Reply getPreemptions(Request& request) {
+  return Reply::of(listToJson(overviewOf(request)->getOverview().getPreemptions()));
+}
+
+// Node by node, since a tree of them all would be ten times the size of its text.
+Reply getNodes(Request& request) {
+  std::string list;
+  request.manager.forEachNode(
+      [&](auto node) { list += (list.empty() ? "" : ",") + jsonText(toJson(node)); });
+  return {.body = "[" + list + "]\n"};
+}
+
+Reply postDrain(Request& request) {
+  const Fields body = request.fields();
+  body.allowOnly({"reason", "deadline"});
+  const Message reply = request.manager.call([&](Draft out) {
+    auto drain = out.initDrainNode();
+    drain.setNode(request.target.part());
+    drain.setReason(body.text("reason"));
+    if (!body.text("deadline").empty()) {
+      drain.setDeadlineMs(body.parsed("deadline", parseDeadline).count());
+    }
+  });
+  return Reply::of(toJson(reply->getNode()));
+}
+
+Reply postResume(Request& request) {
+  const Message reply =
+      request.manager.call([&](Draft out) { out.setResumeNode(request.target.part()); });
+  return Reply::of(toJson(reply->getNode()));
+}
+
+Reply getConfig(Request& request) {
+  return Reply::of(configJson(configFor(request)->getConfig()));
+}
+
+Reply getLog(Request& request) {
+  configFor(request);
+  auto lines = recentLogLines();
+  std::ranges::for_each(lines, &std::string::pop_back);
+  return Reply::of({{"lines", lines}});
+}
+
+Reply getActors(Request& request) {
+  Json actors = Json::array();
+  for (const auto& [name, gauge] : *request.site.settings.gauges) {
+    actors.push_back({{"name", name},
+                      {"instances", gauge.instances.load()},
+                      {"mailbox", gauge.waiting.load()},
+                      {"messages", gauge.handled.load()},
+                      {"busy_seconds", static_cast<double>(gauge.busyNanos) / 1e9}});
+  }
+  return Reply::of({{"time_ms", wallClockMs()}, {"actors", actors}});
+}
+
+Reply getOpenApi(Request& /*request*/) {
+  return {.body = kOpenApi};
+}
+
+}  // namespace
+
+Owned<wire::AppReport> killApp(Request& request) {
+  return Owned<wire::AppReport>(
+      request.manager.call([&](Draft out) { request.app().write(out.initKill()); })->getApp());
+}
+
+Owned<wire::AppReport> moveApp(Request& request, const Fields& body) {
+  body.require("queue");
+  const Message reply = request.manager.call([&](Draft out) {
+    request.app().write(out.initMove().initApp());
+    out.getMove().setQueue(body.text("queue"));
+  });
+  return Owned<wire::AppReport>(reply->getApp());
+}
+
+Owned<wire::AppReport> prioritiseApp(Request& request, const Fields& body) {
+  body.require("priority");
+  const Message reply = request.manager.call([&](Draft out) {
+    request.app().write(out.initPrioritise().initApp());
+    out.getPrioritise().setPriority(
+        static_cast<int32_t>(body.number("priority", 0, -limits::kPriority, limits::kPriority)));
+  });
+  return Owned<wire::AppReport>(reply->getApp());
+}
+
+std::vector<Route> apiRoutes() {
+  return {{"GET", "/api/v1/overview", Access::kShared, getOverview},
+          {"GET", "/api/v1/history", Access::kShared, getHistory},
+          {"GET", "/api/v1/apps", Access::kShared, getApps},
+          {"POST", "/api/v1/apps", Access::kOther, submitBatch},
+          {"GET", "/api/v1/apps/{id}", Access::kShared, getApp},
+          {"GET", "/api/v1/apps/{id}/why", Access::kShared, getWhy},
+          {"POST", "/api/v1/apps/{id}/kill", Access::kOther, postKill},
+          {"POST", "/api/v1/apps/{id}/move", Access::kOther, postMove},
+          {"POST", "/api/v1/apps/{id}/priority", Access::kOther, postPriority},
+          {"GET", "/api/v1/queues", Access::kShared, getQueues},
+          {"GET", "/api/v1/preemptions", Access::kShared, getPreemptions},
+          {"GET", "/api/v1/nodes", Access::kShared, getNodes},
+          {"POST", "/api/v1/nodes/{name}/drain", Access::kOther, postDrain},
+          {"POST", "/api/v1/nodes/{name}/resume", Access::kOther, postResume},
+          {"GET", "/api/v1/config", Access::kPrivate, getConfig},
+          {"GET", "/api/v1/log", Access::kPrivate, getLog},
+          {"GET", "/api/v1/actors", Access::kShared, getActors},
+          {"GET", "/api/v1/openapi.json", Access::kOther, getOpenApi}};
+}
+
+}  // namespace heddle::http

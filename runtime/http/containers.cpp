@@ -1,0 +1,177 @@
+// An application's containers, and their output.
+
+#include "actors/model/text.hpp"
+#include "runtime/client/logs.hpp"
+#include "runtime/http/routes.hpp"
+
+namespace heddle::http {
+namespace {
+
+constexpr size_t kUsageAtOnce = 50;
+constexpr std::chrono::seconds kUsageTime{2};
+
+Message pageOfContainers(Delegate& manager, const AppId& app, bool ended,
+                         const ContainerId& after) {
+  return manager.call([&](Draft out) {
+    auto request = out.initListContainers();
+    app.write(request.initApp());
+    request.setEnded(ended);
+    after.write(request.initAfter());
+  });
+}
+
+void addUsage(Delegate& manager, std::span<Report> running) {
+  try {
+    for (; !running.empty(); running = running.subspan(std::min(kUsageAtOnce, running.size()))) {
+      std::vector<Message> questions;
+      for (const Report& report : running.first(std::min(kUsageAtOnce, running.size()))) {
+        questions.push_back(
+            Message::build([&](Draft out) { out.setReadUsage(report->getContainer()); }));
+      }
+      const auto answers = manager.callAll(questions, Lane::kBulk, kUsageTime);
+      for (size_t index = 0; index < answers.size(); ++index) {
+        running[index] = withUsage(running[index], *answers[index]);
+      }
+    }
+  } catch (const Refusal&) {
+    // A node hangs. The list is still worth having.
+  }
+}
+
+Reply getContainers(Request& request) {
+  const Target& target = request.target;
+  target.allowOnly({"state", "after", "limit"});
+  const bool ended = target.choice("state", {"running", "ended"}) == 1;
+  const auto limit = static_cast<size_t>(target.number("limit", 200, 1, limits::kPageItems));
+  ContainerId last =
+      target.text("after").empty() ? ContainerId{} : ContainerId::parse(target.text("after"));
+
+  std::vector<Report> found;
+  for (size_t before = SIZE_MAX; found.size() <= limit && found.size() != before;) {
+    before = found.size();
+    const Message page = pageOfContainers(request.manager, request.app(), ended, last);
+    for (const auto report : page->getContainers()) {
+      last = ContainerId::of(*found.emplace_back(report));
+    }
+  }
+  const bool more = found.size() > limit;
+  found.resize(std::min(limit, found.size()));
+  if (!ended) {
+    addUsage(request.manager, found);
+  }
+  return Reply::of({{"containers", toJson(found)},
+                    {"next", more ? Json(ContainerId::of(*found.back()).text()) : Json()}});
+}
+
+// The live ones first, so that one which ends meanwhile is still found.
+Report findContainer(Delegate& manager, const ContainerId& id) {
+  for (const bool ended : {false, true}) {
+    const Message page =
+        pageOfContainers(manager, {0, id.app.number}, ended, {id.app, id.attempt, id.number - 1});
+    if (const auto found = page->getContainers();
+        found.size() > 0 && ContainerId::of(found[0]) == id) {
+      return Report(found[0]);
+    }
+  }
+  throw NotFound("there is no {}; it may never have been launched", id.text());
+}
+
+// One stream of one container, read from its node.
+class LogReader {
+public:
+  LogReader(Delegate& manager, Report report, wire::Stream stream)
+      : manager_(manager), report_(std::move(report)), stream_(stream) {}
+
+  void seekLastLines(uint32_t lines) {
+    offset_ = ask([&](auto out) { out.setLastLines(lines); })->getOffset();
+  }
+
+  // Empty at the end, for now. Throws if there should be more and there is not.
+  std::string next(bool wait) {
+    const auto chunk = ask([&](auto out) {
+      out.setOffset(offset_);
+      out.setFollow(wait);
+    });
+    std::string bytes(bytesOf(chunk));
+    const uint64_t from = std::exchange(offset_, chunk->getOffset() + bytes.size());
+    if (chunk->getOffset() > from) {
+      return fmt::format("\n[heddle: {} was cut here: {}]\n{}",
+                         bytesText(chunk->getOffset() - from), view(chunk->getRule()), bytes);
+    }
+    if (bytes.empty() && offset_ < bytesWritten(report_, stream_)) {
+      throw NotFound("this output has expired or been removed: {}", view(chunk->getRule()));
+    }
+    return bytes;
+  }
+
+  void copyTo(Stream& out, bool follow) {
+    while (true) {
+      const bool waits = follow && !report_->hasExit();
+      const std::string bytes = next(waits);
+      out.write(bytes);
+      if (bytes.empty() && !waits) {
+        return;
+      }
+      if (bytes.empty()) {
+        out.pause({});
+        report_ = findContainer(manager_, ContainerId::of(*report_));
+      }
+    }
+  }
+
+private:
+  template <class Position>
+  Logs::Chunk ask(const Position& position) {
+    const Message reply = manager_.call(
+        [&](Draft out) {
+          out.initReadLog().setContainer(report_->getContainer());
+          out.getReadLog().setStream(stream_);
+          position(out.getReadLog());
+        },
+        Lane::kBulk);
+    if (reply->getLogChunk().isNodeAway()) {
+      throw Refusal(503,
+                    fmt::format("the output is on {}, which cannot be reached; try when it is back",
+                                view(report_->getContainer().getNode())));
+    }
+    return Logs::Chunk(reply->getLogChunk());
+  }
+
+  Delegate& manager_;
+  Report report_;
+  wire::Stream stream_;
+  uint64_t offset_ = 0;
+};
+
+Reply getLogs(Request& request) {
+  const Target& target = request.target;
+  target.allowOnly({"stream", "tail", "follow"});
+  const wire::Stream stream = kStreams.at(target.choice("stream", {"stdout", "stderr"}));
+  const bool follow = target.choice("follow", {"false", "true"}) == 1;
+  LogReader reader(request.manager,
+                   findContainer(request.manager, ContainerId::parse(target.part())), stream);
+  if (const int64_t lines = target.number("tail", -1, 0, UINT32_MAX); lines >= 0) {
+    reader.seekLastLines(lines);
+  }
+  // Read before the reply begins, so that missing output has a status of its own.
+  const std::string first = reader.next(false);
+  return {.type = Reply::kText, .stream = [reader, first, follow](Stream& out) mutable {
+            std::string problem;
+            try {
+              out.write(first);
+              reader.copyTo(out, follow);
+            } catch (const Error& error) {
+              problem = fmt::format("\n[heddle: {}]\n", error.what());
+            }
+            out.write(problem);
+          }};
+}
+
+}  // namespace
+
+std::vector<Route> containerRoutes() {
+  return {{"GET", "/api/v1/apps/{id}/containers", Access::kPrivate, getContainers},
+          {"GET", "/api/v1/containers/{id}/logs", Access::kOther, getLogs}};
+}
+
+}  // namespace heddle::http

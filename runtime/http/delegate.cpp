@@ -1,0 +1,124 @@
+#include "runtime/http/delegate.hpp"
+
+#include "runtime/net/calls.hpp"
+#include "runtime/net/frame.hpp"
+
+namespace heddle::http {
+namespace {
+
+constexpr size_t kMostIdle = 128;
+
+void throwIfRefused(Received reply) {
+  if (!reply.isRefused()) {
+    return;
+  }
+  const auto reason = view(reply.getRefused());
+  switch (reply.getRefusal()) {
+    case wire::Message::Refusal::NOT_FOUND: throw NotFound("{}", reason);
+    case wire::Message::Refusal::FORBIDDEN: throw Forbidden("{}", reason);
+    default: throw Error("{}", reason);
+  }
+}
+
+Refusal managerAway(const kj::Exception& why) {
+  return {503, "the manager is not answering; try again shortly: " + describe(why)};
+}
+
+}  // namespace
+
+std::vector<Message> Delegate::callAll(const std::vector<Message>& requests, Lane lane,
+                                       std::chrono::milliseconds patience) {
+  const std::string key =
+      fmt::format("{} {} {}", lane == Lane::kBulk, client_.origin, client_.credential.bytes());
+  auto idle = idle_.newer_.contains(key) ? idle_.newer_.extract(key) : idle_.older_.extract(key);
+  while (true) {
+    const bool fresh = idle.empty();
+    auto connection = fresh ? dial(lane, patience) : std::move(std::exchange(idle, {}).mapped());
+    try {
+      auto replies = converse(*connection, requests, patience);
+      if (idle_.newer_.size() < kMostIdle) {
+        idle_.newer_.emplace(key, std::move(connection));
+      }
+      for (const Message& reply : replies) {
+        throwIfRefused(*reply);
+      }
+      return replies;
+    } catch (const kj::Exception& why) {
+      // A restart or a revocation closes idle connections too. Dialling tells which it was.
+      if (fresh || why.getType() != kj::Exception::Type::DISCONNECTED) {
+        throw managerAway(why);
+      }
+    }
+  }
+}
+
+kj::Own<Connection> Delegate::dial(Lane lane, std::chrono::milliseconds patience) {
+  try {
+    return idle_.loop_.within(patience, dialLocal(idle_.loop_, idle_.home_, lane, client_))
+        .wait(scope_);
+  } catch (const kj::Exception& why) {
+    throw why.getType() == kj::Exception::Type::FAILED ? Refusal(401, describe(why))
+                                                       : managerAway(why);
+  }
+}
+
+std::vector<Message> Delegate::converse(Connection& connection,
+                                        const std::vector<Message>& requests,
+                                        std::chrono::milliseconds patience) {
+  uint32_t call = 0;
+  for (const Message& request : requests) {
+    connection.send(withCall(request, ++call));
+  }
+  const auto deadline = idle_.loop_.timer().now() + (patience.count() * kj::MILLISECONDS);
+  std::vector<Message> replies(requests.size());
+  while (call > 0) {
+    const Message frame =
+        idle_.loop_.timer().timeoutAt(deadline, connection.receive()).wait(scope_);
+    for (const Message& reply : unbatch(frame)) {
+      if (const size_t index = reply->getCall() - 1; index < replies.size()) {
+        replies[index] = reply;
+        --call;
+      }
+    }
+  }
+  return replies;
+}
+
+void Delegate::check() {
+  call([](Draft out) { out.setHeartbeat(); });
+}
+
+Owned<wire::AppReport> Delegate::app(const AppId& id) {
+  return Owned<wire::AppReport>(
+      call([&](Draft out) { id.write(out.initWatchApp().initApp()); })->getApp());
+}
+
+void Delegate::forEachApp(const std::function<bool(wire::AppReport::Reader)>& visit) {
+  for (uint32_t last = 0;;) {
+    const Message page = call([&](Draft out) { out.setListApps(last); });
+    if (page->getApps().size() == 0) {
+      return;
+    }
+    for (const auto report : page->getApps()) {
+      last = report.getId().getNumber();
+      if (!visit(report)) {
+        return;
+      }
+    }
+  }
+}
+
+void Delegate::forEachNode(const std::function<void(wire::NodeReport::Reader)>& visit) {
+  for (std::string last;;) {
+    const Message page = call([&](Draft out) { out.setListNodes(last); });
+    if (page->getNodes().size() == 0) {
+      return;
+    }
+    for (const auto node : page->getNodes()) {
+      last = str(node.getSpec().getName());
+      visit(node);
+    }
+  }
+}
+
+}  // namespace heddle::http

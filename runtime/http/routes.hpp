@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+
+#include "runtime/http/site.hpp"
+
+// What each file of handlers adds to the site. openapi.json describes those under /api.
+namespace heddle::http {
+
+std::vector<Route> apiRoutes();
+std::vector<Route> containerRoutes();
+std::vector<Route> eventRoutes();
+std::vector<Route> loginRoutes();
+std::vector<Route> metricRoutes();
+std::vector<Route> yarnRoutes();
+
+// The token that a request carries: in its Authorization header, or in a console's cookie and key.
+Credential tokenOf(const Arrival& arrival, const Settings& settings);
+// The token in a login link.
+Credential linkTokenOf(const Target& target);
+
+Reply submitBatch(Request& request);
+Reply submitAsYarn(Request& request);
+Json configJson(wire::Config::Reader config);
+std::string yarnLocation(const Request& request, wire::AppReport::Reader app);
+
+// These are the same in both APIs, but for the form of the answer.
+Owned<wire::AppReport> killApp(Request& request);
+Owned<wire::AppReport> moveApp(Request& request, const Fields& body);
+Owned<wire::AppReport> prioritiseApp(Request& request, const Fields& body);
+
+}  // namespace heddle::http

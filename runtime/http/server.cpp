@@ -1,0 +1,253 @@
+#include "runtime/http/server.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <absl/strings/ascii.h>
+#include <kj/compat/http.h>
+
+#include "actors/model/text.hpp"
+#include "runtime/http/site.hpp"
+#include "runtime/net/logging.hpp"
+
+namespace heddle::http {
+namespace {
+
+constexpr size_t kConnections = 1000;
+constexpr size_t kConnectionsToldSo = 100;  // Beyond these, too, one is simply closed.
+constexpr size_t kBodyBytes = 8 * limits::kMib;
+constexpr size_t kStackBytes = 512 * limits::kKib;
+constexpr std::chrono::seconds kTlsTime{10};
+constexpr std::chrono::seconds kLingerTime{2};
+constexpr std::chrono::seconds kTransferTime{60};
+
+constexpr std::array<std::pair<const char*, const char*>, 4> kUsualHeaders{{
+    {"Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'"},
+    {"X-Content-Type-Options", "nosniff"},
+    {"Referrer-Policy", "no-referrer"},
+    {"Cache-Control", "no-store"},
+}};
+
+constexpr std::string_view kHeadersTooLarge =
+    "HTTP/1.1 431 Request Header Fields Too Large\r\n"
+    "Content-Type: application/json\r\nConnection: close\r\n\r\n"
+    "{\"error\":\"a request's headers have at most 128 KiB\"}\n";
+
+const char* phraseFor(unsigned status) {
+  static const std::map<unsigned, const char*> kPhrases{{200, "OK"},
+                                                        {201, "Created"},
+                                                        {202, "Accepted"},
+                                                        {303, "See Other"},
+                                                        {401, "Unauthorized"},
+                                                        {403, "Forbidden"},
+                                                        {404, "Not Found"},
+                                                        {405, "Method Not Allowed"},
+                                                        {413, "Content Too Large"},
+                                                        {500, "Internal Server Error"},
+                                                        {503, "Service Unavailable"}};
+  return kPhrases.contains(status) ? kPhrases.at(status) : "Bad Request";
+}
+
+kj::Own<kj::AsyncOutputStream> beginReply(const Reply& reply, const kj::HttpHeaderTable& table,
+                                          kj::HttpService::Response& response) {
+  kj::HttpHeaders headers(table);
+  headers.set(kj::HttpHeaderId::CONTENT_TYPE, reply.type.c_str());
+  for (const auto& [name, value] : kUsualHeaders) {
+    headers.add(name, value);
+  }
+  for (const auto& [name, value] : reply.headers) {
+    headers.add(name, value.c_str());
+  }
+  return response.send(reply.status, phraseFor(reply.status), headers,
+                       reply.stream ? kj::Maybe<uint64_t>() : reply.body.size());
+}
+
+class ReplyStream final : public Stream {
+public:
+  ReplyStream(EventLoop& loop, kj::WaitScope& scope, kj::AsyncIoStream& socket,
+              kj::AsyncOutputStream& body)
+      : loop_(loop), scope_(scope), socket_(socket), body_(body) {}
+
+  void write(std::string_view bytes) override {
+    if (!bytes.empty()) {
+      loop_.within(kTransferTime, body_.write(bytes.data(), bytes.size())).wait(scope_);
+    }
+  }
+
+  // Nothing is read while a reply is sent, so only the kernel knows that the client has left.
+  void pause(std::chrono::milliseconds time) override {
+    loop_.after(time).wait(scope_);
+    tcp_info state{};
+    unsigned size = sizeof(state);
+    socket_.getsockopt(IPPROTO_TCP, TCP_INFO, &state, &size);
+    if (state.tcpi_state != TCP_ESTABLISHED) {
+      kj::throwFatalException(unreachable("the client has gone"));
+    }
+  }
+
+private:
+  EventLoop& loop_;
+  kj::WaitScope& scope_;
+  kj::AsyncIoStream& socket_;
+  kj::AsyncOutputStream& body_;
+};
+
+// One connection. Each request runs on a fiber, so that its handler reads from top to bottom.
+class Visitor final : private kj::HttpService,
+                      private kj::HttpServerErrorHandler,
+                      private kj::HttpServerCallbacks {
+public:
+  Visitor(Site& site, const kj::HttpHeaderTable& table, kj::Own<kj::AsyncIoStream> socket,
+          std::string origin, bool tooMany)
+      : site_(site),
+        table_(table),
+        socket_(std::move(socket)),
+        origin_(std::move(origin)),
+        tooMany_(tooMany),
+        server_(site.loop.timer(), table, static_cast<kj::HttpService&>(*this),
+                {.pipelineTimeout = 30 * kj::SECONDS,
+                 .errorHandler = static_cast<kj::HttpServerErrorHandler&>(*this),
+                 .callbacks = static_cast<kj::HttpServerCallbacks&>(*this)}) {}
+  Visitor(const Visitor&) = delete;
+  Visitor& operator=(const Visitor&) = delete;
+  virtual ~Visitor() noexcept = default;
+
+  kj::Promise<void> serve() {
+    return server_.listenHttpCleanDrain(*socket_).then([this](bool /*drained*/) {
+      socket_->shutdownWrite();
+      return site_.loop.within(kLingerTime, discardInput());
+    });
+  }
+
+private:
+  // Closing with input unread would reset the connection, and a refusal would be lost with it.
+  kj::Promise<void> discardInput() {
+    auto piece = kj::heapArray<char>(64 * limits::kKib);
+    auto read = socket_->tryRead(piece.begin(), 1, piece.size());
+    return read.attach(std::move(piece)).then([this](size_t size) {
+      return size == 0 ? kj::READY_NOW : discardInput();
+    });
+  }
+
+  kj::Promise<void> request(kj::HttpMethod method, kj::StringPtr url,
+                            const kj::HttpHeaders& headers, kj::AsyncInputStream& body,
+                            Response& response) override {
+    if (tooMany_) {
+      return refuse(
+          503, fmt::format("{} connections are open, which is the most; close some", kConnections),
+          response, url.cStr());
+    }
+    Arrival arrival{kj::str(method).cStr(), url.cStr(), origin_, {}, {}};
+    headers.forEach([&](kj::StringPtr name, kj::StringPtr value) {
+      arrival.headers[absl::AsciiStrToLower(name.cStr())] = value.cStr();
+    });
+    return kj::startFiber(kStackBytes, [this, arrival, &body,
+                                        &response](kj::WaitScope& scope) mutable {
+      arrival.readBody = [&] { return readBody(body, scope); };
+      site_.serve(arrival, scope, [&](const Reply& reply) {
+        auto output = beginReply(reply, table_, response);
+        ReplyStream stream(site_.loop, scope, *socket_, *output);
+        reply.stream&& arrival.method != "HEAD" ? reply.stream(stream) : stream.write(reply.body);
+      });
+    });
+  }
+
+  std::string readBody(kj::AsyncInputStream& input, kj::WaitScope& scope) {
+    const auto deadline = site_.loop.timer().now() + (kTransferTime.count() * kj::SECONDS);
+    std::string body;
+    std::string piece(64 * limits::kKib, '\0');
+    while (body.size() <= kBodyBytes && input.tryGetLength().orDefault(0) <= kBodyBytes) {
+      const size_t size = site_.loop.timer()
+                              .timeoutAt(deadline, input.tryRead(piece.data(), 1, piece.size()))
+                              .wait(scope);
+      if (size == 0) {
+        return body;
+      }
+      body.append(piece, 0, size);
+    }
+    throw Refusal(413, fmt::format("a body has at most {} MiB; use 'heddle run' for more",
+                                   kBodyBytes / limits::kMib));
+  }
+
+  kj::Promise<void> refuse(unsigned status, const std::string& reason, Response& response,
+                           std::string_view path = "") {
+    auto reply =
+        kj::heap<Reply>(Site::attempt(path, [&]() -> Reply { throw Refusal(status, reason); }));
+    auto output = beginReply(*reply, table_, response);
+    auto written = output->write(reply->body.data(), reply->body.size());
+    return written.attach(std::move(output), std::move(reply));
+  }
+
+  bool shouldClose() override { return tooMany_; }
+
+  kj::Promise<void> handleClientProtocolError(kj::HttpHeaders::ProtocolError error,
+                                              Response& response) override {
+    return refuse(400, fmt::format("this is not HTTP/1.1: {}", error.description.cStr()), response);
+  }
+
+  kj::Promise<void> handleApplicationError(kj::Exception why,
+                                           kj::Maybe<Response&> unsent) override {
+    if (describe(why).find("headers too large") != std::string::npos) {
+      // KJ has read no request, and so offers no way to answer one.
+      return socket_->write(kHeadersTooLarge.data(), kHeadersTooLarge.size());
+    }
+    Response* response = kj::_::readMaybe(unsent);
+    if (response == nullptr || why.getType() == kj::Exception::Type::DISCONNECTED) {
+      return kj::READY_NOW;
+    }
+    log(Level::kWarning, "http",
+        fmt::format("a request from {} failed: {}", origin_, describe(why)));
+    return refuse(500, "the request failed; the manager's log says why", *response);
+  }
+
+  Site& site_;
+  const kj::HttpHeaderTable& table_;
+  kj::Own<kj::AsyncIoStream> socket_;
+  std::string origin_;
+  bool tooMany_;
+  kj::HttpServer server_;
+};
+
+void serveUntilStopped(int listener, std::optional<ServerTls> tls, Settings settings, int stop) {
+  EventLoop loop;
+  Site site(loop, std::move(settings));
+  const kj::HttpHeaderTable table;
+  size_t open = 0;
+  Tasks visits;
+  const auto accepted = [&](kj::AuthenticatedStream peer) {
+    if (open >= kConnections + kConnectionsToldSo) {
+      return;
+    }
+    const std::string origin(hostOf(peer.peerIdentity->toString().cStr()));
+    auto ready = tls ? loop.within(kTlsTime, tls->secure(std::move(peer.stream)))
+                     : kj::Promise<kj::Own<kj::AsyncIoStream>>(std::move(peer.stream));
+    visits.add(
+        ready
+            .then([&, origin, tooMany = ++open > kConnections](kj::Own<kj::AsyncIoStream> socket) {
+              auto visitor = kj::heap<Visitor>(site, table, std::move(socket), origin, tooMany);
+              auto served = visitor->serve();
+              return served.attach(std::move(visitor));
+            })
+            .catch_([origin](kj::Exception&& why) {
+              log(Level::kDebug, "http", fmt::format("{}: {}", origin, describe(why)));
+            })
+            .then([&] { --open; }));
+  };
+  char nothing = 0;
+  auto stopped = loop.descriptors().wrapInputFd(stop);
+  loop.wait(acceptAll(loop, loop.descriptors().wrapListenSocketFd(Fd(listener)), accepted)
+                .exclusiveJoin(stopped->tryRead(&nothing, 1, 1).ignoreResult()));
+}
+
+}  // namespace
+
+Server::Server(Fd listener, std::optional<ServerTls> tls, Settings settings)
+    : thread_(serveUntilStopped, listener.release(), std::move(tls), std::move(settings),
+              stop_.theirs.get()) {}
+
+Server::~Server() {
+  stop_.ours = nullptr;
+  thread_.join();
+}
+
+}  // namespace heddle::http

@@ -1,0 +1,153 @@
+#include "runtime/http/site.hpp"
+
+#include "actors/model/signing.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/http/routes.hpp"
+#include "runtime/http/yarn_json.hpp"
+
+namespace heddle::http {
+namespace {
+
+constexpr size_t kSamplerStackBytes = 256 * limits::kKib;
+
+const std::vector<Route>& allRoutes() {
+  static const std::vector<Route> kRoutes = [] {
+    std::vector<Route> all;
+    for (const auto& some : {apiRoutes(), containerRoutes(), eventRoutes(), loginRoutes(),
+                             metricRoutes(), yarnRoutes()}) {
+      all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
+  }();
+  return kRoutes;
+}
+
+bool isConsolePath(Target& target) {
+  const std::string folder = target.path() + "/";
+  return !folder.starts_with("/api/") && !folder.starts_with("/ws/") &&
+         std::ranges::none_of(allRoutes(),
+                              [&](const Route& route) { return target.matches(route.pattern); });
+}
+
+Reply errorReply(std::string_view path, unsigned status, const char* reason) {
+  Reply reply = Reply::of(
+      path.starts_with("/ws/") ? remoteException(status, reason) : Json{{"error", reason}}, status);
+  if (status == 401) {
+    reply.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"heddle\"");
+  } else if (status == 503) {
+    reply.headers.emplace_back("Retry-After", "1");
+  }
+  return reply;
+}
+
+}  // namespace
+
+Site::Site(EventLoop& eventLoop, Settings siteSettings)
+    : loop(eventLoop), settings(std::move(siteSettings)), idle_(eventLoop, settings.home) {
+  tasks_.add(keepHouse());
+}
+
+void Site::serve(const Arrival& arrival, kj::WaitScope& scope,
+                 const std::function<void(const Reply&)>& send) {
+  const std::string method = arrival.method == "HEAD" ? "GET" : arrival.method;
+  std::optional<Delegate> manager;
+  std::optional<Request> request;
+  send(attempt(arrival.target, [&] {
+    Target target(arrival.target);
+    if (method == "GET" && isConsolePath(target)) {
+      return consoleFile(target);
+    }
+    const Route& route = routeFor(method, target);
+    if (route.pattern == "/login" && arrival.method == "HEAD") {
+      return Reply{};  // A program that only looks at the link must not use it up.
+    }
+    const Credential token = route.pattern == "/login"       ? linkTokenOf(target)
+                             : route.access == Access::kOpen ? monitor()
+                                                             : tokenOf(arrival, settings);
+    manager.emplace(idle_, scope, Proxied{token, arrival.origin + " over HTTP"});
+    request.emplace(*this, *manager, std::move(target));
+    if (route.access != Access::kOpen) {
+      manager->check();
+    }
+    if (method == "GET") {
+      return route.handle(*request);
+    }
+    request->body = arrival.readBody();
+    Reply reply = route.handle(*request);
+    std::ranges::for_each(watched, [](auto& entry) { entry.second.staleAt = Watched().staleAt; });
+    return reply;
+  }));
+}
+
+const Route& Site::routeFor(std::string_view method, Target& target) {
+  std::vector<std::string_view> methods;
+  for (const Route& route : allRoutes()) {
+    if (!target.matches(route.pattern)) {
+      continue;
+    }
+    if (route.method == method) {
+      return route;
+    }
+    methods.push_back(route.method);
+  }
+  if (methods.empty()) {
+    throw NotFound("there is nothing at {}; /api/v1/openapi.json describes the API",
+                   clipped(target.path()));
+  }
+  throw Refusal(405,
+                fmt::format("{} takes {}", clipped(target.path()), fmt::join(methods, " or ")));
+}
+
+Reply Site::attempt(std::string_view path, const std::function<Reply()>& handle) {
+  try {
+    return handle();
+  } catch (const Refusal& refusal) {
+    return errorReply(path, refusal.status, refusal.what());
+  } catch (const NotFound& error) {
+    return errorReply(path, 404, error.what());
+  } catch (const Forbidden& error) {
+    return errorReply(path, 403, error.what());
+  } catch (const Error& error) {
+    return errorReply(path, 400, error.what());
+  }
+}
+
+// The console tells its own pages apart, so any path that names no file gets the same one.
+Reply Site::consoleFile(const Target& target) const {
+  auto file = std::ranges::find(settings.console, target.path(), &StaticFile::path);
+  if (file == settings.console.end()) {
+    file = std::ranges::find(settings.console, "/index.html", &StaticFile::path);
+  }
+  return {.type = std::string(file->type), .body = std::string(file->bytes)};
+}
+
+// The server's own token, for what it asks on nobody's behalf.
+Credential Site::monitor() const {
+  const auto who =
+      identity(wire::Role::USER, "(monitor)").with([](auto out) { out.setReadOnly(true); });
+  return Credential::build(
+      [&](auto out) { signToken(settings.signingKey, *who, out.initToken()); });
+}
+
+kj::Promise<void> Site::keepHouse() {
+  constexpr auto kWatchedKept = 30 * kj::SECONDS;
+  auto sampled = kj::startFiber(kSamplerStackBytes, [this](kj::WaitScope& scope) {
+    const Message reply =
+        Delegate(idle_, scope, {monitor(), "the manager itself"}).call([](Draft out) {
+          out.setGetOverview();
+        });
+    history.add(wallClockMs(), reply->getOverview());
+  });
+  return sampled
+      .catch_([](kj::Exception&&) {})  // The manager is restarting, and the history has a gap.
+      .then([this] { return loop.after(History::kInterval); })
+      .then([this, kWatchedKept] {
+        idle_.sweep();
+        std::erase_if(watched, [&](const auto& entry) {
+          return entry.second.staleAt + kWatchedKept < loop.timer().now();
+        });
+        return keepHouse();
+      });
+}
+
+}  // namespace heddle::http

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "runtime/http/history.hpp"
+#include "runtime/http/request.hpp"
+#include "runtime/http/settings.hpp"
+
+namespace heddle::http {
+
+// A request as it came off the wire.
+struct Arrival {
+  std::string method;
+  std::string target;
+  std::string origin;                          // The client's address.
+  std::map<std::string, std::string> headers;  // By their names in lower case.
+  std::function<std::string()> readBody;
+
+  [[nodiscard]] std::string header(const std::string& name) const {
+    const auto found = headers.find(name);
+    return found == headers.end() ? "" : found->second;
+  }
+};
+
+// Finds out who asks and for what, and holds what requests share.
+class Site {
+public:
+  // The latest answer to something that is watched.
+  struct Watched {
+    std::shared_ptr<const std::string> event;
+    kj::TimePoint staleAt = kj::origin<kj::TimePoint>();
+  };
+
+  Site(EventLoop& eventLoop, Settings siteSettings);
+
+  // On the request's own fiber. `send` is called once.
+  void serve(const Arrival& arrival, kj::WaitScope& scope,
+             const std::function<void(const Reply&)>& send);
+
+  // Throws NotFound, or a Refusal of the method.
+  static const Route& routeFor(std::string_view method, Target& target);
+  // What `handle` returns, or else what it throws, in the form that this path's clients expect.
+  static Reply attempt(std::string_view path, const std::function<Reply()>& handle);
+
+  EventLoop& loop;
+  const Settings settings;
+  History history;
+  std::map<std::string, Watched> watched;
+
+private:
+  [[nodiscard]] Reply consoleFile(const Target& target) const;
+  [[nodiscard]] Credential monitor() const;
+  kj::Promise<void> keepHouse();
+
+  IdleConnections idle_;
+  Tasks tasks_;
+};
+
+}  // namespace heddle::http

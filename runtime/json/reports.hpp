@@ -1,0 +1,59 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "actors/model/owned.hpp"
+#include "schema/client.capnp.h"
+#include "schema/overview.capnp.h"
+
+// The JSON forms of reports, for the command line and HTTP alike. docs/reference.md describes them.
+namespace heddle {
+
+using Json = nlohmann::ordered_json;
+
+Json toJson(wire::Resources::Reader size);
+Json toJson(wire::AppReport::Reader app);
+Json toJson(wire::NodeReport::Reader node);
+Json toJson(wire::ContainerReport::Reader report);
+Json toJson(wire::QueueReport::Reader queue);
+Json toJson(wire::Explanation::Reader explanation);
+Json toJson(wire::Preempted::Reader preempted);
+Json toJson(wire::Overview::Reader overview, wire::Info::Reader info);
+
+template <class Wire>
+Json toJson(const std::vector<Owned<Wire>>& items) {
+  Json list = Json::array();
+  for (const auto& item : items) {
+    list.push_back(toJson(*item));
+  }
+  return list;
+}
+
+template <class List>
+Json listToJson(List items) {
+  Json list = Json::array();
+  for (const auto item : items) {
+    list.push_back(toJson(item));
+  }
+  return list;
+}
+
+// On one line. Bytes that are not UTF-8 are replaced.
+std::string jsonText(const Json& value);
+
+// "running", "granted" or "ended".
+std::string stateOf(wire::ContainerReport::Reader report);
+// A queue's path with "root.".
+std::string fullPath(std::string_view path);
+// The largest share of any resource.
+double percentOf(wire::Resources::Reader amount, wire::Resources::Reader whole);
+
+// For a list that has one count for each value of an enum.
+template <class Enum, class Visit>
+void forEachCount(capnp::List<uint64_t>::Reader counts, const Visit& visit) {
+  for (unsigned index = 0; index < counts.size(); ++index) {
+    visit(static_cast<Enum>(index), counts[index]);
+  }
+}
+
+}  // namespace heddle
