@@ -45,7 +45,7 @@ export function Logs(props: { app: number; id: string; container?: Container; as
           app={app}
           id={id}
           stream={stream}
-          saved={container?.stderr_tail}
+          container={container}
         />
       )}
       <div ref={end} />
@@ -53,10 +53,11 @@ export function Logs(props: { app: number; id: string; container?: Container; as
   );
 }
 
-/** `saved` is the end of stderr, which the manager keeps for a container that failed. */
-function Output(props: { app: number; id: string; stream: string; saved?: string }) {
-  const { app, id, stream, saved } = props;
-  const { text, cut, ended, refusal } = useLog(id, stream);
+function Output(props: { app: number; id: string; stream: string; container?: Container }) {
+  const { app, id, stream, container } = props;
+// The manager keeps this much of a container that failed, even when its node cannot.
+const saved = container?.stderr_tail;
+  const { text, cut, ended, refusal } = useLog(id, stream, container?.state === "running");
   return (
     <>
       {refusal && !text ? (

@@ -48,23 +48,25 @@ async function follow(path: string, signal: AbortSignal, show: (log: Log) => voi
   draw(true);
 }
 
-/** The end of a container's output, followed while the tab is shown and taken up after a break. */
-export function useLog(container: string, stream: string): Log {
+/**
+ * The end of a container's output, followed while the tab is shown. It is taken up again after a
+ * break, which is also what an end means while the container is `alive`.
+ */
+export function useLog(container: string, stream: string, alive: boolean): Log {
   const [log, setLog] = useState<Log>({ text: "", cut: false, ended: false });
   const [tries, setTries] = useState(0);
-  const wanted = useCell(visible) && !log.ended;
+  const wanted = useCell(visible) && (alive || !log.ended);
   useEffect(() => {
     if (!wanted) return undefined;
     const stop = new AbortController();
     let retry: number | undefined;
     const path = `${API}containers/${encodeURIComponent(container)}/logs`;
     const query = { stream, tail: TAIL_LINES, follow: "true" };
-    follow(withQuery(path, query), stop.signal, setLog).catch((error: unknown) => {
-      if (stop.signal.aborted) return;
-      if (error instanceof Refusal) setLog((old) => ({ ...old, refusal: error }));
-      if (error instanceof Refusal && error.status < 500) return;
-      retry = setTimeout(() => setTries(tries + 1), RETRY_MS);
-    });
+void follow(withQuery(path, query), stop.signal, setLog).catch((error: unknown) => {
+if (error instanceof Refusal) setLog((old) => ({ ...old, refusal: error, ended: error.status < 500 }));
+}).then(() => {
+if (!stop.signal.aborted) retry = setTimeout(() => setTries(tries + 1), RETRY_MS);
+});
     return () => {
       stop.abort();
       clearTimeout(retry);

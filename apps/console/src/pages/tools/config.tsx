@@ -7,13 +7,16 @@ type Setting = [key: string, value: string];
 
 const isNested = (value: unknown): value is object => typeof value === "object" && value !== null;
 
-/** Every leaf under a dotted key, as TOML would write it. */
+/** Every leaf under a dotted key. A queue goes by its path, and not by its place in the list. */
 function flatten(value: unknown, key = ""): Setting[] {
   if (!isNested(value) || (Array.isArray(value) && !value.some(isNested))) {
     return [[key, JSON.stringify(value)]];
   }
   return Object.entries(value).flatMap(([name, inner]) => {
-    if (Array.isArray(value)) return flatten(inner, `${key}[${name}]`);
+    if (Array.isArray(value)) {
+const { path } = inner as { path?: string };
+return flatten(inner, `${key}[${path === "" ? "root" : (path ?? name)}]`);
+}
     const part = /^[\w-]+$/.test(name) ? name : JSON.stringify(name);
     return flatten(inner, key ? `${key}.${part}` : part);
   });

@@ -1,0 +1,113 @@
+// A real cluster in a temporary home, and a browser that is signed in to it.
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { execFile } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { promisify } from "node:util";
+
+const HEDDLE = process.env.HEDDLE_PROGRAM ?? resolve(__dirname, "../../build/heddle");
+
+// Of the four cores, prod.etl is guaranteed two, and adhoc one but may use three.
+const CONFIG = `
+[queues.prod]
+guarantee = "75%"
+[queues."prod.etl"]
+weight = 2
+[queues."prod.web"]
+weight = 1
+user_limit_factor = 2
+[queues.adhoc]
+guarantee = "25%"
+max = "75%"
+[preemption]
+grace = "100ms"
+`;
+
+export const FOREVER = ["sleep", "600"];
+
+export class Cluster {
+  readonly folder = mkdtempSync(join(tmpdir(), "heddle-"));
+  readonly home = join(this.folder, "home");
+
+  async heddle(...words: string[]): Promise<string> {
+    return this.heddleIn(this.home, ...words);
+  }
+
+  async heddleIn(home: string, ...words: string[]): Promise<string> {
+    const env = { PATH: "/usr/bin:/bin", HEDDLE_HOME: home, CUDA_VISIBLE_DEVICES: "" };
+    const { stdout } = await promisify(execFile)(HEDDLE, words, { cwd: this.folder, env });
+    return stdout.trim();
+  }
+
+  /** Submits an application, and gives its number. */
+  async run(name: string, queue: string, command: string[], ...options: string[]): Promise<number> {
+    const words = ["run", "--detach", "--name", name, "--queue", queue, ...options, "--"];
+    return Number((await this.heddle(...words, ...command)).split("_").at(-1));
+  }
+
+  async status(app: number): Promise<{ state: string; queue: string }> {
+    return JSON.parse(await this.heddle("status", String(app), "--json")) as never;
+  }
+
+  write(name: string, text: string): string {
+    writeFileSync(join(this.folder, name), text);
+    return join(this.folder, name);
+  }
+
+  signal(daemon: string, signal: NodeJS.Signals): void {
+    process.kill(Number(readFileSync(join(this.home, "run", `${daemon}.pid`), "utf8")), signal);
+  }
+}
+
+export const test = base.extend<{ cluster: Cluster }>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from the pattern.
+  cluster: async ({}, use) => {
+    const cluster = new Cluster();
+    const config = cluster.write("heddle.toml", CONFIG);
+    await cluster.heddle("up", "--nodes=2", "--cores=2", "--memory=2G", "--config", config);
+    await use(cluster);
+    await cluster.heddle("down");
+    rmSync(cluster.folder, { recursive: true });
+  },
+
+  // Every test also fails on an uncaught error, an alert, or anything that the page's policy blocks.
+  page: async ({ page, cluster }, use) => {
+    const faults: string[] = [];
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("dialog", (dialog) => {
+      faults.push(`a script opened a dialog: ${dialog.message()}`);
+      void dialog.dismiss();
+    });
+    page.on("console", (message) => {
+      if (message.text().includes("Content Security Policy")) faults.push(message.text());
+    });
+    await signIn(page, await cluster.heddle("ui"));
+    await use(page);
+    expect(faults).toEqual([]);
+  },
+});
+
+export async function signIn(page: Page, link: string): Promise<void> {
+  await page.goto(link);
+  await expect(page.getByText("Live", { exact: true })).toBeVisible();
+}
+
+export const visit = (page: Page, path: string) => page.goto(new URL(path, page.url()).href);
+
+export const card = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
+
+export const link = (within: Page | Locator, name: string) =>
+  within.getByRole("link", { name, exact: true });
+
+export const button = (within: Page | Locator, name: string) =>
+  within.getByRole("button", { name, exact: true });
+
+export const rows = (page: Page, table: string) =>
+  page.getByRole("table", { name: table, exact: true }).locator("tbody tr");
+
+export const row = (page: Page, table: string, text: string) =>
+  rows(page, table).filter({ has: page.getByText(text, { exact: true }) });
+
+/** The names of the listed applications, in order. */
+export const appNames = (page: Page) => rows(page, "Applications").locator("[data-row]");
