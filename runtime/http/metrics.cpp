@@ -143,7 +143,7 @@ void addMailboxes(Exposition& out, const MailboxGauges& gauges) {
     out.add("actor_mailbox_depth", "Batches of messages that wait for an actor",
             static_cast<double>(gauge.waiting), labels);
     out.add("actor_messages_total", "Messages handled", static_cast<double>(gauge.handled), labels);
-    out.add("actor_busy_seconds_total", "Time spent handling them",
+    out.add("actor_busy_seconds_total", "Time spent handling messages",
             static_cast<double>(gauge.busyNanos) / 1e9, labels);
   }
 }
