@@ -1,5 +1,7 @@
 import { expect } from "@playwright/test";
-import { link, row, rows, test } from "./cluster";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { link, row, rows, test, visit } from "./cluster";
 
 test("the tools show actors, settings, the log, metrics and the API", async ({ page }) => {
   const search = page.getByRole("searchbox");
@@ -9,7 +11,7 @@ test("the tools show actors, settings, the log, metrics and the API", async ({ p
 
   await link(page, "Configuration").click();
   await search.fill("adhoc.max");
-  await expect(rows(page, "settings").first()).toContainText("75%");
+  await expect(rows(page, "settings").first()).toHaveText('queues.adhoc.max"75%"');
 
   await link(page, "Log").click();
   await expect(page).toHaveURL(/\/tools\/log$/);
@@ -22,4 +24,52 @@ test("the tools show actors, settings, the log, metrics and the API", async ({ p
 
   await link(page, "API").click();
   await expect(rows(page, "calls").filter({ hasText: "/kill" })).toContainText("POST");
+});
+
+const MORE_SETTINGS = `
+[scheduling]
+step = { cores = 0.5, memory = "1536M" }
+[users."a.b"]
+max_running_apps = 3
+[[mappings]]
+group = "staff"
+queue = "adhoc"
+[queues."prod.lab"]
+guarantee = { memory = "1G", cores = "10% of cluster", gpu = "2w" }
+label.fast = { weight = 3, max = "33.3%" }
+auto_create = true
+child_max = { cores = 1.5 }
+priority = -1
+state = "stopped"
+largest = { gpu = 2 }
+master_share = "none"
+reclaim_after = "never"
+user_weights = { a_ms = 2 }
+`;
+
+test("the settings shown, saved as a file, make the same configuration", async ({
+  page,
+  cluster,
+}) => {
+  const apply = async (text: string) => {
+    await cluster.heddle("config", "reload", cluster.write("next.toml", text));
+    const headers = { Authorization: `Bearer ${await cluster.heddle("token")}` };
+    const answer = await page.request.get(new URL("/api/v1/config", page.url()).href, { headers });
+    expect(answer.status()).toBe(200);
+    return answer.json() as Promise<unknown>;
+  };
+  const given = await apply(
+    readFileSync(join(cluster.folder, "heddle.toml"), "utf8") + MORE_SETTINGS,
+  );
+
+  await visit(page, "/tools/config");
+  const lines: string[] = [];
+  const next = page.locator(".pager a[href]", { hasText: "Next" });
+  for (;;) {
+    await expect(page.locator(".pager")).toContainText(`${lines.length + 1}–`);
+    lines.push(...(await rows(page, "settings").allInnerTexts()));
+    if (!(await next.isVisible())) break;
+    await next.click();
+  }
+  expect(await apply(lines.join("\n").replaceAll("\t", " = "))).toEqual(given);
 });

@@ -1,0 +1,139 @@
+// Turns the manager's record of its configuration into the keys and units that a file would use.
+
+export type Setting = [key: string, toml: string];
+
+type Fields = Record<string, unknown>;
+type Named = Record<string, string | number>;
+
+const NEW_KEYS: [RegExp, string][] = [
+  [/^credential$/, "manager.credential_lifetime"],
+  [/^(listen|advertise|admins)$/, "manager.$1"],
+  [/^policy\.(locality|preemption)\./, "$1."],
+  [/^policy\./, "scheduling."],
+  [/^quarantine\.seconds$/, "quarantine.time"],
+  [/^node\.(log|cache)$/, "node.$1_size"],
+  [/^node\.min_free$/, "node.min_free_disk"],
+  [/\.is_parent$/, ".parent"],
+];
+const FRACTIONS = /\.(\w+_share|reclaim_up_to|tolerance|round_limit|pace|min_utilisation)$/;
+const TIME_UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 });
+
+const quoted = (name: string) => (/^[\w-]+$/.test(name) ? name : JSON.stringify(name));
+const percentage = (value: number) => `${Number(value.toFixed(6))}%`;
+const mebibytes = (mib: number) => (mib % 1024 === 0 ? `${mib / 1024}G` : `${mib}M`);
+
+function time(ms: number): string {
+  if (ms <= 0) return ms < 0 ? "never" : "0s";
+  const [name, unit] = TIME_UNITS.find(([, unit]) => ms % unit === 0) ?? ["ms", 1];
+  return `${ms / unit}${name}`;
+}
+
+function toml(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(toml).join(", ")}]`;
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  const pairs = Object.entries(value).map(([name, inner]) => `${quoted(name)} = ${toml(inner)}`);
+  return `{ ${pairs.join(", ")} }`;
+}
+
+function amount(resource: string, value: number): string | number {
+  if (resource === "memory") return mebibytes(value);
+  return resource === "cores" ? value / 1000 : value;
+}
+
+const byName = (list: unknown, name: string, value: string) =>
+  Object.fromEntries((list as Fields[]).map((item) => [item[name] as string, item[value]]));
+
+/** What a file leaves out is zero or empty here. */
+function size({ milli_cores: cores, memory_mib: memory, named = [] }: Fields): Named | undefined {
+  const parts = Object.entries({ cores, memory, ...byName(named, "name", "amount") })
+    .filter(([, value]) => value)
+    .map(([name, value]) => [name, amount(name, value as number)] as const);
+  return parts.length > 0 ? Object.fromEntries(parts) : undefined;
+}
+
+function share(portions: unknown): unknown {
+  const parts = (portions as Named[]).map(({ resource = "", ...portion }) => {
+    const [kind, value] = Object.entries(portion)[0] as [string, number];
+    const text = {
+      percent: percentage(value),
+      percent_of_cluster: `${percentage(value)} of cluster`,
+      weight: `${value}w`,
+    }[kind];
+    return [resource as string, text ?? amount(resource as string, value)] as const;
+  });
+  return parts[0]?.[0] === "" ? parts[0][1] : Object.fromEntries(parts);
+}
+
+function bounds(key: string, { label, ...shares }: Fields): Setting[] {
+  const table = label ? `${key}.label.${quoted(label as string)}` : key;
+  return Object.entries(shares).map(([name, portions]) => {
+    const value = share(portions);
+    return typeof value === "string" && value.endsWith("w")
+      ? [`${table}.weight`, value.slice(0, -1)]
+      : [`${table}.${name}`, toml(value)];
+  });
+}
+
+function queue(fields: Fields): Setting[] {
+  const { path, bounds: all, stopped, pack, share_by, user_weights: weights, ...rest } = fields;
+  const key = `queues.${quoted((path as string) || "root")}`;
+  return [
+    ...(path ? (all as Fields[]).flatMap((each) => bounds(key, each)) : []),
+    ...flatten(key, {
+      state: stopped ? "stopped" : "running",
+      placement: pack ? "pack" : "spread",
+      share_by: rest.is_parent ? (share_by === "fifo" ? "guarantee" : share_by) : undefined,
+      ...rest,
+      child_max: rest.child_max && share(rest.child_max),
+    }),
+    ...(weights
+      ? [[`${key}.user_weights`, toml(byName(weights, "user", "value"))] as Setting]
+      : []),
+  ];
+}
+
+function scalar(field: string, value: unknown): unknown {
+  if (typeof value !== "number") return value;
+  if (field.endsWith("_ms")) return time(value);
+  if (field.endsWith("seconds")) return time(value * 1000);
+  if (field.endsWith("_mib")) return value > 0 ? mebibytes(value) : undefined;
+  if (value < 0 && !field.endsWith(".priority")) return "none";
+  return FRACTIONS.test(field) ? percentage(value * 100) : value;
+}
+
+function flatten(table: string, fields: Fields): Setting[] {
+  return Object.entries(fields).flatMap(([name, raw]): Setting[] => {
+    const field = table ? `${table}.${quoted(name)}` : name;
+    const nested = typeof raw === "object" && !Array.isArray(raw);
+    if (nested && !("milli_cores" in (raw as Fields))) return flatten(field, raw as Fields);
+    const value = nested ? size(raw as Fields) : scalar(field, raw);
+    const key = NEW_KEYS.reduce(
+      (key, [from, to]) => key.replace(from, to),
+      field.replace(/_(ms|seconds|mib)$/, ""),
+    );
+    return value === undefined ? [] : [[key, toml(value)]];
+  });
+}
+
+export function settingsOf(config: object): Setting[] {
+  const { policy, node, http, etcd, ...manager } = config as Record<string, Fields>;
+  const { queues, users, mappings, ...scheduling } = policy as Record<string, Fields[]>;
+  const { fetchers = [], ...nodeRest } = node ?? {};
+  const { members, prefix, ...etcdRest } = etcd ?? {};
+
+  const limits = users?.map(({ user, value }) => [user, { max_running_apps: value }]);
+  return [
+    ...flatten("", {
+      store: members ? `etcd://${(members as string[]).join()}${prefix as string}` : "sqlite",
+      etcd: members ? etcdRest : {},
+      ...manager,
+      advertise: (manager.advertise as string | undefined)?.split(","),
+      http: { ...http, off: undefined },
+      node: { ...nodeRest, fetch: byName(fetchers, "scheme", "command") },
+      policy: scheduling,
+      users: Object.fromEntries(limits ?? []),
+      mappings,
+    }),
+    ...(queues ?? []).flatMap(queue),
+  ];
+}
