@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { appendFileSync } from "node:fs";
-import { appNames, button, FOREVER, link, test, visit } from "./cluster";
+import { appNames, button, FOREVER, link, rows, test, visit } from "./cluster";
 
 test("the console outlasts its manager, and a log carries on", async ({ page, cluster }) => {
   const source = cluster.write("source", "before\n");
@@ -19,6 +19,25 @@ test("the console outlasts its manager, and a log carries on", async ({ page, cl
   await button(page, "Kill…").click();
   await button(page, "Kill").click();
   await expect(page.locator(".page-head")).toContainText("Killed");
+});
+
+test("a task that runs again after a shutdown is told apart from its first run", async ({
+  page,
+  cluster,
+}) => {
+  const command = ["sh", "-c", 'echo "$HEDDLE_CONTAINER_ID"; exec sleep 600'];
+  await visit(page, `/apps/${await cluster.run("twice", "etl", command)}`);
+  const log = page.getByRole("log");
+  await expect(log).toHaveText(/^container_e01_\w+\n$/);
+  await cluster.heddle("down");
+  await cluster.heddle("up");
+  await expect(rows(page, "Containers")).toHaveText([
+    /^e02_01_000001.*Running/,
+    /^01_000001.*Lost/,
+  ]);
+  await expect(log).toHaveText(/^container_e01_\w+\n$/);
+  await link(page, "e02_01_000001").click();
+  await expect(log).toHaveText(/^container_e02_\w+\n$/);
 });
 
 test("a manager that falls silent is noticed", async ({ page, cluster }) => {

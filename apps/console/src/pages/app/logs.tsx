@@ -40,13 +40,7 @@ export function Logs(props: { app: number; id: string; container?: Container; as
           <i>It has not started yet.</i>
         </LogView>
       ) : (
-        <Output
-          key={id + stream}
-          app={app}
-          id={id}
-          stream={stream}
-          container={container}
-        />
+        <Output key={id + stream} app={app} id={id} stream={stream} container={container} />
       )}
       <div ref={end} />
     </Card>
@@ -55,8 +49,8 @@ export function Logs(props: { app: number; id: string; container?: Container; as
 
 function Output(props: { app: number; id: string; stream: string; container?: Container }) {
   const { app, id, stream, container } = props;
-// The manager keeps this much of a container that failed, even when its node cannot.
-const saved = container?.stderr_tail;
+  // The manager keeps this much of a container that failed, even when its node cannot.
+  const saved = container?.stderr_tail;
   const { text, cut, ended, refusal } = useLog(id, stream, container?.state === "running");
   return (
     <>

@@ -19,5 +19,8 @@ export function outcomeOf({ state, exit }: Container): { tone: Tone; text: strin
   return { tone: TAKEN.includes(reason) ? "aside" : "bad", text: reason };
 }
 
-/** The end of an id, such as 01_000007: the attempt and the container's number. */
-export const shortId = (id: string) => id.split("_").slice(-2).join("_");
+/**
+ * The attempt and the container's number, such as 01_000007. The numbers begin again when the manager
+ * restarts, so any epoch but the first goes before them.
+ */
+export const shortId = (id: string) => id.replace(/^container_(?:e01_|(e\d+_))?\d+_\d+_/, "$1");

@@ -49,28 +49,34 @@ async function follow(path: string, signal: AbortSignal, show: (log: Log) => voi
 }
 
 /**
- * The end of a container's output, followed while the tab is shown. It is taken up again after a
- * break, which is also what an end means while the container is `alive`.
+ * The end of a container's output, followed while the tab is shown. An end may be only a break, so it
+ * is read again until one whole reading has begun after the container stopped being `alive`.
  */
 export function useLog(container: string, stream: string, alive: boolean): Log {
   const [log, setLog] = useState<Log>({ text: "", cut: false, ended: false });
   const [tries, setTries] = useState(0);
-  const wanted = useCell(visible) && (alive || !log.ended);
+  const wanted = useCell(visible);
   useEffect(() => {
     if (!wanted) return undefined;
     const stop = new AbortController();
     let retry: number | undefined;
     const path = `${API}containers/${encodeURIComponent(container)}/logs`;
     const query = { stream, tail: TAIL_LINES, follow: "true" };
-void follow(withQuery(path, query), stop.signal, setLog).catch((error: unknown) => {
-if (error instanceof Refusal) setLog((old) => ({ ...old, refusal: error, ended: error.status < 500 }));
-}).then(() => {
-if (!stop.signal.aborted) retry = setTimeout(() => setTries(tries + 1), RETRY_MS);
-});
+    const onFailure = (error: unknown) => {
+      if (!(error instanceof Refusal)) return false;
+      setLog((old) => ({ ...old, refusal: error }));
+      return error.status < 500;
+    };
+    void follow(withQuery(path, query), stop.signal, setLog)
+      .then(() => true, onFailure)
+      .then((answered) => {
+        if (stop.signal.aborted || (answered && !alive)) return;
+        retry = setTimeout(() => setTries(tries + 1), RETRY_MS);
+      });
     return () => {
       stop.abort();
       clearTimeout(retry);
     };
-  }, [container, stream, wanted, tries]);
+  }, [container, stream, alive, wanted, tries]);
   return log;
 }
