@@ -1,7 +1,9 @@
 // A real cluster in a temporary home, and a browser that is signed in to it.
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
@@ -60,11 +62,25 @@ export class Cluster {
   }
 }
 
+// Any cluster on the machine could take the usual ports while a test restarts its manager.
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
 export const test = base.extend<{ cluster: Cluster }>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from the pattern.
   cluster: async ({}, use) => {
     const cluster = new Cluster();
-    const config = cluster.write("heddle.toml", CONFIG);
+    const listen = async (table: string) =>
+      `[${table}]\nlisten = "127.0.0.1:${await freePort()}"\n`;
+    const config = cluster.write(
+      "heddle.toml",
+      CONFIG + (await listen("manager")) + (await listen("http")),
+    );
     await cluster.heddle("up", "--nodes=2", "--cores=2", "--memory=2G", "--config", config);
     await use(cluster);
     await cluster.heddle("down");

@@ -5,8 +5,9 @@ export default defineConfig({
   outputDir: "../../build/console-failures",
   reporter: "list",
   forbidOnly: true,
-  // A second cluster could take the port of a manager that a test is restarting.
-  workers: 1,
+  // Each test has a cluster of its own, and spends much of its time waiting for it.
+  fullyParallel: true,
+  workers: 3,
   timeout: 90_000,
   expect: { timeout: 30_000 },
   use: { launchOptions, viewport: { width: 1400, height: 900 }, screenshot: "only-on-failure" },
