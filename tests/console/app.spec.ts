@@ -42,7 +42,7 @@ test("containers show how they ended, on a timeline and with their output", asyn
   );
   await visit(page, `/apps/${app}`);
   await expect(card(page, "Summary")).toContainText("1 succeeded1 failed");
-  await expect(rows(page, "Attempts")).toContainText(["Ended"]);
+
   await expect(row(page, "Containers", "Exit 3")).toContainText("of 64 MiB");
 
   await card(page, "Timeline").getByTitle("Succeeded").dispatchEvent("click");
@@ -78,11 +78,15 @@ test("a log is followed as it is written, and the page keeps only its end", asyn
   await expect.poll(hidden).toBeLessThan(2);
 
   await log.press("Home");
+  await expect(log).toHaveJSProperty("scrollTop", 0);
   await button(page, "Jump to the end").click();
   await expect.poll(hidden).toBeLessThan(2);
 });
 
-test("a master that keeps failing shows each attempt, and what it wrote", async ({ page, cluster }) => {
+test("a master that keeps failing shows each attempt, and what it wrote", async ({
+  page,
+  cluster,
+}) => {
   const master = ["sh", "-c", 'echo "$HEDDLE_CONTAINER_ID"; exit 7'];
   await cluster.heddle("submit", "--detach", "--queue=etl", "--attempts=2", "--", ...master);
   await visit(page, "/apps/1");

@@ -77,6 +77,6 @@ test("what users write stays text", async ({ page, cluster }) => {
 
   await visit(page, `/apps/${await cluster.run("missing", "etl", [markup])}`);
   await expect(rows(page, "Containers")).toContainText([/Launch failed.*<img src=x/]);
-  await expect(card(page, "Attempts")).toBeVisible();
+  await expect(card(page, "Logs")).toBeVisible();
   await expect(images).toHaveCount(0);
 });

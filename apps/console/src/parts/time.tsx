@@ -13,5 +13,5 @@ export function Elapsed({ from, to }: { from: number; to?: number | null }) {
 
 function Since({ time }: { time: number }) {
   const ms = useCell(now) - time;
-  return <>{ms < 1000 ? "0 s" : duration(ms)}</>;
+  return <>{ms < 1000 ? "0 s" : duration(ms - (ms % 1000))}</>;
 }

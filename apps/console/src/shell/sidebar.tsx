@@ -55,7 +55,11 @@ function Account() {
     <footer>
       <div class="account">
         <strong>{session?.user}</strong>
-        {session?.read_only ? <small title="To make changes, open a new link from `heddle ui`">Read-only</small> : <small>{session?.admin && "Admin"}</small>}
+        {session?.read_only ? (
+          <small title="To make changes, open a new link from `heddle ui`">Read-only</small>
+        ) : (
+          <small>{session?.admin && "Admin"}</small>
+        )}
       </div>
       {button(other, `Switch to the ${other} theme`, toggleTheme)}
       {button("keyboard", "Keyboard shortcuts", () => shortcutsShown.set(true))}

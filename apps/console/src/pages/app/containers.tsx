@@ -64,7 +64,7 @@ export function Containers({ app }: { app: App }) {
       <Timeline containers={containers} chosen={chosen} partial={partial} />
       <Card
         title="Containers"
-        note={`${count(app.live_containers)} alive`}
+        note={app.live_containers > 0 && `${count(app.live_containers)} alive`}
         actions={
           <>
             <More kind="running" next={running.data.next} />

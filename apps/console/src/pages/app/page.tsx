@@ -47,7 +47,8 @@ export function AppPage({ id }: { id: string }) {
       )}
       <Summary app={app} />
       <Containers app={app} />
-      {app.attempts.length > 0 && (
+      {/* A batch's master is part of the manager, so its only attempt has nothing to add. */}
+      {app.attempts.length > (app.master === "batch" ? 1 : 0) && (
         <Card title="Attempts">
           <Table
             label="Attempts"
@@ -85,7 +86,7 @@ function Summary({ app }: { app: App }) {
           items={[
             ...tally("good", tasks.succeeded, "succeeded"),
             ...tally("bad", tasks.failed, "failed"),
-            ...tally("busy", running, "running"),
+            ...tally("soft", running, "running"),
             ...tally(
               "track",
               tasks.pending + tasks.running - running,

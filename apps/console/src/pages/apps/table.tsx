@@ -27,7 +27,7 @@ export function AppProgress({ app }: { app: App }) {
       parts={[
         ["good", share(succeeded, total)],
         ["bad", share(failed, total)],
-        ["busy", isActive(app) ? share(running, total) : 0],
+        ["soft", isActive(app) ? share(running, total) : 0],
       ]}
     />
   );

@@ -6,6 +6,8 @@ const MOST_HEIGHT = 340;
 const MOST_WIDENING = 1.8;
 const LABEL_HEIGHT = 20;
 const LEAST_LABEL_WIDTH = 56;
+/** With more racks, their names would leave the nodes no room. */
+const MOST_LABELS = 40;
 
 interface Size {
   width: number;
@@ -62,8 +64,11 @@ function place(racks: [string, ClusterNode[]][], total: number, size: Size, widt
   const named = TILES.includes(size);
   const usual = total / racks.length;
   const rows = named || racks.length === 1 ? 1 : Math.ceil(Math.sqrt(usual / 2.5));
-  const labelled = racks.length > 1 && Math.ceil(usual / rows) * stepX >= LEAST_LABEL_WIDTH;
-  const between = labelled ? 14 : 3 * size.gap;
+  const labelled =
+    racks.length > 1 &&
+    racks.length <= MOST_LABELS &&
+    Math.ceil(usual / rows) * stepX >= LEAST_LABEL_WIDTH;
+  const between = labelled ? 14 : size.gap + 4;
   const mostColumns = Math.max(1, Math.floor((width + size.gap) / stepX));
   const layout: Layout = { size, named, height: 0, cells: [], labels: [] };
   let [left, top] = [0, 0];

@@ -35,7 +35,8 @@ export function paint(
   for (const { node, x, y } of layout.cells) {
     const running = node.state === "running";
     const load = loadOf(node);
-    const heat = Math.ceil(Math.min(1, load) * (HEATS - 1));
+    // The two ends are kept for nodes that are quite empty, and quite full.
+    const heat = load < 1 ? Math.ceil(load * (HEATS - 2)) : HEATS - 1;
     pen.globalAlpha = found.has(node) ? 1 : DIMMED;
     pen.fillStyle = (running ? heats[heat] : states.get(node.state)) ?? ink;
     pen.beginPath();

@@ -49,6 +49,7 @@ function Nodes({ nodes }: { nodes: ClusterNode[] }) {
     <>
       <Card
         title="Heat map"
+        note={nodes.some(({ rack }) => rack !== nodes[0]?.rack) && "a block for each rack"}
         actions={
           <Choices
             label="Colour by"

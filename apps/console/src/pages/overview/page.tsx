@@ -37,7 +37,7 @@ export function OverviewPage() {
             <div class="columns">
               <Card
                 title="Queues"
-                note="against their guarantees"
+                note="in shares of the cluster"
                 actions={<a href="/scheduler">Scheduler</a>}
               >
                 <Loaded live={queues}>{(all) => <QueueSummary queues={all} />}</Loaded>

@@ -50,7 +50,7 @@ const USER_COLUMNS: Column<User>[] = [
   { title: "Apps", class: "number minor", cell: ({ apps }) => count(apps) },
   { title: "Using", cell: ({ used }) => size(used) || "Nothing" },
   {
-    title: "Limit",
+    title: "Limit now",
     cell: ({ used, limit }) => {
       if (!limit) return <span class="faint">None</span>;
       const fraction = dominantShare(used, limit);

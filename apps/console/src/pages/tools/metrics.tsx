@@ -41,7 +41,9 @@ function Samples({ samples }: Family) {
       {samples.slice(0, SHOWN_SAMPLES).map(([series, value]) => (
         <div key={series}>
           <dt>{series.replace(/^\{|\}$/g, "").replace("{", " ")}</dt>
-          <dd>{Math.abs(Number(value)) >= 1 ? count(Number(value)) : value}</dd>
+          <dd>
+            {Number(value) >= 1 ? count(Number(value)) : Number(Number(value).toPrecision(3))}
+          </dd>
         </div>
       ))}
     </dl>
