@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <absl/strings/str_split.h>
-#include <kj/compat/tls.h>
 #include <kj/encoding.h>
 
 #include "actors/model/decode.hpp"
@@ -14,6 +13,7 @@
 #include "actors/model/signing.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/authority.hpp"
+#include "runtime/auth/lean_tls.hpp"
 #include "runtime/net/sockets.hpp"
 
 namespace heddle {
@@ -51,12 +51,18 @@ kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> c
       });
 }
 
-kj::Own<kj::TlsContext> clientContext(const Credential& credential) {
-  const kj::TlsCertificate authority(kj::ArrayPtr<const kj::byte>(credential->getAuthority()));
-  kj::TlsContext::Options options;
-  options.useSystemTrustStore = false;
-  options.trustedCertificates = kj::arrayPtr(&authority, 1);
-  return kj::heap<kj::TlsContext>(options);
+// Making one costs more than a handshake, so the last is kept.
+std::shared_ptr<kj::TlsContext> clientContext(const Credential& credential) {
+  thread_local std::string trusted;
+  thread_local std::shared_ptr<kj::TlsContext> context;
+  if (!context || trusted != view(credential->getAuthority())) {
+    const kj::TlsCertificate authority(kj::ArrayPtr<const kj::byte>(credential->getAuthority()));
+    kj::TlsContext::Options options;
+    options.trustedCertificates = kj::arrayPtr(&authority, 1);
+    context = leanTlsContext(options);
+    trusted = view(credential->getAuthority());
+  }
+  return context;
 }
 
 // Tries every manager at once, so that one which hangs delays nobody. Only the leader answers.

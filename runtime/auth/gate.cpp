@@ -69,8 +69,10 @@ void Gate::serveLocal(kj::Own<kj::ConnectionReceiver> listener) {
 
 void Gate::serveTls(kj::Own<kj::ConnectionReceiver> listener) {
   tasks_.add(acceptAll(loop_, std::move(listener), [this](kj::AuthenticatedStream peer) {
-    greet(loop_.within(kHandshakeTime, tls_.secure(std::move(peer.stream))), std::nullopt,
-          peer.peerIdentity->toString().cStr());
+    greet(handshakes_.pass().then([this, plain = std::move(peer.stream)]() mutable {
+      return loop_.within(kHandshakeTime, tls_.secure(std::move(plain)));
+    }),
+          std::nullopt, peer.peerIdentity->toString().cStr());
   }));
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/auth/audit.hpp"
 #include "runtime/auth/server_tls.hpp"
 #include "runtime/net/connection.hpp"
+#include "runtime/net/turnstile.hpp"
 
 namespace heddle {
 
@@ -50,6 +51,7 @@ private:
   kj::PromiseFulfillerPair<void> opening_ = kj::newPromiseAndFulfiller<void>();
   kj::ForkedPromise<void> opened_ = opening_.promise.fork();
   ServerTls tls_;
+  Turnstile handshakes_{loop_};
   std::set<std::string> serials_;
   std::multimap<std::string, Connection*> bySerial_;
   Tasks tasks_;

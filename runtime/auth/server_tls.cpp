@@ -1,5 +1,6 @@
 #include "runtime/auth/server_tls.hpp"
 
+#include "runtime/auth/lean_tls.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/logging.hpp"
 
@@ -14,9 +15,8 @@ void ServerTls::renewIfDue() {
     const kj::TlsKeypair pair{kj::TlsPrivateKey(kj::StringPtr(server.key.c_str())),
                               kj::TlsCertificate(kj::StringPtr(server.certificate.c_str()))};
     kj::TlsContext::Options options;
-    options.useSystemTrustStore = false;
     options.defaultKeypair = pair;
-    context_ = std::make_shared<kj::TlsContext>(options);
+    context_ = leanTlsContext(options);
     renewalTime_ = wallClockMs() + renewAfterMs;
   } catch (const std::exception& error) {
     if (!context_) {

@@ -7,7 +7,7 @@
 namespace heddle {
 namespace {
 
-constexpr size_t kIdleBufferBytes = 8 * limits::kKib;
+constexpr size_t kIdleBufferBytes = 2 * limits::kKib;
 constexpr std::chrono::seconds kLinger{1};
 
 }  // namespace

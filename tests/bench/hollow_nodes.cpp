@@ -1,0 +1,123 @@
+// Usage: hollow-nodes COUNT CORES
+// Nodes that run nothing. Each is the real agent with its two TLS connections, and a stand-in for
+// its keeper, under which `true` exits at once and any other program runs until it is stopped.
+
+#include <deque>
+
+#include "actors/node/agent.hpp"
+#include "runtime/auth/dial.hpp"
+#include "runtime/client/client.hpp"
+#include "runtime/net/turnstile.hpp"
+#include "tests/bench/seat.hpp"
+
+namespace heddle::bench {
+namespace {
+
+constexpr int kNodesPerRack = 40;
+
+// This one thread does the work of every node's handshakes.
+Dial paced(EventLoop& loop, Turnstile& dials, const Credential& credential, Lane lane) {
+  return [&loop, &dials, credential, lane] {
+    return dials.pass().then(
+        [&loop, credential, lane] { return dialRemote(loop, credential, lane); });
+  };
+}
+
+class HollowNode {
+public:
+  HollowNode(EventLoop& loop, Turnstile& dials, const Credential& credential,
+             const Owned<wire::NodeSpec>& spec)
+      : seat_(
+            loop,
+            [&](Context& context) {
+              return std::make_unique<node::Agent>(context, spec,
+                                                   std::string(view(credential->getNodeKey())));
+            },
+            paced(loop, dials, credential, Lane::kControl)),
+        relay_(keepDialling(loop, "the relay", paced(loop, dials, credential, Lane::kBulk),
+                            [](kj::Own<Connection> line) {
+                              auto served =
+                                  line->serve([](const Message&) { return kj::READY_NOW; });
+                              return served.ignoreResult().attach(std::move(line));
+                            })
+                   .eagerlyEvaluate(nullptr)) {
+    seat_.toNeighbour = [this](Received order) { obey(order); };
+    seat_.deliver(Seat::kNeighbour, openedBy(*identity(wire::Role::KEEPER)));
+  }
+
+private:
+  void obey(Received order) {
+    if (order.isConfigure()) {
+      answer([](Draft out) { out.initInventory(); });
+    } else if (order.isHeartbeat()) {
+      answer([](Draft out) { out.setHeartbeat(); });
+    } else if (order.isLaunch()) {
+      const Report started = startedReport(order.getLaunch(), wallClockMs());
+      if (order.getLaunch().getCommand().getArguments()[0] == "true") {
+        end(started, {wire::ExitReason::EXITED, 0, ""});
+      } else {
+        running_.emplace(ContainerId::of(*started), started);
+      }
+    } else if (order.isStop()) {
+      if (const auto entry = running_.extract(ContainerId::from(order.getStop().getContainer()))) {
+        end(entry.mapped(), Exit::imposed(order.getStop().getReason(), ""));
+      }
+    }
+  }
+
+  void end(const Report& started, const Exit& exit) {
+    answer([&](Draft out) {
+      out.setContainerEnded(*started);
+      auto report = out.getContainerEnded();
+      report.setFinishedAt(wallClockMs());
+      report.initUsage().setPeakBytes(limits::kMib);
+      exit.write(report.initExit());
+    });
+  }
+
+  template <class Fill>
+  void answer(const Fill& fill) {
+    seat_.deliver(Seat::kNeighbour, Message::build(fill));
+  }
+
+  Seat seat_;
+  kj::Promise<void> relay_;
+  std::map<ContainerId, Report> running_;
+};
+
+void run(int count, int64_t cores) {
+  raiseDescriptorLimit();
+  startLogging("warning", "");
+  Client client;
+  EventLoop& loop = client.loop();
+  Turnstile dials(loop);
+  std::deque<HollowNode> nodes;
+  auto starts = kj::heapArrayBuilder<kj::Promise<void>>(count);
+  for (int index = 0; index < count; ++index) {
+    const auto spec = Owned<wire::NodeSpec>::build([&](auto out) {
+      out.setName(fmt::format("hollow-{:05}", index));
+      out.setHost(out.getName());
+      out.setRack(fmt::format("rack-{}", index / kNodesPerRack));
+      Resources{1000 * cores, 4096 * cores}.write(out.initCapacity());
+    });
+    // Apart, so that their heartbeats are spread as real machines' are.
+    starts.add(loop.after(std::chrono::milliseconds(3 * index))
+                   .then([&client, spec] {
+                     return client.control().call(
+                         Message::build([&](Draft out) { out.setEnrolNode(spec->getName()); }));
+                   })
+                   .then([&, spec](const Message& reply) {
+                     nodes.emplace_back(loop, dials, Credential(reply->getCredential()), spec);
+                   }));
+  }
+  loop.wait(kj::joinPromises(starts.finish()));
+  loop.wait(kj::Promise<void>(kj::NEVER_DONE));
+}
+
+}  // namespace
+}  // namespace heddle::bench
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv, argv + argc);
+  heddle::bench::run(std::stoi(words.at(1)), std::stoi(words.at(2)));
+}
