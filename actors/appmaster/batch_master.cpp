@@ -149,13 +149,23 @@ BatchMaster::Task BatchMaster::takeReadyTask() {
 }
 
 void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
-  const Task started = task.with([&](wire::Task::Builder out) {
+  // Without its run, which the session holds anyway, and which its end replaces.
+  const Task started = Task::build([&](wire::Task::Builder out) {
+    out.setIndex(task->getIndex());
     out.setState(TaskState::RUNNING);
-    out.setRuns(out.getRuns() + 1);
-    out.setRun(*startedReport(grant.getContainer(), context().now()));
+    out.setRuns(task->getRuns() + 1);
+    out.setFailures(task->getFailures());
+    if (task->hasLine()) {
+      out.setLine(task->getLine());
+    }
   });
   running_.emplace(ContainerId::of(grant.getContainer()), started);
-  tell([&](Draft out) { out.setRecordTask(*started); });
+  tell([&](Draft out) {
+    out.setRecordTask(*started);
+    auto run = out.getRecordTask().initRun();
+    run.setContainer(grant.getContainer());
+    run.setStartedAt(context().now());
+  });
   launch(grant, commandForTask(
                     command_, task->getIndex(),
                     batch_.getEachLine() ? std::optional(view(task->getLine())) : std::nullopt));

@@ -1,6 +1,7 @@
 #include "actors/manager/journal.hpp"
 
 #include "actors/model/error.hpp"
+#include "actors/model/gather.hpp"
 #include "actors/model/limits.hpp"
 
 namespace heddle::manager {
@@ -63,11 +64,16 @@ void Journal::submit() {
   if (inFlight_ || (next_.changes.empty() && next_.reads.empty())) {
     return;
   }
-  context_.transmit(Address::kStore, Message::build([&](Draft out) {
+  size_t extraWords = 16;
+  for (const auto& read : next_.reads) {
+    extraWords += read.words().size();
+  }
+  context_.transmit(Address::kStore,
+                    gather<wire::Message>(next_.changes, extraWords, [&](Draft out) {
                       auto request = out.initStoreRequest();
                       request.setEpoch(epoch_);
-                      copyInto(request.initChanges(next_.changes.size()), next_.changes);
                       copyInto(request.initReads(next_.reads.size()), next_.reads);
+                      return request.initChanges(next_.changes.size());
                     }));
   inFlight_ = std::exchange(next_, {});
   ticksInFlight_ = 0;

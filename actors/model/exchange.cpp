@@ -1,25 +1,23 @@
 #include "actors/model/exchange.hpp"
 
+#include "actors/model/gather.hpp"
 #include "actors/model/limits.hpp"
 
 namespace heddle {
 
 void Exchange::send(Address to, const Message& message) {
-  if (Parcel* parcel = parcelFor(to)) {
-    parcel->messages.push_back(parcel->arena.getOrphanage().newOrphanCopy(*message));
+  if (isReachable(to)) {
+    enclose(to, message ? message : Message::build([](Draft) {}));
   }
 }
 
-Exchange::Parcel* Exchange::parcelFor(Address to) {
-  if (to == Address::kNobody || hungUp(to)) {
-    return nullptr;
-  }
+void Exchange::enclose(Address to, Message message) {
   auto& parcels = outgoing_[to];
-  if (parcels.empty() ||
-      parcels.back()->arena.sizeInWords() * sizeof(capnp::word) >= limits::kPageBytes) {
-    parcels.push_back(std::make_unique<Parcel>());
+  if (parcels.empty() || parcels.back().bytes >= limits::kPageBytes) {
+    parcels.emplace_back();
   }
-  return parcels.back().get();
+  parcels.back().bytes += message.bytes().size();
+  parcels.back().messages.push_back(std::move(message));
 }
 
 void Exchange::hangUp(Address peer) {
@@ -50,7 +48,7 @@ Exchange::Order Exchange::accept(Address from, uint64_t sequence) {
 void Exchange::flush(const Transmit& transmit) {
   for (const auto& [to, parcels] : std::exchange(outgoing_, {})) {
     for (const auto& parcel : parcels) {
-      transmit(to, pack(to, *parcel));
+      transmit(to, pack(to, parcel));
     }
   }
   for (const Address peer : std::exchange(hangUps_, {})) {
@@ -58,16 +56,14 @@ void Exchange::flush(const Transmit& transmit) {
   }
 }
 
-Message Exchange::pack(Address to, Parcel& parcel) {
+Message Exchange::pack(Address to, const Parcel& parcel) {
+  constexpr size_t kEnvelopeWords = 8;
   const auto connection = connections_.find(to);
-  auto root = parcel.arena.initRoot<wire::Message>();
-  auto batch = root.initBatch();
-  batch.setSequence(connection == connections_.end() ? 0 : ++connection->second.sent);
-  auto list = batch.initMessages(parcel.messages.size());
-  for (unsigned index = 0; index < list.size(); ++index) {
-    list.adoptWithCaveats(index, std::move(parcel.messages[index]));
-  }
-  return Message(root.asReader());
+  return gather<wire::Message>(parcel.messages, kEnvelopeWords, [&](Draft out) {
+    auto batch = out.initBatch();
+    batch.setSequence(connection == connections_.end() ? 0 : ++connection->second.sent);
+    return batch.initMessages(parcel.messages.size());
+  });
 }
 
 }  // namespace heddle

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <functional>
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "actors/model/message.hpp"
@@ -20,10 +21,8 @@ public:
 
   template <std::invocable<Draft> Fill>
   void send(Address to, const Fill& fill) {
-    if (Parcel* parcel = parcelFor(to)) {
-      auto message = parcel->arena.getOrphanage().newOrphan<wire::Message>();
-      fill(message.get());
-      parcel->messages.push_back(std::move(message));
+    if (isReachable(to)) {
+      enclose(to, Message::build(fill));
     }
   }
 
@@ -44,20 +43,17 @@ private:
     bool hungUp = false;
   };
 
-  // One batch in the making. Messages are built in it, and so are copied only once.
   struct Parcel {
-    ~Parcel() noexcept = default;
-
-    capnp::MallocMessageBuilder arena{128};
-    std::vector<capnp::Orphan<wire::Message>> messages;
+    std::vector<Message> messages;
+    size_t bytes = 0;
   };
 
-  // Null if nothing should be sent there.
-  Parcel* parcelFor(Address to);
-  Message pack(Address to, Parcel& parcel);
+  [[nodiscard]] bool isReachable(Address to) const { return to != Address::kNobody && !hungUp(to); }
+  void enclose(Address to, Message message);
+  Message pack(Address to, const Parcel& parcel);
 
-  std::map<Address, Connection> connections_;
-  std::map<Address, std::vector<std::unique_ptr<Parcel>>> outgoing_;
+  std::unordered_map<Address, Connection> connections_;
+  std::map<Address, std::vector<Parcel>> outgoing_;
   std::vector<Address> hangUps_;
 };
 

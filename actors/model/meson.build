@@ -8,6 +8,7 @@ model = declare_dependency(
       'decode.cpp',
       'exchange.cpp',
       'exit.cpp',
+      'gather.cpp',
       'ids.cpp',
       'message.cpp',
       'resources.cpp',

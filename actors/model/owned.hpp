@@ -30,11 +30,28 @@ public:
 
   template <class Fill>
   static Owned build(const Fill& fill) {
-    std::array<capnp::word, 96> scratch{};
+    std::array<capnp::word, 128> scratch{};
     capnp::MallocMessageBuilder builder(kj::arrayPtr(scratch.data(), scratch.size()));
     auto root = builder.initRoot<T>();
     fill(root);
-    return Owned(root.asReader());
+    const auto segments = builder.getSegmentsForOutput();
+    if (segments.size() > 1) {
+      return Owned(root.asReader());
+    }
+    return layOut(segments[0].size(), [flat = segments[0]](uint64_t* block) {
+      std::memcpy(block, flat.begin(), flat.asBytes().size());
+      return flat.size();
+    });
+  }
+
+  // `write` puts one segment, root first, into zeroed words, and returns how many it used.
+  template <class Write>
+  static Owned layOut(size_t words, const Write& write) {
+    auto block = std::make_shared<uint64_t[]>(words);
+    Owned result;
+    result.size_ = write(block.get());
+    result.block_ = std::move(block);
+    return result;
   }
 
   // A copy, with changes.
@@ -64,6 +81,8 @@ public:
 
   explicit operator bool() const { return block_ != nullptr; }
 
+  [[nodiscard]] std::span<const uint64_t> words() const { return {block_.get(), size_}; }
+  // Equal structs have equal bytes only if both were copied from readers.
   [[nodiscard]] std::string_view bytes() const {
     return {reinterpret_cast<const char*>(block_.get()), size_ * sizeof(capnp::word)};
   }

@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <capnp/any.h>
 #include <openssl/crypto.h>
-#include <openssl/hmac.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include "actors/model/error.hpp"
@@ -11,11 +11,32 @@
 namespace heddle {
 namespace {
 
+using Mac = std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)>;
+
+Mac newHmac() {
+  EVP_MAC* algorithm = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
+  Mac state(algorithm == nullptr ? nullptr : EVP_MAC_CTX_new(algorithm), EVP_MAC_CTX_free);
+  EVP_MAC_free(algorithm);
+  std::string digest = "SHA256";
+  const std::array settings{OSSL_PARAM_construct_utf8_string("digest", digest.data(), 0),
+                            OSSL_PARAM_construct_end()};
+  if (!state || EVP_MAC_CTX_set_params(state.get(), settings.data()) != 1) {
+    throw Error("OpenSSL has no HMAC with SHA-256");
+  }
+  return state;
+}
+
 std::string hmac(std::string_view key, std::string_view label, std::string_view text) {
+  thread_local const Mac kState = newHmac();  // Finding the algorithm costs more than using it.
+  // OpenSSL takes a null key to mean the last one.
+  const std::string_view ownKey = key.empty() ? "" : key;
   const std::string labelled = fmt::format("{}:{}", label, text);
   std::string mac(SHA256_DIGEST_LENGTH, '\0');
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), asData(labelled).begin(),
-           labelled.size(), reinterpret_cast<unsigned char*>(mac.data()), nullptr) == nullptr) {
+  size_t written = 0;
+  if (EVP_MAC_init(kState.get(), asData(ownKey).begin(), ownKey.size(), nullptr) != 1 ||
+      EVP_MAC_update(kState.get(), asData(labelled).begin(), labelled.size()) != 1 ||
+      EVP_MAC_final(kState.get(), reinterpret_cast<unsigned char*>(mac.data()), &written,
+                    mac.size()) != 1) {
     throw Error("OpenSSL could not compute an HMAC");
   }
   return mac;

@@ -1,4 +1,5 @@
 #include "actors/model/decode.hpp"
+#include "actors/model/gather.hpp"
 #include "actors/model/signing.hpp"
 #include "actors/model/text.hpp"
 #include "actors/node/agent.hpp"
@@ -36,7 +37,7 @@ TEST_CASE("a damaged message is refused, or else reads without throwing") {
     out.initSubmit().setKey("key");
     out.getSubmit().initSpec().initCommand().setArguments({"echo", "hello"});
   });
-  CHECK(decode<wire::Message>(original.bytes()).bytes() == original.bytes());
+  CHECK(decode<wire::Message>(original.bytes()).bytes() == Message(*original).bytes());
   CHECK(rc::check([&] {
     std::string bytes(original.bytes());
     for (int64_t flips = pick(1, 3); flips > 0; --flips) {
@@ -49,6 +50,31 @@ TEST_CASE("a damaged message is refused, or else reads without throwing") {
       return;
     }
     RC_ASSERT(kj::str(*decoded).size() > 0U);
+  }));
+}
+
+TEST_CASE("gathered messages read as they did apart") {
+  const std::vector<Message> kinds{
+      Message::build([](Draft out) { out.setHeartbeat(); }),
+      Message::build([](Draft out) { out.setRefused(std::string(5000, 'x')); }),
+      Message::build([](Draft out) { out.initInventory().initContainers(0); }),
+      Message::build([](Draft out) {
+        out.setCall(7);
+        out.initLaunch().initCommand().setArguments({"echo", ""});
+        out.getLaunch().initGrant().initContainer().initId().setNumber(9);
+      }),
+      // As a peer sends it that leaves off what is zero.
+      decode<wire::Message>(view(capnp::Data::Reader(
+          capnp::canonicalize(*Message::build([](Draft out) { out.setCall(3); })).asBytes())))};
+  CHECK(rc::check([&] {
+    std::vector<Message> parts(pick(0, 20));
+    std::ranges::generate(parts, [&] { return kinds.at(pick(0, std::ssize(kinds) - 1)); });
+    const Message whole = gather<wire::Message>(
+        parts, 8, [&](Draft out) { return out.initBatch().initMessages(parts.size()); });
+    const Message received = decode<wire::Message>(whole.bytes());
+    for (unsigned index = 0; index < parts.size(); ++index) {
+      RC_ASSERT(kj::str(received->getBatch().getMessages()[index]) == kj::str(*parts[index]));
+    }
   }));
 }
 
