@@ -33,7 +33,6 @@ demandspike_app = declare_dependency(
       'plan/threshold.cpp',
       'plan/words.cpp',
       'report/audience.cpp',
-      'report/chart.cpp',
       'report/document.cpp',
       'report/html.cpp',
       'report/journal.cpp',

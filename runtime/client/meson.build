@@ -4,10 +4,12 @@ client = declare_dependency(
     'client',
     files(
       'batch_output.cpp',
+      'chart.cpp',
       'client.cpp',
       'follow.cpp',
       'live_output.cpp',
       'logs.cpp',
+      'page.cpp',
       'sdk.cpp',
       'session.cpp',
       'shipment.cpp',

@@ -1,18 +1,20 @@
 #include <cmath>
 
-#include "apps/demandspike/report/chart.hpp"
 #include "apps/demandspike/report/forms.hpp"
 #include "apps/demandspike/report/numbers.hpp"
-#include "apps/demandspike/report/style.hpp"
 #include "apps/demandspike/report/tables.hpp"
+#include "runtime/client/chart.hpp"
+#include "runtime/client/page.hpp"
 
 namespace demandspike {
 namespace {
 
+using heddle::Chart;
+
 constexpr int64_t kMostColumns = 600;
 
 std::string shown(const Json& text) {
-  return escaped(heddle::printable(text.get<std::string>()));
+  return heddle::escaped(heddle::printable(text.get<std::string>()));
 }
 
 std::string axisTimeText(double milliseconds) {
@@ -57,6 +59,7 @@ public:
     for (const Json& gap : report_.at("gaps")) {
       chart.shaded.emplace_back(gap.at("from_s"), gap.at("until_s"));
     }
+    chart.shadeName = "worker missing";
     chart.caption += width_ > 1 ? fmt::format("; each step is {} seconds", width_) : "";
     return chart;
   }
@@ -200,39 +203,16 @@ std::string tilesHtml(const Json& report) {
          "</dl>\n";
 }
 
-std::string tableHtml(const Table& table) {
-  std::string html = "<section><header><h2>" + table.title + "</h2></header><table>";
-  for (const auto& row : table.rows) {
-    html += "<tr>";
-    for (const std::string& cell : row) {
-      html += fmt::format("<{0}>{1}</{0}>", &row == &table.rows.front() ? "th" : "td", shown(cell));
-    }
-    html += "</tr>";
-  }
-  return html + "</table></section>\n";
-}
-
 }  // namespace
 
 std::string htmlText(const Json& report) {
   std::string body =
       headingHtml(report) + tilesHtml(report) + timeCharts(report) + distributionChart(report);
   for (const Table& table : tablesOf(report)) {
-    body += tableHtml(table);
+    body += heddle::tableHtml(table.title, table.rows);
   }
-  return fmt::format(R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{}: {}</title>
-<style>{}</style>
-<main>
-{}</main>
-</html>
-)",
-                     shown(report.at("name")), report.at("passed") ? "passed" : "failed",
-                     kPageStyle, body);
+  return heddle::pageHtml(
+      report.at("name").get<std::string>() + (report.at("passed") ? ": passed" : ": failed"), body);
 }
 
 }  // namespace demandspike

@@ -1,10 +1,13 @@
-#pragma once
+#include "runtime/client/page.hpp"
 
-#include <string_view>
+#include <fmt/format.h>
 
-namespace demandspike {
+#include "actors/model/text.hpp"
 
-inline constexpr std::string_view kPageStyle = R"css(
+namespace heddle {
+namespace {
+
+constexpr std::string_view kPageStyle = R"css(
 :root {
   color-scheme: light dark;
   --page: #f5f6f8; --card: #fff; --ink: #1b2230; --faint: #5d6678; --rule: #e1e4ea;
@@ -58,8 +61,50 @@ rect.gap { fill: var(--faint); fill-opacity: .2; }
 .legend .gap::before { border-top-width: 12px; margin-bottom: -1px; opacity: .3; }
 .amber { color: var(--amber); }
 .violet { color: var(--violet); }
+.green { color: var(--green); }
 .red { color: var(--red); }
 .ink { color: var(--ink); }
 )css";
 
-}  // namespace demandspike
+}  // namespace
+
+std::string escaped(std::string_view text) {
+  constexpr std::string_view kSpecial = "&<>\"'";
+  std::string html;
+  for (const char letter : text) {
+    html += kSpecial.find(letter) == std::string_view::npos
+                ? std::string(1, letter)
+                : fmt::format("&#{};", static_cast<int>(letter));
+  }
+  return html;
+}
+
+std::string tableHtml(const std::string& title, const std::vector<std::vector<std::string>>& rows) {
+  std::string html = "<section><header><h2>" + escaped(title) + "</h2></header><table>";
+  for (const auto& row : rows) {
+    html += "<tr>";
+    for (const std::string& cell : row) {
+      html += fmt::format("<{0}>{1}</{0}>", &row == &rows.front() ? "th" : "td",
+                          escaped(printable(cell)));
+    }
+    html += "</tr>";
+  }
+  return html + "</table></section>\n";
+}
+
+std::string pageHtml(std::string_view title, std::string_view body) {
+  return fmt::format(R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{}</title>
+<style>{}</style>
+<main>
+{}</main>
+</html>
+)",
+                     escaped(printable(title)), kPageStyle, body);
+}
+
+}  // namespace heddle

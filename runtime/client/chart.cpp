@@ -1,8 +1,13 @@
-#include "apps/demandspike/report/chart.hpp"
+#include "runtime/client/chart.hpp"
 
+#include <algorithm>
 #include <cmath>
 
-namespace demandspike {
+#include <fmt/format.h>
+
+#include "runtime/client/page.hpp"
+
+namespace heddle {
 namespace {
 
 constexpr double kChartWidth = 1000;
@@ -11,6 +16,13 @@ constexpr double kPlotLeft = 72;
 constexpr double kPlotRight = kChartWidth - 28;
 constexpr double kPlotTop = 10;
 constexpr double kPlotBottom = kChartHeight - 26;
+
+// The least of 1, 2 and 5 times a power of ten that is at least `least`.
+double roundStep(double least) {
+  const double power = std::pow(10, std::floor(std::log10(least)));
+  const double digit = least / power;
+  return power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
+}
 
 // Maps a chart's values onto its picture, and draws its parts.
 class Plot {
@@ -113,23 +125,6 @@ private:
 
 }  // namespace
 
-std::string escaped(std::string_view text) {
-  constexpr std::string_view kSpecial = "&<>\"'";
-  std::string html;
-  for (const char letter : text) {
-    html += kSpecial.find(letter) == std::string_view::npos
-                ? std::string(1, letter)
-                : fmt::format("&#{};", static_cast<int>(letter));
-  }
-  return html;
-}
-
-double roundStep(double least) {
-  const double power = std::pow(10, std::floor(std::log10(least)));
-  const double digit = least / power;
-  return power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
-}
-
 std::string Chart::html() const {
   if (labels.empty()) {
     return "";
@@ -141,7 +136,7 @@ std::string Chart::html() const {
     legend += fmt::format(R"(<li class="{}">{}</li>)", each.style, escaped(each.name));
     svg += plot.line(each);
   }
-  legend += shaded.empty() ? "" : R"(<li class="gap">worker missing</li>)";
+  legend += shaded.empty() ? "" : R"(<li class="gap">)" + escaped(shadeName) + "</li>";
   for (size_t index = 0; index < labels.size(); ++index) {
     svg += plot.column(index);
   }
@@ -152,4 +147,4 @@ std::string Chart::html() const {
          "\n";
 }
 
-}  // namespace demandspike
+}  // namespace heddle

@@ -2,14 +2,10 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "apps/demandspike/basics.hpp"
-
-namespace demandspike {
-
-// Text as HTML shows it, in an element or a quoted attribute.
-std::string escaped(std::string_view text);
+namespace heddle {
 
 // A chart of series that share their x values, as inline SVG that needs no script.
 struct Chart {
@@ -36,11 +32,9 @@ struct Chart {
   std::vector<Tick> ticks{};
   std::vector<Series> series{};
   std::vector<std::pair<double, double>> shaded{};
+  std::string shadeName{};
 
   [[nodiscard]] std::string html() const;
 };
 
-// The least of 1, 2 and 5 times a power of ten that is at least `least`.
-double roundStep(double least);
-
-}  // namespace demandspike
+}  // namespace heddle

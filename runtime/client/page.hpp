@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Reports as HTML pages that load nothing and run no script.
+namespace heddle {
+
+// Text as HTML shows it, in an element or a quoted attribute.
+std::string escaped(std::string_view text);
+
+// The first row has the headings.
+std::string tableHtml(const std::string& title, const std::vector<std::vector<std::string>>& rows);
+
+// Only `body` is HTML already.
+std::string pageHtml(std::string_view title, std::string_view body);
+
+}  // namespace heddle
