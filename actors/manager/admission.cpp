@@ -10,9 +10,6 @@
 namespace heddle::manager {
 namespace {
 
-constexpr int64_t kCore = 1000;
-constexpr int64_t kDefaultMibPerCore = 1024;
-
 void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
   if (batch.getTasks() == 0 || batch.getTasks() > limits::kTasks) {
     throw Error("a batch has from 1 to {} tasks, not {}", limits::kTasks, batch.getTasks());
@@ -136,18 +133,11 @@ std::vector<const Node*> nodesFor(const Cluster& cluster, const std::string& use
   return nodes;
 }
 
-Resources withDefaults(Resources size, const std::vector<const Node*>& nodes) {
-  size.milliCores = size.milliCores == 0 ? kCore : size.milliCores;
-  if (size.memoryMib == 0 && Resources{size.milliCores, 1}.isValidSize()) {
-    size.memoryMib = size.milliCores * kDefaultMibPerCore / kCore;
-    for (const Node* node : nodes) {
-      const auto capacity = node->spec->getCapacity();
-      size.memoryMib = std::min(
-          size.memoryMib, size.milliCores * capacity.getMemoryMib() / capacity.getMilliCores());
-    }
-    size.memoryMib = std::max<int64_t>(size.memoryMib, 1);
-  }
-  return size;
+Resources withDefaults(const Resources& size, const std::vector<const Node*>& nodes) {
+  const auto on = [&](const Node* node) {
+    return heddle::withDefaults(size, Resources::from(node->spec->getCapacity()));
+  };
+  return on(*std::ranges::min_element(nodes, {}, on));
 }
 
 // Leaves the nodes that the wishes allow.

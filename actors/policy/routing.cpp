@@ -152,6 +152,18 @@ std::string routeSubmission(const Policy& policy, Who who, std::string_view requ
   throw Error("there is no default queue, so name one with --queue{}", choices(all));
 }
 
+Resources withDefaults(Resources size, const Resources& node) {
+  constexpr int64_t kCore = 1000;
+  constexpr int64_t kMibPerCore = 1024;
+  size.milliCores = size.milliCores == 0 ? kCore : size.milliCores;
+  if (size.memoryMib == 0 && Resources{size.milliCores, 1}.isValidSize()) {
+    size.memoryMib =
+        std::max<int64_t>(1, std::min(size.milliCores * kMibPerCore / kCore,
+                                      size.milliCores * node.memoryMib / node.milliCores));
+  }
+  return size;
+}
+
 bool administers(const Policy& policy, Who who, const std::string& path) {
   return who.getAdmin() ||
          anyOnPath(policy, path, [&](auto queue) { return isListed(queue.getAdmins(), who); });

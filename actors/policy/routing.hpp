@@ -13,6 +13,9 @@ std::string routeSubmission(const Policy& policy, Who who, std::string_view requ
 std::string findLeaf(const Policy& policy, std::string_view owner, std::string_view requested);
 void requireOpenTo(const Policy& policy, Who who, const std::string& path);
 
+// What a size leaves out: one core, and for each core 1 GiB or this node's memory per core.
+Resources withDefaults(Resources size, const Resources& node);
+
 bool administers(const Policy& policy, Who who, const std::string& path);
 
 // Unfinished applications, by leaf and by user.

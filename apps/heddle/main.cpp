@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "apps/heddle/commands.hpp"
+#include "apps/heddle/simulate.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/client/command_line.hpp"
 #include "runtime/client/task_list.hpp"
@@ -22,6 +23,7 @@ public:
     addListings();
     addTokens();
     addConfig();
+    addSimulate();
     addAdmin();
     addDaemons();
   }
@@ -279,6 +281,31 @@ private:
         ->required();
   }
 
+  void addSimulate() {
+    auto& command =
+        withJson(add("simulate", "Replay a workload against configurations, in virtual time",
+                     "heddle simulate --history 1d --config now.toml --config new.toml",
+                     [this] { return simulate(terminal_, simulate_, json_); }));
+    auto* file = command.add_option("WORKLOAD", simulate_.workload,
+                                    "A TOML description, a Hadoop SLS trace or an SWF log");
+    addParsed(command, "--history", simulate_.history, parseDuration,
+              "Replay what the cluster was given in so long, like 12h or 7d")
+        ->type_name("TIME")
+        ->excludes(file);
+    command
+        .add_option("--config", simulate_.configs,
+                    "A TOML file, or Hadoop's XML files; give it twice to compare two")
+        ->take_all()
+        ->type_name("FILE");
+    command
+        .add_option("--nodes", simulate_.nodes,
+                    "How many, or a file that lists them (default: the workload's)")
+        ->type_name("N|FILE");
+    addSize(command, simulate_.size, simulate_.gpus, "each node");
+    command.add_option("--html", simulate_.page, "Also write a page with charts")
+        ->type_name("FILE");
+  }
+
   void addCredentials(CLI::App& admin) {
     addParsed(add(admin, "join-token", "Print a secret with which machines can join as nodes",
                   "heddle admin join-token --expires 30m",
@@ -403,6 +430,7 @@ private:
   IssueOptions issue_;
   TokenOptions token_;
   RevokeOptions revoke_;
+  SimulateOptions simulate_;
   std::chrono::milliseconds joinTime_ = std::chrono::hours(1);
   LogChoice logs_;
   AppId app_;

@@ -1,4 +1,4 @@
-needs = [http, console, cli11]
+needs = [http, replay, console, cli11]
 heddle_app = declare_dependency(
   link_with: static_library(
     'heddle',
@@ -14,6 +14,7 @@ heddle_app = declare_dependency(
       'manager_daemon.cpp',
       'node_daemon.cpp',
       'queues.cpp',
+      'simulate.cpp',
       'submitting.cpp',
       'tokens.cpp',
       'top.cpp',

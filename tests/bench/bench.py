@@ -1,6 +1,7 @@
 """Measures real clusters against Heddle's targets. Every run checks its own results."""
 import contextlib
 import hashlib
+import json
 import os
 import signal
 import statistics
@@ -209,6 +210,29 @@ def bench_scheduler():
                                         text=True).split() for _ in range(3)]
         show(f"placements on {nodes} nodes, {demand}% asked for, {runs[0][-2]} full",
              statistics.median(float(words[0]) for words in runs), "/s", least=least)
+
+
+def measured(*command):
+    """Its output, seconds and peak MiB."""
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def bench_simulate():
+    here = os.path.dirname(__file__)
+    output, seconds, memory = measured(BUILD / "heddle", "simulate", f"{here}/day.toml", "--json",
+                                       "--config", f"{here}/day_queues.toml")
+    report = json.loads(output)
+    [day] = report["runs"]
+    assert day["containers_finished"] == report["containers"] >= 1_000_000
+    assert day["span_s"] >= 86_400 and day["preempted"] > 0 and not day["notes"]
+    used = day["utilisation_percent"]["cores"] / 100 * report["capacity"]["cores"] * day["span_s"]
+    assert abs((day["work_done"]["core_s"] + day["work_lost"]["core_s"]) / used - 1) < 1e-4
+    show(f"simulate a day of 1,000 nodes, in {memory:.0f} MiB", seconds, "s", 60)
 
 
 def run_chosen(functions, prefix):

@@ -1,5 +1,6 @@
 import concurrent.futures
 import os
+import pathlib
 import shutil
 import tempfile
 
@@ -30,6 +31,14 @@ def idle(janitor):
 @pytest.fixture
 def cluster(idle):
     return idle.up(nodes=3)
+
+
+@pytest.fixture
+def reference():
+    folder = pathlib.Path(os.environ.get("HEDDLE_REFERENCE_DIR", "/nonexistent")) / "yarn"
+    if not folder.is_dir():
+        pytest.skip("HEDDLE_REFERENCE_DIR names no reference files")
+    return folder
 
 
 @pytest.fixture

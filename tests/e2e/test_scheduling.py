@@ -1,8 +1,5 @@
 import json
 import os
-import pathlib
-
-import pytest
 
 from harness import finish, kill9
 
@@ -14,14 +11,6 @@ guarantee = "100%"
 [queues.adhoc]
 guarantee = "30%"
 """
-
-
-@pytest.fixture
-def reference():
-    folder = pathlib.Path(os.environ.get("HEDDLE_REFERENCE_DIR", "/nonexistent")) / "yarn"
-    if not folder.is_dir():
-        pytest.skip("HEDDLE_REFERENCE_DIR names no reference files")
-    return folder
 
 
 def shares(cluster, *files):

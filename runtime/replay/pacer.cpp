@@ -1,0 +1,57 @@
+#include "runtime/replay/pacer.hpp"
+
+namespace heddle::replay {
+
+using scheduler::kNever;
+using scheduler::Millis;
+
+Millis Pacer::firstTickFrom(Millis time) const {
+  constexpr Millis kStep = 1000;
+  return time == kNever ? kNever : (std::max(time, lastTick_ + 1) + kStep - 1) / kStep * kStep;
+}
+
+void Pacer::noteChange() {
+  lastChange_ = engine_.now();
+  next_ = engine_.needsTicks() ? firstTickFrom(lastChange_) : kNever;
+}
+
+// After a change, ticks go on until a whole round of preemption has found nothing to do.
+void Pacer::noteTick() {
+  lastTick_ = engine_.now();
+  const auto interval =
+      static_cast<Millis>(engine_.policy().settings().getPreemption().getIntervalMs());
+  if (lastTick_ - lastChange_ < interval) {
+    next_ = firstTickFrom(lastTick_);
+  } else {
+    lastChange_ = nextDeadline();
+    next_ = firstTickFrom(lastChange_);
+  }
+}
+
+// The first moment at which a grace period, a wait for a nearer node or a queue's patience ends.
+Millis Pacer::nextDeadline() const {
+  Millis first = kNever;
+  const auto consider = [&](Millis time) {
+    first = time > lastChange_ ? std::min(first, time) : first;
+  };
+  if (const auto& condemned = engine_.ledger().condemned(); !condemned.empty()) {
+    consider(condemned.begin()->first);
+  }
+  for (const scheduler::App* app : engine_.apps()) {
+    for (const auto& [key, ask] : app->asks) {
+      if (!ask->slot) {
+        continue;
+      }
+      const auto patience = patienceOf(*ask, engine_.policy().settings());
+      consider(patience.racksFrom);
+      consider(patience.anywhereFrom);
+      if (const scheduler::Share& leaf = leafOf(*ask); leaf.starvedSince != kNever) {
+        consider(leaf.starvedSince + leaf.rules.getReclaimAfterMs());
+        consider(leaf.starvedSince + leaf.rules.getReclaimMinShareAfterMs());
+      }
+    }
+  }
+  return first;
+}
+
+}  // namespace heddle::replay

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include "runtime/replay/gauge.hpp"
+
+namespace heddle::scheduler {
+class Engine;
+}
+
+// The figures of one replay.
+namespace heddle::replay {
+
+// Lengths of time. The mean and the longest are exact, and percentiles have three digits.
+class Spread {
+public:
+  void add(Millis time);
+
+  [[nodiscard]] int64_t count() const { return count_; }
+  [[nodiscard]] double mean() const {
+    return sum_ / static_cast<double>(std::max<int64_t>(1, count_));
+  }
+  [[nodiscard]] Millis percentile(int percent) const;
+  [[nodiscard]] Millis longest() const { return longest_; }
+
+private:
+  absl::btree_map<Millis, int64_t> counts_;
+  int64_t count_ = 0;
+  double sum_ = 0;
+  Millis longest_ = 0;
+};
+
+struct Work {
+  double coreSeconds = 0;
+  double gibSeconds = 0;
+};
+
+// Of a queue, a user or all.
+struct Totals {
+  int64_t jobs = 0;  // That were admitted.
+  Spread jobTimes;   // From submit to finish.
+  Spread waits;      // Of each container that finished, over all its runs.
+  int64_t preempted = 0;
+  Work done;
+  Work lost;
+};
+
+struct QueueTotals : Totals {
+  Gauge share;  // Of the cluster, in the resource of which it uses most.
+  Gauge waiting;
+  Gauge underGuarantee;  // One while it is, and has containers waiting.
+};
+
+struct Outcome {
+  std::string name;
+  Millis span = 0;
+  int64_t refused = 0;
+  Totals all;
+  std::map<std::string, QueueTotals> queues;
+  std::map<std::string, Totals> users;
+  std::map<std::string, Gauge, std::less<>> used;  // By resource.
+  Gauge waiting;
+  Notes notes;
+};
+
+// Is told what happens to jobs and containers, and keeps the outcome.
+class Tally {
+  struct QueueState;
+
+public:
+  // Where one job's figures go.
+  struct Account {
+    QueueState* queue;
+    Totals* user;
+    int64_t* waiting;  // In its queue, for nodes of its label.
+  };
+
+  // `whole` is what shares are measured against.
+  Tally(const scheduler::Engine& engine, Resources whole, Outcome& outcome)
+      : engine_(engine), whole_(std::move(whole)), outcome_(outcome) {}
+
+  Account admit(const std::string& queue, const std::string& user, const std::string& label);
+  void finishJob(const Account& account, Millis took);
+
+  void addWaiting(const Account& account, int64_t change);
+  void addUse(const Account& account, const Resources& size, int64_t change);
+  void finishRun(const Account& account, const Resources& size, Millis ran, Millis waited);
+  void loseRun(const Account& account, const Resources& size, Millis ran);
+
+  // Once the scheduler has done all that it will at this moment. Guarantees change as queues come
+  // and go, so now and then `every` queue that waits is looked at.
+  void settle(bool every);
+  void close();
+
+private:
+  struct QueueState {
+    std::string path;
+    QueueTotals* totals = nullptr;
+    Resources used;
+    std::map<std::string, int64_t> waiting;  // By label.
+    bool changed = false;
+  };
+
+  std::array<Totals*, 3> totalsOf(const Account& account);
+  void touch(QueueState& queue);
+  [[nodiscard]] bool isUnderGuarantee(const QueueState& queue) const;
+
+  const scheduler::Engine& engine_;
+  Resources whole_;
+  Outcome& outcome_;
+  std::map<std::string, QueueState> queues_;
+  std::vector<QueueState*> changed_;
+};
+
+}  // namespace heddle::replay
