@@ -8,6 +8,7 @@ executable(
     'unit/channel_test.cpp',
     'unit/config_test.cpp',
     'unit/free_space_test.cpp',
+    'unit/line_test.cpp',
     'unit/model_test.cpp',
     'unit/scheduler_model_test.cpp',
     'unit/scheduler_stability_test.cpp',

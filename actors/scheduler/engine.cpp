@@ -1,18 +1,18 @@
 #include "actors/scheduler/engine.hpp"
 
 #include "actors/scheduler/preemption.hpp"
+#include "actors/scheduler/prefetch.hpp"
 #include "actors/scheduler/turns.hpp"
 
 namespace heddle::scheduler {
 namespace {
 
 bool describes(const Request& request, wire::Ask::Reader wanted) {
-  const auto group = wanted.getGroup();
   return request.size == Resources::from(wanted.getSize()) &&
          request.timeLimit == static_cast<Millis>(wanted.getTimeLimitMs()) &&
          request.gang == wanted.getGang() && request.forMaster == wanted.getForMaster() &&
          static_cast<bool>(request.group) == wanted.hasGroup() &&
-         (!request.group || request.group.bytes() == Owned<wire::Group>(group).bytes());
+         (!request.group || request.group.bytes() == Owned<wire::Group>(wanted.getGroup()).bytes());
 }
 
 Owned<wire::Ask> askLike(wire::Container::Reader container) {
@@ -263,14 +263,12 @@ void Engine::ask(App& app, wire::Ask::Reader wanted) {
 
 // A reservation keeps later work from passing it, and must not keep earlier work from doing so.
 void Engine::makeWayFor(const Ask& ask) {
-  auto& reservations = ask.owner->partition->reservations;
-  for (auto next = reservations.begin(); ask.owner->app->running && next != reservations.end();) {
-    Hold& reservation = *next++;
-    const Ask& holder = *reservation.ask;
-    if (&leafOf(holder) == &leafOf(ask) &&
-        (holder.owner == ask.owner ? ask.request->key < holder.request->key
-                                   : ask.owner->app->priority > holder.owner->app->priority)) {
-      ledger_.drop(reservation);
+  const auto& reservations = leafOf(ask).reservations;
+  for (size_t index = reservations.size(); ask.owner->app->running && index-- > 0;) {
+    const Ask& holder = *reservations[index]->ask;
+    if (holder.owner == ask.owner ? ask.request->key < holder.request->key
+                                  : ask.owner->app->priority > holder.owner->app->priority) {
+      ledger_.drop(*reservations[index]);
     }
   }
 }
@@ -323,6 +321,13 @@ void Engine::free(const ContainerId& id) {
   }
 }
 
+void Engine::prefetch(std::span<const ContainerId> aboutToBeFreed) const {
+  for (const ContainerId& id : aboutToBeFreed) {
+    prefetchKey(apps_, id.app.number);  // Most will ask for another.
+  }
+  prefetchAround(ledger_.allocations().prefetch(aboutToBeFreed));
+}
+
 void Engine::startApps() {
   if (queues_->update()) {
     // Dominant shares are measured against the cluster, so they change with its size.
@@ -369,10 +374,8 @@ void Engine::preempt() {
   if (!settings.getEnabled()) {
     return;
   }
-  const auto all = apps();
   for (Partition& partition : partitions_) {
-    for (const Allocation* victim :
-         planPreemption(partition, all, ledger_, policy().settings(), now_)) {
+    for (const Allocation* victim : planPreemption(partition, ledger_, policy().settings(), now_)) {
       listener_.onWarned(*victim, victim->killAt - now_);
     }
   }

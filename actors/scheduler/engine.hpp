@@ -30,6 +30,7 @@ public:
 
   void adopt(wire::Container::Reader container, Millis runFor);
   void free(const ContainerId& id);
+  void prefetch(std::span<const ContainerId> aboutToBeFreed) const;
 
   void setTime(Millis now) { now_ = now; }
   void schedule();

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "actors/scheduler/prefetch.hpp"
+
 namespace heddle::scheduler {
 
 size_t FreeSpace::addSlot() {
@@ -15,16 +17,20 @@ void FreeSpace::set(size_t slot, const Vector& free) {
   if (free.width() > width_) {
     reshape(leaves_, free.width());
   }
-  size_t branch = leaves_ + slot;
-  for (size_t axis = 0; axis < width_; ++axis) {
-    most_[(branch * width_) + axis] = free[axis];
-  }
-  for (bool changed = true; changed && (branch /= 2) > 0;) {
-    changed = false;
-    for (size_t axis = 0; axis < width_; ++axis) {
-      const int64_t most = std::max(row(2 * branch)[axis], row((2 * branch) + 1)[axis]);
-      changed |= std::exchange(most_[(branch * width_) + axis], most) != most;
+  for (size_t axis = 0, width = width_; axis < width; ++axis) {
+    int64_t* const column = &most_[axis];
+    int64_t most = free[axis];
+    for (size_t branch = leaves_ + slot;
+         branch > 0 && std::exchange(column[branch * width], most) != most; branch /= 2) {
+      most = std::max(most, column[(branch ^ 1U) * width]);
     }
+  }
+}
+
+void FreeSpace::prefetch(size_t slot) const {
+  constexpr size_t kColdLevels = 5;  // Those above are shared by enough slots to stay in the cache.
+  for (size_t level = 0; level < kColdLevels; ++level) {
+    prefetchLine(row((leaves_ + slot) >> level));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <optional>
 
 #include "actors/scheduler/vector.hpp"
@@ -12,6 +13,7 @@ class FreeSpace {
 public:
   size_t addSlot();
   void set(size_t slot, const Vector& free);
+  void prefetch(size_t slot) const;
 
   // A slot that has room for `size` and that `accept` takes: the roomiest, or to pack, the first.
   template <class Accept>
@@ -22,7 +24,26 @@ public:
         return std::nullopt;
       }
     }
-    return search(1, size, pack, accept);
+    // The bits of `siblingsLeft` say, from the present level up, where a sibling is yet to be
+    // tried.
+    for (size_t branch = 1, siblingsLeft = 0;;) {
+      if (mayHold(branch, size)) {
+        if (branch < leaves_) {
+          branch = (2 * branch) + (!pack && isRightRoomier(branch) ? 1 : 0);
+          siblingsLeft = (2 * siblingsLeft) + 1;
+          continue;
+        }
+        if (const size_t slot = branch - leaves_; slot < slots_ && accept(slot)) {
+          return slot;
+        }
+      }
+      if (siblingsLeft == 0) {
+        return std::nullopt;
+      }
+      const int levels = std::countr_zero(siblingsLeft);
+      branch = (branch >> levels) ^ 1U;
+      siblingsLeft = (siblingsLeft >> levels) ^ 1U;
+    }
   }
 
   [[nodiscard]] bool hasRoomFor(const Vector& size) const {
@@ -33,25 +54,20 @@ private:
   [[nodiscard]] const int64_t* row(size_t branch) const { return &most_[branch * width_]; }
   void reshape(size_t leaves, size_t width);
 
-  template <class Accept>
-  [[nodiscard]] std::optional<size_t> search(size_t branch, const Vector& size, bool pack,
-                                             const Accept& accept) const {
-    for (size_t axis = 0; axis < width_; ++axis) {
-      if (size[axis] > row(branch)[axis]) {
-        return std::nullopt;
-      }
+  [[nodiscard]] bool mayHold(size_t branch, const Vector& size) const {
+    const int64_t* most = row(branch);
+    bool fits = (size[kCoresAxis] <= most[kCoresAxis]) & (size[kMemoryAxis] <= most[kMemoryAxis]);
+    for (size_t axis = kMemoryAxis + 1; axis < width_; ++axis) {
+      fits = fits && size[axis] <= most[axis];
     }
-    if (branch >= leaves_) {
-      return branch - leaves_ < slots_ && accept(branch - leaves_) ? std::optional(branch - leaves_)
-                                                                   : std::nullopt;
-    }
+    return fits;
+  }
+
+  // By cores and then memory, without a jump, since which way it goes cannot be predicted.
+  [[nodiscard]] bool isRightRoomier(size_t branch) const {
     const int64_t* left = row(2 * branch);
     const int64_t* right = left + width_;
-    const bool rightFirst = !pack && std::pair(right[kCoresAxis], right[kMemoryAxis]) >
-                                         std::pair(left[kCoresAxis], left[kMemoryAxis]);
-    const size_t first = (2 * branch) + (rightFirst ? 1 : 0);
-    const auto found = search(first, size, pack, accept);
-    return found ? found : search(first ^ 1U, size, pack, accept);
+    return right[kCoresAxis] + (right[kMemoryAxis] > left[kMemoryAxis] ? 1 : 0) > left[kCoresAxis];
   }
 
   size_t leaves_ = 1;

@@ -9,24 +9,10 @@
 namespace heddle::scheduler {
 namespace {
 
-Vector withinUserLimit(const UserShare& user, const Vector& pending) {
-  if (!user.leaf->limitsUsers) {
-    return pending;
-  }
-  const Partition& partition = *user.leaf->partition;
-  const double room = userLimit(user, pending) - partition.measure(user.used);
-  const double fraction = std::clamp(room / std::max(1.0, partition.measure(pending)), 0.0, 1.0);
-  Vector cut;
-  for (size_t axis = 0; axis < pending.width(); ++axis) {
-    cut.set(axis, std::llround(static_cast<double>(pending[axis]) * fraction));
-  }
-  return cut;
-}
-
 class Divider {
 public:
-  Divider(const std::map<const UserShare*, Vector>& pending, wire::Preemption::Reader settings)
-      : pending_(pending), settings_(settings) {}
+  Divider(const Demand& demand, wire::Preemption::Reader settings)
+      : demand_(demand), settings_(settings) {}
 
   Standings run(const Partition& partition) {
     survey(*partition.root).ideal = partition.total;
@@ -39,10 +25,8 @@ private:
     Standing& standing = standings_[&share];
     standing.used = share.used.without(share.reserved);
     standing.guarantee = share.orderedBy == wire::Order::FIFO ? share.guarantee : share.fairShare;
-    for (const auto& [name, user] : share.byUser) {
-      if (const auto pending = pending_.find(&user); pending != pending_.end()) {
-        standing.pending.add(withinUserLimit(user, pending->second));
-      }
+    if (const auto pending = demand_.find(&share); pending != demand_.end()) {
+      standing.pending = pending->second;
     }
     const Vector excess = standing.used.without(standing.guarantee);
     Vector takeable =
@@ -101,16 +85,30 @@ private:
     }
   }
 
-  const std::map<const UserShare*, Vector>& pending_;
+  const Demand& demand_;
   wire::Preemption::Reader settings_;
   Standings standings_;
 };
 
 }  // namespace
 
-Standings idealShares(const Partition& partition, const std::map<const UserShare*, Vector>& pending,
+Vector withinUserLimit(const UserShare& user, const Vector& pending) {
+  if (!user.leaf->limitsUsers) {
+    return pending;
+  }
+  const Partition& partition = *user.leaf->partition;
+  const double room = userLimit(user, pending) - partition.measure(user.used);
+  const double fraction = std::clamp(room / std::max(1.0, partition.measure(pending)), 0.0, 1.0);
+  Vector cut;
+  for (size_t axis = 0; axis < pending.width(); ++axis) {
+    cut.set(axis, std::llround(static_cast<double>(pending[axis]) * fraction));
+  }
+  return cut;
+}
+
+Standings idealShares(const Partition& partition, const Demand& demand,
                       wire::Preemption::Reader settings) {
-  return Divider(pending, settings).run(partition);
+  return Divider(demand, settings).run(partition);
 }
 
 }  // namespace heddle::scheduler

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
 #include "actors/scheduler/state.hpp"
@@ -17,8 +18,12 @@ struct Standing {
 
 using Standings = absl::node_hash_map<const Share*, Standing>;
 
+// What each leaf's asks come to, cut to its users' limits.
+using Demand = absl::flat_hash_map<const Share*, Vector>;
+Vector withinUserLimit(const UserShare& user, const Vector& pending);
+
 // What each queue of a partition would have if containers could be moved freely.
-Standings idealShares(const Partition& partition, const std::map<const UserShare*, Vector>& pending,
+Standings idealShares(const Partition& partition, const Demand& demand,
                       wire::Preemption::Reader settings);
 
 }  // namespace heddle::scheduler

@@ -6,15 +6,6 @@
 namespace heddle::scheduler {
 namespace {
 
-// Hot fields come first in each table, so its first lines are enough.
-template <class Row>
-void prefetchAll(const Row* row) {
-  constexpr size_t kLine = 64;
-  for (size_t offset = 0; offset < std::min(sizeof(Row), 12 * kLine); offset += kLine) {
-    __builtin_prefetch(reinterpret_cast<const char*>(row) + offset);
-  }
-}
-
 uint32_t groupPlaceOf(const Request& request, const Node& node) {
   return request.group->getByRack() ? node.rack->number : node.number;
 }
@@ -82,48 +73,6 @@ Node* Ledger::findNode(std::string_view name) const {
 Rack* Ledger::findRack(std::string_view name) const {
   const auto found = racksByName_.find(absl::string_view(name.data(), name.size()));
   return found == racksByName_.end() ? nullptr : found->second;
-}
-
-Allocation* Ledger::find(const ContainerId& id) {
-  const auto found = allocations_.find(id);
-  return found == allocations_.end() ? nullptr : &found->second;
-}
-
-void Ledger::prefetch(std::span<const ContainerId> ids) const {
-  std::vector<const Allocation*> found;
-  found.reserve(ids.size());
-  for (const ContainerId& id : ids) {
-    allocations_.prefetch(id);
-  }
-  for (const ContainerId& id : ids) {
-    if (const auto entry = allocations_.find(id); entry != allocations_.end()) {
-      found.push_back(&entry->second);
-      prefetchAll(entry->second.node);
-      prefetchAll(entry->second.owner);
-      prefetchAll(entry->second.request.get());
-    }
-  }
-  for (const Allocation* allocation : found) {
-    prefetchAll(allocation->owner->app);
-    prefetchAll(allocation->owner->user);
-    __builtin_prefetch(static_cast<const void*>(&allocation->node->allocations.back()));
-    __builtin_prefetch(
-        static_cast<const void*>(&allocation->node->allocations[allocation->indexInNode]));
-  }
-  for (const Allocation* allocation : found) {
-    const App& app = *allocation->owner->app;
-    prefetchAll(&leafOf(*allocation));
-    prefetchAll(allocation->node->allocations.back());
-    __builtin_prefetch(static_cast<const void*>(&app.allocations.back()));
-    __builtin_prefetch(static_cast<const void*>(&app.allocations[allocation->indexInApp]));
-  }
-  for (const Allocation* allocation : found) {
-    const App& app = *allocation->owner->app;
-    prefetchAll(app.allocations.back());
-    if (!app.asks.empty()) {
-      prefetchAll(app.asks.begin()->second.get());
-    }
-  }
 }
 
 Node& Ledger::nodeNamed(const std::string& name) {
@@ -227,9 +176,8 @@ void Ledger::roomGrew(Node& node) {
 Allocation& Ledger::allocate(const ContainerId& id, Node& node, AppShare& owner,
                              std::shared_ptr<const Request> request) {
   App& app = *owner.app;
-  Allocation& allocation = allocations_[id];
-  allocation = {
-      id, &node, &owner, std::move(request), node.allocations.size(), app.allocations.size()};
+  Allocation& allocation = allocations_.add(
+      {id, &node, &owner, std::move(request), node.allocations.size(), app.allocations.size()});
   const Request& taken = *allocation.request;
   node.allocations.push_back(&allocation);
   app.allocations.push_back(&allocation);
@@ -269,7 +217,7 @@ void Ledger::free(Allocation& allocation) {
     retryGroupedAsks(app);
   }
   charge(*allocation.owner, request.need, -1);
-  allocations_.erase(ContainerId(allocation.id));
+  allocations_.remove(allocation);
   roomGrew(node);
 }
 
@@ -294,9 +242,12 @@ Hold& Ledger::beginHold(Ask& ask, bool preempts) {
   Hold& hold = holds.emplace_back(Hold{&ask, preempts});
   hold.self = std::prev(holds.end());
   ask.holds.push_back(&hold);
-  // One that is tied to named nodes says nothing of the rest, so it leaves its queue's turn open.
-  if (!preempts && ask.relax) {
-    leafOf(ask).reservation = &hold;
+  if (!preempts) {
+    // One that is tied to named nodes says nothing of the rest, so it leaves its queue's turn open.
+    hold.tied = !ask.relax;
+    ask.owner->partition->tiedReservations += hold.tied ? 1 : 0;
+    leafOf(ask).hasReserved |= !hold.tied;
+    leafOf(ask).reservations.push_back(&hold);
   }
   return hold;
 }
@@ -343,8 +294,10 @@ void Ledger::abandon(Hold& hold) {
     }
   }
   std::erase(ask.holds, &hold);
-  if (leafOf(ask).reservation == &hold) {
-    leafOf(ask).reservation = nullptr;
+  if (!hold.preempts) {
+    ask.owner->partition->tiedReservations -= hold.tied ? 1 : 0;
+    leafOf(ask).hasReserved &= hold.tied;
+    std::erase(leafOf(ask).reservations, &hold);
   }
   (hold.preempts ? ask.owner->partition->claims : ask.owner->partition->reservations)
       .erase(hold.self);

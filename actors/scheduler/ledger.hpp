@@ -4,9 +4,8 @@
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/node_hash_map.h>
 
-#include "actors/scheduler/state.hpp"
+#include "actors/scheduler/allocations.hpp"
 
 namespace heddle::scheduler {
 
@@ -19,11 +18,8 @@ public:
   [[nodiscard]] size_t containers() const { return allocations_.size(); }
   Node* findNode(std::string_view name) const;
   Rack* findRack(std::string_view name) const;
-  Allocation* find(const ContainerId& id);
-
-  // Starts to load what freeing these will touch. In a large cluster that is nearly all in main
-  // memory, and waiting for many loads at once costs little more than waiting for one.
-  void prefetch(std::span<const ContainerId> ids) const;
+  Allocation* find(const ContainerId& id) { return allocations_.find(id); }
+  [[nodiscard]] const Allocations& allocations() const { return allocations_; }
 
   // True if the partitions' totals have changed.
   bool offer(wire::OfferNode::Reader offer, Partition& partition, const Vector& capacity);
@@ -80,7 +76,7 @@ private:
   std::deque<Rack> racks_;
   absl::flat_hash_map<std::string, Node*> nodesByName_;
   absl::flat_hash_map<std::string, Rack*> racksByName_;
-  absl::node_hash_map<ContainerId, Allocation> allocations_;
+  Allocations allocations_;
   std::set<std::pair<Millis, ContainerId>> condemned_;  // Until they are killed.
   std::vector<Node*> stirred_;
   std::vector<Node*> unsettled_;

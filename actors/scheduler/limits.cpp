@@ -37,8 +37,8 @@ double userLimit(const UserShare& user, const Vector& extra) {
   const double capacity = use < guaranteed ? guaranteed : use + unit;
   const double share = std::max((partition.measure(leaf.waitingUsersUse.plus(extra)) + unit) /
                                     (leaf.waitingUsers > 0 ? leaf.waitingUsersWeight : 1),
-                                capacity * leaf.rules.getMinUserShare());
-  const double factor = leaf.rules.getUserLimitFactor();
+                                capacity * leaf.minUserShare);
+  const double factor = leaf.userLimitFactor;
   const double cap =
       factor < 0 || leaf.guaranteed == 0 ? partition.measure(leaf.max) : guaranteed * factor;
   return roundedDown(roundedUp(std::min(share, cap), unit) * user.weight, unit);
@@ -94,10 +94,10 @@ double masterLimit(const UserShare& user) {
   if (!leaf.limitsUsers || std::isinf(whole)) {
     return whole;
   }
-  const double part = std::max(leaf.rules.getMinUserShare(),
+  const double part = std::max(leaf.minUserShare,
                                1.0 / static_cast<double>(std::max<int64_t>(1, leaf.waitingUsers))) *
                       user.weight;
-  const double factor = leaf.rules.getUserLimitFactor();
+  const double factor = leaf.userLimitFactor;
   const double own =
       factor < 0 ? whole * part : leaf.guaranteed * leaf.rules.getMasterShare() * part * factor;
   return std::min(whole, roundedUp(own, leaf.partition->smallest));

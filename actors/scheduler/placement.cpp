@@ -1,5 +1,6 @@
 #include "actors/scheduler/placement.hpp"
 
+#include "actors/scheduler/prefetch.hpp"
 #include "actors/scheduler/turns.hpp"
 
 namespace heddle::scheduler {
@@ -15,8 +16,11 @@ bool suitsGroup(const Ask& ask, const Node& node) {
 }
 
 Node* findIn(const Pool& pool, const Ask& ask, const Vector& size) {
-  const auto slot = pool.space.find(size, leafOf(ask).pack,
-                                    [&](size_t index) { return accepts(ask, *pool.nodes[index]); });
+  const auto slot = pool.space.find(size, leafOf(ask).pack, [&](size_t index) {
+    const Node& node = *pool.nodes[index];
+    prefetchUpTo(&node, &node.masters);
+    return accepts(ask, node);
+  });
   return slot ? pool.nodes[*slot] : nullptr;
 }
 

@@ -1,5 +1,6 @@
 #include "actors/scheduler/placer.hpp"
 
+#include "actors/scheduler/prefetch.hpp"
 #include "actors/scheduler/turns.hpp"
 
 namespace heddle::scheduler {
@@ -32,6 +33,11 @@ void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy,
       }
     }
   }
+}
+
+ContainerId Placer::nextIdOf(const App& app) const {
+  return {app.id, app.attempt,
+          uint64_t{epoch_} << ContainerId::kSequenceBits | (app.containersGranted + 1)};
 }
 
 void Placer::ringAlarms() {
@@ -109,6 +115,7 @@ bool Placer::tryToPlace(Ask& ask) {
   if (ask.request->gang) {
     return tryGang(ask);
   }
+  ledger_.allocations().prefetchEntry(nextIdOf(*ask.owner->app));
   Node* node = findNode(ask, patienceOf(ask, policy_), now_);
   if (node != nullptr) {
     if (!ask.holds.empty()) {
@@ -190,14 +197,12 @@ void Placer::setAside(Ask& ask, const Verdict& verdict) {
 // space for smaller work to take. In a cluster that is simply full, order alone is fair.
 void Placer::considerReserving(Ask& ask) {
   Partition& partition = *ask.owner->partition;
-  if (!ask.mayReserve || leafOf(ask).reservation != nullptr ||
-      (partition.room.closed & kMayReserve) != 0) {
+  if (!ask.mayReserve || leafOf(ask).hasReserved || (partition.room.closed & kMayReserve) != 0) {
     return;
   }
   const auto most =
       std::max<ptrdiff_t>(2, static_cast<ptrdiff_t>(partition.nodes / kNodesPerReservation));
-  const auto tied = std::ranges::count_if(partition.reservations,
-                                          [](const Hold& hold) { return !hold.ask->relax; });
+  const ptrdiff_t tied = partition.tiedReservations;
   if (std::ssize(partition.reservations) - tied >= most ||
       !partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallest)})) {
     partition.room.closed |= kMayReserve;
@@ -214,9 +219,10 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool spared) {
   uint32_t rank = 0;
   app.askEntries -= ask.entries();
   for (Node* node : nodes) {
+    prefetchAround(*node);
     ask.since = ask.hosts.contains(node->number) ? now_ : ask.since;
-    const ContainerId id{app.id, app.attempt,
-                         uint64_t{epoch_} << ContainerId::kSequenceBits | ++app.containersGranted};
+    const ContainerId id = nextIdOf(app);
+    ++app.containersGranted;
     // A grant counts at its own level and at each wider one.
     takeOne(ask.hosts, node->number);
     takeOne(ask.racks, node->rack->number);

@@ -47,6 +47,7 @@ public:
   [[nodiscard]] Verdict obstacleTo(const Ask& ask) const;
 
 private:
+  [[nodiscard]] ContainerId nextIdOf(const App& app) const;
   void ringAlarms();
   void serveHolds();
   void serve(Hold& hold);

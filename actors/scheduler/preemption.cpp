@@ -1,5 +1,7 @@
 #include "actors/scheduler/preemption.hpp"
 
+#include <absl/container/node_hash_map.h>
+
 #include "actors/scheduler/limits.hpp"
 #include "actors/scheduler/placement.hpp"
 #include "actors/scheduler/turns.hpp"
@@ -42,23 +44,21 @@ bool willFitUnderMaximums(const Ask& ask) {
 
 class Round {
 public:
-  Round(Partition& partition, const std::vector<App*>& apps, Ledger& ledger,
-        wire::Policy::Reader policy, Millis now)
+  Round(Partition& partition, Ledger& ledger, wire::Policy::Reader policy, Millis now)
       : partition_(partition),
-        apps_(apps),
         ledger_(ledger),
         policy_(policy),
         settings_(policy.getPreemption()),
         now_(now) {}
 
   std::vector<Allocation*> run() {
-    survey();
+    survey(*partition_.root);
     if (waiting_.empty() ||
         partition_.measure(partition_.root->used) <
             settings_.getMinUtilisation() * partition_.measure(partition_.total)) {
       return {};
     }
-    standings_ = idealShares(partition_, pending_, settings_);
+    standings_ = idealShares(partition_, demand_, settings_);
     reviewClaims();
     for (Ask* ask : waiting_) {
       serve(*ask);
@@ -70,20 +70,35 @@ public:
   }
 
 private:
-  void survey() {
-    for (const App* app : apps_) {
-      for (const auto& [key, ask] : app->asks) {
-        if (ask->slot && ask->owner->partition == &partition_) {
-          waiting_.push_back(ask.get());
-          pending_[ask->owner->user].add(ask->request->need,
-                                         std::min<int64_t>(ask->count, limits::kTasks));
-        }
+  void survey(Share& share) {
+    for (const Queue* child : share.queue->children) {
+      if (child->apps > 0) {
+        survey(*child->shares[partition_.number]);
       }
     }
-    for (const App* app : apps_) {
-      Share& leaf = *app->queue->shares[partition_.number];
-      leaf.starvedSince = leaf.waitingUsers == 0 ? kNever : std::min(leaf.starvedSince, now_);
+    if (share.queue->children.empty()) {
+      leaves_.push_back(&share);
     }
+    if (share.waitingUsers > 0) {
+      share.starvedSince = std::min(share.starvedSince, now_);
+      share.users.forEach([&](const UserShare& user) {
+        if (user.waitingAsks > 0) {
+          demand_[&share].add(withinUserLimit(user, listAsks(user)));
+        }
+      });
+    }
+  }
+
+  // Returns their sum.
+  Vector listAsks(const UserShare& user) {
+    Vector sum;
+    user.apps.forEach([&](const AppShare& app) {
+      app.asks.forEach([&](Ask& ask) {
+        waiting_.push_back(&ask);
+        sum.add(ask.request->need, std::min<int64_t>(ask.count, limits::kTasks));
+      });
+    });
+    return sum;
   }
 
   // How much of a resource this queue may take back from others by now.
@@ -148,28 +163,48 @@ private:
       ledger_.drop(*hold);
     }
     ledger_.reconcileVictims();
-    std::erase_if(waiting_,
-                  [&](const Ask* ask) { return !entitlementOf(*ask) || awaitsNearerNode(*ask); });
-    std::ranges::stable_sort(waiting_, [](const Ask* a, const Ask* b) {
-      return &leafOf(*a) != &leafOf(*b) ? rankOf(leafOf(*a)) < rankOf(leafOf(*b))
-                                        : rankOf(*a->owner) < rankOf(*b->owner);
+    std::erase_if(waiting_, [&](const Ask* ask) {
+      return now_ < ask->thwartedAt + ask->rest || !entitlementOf(*ask) || awaitsNearerNode(*ask);
     });
+    const auto turnOf = [](const Ask* ask) {
+      return std::tuple(rankOf(leafOf(*ask)), rankOf(*ask->owner), ask->request->key);
+    };
+    std::ranges::sort(waiting_, std::less(), turnOf);
   }
 
   void serve(Ask& ask) {
     std::map<Reach, VictimFinder::Search> searches;
     for (int64_t claimed = claimedBy(ask); claimed < ask.count; claimed += ask.batch()) {
       const auto reach = entitlementOf(ask);
-      if (!reach || !claim(ask, *reach, searches)) {
+      if (!reach) {
         return;
       }
+      if (!claim(ask, *reach, searches)) {
+        rest(ask, searches);
+        return;
+      }
+      ask.rest = 0;
     }
+  }
+
+  // A long search that keeps finding nothing is made less and less often. A short one loses no
+  // round.
+  void rest(Ask& ask, const std::map<Reach, VictimFinder::Search>& searches) const {
+    constexpr Millis kFirstRest = 250;
+    constexpr Millis kLongestRest = 60'000;
+    constexpr Millis kRestPerNode = 20;
+    Millis worth = 0;
+    for (const auto& [reach, search] : searches) {
+      worth += kRestPerNode * std::ssize(search.gathered);
+    }
+    ask.thwartedAt = now_;
+    ask.rest = std::min({std::max(kFirstRest, 2 * ask.rest), worth, kLongestRest});
   }
 
   // For one container or a whole gang. If any part cannot be had, none of it is taken.
   bool claim(Ask& ask, Reach reach, std::map<Reach, VictimFinder::Search>& searches) {
     if (!finder_) {
-      finder_.emplace(partition_, standings_, apps_, settings_);
+      finder_.emplace(partition_, standings_, leaves_, settings_);
     }
     Hold& hold = Ledger::beginHold(ask, true);
     hold.queueUse = standings_.at(&leafOf(ask)).used;
@@ -270,14 +305,14 @@ private:
   }
 
   Partition& partition_;
-  const std::vector<App*>& apps_;
   Ledger& ledger_;
   wire::Policy::Reader policy_;
   wire::Preemption::Reader settings_;
   Millis now_;
   std::vector<Ask*> waiting_;
-  std::map<const UserShare*, Vector> pending_;
-  std::map<const Share*, Vector> claimed_;
+  std::vector<const Share*> leaves_;  // That have applications.
+  Demand demand_;
+  absl::node_hash_map<const Share*, Vector> claimed_;
   Standings standings_;
   std::optional<VictimFinder> finder_;
   std::vector<Allocation*> condemned_;
@@ -285,9 +320,9 @@ private:
 
 }  // namespace
 
-std::vector<Allocation*> planPreemption(Partition& partition, const std::vector<App*>& apps,
-                                        Ledger& ledger, wire::Policy::Reader policy, Millis now) {
-  return Round(partition, apps, ledger, policy, now).run();
+std::vector<Allocation*> planPreemption(Partition& partition, Ledger& ledger,
+                                        wire::Policy::Reader policy, Millis now) {
+  return Round(partition, ledger, policy, now).run();
 }
 
 }  // namespace heddle::scheduler

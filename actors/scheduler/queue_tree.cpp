@@ -114,6 +114,8 @@ void QueueTree::detach(App& app) {
   if (leaf.apps == 0 && !policy_.isConfigured(leaf.path)) {
     for (const auto& share : leaf.shares) {
       share->parent->children.remove(share->slot);
+      std::erase(share->parent->staleChildren, share.get());
+      refresh(*share->parent);
     }
     std::erase(leaf.parent->children, &leaf);
     queues_.erase(std::string(leaf.path));
@@ -222,8 +224,10 @@ void QueueTree::applySettings(Share& share, const Resources& max) {
   share.order = rules.getOrder();
   share.priority = rules.getPriority();
   share.pack = rules.getPack();
-  share.limitsUsers = rules.getMinUserShare() < 1 || rules.getUserLimitFactor() >= 0 ||
-                      rules.getUserWeights().size() > 0;
+  share.minUserShare = rules.getMinUserShare();
+  share.userLimitFactor = rules.getUserLimitFactor();
+  share.limitsUsers =
+      share.minUserShare < 1 || share.userLimitFactor >= 0 || rules.getUserWeights().size() > 0;
 }
 
 // By weight, between each child's minimum share and its maximum.

@@ -25,19 +25,29 @@ void Scheduler::readClock() {
 }
 
 void Scheduler::prepare(wire::Batch::Reader batch) {
-  std::vector<ContainerId> freed;
+  toFree_.clear();
+  freed_ = 0;
   for (const auto message : batch.getMessages()) {
     if (message.isFree()) {
-      freed.push_back(ContainerId::from(message.getFree()));
+      toFree_.push_back(ContainerId::from(message.getFree()));
     }
   }
-  engine_.ledger().prefetch(freed);
+}
+
+// Looks ahead by only as many as the nearest cache holds.
+void Scheduler::free(const ContainerId& id) {
+  constexpr size_t kAhead = 8;
+  if (freed_ % kAhead == 0 && freed_ < toFree_.size()) {
+    engine_.prefetch(std::span(toFree_).subspan(freed_, std::min(kAhead, toFree_.size() - freed_)));
+  }
+  ++freed_;
+  engine_.free(id);
 }
 
 void Scheduler::receive(Address /*from*/, Received message) {
   readClock();
   switch (message.which()) {
-    case wire::Message::FREE: engine_.free(ContainerId::from(message.getFree())); break;
+    case wire::Message::FREE: free(ContainerId::from(message.getFree())); break;
     case wire::Message::OFFER_NODE: engine_.offer(message.getOfferNode()); break;
     case wire::Message::ADMIT_ATTEMPT: engine_.admit(message.getAdmitAttempt()); break;
     case wire::Message::RELOAD: engine_.reconfigure(message.getReload().getPolicy()); break;
@@ -67,8 +77,9 @@ void Scheduler::receiveAboutApp(Received message) {
     }
   };
   if (message.isAppAsk()) {
-    with(message.getAppAsk().getApp(), [&](App& app) {
-      engine_.ask(app, message.getAppAsk().getAsk());
+    const auto wanted = message.getAppAsk();
+    with(wanted.getApp(), [&](App& app) {
+      engine_.ask(app, wanted.getAsk());
       if (app.askEntries > limits::kAsksPerApp) {
         engine_.clearAsks(app);
         send(Address::kMain, [&](Draft out) { app.id.write(out.initTooManyAsks()); });

@@ -21,6 +21,7 @@ private:
   void answer(Received question);
   void readClock();
   void prepare(wire::Batch::Reader batch) override;
+  void free(const ContainerId& id);
 
   void onPlaced(const Placement& placement) override;
   void onWarned(const Allocation& victim, Millis grace) override;
@@ -29,7 +30,9 @@ private:
   Durations grants_;
   PreemptionCounts preempted_;
   Engine engine_;
-  std::vector<Message> questions_;  // Answered once all that came before them has been placed.
+  std::vector<Message> questions_;   // Answered once all that came before them has been placed.
+  std::vector<ContainerId> toFree_;  // By the batch that is being received.
+  size_t freed_ = 0;
   uint64_t lastReading_;
   bool clockRead_ = false;
   bool tickRequested_ = false;

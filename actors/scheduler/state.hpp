@@ -67,6 +67,7 @@ struct Node : Place {
   Vector capacity;  // With cores that are not counted made boundless.
   Vector held;      // For reservations and preemptors.
   bool offering = false;
+  bool moreReservable = false;  // Since its room was last announced.
   Partition* partition = nullptr;
   size_t slot = 0;
   Pool* rackPool = nullptr;
@@ -76,10 +77,11 @@ struct Node : Place {
   std::vector<Allocation*> allocations;
   std::vector<Hold*> holds;          // Oldest first.
   std::vector<Allocation*> victims;  // In the order they were warned.
+
+  // Few placements read the rest.
   Vector masters;  // These last as long as their applications, so nothing waits for them.
   Vector declared;
   bool counted = false;
-  bool moreReservable = false;  // Since its room was last announced.
 
   [[nodiscard]] Vector unused() const { return offering ? capacity.without(used) : Vector(); }
   [[nodiscard]] Vector free() const { return holds.empty() ? unused() : unused().without(held); }
@@ -100,7 +102,8 @@ struct Hold {
   std::vector<Seats> seats{};
   int64_t count = 0;
   bool forStarter = false;
-  Vector queueUse{};                        // When the claim was made.
+  bool tied = false;  // A reservation for work that may go only where it has named.
+  Vector queueUse{};  // When the claim was made.
   std::vector<ContainerId> limitVictims{};  // Evicted for room under a maximum, not on its nodes.
   std::list<Hold>::iterator self{};
 };
@@ -126,6 +129,7 @@ struct Partition {
   std::vector<Shape> shapes;
   Sleepers unreservable;
   std::list<Hold> reservations;
+  ptrdiff_t tiedReservations = 0;
   std::list<Hold> claims;
   absl::btree_map<std::tuple<int64_t, uint32_t, int32_t, uint64_t>, Ask*> timeLimited;
   absl::btree_map<uint32_t, Ask*> laterMasters;  // Waiting masters of second and later attempts.
@@ -133,9 +137,10 @@ struct Partition {
   // The dominant share, as so many MiB of this partition. With only memory counted, it is the
   // memory.
   [[nodiscard]] double measure(const Vector& amount) const {
-    double most = 0;
-    for (size_t axis = 0; axis < amount.width(); ++axis) {
-      most = std::max(most, static_cast<double>(amount[axis]) * worth[axis]);
+    const auto along = [&](size_t axis) { return static_cast<double>(amount[axis]) * worth[axis]; };
+    double most = std::max({0.0, along(kCoresAxis), along(kMemoryAxis)});
+    for (size_t axis = kMemoryAxis + 1; axis < amount.width(); ++axis) {
+      most = std::max(most, along(axis));
     }
     return most;
   }
@@ -155,44 +160,50 @@ struct Queue {
 // One queue's part of one partition.
 struct Share {
   Vector used;  // Reservations count.
-  Vector max;
   Share* parent = nullptr;
+  Partition* partition = nullptr;
   size_t slot = 0;
   Line<Share> children;
   Line<UserShare> users;
+  bool stale = false;  // Its place in its parent's line has yet to be stated again.
+  std::vector<Share*> staleChildren;
   Gate gate;
-  Hold* reservation = nullptr;
+  std::vector<Hold*> reservations;
+  bool hasReserved = false;  // One of those is not tied.
 
   // From the settings, in the form that each placement needs.
   wire::Order orderedBy = wire::Order::FIFO;  // Among its siblings.
   wire::Order order = wire::Order::FIFO;
+  bool limitsUsers = false;
+  bool capped = false;  // Its maximum is less than its partition.
+  bool pack = false;
   int64_t priority = 0;
   double weight = 0;
   double guaranteed = 0;
   double minimum = 0;
   uint64_t tie = 0;
-  bool limitsUsers = false;
-  bool capped = false;  // Its maximum is less than its partition.
-  wire::Queue::Reader rules;
-  bool pack = false;
+  double minUserShare = 1;
+  double userLimitFactor = -1;
+  Vector max;
 
-  Queue* queue = nullptr;
-  Partition* partition = nullptr;
-  Vector guarantee;
-  Vector minShare;
-  Vector fairShare;  // Among the siblings that have applications.
-  Vector reserved;
   Vector claimed;  // By preemptors. It counts against the maximum for everyone else.
-  Vector leaving;  // Warned of preemption.
-  Vector masters;
-  Vector mastersLeaving;
-  Millis starvedSince = kNever;
-
-  std::map<std::string, UserShare> byUser;
   std::vector<UserShare*> blockedUsers;
   Vector waitingUsersUse;
   double waitingUsersWeight = 0;
   int64_t waitingUsers = 0;
+  Millis starvedSince = kNever;
+
+  // No placement reads the rest.
+  Queue* queue = nullptr;
+  wire::Queue::Reader rules;
+  Vector guarantee;
+  Vector minShare;
+  Vector fairShare;  // Among the siblings that have applications.
+  Vector reserved;
+  Vector leaving;  // Warned of preemption.
+  Vector masters;
+  Vector mastersLeaving;
+  std::map<std::string, UserShare> byUser;
 };
 
 struct UserShare {
@@ -260,6 +271,8 @@ struct Ask : std::enable_shared_from_this<Ask> {
   bool asleep = false;
   bool mayReserve = true;
   std::vector<Hold*> holds;
+  Millis thwartedAt = 0;  // When a search for victims last found none,
+  Millis rest = 0;        // and how long the next one waits.
 
   [[nodiscard]] size_t entries() const { return (count > 0 ? 1 : 0) + hosts.size() + racks.size(); }
 
@@ -274,13 +287,15 @@ struct App {
   bool running = false;  // Past the limits on applications and masters.
   bool removed = false;  // Kept only until its last container is freed.
   uint64_t containersGranted = 0;
-  Queue* queue = nullptr;
   std::string user;
-  std::vector<std::unique_ptr<AppShare>> shares;
   absl::btree_map<AskKey, std::shared_ptr<Ask>> asks;
   size_t askEntries = 0;
   std::vector<Allocation*> allocations;
   std::set<std::string> avoided;
+
+  // Few placements read the rest.
+  Queue* queue = nullptr;
+  std::vector<std::unique_ptr<AppShare>> shares;
   std::map<std::string, std::map<uint32_t, int64_t>> groups;  // Containers and holds, by place.
   Partition* masterPartition = nullptr;                       // If its master needs a container.
   AppShare* masterShare = nullptr;

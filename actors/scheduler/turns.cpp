@@ -18,7 +18,18 @@ double loadOf(const Vector& used, wire::Order order, const Partition& partition)
 }
 
 Shapes passing(const Share& share) {
-  return ~(share.gate.closed | (share.reservation != nullptr ? kMayReserve : 0));
+  return ~(share.gate.closed | (share.hasReserved ? kMayReserve : 0));
+}
+
+void restateChildren(Share& parent) {
+  for (Share* child : parent.staleChildren) {
+    restateChildren(*child);
+    const Shapes shapes =
+        (child->children.front().shapes | child->users.front().shapes) & passing(*child);
+    parent.children.set(child->slot, {shapes == 0 ? Rank() : rankOf(*child), shapes});
+    child->stale = false;
+  }
+  parent.staleChildren.clear();
 }
 
 // Takes from the list each ask that `ready` agrees to, and those that are gone.
@@ -60,6 +71,7 @@ void countWaiting(UserShare& user, int64_t change) {
             ? 0
             : leaf.waitingUsersWeight + (user.weight * static_cast<double>(change));
     leaf.waitingUsersUse.add(user.used, change);
+    leaf.starvedSince = leaf.waitingUsers == 0 ? kNever : leaf.starvedSince;
     unblockUsers(leaf);
   }
 }
@@ -116,6 +128,7 @@ void rouseWatchers(Place& place, const Vector& free,
 }  // namespace
 
 Ask* nextAsk(const Partition& partition) {
+  restateChildren(*partition.root);
   Shapes open = ~partition.room.closed;
   const Share* share = partition.root;
   for (open &= passing(*share); share->children.front().shapes != 0; open &= passing(*share)) {
@@ -180,11 +193,12 @@ void refresh(UserShare& user) {
   refresh(*user.leaf);
 }
 
+// Many changes pass through the same few queues, so these are ranked once, when a turn is next
+// taken.
 void refresh(Share& share) {
-  for (Share* level = &share; level->parent != nullptr; level = level->parent) {
-    const Shapes shapes =
-        (level->children.front().shapes | level->users.front().shapes) & passing(*level);
-    level->parent->children.set(level->slot, {shapes == 0 ? Rank() : rankOf(*level), shapes});
+  for (Share* level = &share; level->parent != nullptr && !level->stale; level = level->parent) {
+    level->stale = true;
+    level->parent->staleChildren.push_back(level);
   }
 }
 
@@ -203,6 +217,7 @@ void enterOrLeave(Ask& ask) {
     ask.slot = owner.asks.add(&ask);
     ask.asleep = false;
     ask.mayReserve = true;
+    ask.rest = 0;
     if (request.timeLimit > 0 && !request.gang) {
       partition.timeLimited.emplace(turn, &ask);
     }
@@ -218,7 +233,9 @@ void enterOrLeave(Ask& ask) {
       --partition.shapes[std::countr_zero(ask.shape)].asks;
     }
     owner.asks.remove(*std::exchange(ask.slot, std::nullopt));
-    partition.timeLimited.erase(turn);
+    if (request.timeLimit > 0) {
+      partition.timeLimited.erase(turn);
+    }
     refresh(owner);
   }
   partition.waitingAsks += waits ? 1 : -1;

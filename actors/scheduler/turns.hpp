@@ -2,7 +2,7 @@
 
 #include "actors/scheduler/state.hpp"
 
-// Whose turn it is. Every change to use or demand is carried up the tree of lines at once, and an
+// Whose turn it is. Every change to use or demand is carried up the tree of lines, and an
 // ask that cannot be placed is kept out of them until something changes, so no step scans those who
 // wait.
 namespace heddle::scheduler {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "actors/model/resources.hpp"
@@ -10,28 +11,42 @@ namespace heddle::scheduler {
 constexpr size_t kCoresAxis = 0;
 constexpr size_t kMemoryAxis = 1;
 
-// Resources by number rather than by name. Work is done only on the axes in use, so a cluster pays
-// nothing for the kinds of resource that it does not have.
+// Resources by number rather than by name. Every table has several of these, so their size decides
+// how much of a cluster fits in the processor's caches: only cores, memory and the first named
+// resource are held inline.
 class Vector {
 public:
   static constexpr size_t kAxes = limits::kResourceKinds + 3;  // The last is for names no node has.
 
   Vector() = default;
-  Vector(int64_t milliCores, int64_t memoryMib) : amounts_{milliCores, memoryMib} {}
+  Vector(int64_t milliCores, int64_t memoryMib) : first_{milliCores, memoryMib} {}
+  Vector(const Vector& other)
+      : first_(other.first_), rest_(other.rest_ ? std::make_unique<Rest>(*other.rest_) : nullptr) {}
+  Vector(Vector&&) = default;
+  Vector& operator=(const Vector& other) { return *this = Vector(other); }
+  Vector& operator=(Vector&&) = default;
 
-  [[nodiscard]] size_t width() const { return width_; }
-  [[nodiscard]] int64_t operator[](size_t axis) const { return amounts_[axis]; }
+  // All axes from here on are zero.
+  [[nodiscard]] size_t width() const {
+    return rest_ ? rest_->width : kInline - (first_.back() == 0 ? 1 : 0);
+  }
+
+  [[nodiscard]] int64_t operator[](size_t axis) const {
+    return axis < kInline ? first_[axis] : (rest_ ? rest_->amounts[axis - kInline] : 0);
+  }
 
   void set(size_t axis, int64_t amount) {
-    amounts_[axis] = amount;
-    width_ = amount == 0 ? width_ : std::max(width_, axis + 1);
+    if (axis < kInline) {
+      first_[axis] = amount;
+    } else if (amount != (*this)[axis]) {
+      rest_ = rest_ ? std::move(rest_) : std::make_unique<Rest>();
+      rest_->amounts[axis - kInline] = amount;
+      rest_->width = std::max(rest_->width, axis + 1);
+    }
   }
 
   void add(const Vector& other, int64_t times = 1) {
-    for (size_t axis = 0; axis < other.width_; ++axis) {
-      amounts_[axis] += other.amounts_[axis] * times;
-    }
-    width_ = std::max(width_, other.width_);
+    combine(other, [times](int64_t own, int64_t more) { return own + (more * times); });
   }
 
   [[nodiscard]] Vector plus(const Vector& other, int64_t times = 1) const {
@@ -42,54 +57,78 @@ public:
 
   // What is left, and never less than nothing.
   [[nodiscard]] Vector without(const Vector& other) const {
-    Vector rest = *this;
-    for (size_t axis = 0; axis < width_; ++axis) {
-      rest.amounts_[axis] = std::max<int64_t>(0, amounts_[axis] - other.amounts_[axis]);
-    }
-    return rest;
+    Vector left = *this;
+    left.combine(other, [](int64_t own, int64_t less) { return std::max<int64_t>(0, own - less); });
+    return left;
   }
 
   [[nodiscard]] Vector cappedAt(const Vector& most) const { return without(without(most)); }
 
   // An axis that this does not use is no obstacle, even if `space` is overdrawn there.
   [[nodiscard]] bool fitsIn(const Vector& space) const {
-    for (size_t axis = 0; axis < width_; ++axis) {
-      if (amounts_[axis] > 0 && amounts_[axis] > space.amounts_[axis]) {
-        return false;
-      }
-    }
-    return true;
+    return onEveryAxis(
+        [&](size_t axis) { return (*this)[axis] <= std::max<int64_t>(0, space[axis]); });
   }
 
   [[nodiscard]] bool fitsBeside(const Vector& used, int64_t times, const Vector& space) const {
-    for (size_t axis = 0; axis < width_; ++axis) {
-      if (amounts_[axis] > 0 &&
-          used.amounts_[axis] + (amounts_[axis] * times) > space.amounts_[axis]) {
-        return false;
-      }
-    }
-    return true;
+    return onEveryAxis([&](size_t axis) {
+      return (*this)[axis] <= 0 || used[axis] + ((*this)[axis] * times) <= space[axis];
+    });
   }
 
   [[nodiscard]] int64_t timesIn(const Vector& space) const {
     int64_t count = INT64_MAX;
-    for (size_t axis = 0; axis < width_; ++axis) {
-      count = amounts_[axis] > 0 ? std::min(count, space.amounts_[axis] / amounts_[axis]) : count;
+    for (size_t axis = 0; axis < width(); ++axis) {
+      count = (*this)[axis] > 0 ? std::min(count, space[axis] / (*this)[axis]) : count;
     }
     return std::max<int64_t>(count, 0);
   }
 
-  [[nodiscard]] bool isZero() const { return *this == Vector(); }
+  [[nodiscard]] bool isZero() const {
+    return onEveryAxis([&](size_t axis) { return (*this)[axis] == 0; });
+  }
 
   bool operator==(const Vector& other) const {
-    const size_t width = std::max(width_, other.width_);
-    return std::equal(amounts_.begin(), amounts_.begin() + static_cast<ptrdiff_t>(width),
-                      other.amounts_.begin());
+    return (other.rest_ && other.width() > width() ? other : *this).onEveryAxis([&](size_t axis) {
+      return (*this)[axis] == other[axis];
+    });
   }
 
 private:
-  size_t width_ = 2;
-  std::array<int64_t, kAxes> amounts_{};
+  static constexpr size_t kInline = 3;
+
+  struct Rest {
+    size_t width = 0;
+    std::array<int64_t, kAxes - kInline> amounts{};
+  };
+
+  template <class Test>
+  [[nodiscard]] bool onEveryAxis(const Test& test) const {
+    bool holds = test(0) && test(1) && test(2);
+    for (size_t axis = kInline; rest_ && axis < rest_->width; ++axis) {
+      holds = holds && test(axis);
+    }
+    return holds;
+  }
+
+  template <class Merge>
+  void combine(const Vector& other, const Merge& merge) {
+    first_ = {merge(first_[0], other.first_[0]), merge(first_[1], other.first_[1]),
+              merge(first_[2], other.first_[2])};
+    if (rest_ || other.rest_) [[unlikely]] {
+      combineRest(other, merge);
+    }
+  }
+
+  template <class Merge>
+  [[gnu::noinline]] void combineRest(const Vector& other, Merge merge) {
+    for (size_t axis = kInline; axis < std::max(width(), other.width()); ++axis) {
+      set(axis, merge((*this)[axis], other[axis]));
+    }
+  }
+
+  std::array<int64_t, kInline> first_{};
+  std::unique_ptr<Rest> rest_;
 };
 
 // Gives each resource's name an axis.

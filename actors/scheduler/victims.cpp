@@ -8,88 +8,67 @@
 namespace heddle::scheduler {
 namespace {
 
-Vector sumWithin(const std::vector<Allocation*>& allocations, const Share& share) {
-  Vector sum;
-  for (const Allocation* allocation : allocations) {
-    sum.add(allocation->request->need, isWithin(&leafOf(*allocation), &share) ? 1 : 0);
+// What a queue will have once its victims, and those `taken`, have gone.
+Vector remainingOf(const Share& share, const Standing& standing,
+                   const std::vector<Allocation*>& taken) {
+  Vector gone = share.leaving;
+  for (const Allocation* allocation : taken) {
+    gone.add(allocation->request->need, isWithin(&leafOf(*allocation), &share) ? 1 : 0);
   }
-  return sum;
+  return standing.used.without(gone);
+}
+
+bool isPastTolerance(const Partition& partition, const Standing& standing, double tolerance) {
+  for (size_t axis = 0; axis < standing.used.width(); ++axis) {
+    if (partition.worth[axis] > 0 &&
+        static_cast<double>(standing.used[axis]) >
+            static_cast<double>(standing.guarantee[axis]) * (1 + tolerance)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// The part of a debt that one round may take.
+Vector instalmentOf(Vector debt, const Vector& owedByAll, const Partition& partition,
+                    wire::Preemption::Reader settings) {
+  for (size_t axis = 0; axis < debt.width(); ++axis) {
+    const double scale =
+        std::min(1.0, settings.getRoundLimit() * static_cast<double>(partition.total[axis]) /
+                          static_cast<double>(std::max<int64_t>(1, owedByAll[axis])));
+    const double allowed = static_cast<double>(debt[axis]) * scale * settings.getPace();
+    debt.set(axis, allowed > 0 ? std::max<int64_t>(1, static_cast<int64_t>(allowed + 1e-6)) : 0);
+  }
+  return debt;
 }
 
 }  // namespace
 
 VictimFinder::VictimFinder(const Partition& partition, const Standings& standings,
-                           const std::vector<App*>& apps, wire::Preemption::Reader settings)
+                           const std::vector<const Share*>& leaves,
+                           wire::Preemption::Reader settings)
     : standings_(standings) {
-  assessDebts(partition, apps, settings);
-  listCandidates(partition, apps);
-}
-
-void VictimFinder::assessDebts(const Partition& partition, const std::vector<App*>& apps,
-                               wire::Preemption::Reader settings) {
   Vector owedByAll;
-  for (const App* app : apps) {
-    const Share& leaf = *app->queue->shares[partition.number];
-    const Standing& standing = standings_.at(&leaf);
-    if (const auto [debt, isNew] = debts_.try_emplace(&leaf);
-        isNew && leaf.rules.getPreemptable()) {
-      debt->second.allowance = standing.used.without(standing.ideal);
-      debt->second.leavingBefore = leaf.leaving;
-      owedByAll.add(debt->second.allowance);
-      for (size_t axis = 0; axis < standing.used.width(); ++axis) {
-        debt->second.pays |=
-            partition.worth[axis] > 0 &&
-            static_cast<double>(standing.used[axis]) >
-                static_cast<double>(standing.guarantee[axis]) * (1 + settings.getTolerance());
+  std::vector<const Share*> paying;
+  for (const Share* leaf : leaves) {
+    if (const Standing& standing = standings.at(leaf); leaf->rules.getPreemptable()) {
+      owedByAll.add(standing.used.without(standing.ideal));
+      if (isPastTolerance(partition, standing, settings.getTolerance())) {
+        paying.push_back(leaf);
       }
     }
   }
-  for (auto& [leaf, debt] : debts_) {
-    for (size_t axis = 0; axis < debt.allowance.width(); ++axis) {
-      const double scale =
-          std::min(1.0, settings.getRoundLimit() * static_cast<double>(partition.total[axis]) /
-                            static_cast<double>(std::max<int64_t>(1, owedByAll[axis])));
-      const double allowed = static_cast<double>(debt.allowance[axis]) * scale * settings.getPace();
-      debt.allowance.set(
-          axis, allowed > 0 ? std::max<int64_t>(1, static_cast<int64_t>(allowed + 1e-6)) : 0);
-    }
-  }
-}
-
-// The queue that is furthest over first; in it, the application that would be served last; in that,
-// the highest priority number and the newest. Masters come after all else.
-void VictimFinder::listCandidates(const Partition& partition, const std::vector<App*>& apps) {
-  std::vector<const AppShare*> owners;
-  for (const App* app : apps) {
-    for (const auto& share : app->shares) {
-      if (share->partition == &partition && debts_.at(share->user->leaf).pays) {
-        owners.push_back(share.get());
-      }
-    }
-  }
-  const auto excessOf = [&](const AppShare* share) {
-    const Share& leaf = *share->user->leaf;
-    return std::pair(partition.measure(leaf.used) / std::max(1.0, leaf.guaranteed),
-                     leaf.queue->number);
-  };
-  std::ranges::sort(owners, [&](const AppShare* a, const AppShare* b) {
-    return excessOf(a) != excessOf(b) ? excessOf(b) < excessOf(a) : rankOf(*b) < rankOf(*a);
+  std::ranges::sort(paying, std::greater(), [&](const Share* leaf) {
+    return std::pair(partition.measure(leaf->used) / std::max(1.0, leaf->guaranteed),
+                     leaf->queue->number);
   });
-  for (const AppShare* share : owners) {
-    const auto first = static_cast<ptrdiff_t>(candidates_.size());
-    std::ranges::copy_if(
-        share->app->allocations, std::back_inserter(candidates_),
-        [&](const Allocation* each) { return each->owner == share && !each->spared; });
-    std::sort(candidates_.begin() + first, candidates_.end(),
-              [](const Allocation* a, const Allocation* b) {
-                return std::tie(a->request->key.priority, a->id) >
-                       std::tie(b->request->key.priority, b->id);
-              });
-  }
-  std::ranges::stable_partition(candidates_,
-                                [](const Allocation* each) { return !each->request->forMaster; });
-  for (size_t index = 0; index < candidates_.size(); ++index) {
-    order_[candidates_[index]] = index;
+  for (const Share* leaf : paying) {
+    const Standing& standing = standings.at(leaf);
+    turns_[leaf] = payers_.size();
+    payers_.push_back(
+        {*leaf, standing,
+         instalmentOf(standing.used.without(standing.ideal), owedByAll, partition, settings),
+         leaf->leaving, Candidates(*leaf)});
   }
 }
 
@@ -104,44 +83,65 @@ bool VictimFinder::staysWithinGuarantee(const Ask& ask, const Share& loser) cons
   return side->partition->measure(after.without(standing.guarantee)) == 0;
 }
 
-bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
-                           const std::vector<Allocation*>& taken, const Search& search) const {
-  const Share& leaf = leafOf(victim);
+// Whether it has too much of any resource that is short.
+bool VictimFinder::owes(const Payer& payer, const Vector& shortfall,
+                        const std::vector<Allocation*>& taken, const Search& search) const {
+  const Share& leaf = payer.leaf;
   const Share& taker = leafOf(search.ask);
-  const Partition& partition = *leaf.partition;
-  const Vector& size = victim.request->need;
-  const auto remaining = [&](const Share& share) {
-    return standings_.at(&share).used.without(share.leaving).without(sumWithin(taken, share));
-  };
-  if (victim.killAt != kNever || &leaf == &taker ||
-      (search.reach == Reach::kForStarter && remaining(leaf) == size)) {
+  const bool pastIdeal = search.reach == Reach::kOverGuarantee;
+  if (&leaf == &taker || (pastIdeal && !staysWithinGuarantee(search.ask, leaf))) {
     return false;
   }
-  if (victim.request->forMaster && partition.measure(leaf.masters.without(leaf.mastersLeaving)) <=
-                                       leaf.guaranteed * leaf.rules.getMasterShare()) {
-    return false;
-  }
-  if (search.reach == Reach::kOverGuarantee && !staysWithinGuarantee(search.ask, leaf)) {
-    return false;
-  }
-  const Debt& debt = debts_.at(&leaf);
-  for (size_t axis = 0; axis < size.width(); ++axis) {
-    if (size[axis] == 0 || shortfall[axis] == 0) {
-      continue;
-    }
-    const bool overIdeal = remaining(leaf)[axis] > standings_.at(&leaf).ideal[axis];
-    const bool paidEnough =
-        overIdeal && leaf.leaving[axis] - debt.leavingBefore[axis] >= debt.allowance[axis];
-    bool isOver = !paidEnough && (overIdeal || search.reach == Reach::kOverGuarantee);
-    for (const Share* level = &leaf;
-         search.reach == Reach::kOverGuarantee && !isWithin(&taker, level); level = level->parent) {
-      isOver = isOver && remaining(*level)[axis] > standings_.at(level).guarantee[axis];
+  const Vector remaining = remainingOf(leaf, payer.standing, taken);
+  for (size_t axis = 0; axis < shortfall.width(); ++axis) {
+    bool isOver = shortfall[axis] > 0 &&
+                  (remaining[axis] > payer.standing.ideal[axis]
+                       ? leaf.leaving[axis] - payer.leavingBefore[axis] < payer.allowance[axis]
+                       : pastIdeal);
+    for (const Share* level = &leaf; isOver && pastIdeal && !isWithin(&taker, level);
+         level = level->parent) {
+      const Standing& standing = standings_.at(level);
+      isOver = remainingOf(*level, standing, taken)[axis] > standing.guarantee[axis];
     }
     if (isOver) {
       return true;
     }
   }
   return false;
+}
+
+bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
+                           const std::vector<Allocation*>& taken, const Search& search) const {
+  const Share& leaf = leafOf(victim);
+  const Payer& payer = payers_[turns_.at(&leaf)];
+  const Vector& size = victim.request->need;
+  if (victim.killAt != kNever ||
+      (search.reach == Reach::kForStarter && remainingOf(leaf, payer.standing, taken) == size)) {
+    return false;
+  }
+  if (victim.request->forMaster &&
+      leaf.partition->measure(leaf.masters.without(leaf.mastersLeaving)) <=
+          leaf.guaranteed * leaf.rules.getMasterShare()) {
+    return false;
+  }
+  return owes(payer, shortfall.cappedAt(size), taken, search);
+}
+
+Allocation* VictimFinder::advance(Cursor& cursor, const Vector& shortfall, const Search& search) {
+  while (cursor.turn < 2 * payers_.size() && looksLeft_ > 0) {
+    --looksLeft_;
+    Payer& payer = payers_[cursor.turn % payers_.size()];
+    const bool masters = cursor.turn >= payers_.size();
+    const bool worthListing =
+        !(masters && payer.leaf.masters.isZero()) && owes(payer, shortfall, {}, search);
+    Allocation* candidate = worthListing ? payer.candidates.at(cursor.index++, masters) : nullptr;
+    if (candidate == nullptr) {
+      cursor = {cursor.turn + 1, 0};
+    } else if (mayTake(*candidate, shortfall, {}, search)) {
+      return candidate;
+    }
+  }
+  return nullptr;
 }
 
 bool VictimFinder::mayUse(const Node& node, const Ask& ask) const {
@@ -158,6 +158,13 @@ VictimFinder::Clearing VictimFinder::choose(Node& node, const std::vector<Alloca
                                             const Search& search) const {
   const Vector& need = search.ask.request->need;
   Vector room = Ledger::prospect(node);
+  Vector most = room;
+  for (const Allocation* candidate : candidates) {
+    most.add(candidate->request->need);
+  }
+  if (!need.fitsIn(most)) {
+    return {};
+  }
   std::vector<Allocation*> taken;
   for (Allocation* candidate : candidates) {
     if (!need.fitsIn(room) && mayTake(*candidate, need.without(room), taken, search)) {
@@ -193,18 +200,12 @@ VictimFinder::Clearing VictimFinder::find(Search& search) {
   if (unconstrained && looksLeft_ < kLooks - kThoroughLooks && hopeless_.contains(kind)) {
     return {};
   }
-  for (; search.next < candidates_.size() && looksLeft_ > 0; ++search.next) {
-    Allocation* candidate = candidates_[search.next];
-    if (!mayTake(*candidate, search.ask.request->need, {}, search)) {
-      --looksLeft_;
-      continue;
-    }
+  while (Allocation* candidate = advance(search.next, ask.request->need, search)) {
     auto& gathered = search.gathered[candidate->node->number];
     std::erase_if(gathered, [](const Allocation* each) { return each->killAt != kNever; });
     gathered.push_back(candidate);
     looksLeft_ -= std::min(looksLeft_, gathered.size());
     if (Clearing clearing = choose(*candidate->node, gathered, search); clearing.node != nullptr) {
-      ++search.next;
       search.last = clearing.node;
       return clearing;
     }
@@ -217,18 +218,24 @@ VictimFinder::Clearing VictimFinder::find(Search& search) {
 
 VictimFinder::Clearing VictimFinder::findOn(Node& node, const Search& search) const {
   std::vector<Allocation*> present;
-  std::ranges::copy_if(node.allocations, std::back_inserter(present),
-                       [&](const Allocation* each) { return order_.contains(each); });
-  std::ranges::sort(present, {}, [&](const Allocation* each) { return order_.at(each); });
+  std::ranges::copy_if(node.allocations, std::back_inserter(present), [&](const Allocation* each) {
+    return !each->spared && turns_.contains(&leafOf(*each));
+  });
+  const auto turnOf = [&](const Allocation* each) {
+    return std::pair(each->request->forMaster, turns_.at(&leafOf(*each)));
+  };
+  std::ranges::sort(present, [&](const Allocation* a, const Allocation* b) {
+    return turnOf(a) != turnOf(b) ? turnOf(a) < turnOf(b) : Candidates::precedes(a, b);
+  });
   return choose(node, present, search);
 }
 
 Allocation* VictimFinder::findUnder(const Share& parent, const Vector& shortfall,
                                     const Search& search) {
-  for (size_t index = 0; index < candidates_.size() && looksLeft_ > 0; ++index, --looksLeft_) {
-    if (isWithin(&leafOf(*candidates_[index]), &parent) &&
-        mayTake(*candidates_[index], shortfall, {}, search)) {
-      return candidates_[index];
+  for (Cursor cursor; Allocation* candidate = advance(cursor, shortfall, search);
+       cursor = {cursor.turn + 1, 0}) {
+    if (isWithin(&leafOf(*candidate), &parent)) {
+      return candidate;
     }
   }
   return nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/scheduler/candidates.hpp"
 #include "actors/scheduler/ideal_shares.hpp"
 #include "actors/scheduler/ledger.hpp"
 
@@ -19,17 +20,24 @@ public:
     std::vector<Allocation*> victims{};
   };
 
+  // A place in the order of victims: each payer's other containers in turn, then each one's
+  // masters.
+  struct Cursor {
+    size_t turn = 0;
+    size_t index = 0;
+  };
+
   // How far the search for one ask has come, so that its next container carries on from there.
   struct Search {
     const Ask& ask;
     Reach reach;
-    size_t next = 0;
-    std::map<uint32_t, std::vector<Allocation*>> gathered{};  // By node.
+    Cursor next{};
+    absl::flat_hash_map<uint32_t, std::vector<Allocation*>> gathered{};  // By node.
     Node* last = nullptr;
   };
 
   VictimFinder(const Partition& partition, const Standings& standings,
-               const std::vector<App*>& apps, wire::Preemption::Reader settings);
+               const std::vector<const Share*>& leaves, wire::Preemption::Reader settings);
 
   // The least important victims that clear one node, or no node if there are none.
   Clearing find(Search& search);
@@ -49,25 +57,28 @@ private:
   static constexpr size_t kLooks = 2'000'000;  // Bounds one round, whatever waits.
   static constexpr size_t kThoroughLooks = 50'000;
 
-  struct Debt {
+  // A leaf that is over its guarantee, and may be preempted.
+  struct Payer {
+    const Share& leaf;
+    const Standing& standing;
     Vector allowance;  // What this round may take.
     Vector leavingBefore;
-    bool pays = false;
+    Candidates candidates;
   };
 
-  void assessDebts(const Partition& partition, const std::vector<App*>& apps,
-                   wire::Preemption::Reader settings);
-  void listCandidates(const Partition& partition, const std::vector<App*>& apps);
+  // The next one of a payer that could make up some of `shortfall`, if any.
+  Allocation* advance(Cursor& cursor, const Vector& shortfall, const Search& search);
   [[nodiscard]] Clearing choose(Node& node, const std::vector<Allocation*>& candidates,
                                 const Search& search) const;
   [[nodiscard]] bool staysWithinGuarantee(const Ask& ask, const Share& loser) const;
+  [[nodiscard]] bool owes(const Payer& payer, const Vector& shortfall,
+                          const std::vector<Allocation*>& taken, const Search& search) const;
   [[nodiscard]] bool mayTake(const Allocation& victim, const Vector& shortfall,
                              const std::vector<Allocation*>& taken, const Search& search) const;
 
   const Standings& standings_;
-  absl::node_hash_map<const Share*, Debt> debts_;
-  std::vector<Allocation*> candidates_;  // Least important first.
-  absl::flat_hash_map<const Allocation*, size_t> order_;
+  std::vector<Payer> payers_;  // The one that is furthest over first.
+  absl::flat_hash_map<const Share*, size_t> turns_;
   std::set<std::pair<Resources, Reach>> hopeless_;
   size_t looksLeft_ = kLooks;
 };

@@ -11,7 +11,7 @@ Millis Pacer::firstTickFrom(Millis time) const {
 }
 
 void Pacer::noteChange() {
-  lastChange_ = engine_.now();
+  lastEvent_ = lastChange_ = engine_.now();
   next_ = engine_.needsTicks() ? firstTickFrom(lastChange_) : kNever;
 }
 
@@ -28,7 +28,8 @@ void Pacer::noteTick() {
   }
 }
 
-// The first moment at which a grace period, a wait for a nearer node or a queue's patience ends.
+// The first moment at which a grace period, a wait for a nearer node or a queue's patience ends, or
+// at which victims may be sought among containers that have changed.
 Millis Pacer::nextDeadline() const {
   Millis first = kNever;
   const auto consider = [&](Millis time) {
@@ -45,6 +46,7 @@ Millis Pacer::nextDeadline() const {
       const auto patience = patienceOf(*ask, engine_.policy().settings());
       consider(patience.racksFrom);
       consider(patience.anywhereFrom);
+      consider(ask->thwartedAt < lastEvent_ ? ask->thwartedAt + ask->rest : kNever);
       if (const scheduler::Share& leaf = leafOf(*ask); leaf.starvedSince != kNever) {
         consider(leaf.starvedSince + leaf.rules.getReclaimAfterMs());
         consider(leaf.starvedSince + leaf.rules.getReclaimMinShareAfterMs());

@@ -22,7 +22,8 @@ private:
   const scheduler::Engine& engine_;
   scheduler::Millis next_ = scheduler::kNever;
   scheduler::Millis lastTick_ = -1;
-  scheduler::Millis lastChange_ = 0;
+  scheduler::Millis lastEvent_ = 0;
+  scheduler::Millis lastChange_ = 0;  // An event, or a deadline.
 };
 
 }  // namespace heddle::replay

@@ -2,6 +2,8 @@
 
 #include <queue>
 
+#include <absl/container/node_hash_map.h>
+
 #include "actors/model/error.hpp"
 #include "actors/scheduler/audit.hpp"
 #include "actors/scheduler/explain.hpp"

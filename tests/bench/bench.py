@@ -204,12 +204,21 @@ def bench_preemption():
 
 
 def bench_scheduler():
-    for nodes, demand, least in ((10_000, 90, 250_000), (1000, 90, None), (100_000, 90, None),
-                                 (10_000, 120, None)):
-        runs = [subprocess.check_output([BUILD / "tests/scheduler-bench", str(nodes), str(demand)],
-                                        text=True).split() for _ in range(3)]
-        show(f"placements on {nodes} nodes, {demand}% asked for, {runs[0][-2]} full",
-             statistics.median(float(words[0]) for words in runs), "/s", least=least)
+    """Demand of 95% keeps the cluster just over 90% full, since some of it waits for its hosts."""
+    cases = {(10_000, 95): [], (1000, 95): [], (100_000, 95): [], (10_000, 120): []}
+    for _ in range(3):
+        for case, runs in cases.items():
+            words = subprocess.check_output([BUILD / "tests/scheduler-bench", *map(str, case)],
+                                            text=True).split()
+            runs.append((float(words[0]), int(words[-2].rstrip("%"))))
+    rates = {}
+    for (nodes, demand), runs in cases.items():
+        rates[nodes, demand], full = statistics.median_low(runs)
+        assert full >= 90 or nodes < 10_000, (nodes, full)
+        show(f"placements on {nodes} nodes, {demand}% asked for, {full}% full",
+             rates[nodes, demand], "/s", least=250_000 if (nodes, demand) == (10_000, 95) else None)
+    show("a placement's cost on 100,000 nodes, over that on 10,000",
+         rates[10_000, 95] / rates[100_000, 95], "times", 2)
 
 
 def measured(*command):

@@ -20,6 +20,10 @@ TEST_CASE("the free-space index finds room exactly when a scan would") {
       RC_ASSERT(found.has_value() ==
                 std::ranges::any_of(free, [&](auto room) { return size.fitsIn(room); }));
       RC_ASSERT(size.fitsIn(found ? free.at(*found) : size));
+      ptrdiff_t offered = 0;
+      RC_ASSERT(!index.find(size, pick(0, 1) == 0, [&](size_t) { return ++offered == 0; }));
+      RC_ASSERT(offered ==
+                std::ranges::count_if(free, [&](auto room) { return size.fitsIn(room); }));
     }
   }));
 }

@@ -156,4 +156,34 @@ TEST_CASE("nothing waits that could run, and with steady demand the cluster sett
   }));
 }
 
+TEST_CASE("a search for victims that has long failed is still made every 20 ms a node") {
+  constexpr uint32_t kNodes = 100;
+  const auto config = configOf(
+      "[queues.pinned]\nguarantee = '25%'\npreemptable = false\n"
+      "[queues.borrower]\nguarantee = '5%'\n[queues.owner]\nguarantee = '70%'\n");
+  Decisions decisions;
+  scheduler::Engine engine(config->getPolicy(), 1, decisions);
+  for (uint32_t node = 0; node < kNodes; ++node) {
+    engine.offer(*nodeOffer(fmt::format("n{}", node), "r", {4000, 4096}));
+  }
+  const auto submit = [&](uint32_t number, const char* queue, int64_t cores, uint32_t count) {
+    engine.ask(engine.admit(*attemptOf(number, "u", queue)),
+               *askOf({1000 * cores, 1024 * cores}, count));
+    engine.schedule();
+  };
+  const auto pass = [&](scheduler::Millis time) {
+    for (const auto end = engine.now() + time; engine.now() < end; engine.tick()) {
+      engine.setTime(engine.now() + 100);
+    }
+  };
+  submit(1, "pinned", 1, kNodes);  // One on each node, so that none can be cleared.
+  submit(2, "borrower", 3, kNodes);
+  submit(3, "owner", 4, 1);
+  pass(100'000);
+  CHECK(decisions.warned.empty());
+  engine.free(decisions.placed.front());
+  pass((20 * kNodes) + 300);
+  CHECK(decisions.warned.size() == 1);
+}
+
 }  // namespace heddle::unit

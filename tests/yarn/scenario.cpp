@@ -217,7 +217,7 @@ void Scenario::reserveAsGiven(const Json& description) {
     const scheduler::AskKey key{1, ++requestId};
     auto* node = engine_->ledger().findNode(textOr(wanted["reserved_on"]));
     if (node != nullptr && app != nullptr && app->asks.contains(key) &&
-        leafOf(*app->asks.at(key)).reservation == nullptr) {
+        !leafOf(*app->asks.at(key)).hasReserved) {
       auto& hold = scheduler::Ledger::beginHold(*app->asks.at(key), false);
       scheduler::Ledger::addSeats(hold, *node, 1);
       engine_->ledger().confirm(hold);
