@@ -44,6 +44,7 @@ th, td { padding: 5px 14px 5px 0; text-align: left; white-space: nowrap; }
 td { border-top: 1px solid var(--rule); }
 td:first-child { white-space: normal; overflow-wrap: anywhere; min-width: 9em; }
 td:last-child { white-space: normal; min-width: 11em; }
+.wraps td { white-space: normal; min-width: 4em; }
 svg { display: block; width: 100%; min-width: 640px; }
 svg text { fill: var(--faint); font-size: 12px; }
 .grid { stroke: var(--rule); }

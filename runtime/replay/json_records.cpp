@@ -1,5 +1,6 @@
 #include "runtime/replay/json_records.hpp"
 
+#include <cmath>
 #include <istream>
 
 #include <absl/strings/numbers.h>
@@ -144,12 +145,13 @@ std::optional<int64_t> Record::number(std::string_view key, int64_t least, int64
   if (field == nullptr) {
     return std::nullopt;
   }
-  int64_t value = 0;
-  if (!absl::SimpleAtoi(field->value, &value) || value < least || value > most) {
+  double value = 0;  // Some tools write 6 as 6.0.
+  if (!absl::SimpleAtod(field->value, &value) || value != std::floor(value) ||
+      value < static_cast<double>(least) || value > static_cast<double>(most)) {
     failAt(field->offset, fmt::format("{}: '{:.40}' is not a whole number from {} to {}", key,
                                       field->value, least, most));
   }
-  return value;
+  return static_cast<int64_t>(value);
 }
 
 void Record::failAt(size_t offset, std::string_view problem) const {

@@ -133,9 +133,11 @@ std::string Report::html() const {
   body += remarks.empty() ? ""
                           : R"(<section class="verdict amber"><h2>Notes</h2><ul>)" + remarks +
                                 "</ul></section>\n";
-  return pageHtml("Simulation of " + workload_.name, body + tableHtml("Summary", summary()) +
-                                                         tableHtml("Queues", queues()) + charts() +
-                                                         tableHtml("Users", users()));
+  const auto wide = [](const std::string& title, const Rows& rows) {
+    return R"(<div class="wraps">)" + tableHtml(title, rows) + "</div>\n";
+  };
+  body += tableHtml("Summary", summary()) + wide("Queues", queues()) + charts();
+  return pageHtml("Simulation of " + workload_.name, body + wide("Users", users()));
 }
 
 }  // namespace heddle::replay

@@ -142,7 +142,8 @@ private:
 void readSwf(std::string_view text, const std::string& file, Workload& workload) {
   SwfReader reader(workload);
   size_t number = 0;
-  for (const auto line : absl::StrSplit(absl::string_view(text.data(), text.size()), '\n')) {
+  const char lineEnd = text.find('\n') == text.npos ? '\r' : '\n';
+  for (const auto line : absl::StrSplit(absl::string_view(text.data(), text.size()), lineEnd)) {
     ++number;
     try {
       reader.read(line);

@@ -2,6 +2,7 @@
 import gzip
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -123,17 +124,28 @@ def test_an_swf_log_runs_as_gangs_with_backfill(idle):
         "u1": 0, "u2": 90, "u3": 0, "u4": 130, "u6": 0}
     saved = b"\xef\xbb\xbf" + log.replace("\n", "\r\n\r\n").replace(" ", " \t").encode()
     assert simulate(idle, gzip.compress(saved), name="log.swf.gz") == [run]
+    assert simulate(idle, log.replace("\n", "\r"), name="log.swf") == [run]
 
 
 def test_an_sls_trace_runs_maps_near_their_hosts_and_then_reduces(idle):
     def task(**keys):
         return {f"container.{key}": value for key, value in keys.items()}
     job = {"job.start.ms": 5000, "job.user": "ann", "job.tasks": [
-        {**task(host="/r1/n1", vcores=6), "container.duration.ms": 10_000, "count": 2},
+        {**task(host="/r1/n1", vcores=6), "container.duration.ms": 1e4, "count": 2},
         {**task(host="/r2/n2", type="reduce"), "container.start.ms": 7, "container.end.ms": 3007}]}
     [run] = simulate(idle, json.dumps(job), name="trace.json")
     # The second map waits a second for its host, and another for its rack.
     assert (run["wait_s"]["max"], run["span_s"], run["containers_finished"]) == (2, 15, 4)
+
+
+def test_the_guides_example_prints_what_it_shows(idle):
+    guide = (Path(__file__).parents[2] / "docs/simulate.md").read_text()
+    idle.write("work.toml", re.search(r"```toml\n(.*?)```", guide, re.S)[1])
+    queues = '[queues.etl]\nguarantee = "70%"\n[queues.adhoc]\nguarantee = "30%"\n'
+    idle.write("new.toml", queues)
+    idle.write("now.toml", queues + NO_PREEMPTION)
+    command, shown = re.search(r"^\$ heddle (.*?)\n(.*?)```", guide, re.S | re.M).groups()
+    assert idle.ok(*command.split()) == shown
 
 
 def test_hadoops_own_traces(idle, reference):
@@ -186,6 +198,7 @@ SLS_JOB = '{"job.start.ms": 0, "job.tasks": [\n{"duration.ms": 1}]}\n'
     ("t.json", SLS_JOB + '{"job.start.ms" 0}', "t.json:3: not valid JSON"),
     ("t.json", SLS_JOB + '"cut', "t.json:3: not valid JSON"),
     ("t.json", SLS_JOB + SLS_JOB.replace("1", "-1"), "t.json:4: duration.ms: '-1' is not"),
+    ("t.json", SLS_JOB.replace("1", "1.5"), "t.json:2: duration.ms: '1.5' is not"),
     ("t.json", SLS_JOB.replace("duration", "time"), "t.json:2: this task needs"),
     ("t.json", '\n{"job.start.ms": 0}', "t.json:2: this job has no tasks"),
     ("t.json", "[" * 9999, "t.json:1: an SLS file has"),
