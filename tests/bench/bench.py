@@ -1,6 +1,7 @@
 """Measures real clusters against Heddle's targets. Every run checks its own results."""
 import contextlib
 import hashlib
+import json
 import os
 import signal
 import statistics
@@ -203,12 +204,44 @@ def bench_preemption():
 
 
 def bench_scheduler():
-    for nodes, demand, least in ((10_000, 90, 250_000), (1000, 90, None), (100_000, 90, None),
-                                 (10_000, 120, None)):
-        runs = [subprocess.check_output([BUILD / "tests/scheduler-bench", str(nodes), str(demand)],
-                                        text=True).split() for _ in range(3)]
-        show(f"placements on {nodes} nodes, {demand}% asked for, {runs[0][-2]} full",
-             statistics.median(float(words[0]) for words in runs), "/s", least=least)
+    """Demand of 95% keeps the cluster just over 90% full, since some of it waits for its hosts."""
+    cases = {(10_000, 95): [], (1000, 95): [], (100_000, 95): [], (10_000, 120): []}
+    for _ in range(3):
+        for case, runs in cases.items():
+            words = subprocess.check_output([BUILD / "tests/scheduler-bench", *map(str, case)],
+                                            text=True).split()
+            runs.append((float(words[0]), int(words[-2].rstrip("%"))))
+    rates = {}
+    for (nodes, demand), runs in cases.items():
+        rates[nodes, demand], full = statistics.median_low(runs)
+        assert full >= 90 or nodes < 10_000, (nodes, full)
+        show(f"placements on {nodes} nodes, {demand}% asked for, {full}% full",
+             rates[nodes, demand], "/s", least=250_000 if (nodes, demand) == (10_000, 95) else None)
+    show("a placement's cost on 100,000 nodes, over that on 10,000",
+         rates[10_000, 95] / rates[100_000, 95], "times", 2)
+
+
+def measured(*command):
+    """Its output, seconds and peak MiB."""
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def bench_simulate():
+    here = os.path.dirname(__file__)
+    output, seconds, memory = measured(BUILD / "heddle", "simulate", f"{here}/day.toml", "--json",
+                                       "--config", f"{here}/day_queues.toml")
+    report = json.loads(output)
+    [day] = report["runs"]
+    assert day["containers_finished"] == report["containers"] >= 1_000_000
+    assert day["span_s"] >= 86_400 and day["preempted"] > 0 and not day["notes"]
+    used = day["utilisation_percent"]["cores"] / 100 * report["capacity"]["cores"] * day["span_s"]
+    assert abs((day["work_done"]["core_s"] + day["work_lost"]["core_s"]) / used - 1) < 1e-4
+    show(f"simulate a day of 1,000 nodes, in {memory:.0f} MiB", seconds, "s", 60)
 
 
 def run_chosen(functions, prefix):
