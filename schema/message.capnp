@@ -154,6 +154,7 @@ struct Message {
     adopt @73 :Model.ContainerReport;
     free @74 :Model.ContainerId;
     placed @75 :Model.Container;
+    allowPlacements @120 :UInt64;  # In all, since the start. Until it is told, any number.
     tooManyAsks @76 :Model.AppId;
     appAvoids @77 :Scheduler.Avoid;
     preempt @78 :Model.ContainerId;

@@ -69,6 +69,7 @@ void Containers::remove(const ContainerId& id) {
 
 Owned<wire::Grant> Containers::grant(wire::Container::Reader container) {
   add(ContainerState::kGranted, startedReport(container, 0));
+  ++unlaunched_;
   grantsByTick_.back().push_back(ContainerId::of(container));
   const auto key = deriveNodeKey(cluster_.settings.signingKey, view(container.getNode()));
   return Owned<wire::Grant>::build([&](auto out) {
@@ -83,6 +84,7 @@ void Containers::launch(App& app, wire::Grant::Reader grant, Command command) {
   if (row == nullptr || !advance(kContainerTransitions, row->state, ContainerEvent::kLaunched)) {
     return;
   }
+  --unlaunched_;
   app.footprint.add(*row->report, -1);
   row->report = startedReport(row->report->getContainer(), cluster_.context.now());
   app.footprint.add(*row->report, 1);
@@ -278,8 +280,9 @@ void Containers::giveUp(const ContainerId& id, ExitReason reason, const std::str
 
 void Containers::end(const Report& report, bool record) {
   const ContainerId id = ContainerId::of(*report);
-  if (Row* row = find(id);
-      row != nullptr && advance(kContainerTransitions, row->state, ContainerEvent::kEnded)) {
+  Row* row = find(id);
+  unlaunched_ -= row != nullptr && row->state == ContainerState::kGranted ? 1 : 0;
+  if (row != nullptr && advance(kContainerTransitions, row->state, ContainerEvent::kEnded)) {
     cluster_.exchange.send(row->worker,
                            [](Draft out) { out.setDismissed("its container has ended"); });
     cluster_.exchange.hangUp(row->worker);

@@ -44,6 +44,7 @@ public:
 
   Row* find(const ContainerId& id);
   [[nodiscard]] size_t size() const { return rows_.size(); }
+  [[nodiscard]] size_t unlaunched() const { return unlaunched_; }
 
   // From masters.
   Owned<wire::Grant> grant(wire::Container::Reader container);
@@ -77,6 +78,7 @@ private:
   Cluster& cluster_;
   EndHandler onEnd_;
   absl::node_hash_map<ContainerId, Row> rows_;
+  size_t unlaunched_ = 0;
   std::deque<std::vector<ContainerId>> grantsByTick_{1};  // Newest last.
 };
 

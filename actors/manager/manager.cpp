@@ -34,6 +34,9 @@ void Manager::receive(Address from, Received message) {
   } else if (from == Address::kStore) {
     cluster_.journal.onReply(message.getStoreReply());
   } else if (from == Address::kScheduler) {
+    if (message.isPlaced()) {
+      pacing_.onPlaced();
+    }
     message.getCall() != 0 ? clients_.receiveFromScheduler(message)
                            : masters_.receiveFromScheduler(message);
   } else if (message.isOpened()) {
@@ -89,12 +92,14 @@ void Manager::tick() {
   credentials_.tick();
   nodes_.tick();
   containers_.tick();
+  pacing_.tick();
   applications_.tick();
 }
 
 void Manager::beforeSending() {
   applications_.passOnOutcomes();
   cluster_.writeUnsaved();
+  pacing_.update(containers_.unlaunched());
   clients_.publish();
   masters_.publish();
   cluster_.changedApps.clear();

@@ -2,6 +2,7 @@
 
 #include "actors/manager/client_desk.hpp"
 #include "actors/manager/master_desk.hpp"
+#include "actors/manager/pacing.hpp"
 
 namespace heddle::manager {
 
@@ -23,13 +24,14 @@ private:
   void tick();
 
   Cluster cluster_;
+  Pacing pacing_{exchange()};
   Containers containers_;
   Applications applications_;
   Credentials credentials_{cluster_};
   NodeDesk nodes_;
   MasterDesk masters_;
   ClientDesk clients_;
-  std::map<Address, Owned<wire::Identity>> peers_;
+  std::unordered_map<Address, Owned<wire::Identity>> peers_;
   int readOnlyTicks_ = 0;
 };
 

@@ -349,6 +349,10 @@ void Engine::schedule() {
 void Engine::tick() {
   activation_.lookAgain();
   schedule();
+  if (!listener_.takesMore()) {
+    killOverdue();
+    return;  // The rest is for asks that have found no room, and some have not yet looked.
+  }
   for (Partition& partition : partitions_) {
     placer_.retryHolders(partition);
     placer_.backfill(partition);

@@ -26,7 +26,7 @@ void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy,
     serveHolds();
     again = false;
     for (Partition& partition : partitions) {
-      while (Ask* ask = nextAsk(partition)) {
+      while (Ask* ask = listener_.takesMore() ? nextAsk(partition) : nullptr) {
         takeTurn(*ask);
         serveHolds();
         again = true;

@@ -16,6 +16,8 @@ struct Placement {
 class Listener {
 public:
   virtual ~Listener() = default;
+  // While this is false, asks wait though there may be room.
+  [[nodiscard]] virtual bool takesMore() const { return true; }
   virtual void onPlaced(const Placement& placement) = 0;
   virtual void onWarned(const Allocation& victim, Millis grace) = 0;
   virtual void onPreempted(const Allocation& victim) = 0;

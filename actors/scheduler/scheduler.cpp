@@ -48,6 +48,7 @@ void Scheduler::receive(Address /*from*/, Received message) {
   readClock();
   switch (message.which()) {
     case wire::Message::FREE: free(ContainerId::from(message.getFree())); break;
+    case wire::Message::ALLOW_PLACEMENTS: allowed_ = message.getAllowPlacements(); break;
     case wire::Message::OFFER_NODE: engine_.offer(message.getOfferNode()); break;
     case wire::Message::ADMIT_ATTEMPT: engine_.admit(message.getAdmitAttempt()); break;
     case wire::Message::RELOAD: engine_.reconfigure(message.getReload().getPolicy()); break;
@@ -129,9 +130,12 @@ void Scheduler::answer(Received question) {
           .write(out.getAppHeadroom().initHeadroom());
     } else {
       const App* app = question.isWhy() ? engine_.find(AppId::from(question.getWhy())) : nullptr;
-      const Explanation explanation = !question.isWhy() ? tryAsks(engine_, question.getTryAsks())
-                                      : app != nullptr  ? explain(engine_, *app)
-                                                        : Explanation{"none", "it has finished"};
+      Explanation explanation = !question.isWhy() ? tryAsks(engine_, question.getTryAsks())
+                                : app != nullptr  ? explain(engine_, *app)
+                                                  : Explanation{"none", "it has finished"};
+      if (!takesMore() && explanation.cause == std::string_view("constraints")) {
+        explanation = {"busy", "the manager is starting containers as fast as it can"};
+      }
       out.initExplanation().setCause(explanation.cause);
       out.getExplanation().setText(explanation.text);
     }
@@ -141,6 +145,7 @@ void Scheduler::answer(Received question) {
 void Scheduler::onPlaced(const Placement& placement) {
   const Allocation& allocation = placement.allocation;
   const Request& request = *allocation.request;
+  ++placed_;
   grants_.add(placement.waited);
   send(Address::kMain, [&](Draft out) {
     auto container = out.initPlaced();

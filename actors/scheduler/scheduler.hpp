@@ -23,6 +23,7 @@ private:
   void prepare(wire::Batch::Reader batch) override;
   void free(const ContainerId& id);
 
+  [[nodiscard]] bool takesMore() const override { return placed_ < allowed_; }
   void onPlaced(const Placement& placement) override;
   void onWarned(const Allocation& victim, Millis grace) override;
   void onPreempted(const Allocation& victim) override;
@@ -33,6 +34,8 @@ private:
   std::vector<Message> questions_;   // Answered once all that came before them has been placed.
   std::vector<ContainerId> toFree_;  // By the batch that is being received.
   size_t freed_ = 0;
+  uint64_t placed_ = 0;
+  uint64_t allowed_ = UINT64_MAX;
   uint64_t lastReading_;
   bool clockRead_ = false;
   bool tickRequested_ = false;

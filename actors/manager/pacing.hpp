@@ -1,0 +1,44 @@
+#pragma once
+
+#include "actors/model/exchange.hpp"
+
+namespace heddle::manager {
+
+// Keeps the scheduler, which is much the faster, no more than a window ahead of launches. Work that
+// the manager cannot start yet then waits as a number in an ask, and not in mailboxes, where it
+// would hold up heartbeats and commits.
+class Pacing {
+public:
+  explicit Pacing(Exchange& exchange) : exchange_(exchange) { update(0); }
+
+  void onPlaced() { ++placed_; }
+
+  void update(uint64_t unlaunched) {
+    const uint64_t possible = placed_ + kWindow - std::min(unlaunched, kWindow);
+    if (possible >= allowed_ + kStep) {
+      allow(possible);
+    }
+  }
+
+  // So that a master which sits on its grants slows the others, and does not stop them.
+  void tick() {
+    if (allowed_ < placed_ + kStep) {
+      allow(placed_ + kStep);
+    }
+  }
+
+private:
+  static constexpr uint64_t kWindow = 16'384;
+  static constexpr uint64_t kStep = 2048;
+
+  void allow(uint64_t total) {
+    allowed_ = total;
+    exchange_.send(Address::kScheduler, [&](Draft out) { out.setAllowPlacements(total); });
+  }
+
+  Exchange& exchange_;
+  uint64_t placed_ = 0;
+  uint64_t allowed_ = 0;
+};
+
+}  // namespace heddle::manager
