@@ -20,7 +20,7 @@ void prefetchAround(std::span<const Allocation* const> allocations) {
   for (const Allocation* allocation : allocations) {
     const Node& node = *allocation->node;
     const AppShare& owner = *allocation->owner;
-    prefetchUpTo(owner.app, &owner.app->queue);
+    prefetchUpTo(owner.app, static_cast<const void*>(&owner.app->queue));
     prefetchUpTo(owner.user, &owner.user->masters);
     prefetchAll(node.rackPool);
     prefetchAll(&node.rack->watchers);
@@ -33,7 +33,7 @@ void prefetchAround(std::span<const Allocation* const> allocations) {
     const Node& node = *allocation->node;
     const AppShare& owner = *allocation->owner;
     const App& app = *owner.app;
-    prefetchUpTo(owner.user->leaf, &owner.user->leaf->queue);
+    prefetchUpTo(owner.user->leaf, static_cast<const void*>(&owner.user->leaf->queue));
     prefetchLine(&node.allocations.back()->indexInNode);
     prefetchLine(static_cast<const void*>(&app.allocations.back()));
     prefetchLine(static_cast<const void*>(&app.allocations[allocation->indexInApp]));

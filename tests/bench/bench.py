@@ -204,8 +204,8 @@ def bench_preemption():
 
 
 def bench_scheduler():
-    """Demand of 95% keeps the cluster just over 90% full, since some of it waits for its hosts."""
-    cases = {(10_000, 95): [], (1000, 95): [], (100_000, 95): [], (10_000, 120): []}
+    """These demands keep the clusters just over 90% full, since some work waits for its hosts."""
+    cases = {(10_000, 95): [], (1000, 95): [], (100_000, 101): [], (10_000, 120): []}
     for _ in range(3):
         for case, runs in cases.items():
             words = subprocess.check_output([BUILD / "tests/scheduler-bench", *map(str, case)],
@@ -218,7 +218,7 @@ def bench_scheduler():
         show(f"placements on {nodes} nodes, {demand}% asked for, {full}% full",
              rates[nodes, demand], "/s", least=250_000 if (nodes, demand) == (10_000, 95) else None)
     show("a placement's cost on 100,000 nodes, over that on 10,000",
-         rates[10_000, 95] / rates[100_000, 95], "times", 2)
+         rates[10_000, 95] / rates[100_000, 101], "times", 2)
 
 
 def measured(*command):

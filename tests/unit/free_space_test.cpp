@@ -18,12 +18,12 @@ TEST_CASE("the free-space index finds room exactly when a scan would") {
       const scheduler::Vector size{pick(1, 8), pick(1, 8)};
       const auto found = index.find(size, pick(0, 1) == 0, [](size_t) { return true; });
       RC_ASSERT(found.has_value() ==
-                std::ranges::any_of(free, [&](auto room) { return size.fitsIn(room); }));
+                std::ranges::any_of(free, [&](const auto& room) { return size.fitsIn(room); }));
       RC_ASSERT(size.fitsIn(found ? free.at(*found) : size));
       ptrdiff_t offered = 0;
       RC_ASSERT(!index.find(size, pick(0, 1) == 0, [&](size_t) { return ++offered == 0; }));
       RC_ASSERT(offered ==
-                std::ranges::count_if(free, [&](auto room) { return size.fitsIn(room); }));
+                std::ranges::count_if(free, [&](const auto& room) { return size.fitsIn(room); }));
     }
   }));
 }
