@@ -144,7 +144,7 @@ void decodeSegment(std::string_view bytes, capnp::StructSchema schema,
   std::memcpy(aligned.asBytes().begin(), bytes.data(), bytes.size());
   const kj::ArrayPtr<const capnp::word> segment = aligned;
   // Room to check and to copy it, so pointers that overlap cannot make a small message large.
-  const capnp::ReaderOptions options{4 * segment.size() + 8, kNestingLimit};
+  const capnp::ReaderOptions options{6 * segment.size() + 8, kNestingLimit};
   try {
     capnp::SegmentArrayMessageReader reader(kj::arrayPtr(&segment, 1), options);
     const auto root = reader.getRoot<capnp::AnyPointer>();

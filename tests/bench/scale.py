@@ -1,0 +1,190 @@
+"""A real manager and store under hollow nodes, which share the machine's cores with it."""
+import concurrent.futures
+import contextlib
+import json
+import statistics
+import subprocess
+import threading
+import time
+
+from bench import cpu_seconds, mebibytes, milliseconds, run_chosen, show, temporary_cluster
+from harness import ROOT, finish
+from hosts import Etcd, Host, free_port
+from web import Web
+
+NODES = 5000
+CONSOLE_PAGES = [("overview", "history?seconds=3600", "queues"), ("overview", "apps?limit=50"),
+                 ("overview", "queues", "preemptions"), ("overview", "nodes")]
+
+
+class Hollow(Host):
+    def __init__(self, cluster, nodes, cores, config):
+        super().__init__(cluster, "manager")
+        self.nodes = nodes
+        config = cluster.write("heddle.toml", f'{config}\n[manager]\n'
+                                              f'listen = "127.0.0.1:{free_port()}"')
+        self.serve("heddle", "manager", "--log-level", "warning", "--config", config).await_answer()
+        self.crowd = self.spawn("hollow-nodes", nodes, cores, stderr=subprocess.DEVNULL)
+        self.await_overview(lambda overview: overview["nodes"]["running"] == nodes)
+        self.await_calm()
+
+    def await_overview(self, holds):
+        while not holds(self.json("top")):
+            assert self.crowd.poll() is None
+            time.sleep(0.5)
+
+    def await_calm(self):
+        """Until the last handshakes are over."""
+        before = 0
+        while (now := cpu_seconds(self.daemon.pid)) - before > 0.6:
+            before = now
+            time.sleep(1)
+
+    def run_batch(self, tasks):
+        """Containers a second, and the manager's microseconds of CPU for each."""
+        cpu, start = cpu_seconds(self.daemon.pid), time.perf_counter()
+        app = self.ok("run", "--detach", "--array", f"1-{tasks}", "--", "true").strip()
+        assert self.start("wait", app).wait() == 0
+        seconds, cpu = time.perf_counter() - start, cpu_seconds(self.daemon.pid) - cpu
+        assert self.json("status", app)["tasks"]["succeeded"] == tasks
+        return tasks / seconds, cpu / tasks * 1e6
+
+    def require_no_node_doubted(self):
+        assert "suspect" not in self.log(), self.log()[:1000]
+
+
+@contextlib.contextmanager
+def hollow_cluster(nodes=NODES, cores=32, config=""):
+    with temporary_cluster() as cluster:
+        hollow = Hollow(cluster, nodes, cores, config(cluster) if callable(config) else config)
+        yield hollow
+        hollow.daemon.kill()
+        cluster.homes.remove(hollow.home)
+
+
+def paced(hollow, rate, seconds):
+    """The master's report, and how long each `heddle info` took meanwhile."""
+    master, answers = hollow.spawn("paced-master", rate, seconds), []
+    while master.poll() is None:
+        answers.append(milliseconds(lambda: hollow.ok("info")))
+        time.sleep(1)
+    result = finish(master)
+    assert result.returncode == 0, result.stderr
+    report = json.loads(result.stdout)
+    assert report["containers"] == rate * seconds
+    return report, answers
+
+
+def scale_throughput():
+    with hollow_cluster() as hollow:
+        show(f"the manager with {NODES} idle nodes", mebibytes(hollow.daemon.pid, "VmRSS"), "MiB")
+        for rate in (1000, 5000, 10_000):
+            report, _ = paced(hollow, rate, 10)
+            show(f"ask to grant at {rate}/s: median {report['p50']:.1f} ms, and p99", report["p99"],
+                 "ms", 10)
+        for tasks in (100_000, 1_000_000):
+            rate, cpu = hollow.run_batch(tasks)
+            show(f"{tasks} containers in {tasks / rate:.1f} s, {cpu:.0f} us of manager each", rate,
+                 "/s", least=20_000)
+            show("the manager's peak so far", mebibytes(hollow.daemon.pid, "VmHWM"), "MiB")
+        report, answers = paced(hollow, 2 * int(rate), 10)
+        show(f"asked for {2 * int(rate)}/s for 10 s: all have run after", report["seconds"], "s")
+        show(f"heddle info meanwhile: median {statistics.median(answers):.0f} ms, and worst",
+             max(answers), "ms")
+        hollow.require_no_node_doubted()
+
+
+def scale_memory():
+    """Also recovery, since both want a full cluster."""
+    with hollow_cluster(cores=200) as hollow:
+        total = 0
+        for tasks in (100_000, 900_000):
+            total += tasks
+            show(f"submitting {tasks} tasks", milliseconds(lambda: hollow.ok(
+                "run", "--detach", "--array", f"1-{tasks}", "--", "sleep", 9999)), "ms")
+            hollow.await_overview(lambda overview: overview["containers"] == total)
+            hollow.await_calm()
+            show(f"the manager with {total} running containers",
+                 mebibytes(hollow.daemon.pid, "VmRSS"), "MiB", 1024)
+            hollow.require_no_node_doubted()
+            if total == tasks:
+                recover(hollow, total)
+
+
+def recover(hollow, containers):
+    hollow.stop()
+    start = time.perf_counter()
+    hollow.serve().await_answer()
+    hollow.ok("wait", hollow.ok("run", "--detach", "--", "true").strip())
+    show("after kill -9, until a new task has run", time.perf_counter() - start, "s")
+    hollow.await_overview(lambda overview: overview["nodes"]["running"] == NODES)
+    show(f"until {NODES} nodes are back with {containers} containers",
+         time.perf_counter() - start, "s")
+    assert hollow.json("top")["containers"] == containers and "giving up" not in hollow.log()
+    hollow.await_calm()
+    hollow.output.write_text("")
+
+
+def scale_etcd():
+    with hollow_cluster(500, config=lambda cluster: f'store = "etcd://{Etcd(cluster).address}"'
+                        ) as hollow:
+        for tasks in (5000, 50_000):
+            show(f"{tasks} containers on 500 nodes, stored in etcd", hollow.run_batch(tasks)[0],
+                 "/s")
+
+
+def scale_history():
+    apps, threads = 100_000, 16
+    with hollow_cluster(100, config=f"history.applications = {apps}") as hollow:
+        web = Web(hollow)
+
+        def submit(_):
+            connection = web.connect()
+            for _ in range(apps // threads):
+                connection.request("POST", "/api/v1/apps", b'{"command": ["true"]}', web.headers)
+                assert json.load(connection.getresponse())["number"]
+        with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+            seconds = milliseconds(lambda: list(pool.map(submit, range(threads)))) / 1000
+        show(f"submitting {apps} applications over HTTP", apps / seconds, "/s")
+        hollow.await_overview(lambda overview: overview["apps"]["succeeded"] == apps)
+        loads = [float(subprocess.check_output([ROOT / "tests/console/load-time",
+                                                hollow.ok("ui").strip()])) for _ in range(5)]
+        show("the applications page, with nothing cached", statistics.median(loads), "ms", 1000)
+        show("searching and sorting them all", statistics.median(milliseconds(
+            lambda: web.get("/api/v1/apps?search=tru&sort=name")) for _ in range(5)), "ms")
+        show("the manager then", mebibytes(hollow.daemon.pid, "VmRSS"), "MiB")
+
+
+@contextlib.contextmanager
+def open_consoles(hollow, count):
+    """Each reads the events that a page of the console watches."""
+    web, heard = Web(hollow), set()
+
+    def watch(number):
+        paths = CONSOLE_PAGES[number % len(CONSOLE_PAGES)]
+        query = "&".join(f"watch=/api/v1/{path}" for path in paths)
+        with web.open("GET", f"/api/v1/events?{query}") as events, contextlib.suppress(Exception):
+            while events.status == 200 and events.read1(2**20):
+                heard.add(number)
+    watchers = [threading.Thread(target=watch, args=[number]) for number in range(count)]
+    for watcher in watchers:
+        watcher.start()
+    yield
+    assert len(heard) == count and all(watcher.is_alive() for watcher in watchers)
+    hollow.ok("token", "--revoke", hollow.json("token", "--list")[0]["id"])
+
+
+def scale_consoles():
+    with hollow_cluster(1000) as hollow:
+        rates = {0: [], 20: []}
+        for _ in range(5):
+            for count, runs in rates.items():
+                with open_consoles(hollow, count):
+                    runs.append(hollow.run_batch(100_000)[0])
+        alone, watched = map(statistics.median, rates.values())
+        show(f"20 consoles on 1000 nodes: {watched:.0f}/s against {alone:.0f}/s, a loss of",
+             100 * (1 - watched / alone), "%", 10)
+
+
+if __name__ == "__main__":
+    run_chosen(globals(), "scale_")
