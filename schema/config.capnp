@@ -29,6 +29,7 @@ struct Config {
   etcd @15 :EtcdSettings;
   credentialMs @16 :UInt64 = 7776000000;  # How long a credential or certificate lasts unrenewed.
   http @17 :HttpSettings;
+  gateway @18 :GatewaySettings;
 }
 
 struct HttpSettings {
@@ -37,6 +38,35 @@ struct HttpSettings {
   url @2 :Text;       # By which browsers reach it, if not by `listen`.
   certFile @3 :Text;  # Empty: one from the cluster's own CA.
   keyFile @4 :Text;
+}
+
+struct GatewaySettings {
+  enabled @0 :Bool;
+  clientPort @1 :UInt16 = 8032;  # Both are on the loopback address.
+  masterPort @2 :UInt16 = 8030;
+  listen @3 :Text = "127.0.0.1:8041";  # A node's, for masters that start containers there.
+  site @4 :Text;                       # A folder of further settings for the jobs.
+}
+
+struct GatewayPlan {
+  # From whoever starts a gateway's process.
+
+  settings @0 :GatewaySettings;
+  clients @1 :Clients;
+  nodes @2 :List(Text);
+  anyPort @3 :Bool;  # Others will do if those in the settings are taken.
+  parent @4 :Int32;  # A process with which it should end.
+  logLevel @5 :Text;
+  logFile @6 :Text;
+  pidFile @7 :Text;
+  home @8 :Text;
+  host @9 :Text;  # This machine's name.
+
+  enum Clients {
+    none @0;
+    ownUser @1;
+    everyUser @2;
+  }
 }
 
 struct EtcdSettings {

@@ -14,6 +14,7 @@ struct Hello {
   token @1 :Token;  # Needed over TCP. On the Unix socket the kernel names the peer.
   bulk @2 :Bool;    # For logs and inputs, which stay away from the actors.
   onBehalfOf @3 :Text;  # The address of the HTTP client for which a manager's own account speaks.
+  actsFor @4 :Text;  # An account's name. Only root and the manager's own, on the Unix socket, may.
 }
 
 enum Role {

@@ -10,6 +10,19 @@ struct RegisterMaster {
 
   app @0 :Model.AppId;
   held @1 :List(Model.Container);
+  master @2 :Model.ContainerId;  # From a node, which may speak for a master that runs on it.
+}
+
+struct ForMaster {
+  # From a node, about a container of its own, for a master that has shown its pass.
+
+  master @0 :Model.ContainerId;
+  container @1 :Model.ContainerId;
+  union {
+    inspect @2 :Void;  # Each is answered by `containerChanged`.
+    release @3 :Void;
+    launch @4 :Launch;  # Its files, which must be URLs, replace the application's.
+  }
 }
 
 struct Grant {

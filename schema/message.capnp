@@ -140,6 +140,7 @@ struct Message {
     forget @67 :Model.ContainerId;  # Its end is stored.
     containerChanged @93 :Model.ContainerReport;  # Of one that has not ended.
     sickness @94 :Text;
+    forMaster @121 :Master.ForMaster;
 
     # Agent and keeper.
     configure @95 :Config.NodeSettings;

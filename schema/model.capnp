@@ -87,6 +87,8 @@ struct ShippedFile {
   }
   label @5 :Text;     # For messages, which others may read: a URL can hold a secret.
   secret @6 :Bool;    # No copy outlasts its application.
+  modifiedAt @7 :UInt64;  # Of what is behind the URL. If it is known, applications share a copy.
+  readOnly @8 :Bool;      # Containers get links to the cache's files, all of them executable.
 }
 
 enum ExitReason {
@@ -163,6 +165,13 @@ struct NodeSpec {
   label @4 :Text;     # A labelled node takes only work that names its label.
   host @5 :Text;      # The name by which containers reach it.
   enforcement @6 :Enforcement;
+  gateway @7 :Gateway;  # Present if it has one.
+
+  struct Gateway {
+    host @0 :Text;
+    port @1 :UInt16;
+    masterPort @2 :UInt16;  # On its loopback address.
+  }
 }
 
 struct NodeReport {
@@ -172,6 +181,7 @@ struct NodeReport {
   containers @3 :UInt32;
   drain @4 :Drain;  # From `heddle admin drain` until `resume`.
   note @5 :Text;    # Why it takes no work, and what cannot be killed on it.
+  pass @6 :Text;    # Only to a master whose node speaks for it: proves that master to this node.
 }
 
 struct AppSpec {
@@ -193,6 +203,7 @@ struct AppSpec {
   remote @13 :Bool;              # As in its submitter's Identity. The manager sets it.
   type @14 :Text;                # The framework's name, such as "SPARK".
   tags @15 :List(Text);
+  masterSeconds @16 :UInt32;     # Its master may be silent this long, if the cluster allows less.
 }
 
 struct Wishes {

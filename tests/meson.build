@@ -54,6 +54,14 @@ executable(
   build_by_default: false,
 )
 
+executable(
+  'fuzz-hadoop',
+  'fault/fuzz_hadoop.cpp',
+  dependencies: hadoop,
+  link_args: '-fsanitize=fuzzer',
+  build_by_default: false,
+)
+
 executable('yarn-cases', files('yarn/cases.cpp', 'yarn/scenario.cpp'), dependencies: [client, json])
 executable('scheduler-bench', 'bench/scheduler.cpp', dependencies: client, build_by_default: false)
 executable('hollow-nodes', 'bench/hollow_nodes.cpp', dependencies: [client, node], build_by_default: false)

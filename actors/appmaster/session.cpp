@@ -24,7 +24,8 @@ void MasterSession::receive(Address from, Received message) {
       registered_ = false;
       manager_.send([&](Draft out) {
         auto request = out.initRegisterMaster();
-        app_.write(request.initApp());
+        appId().write(request.initApp());
+        master_.write(request.initMaster());
         copyValuesInto(request.initHeld(held_.size()), held_);
       });
       break;

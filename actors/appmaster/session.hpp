@@ -15,7 +15,11 @@ namespace heddle {
 // once, whatever restarts in between.
 class MasterSession : public Actor {
 protected:
-  MasterSession(Context& context, AppId app) : Actor(context), app_(app), manager_(exchange()) {}
+  MasterSession(Context& context, AppId app) : MasterSession(context, ContainerId{app}) {}
+
+  // For a node that speaks for the master in this container.
+  MasterSession(Context& context, const ContainerId& master)
+      : Actor(context), master_(master), manager_(exchange()) {}
 
   // The manager has forgotten all asks, so this must state them again.
   virtual void onRegistered(uint32_t attempt) = 0;
@@ -46,7 +50,7 @@ protected:
 
   [[nodiscard]] bool registered() const { return registered_ && manager_.connected(); }
   [[nodiscard]] bool finishing() const { return static_cast<bool>(finish_); }
-  [[nodiscard]] const AppId& appId() const { return app_; }
+  [[nodiscard]] const AppId& appId() const { return master_.app; }
   Uplink& manager() { return manager_; }
 
 private:
@@ -61,7 +65,7 @@ private:
   void receiveGangMember(wire::Grant::Reader grant);
   void receiveEnd(wire::ContainerReport::Reader report);
 
-  AppId app_;
+  ContainerId master_;
   Uplink manager_;
   bool registered_ = false;
   std::map<ContainerId, Owned<wire::Container>> held_;

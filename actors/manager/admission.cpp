@@ -296,6 +296,15 @@ void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec,
       queue, label, size.times(gang ? spec.getMaster().getBatch().getTasks() : 1), total);
 }
 
+void admitFiles(capnp::List<wire::ShippedFile>::Reader files) {
+  checkFiles(files);
+  for (const auto file : files) {
+    if (!file.isUrl()) {
+      throw Error("a container's own files must be URLs");
+    }
+  }
+}
+
 Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Reader ask) {
   const QueueSettings queue = cluster.policy.queue(app.queue);
   const std::string label = Policy::labelFor(*queue, view(ask.getLabel()));

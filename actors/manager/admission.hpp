@@ -11,6 +11,9 @@ Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reade
 // Checks that an admitted submission could also run in this queue.
 void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec, const std::string& queue);
 
+// Checks the files that a master names for one container.
+void admitFiles(capnp::List<wire::ShippedFile>::Reader files);
+
 // Checks a master's own ask, and rounds its size.
 Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Reader ask);
 

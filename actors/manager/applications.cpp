@@ -430,9 +430,11 @@ void Applications::watchMaster(App& app) {
     endAttempt(app, false, "the master did not exit in time");
   } else if (node != nullptr && node->state != NodeState::RUNNING) {
     app.silentTicks = 0;  // The silence is its node's, not its own.
-  } else if (++app.silentTicks > timeouts.getMasterSeconds()) {
-    endAttempt(app, true,
-               fmt::format("the master was silent for {} s", timeouts.getMasterSeconds()));
+  } else if (const uint32_t limit =
+                 std::max(timeouts.getMasterSeconds(),
+                          std::min(app.spec->getMasterSeconds(), limits::kMasterSeconds));
+             ++app.silentTicks > limit) {
+    endAttempt(app, true, fmt::format("the master was silent for {} s", limit));
   }
 }
 

@@ -46,8 +46,8 @@ void ClientDesk::prioritise(Caller caller, Who who, wire::Prioritise::Reader req
 void ClientDesk::reload(Caller caller, wire::Config::Reader config) {
   if (needsRestart(config, *cluster_.settings.config)) {
     throw Error(
-        "nothing was changed: store, [etcd], [http], [node], manager.listen and manager.advertise "
-        "are read only at a start; restart the daemons with this file");
+        "nothing was changed: store, [etcd], [http], [hadoop], [node], manager.listen and "
+        "manager.advertise are read only at a start; restart the daemons with this file");
   }
   Policy policy(config.getPolicy());
   policy.requireSound();

@@ -78,7 +78,8 @@ Owned<wire::Grant> Containers::grant(wire::Container::Reader container) {
   });
 }
 
-void Containers::launch(App& app, wire::Grant::Reader grant, Command command) {
+void Containers::launch(App& app, wire::Grant::Reader grant, Command command,
+                        std::optional<capnp::List<wire::ShippedFile>::Reader> files) {
   const ContainerId id = ContainerId::of(grant.getContainer());
   Row* row = id.app == app.id ? find(id) : nullptr;
   if (row == nullptr || !advance(kContainerTransitions, row->state, ContainerEvent::kLaunched)) {
@@ -103,14 +104,18 @@ void Containers::launch(App& app, wire::Grant::Reader grant, Command command) {
     command.environment.push_back(fmt::format("{}={}", kCredentialVariable,
                                               kj::encodeBase64(asData(credential.bytes())).cStr()));
   }
+  if (container.getHoldsMaster()) {
+    command.environment.push_back(fmt::format(
+        "{}={}", kPassVariable, cluster_.settings.passFor(id, view(container.getNode()))));
+  }
   Message order = Message::build([&](Draft out) {
     auto launch = out.initLaunch();
     launch.initGrant().setContainer(container);
     launch.getGrant().setToken(grant.getToken());
     command.write(launch.initCommand());
     launch.setRemote(app.spec->getRemote());
-    if (app.spec->getFiles().size() > 0) {
-      launch.setFiles(app.spec->getFiles());
+    if (const auto shipped = files.value_or(app.spec->getFiles()); shipped.size() > 0) {
+      launch.setFiles(shipped);
       launch.setInput(keys::input(app.user, app.submitKey));
     }
   });

@@ -48,7 +48,9 @@ public:
 
   // From masters.
   Owned<wire::Grant> grant(wire::Container::Reader container);
-  void launch(App& app, wire::Grant::Reader grant, Command command);
+  // With the application's files, unless it is given others.
+  void launch(App& app, wire::Grant::Reader grant, Command command,
+              std::optional<capnp::List<wire::ShippedFile>::Reader> files = {});
   void stop(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
   void stopWithin(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics,
                   uint64_t graceMs);

@@ -65,6 +65,9 @@ void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received
   if (!cluster_.writeError.empty()) {
     return;  // Nodes and masters keep what they know, and say it again after the restart.
   }
+  if (role == wire::Role::NODE && masters_.receiveFromNode(from, who, message)) {
+    return;
+  }
   if (role == wire::Role::NODE) {
     nodes_.receive(from, who, message);
     // At each registration too, since the managers' addresses or certificate may have changed.

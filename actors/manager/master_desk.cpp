@@ -12,13 +12,17 @@ using wire::ExitReason;
 
 constexpr const char* kPreemptedWhy = "its queue had borrowed the space, and another needs it back";
 
-bool speaksFor(Address from, wire::Identity::Reader who, const App& app) {
+bool speaksFor(Address from, wire::Identity::Reader who, const App& app, const ContainerId& named) {
   if (app.attempt().state == AttemptState::ENDED) {
     return false;
   }
   switch (app.kind) {
     case MasterKind::BATCH: return from == app.master;
     case MasterKind::MANAGED:
+      if (who.getRole() == wire::Role::NODE) {  // It sees the master's own credential anyway.
+        return app.attempt().runsIn(named) &&
+               app.attempt().master->getContainer().getNode() == who.getName();
+      }
       return who.getRole() == wire::Role::MASTER &&
              app.attempt().runsIn(ContainerId::from(who.getContainer()));
     default:
@@ -57,6 +61,7 @@ void MasterDesk::receive(Address from, wire::Identity::Reader who, Received mess
   if (message.isClosed()) {
     sessions_.erase(from);
     observers_.erase(from);
+    spokenFor_.erase(from);
   }
 }
 
@@ -66,7 +71,8 @@ void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
     return;
   }
   App* app = cluster_.findApp(AppId::from(request.getApp()));
-  if (app == nullptr || !speaksFor(from, who, *app)) {
+  const ContainerId named = ContainerId::from(request.getMaster());
+  if (app == nullptr || !speaksFor(from, who, *app, named)) {
     dismiss(from, app != nullptr && app->outcome ? str(app->outcome->getDiagnostics())
                                                  : "its attempt is over");
     return;
@@ -78,6 +84,9 @@ void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
   app->masterRegistered = true;
   app->silentTicks = 0;
   sessions_[from] = app->id;
+  if (who.getRole() == wire::Role::NODE) {
+    spokenFor_[from] = named;
+  }
   if (advance(kAttemptTransitions, app->attempt().state, AttemptEvent::kRegistered)) {
     cluster_.save(*app);
   }
@@ -85,7 +94,7 @@ void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
     app->startWork(cluster_.context.now());
     observers_.insert(from);
     for (const auto& entry : cluster_.nodes) {
-      cluster_.exchange.send(from, [&](Draft out) { entry.second.write(out.initNodeChanged()); });
+      describe(from, entry.second);
     }
     askForHeadroom(*app);
   }
@@ -282,10 +291,19 @@ void MasterDesk::onPlaced(wire::Container::Reader container) {
 void MasterDesk::publish() {
   for (const std::string& name : cluster_.changedNodes) {
     for (const Address master : observers_) {
-      cluster_.exchange.send(
-          master, [&](Draft out) { cluster_.findNode(name)->write(out.initNodeChanged()); });
+      describe(master, *cluster_.findNode(name));
     }
   }
+}
+
+void MasterDesk::describe(Address master, const Node& node) {
+  cluster_.exchange.send(master, [&](Draft out) {
+    node.write(out.initNodeChanged());
+    if (const auto found = spokenFor_.find(master); found != spokenFor_.end()) {
+      out.getNodeChanged().setPass(
+          cluster_.settings.passFor(found->second, view(node.spec->getName())));
+    }
+  });
 }
 
 void MasterDesk::askForHeadroom(const App& app) {

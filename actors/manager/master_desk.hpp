@@ -11,6 +11,8 @@ public:
       : cluster_(cluster), containers_(containers), applications_(applications) {}
 
   void receive(Address from, wire::Identity::Reader who, Received message);
+  // False unless the node is speaking for a master.
+  bool receiveFromNode(Address from, wire::Identity::Reader who, Received message);
   void receiveFromWorker(Address from, wire::Identity::Reader who, Received message);
   void receiveFromScheduler(Received message);
 
@@ -22,6 +24,8 @@ private:
                       wire::RegisterMaster::Reader request);
   void brief(App& app, wire::RegisterMaster::Reader request);
   void serve(App& app, Received message);
+  void serveThrough(Address node, std::string_view name, Received message);
+  void describe(Address master, const Node& node);
   void serveBatch(App& app, Received message);
   void ask(App& app, wire::Ask::Reader ask);
   void disconnect(App& app, const std::string& why);
@@ -34,6 +38,7 @@ private:
   Applications& applications_;
   std::map<Address, AppId> sessions_;
   std::set<Address> observers_;  // Masters that are told about nodes: all but the built-in ones.
+  std::map<Address, ContainerId> spokenFor_;  // Masters whose nodes speak for them.
 };
 
 }  // namespace heddle::manager

@@ -17,6 +17,7 @@ manager = declare_dependency(
       'history.cpp',
       'journal.cpp',
       'manager.cpp',
+      'master_by_node.cpp',
       'master_desk.cpp',
       'node.cpp',
       'node_desk.cpp',

@@ -2,6 +2,7 @@
 
 #include <capnp/any.h>
 
+#include "actors/model/ids.hpp"
 #include "actors/model/signing.hpp"
 
 namespace heddle::manager {
@@ -13,7 +14,7 @@ inline bool needsRestart(wire::Config::Reader a, wire::Config::Reader b) {
   };
   return a.getListen() != b.getListen() || a.getAdvertise() != b.getAdvertise() ||
          differ(a.getEtcd(), b.getEtcd()) || differ(a.getNode(), b.getNode()) ||
-         differ(a.getHttp(), b.getHttp());
+         differ(a.getHttp(), b.getHttp()) || differ(a.getGateway(), b.getGateway());
 }
 
 struct Settings {
@@ -25,6 +26,10 @@ struct Settings {
   std::string host{};
   std::string listening{};  // This manager's own address.
   std::string httpUrl{};
+
+  [[nodiscard]] std::string passFor(const ContainerId& master, std::string_view node) const {
+    return derivePass(deriveNodeKey(signingKey, node), master.text());
+  }
 
   // What lets `who` connect.
   void writeCredential(wire::Identity::Reader who, wire::Credential::Builder out) const {

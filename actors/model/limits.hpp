@@ -24,6 +24,7 @@ constexpr uint32_t kTasks = 100'000'000;
 constexpr uint32_t kRetries = 1000;
 constexpr int32_t kPriority = 1'000'000;
 constexpr uint32_t kAttempts = 100;
+constexpr uint32_t kMasterSeconds = 600;  // The most silence that an application may ask for.
 constexpr size_t kUnfinishedApps = 100'000;
 constexpr size_t kAsksPerApp = 200'000;
 

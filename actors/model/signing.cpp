@@ -74,6 +74,10 @@ std::string deriveSerial(std::string_view signingKey, std::string_view name, std
       hmac(signingKey, "serial", fmt::format("{} {}", name, key)).substr(0, kSerialBytes));
 }
 
+std::string derivePass(std::string_view nodeKey, std::string_view masterId) {
+  return absl::BytesToHexString(hmac(nodeKey, "pass", masterId));
+}
+
 void signGrant(std::string_view nodeKey, wire::Container::Reader container,
                wire::Grant::Builder out) {
   out.setContainer(container);

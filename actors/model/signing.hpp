@@ -18,6 +18,12 @@ void signGrant(std::string_view nodeKey, wire::Container::Reader container,
                wire::Grant::Builder out);
 bool verifyGrant(std::string_view nodeKey, wire::Grant::Reader grant);
 
+// A secret that a master and one node share, with which the master proves itself to that node.
+std::string derivePass(std::string_view nodeKey, std::string_view masterId);
+
+// The environment variable that hands a master the pass for its own node.
+constexpr const char* kPassVariable = "HEDDLE_NODE_PASS";
+
 // The environment variable that hands a master or worker its Credential, in base64.
 constexpr const char* kCredentialVariable = "HEDDLE_CREDENTIAL";
 

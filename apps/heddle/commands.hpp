@@ -15,6 +15,12 @@ struct DaemonOptions {
   std::string logLevel = "info";
   std::string logFile;
   std::vector<std::string> config;
+  bool leavesGateway = false;  // To `heddle up`.
+};
+
+struct GatewayOptions {
+  uint16_t port = 0;
+  std::string site;
 };
 
 struct NodeOptions {
@@ -34,6 +40,7 @@ struct UpOptions {
   Resources size;
   std::optional<int64_t> gpus;
   std::vector<std::string> config;
+  std::optional<bool> hadoop;
 };
 
 struct DrainOptions {
@@ -76,6 +83,7 @@ struct RunOptions {
 
 int runManager(const DaemonOptions& daemon);
 int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options);
+int runGateway(const DaemonOptions& daemon, const GatewayOptions& options);
 // Writes a shipped file to stdout, for a node that lacks it.
 int download(Terminal& terminal, const NodeFolder& node);
 int up(Terminal& terminal, const UpOptions& options);
@@ -123,6 +131,7 @@ void joinCluster(const Home& home, const std::string& name, const std::string& s
 std::string usualNodeName(const Home& home);
 
 std::string timeText(uint64_t ms);
+std::string lastLineOf(const Path& log);
 
 Rows appRows(const std::vector<AppReport>& apps);
 Rows queueRows(capnp::List<wire::QueueReport>::Reader queues);

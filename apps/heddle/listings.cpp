@@ -80,6 +80,16 @@ Rows describeContainers(const std::vector<Report>& reports) {
   return rows;
 }
 
+// The user's own gateway comes before the manager's.
+Json hadoopConfDir(const Home& cluster) {
+  for (const Home& home : {Home::own(), cluster}) {
+    if (access(home.yarnSite().c_str(), R_OK) == 0) {
+      return home.hadoopConf().string();
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string timeText(uint64_t ms) {
@@ -98,6 +108,7 @@ int info(Terminal& terminal, bool json) {
       {"address", str(cluster.getAddress())},
       {"leader", str(cluster.getLeader())},
       {"http_url", str(cluster.getHttpUrl())},
+      {"hadoop_conf_dir", hadoopConfDir(client.home())},
       {"cluster_time", cluster.getClusterTime()},
       {"epoch", cluster.getEpoch()},
       {"unfinished_apps", cluster.getUnfinishedApps()},

@@ -13,6 +13,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
+#include "apps/heddle/gateway_process.hpp"
 #include "apps/heddle/machine.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/exec/process.hpp"
@@ -71,6 +72,7 @@ std::string chooseConfig(Terminal& terminal, const ConfigFile& last,
 struct Layout {
   Resources size;
   std::vector<std::vector<std::string>> gpus;  // One list for each node.
+  Owned<wire::GatewaySettings> gateway;
 };
 
 // Lays the given options over those of the last time, and remembers the result.
@@ -93,6 +95,9 @@ Layout settle(Terminal& terminal, const Home& home, const UpOptions& given) {
   if (given.gpus) {
     next["gpus"] = *given.gpus;
   }
+  if (given.hadoop) {
+    next["hadoop"] = *given.hadoop;
+  }
   const std::string lastConfig =
       fs::exists(home.config()) ? readFile(home.config(), kConfigBytes) : "";
   const std::string config = chooseConfig(terminal, {home.config(), lastConfig}, given.config);
@@ -106,8 +111,11 @@ Layout settle(Terminal& terminal, const Home& home, const UpOptions& given) {
                   saved.value("named", Resources().named)});
   };
   const bool running = anythingRuns(home);
+  const auto gateway =
+      Owned<wire::GatewaySettings>(Config::parse({{home.config(), config}}).settings->getGateway());
+  const bool hadoop = next.value("hadoop", gateway->getEnabled());
   const bool restarts =
-      resolve(next) != resolve(last) ||
+      resolve(next) != resolve(last) || hadoop != last.value("hadoop", gateway->getEnabled()) ||
       (running && config != lastConfig &&
        manager::needsRestart(*Config::parse({{"new", config}}).settings,
                              *Config::parse({{home.config(), lastConfig}}).settings));
@@ -132,16 +140,7 @@ Layout settle(Terminal& terminal, const Home& home, const UpOptions& given) {
       !given.config.empty()) {  // Even if it is the same, so that it outranks any reload.
     replaceFile(home.config(), config);
   }
-  return {size, next["devices"]};
-}
-
-std::string lastLineOf(const Path& log) {
-  const uint64_t size = fs::file_size(log);
-  const std::string tail =
-      readAt(openFile(log, O_RDONLY), size - std::min<uint64_t>(size, limits::kDiagnosticsBytes),
-             limits::kDiagnosticsBytes);
-  const std::string line(absl::StripTrailingAsciiWhitespace(tail));
-  return std::string(absl::StripPrefix(line.substr(line.rfind('\n') + 1), "heddle: "));
+  return {size, next["devices"], gateway.with([&](auto out) { out.setEnabled(hadoop); })};
 }
 
 // A daemon that `up` found running, or started.
@@ -158,7 +157,7 @@ public:
     }
     if (!process_) {
       arguments.insert(arguments.begin(), ownProgram());
-      arguments.insert(arguments.end(), {"--log-file", log_});
+      arguments.insert(arguments.end(), {"--log-file", log_, "--no-gateway"});
       process_ = Process::open(spawnDaemon(arguments, log_));
       started_ = true;
     }
@@ -191,6 +190,23 @@ private:
   std::optional<Process> process_;
   bool started_ = false;
 };
+
+// Before the nodes, which tell the manager where it listens. True if it had to be started.
+bool settleGateway(const Home& home, const Layout& plan) {
+  std::vector<std::string> nodes;
+  for (size_t number = 1; number <= plan.gpus.size(); ++number) {
+    nodes.push_back(fmt::format("node-{}", number));
+    makeFolder(home.node(nodes.back()).root, kPrivateFolder);
+  }
+  if (plan.gateway->getEnabled()) {
+    return GatewayProcess(home, *plan.gateway, true, nodes).start();
+  }
+  fs::remove(home.yarnSite());
+  for (const std::string& name : nodes) {
+    fs::remove(home.node(name).gatewayAddress());
+  }
+  return false;
+}
 
 void stopAll(const std::vector<Path>& pidFiles, std::vector<Process>& processes) {
   for (const Path& file : pidFiles) {
@@ -240,6 +256,15 @@ uint32_t retire(const Home& home, const std::vector<std::string>& nodes) {
 
 }  // namespace
 
+std::string lastLineOf(const Path& log) {
+  const uint64_t size = fs::file_size(log);
+  const std::string tail =
+      readAt(openFile(log, O_RDONLY), size - std::min<uint64_t>(size, limits::kDiagnosticsBytes),
+             limits::kDiagnosticsBytes);
+  const std::string line(absl::StripTrailingAsciiWhitespace(tail));
+  return std::string(absl::StripPrefix(line.substr(line.rfind('\n') + 1), "heddle: "));
+}
+
 int up(Terminal& terminal, const UpOptions& options) {
   const Home home = Home::own();
   home.create();
@@ -254,6 +279,7 @@ int up(Terminal& terminal, const UpOptions& options) {
     terminal.notice("waiting for the manager to answer; see " + home.logFile("manager").string());
   };
   manager.await(client, Message::build([](Draft out) { out.setGetInfo(); }));
+  const bool startedGateway = settleGateway(home, plan);
   std::map<std::string, Daemon> nodes;
   for (uint32_t number = 1; number <= plan.gpus.size(); ++number) {
     const std::string name = fmt::format("node-{}", number);
@@ -273,7 +299,7 @@ int up(Terminal& terminal, const UpOptions& options) {
                                      : fmt::format("--gpu-devices={}", fmt::join(gpus, ",")));
     nodes.try_emplace(name, home, name, arguments);
   }
-  size_t started = manager.started() ? 1 : 0;
+  size_t started = manager.started() || startedGateway ? 1 : 0;
   for (const auto& node : nodes) {
     node.second.await(client, Message::build([&](Draft out) { out.setAwaitNode(node.first); }));
     started += node.second.started() ? 1 : 0;
@@ -286,6 +312,9 @@ int up(Terminal& terminal, const UpOptions& options) {
                               home.root.string(), counted(nodes.size(), "node"), plan.size.text(),
                               nodes.size() > 1 ? " each" : "",
                               gpus > 0 ? ", and " + counted(gpus, "GPU") + " in all" : ""));
+  if (plan.gateway->getEnabled()) {
+    terminal.notice("for Hadoop's programs: export HADOOP_CONF_DIR=" + home.hadoopConf().string());
+  }
   for (const auto& node : client.nodes()) {
     if (nodes.contains(str(node->getSpec().getName())) &&
         node->getState() != wire::NodeState::RUNNING) {
@@ -304,7 +333,7 @@ int down(Terminal& terminal) {
   }
   const Fd turn = takeTurn(home);
   const auto names = nodeNames(home);
-  std::vector<Path> agents;
+  std::vector<Path> agents{GatewayProcess::pidFile(home)};
   std::vector<Path> keepers;
   for (const std::string& name : names) {
     agents.push_back(home.pidFile(name));
@@ -321,6 +350,7 @@ int down(Terminal& terminal) {
   stopAll({home.pidFile("manager")}, stopped);
   fs::remove(home.socket());
   fs::remove(home.waitingNote());
+  fs::remove(home.yarnSite());
   const Fd mark(open(home.stoppedMark().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, kPublicFile));
   awaitReaping(stopped);
   terminal.notice(stopped.empty()   ? fmt::format("no cluster is running in {}", home.root.string())

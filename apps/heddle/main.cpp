@@ -7,6 +7,7 @@
 #include "runtime/client/task_list.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/exec/keeper_process.hpp"
+#include "runtime/yarn/container.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -26,6 +27,7 @@ public:
     addSimulate();
     addAdmin();
     addDaemons();
+    addHadoop();
   }
 
 private:
@@ -120,6 +122,9 @@ private:
              "How many nodes (default 1); they divide the machine");
     addSize(start, up_.size, up_.gpus, "each node");
     addFiles(start, "--config", up_.config);
+    start.add_flag_function(
+        "--hadoop,!--no-hadoop", [this](int64_t count) { up_.hadoop = count > 0; },
+        "Open the gateway for Spark, Flink and the yarn command, or close it");
     add("down", "Stop that cluster and its containers", "heddle down",
         [this] { return down(terminal_); });
   }
@@ -383,6 +388,7 @@ private:
         ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
     command.add_option("--log-file", daemon_.logFile, "Log here, with rotation, and not on stderr")
         ->type_name("FILE");
+    command.add_flag("--no-gateway", daemon_.leavesGateway)->group("");
     return command;
   }
 
@@ -421,11 +427,25 @@ private:
         ->required();
   }
 
+  void addHadoop() {
+    auto& gateway = withLogging(
+        add("gateway", "Let your Spark, Flink and yarn commands on this machine use the cluster",
+            "heddle gateway --site /etc/hadoop/conf",
+            [this] { return runGateway(daemon_, gateway_); }));
+    addCount(gateway, "--port", gateway_.port, 1, UINT16_MAX,
+             "On the loopback address (default: 8032, or any that is free)");
+    gateway
+        .add_option("--site", gateway_.site, "A folder of your own Hadoop settings, to build on")
+        ->type_name("FOLDER");
+    add("yarn-container", "", "", [] { return yarn::runContainer(); }).group("");
+  }
+
   Terminal& terminal_;
   UpOptions up_;
   RunOptions run_;
   DaemonOptions daemon_;
   NodeOptions node_;
+  GatewayOptions gateway_;
   DrainOptions drain_;
   IssueOptions issue_;
   TokenOptions token_;

@@ -7,6 +7,7 @@
 
 #include "actors/model/error.hpp"
 #include "apps/heddle/commands.hpp"
+#include "apps/heddle/gateway_process.hpp"
 #include "apps/heddle/machine.hpp"
 #include "apps/heddle/web.hpp"
 #include "runtime/auth/gate.hpp"
@@ -230,6 +231,8 @@ int runManager(const DaemonOptions& daemon) {
       std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then a failed write, not death.
   EventLoop::captureInterrupts();
   EventLoop loop;
+  Tasks gateway;
+  gateway.add(superviseGateway(loop, home, daemon, config.settings->getGateway()));
   return ManagerDaemon(
              loop, {home, EtcdSettings(config.settings->getEtcd())},
              {.config = config.settings, .configTime = lastChangeOf(files), .host = hostName()})

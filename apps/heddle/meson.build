@@ -6,6 +6,7 @@ heddle_app = declare_dependency(
       'admin.cpp',
       'configuring.cpp',
       'credentials.cpp',
+      'gateway_process.cpp',
       'json.cpp',
       'listening.cpp',
       'listings.cpp',

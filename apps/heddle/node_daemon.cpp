@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include "actors/model/decode.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/node/agent.hpp"
 #include "apps/heddle/commands.hpp"
+#include "apps/heddle/gateway_process.hpp"
 #include "apps/heddle/machine.hpp"
 #include "runtime/auth/accounts.hpp"
 #include "runtime/auth/dial.hpp"
@@ -20,7 +22,7 @@
 namespace heddle::cli {
 namespace {
 
-Owned<wire::NodeSpec> specOf(const NodeOptions& options) {
+Owned<wire::NodeSpec> specOf(const NodeOptions& options, const NodeFolder& folder) {
   const Resources machine = machineSize();
   return Owned<wire::NodeSpec>::build([&](auto out) {
     out.setName(options.name);
@@ -31,6 +33,10 @@ Owned<wire::NodeSpec> specOf(const NodeOptions& options) {
               options.size.memoryMib > 0 ? options.size.memoryMib : machine.memoryMib,
               options.size.named}
         .write(out.initCapacity());
+    if (std::filesystem::exists(folder.gatewayAddress())) {
+      out.setGateway(
+          *decode<wire::NodeSpec::Gateway>(readFile(folder.gatewayAddress(), limits::kMib)));
+    }
     if (geteuid() != 0) {
       out.setOnlyUser(accountOf(geteuid()).name);
     }
@@ -90,6 +96,18 @@ private:
   std::optional<Process> started_;
 };
 
+void requirePlainNames(const NodeOptions& options) {
+  for (const std::string& name :
+       {options.name, options.rack, options.label.empty() ? "none" : options.label}) {
+    if (!isPlainName(name) || name == "manager") {
+      throw Error(
+          "'{}' cannot name a node, rack or label; use letters, digits, '-', '_' and '.', and not "
+          "'manager'",
+          name);
+    }
+  }
+}
+
 }  // namespace
 
 int download(Terminal& terminal, const NodeFolder& node) {
@@ -135,18 +153,11 @@ std::string usualNodeName(const Home& home) {
 int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options) {
   const Home home = Home::own();
   options.name = options.name.empty() ? usualNodeName(home) : options.name;
-  for (const std::string& name :
-       {options.name, options.rack, options.label.empty() ? "none" : options.label}) {
-    if (!isPlainName(name) || name == "manager") {
-      throw Error(
-          "'{}' cannot name a node, rack or label; use letters, digits, '-', '_' and '.', and not "
-          "'manager'",
-          name);
-    }
-  }
+  requirePlainNames(options);
   check(access("/proc/thread-self/children", R_OK),
         "find containers' processes on a kernel without CONFIG_PROC_CHILDREN");
-  const auto settings = settingsOf(Config::load(configFiles(home, daemon)), options);
+  const Config config = Config::load(configFiles(home, daemon));
+  const auto settings = settingsOf(config, options);
   const NodeFolder folder = home.node(options.name);
   home.create();
   if (options.join) {
@@ -169,10 +180,12 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   startLogging(daemon.logLevel, daemon.logFile);
   EventLoop::captureInterrupts();
   EventLoop loop;
+  Tasks gateway;
+  gateway.add(superviseGateway(loop, home, daemon, config.settings->getGateway(), options.name));
 
   const std::string key(view(readCredential(folder.credential())->getNodeKey()));
   Supervisor supervisor(loop, 1, Supervisor::OnCrash::kRestart,
-                        [spec = specOf(options), key, settings] {
+                        [spec = specOf(options, folder), key, settings] {
                           return std::vector<Member>{
                               {Address::kMain, "node", [spec, key, settings](Context& context) {
                                  return std::make_unique<node::Agent>(context, spec, key, settings);

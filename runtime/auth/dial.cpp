@@ -25,16 +25,17 @@ constexpr std::chrono::milliseconds kRedialPause{200};
 
 kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> connection,
                                           const Credential& credential, Lane lane,
-                                          const std::string& onBehalfOf = {}) {
+                                          const Proxied& proxied = {}) {
   connection->send(Message::build([&](Draft out) {
     auto hello = out.initHello();
     hello.setVersion(wire::PROTOCOL_VERSION);
     hello.setBulk(lane == Lane::kBulk);
+    hello.setActsFor(proxied.account);
     if (credential) {
       hello.setToken(credential->getToken());
     }
-    if (!onBehalfOf.empty()) {
-      hello.setOnBehalfOf(onBehalfOf);
+    if (!proxied.origin.empty()) {
+      hello.setOnBehalfOf(proxied.origin);
     }
   }));
   auto answer = connection->receive();
@@ -140,7 +141,7 @@ kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, La
                                            const Proxied& proxied) {
   auto connection = connectToPath(loop, home.socket());
   if (connection.get() != nullptr) {
-    return sayHello(loop, std::move(connection), proxied.credential, lane, proxied.origin)
+    return sayHello(loop, std::move(connection), proxied.credential, lane, proxied)
         // A little longer, so that a dial which a standby passed on gives its own reason.
         .exclusiveJoin(loop.after(kDialTime + 2 * kRedialPause)
                            .then([home]() -> kj::Promise<kj::Own<Connection>> {

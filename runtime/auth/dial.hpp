@@ -13,6 +13,7 @@ enum class Lane : uint8_t { kControl, kBulk };
 struct Proxied {
   Credential credential;
   std::string origin;
+  std::string account{};  // In place of a credential, from root or the manager's own account.
 };
 
 kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane,

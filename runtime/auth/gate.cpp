@@ -24,6 +24,18 @@ bool isNamedAdmin(wire::Config::Reader config, wire::Identity::Reader user) {
   });
 }
 
+// Those who may name another could read the cluster's keys anyway.
+Account localAccount(uid_t peer, const std::string& actsFor) {
+  if (actsFor.empty()) {
+    return accountOf(peer);
+  }
+  const auto named = findAccount(actsFor);
+  if (!named || (peer != 0 && peer != geteuid())) {
+    throw Error("only root and the manager's account may act for another, which must exist");
+  }
+  return *named;
+}
+
 std::string remedyFor(wire::Identity::Reader who) {
   if (who.getUse() != wire::Identity::Use::PLAIN) {
     return who.getUse() == wire::Identity::Use::BEARER ? "get another from 'heddle token'"
@@ -148,7 +160,7 @@ void Gate::identify(Received hello, Visit& visit) const {
   const auto token = hello.getHello().getToken();
   Owned<wire::Identity> who(token.getIdentity());
   if (visit.localUser && !hello.getHello().hasToken()) {
-    const Account account = accountOf(*visit.localUser);
+    const Account account = localAccount(*visit.localUser, str(hello.getHello().getActsFor()));
     const auto groups = account.groupNames();
     who = identity(wire::Role::USER, account.name).with([&](auto out) {
       out.setAdmin(account.uid == 0 || account.uid == geteuid());

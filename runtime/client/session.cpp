@@ -12,7 +12,7 @@ constexpr auto kPatience = 10 * kj::MINUTES;
 
 }  // namespace
 
-kj::Promise<Message> Session::call(const Message& request) {
+kj::Promise<Message> Session::answerTo(const Message& request) {
   auto call = calls_.begin(request);
   if (connection_.get() != nullptr) {
     connection_->send(call.request);
@@ -23,7 +23,11 @@ kj::Promise<Message> Session::call(const Message& request) {
       calls_.failAll(why);
     }));
   }
-  return call.answer.then([](const Message& reply) -> kj::Promise<Message> {
+  return std::move(call.answer);
+}
+
+kj::Promise<Message> Session::call(const Message& request) {
+  return answerTo(request).then([](const Message& reply) -> kj::Promise<Message> {
     if (reply->isRefused()) {
       return failure(str(reply->getRefused()));
     }

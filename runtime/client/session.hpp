@@ -19,6 +19,9 @@ public:
   // Broken by a refusal, or when the manager has been away for too long.
   kj::Promise<Message> call(const Message& request);
 
+  // The same, but a refusal is an answer.
+  kj::Promise<Message> answerTo(const Message& request);
+
   // Told once of each outage that lasts long enough to be noticed.
   std::function<void()> onOutage = [] {};
 

@@ -66,10 +66,29 @@ void readHttpSettings(const TomlSection& top, wire::HttpSettings::Builder out) {
   }
 }
 
+uint16_t asPort(const toml::node& value) {
+  if (asPositive(value) > UINT16_MAX) {
+    throw Error("this is not a port; give one from 1 to {}", UINT16_MAX);
+  }
+  return asPositive(value);
+}
+
+void readGateway(const TomlSection& hadoop, wire::GatewaySettings::Builder out) {
+  hadoop.allowOnly({"enabled", "client_port", "master_port", "listen", "site"});
+  hadoop.with("enabled", [&](auto& value) { out.setEnabled(asFlag(value)); });
+  hadoop.with("client_port", [&](auto& value) { out.setClientPort(asPort(value)); });
+  hadoop.with("master_port", [&](auto& value) { out.setMasterPort(asPort(value)); });
+  hadoop.with("listen", [&](auto& value) {
+    requireAddress(asText(value));
+    out.setListen(asText(value));
+  });
+  hadoop.with("site", [&](auto& value) { out.setSite(asFullPath(value)); });
+}
+
 void readSettings(const TomlSection& top, wire::Config::Builder out,
                   std::vector<std::string>& notices) {
   top.allowOnly({"store", "etcd", "manager", "http", "timeouts", "history", "node", "quarantine",
-                 "scheduling", "locality", "preemption", "queues", "mappings", "users"});
+                 "scheduling", "locality", "preemption", "queues", "mappings", "users", "hadoop"});
 
   const TomlSection manager = top.section("manager");
   manager.allowOnly({"listen", "advertise", "admins", "credential_lifetime"});
@@ -112,6 +131,7 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
   quarantine.with("max_share", [&](auto& value) { rules.setMaxShare(asFraction(value)); });
 
   readHttpSettings(top, out.initHttp());
+  readGateway(top.section("hadoop"), out.initGateway());
   readNodeSettings(top.section("node"), out.initNode());
   readPolicy(top, out.initPolicy(), notices);
 }

@@ -15,6 +15,10 @@ struct NodeFolder {
   }
   // Beside those, so that its files can be linked into them.
   [[nodiscard]] Path cache() const { return work() / "cache"; }
+  // What Hadoop's programs need to know of this node. Containers find it beside their own folders.
+  [[nodiscard]] Path hadoopConf() const { return work() / "hadoop"; }
+  [[nodiscard]] Path gateway() const { return root / "gateway"; }
+  [[nodiscard]] Path gatewayAddress() const { return gateway() / "address"; }
   [[nodiscard]] Path keeperSocket() const { return root / "keeper.sock"; }
   [[nodiscard]] Path keeperPid() const { return root / "keeper.pid"; }
   [[nodiscard]] Path keeperMark() const { return root / "keeper.mark"; }
@@ -43,6 +47,9 @@ struct Home {
   [[nodiscard]] Path login() const { return root / "login"; }
   [[nodiscard]] Path joinedName() const { return root / "joined"; }
   [[nodiscard]] Path upSettings() const { return managerFolder() / "up.json"; }
+  [[nodiscard]] Path hadoopConf() const { return root / "hadoop"; }
+  [[nodiscard]] Path yarnSite() const { return hadoopConf() / "yarn-site.xml"; }
+  [[nodiscard]] Path gatewayPorts() const { return root / "run" / "gateway.ports"; }
   [[nodiscard]] Path socket() const { return root / "run" / "manager.sock"; }
   [[nodiscard]] Path waitingNote() const { return root / "run" / "waiting"; }
   [[nodiscard]] Path stoppedMark() const { return root / "run" / "stopped"; }

@@ -20,6 +20,7 @@ namespace heddle {
 namespace {
 
 constexpr const char* kLoneFile = "file";
+constexpr mode_t kReadAndRun = 0555;
 constexpr uint64_t kLeastLinkedBytes = 64 * limits::kMib;
 
 // A URL may hold a secret, and arguments are public. The file lasts as long as this process.
@@ -33,6 +34,41 @@ std::string curlConfig(const std::string& url) {
   return fmt::format("/proc/self/fd/{}", file);
 }
 
+std::string pathOfFileUrl(const std::string& url) {
+  std::string path = url.substr(url.find(':') + 1);
+  for (const std::string_view host : {"///", "//localhost/"}) {
+    path.erase(0, path.starts_with(host) ? host.size() - 1 : 0);
+  }
+  if (!path.starts_with('/') || path.starts_with("//")) {
+    throw Error("a file: URL names a full path on the node; write it like file:///data/input");
+  }
+  return kj::decodeUriComponent(kj::StringPtr(path.c_str())).cStr();
+}
+
+// Some programs know the time only to the second.
+void requireModifiedAt(const std::string& path, uint64_t expectedMs) {
+  struct stat status{};
+  check(stat(path.c_str(), &status), "read " + path);
+  const uint64_t second = status.st_mtim.tv_sec * 1000;
+  if (expectedMs != second && expectedMs != second + (status.st_mtim.tv_nsec / 1'000'000)) {
+    throw Error("it has changed since it was submitted; submit it again");
+  }
+}
+
+bool isLocalFolder(wire::ShippedFile::Reader file) {
+  std::error_code unknown;
+  return file.isUrl() && schemeOf(view(file.getUrl())) == "file" &&
+         std::filesystem::is_directory(pathOfFileUrl(str(file.getUrl())), unknown);
+}
+
+void makeReadOnly(const Path& folder) {
+  for (const auto& item : std::filesystem::recursive_directory_iterator(folder)) {
+    if (is_regular_file(item.symlink_status())) {
+      chmod(item.path().c_str(), kReadAndRun);
+    }
+  }
+}
+
 std::vector<std::string> builtInFetcher(const std::string& scheme, const std::string& url) {
   if (scheme == "http" || scheme == "https") {
     return {
@@ -43,14 +79,7 @@ std::vector<std::string> builtInFetcher(const std::string& scheme, const std::st
   if (scheme != "file") {
     throw Error("this node has no command for {0}: URLs; set node.fetch.{0}", scheme);
   }
-  std::string path = url.substr(scheme.size() + 1);
-  for (const std::string_view host : {"///", "//localhost/"}) {
-    path.erase(0, path.starts_with(host) ? host.size() - 1 : 0);
-  }
-  if (!path.starts_with('/') || path.starts_with("//")) {
-    throw Error("a file: URL names a full path on the node; write it like file:///data/input");
-  }
-  return {"cat", kj::decodeUriComponent(kj::StringPtr(path.c_str())).cStr()};
+  return {"cat", pathOfFileUrl(url)};
 }
 
 // One shipped file, on its way through the cache.
@@ -59,6 +88,8 @@ public:
   Delivery(const Staging& staging, wire::ShippedFile::Reader file)
       : staging_(staging),
         file_(file),
+        isFolder_(file.getReadOnly() && isLocalFolder(file)),
+        unpacks_(isFolder_ || file.getUnpack()),
         user_(staging.container.user),
         capacityBytes_(staging.settings.getCacheMib() * limits::kMib),
         limitBytes_(std::min(capacityBytes_, limits::kShippedBytes)) {}
@@ -72,14 +103,17 @@ public:
   }
 
 private:
-  // Users share nothing. What is behind a URL may change, so each application fetches its own.
+  // Users share nothing. What is behind a URL may change, so each application fetches its own,
+  // unless it says which version it means.
   [[nodiscard]] std::string key() const {
     const AppId app = ContainerId::of(staging_.launch.getGrant().getContainer()).app;
+    const std::string version =
+        file_.getModifiedAt() != 0 ? std::to_string(file_.getModifiedAt()) : app.text();
     return Digest()
         .add(fmt::format(
-            "{} {} {} {} {}", user_.uid, file_.getUnpack(), file_.getExecutable(),
-            file_.getSecret(),
-            file_.isDigest() ? str(file_.getDigest()) : app.text() + " " + str(file_.getUrl())))
+            "{} {} {} {} {} {}", user_.uid, unpacks_, file_.getExecutable(), file_.getSecret(),
+            file_.getReadOnly(),
+            file_.isDigest() ? str(file_.getDigest()) : version + " " + str(file_.getUrl())))
         .hex();
   }
 
@@ -99,12 +133,14 @@ private:
     const std::string url = str(file_.getUrl());
     Command command{{}, staging_.container.command.environment, staging_.destination};
     for (const auto configured : staging_.settings.getFetchers()) {
-      if (view(configured.getScheme()) == schemeOf(url)) {
+      if (!isFolder_ && view(configured.getScheme()) == schemeOf(url)) {
         command.arguments = withLine(strings(configured.getCommand()), url);
         return {command, user_, -1, err, staging_.container.entrance};
       }
     }
-    command.arguments = builtInFetcher(schemeOf(url), url);
+    command.arguments =
+        isFolder_ ? std::vector<std::string>{"tar", "-chf", "-", "-C", pathOfFileUrl(url), "."}
+                  : builtInFetcher(schemeOf(url), url);
     command.environment.push_back(basicEnvironment(user_).front());
     return {command, user_, -1, err, staging_.container.entrance};
   }
@@ -130,17 +166,30 @@ private:
 
   void fill(const Path& entry) const {
     const Path content = entry / "content";
-    const Path fetched = file_.getUnpack() ? entry / "archive" : content / kLoneFile;
+    const Path fetched = unpacks_ ? entry / "archive" : content / kLoneFile;
     makeFolder(content, kPrivateFolder);
     const Fd file = openFile(fetched, O_RDWR | O_CREAT | O_EXCL);
     download(file);
-    check(fchmod(file, file_.getExecutable() ? 0755 : 0644), "protect it");
+    if (file_.isUrl() && file_.getModifiedAt() != 0 && schemeOf(view(file_.getUrl())) == "file") {
+      runAs(user_, [this] {
+        requireModifiedAt(pathOfFileUrl(str(file_.getUrl())), file_.getModifiedAt());
+      });
+    }
+    check(fchmod(file, file_.getReadOnly()     ? kReadAndRun
+                       : file_.getExecutable() ? 0755
+                                               : 0644),
+          "protect it");
     if (user_.uid != geteuid()) {
       check(chown(content.c_str(), user_.uid, user_.gid), "give it to its user");
     }
-    if (file_.getUnpack()) {
+    if (unpacks_) {
       unlink(fetched.c_str());
-      asUserIn(entry, [&] { unpackArchive(file, limitBytes_); });
+      asUserIn(entry, [&] {
+        unpackArchive(file, limitBytes_);
+        if (file_.getReadOnly()) {
+          makeReadOnly(".");
+        }
+      });
     }
   }
 
@@ -150,13 +199,16 @@ private:
     runAs(user_, work);
   }
 
-  // A link costs nothing, but is safe only to a file that the container's user cannot change.
+  // A link costs nothing, but is safe only to a file that the container's user cannot change,
+  // or will not by accident.
   void take(const Path& entry) const {
     const Path lone = entry / "content" / kLoneFile;
     const Path target = staging_.destination / str(file_.getName());
-    const bool linked = !file_.getUnpack() && user_.uid != geteuid() &&
-                        std::filesystem::file_size(lone) >= kLeastLinkedBytes &&
-                        link(lone.c_str(), target.c_str()) == 0;
+    const bool linked =
+        !unpacks_ &&
+        (file_.getReadOnly() ||
+         (user_.uid != geteuid() && std::filesystem::file_size(lone) >= kLeastLinkedBytes)) &&
+        link(lone.c_str(), target.c_str()) == 0;
     if (!linked) {
       asUserIn(entry, [this] { place(); });
     }
@@ -164,7 +216,7 @@ private:
 
   void place() const {
     const Path target = staging_.destination / str(file_.getName());
-    if (!file_.getUnpack()) {
+    if (!unpacks_) {
       placeOne(std::filesystem::directory_entry(kLoneFile), target);
       return;
     }
@@ -174,7 +226,7 @@ private:
     }
   }
 
-  static void placeOne(const std::filesystem::directory_entry& item, const Path& target) {
+  void placeOne(const std::filesystem::directory_entry& item, const Path& target) const {
     const auto there = std::filesystem::symlink_status(target);
     if (exists(there) && (!is_directory(there) || !is_directory(item.symlink_status()))) {
       throw Error("'{}' comes from another shipped file too; put #NAME after one of them",
@@ -184,7 +236,7 @@ private:
       std::filesystem::copy_symlink(item, target);
     } else if (item.is_directory()) {
       std::filesystem::create_directory(target);
-    } else {
+    } else if (!file_.getReadOnly() || link(item.path().c_str(), target.c_str()) < 0) {
       std::filesystem::copy_file(item, target);
       std::filesystem::last_write_time(target, item.last_write_time());
     }
@@ -192,6 +244,8 @@ private:
 
   const Staging& staging_;
   wire::ShippedFile::Reader file_;
+  bool isFolder_;  // It travels as an archive.
+  bool unpacks_;
   const Account& user_;
   uint64_t capacityBytes_;
   uint64_t limitBytes_;

@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 
+import hadoop_wire
 from deployment import temporary_site
 from harness import BUILD, Cluster, kill9, living, read_proc
 
@@ -99,6 +101,31 @@ def bench_shipping():
             assert client.stdout.read().split()[0] == digest.hexdigest()
             show(f"ship 1 GiB and hash it, {when}", time.perf_counter() - start, "s")
             show("the largest process meanwhile", most, "MiB", 100)
+
+
+def bench_hadoop():
+    with temporary_cluster() as cluster:
+        cluster.ok("up", "--hadoop")
+        port = hadoop_wire.port_in(cluster.json("info")["hadoop_conf_dir"])
+        with zipfile.ZipFile(cluster.folder / "libs.zip", "w") as archive:  # As large as Spark's.
+            for number in range(250):
+                archive.writestr(f"{number}.jar", os.urandom(1_700_000))
+        files = [hadoop_wire.resource("libs", cluster.folder / "libs.zip", archive=True),
+                 hadoop_wire.resource("app.jar", cluster.write("app.jar", os.urandom(2**20)))]
+        told = cluster.fifo("told")
+        context = hadoop_wire.launch(f"set libs/* app.jar; echo \\$# >{told}", files)
+
+        def start_master():
+            hadoop_wire.submit(hadoop_wire.Connection(port, hadoop_wire.CLIENT), context, {8: 1})
+            assert told.read() == "251"
+        times = []
+        for number in range(1, 2 + 3 * ROUNDS):
+            times.append(milliseconds(start_master))
+            cluster.call("wait", number)
+        show("Hadoop submit until the master runs, with 425 MB to unpack", times[0], "ms")
+        show("the same, once the files are cached", statistics.median(times[1:]), "ms", 200)
+        show("the gateway's resident memory",
+             mebibytes(cluster.pid("hadoop-gateway"), "VmRSS"), "MiB")
 
 
 def bench_leftovers():

@@ -19,12 +19,12 @@ class Pair:
                 [manager]\nlisten = "{address}"\nadvertise = {self.addresses}
                 [etcd]\n{etcd.settings}{folder}""")
 
-    def start(self):
+    def start(self, *node_options):
         for manager in self.managers:
             manager.serve("heddle", "manager", "--config", manager.config).await_answer()
         token = self.managers[0].ok("admin", "join-token").strip()
         self.node = Host(self.cluster, "far").serve("heddle", "node", "--name", "far", "--cores", 4,
-                                                    "--join", token)
+                                                    "--join", token, *node_options)
         until(lambda: "running" in self.managers[0].ok("nodes"))
         return self.managers
 

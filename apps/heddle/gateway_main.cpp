@@ -1,0 +1,17 @@
+// heddle-gateway, which `heddle` starts with a plan as its one argument.
+#include <absl/strings/escaping.h>
+
+#include "actors/model/decode.hpp"
+#include "actors/model/error.hpp"
+#include "runtime/hadoop/gateway.hpp"
+
+int main(int argc, char** argv) {
+  heddle::Terminal terminal("heddle");
+  return terminal.guard([&] {
+    std::string plan;
+    if (argc != 2 || !absl::Base64Unescape(argv[1], &plan)) {
+      throw heddle::Error("only heddle runs this program; see 'heddle gateway --help'");
+    }
+    return heddle::hadoop::runGateway(terminal, *heddle::decode<heddle::wire::GatewayPlan>(plan));
+  });
+}

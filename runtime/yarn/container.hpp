@@ -1,0 +1,13 @@
+#pragma once
+
+namespace heddle::yarn {
+
+// In NodeFolder::hadoopConf: NAME=value for YARN's containers, each ended by a zero byte.
+constexpr const char* kNodeEnvironmentFile = "environment";
+
+// The first process of a container that launch.hpp has described. It lays out the folder as YARN
+// does, runs the command, and copies what that writes in its log folder to stdout and stderr.
+// Returns the command's status.
+int runContainer();
+
+}  // namespace heddle::yarn

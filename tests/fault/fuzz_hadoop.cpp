@@ -1,0 +1,122 @@
+// Feeds arbitrary bytes to the gateway's parser, at a port that takes names and one that takes
+// tokens, and every call that comes out to the code that translates requests. All may refuse; none
+// may crash.
+#include <cstdlib>
+
+#include "runtime/config/files.hpp"
+#include "runtime/hadoop/attempt.hpp"
+#include "runtime/hadoop/dialogue.hpp"
+#include "runtime/hadoop/queries.hpp"
+
+namespace heddle::hadoop {
+namespace {
+
+class Nowhere final : public Context {
+  [[nodiscard]] uint64_t now() const override { return 0; }
+  void transmit(Address /*to*/, Message /*message*/) override {}
+  void tickAfter(std::chrono::milliseconds /*delay*/) override {}
+  Address spawn(std::string /*name*/, Owned<wire::Identity> /*who*/,
+                ActorFactory /*create*/) override {
+    return Address::kNobody;
+  }
+  void log(Level /*level*/, const std::string& /*text*/) override {}
+  void exit(int /*status*/) override {}
+};
+
+void mayRefuse(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const Error&) {
+    // The peer would be told.
+  }
+}
+
+void translate(const std::string& request, Attempt& attempt) {
+  static const Nodes kNodes{{"node", NodeReport::build([](auto out) {
+                               out.initSpec().initGateway().setHost("host");
+                               Resources{1000, 1000}.write(out.getSpec().initCapacity());
+                             })}};
+  mayRefuse([&] {
+    Owned<wire::AppSpec>::build([&](auto out) {
+      describeSubmission(parsed<pb::Submission>(request), kNodes, "file", out);
+    });
+  });
+  mayRefuse([&] { matches(parsed<pb::AppFilter>(request), {}, ""); });
+  mayRefuse([&] { PassHolder::parse(request); });
+  mayRefuse([&] { attempt.beginRegistration(parsed<pb::Registration>(request)); });
+  mayRefuse([&] {
+    const auto call = parsed<pb::Allocate>(request);
+    attempt.beginAllocate(call);
+    attempt.settle();
+    attempt.completeAllocate(call.response_id());
+  });
+}
+
+void play(std::string_view bytes, Door door) {
+  Nowhere context;
+  Attempt attempt(context, {}, "");
+  attempt.deliver(Address::kFirstConnection, *openedBy(*identity(wire::Role::MANAGER)));
+  attempt.deliver(Address::kFirstConnection,
+                  *Message::build([](Draft out) { out.setMasterRegistered(1); }));
+  Dialogue dialogue(std::move(door));
+  try {
+    while (dialogue.wanted() <= bytes.size()) {
+      const auto piece = bytes.substr(0, dialogue.wanted());
+      bytes.remove_prefix(piece.size());
+      if (const auto call = dialogue.take(piece).call) {
+        translate(call->request, attempt);
+      }
+    }
+  } catch (const Error& error) {
+    std::ignore = dialogue.farewell(JavaException(error.what()));
+  }
+}
+
+// Of messages that are shorter than 128 bytes, and together shorter than 256.
+std::string frame(int32_t callId, const std::vector<std::string>& messages) {
+  pb::CallHeader header;
+  header.set_call_id(callId);
+  std::string body = static_cast<char>(header.ByteSizeLong()) + header.SerializeAsString();
+  for (const std::string& message : messages) {
+    body += static_cast<char>(message.size()) + message;
+  }
+  return std::string(3, '\0') + static_cast<char>(body.size()) + body;
+}
+
+void writeSeeds(const Path& folder) {
+  pb::Submission submission;
+  submission.mutable_launch()->add_commands("run <LOG_DIR>");
+  submission.mutable_launch()->set_credentials(std::string("HDTS\0\0\0", 7));
+  submission.mutable_launch()->add_environment()->set_first("A");
+  submission.mutable_launch()->mutable_environment(0)->set_second("${B}");
+  submission.mutable_launch()->add_files()->set_name("lib/a");
+  pb::Allocate allocate;
+  allocate.add_asks()->set_location("*");
+  allocate.mutable_blacklist()->add_additions("host");
+  replaceFile(folder / "calls", std::string("hrpc\x09\0\0", 7) + frame(-3, {""}) +
+                                    frame(0, {"", submission.SerializeAsString()}) +
+                                    frame(1, {"", allocate.SerializeAsString()}));
+  pb::Sasl proof;
+  proof.set_state(pb::Sasl::INITIATE);
+  proof.set_token(R"(username="YQ==",nonce="n",nc=00000001,cnonce="c",digest-uri="/",response=)" +
+                  std::string(32, '0'));
+  replaceFile(folder / "sasl", std::string("hrpc\x09\0\xdf", 7) + frame(-33, {"\x10\x01"}) +
+                                   frame(-33, {proof.SerializeAsString()}));
+}
+
+}  // namespace
+}  // namespace heddle::hadoop
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  if (const char* folder = std::getenv("HEDDLE_FUZZ_SEEDS")) {
+    heddle::hadoop::writeSeeds(folder);
+  }
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  heddle::hadoop::play(bytes, {.admitUser = [](const std::string&) {}});
+  heddle::hadoop::play(bytes, {.passwordFor = [](const std::string&) { return "secret"; }});
+  return 0;
+}

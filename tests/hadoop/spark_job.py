@@ -1,0 +1,40 @@
+"""A Spark job that takes orders from one named pipe, and answers on another."""
+import operator
+import os
+import sys
+import time
+
+from pyspark import SparkContext
+
+
+def wait_for(path):
+    while not os.path.exists(path):
+        time.sleep(0.1)
+
+
+def main():
+    spark = SparkContext()
+    orders = open(os.open(sys.argv[1], os.O_RDWR))
+    answers = open(sys.argv[2], "w", buffering=1)
+    print(spark.applicationId, file=answers)
+    for order, *arguments in map(str.split, orders):
+        if order == "shuffle":
+            pairs = spark.parallelize(range(1000), 4).map(lambda number: (number % 3, number))
+            sums = sorted(pairs.reduceByKey(operator.add, 2).collect())
+            print(sums, flush=True)
+            print(sums, file=answers)
+        elif order == "hold":
+            # Six tasks, then a shuffle. The tasks last until the file exists.
+            tasks = spark.parallelize(range(6), 6).map(lambda n: wait_for(arguments[0]) or (0, n))
+            print(tasks.reduceByKey(operator.add, 1).collect(), file=answers)
+        elif order == "await":
+            tracker = spark._jsc.sc().statusTracker()
+            while len(tracker.getExecutorInfos()) != int(arguments[0]) + 1:
+                time.sleep(0.1)
+            print("there", file=answers)
+        else:
+            return spark.stop()
+
+
+if __name__ == "__main__":
+    main()
