@@ -100,7 +100,7 @@ void findApps(const Cluster& cluster, wire::FindApps::Reader query, wire::FoundA
 
   std::vector<Match> matches;
   for (auto row = cluster.apps.rbegin();
-       row != cluster.apps.rend() && !(inOrder && matches.size() == wanted); ++row) {
+       row != cluster.apps.rend() && (!inOrder || matches.size() < wanted); ++row) {
     if (filter.takes(row->second)) {
       matches.push_back(matchFor(row->second, query.getSortBy(), now));
     }

@@ -24,6 +24,7 @@ http = declare_dependency(
       'site.cpp',
       'yarn_api.cpp',
       'yarn_json.cpp',
+      'yarn_submit.cpp',
     ),
     dependencies: needs,
   ),

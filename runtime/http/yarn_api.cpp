@@ -272,6 +272,7 @@ std::vector<Route> yarnRoutes() {
           {"GET", "/ws/v1/cluster/nodes/{id}", Access::kOther, getYarnNode},
           {"GET", "/ws/v1/cluster/appstatistics", Access::kOther, getAppStatistics},
           {"GET", "/ws/v1/cluster/apps", Access::kOther, getYarnApps},
+          {"POST", "/ws/v1/cluster/apps", Access::kOther, submitAsYarn},
           {"POST", "/ws/v1/cluster/apps/new-application", Access::kOther, postNewApplication},
           {"GET", "/ws/v1/cluster/apps/{id}", Access::kOther, getYarnApp},
           {"GET", "/ws/v1/cluster/apps/{id}/appattempts", Access::kOther, getAttempts},

@@ -170,7 +170,8 @@ def bench_idle():
         time.sleep(window)
         for name, pid in daemons.items():
             resident = int(read_proc(pid, "statm").split()[1]) * os.sysconf("SC_PAGE_SIZE")
-            show(f"idle {name}: resident memory", resident / 2**20, "MiB", 30)
+            show(f"idle {name}: resident memory", resident / 2**20, "MiB", 20)
+            show(f"idle {name}: of that, not backed by files", mebibytes(pid, "RssAnon"), "MiB")
             show(f"idle {name}: share of a core", (cpu_seconds(pid) - before[name]) / window * 100,
                  "%", 1)
 

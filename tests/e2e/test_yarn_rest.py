@@ -1,8 +1,4 @@
 """YARN's ResourceManager REST API."""
-import os
-import pathlib
-import re
-
 import pytest
 
 from harness import until
@@ -78,3 +74,35 @@ def test_errors_have_yarns_form(web):
         error = answer.json["RemoteException"]
         assert (answer.status, error["exception"]) == (status, name)
         assert error["javaClassName"] == f"org.apache.hadoop.yarn.webapp.{name}"
+
+
+def test_a_submitted_master_starts_with_its_files_variables_and_secrets(cluster, web):
+    new = web.ok("POST", f"{CLUSTER}/apps/new-application")
+    assert new["maximum-resource-capability"] == {"memory": 2048, "vCores": 2}
+    told, data = cluster.fifo("told"), cluster.write("data.txt", "shipped")
+    body = {
+        "application-id": new["application-id"], "application-name": "by-rest", "queue": "prod.etl",
+        "application-type": "SHELL", "application-tags": {"tag": ["Nightly"]}, "priority": "3",
+        "resource": {"memory": 256, "vCores": 1}, "unmanaged-AM": False,
+        "am-container-spec": {
+            "local-resources": {"entry": [{"key": "in", "value": {
+                "resource": data.as_uri(), "type": "FILE", "visibility": "APPLICATION",
+                "timestamp": data.stat().st_mtime_ns // 10**6}}]},
+            "environment": {"entry": [{"key": "WORD", "value": "set"}]},
+            "credentials": {"tokens": None,
+                            "secrets": {"entry": {"key": "k", "value": "c2VzYW1l"}}},
+            "commands": {"command": "echo $(cat in) {{WORD}} $(grep -c sesame "
+                                    f"$HADOOP_TOKEN_FILE_LOCATION) >{told}; sleep 600"}}}
+    first, again = (web.call("POST", f"{CLUSTER}/apps", body) for _ in range(2))
+    assert (first.status, first.text, again.status) == (202, "", 202)
+    assert told.read() == "shipped set 1"
+    app = first.headers["Location"].removeprefix(web.url)
+    assert web.get(app)["app"].items() >= {
+        "id": new["application-id"], "name": "by-rest", "queue": "prod.etl", "priority": 3,
+        "applicationType": "SHELL", "allocatedMB": 256, "state": "ACCEPTED"}.items()
+    [attempt] = web.get(f"{app}/appattempts")["appAttempts"]["appAttempt"]
+    assert attempt["containerId"].startswith("container_")
+    assert len(web.get(f"{CLUSTER}/apps?applicationTags=nightly")["apps"]["app"]) == 1
+
+    body["application-id"] = new["application-id"][:-1] + "9"
+    assert web.call("POST", f"{CLUSTER}/apps", body).status in (400, 404)

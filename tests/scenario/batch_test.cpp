@@ -60,6 +60,21 @@ TEST_CASE("a higher priority goes first, and then the older application") {
   CHECK(cluster.await(older)->getFinishedAt() < cluster.await(newer)->getFinishedAt());
 }
 
+TEST_CASE("a raised priority takes effect at once, and outlasts a restart") {
+  Cluster cluster({.nodes = 1});
+  const AppId older = cluster.submit(batch(4, "sleep 10s"));
+  const AppId newer = cluster.submit(batch(2, "sleep 10s"));
+  cluster.call(Message::build([&](Draft out) {
+    newer.write(out.initPrioritise().initApp());
+    out.getPrioritise().setPriority(1);
+  }));
+  SUBCASE("at once") {}
+  SUBCASE("after a restart") {
+    restartManager(cluster, 1s);
+  }
+  CHECK(cluster.await(newer)->getFinishedAt() < cluster.await(older)->getFinishedAt());
+}
+
 TEST_CASE("a task larger than every node is refused, and a default one fits the smallest") {
   Cluster cluster({.nodeSize = {4000, 2048}});
   Submission huge = batch(1, "sleep 1s");

@@ -1,0 +1,15 @@
+"""More nodes and containers than the manager takes in at once. The nodes are hollow."""
+from harness import until
+from hosts import Host
+
+
+def test_a_crowd_of_nodes_runs_a_batch_that_outruns_the_managers_window(idle):
+    manager = Host(idle, "manager").serve("heddle", "manager").await_answer()
+    manager.spawn("hollow-nodes", 100, 400)
+    until(lambda: manager.json("top")["nodes"]["running"] == 100)
+    manager.ok("run", "--detach", "--array", "1-20000", "--", "sleep", 600)
+    until(lambda: manager.json("status", 1)["tasks"]["running"] == 20_000)
+    manager.ok("wait", manager.ok("run", "--detach", "--array", "1-30000", "--", "true").strip())
+    assert manager.json("status", 2)["tasks"]["succeeded"] == 30_000
+    assert manager.json("top")["containers"] == 20_000
+    idle.homes.remove(manager.home)
