@@ -27,12 +27,12 @@ BatchMaster::BatchMaster(Context& context, const Start& start)
       batch_(spec_->getMaster().getBatch()),
       command_(Command::from(spec_->getCommand())),
       issued_(start.issued) {
-  for (const auto& [index, task] : start.open) {
+  for (const Task& task : start.open) {
     if (task->getState() == TaskState::RUNNING) {
-      running_.emplace(ContainerId::of(task->getRun()), task);
+      running_.emplace(ContainerId::of(task->getRun()), Packed(task));
       hold(task->getRun().getContainer());
     } else {
-      again_.emplace(index, task);
+      again_.emplace(task->getIndex(), task);
     }
   }
 }
@@ -48,7 +48,7 @@ void BatchMaster::onRegistered(uint32_t /*attempt*/) {
 void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
   const ContainerId id = ContainerId::of(report);
   if (const auto entry = running_.extract(id)) {
-    ended_.push_back(entry.mapped().with([&](auto out) { out.setRun(report); }));
+    ended_.push_back(entry.mapped().unpacked().with([&](auto out) { out.setRun(report); }));
     if (isGang() && !exitOf(ended_.back()).succeeded()) {
       releaseRunning();
     }
@@ -159,7 +159,7 @@ void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
       out.setLine(task->getLine());
     }
   });
-  running_.emplace(ContainerId::of(grant.getContainer()), started);
+  running_.emplace(ContainerId::of(grant.getContainer()), Packed(started));
   tell([&](Draft out) {
     out.setRecordTask(*started);
     auto run = out.getRecordTask().initRun();

@@ -16,7 +16,7 @@ public:
     AppId app;
     Owned<wire::AppSpec> spec;
     uint32_t issued;
-    std::map<uint32_t, Task> open;
+    std::vector<Task> open{};
   };
 
   BatchMaster(Context& context, const Start& start);
@@ -50,7 +50,7 @@ private:
   wire::BatchSpec::Reader batch_;
   Command command_;
   uint32_t issued_;
-  std::map<ContainerId, Task> running_;
+  absl::btree_map<ContainerId, Packed<wire::Task>> running_;
   std::vector<Task> ended_;         // A gang's tasks share one fate, so they are recorded together.
   std::map<uint32_t, Task> again_;  // Tasks to run again, which go before new ones.
   std::deque<Owned<wire::Grant>> idle_;

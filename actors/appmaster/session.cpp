@@ -26,7 +26,10 @@ void MasterSession::receive(Address from, Received message) {
         auto request = out.initRegisterMaster();
         appId().write(request.initApp());
         master_.write(request.initMaster());
-        copyValuesInto(request.initHeld(held_.size()), held_);
+        auto held = request.initHeld(held_.size());
+        for (unsigned index = 0; const auto& [id, container] : held_) {
+          held.setWithCaveats(index++, *container.unpacked());
+        }
       });
       break;
     case wire::Message::MASTER_REGISTERED: resume(message.getMasterRegistered()); break;
@@ -77,7 +80,8 @@ void MasterSession::receiveEnd(wire::ContainerReport::Reader report) {
     return;
   }
   released_.erase(entry.key());
-  if (const auto found = gangs_.find(firstOfGang(*entry.mapped())); found != gangs_.end()) {
+  if (const auto found = gangs_.find(firstOfGang(*entry.mapped().unpacked()));
+      found != gangs_.end()) {
     Gang& gang = found->second;
     if (!gang.arriving.empty()) {
       gang.broken = true;
@@ -107,7 +111,7 @@ void MasterSession::resume(uint32_t attempt) {
 }
 
 void MasterSession::hold(wire::Container::Reader container) {
-  held_.emplace(ContainerId::of(container), Owned<wire::Container>(container));
+  held_.emplace(ContainerId::of(container), Packed(Owned<wire::Container>(container)));
 }
 
 void MasterSession::launch(wire::Grant::Reader grant, Command command) {

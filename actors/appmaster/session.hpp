@@ -2,10 +2,13 @@
 
 #include <set>
 
+#include <absl/container/btree_map.h>
+
 #include "actors/model/actor.hpp"
 #include "actors/model/command.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
+#include "actors/model/packed.hpp"
 #include "actors/model/uplink.hpp"
 
 namespace heddle {
@@ -68,7 +71,7 @@ private:
   ContainerId master_;
   Uplink manager_;
   bool registered_ = false;
-  std::map<ContainerId, Owned<wire::Container>> held_;
+  absl::btree_map<ContainerId, Packed<wire::Container>> held_;
   std::set<ContainerId> released_;
   std::map<ContainerId, Gang> gangs_;  // By first member.
   Owned<wire::Outcome> finish_;

@@ -37,13 +37,13 @@ Outcome outcome(AppState state, int exitCode, const std::string& diagnostics) {
 
 void Tasks::setOpen(wire::Task::Reader task) {
   close(task.getIndex());
-  open.emplace(task.getIndex(), Owned<wire::Task>(task));
+  open.emplace(task.getIndex(), Packed(Owned<wire::Task>(task)));
   running += task.getState() == wire::TaskState::RUNNING ? 1 : 0;
 }
 
 void Tasks::close(uint32_t index) {
   if (const auto entry = open.extract(index)) {
-    running -= entry.mapped()->getState() == wire::TaskState::RUNNING ? 1 : 0;
+    running -= entry.mapped().unpacked()->getState() == wire::TaskState::RUNNING ? 1 : 0;
   }
 }
 

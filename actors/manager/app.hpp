@@ -4,12 +4,14 @@
 #include <map>
 #include <set>
 
+#include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
 #include "actors/manager/footprint.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/message.hpp"
+#include "actors/model/packed.hpp"
 #include "actors/model/transitions.hpp"
 
 namespace heddle::manager {
@@ -74,7 +76,7 @@ struct Tasks {
   uint32_t failed = 0;
   uint32_t running = 0;
   Outcome firstFailure;
-  std::map<uint32_t, Owned<wire::Task>> open;  // Issued, and without a result.
+  absl::btree_map<uint32_t, Packed<wire::Task>> open;  // Issued, and without a result.
 
   void setOpen(wire::Task::Reader task);
   void close(uint32_t index);

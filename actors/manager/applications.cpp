@@ -221,10 +221,14 @@ void Applications::summonMaster(App& app) {
     const auto who = identity(wire::Role::MASTER, app.user).with([&](auto out) {
       ContainerId{app.id, attempt.number}.write(out.initContainer());
     });
-    const BatchMaster::Start start{app.id, app.spec, app.tasks.issued(), app.tasks.open};
-    app.master = cluster_.context.spawn(
-        fmt::format("batch-{}", app.id.number), who,
-        [start](Context& context) { return std::make_unique<BatchMaster>(context, start); });
+    BatchMaster::Start start{app.id, app.spec, app.tasks.issued()};
+    for (const auto& [index, task] : app.tasks.open) {
+      start.open.push_back(task.unpacked());
+    }
+    app.master = cluster_.context.spawn(fmt::format("batch-{}", app.id.number), who,
+                                        [start = std::move(start)](Context& context) {
+                                          return std::make_unique<BatchMaster>(context, start);
+                                        });
   } else if (attempt.state == AttemptState::PLACING) {
     askForMaster(app);
   } else if (attempt.master) {
@@ -383,7 +387,7 @@ void Applications::concludeIfDrained(App& app) {
     return;
   }
   while (!app.tasks.open.empty()) {
-    recordTask(app, *app.tasks.open.begin()->second.with([&](wire::Task::Builder task) {
+    recordTask(app, *app.tasks.open.begin()->second.unpacked().with([&](wire::Task::Builder task) {
       task.setState(TaskState::FAILED);
       if (!task.getRun().hasExit()) {
         Exit::imposed(ExitReason::KILLED, "its application is over")

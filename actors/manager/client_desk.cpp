@@ -245,7 +245,7 @@ void ClientDesk::listTasks(Caller caller, const App& app, wire::ListTasks::Reade
   if (request.isOpenFrom()) {
     const auto open =
         page<wire::Task>(app.tasks.open.lower_bound(request.getOpenFrom()), app.tasks.open.end(),
-                         [](const auto& row) { return row.second; });
+                         [](const auto& row) { return row.second.unpacked(); });
     answer(caller, [&](Draft out) { copyInto(out.initTasks(open.size()), open); });
   } else if (request.isResultsFrom()) {
     readHistory(caller, keys::result(app.id.number, request.getResultsFrom()),
@@ -274,7 +274,7 @@ void ClientDesk::listContainers(Caller caller, const App& app,
   }
   const auto live = page<wire::ContainerReport>(
       app.containers.upper_bound(after), app.containers.end(),
-      [&](const ContainerId& id) { return containers_.find(id)->report; });
+      [&](const ContainerId& id) { return containers_.find(id)->report.unpacked(); });
   answer(caller, [&](Draft out) { copyInto(out.initContainers(live.size()), live); });
 }
 

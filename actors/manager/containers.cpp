@@ -36,7 +36,7 @@ Containers::Row* Containers::find(const ContainerId& id) {
   return found == rows_.end() ? nullptr : &found->second;
 }
 
-Containers::Row& Containers::add(ContainerState state, Report report) {
+Containers::Row& Containers::add(ContainerState state, const Report& report) {
   const auto container = report->getContainer();
   const ContainerId id = ContainerId::of(container);
   if (Node* node = cluster_.findNode(view(container.getNode()))) {
@@ -48,12 +48,13 @@ Containers::Row& Containers::add(ContainerState state, Report report) {
     app->footprint.add(*report, 1);
     cluster_.touch(*app);
   }
-  return rows_.emplace(id, Row{state, std::move(report)}).first->second;
+  return rows_.emplace(id, Row{state, Packed(report)}).first->second;
 }
 
-void Containers::remove(const ContainerId& id) {
-  const auto entry = rows_.extract(id);
-  const auto container = entry.mapped().report->getContainer();
+Containers::Row Containers::remove(const ContainerId& id) {
+  Row row = std::move(rows_.extract(id).mapped());
+  const Report report = row.report.unpacked();
+  const auto container = report->getContainer();
   Node* node = cluster_.findNode(view(container.getNode()));
   if (node != nullptr && node->containers.erase(id) > 0) {
     node->used -= Resources::from(container.getSize());
@@ -61,10 +62,11 @@ void Containers::remove(const ContainerId& id) {
   }
   if (App* app = cluster_.findApp(id.app)) {
     app->containers.erase(id);
-    app->footprint.add(*entry.mapped().report, -1);
+    app->footprint.add(*report, -1);
     app->stuck.erase(id);
     cluster_.touch(*app);
   }
+  return row;
 }
 
 Owned<wire::Grant> Containers::grant(wire::Container::Reader container) {
@@ -86,10 +88,12 @@ void Containers::launch(App& app, wire::Grant::Reader grant, Command command,
     return;
   }
   --unlaunched_;
-  app.footprint.add(*row->report, -1);
-  row->report = startedReport(row->report->getContainer(), cluster_.context.now());
-  app.footprint.add(*row->report, 1);
-  const auto container = row->report->getContainer();
+  const Report granted = row->report.unpacked();
+  const auto container = granted->getContainer();
+  const Report started = startedReport(container, cluster_.context.now());
+  app.footprint.add(*granted, -1);
+  app.footprint.add(*started, 1);
+  row->report = Packed(started);
   // The scheduler may have counted on the limit that was asked with.
   if (const std::chrono::milliseconds promised(container.getTimeLimitMs()); promised.count() > 0) {
     command.timeLimit =
@@ -136,23 +140,24 @@ void Containers::stop(const ContainerId& id, ExitReason reason, const std::strin
 void Containers::stopWithin(const ContainerId& id, ExitReason reason,
                             const std::string& diagnostics, uint64_t graceMs) {
   Row* row = find(id);
-  if (row == nullptr || (row->stop && row->stop->getStop().getGraceMs() <= graceMs)) {
+  if (row == nullptr || (row->stop && row->stop.unpacked()->getStop().getGraceMs() <= graceMs)) {
     return;
   }
   if (row->state == ContainerState::kGranted) {
     giveUp(id, reason, diagnostics);
     return;
   }
-  row->stop = Message::build([&](Draft out) {
+  const Message order = Message::build([&](Draft out) {
     auto stop = out.initStop();
     id.write(stop.initContainer());
     stop.setReason(reason);
     stop.setDiagnostics(diagnostics);
     stop.setGraceMs(graceMs);
   });
+  row->stop = Packed(order);
   if (row->state == ContainerState::kLaunched) {
-    cluster_.exchange.send(cluster_.findNode(view(row->report->getContainer().getNode()))->agent,
-                           row->stop);
+    const Report report = row->report.unpacked();
+    cluster_.exchange.send(cluster_.findNode(view(report->getContainer().getNode()))->agent, order);
   }
 }
 
@@ -177,7 +182,7 @@ void Containers::settleClaim(const ContainerId& id, wire::Page::Reader history) 
     end(Report(history.getEntries()[0].getRecord().getContainer()), false);
   } else {
     advance(kContainerTransitions, row->state, ContainerEvent::kNotInHistory);
-    const auto name = view(row->report->getContainer().getNode());
+    const std::string name = str(row->report.unpacked()->getContainer().getNode());
     const Node* node = cluster_.findNode(name);
     if (node == nullptr || node->state != NodeState::SUSPECT) {
       giveUp(id, ExitReason::LOST, fmt::format("{} no longer has it", name));
@@ -222,12 +227,9 @@ void Containers::adopt(const Node& node, wire::ContainerReport::Reader report) {
   }
   App* app = cluster_.findApp(id.app);
   if (row == nullptr || advance(kContainerTransitions, row->state, ContainerEvent::kReported)) {
-    Row known = row == nullptr ? Row{} : *row;
-    if (row != nullptr) {
-      remove(id);
-    }
+    Row known = row == nullptr ? Row{} : remove(id);
     row = &add(ContainerState::kLaunched, Report(report));
-    row->stop = known.stop;
+    row->stop = std::move(known.stop);
     row->worker = known.worker;
     cluster_.exchange.send(Address::kScheduler, [&](Draft out) { out.setAdopt(report); });
     if (app != nullptr && !container.getHoldsMaster()) {
@@ -235,7 +237,7 @@ void Containers::adopt(const Node& node, wire::ContainerReport::Reader report) {
     }
   }
   if (row->stop) {
-    cluster_.exchange.send(node.agent, row->stop);
+    cluster_.exchange.send(node.agent, row->stop.unpacked());
   } else if (!isWanted(app, container)) {
     stop(id, ExitReason::KILLED, "its application or attempt is over");
   }
@@ -255,7 +257,8 @@ void Containers::reportStuck(Node& node, wire::ContainerReport::Reader report) {
     return;
   }
   Row& row = rows_.at(id);
-  row.report = row.report.with([&](auto out) { out.setStuck(report.getStuck()); });
+  row.report =
+      Packed(row.report.unpacked().with([&](auto out) { out.setStuck(report.getStuck()); }));
   const std::string warning =
       clipped(fmt::format("{} keeps its resources on {}: {}", id.text(), view(node.spec->getName()),
                           view(report.getStuck())));
@@ -279,7 +282,8 @@ void Containers::abandon(const Node& node, const std::string& why) {
 
 void Containers::giveUp(const ContainerId& id, ExitReason reason, const std::string& diagnostics) {
   const Row& row = rows_.at(id);
-  end(endedReport(row.report, Exit::imposed(reason, diagnostics), cluster_.context.now()),
+  end(endedReport(row.report.unpacked(), Exit::imposed(reason, diagnostics),
+                  cluster_.context.now()),
       row.state != ContainerState::kGranted);
 }
 

@@ -4,6 +4,7 @@
 
 #include "actors/manager/cluster.hpp"
 #include "actors/model/command.hpp"
+#include "actors/model/packed.hpp"
 
 namespace heddle::manager {
 
@@ -33,8 +34,8 @@ class Containers {
 public:
   struct Row {
     ContainerState state;
-    Report report;
-    Message stop{};  // Kept, to be repeated when its node next registers.
+    Packed<wire::ContainerReport> report;
+    Packed<wire::Message> stop{};  // Kept, to be repeated when its node next registers.
     Address worker = Address::kNobody;
   };
 
@@ -69,8 +70,8 @@ public:
   void tick();
 
 private:
-  Row& add(ContainerState state, Report report);
-  void remove(const ContainerId& id);
+  Row& add(ContainerState state, const Report& report);
+  Row remove(const ContainerId& id);
   void adopt(const Node& node, wire::ContainerReport::Reader report);
   void settleClaim(const ContainerId& id, wire::Page::Reader history);
   void giveUp(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);

@@ -46,7 +46,7 @@ void MasterDesk::serveThrough(Address node, std::string_view name, Received mess
   };
   const Containers::Row* row = containers_.find(id);
   if (id.app != app->id ||
-      (row != nullptr && view(row->report->getContainer().getNode()) != name)) {
+      (row != nullptr && view(row->report.unpacked()->getContainer().getNode()) != name)) {
     throw Error("{}", unknown);
   }
   if (row == nullptr) {
@@ -57,7 +57,7 @@ void MasterDesk::serveThrough(Address node, std::string_view name, Received mess
     });
     return;
   }
-  const Report report = row->report;
+  const Report report = row->report.unpacked();
   if (request.isLaunch()) {
     const auto launch = request.getLaunch();
     const auto grant = Owned<wire::Grant>(launch.getGrant()).with([&](auto out) {

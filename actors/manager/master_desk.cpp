@@ -112,10 +112,11 @@ void MasterDesk::brief(App& app, wire::RegisterMaster::Reader request) {
   }
   for (const ContainerId& id : app.containers) {
     const Containers::Row& row = *containers_.find(id);
+    const Report report = row.report.unpacked();
     if (row.state == ContainerState::kLaunched && !row.stop &&
-        !row.report->getContainer().getHoldsMaster()) {
+        !report->getContainer().getHoldsMaster()) {
       cluster_.exchange.send(app.master,
-                             [&](Draft out) { out.setInherited(row.report->getContainer()); });
+                             [&](Draft out) { out.setInherited(report->getContainer()); });
     }
   }
   cluster_.exchange.send(app.master,

@@ -26,7 +26,7 @@ struct AppId {
 struct ContainerId {
   static constexpr int kSequenceBits = 40;
 
-  AppId app;
+  [[no_unique_address]] AppId app;  // So that `attempt` fills its padding.
   uint32_t attempt = 0;
   uint64_t number = 0;
 

@@ -11,6 +11,7 @@ model = declare_dependency(
       'gather.cpp',
       'ids.cpp',
       'message.cpp',
+      'packed.cpp',
       'resources.cpp',
       'signing.cpp',
       'text.cpp',

@@ -1,5 +1,6 @@
 #include "actors/model/decode.hpp"
 #include "actors/model/gather.hpp"
+#include "actors/model/packed.hpp"
 #include "actors/model/signing.hpp"
 #include "actors/model/text.hpp"
 #include "actors/node/agent.hpp"
@@ -17,6 +18,16 @@ TEST_CASE("ids print and parse as YARN's do") {
         "container_e17_1700000000123_0007_02_000005");
   for (const char* bad : {"", "-1", "x", "application_1", "4294967296", "a_1_2"}) {
     CHECK_THROWS_AS(AppId::parse(bad), Error);
+  }
+}
+
+TEST_CASE("a packed struct unpacks to the same bytes") {
+  CHECK_FALSE(Packed(Message()).unpacked());
+  std::string bytes;
+  for (unsigned length = 0; length < 3000; ++length) {
+    const Message original = Message::build([&](Draft out) { out.setFileChunk(asData(bytes)); });
+    REQUIRE(Packed(original).unpacked().bytes() == original.bytes());
+    bytes.push_back(static_cast<char>(length % 200 < 100 && length % 7 < 3 ? 0 : length | 1U));
   }
 }
 
