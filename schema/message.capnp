@@ -99,7 +99,7 @@ struct Message {
     fileChunk @90 :Data;               # Empty at the end.
     fileDamaged @97 :Text;             # From a node: it does not match its digest.
     readUsage @91 :Model.Container;    # Answered by `containerChanged`.
-    serveLogs @92 :Void;               # From a node: send requests for its logs here.
+    serveLogs @92 :Void;               # To a node: open a bulk connection. On that: here it is.
 
     # Master to manager.
     registerMaster @39 :Master.RegisterMaster;

@@ -78,6 +78,7 @@ void Agent::receiveFromManager(Received message) {
         launch(message.getLaunch());
       }
       break;
+    case wire::Message::SERVE_LOGS:
     case wire::Message::CREDENTIAL: forward(Address::kProcesses, message); break;
     case wire::Message::STOP: forward(keeper_, message); break;
     case wire::Message::FORGET: forget(ContainerId::from(message.getForget())); break;

@@ -144,6 +144,9 @@ private:
     relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles);
     gate_->open(
         [this](kj::Own<Connection> connection, const Owned<wire::Identity>& who, bool bulk) {
+          if (!bulk && who->getRole() == wire::Role::NODE) {
+            connection = relay_->nodes().track(str(who->getName()), std::move(connection));
+          }
           return bulk ? relay_->serve(std::move(connection), who)
                       : supervisor_->attach(std::move(connection), who);
         });

@@ -96,6 +96,14 @@ private:
   std::optional<Process> started_;
 };
 
+void saveRenewal(const NodeFolder& folder, wire::Credential::Reader renewed) {
+  try {
+    saveCredential(folder, Credential(renewed));
+  } catch (const Error& error) {
+    log(Level::kError, "node", error.what());  // It comes again at the next registration.
+  }
+}
+
 void requirePlainNames(const NodeOptions& options) {
   for (const std::string& name :
        {options.name, options.rack, options.label.empty() ? "none" : options.label}) {
@@ -191,13 +199,6 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
                                  return std::make_unique<node::Agent>(context, spec, key, settings);
                                }}};
                         });
-  supervisor.onLocalMessage = [&](const Message& renewal) {
-    try {
-      saveCredential(folder, Credential(renewal->getCredential()));
-    } catch (const Error& error) {
-      log(Level::kError, "node", error.what());  // It comes again at the next registration.
-    }
-  };
   // Read afresh each time: it is renewed, and `heddle up` rewrites it if the manager's port
   // changes.
   const auto managerDial = [&](Lane lane) {
@@ -205,12 +206,13 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   };
   KeeperDial keeperDial(loop, folder, !options.leavesKeeper);
   LogServer logs(loop, folder.logs(), settings);
+  supervisor.onLocalMessage = [&](const Message& order) {
+    order->isServeLogs() ? logs.connect(managerDial(Lane::kBulk))
+                         : saveRenewal(folder, order->getCredential());
+  };
   Tasks connections;
   connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));
   connections.add(supervisor.keepAttached(managerDial(Lane::kControl), wire::Role::MANAGER));
-  connections.add(keepDialling(
-      loop, "the manager's relay", managerDial(Lane::kBulk),
-      [&](kj::Own<Connection> connection) { return logs.serve(std::move(connection)); }));
   return loop.wait(
       supervisor.exitStatus().exclusiveJoin(loop.onInterrupt().then([] { return 0; })));
 }

@@ -9,6 +9,7 @@
 #include "runtime/config/units.hpp"
 #include "runtime/exec/log_file.hpp"
 #include "runtime/net/calls.hpp"
+#include "runtime/net/logging.hpp"
 
 namespace heddle {
 namespace {
@@ -33,6 +34,14 @@ LogServer::LogServer(EventLoop& loop, Path folder, Owned<wire::NodeSettings> set
   if (notifier_.get() >= 0) {
     tasks_.add(loop_.whenReadable(notifier_, [this] { onFileEvents(); }));
   }
+}
+
+void LogServer::connect(const Dial& dial) {
+  serving_ = kj::evalNow(dial)
+                 .then([this](kj::Own<Connection> line) { return serve(std::move(line)); })
+                 .eagerlyEvaluate([](kj::Exception&& why) {
+                   log(Level::kWarning, "node", "cannot serve logs: " + describe(why));
+                 });
 }
 
 kj::Promise<void> LogServer::serve(kj::Own<Connection> connection) {

@@ -12,11 +12,13 @@ class LogServer {
 public:
   LogServer(EventLoop& loop, Path folder, Owned<wire::NodeSettings> settings);
 
-  kj::Promise<void> serve(kj::Own<Connection> connection);
+  // In place of any earlier connection. The manager asks again if this one fails.
+  void connect(const Dial& dial);
 
 private:
   struct Link;
 
+  kj::Promise<void> serve(kj::Own<Connection> connection);
   kj::Promise<Message> answer(const Message& request);
   kj::Promise<void> beat(Link& link);
   [[nodiscard]] Message read(wire::ReadLog::Reader request) const;
@@ -31,6 +33,7 @@ private:
   int watch_ = -1;  // Only while somebody follows a log.
   std::multimap<std::string, kj::Own<kj::PromiseFulfiller<void>>> followers_;
   Tasks tasks_;
+  kj::Promise<void> serving_ = kj::READY_NOW;
 };
 
 }  // namespace heddle

@@ -17,6 +17,7 @@ exec = declare_dependency(
       'launcher.cpp',
       'log_file.cpp',
       'log_server.cpp',
+      'node_lines.cpp',
       'process.cpp',
       'relay.cpp',
       'shepherd.cpp',

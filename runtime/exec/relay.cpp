@@ -7,11 +7,6 @@ namespace heddle {
 namespace {
 
 constexpr size_t kRequestsPerLink = 64;
-constexpr std::chrono::seconds kNodeAnswerTime{15};
-
-Message nodeAway() {
-  return Message::build([](Draft out) { out.initLogChunk().setNodeAway(); });
-}
 
 }  // namespace
 
@@ -20,7 +15,6 @@ struct Relay::Link {
   Owned<wire::Identity> who;
   size_t requests = 0;
   std::unique_ptr<Uploads::Partial> upload{};
-  Calls calls{};  // To a node.
   Tasks tasks{};
 };
 
@@ -29,7 +23,8 @@ Relay::Relay(EventLoop& loop, const Path& folder, const AuditLog& audit, bool ta
       audit_(audit),
       takesUploads_(takesUploads),
       inputs_(folder),
-      uploads_(folder, inputs_) {
+      uploads_(folder, inputs_),
+      nodes_(loop) {
   tasks_.add(trimHourly());
 }
 
@@ -52,11 +47,9 @@ kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire:
                       receive(peer, message);
                       return kj::READY_NOW;
                     })
-                    .then([this, &peer = *link](const std::string& why) {
-                      peer.calls.failAll(unreachable(why));
-                      if (const auto node = nodes_.find(str(peer.who->getName()));
-                          node != nodes_.end() && node->second == &peer) {
-                        nodes_.erase(node);
+                    .then([this, &peer = *link](const std::string&) {
+                      if (peer.who->getRole() == wire::Role::NODE) {
+                        nodes_.closed(str(peer.who->getName()), *peer.connection);
                       }
                       return peer.connection->linger();
                     });
@@ -67,14 +60,10 @@ void Relay::receive(Link& link, const Message& message) {
   const bool isNode = link.who->getRole() == wire::Role::NODE;
   if (message->isHeartbeat()) {
     link.connection->send(message);
-  } else if (isNode && message->isServeLogs()) {
-    Link* earlier = std::exchange(nodes_[str(link.who->getName())], &link);
-    if (earlier != nullptr && earlier != &link) {
-      earlier->connection->close("the node connected again");
-    }
-  } else if (isNode && !message->isReadFile() && !message->isFileDamaged()) {
-    link.calls.answer(message);
-  } else {
+  }
+  if (isNode && !message->isReadFile() && !message->isFileDamaged()) {
+    nodes_.hear(str(link.who->getName()), *link.connection, message);
+  } else if (!message->isHeartbeat()) {
     ++link.requests;
     auto answer = kj::evalNow([&]() -> kj::Promise<Message> {
       if (link.requests > kRequestsPerLink) {
@@ -140,14 +129,8 @@ kj::Promise<Message> Relay::askNode(const Link& user, wire::Container::Reader co
   if (!user.who->getAdmin() && container.getUser() != user.who->getName()) {
     throw Error("that output belongs to {}; ask them or an admin", view(container.getUser()));
   }
-  const auto node = nodes_.find(str(container.getNode()));
-  if (node == nodes_.end()) {
-    return nodeAway();
-  }
-  auto call = node->second->calls.begin(request);
-  node->second->connection->send(call.request);
-  return loop_.within(kNodeAnswerTime, std::move(call.answer)).catch_([](kj::Exception&&) {
-    return nodeAway();
+  return nodes_.ask(str(container.getNode()), request).catch_([](kj::Exception&&) {
+    return Message::build([](Draft out) { out.initLogChunk().setNodeAway(); });
   });
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "runtime/auth/audit.hpp"
+#include "runtime/exec/node_lines.hpp"
 #include "runtime/exec/uploads.hpp"
-#include "runtime/net/calls.hpp"
 
 namespace heddle {
 
@@ -14,6 +14,7 @@ public:
   Relay(EventLoop& loop, const Path& folder, const AuditLog& audit, bool takesUploads);
 
   kj::Promise<void> serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
+  NodeLines& nodes() { return nodes_; }
 
 private:
   struct Link;
@@ -30,7 +31,7 @@ private:
   bool takesUploads_;
   Inputs inputs_;
   Uploads uploads_;
-  std::map<std::string, Link*> nodes_;
+  NodeLines nodes_;
   Tasks tasks_;
 };
 

@@ -1,6 +1,6 @@
 // Usage: hollow-nodes COUNT CORES
-// Nodes that run nothing. Each is the real agent with its two TLS connections, and a stand-in for
-// its keeper, under which `true` exits at once and any other program runs until it is stopped.
+// Nodes that run nothing. Each is the real agent with its TLS connections, and a stand-in for its
+// keeper, under which `true` exits at once and any other program runs until it is stopped.
 
 #include <deque>
 
@@ -34,20 +34,22 @@ public:
                                                    std::string(view(credential->getNodeKey())));
             },
             paced(loop, dials, credential, Lane::kControl)),
-        relay_(keepDialling(loop, "the relay", paced(loop, dials, credential, Lane::kBulk),
-                            [](kj::Own<Connection> line) {
-                              auto served =
-                                  line->serve([](const Message&) { return kj::READY_NOW; });
-                              return served.ignoreResult().attach(std::move(line));
-                            })
-                   .eagerlyEvaluate(nullptr)) {
+        dialRelay_(paced(loop, dials, credential, Lane::kBulk)) {
     seat_.toNeighbour = [this](Received order) { obey(order); };
     seat_.deliver(Seat::kNeighbour, openedBy(*identity(wire::Role::KEEPER)));
   }
 
 private:
   void obey(Received order) {
-    if (order.isConfigure()) {
+    if (order.isServeLogs()) {
+      relay_ = dialRelay_()
+                   .then([offer = Message(order)](kj::Own<Connection> line) {
+                     line->send(offer);
+                     auto served = line->serve([](const Message&) { return kj::READY_NOW; });
+                     return served.ignoreResult().attach(std::move(line));
+                   })
+                   .eagerlyEvaluate(nullptr);
+    } else if (order.isConfigure()) {
       answer([](Draft out) { out.initInventory(); });
     } else if (order.isHeartbeat()) {
       answer([](Draft out) { out.setHeartbeat(); });
@@ -81,7 +83,8 @@ private:
   }
 
   Seat seat_;
-  kj::Promise<void> relay_;
+  Dial dialRelay_;
+  kj::Promise<void> relay_ = kj::READY_NOW;
   std::map<ContainerId, Report> running_;
 };
 

@@ -25,7 +25,9 @@ public:
 private:
   using Clock = std::chrono::steady_clock;
 
-  [[nodiscard]] double elapsedMs() const { return (Clock::now() - start_) / 1.0ms; }
+  [[nodiscard]] double elapsedMs() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
   [[nodiscard]] uint64_t dueBefore(uint64_t step) const { return step * rate_ / 1000; }
 
   void receive(Address from, Received message) override {

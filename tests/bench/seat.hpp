@@ -49,7 +49,7 @@ private:
   void transmit(Address to, Message message) override {
     if (to == manager_) {
       message->isHangUp() ? line_->close("hung up") : line_->send(message);
-    } else if (to == kNeighbour) {
+    } else if (to == kNeighbour || to == Address::kProcesses) {
       for (const Received order : message->getBatch().getMessages()) {
         toNeighbour(order);
       }

@@ -13,3 +13,18 @@ def test_a_crowd_of_nodes_runs_a_batch_that_outruns_the_managers_window(idle):
     assert manager.json("status", 2)["tasks"]["succeeded"] == 30_000
     assert manager.json("top")["containers"] == 20_000
     idle.homes.remove(manager.home)
+
+
+def test_a_node_of_a_large_cluster_opens_its_bulk_connection_when_output_is_wanted(idle):
+    manager = Host(idle, "manager").serve("heddle", "manager").await_answer()
+    manager.spawn("hollow-nodes", 260, 1)
+    until(lambda: manager.json("top")["nodes"]["running"] == 260)
+    node = manager.spawn("heddle", "node", "--name", "late", "--label", "real")
+    until(lambda: manager.json("top")["nodes"]["running"] == 261)
+    assert manager.ok("run", "--label", "real", "--", "echo", "heard") == "heard\n"
+    node.kill()
+    until(lambda: manager.json("top")["nodes"]["suspect"] == 1)
+    assert "late, which cannot be reached" in manager.call("logs", 1).stderr
+    manager.spawn("heddle", "node", "--name", "late", "--label", "real")
+    until(lambda: manager.json("top")["nodes"]["running"] == 261)
+    assert manager.ok("logs", 1) == "heard\n"

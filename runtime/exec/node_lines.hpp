@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/net/calls.hpp"
+#include "runtime/net/connection.hpp"
+
+namespace heddle {
+
+// The bulk connections on which nodes answer for their containers. Each costs a TLS session, so
+// only the first nodes keep one. The others are told to open theirs when there is a question.
+class NodeLines {
+public:
+  explicit NodeLines(EventLoop& loop) : loop_(loop) {}
+
+  // Notes a node's control connection for as long as the result lives.
+  kj::Own<Connection> track(const std::string& name, kj::Own<Connection> control);
+
+  void hear(const std::string& name, Connection& line, const Message& message);
+  void closed(const std::string& name, const Connection& line);
+
+  // Broken if the node is away.
+  kj::Promise<Message> ask(const std::string& name, const Message& request);
+
+private:
+  struct Node {
+    bool keepsLine = false;
+    Connection* control = nullptr;
+    Connection* line = nullptr;
+    bool summoned = false;
+    bool askedSinceBeat = false;
+    Calls calls{};
+
+    void summon();
+    void dropLine(const std::string& why);
+  };
+
+  Node& named(const std::string& name);
+
+  EventLoop& loop_;
+  std::map<std::string, Node> nodes_;
+};
+
+}  // namespace heddle
