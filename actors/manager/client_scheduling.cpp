@@ -105,7 +105,7 @@ void ClientDesk::giveOverview(Caller caller) {
   for (const auto& [name, node] : cluster_.nodes) {
     nodes.add(node.standing());
     used += node.used;
-    if (!node.gone()) {
+    if (!node.gone() && node.standing() != NodeState::DRAINED) {
       capacity += Resources::from(node.spec->getCapacity());
     }
   }

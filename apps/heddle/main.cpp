@@ -244,7 +244,7 @@ private:
 
   void addTokens() {
     constexpr const char* kReadOnly = "See what every user may, and change nothing";
-    add("ui", "Print a link that opens the console, logged in as you", "xdg-open \"$(heddle ui)\"",
+    add("ui", "Print a link that opens the console, logged in as you", "heddle ui | xargs xdg-open",
         [this] { return printConsoleLink(terminal_, token_); })
         .add_flag("--read-only", token_.readOnly, kReadOnly);
     auto& token =

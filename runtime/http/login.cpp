@@ -90,9 +90,9 @@ Reply logOut(Request& request) {
 }  // namespace
 
 Credential tokenOf(const Arrival& arrival, const Settings& settings) {
-  constexpr std::string_view kBearer = "Bearer ";
+  constexpr absl::string_view kBearer = "Bearer ";
   if (const std::string header = arrival.header("authorization");
-      absl::StartsWithIgnoreCase(header, kBearer.data())) {
+      absl::StartsWithIgnoreCase(header, kBearer)) {
     return tokenFor(Use::BEARER, header.substr(kBearer.size()),
                     "that is not a whole token, as 'heddle token' prints");
   }

@@ -132,6 +132,7 @@ def test_a_drain_lets_work_finish_and_lasts_until_resumed(cluster):
     assert "node-1" not in cluster.ok("run", "--array", "1-12", "--", "printenv", "HEDDLE_NODE")
     gate.release()
     assert "node-1 is drained" in finish(drain).stderr
+    assert cluster.json("top")["capacity"]["cores"] == 2 * node(cluster)["capacity"]["cores"]
     cluster.ok("wait", app)
     cluster.ok("down")
     cluster.ok("up")

@@ -10,6 +10,7 @@ const NEW_KEYS: [RegExp, string][] = [
   [/^(listen|advertise|admins)$/, "manager.$1"],
   [/^policy\.(locality|preemption)\./, "$1."],
   [/^policy\./, "scheduling."],
+  [/^gateway\./, "hadoop."],
   [/^quarantine\.seconds$/, "quarantine.time"],
   [/^node\.(log|cache)$/, "node.$1_size"],
   [/^node\.min_free$/, "node.min_free_disk"],
