@@ -47,6 +47,8 @@ kj_async = dependency('kj-async')
 kj_http = dependency('kj-http')
 kj_tls = dependency('kj-tls')
 libarchive = dependency('libarchive')
+# Nothing names it, but it takes the place of malloc. A busy manager is faster and smaller for it.
+mimalloc = declare_dependency(link_args: '-Wl,--push-state,--no-as-needed,-lmimalloc,--pop-state')
 openssl = dependency('openssl')
 pugixml = dependency('pugixml')
 spdlog = dependency('spdlog')
@@ -61,7 +63,7 @@ subdir('apps')
 
 # Declared here, so that they land at the top of the build folder.
 programs = [
-  executable('heddle', 'apps/heddle/main.cpp', dependencies: heddle_app, install: true),
+  executable('heddle', 'apps/heddle/main.cpp', dependencies: [mimalloc, heddle_app], install: true),
   executable('demandspike', 'apps/demandspike/main.cpp', dependencies: demandspike_app, install: true),
 ]
 

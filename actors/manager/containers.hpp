@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
 #include "actors/manager/cluster.hpp"
@@ -77,12 +78,17 @@ private:
   void giveUp(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
   void end(const Report& report, bool record);
   void recordEnd(App& app, const Report& report);
+  void acknowledgeEnds(Address agent);
+  void expireGrants();
 
   Cluster& cluster_;
   EndHandler onEnd_;
   absl::node_hash_map<ContainerId, Row> rows_;
   size_t unlaunched_ = 0;
   std::deque<std::vector<ContainerId>> grantsByTick_{1};  // Newest last.
+  absl::flat_hash_map<Address, std::vector<ContainerId>> unacknowledged_;
+  size_t endsThisTick_ = 0;
+  size_t endsLastTick_ = 0;
 };
 
 }  // namespace heddle::manager

@@ -71,8 +71,8 @@ void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received
   if (role == wire::Role::NODE) {
     nodes_.receive(from, who, message);
     // At each registration too, since the managers' addresses or certificate may have changed.
-    if (who.hasSerial() &&
-        (message.isRegisterNode() || (message.isHeartbeat() && credentials_.isDue(who)))) {
+    if (who.hasSerial() && !message.isClosed() &&
+        (message.isRegisterNode() || credentials_.isDue(who))) {
       const auto credential = credentials_.renew(who);
       send(from, [&](Draft out) { out.setCredential(*credential); });
     }

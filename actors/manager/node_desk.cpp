@@ -44,7 +44,7 @@ void NodeDesk::receive(Address from, Who who, Received message) {
   if (node == nullptr || node->agent != from) {
     return;
   }
-  node->silentTicks = 0;
+  node->silentTicks = message.isContainerEnded() ? -1 : 0;  // It may skip its next heartbeat.
   if (message.isClosed()) {
     suspect(*node, view(message.getClosed()));
   } else if (message.isContainerEnded() && isOwn(message.getContainerEnded(), name)) {

@@ -26,11 +26,14 @@ public:
     return true;
   }
 
-  void tick() {
+  // While both sides talk anyway, a heartbeat would prove nothing more.
+  void tick(bool hasSpoken = false) {
     if (++silentTicks_ > kPatienceTicks) {
       hangUp();  // The runtime dials again.
     }
-    send([](Draft out) { out.setHeartbeat(); });
+    if (!hasSpoken || silentTicks_ > 1) {
+      send([](Draft out) { out.setHeartbeat(); });
+    }
   }
 
   // Dropped while there is no connection.

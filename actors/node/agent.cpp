@@ -38,7 +38,7 @@ void Agent::receive(Address from, Received message) {
 
 void Agent::tick() {
   context().tickAfter(kTick);
-  manager_.tick();
+  manager_.tick(std::exchange(reportedEnd_, false));
   if (++keeperSilentTicks_ <= kKeeperPatienceTicks) {
     send(keeper_, [](Draft out) { out.setHeartbeat(); });
   } else if (state_ != AgentState::kDetached) {
@@ -195,6 +195,7 @@ void Agent::onEnded(const Report& report) {
     forget(id);
   } else if (state_ != AgentState::kDetached) {
     manager_.send([&](Draft out) { out.setContainerEnded(*report); });
+    reportedEnd_ = true;
   }
 }
 

@@ -57,6 +57,7 @@ private:
   Uplink manager_;
   Address keeper_ = Address::kNobody;
   bool hasInventory_ = false;
+  bool reportedEnd_ = false;  // Since the last tick.
   int keeperSilentTicks_ = 0;
   AgentState state_ = AgentState::kDetached;
   std::map<ContainerId, Report> containers_;

@@ -26,14 +26,14 @@ Dial paced(EventLoop& loop, Turnstile& dials, const Credential& credential, Lane
 class HollowNode {
 public:
   HollowNode(EventLoop& loop, Turnstile& dials, const Credential& credential,
-             const Owned<wire::NodeSpec>& spec)
+             const Owned<wire::NodeSpec>& spec, kj::Duration phase)
       : seat_(
             loop,
             [&](Context& context) {
               return std::make_unique<node::Agent>(context, spec,
                                                    std::string(view(credential->getNodeKey())));
             },
-            paced(loop, dials, credential, Lane::kControl)),
+            paced(loop, dials, credential, Lane::kControl), phase),
         dialRelay_(paced(loop, dials, credential, Lane::kBulk)) {
     seat_.toNeighbour = [this](Received order) { obey(order); };
     seat_.deliver(Seat::kNeighbour, openedBy(*identity(wire::Role::KEEPER)));
@@ -103,14 +103,15 @@ void run(int count, int64_t cores) {
       out.setRack(fmt::format("rack-{}", index / kNodesPerRack));
       Resources{1000 * cores, 4096 * cores}.write(out.initCapacity());
     });
-    // Apart, so that their heartbeats are spread as real machines' are.
+    const kj::Duration phase = index * kj::SECONDS / count;
     starts.add(loop.after(std::chrono::milliseconds(3 * index))
                    .then([&client, spec] {
                      return client.control().call(
                          Message::build([&](Draft out) { out.setEnrolNode(spec->getName()); }));
                    })
-                   .then([&, spec](const Message& reply) {
-                     nodes.emplace_back(loop, dials, Credential(reply->getCredential()), spec);
+                   .then([&, spec, phase](const Message& reply) {
+                     nodes.emplace_back(loop, dials, Credential(reply->getCredential()), spec,
+                                        phase);
                    }));
   }
   loop.wait(kj::joinPromises(starts.finish()));

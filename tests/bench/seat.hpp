@@ -12,7 +12,9 @@ class Seat final : public Context {
 public:
   static constexpr Address kNeighbour = Address::kFirstConnection;
 
-  Seat(EventLoop& loop, const ActorFactory& create, Dial dial) : loop_(loop) {
+  // Ticks keep to `phase`. Left to drift, those of actors that share a thread would bunch together.
+  Seat(EventLoop& loop, const ActorFactory& create, Dial dial, kj::Duration phase = 0 * kj::SECONDS)
+      : loop_(loop), phase_(phase) {
     actor_ = create(*this);
     tasks_.add(keepDialling(loop, "the manager", std::move(dial),
                             [this](kj::Own<Connection> line) { return serve(std::move(line)); }));
@@ -58,7 +60,12 @@ private:
 
   void tickAfter(std::chrono::milliseconds delay) override {
     static const Message kTickMessage = Message::build([](Draft out) { out.setTick(); });
-    tasks_.add(loop_.after(delay).then([this] { deliver(Address::kNobody, kTickMessage); }));
+    const kj::Duration period = delay.count() * kj::MILLISECONDS;
+    const kj::Duration passed =
+        (loop_.timer().now() - kj::origin<kj::TimePoint>() + phase_) % period;
+    tasks_.add(loop_.timer().afterDelay(period - passed).then([this] {
+      deliver(Address::kNobody, kTickMessage);
+    }));
   }
 
   [[nodiscard]] uint64_t now() const override { return wallClockMs(); }
@@ -70,6 +77,7 @@ private:
   }
 
   EventLoop& loop_;
+  kj::Duration phase_;
   std::unique_ptr<Actor> actor_;
   kj::Own<Connection> line_;
   Address manager_ = Address::kNobody;

@@ -35,7 +35,8 @@ def test_a_taken_port_is_given_up_and_the_nodes_follow(cluster):
 
 
 def test_a_home_too_long_for_a_socket_address_works(idle):
-    idle.env["HEDDLE_HOME"] = str(idle.folder / ("long " * 40))
+    idle.homes = [idle.folder / ("long " * 40)]
+    idle.env["HEDDLE_HOME"] = str(idle.homes[0])
     assert idle.up().ok("run", "--", "echo", "fine") == "fine\n"
 
 
