@@ -41,7 +41,7 @@ void Cluster::load(wire::Record::Reader record, App*& latest) {
     clusterTime = record.getCluster().getClusterTime();
     lastApp = record.getCluster().getLastApp();
   } else if (record.isNode()) {
-    Node& node = nodes[str(record.getNode().getSpec().getName())];
+    Node& node = addNode(view(record.getNode().getSpec().getName()));
     node.spec = Owned<wire::NodeSpec>(record.getNode().getSpec());
     node.state = record.getNode().getState();
     if (record.getNode().hasDrain()) {
@@ -72,8 +72,14 @@ App* Cluster::findApp(const AppId& id) {
 }
 
 Node* Cluster::findNode(std::string_view name) {
-  const auto found = nodes.find(name);
-  return found == nodes.end() ? nullptr : &found->second;
+  const auto found = nodeIndex_.find(absl::string_view(name.data(), name.size()));
+  return found == nodeIndex_.end() ? nullptr : found->second;
+}
+
+Node& Cluster::addNode(std::string_view name) {
+  auto& [key, node] = *nodes.try_emplace(std::string(name)).first;
+  nodeIndex_.emplace(key, &node);
+  return node;
 }
 
 App& Cluster::lookUp(const AppId& id) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include "actors/manager/app.hpp"
@@ -56,6 +57,7 @@ struct Cluster {
   [[nodiscard]] wire::Config::Timeouts::Reader timeouts() const { return config->getTimeouts(); }
   App* findApp(const AppId& id);
   Node* findNode(std::string_view name);
+  Node& addNode(std::string_view name);  // Unless it is there.
 
   // By an id or a number that a user gave. Throws Error if there is none.
   App& lookUp(const AppId& id);
@@ -82,6 +84,8 @@ struct Cluster {
 
 private:
   void load(wire::Record::Reader record, App*& latest);
+
+  absl::flat_hash_map<std::string, Node*> nodeIndex_;
 };
 
 }  // namespace heddle::manager

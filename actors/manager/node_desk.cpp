@@ -80,7 +80,7 @@ void NodeDesk::registerNode(Address from, Who who, wire::RegisterNode::Reader re
     cluster_.exchange.send(from, [](Draft out) { out.setNodeStale(); });
     return;
   }
-  Node& node = cluster_.nodes[std::string(name)];
+  Node& node = cluster_.addNode(name);
   if (node.agent == from) {
     return;
   }

@@ -29,6 +29,7 @@ Sqlite openStore(const Path& path) {
   requireKnownFormat(file);
   file.run(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+  file.run("PRAGMA cache_size = -16384");  // In KiB: room for a busy commit, so that none spills.
   return file;
 }
 
