@@ -113,7 +113,7 @@ void Placer::retryHolders(Partition& partition) {
 
 bool Placer::tryToPlace(Ask& ask) {
   if (ask.request->gang) {
-    return tryGang(ask);
+    return tryGang(ask, ask.holds);
   }
   ledger_.allocations().prefetchEntry(nextIdOf(*ask.owner->app));
   Node* node = findNode(ask, patienceOf(ask, policy_), now_);
@@ -126,17 +126,17 @@ bool Placer::tryToPlace(Ask& ask) {
   return node != nullptr;
 }
 
-bool Placer::tryGang(Ask& ask) {
+bool Placer::tryGang(Ask& ask, std::span<Hold* const> usable) {
   const Partition& partition = *ask.owner->partition;
   Vector room = partition.root->max.plus(partition.root->reserved).without(partition.root->used);
   if (!ask.request->need.fitsBeside({}, ask.count, room)) {
     return false;
   }
-  for (const Hold* hold : ask.holds) {
+  for (const Hold* hold : usable) {
     Ledger::lift(*hold, true);
   }
   const auto nodes = findNodes(ask, ask.count, ledger_);
-  for (const Hold* hold : ask.holds) {
+  for (const Hold* hold : usable) {
     Ledger::lift(*hold, false);
   }
   if (std::ssize(nodes) < ask.count) {
@@ -253,13 +253,13 @@ void Placer::tidy(Ask& ask) {
 }
 
 void Placer::backfill(Partition& partition) {
-  std::vector<std::pair<Node*, Millis>> gaps;
-  for (const Hold& hold : partition.reservations) {
-    if (const Millis ready = partition.timeLimited.empty() ? kNever : readyBy(hold);
-        ready != kNever) {
-      for (const auto& seats : hold.seats) {
-        gaps.emplace_back(seats.node, ready - now_ - kTimeToStop);
-      }
+  if (partition.timeLimited.empty()) {
+    return;
+  }
+  std::vector<std::pair<Hold*, Millis>> gaps;
+  for (Hold& hold : partition.reservations) {
+    if (const Millis ready = readyBy(hold); ready != kNever) {
+      gaps.emplace_back(&hold, ready - now_ - kTimeToStop);
     }
   }
   std::vector<std::shared_ptr<Ask>> candidates;
@@ -267,14 +267,35 @@ void Placer::backfill(Partition& partition) {
        !gaps.empty() && entry != partition.timeLimited.end() &&
        candidates.size() < kBackfillCandidates;
        ++entry) {
-    candidates.push_back(entry->second->shared_from_this());
+    // Placing one that has holds could drop them, and `gaps` points at them.
+    if (entry->second->holds.empty() && !entry->second->request->forMaster) {
+      candidates.push_back(entry->second->shared_from_this());
+    }
   }
   for (const auto& ask : candidates) {
-    for (auto& [node, length] : gaps) {
-      while (ask->count > 0 && ask->holds.empty() && ask->request->timeLimit <= length &&
-             !ask->request->forMaster && ask->request->need.fitsIn(node->unused()) &&
-             accepts(*ask, *node) && !checkLimits(*ask)) {
-        place(*ask, {&node, 1});
+    std::vector<Hold*> usable;
+    for (const auto& [hold, length] : gaps) {
+      if (ask->request->timeLimit <= length) {
+        usable.push_back(hold);
+      }
+    }
+    fillGaps(*ask, usable);
+  }
+}
+
+void Placer::fillGaps(Ask& ask, std::span<Hold* const> usable) {
+  if (ask.request->gang) {
+    if (!usable.empty() && !checkLimits(ask)) {
+      tryGang(ask, usable);
+    }
+    return;
+  }
+  const auto isUsable = [&](const Hold* hold) { return std::ranges::count(usable, hold) > 0; };
+  for (const Hold* hold : usable) {
+    for (const auto& [node, count] : hold->seats) {
+      while (ask.count > 0 && ask.request->need.fitsIn(node->unused()) && accepts(ask, *node) &&
+             std::ranges::all_of(node->holds, isUsable) && !checkLimits(ask)) {
+        place(ask, {&node, 1});
       }
     }
   }

@@ -55,7 +55,9 @@ private:
   void serve(Hold& hold);
   void takeTurn(Ask& ask);
   bool tryToPlace(Ask& ask);
-  bool tryGang(Ask& ask);
+  // In free space, and in what these holds have set aside.
+  bool tryGang(Ask& ask, std::span<Hold* const> usable);
+  void fillGaps(Ask& ask, std::span<Hold* const> usable);
   void setAside(Ask& ask, const Verdict& verdict);
   void considerReserving(Ask& ask);
   void place(Ask& ask, std::span<Node* const> nodes, bool spared = false);

@@ -218,7 +218,7 @@ void enterOrLeave(Ask& ask) {
     ask.asleep = false;
     ask.mayReserve = true;
     ask.rest = 0;
-    if (request.timeLimit > 0 && !request.gang) {
+    if (request.timeLimit > 0) {
       partition.timeLimited.emplace(turn, &ask);
     }
     if (request.forMaster && owner.app->attempt > 1) {

@@ -78,6 +78,19 @@ TEST_CASE("backfill takes only work that will be gone before the reservation is 
   CHECK(cluster.await(large)->getFinishedAt() - cluster.status(large)->getSubmittedAt() < 61'000);
 }
 
+TEST_CASE("a gang backfills too, whole or not at all") {
+  Cluster cluster({.nodes = 3});
+  cluster.submit(limited(60s, gang(4, "sleep 59s")));
+  const AppId large = cluster.submit(limited(60s, gang(6, "sleep 1s")));
+  const AppId tooLong = cluster.submit(limited(90s, gang(2, "sleep 80s")));
+  const AppId tooWide = cluster.submit(limited(10s, gang(3, "sleep 9s")));
+  const AppReport brief = cluster.await(cluster.submit(limited(10s, gang(2, "sleep 9s"))));
+  CHECK(brief->getFinishedAt() - brief->getSubmittedAt() < 10'000);
+  CHECK(cluster.status(tooLong)->getState() == AppState::PENDING);
+  CHECK(cluster.status(tooWide)->getState() == AppState::PENDING);
+  CHECK(cluster.await(large)->getFinishedAt() - cluster.status(large)->getSubmittedAt() < 61'000);
+}
+
 TEST_CASE("a task waits for its preferred host, though its queue is below its guarantee") {
   Cluster cluster({.nodes = 2, .config = kTwoQueues});
   Submission work = sized(2, batch(1, "sleep 1h"));
