@@ -15,6 +15,7 @@ struct Hello {
   bulk @2 :Bool;    # For logs and inputs, which stay away from the actors.
   onBehalfOf @3 :Text;  # The address of the HTTP client for which a manager's own account speaks.
   actsFor @4 :Text;  # An account's name. Only root and the manager's own, on the Unix socket, may.
+  agent @5 :Bool;    # Of a node's connections, the one on which it can be told to serve its logs.
 }
 
 enum Role {

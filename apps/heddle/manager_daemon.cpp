@@ -143,12 +143,12 @@ private:
     const bool losesFiles = place_.inEtcd() && !place_.etcd->hasSharedFolder();
     relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles);
     gate_->open(
-        [this](kj::Own<Connection> connection, const Owned<wire::Identity>& who, bool bulk) {
-          if (!bulk && who->getRole() == wire::Role::NODE) {
+        [this](kj::Own<Connection> connection, const Owned<wire::Identity>& who, Lane lane) {
+          if (lane == Lane::kAgent && who->getRole() == wire::Role::NODE) {
             connection = relay_->nodes().track(str(who->getName()), std::move(connection));
           }
-          return bulk ? relay_->serve(std::move(connection), who)
-                      : supervisor_->attach(std::move(connection), who);
+          return lane == Lane::kBulk ? relay_->serve(std::move(connection), who)
+                                     : supervisor_->attach(std::move(connection), who);
         });
   }
 

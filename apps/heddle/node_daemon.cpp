@@ -212,7 +212,7 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   };
   Tasks connections;
   connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));
-  connections.add(supervisor.keepAttached(managerDial(Lane::kControl), wire::Role::MANAGER));
+  connections.add(supervisor.keepAttached(managerDial(Lane::kAgent), wire::Role::MANAGER));
   return loop.wait(
       supervisor.exitStatus().exclusiveJoin(loop.onInterrupt().then([] { return 0; })));
 }

@@ -30,6 +30,7 @@ kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> c
     auto hello = out.initHello();
     hello.setVersion(wire::PROTOCOL_VERSION);
     hello.setBulk(lane == Lane::kBulk);
+    hello.setAgent(lane == Lane::kAgent);
     hello.setActsFor(proxied.account);
     if (credential) {
       hello.setToken(credential->getToken());

@@ -7,7 +7,8 @@
 namespace heddle {
 
 using Credential = Owned<wire::Credential>;
-enum class Lane : uint8_t { kControl, kBulk };
+// kAgent is the control connection of a node's agent, and not of its gateway.
+enum class Lane : uint8_t { kControl, kAgent, kBulk };
 
 // Somebody other than this process's user. The credential has only its token.
 struct Proxied {

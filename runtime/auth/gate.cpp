@@ -52,7 +52,7 @@ struct Gate::Visit {
   kj::Own<Connection> connection;
   std::optional<uid_t> localUser;
   Owned<wire::Identity> who;  // Only its origin, until the peer has proved more.
-  bool bulk = false;
+  Lane lane = Lane::kControl;
 };
 
 Gate::Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
@@ -156,7 +156,9 @@ void Gate::identify(Received hello, Visit& visit) const {
     throw Error("the peer speaks protocol {} and the manager speaks {}; upgrade the older one",
                 version, wire::PROTOCOL_VERSION);
   }
-  visit.bulk = hello.getHello().getBulk();
+  visit.lane = hello.getHello().getBulk()
+                   ? Lane::kBulk
+                   : (hello.getHello().getAgent() ? Lane::kAgent : Lane::kControl);
   const auto token = hello.getHello().getToken();
   Owned<wire::Identity> who(token.getIdentity());
   if (visit.localUser && !hello.getHello().hasToken()) {
@@ -189,14 +191,14 @@ kj::Promise<void> Gate::admit(Visit& visit) {
       return refuse(visit, "the credential has been revoked; " + remedyFor(*who));
     }
     // A login link ends by being used, and must still hear the answer.
-    if (visit.bulk || who->getUse() != wire::Identity::Use::LINK) {
+    if (visit.lane == Lane::kBulk || who->getUse() != wire::Identity::Use::LINK) {
       const auto entry = bySerial_.emplace(serial, visit.connection.get());
       visit.connection =
           visit.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
     }
   }
   visit.connection->send(Message::build([](Draft out) { out.setDone(); }));
-  return admit_(std::move(visit.connection), who, visit.bulk);
+  return admit_(std::move(visit.connection), who, visit.lane);
 }
 
 kj::Promise<void> Gate::redirect(Visit& visit) const {

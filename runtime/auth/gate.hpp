@@ -5,6 +5,7 @@
 
 #include "actors/manager/settings.hpp"
 #include "runtime/auth/audit.hpp"
+#include "runtime/auth/dial.hpp"
 #include "runtime/auth/server_tls.hpp"
 #include "runtime/net/connection.hpp"
 #include "runtime/net/turnstile.hpp"
@@ -16,8 +17,7 @@ namespace heddle {
 // waiting in case it takes over.
 class Gate {
 public:
-  using Admit =
-      std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, bool bulk)>;
+  using Admit = std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, Lane)>;
 
   Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
        const AuditLog& audit);

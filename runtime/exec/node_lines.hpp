@@ -13,7 +13,7 @@ class NodeLines {
 public:
   explicit NodeLines(EventLoop& loop) : loop_(loop) {}
 
-  // Notes a node's control connection for as long as the result lives.
+  // Notes the connection of a node's agent for as long as the result lives.
   kj::Own<Connection> track(const std::string& name, kj::Own<Connection> control);
 
   void hear(const std::string& name, Connection& line, const Message& message);

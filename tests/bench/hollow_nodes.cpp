@@ -33,7 +33,7 @@ public:
               return std::make_unique<node::Agent>(context, spec,
                                                    std::string(view(credential->getNodeKey())));
             },
-            paced(loop, dials, credential, Lane::kControl), phase),
+            paced(loop, dials, credential, Lane::kAgent), phase),
         dialRelay_(paced(loop, dials, credential, Lane::kBulk)) {
     seat_.toNeighbour = [this](Received order) { obey(order); };
     seat_.deliver(Seat::kNeighbour, openedBy(*identity(wire::Role::KEEPER)));
