@@ -63,6 +63,15 @@ int64_t Resources::timesIn(const Resources& space) const {
   return std::max<int64_t>(count, 0);
 }
 
+double Resources::shareOf(const Resources& whole) const {
+  double most = 0;
+  whole.forEach([&](std::string_view resource, int64_t all) {
+    most = std::max(
+        most, static_cast<double>(get(resource)) / static_cast<double>(std::max<int64_t>(1, all)));
+  });
+  return most;
+}
+
 Resources Resources::times(int64_t count) const {
   Resources result;
   forEach([&](std::string_view resource, int64_t amount) { result.set(resource, amount * count); });

@@ -43,6 +43,9 @@ struct Resources {
   // How many of this size fit in `space`.
   [[nodiscard]] int64_t timesIn(const Resources& space) const;
 
+  // The largest share that this is of any resource of `whole`.
+  [[nodiscard]] double shareOf(const Resources& whole) const;
+
   [[nodiscard]] Resources times(int64_t count) const;
   [[nodiscard]] std::string text() const;
 

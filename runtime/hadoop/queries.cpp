@@ -24,11 +24,10 @@ std::string withoutRoot(const std::string& name) {
   return name == "root" ? "" : std::string(absl::StripPrefix(name, "root."));
 }
 
-// YARN's shares are of memory.
-float shareOf(wire::Resources::Reader part, wire::Resources::Reader whole) {
-  return whole.getMemoryMib() <= 0
-             ? 0
-             : static_cast<float>(part.getMemoryMib()) / static_cast<float>(whole.getMemoryMib());
+float ratioOf(wire::Resources::Reader part, wire::Resources::Reader whole,
+              const Resources& cluster) {
+  const double all = Resources::from(whole).shareOf(cluster);
+  return static_cast<float>(all > 0 ? Resources::from(part).shareOf(cluster) / all : 0);
 }
 
 class QueueTree {
@@ -58,7 +57,8 @@ public:
       }
     }
     if (found.size() != 1) {
-      throw Error("there is no one queue named '{}'; 'heddle queues' lists their paths", name);
+      throw Error("there is {} queue named '{}'; 'heddle queues' lists their paths",
+                  found.empty() ? "no" : "more than one", name);
     }
     return found.front();
   }
@@ -70,9 +70,10 @@ public:
     out.set_name(lastPart(path));
     out.set_path(path.empty() ? "root" : "root." + path);
     out.set_scheduler("CapacityScheduler");  // Whose terms these are.
-    out.set_capacity(shareOf(queue.getGuarantee(), parent.getGuarantee()));
-    out.set_max_capacity(shareOf(queue.getMax(), parent.getMax()));
-    out.set_used_capacity(shareOf(queue.getUsed(), queue.getGuarantee()));
+    const Resources cluster = Resources::from(queue.getCluster());
+    out.set_capacity(ratioOf(queue.getGuarantee(), parent.getGuarantee(), cluster));
+    out.set_max_capacity(ratioOf(queue.getMax(), parent.getMax(), cluster));
+    out.set_used_capacity(ratioOf(queue.getUsed(), queue.getGuarantee(), cluster));
     out.set_state(queue.getStopped() ? pb::QueueInfo::STOPPED : pb::QueueInfo::RUNNING);
     for (auto [app, end] = apps_.equal_range(path); app != end; ++app) {
       *out.add_apps() = *app->second;

@@ -198,13 +198,7 @@ std::string fullPath(std::string_view path) {
 }
 
 double percentOf(wire::Resources::Reader amount, wire::Resources::Reader whole) {
-  double most = 0;
-  Resources::from(whole).forEach(
-      [&, part = Resources::from(amount)](std::string_view resource, int64_t all) {
-        most = std::max(most, static_cast<double>(part.get(resource)) /
-                                  static_cast<double>(std::max<int64_t>(1, all)));
-      });
-  return std::round(most * 10'000) / 100;
+  return std::round(Resources::from(amount).shareOf(Resources::from(whole)) * 10'000) / 100;
 }
 
 }  // namespace heddle

@@ -172,6 +172,9 @@ def test_a_client_lists_moves_and_kills(cluster):
     root = call("getQueueInfo", {1: "root", 2: True, 3: True}).at(1)
     assert {queue.at(1): (queue.at(2), queue.at(7, 1)) for queue in root.all(6)} == {
         b"default": (0.25, first), b"prod": (0.75, master.app)}
+    shown = {queue["name"]: queue for queue in cluster.json("queues")}["prod"]
+    assert root.all(6)[1].at(4) == pytest.approx(
+        shown["used_percent"] / shown["guarantee_percent"], 0.01)
 
     call("moveApplicationAcrossQueues", {1: first, 2: "prod"})
     assert call("updateApplicationPriority", {1: first, 2: {1: 9}}).at(1, 1) == 9
