@@ -62,6 +62,18 @@ std::vector<Config> loadConfigs(Terminal& terminal, std::vector<std::vector<std:
   return configs;
 }
 
+void requirePageIsNoInput(const SimulateOptions& options) {
+  std::vector<std::string> inputs{options.workload, options.nodes};
+  for (const auto& files : options.configs) {
+    inputs.insert(inputs.end(), files.begin(), files.end());
+  }
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(input, options.page, absent)) {
+      throw Error("--html would overwrite {}; give it another name", input);
+    }
+  }
+}
+
 }  // namespace
 
 int simulate(Terminal& terminal, const SimulateOptions& options, bool json) {
@@ -69,6 +81,7 @@ int simulate(Terminal& terminal, const SimulateOptions& options, bool json) {
     throw Error(
         "there is nothing to replay; name a workload before --config, or give --history 1d");
   }
+  requirePageIsNoInput(options);
   const auto configs = loadConfigs(terminal, options.configs);
   replay::Workload workload = options.workload.empty() ? replay::readHistory(options.history)
                                                        : replay::loadWorkload(options.workload);
@@ -83,7 +96,7 @@ int simulate(Terminal& terminal, const SimulateOptions& options, bool json) {
     outcomes.back().name = name;
   }
   if (std::ranges::all_of(outcomes, [](const auto& outcome) { return outcome.all.jobs == 0; })) {
-    throw Error("no job could run: {}", outcomes.front().notes.lines().front());
+    throw Error("no job could run: {}", fmt::join(outcomes.front().notes.lines(), ". "));
   }
   const replay::Report report(workload, std::move(outcomes));
   terminal.print(json ? report.json() : report.text());

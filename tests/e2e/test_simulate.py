@@ -98,6 +98,13 @@ def test_what_cannot_run_is_reported(idle):
         "simulate", idle.write("w.toml", FOUR_CORES + jobs(label="x", duration="1s")))
 
 
+def test_the_page_does_not_overwrite_an_input(idle):
+    text = FOUR_CORES + jobs(duration="1s")
+    work = idle.write("w.toml", text)
+    assert "would overwrite" in idle.refused("simulate", work, "--html", "./w.toml")
+    assert work.read_text() == text
+
+
 def test_nodes_can_be_changed(idle):
     work = jobs(tasks=8, duration="1m")
     nodes = idle.write("nodes.toml", FOUR_CORES + "count = 2")
