@@ -78,15 +78,19 @@ def paced(hollow, rate, seconds):
 def scale_throughput():
     with hollow_cluster() as hollow:
         show(f"the manager with {NODES} idle nodes", mebibytes(hollow.daemon.pid, "VmRSS"), "MiB")
-        for rate in (1000, 5000, 10_000):
-            report, _ = paced(hollow, rate, 10)
-            show(f"ask to grant at {rate}/s: median {report['p50']:.1f} ms, and p99", report["p99"],
-                 "ms", 10)
-        for tasks in (100_000, 1_000_000):
-            rate, cpu = hollow.run_batch(tasks)
+        rounds = [{rate: paced(hollow, rate, 10)[0] for rate in (1000, 5000, 10_000)}
+                  for _ in range(3)]
+        for rate in rounds[0]:
+            p50, p99 = (statistics.median(each[rate][rank] for each in rounds)
+                        for rank in ("p50", "p99"))
+            show(f"ask to grant at {rate}/s: median {p50:.1f} ms, and p99", p99, "ms", 10)
+        rounds = [{tasks: hollow.run_batch(tasks) for tasks in (100_000, 1_000_000)}
+                  for _ in range(3)]
+        for tasks in rounds[0]:
+            rate, cpu = statistics.median_low(each[tasks] for each in rounds)
             show(f"{tasks} containers in {tasks / rate:.1f} s, {cpu:.0f} us of manager each", rate,
                  "/s", least=20_000)
-            show("the manager's peak so far", mebibytes(hollow.daemon.pid, "VmHWM"), "MiB")
+        show("the manager's peak so far", mebibytes(hollow.daemon.pid, "VmHWM"), "MiB")
         report, answers = paced(hollow, 2 * int(rate), 10)
         show(f"asked for {2 * int(rate)}/s for 10 s: all have run after", report["seconds"], "s")
         show(f"heddle info meanwhile: median {statistics.median(answers):.0f} ms, and worst",
@@ -100,8 +104,7 @@ def scale_memory():
         total = 0
         for tasks in (100_000, 900_000):
             total += tasks
-            show(f"submitting {tasks} tasks", milliseconds(lambda: hollow.ok(
-                "run", "--detach", "--array", f"1-{tasks}", "--", "sleep", 9999)), "ms")
+            hollow.ok("run", "--detach", "--array", f"1-{tasks}", "--", "sleep", 9999)
             hollow.await_overview(lambda overview: overview["containers"] == total)
             hollow.await_calm()
             show(f"the manager with {total} running containers",
@@ -123,6 +126,16 @@ def recover(hollow, containers):
     assert hollow.json("top")["containers"] == containers and "giving up" not in hollow.log()
     hollow.await_calm()
     hollow.output.write_text("")
+
+
+def scale_array():
+    with hollow_cluster(100) as hollow:
+        for number, tasks in enumerate((100_000, 1_000_000, 10_000_000), 1):
+            show(f"submitting {tasks} tasks to 3200 slots", milliseconds(lambda: hollow.ok(
+                "run", "--detach", "--array", f"1-{tasks}", "--", "sleep", 9999)), "ms")
+            hollow.await_overview(lambda overview: overview["containers"] == 3200)
+            show("the manager then", mebibytes(hollow.daemon.pid, "VmRSS"), "MiB")
+            hollow.ok("kill", number)
 
 
 def scale_etcd():
