@@ -118,8 +118,8 @@ void ClientDesk::requireAdmin(Who who) {
 void ClientDesk::requireFullAccess(Who who) {
   if (who.getReadOnly()) {
     throw Forbidden(
-        "read-only access shows only what every user may see; use a token from 'heddle token', or "
-        "the console from 'heddle ui'");
+        "read-only access changes nothing, and shows no containers or logs; use a token from "
+        "'heddle token', or the console from 'heddle ui'");
   }
 }
 

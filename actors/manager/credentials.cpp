@@ -167,8 +167,8 @@ std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request
   }
   if (found.empty()) {
     throw Error(
-        "there is no such credential; 'heddle admin credentials' lists them, and a name needs "
-        "--user or --node");
+        "there is no such credential; see 'heddle token --list', or 'heddle admin credentials', "
+        "whose names need --user or --node");
   }
   for (const Listing& listing : found) {
     remove(listing);

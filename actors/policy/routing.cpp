@@ -149,7 +149,7 @@ std::string routeSubmission(const Policy& policy, Who who, std::string_view requ
   if (const auto path = resolve(policy, user, all.size() == 1 ? all.front() : "default", false)) {
     return *path;
   }
-  throw Error("there is no default queue, so name one with --queue{}", choices(all));
+  throw Error("there is no default queue, so name a queue{}", choices(all));
 }
 
 Resources withDefaults(Resources size, const Resources& node) {

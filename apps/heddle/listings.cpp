@@ -1,3 +1,5 @@
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -21,6 +23,13 @@ std::string progressText(wire::AppReport::Reader app) {
              : fmt::format("{:.0f}%", 100 * app.getProgress());
 }
 
+// Such as a stack trace. Only its first line is labelled.
+void addLines(Rows& rows, std::string label, const std::string& text) {
+  for (const auto line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
+    rows.push_back({std::exchange(label, ""), absl::StrReplaceAll(line, {{"\t", "  "}})});
+  }
+}
+
 Rows describeApp(wire::AppReport::Reader app) {
   Rows rows{{"id", AppId::from(app.getId()).text()},
             {"name", str(app.getName())},
@@ -42,13 +51,11 @@ Rows describeApp(wire::AppReport::Reader app) {
   for (const auto attempt : app.getAttempts()) {
     if (app.getKind() != wire::MasterKind::BATCH || app.getAttempts().size() > 1) {
       const std::string why = str(attempt.getDiagnostics());
-      rows.push_back({fmt::format("attempt {}", attempt.getNumber()),
-                      nameOf(attempt.getState()) + (why.empty() ? "" : ": " + why)});
+      addLines(rows, fmt::format("attempt {}", attempt.getNumber()),
+               nameOf(attempt.getState()) + (why.empty() ? "" : ": " + why));
     }
   }
-  if (app.getOutcome().getDiagnostics().size() > 0) {
-    rows.push_back({"diagnostics", str(app.getOutcome().getDiagnostics())});
-  }
+  addLines(rows, "diagnostics", str(app.getOutcome().getDiagnostics()));
   if (app.getContact().hasLink()) {
     rows.push_back({"link", str(app.getContact().getLink())});
   }
@@ -179,7 +186,7 @@ int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
   } else {
     Rows facts = describeApp(*report);
     for (const std::string& line : lastWordsOf(client, *report)) {
-      facts.push_back({"stderr", line});
+      addLines(facts, "stderr", line);
     }
     terminal.print(table(facts) + (containers ? "\n" + table(describeContainers(reports)) : ""));
   }

@@ -135,15 +135,21 @@ public:
     }
   }
 
-  static size_t lines() {
+  static winsize size() {
     winsize size{};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    return size.ws_row > 0 ? size.ws_row : kLinesWithoutTerminal;
+    return size;
   }
+  static size_t lines() { return size().ws_row > 0 ? size().ws_row : kLinesWithoutTerminal; }
 
   void show(const std::string& text, std::string_view footer) {
     std::vector<std::string> all = absl::StrSplit(text, '\n');
     all.resize(lines() - 1);
+    if (const int columns = size().ws_col; columns > 0) {
+      for (std::string& line : all) {
+        line = fmt::format("{:.{}}", line, columns);  // Or its end would land in the last column.
+      }
+    }
     terminal_.print(
         fmt::format("\x1b[H\x1b[K{}\n\x1b[K\x1b[7m {} \x1b[m", fmt::join(all, "\n\x1b[K"), footer));
   }

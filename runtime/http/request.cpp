@@ -179,6 +179,13 @@ Fields Fields::object(const std::string& name) const {
 }
 
 std::vector<std::string> Fields::texts(const std::string& name) const {
+  if (has(name) && !at(name).is_array()) {
+    throw Error(R"({}: give a list, like ["a", "b"])", pathOf(name));
+  }
+  return textOrTexts(name);
+}
+
+std::vector<std::string> Fields::textOrTexts(const std::string& name) const {
   std::vector<std::string> all;
   for (const Json& item : at(name).is_object() ? Json::array({at(name)}) : at(name)) {
     all.push_back(textOf(item, pathOf(name)));

@@ -56,8 +56,9 @@ public:
                                int64_t most) const;
   [[nodiscard]] bool flag(const std::string& name) const;
   [[nodiscard]] Fields object(const std::string& name) const;
-  // These take a lone value for a list of one.
   [[nodiscard]] std::vector<std::string> texts(const std::string& name) const;
+  // These take a lone value for a list of one.
+  [[nodiscard]] std::vector<std::string> textOrTexts(const std::string& name) const;
   [[nodiscard]] std::vector<Fields> objects(const std::string& name) const;
 
   // Puts the field's name before whatever `parse` throws.

@@ -47,7 +47,7 @@ yarn::LaunchContext launchIn(const Fields& spec) {
   }
   const Fields credentials = spec.object("credentials");
   yarn::LaunchContext launch{
-      .commands = spec.object("commands").texts("command"),
+      .commands = spec.object("commands").textOrTexts("command"),
       .credentials = yarn::credentialsFile(decodedEntries(credentials, "tokens"),
                                            decodedEntries(credentials, "secrets"))};
   for (const Fields& entry : entriesOf(spec, "environment")) {
@@ -85,7 +85,7 @@ void describeYarnApp(const Fields& body, const AppId& id, wire::AppSpec::Builder
   }
   out.setKeepContainers(body.flag("keep-containers-across-application-attempts"));
   out.setType(body.has("application-type") ? body.text("application-type") : "YARN");
-  auto tags = body.object("application-tags").texts("tag");
+  auto tags = body.object("application-tags").textOrTexts("tag");
   std::ranges::for_each(tags, [](std::string& tag) { absl::AsciiStrToLower(&tag); });
   copyInto(out.initTags(tags.size()), tags);
   const Fields size = body.object("resource");

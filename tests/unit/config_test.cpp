@@ -144,7 +144,7 @@ TEST_CASE("submissions are routed by name, mapping and default, and checked agai
   CHECK(routeOf(toml, "bob", "prod").starts_with("'prod' is a parent queue"));
   CHECK(routeOf(toml, "bob", "old").starts_with("queue 'old' is stopped"));
   CHECK(routeOf("[queues.a]\n[queues.b]", "bob", "") ==
-        "there is no default queue, so name one with --queue; the choices are a, b");
+        "there is no default queue, so name a queue; the choices are a, b");
 }
 
 }  // namespace heddle::unit
