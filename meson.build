@@ -33,19 +33,20 @@ if cpp.get_id() == 'clang'
 endif
 root = include_directories('.')
 
+# Loading Abseil's and Cap'n Proto's many small libraries would add a quarter to each command's start.
 abseil = []
 foreach part : ['btree', 'flat_hash_map', 'node_hash_map', 'strings']
-  abseil += dependency('absl_' + part)
+  abseil += dependency('absl_' + part, static: true)
 endforeach
 caf = [cpp.find_library('caf_core'), dependency('threads')]
-capnp = dependency('capnp')
+capnp = dependency('capnp', static: true)
 cli11 = dependency('CLI11')
 fmt = dependency('fmt')
 httplib = dependency('cpp-httplib')
 json = dependency('nlohmann_json')
-kj_async = dependency('kj-async')
-kj_http = dependency('kj-http')
-kj_tls = dependency('kj-tls')
+kj_async = dependency('kj-async', static: true)
+kj_http = dependency('kj-http', static: true)
+kj_tls = dependency('kj-tls', static: true)
 libarchive = dependency('libarchive')
 # Nothing names it, but it takes the place of malloc. A busy manager is faster and smaller for it.
 mimalloc = declare_dependency(link_args: '-Wl,--push-state,--no-as-needed,-lmimalloc,--pop-state')
