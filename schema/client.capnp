@@ -27,6 +27,7 @@ struct ListContainers {
   app @0 :Model.AppId;
   ended @1 :Bool;
   after @2 :Model.ContainerId;
+  awaitingReader @3 :Bool;  # Of the live ones, only those.
 }
 
 struct Move {
@@ -103,7 +104,7 @@ struct ReadLog {
     lastLines @3 :UInt32;  # The answer has no bytes, and says where so many lines begin.
   }
   follow @4 :Bool;   # At the end of the log, wait a while for more.
-  awaited @5 :Bool;  # This is the reader of Command.awaitsReader.
+  awaited @5 :Bool;  # This is the reader of Command.awaitsReader. Any request shows that it lives.
 }
 
 struct LogChunk {
@@ -113,6 +114,22 @@ struct LogChunk {
   }
   offset @2 :UInt64;  # Of the bytes. Beyond the one asked for, if what lay between was dropped.
   rule @3 :Text;      # The setting by which it was dropped, or by which the log may be gone.
+}
+
+struct OfferStdin {
+  # More of a container's stdin, or none. The answer waits a while for the container to read it all.
+
+  container @0 :Model.Container;
+  offset @1 :UInt64;
+  bytes @2 :Data;
+  last @3 :Bool;         # The input ends after these bytes.
+  awaitDemand @4 :Bool;  # The answer also waits until the container asks for more.
+  senderLeft @5 :Bool;   # From the manager: the client's connection has closed.
+}
+
+struct StdinProgress {
+  bytesRead @0 :UInt64;
+  wantsMore @1 :Bool;  # Only in answer to `awaitDemand`.
 }
 
 struct DrainNode {

@@ -100,6 +100,8 @@ struct Message {
     fileDamaged @97 :Text;             # From a node: it does not match its digest.
     readUsage @91 :Model.Container;    # Answered by `containerChanged`.
     serveLogs @92 :Void;               # To a node: open a bulk connection. On that: here it is.
+    offerStdin @122 :Client.OfferStdin;
+    stdinProgress @123 :Client.StdinProgress;
 
     # Master to manager.
     registerMaster @39 :Master.RegisterMaster;

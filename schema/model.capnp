@@ -75,6 +75,13 @@ struct Command {
   timeLimitMs @3 :UInt64;      # Zero: none.
   umask @4 :UInt16 = 0x12;
   awaitsReader @5 :Bool;       # Somebody streams its output, so it pauses rather than lose any.
+  stdinSource @6 :StdinSource;
+}
+
+enum StdinSource {
+  none @0;      # Its stdin is empty.
+  stream @1;    # A client offers it. If that client goes away, a container that needs more fails.
+  terminal @2;  # Likewise, but the input then ends, as it does when a terminal hangs up.
 }
 
 struct ShippedFile {
@@ -106,6 +113,7 @@ enum ExitReason {
   tooManyProcesses @11;
   nodeFailed @12;   # Its node could not start it, through no fault of its own.
   drained @13;
+  inputLost @14;    # It needed more of its stdin, and the client that offered that had gone.
 }
 
 struct Usage {
@@ -131,6 +139,8 @@ struct ContainerReport {
   gpus @7 :List(Text);
   stuck @8 :Text;       # Names its processes, if they outlive SIGKILL.
   stderrTail @9 :Data;  # Of one that failed. For its owner's eyes only.
+  stdinBytes @10 :UInt64;  # That it read.
+  awaitsReader @11 :Bool;  # Its log is full of output that its reader has yet to fetch.
 }
 
 enum NodeState {
@@ -310,6 +320,7 @@ struct AppReport {
   consumed @26 :Consumption;
   preempted @27 :UInt64;       # Containers.
   label @28 :Text;             # Of the nodes for its tasks, or for its managed master.
+  awaitingReader @29 :UInt32;  # Containers, as in ContainerReport.
 }
 
 enum TaskState {

@@ -32,6 +32,7 @@ std::vector<std::string> withLine(std::vector<std::string> arguments, const std:
 Command commandForTask(Command command, uint32_t index, std::optional<std::string_view> line) {
   command.environment.push_back(fmt::format("HEDDLE_TASK_INDEX={}", index));
   if (line) {
+    command.environment.push_back(fmt::format("HEDDLE_TASK_INPUT={}", *line));
     command.arguments = withLine(std::move(command.arguments), std::string(*line));
   }
   return command;

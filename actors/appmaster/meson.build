@@ -6,6 +6,7 @@ appmaster = declare_dependency(
       'batch_command.cpp',
       'batch_master.cpp',
       'channel.cpp',
+      'inline_scripts.cpp',
       'master_actor.cpp',
       'session.cpp',
       'task_matcher.cpp',

@@ -147,6 +147,7 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
   }
   out.setProgress(fractionDone());
   out.setContainers(containers.size());
+  out.setAwaitingReader(awaitingReader.size());
   out.setVersion(version);
   if (!stuck.empty()) {
     out.setWarning(stuck.begin()->second);

@@ -120,6 +120,7 @@ struct App {
   float progress = 0;
   absl::btree_set<ContainerId> containers;
   std::map<ContainerId, std::string> stuck;
+  absl::btree_set<ContainerId> awaitingReader;
   Address master = Address::kNobody;
   bool masterRegistered = false;
   int64_t silentTicks = 0;

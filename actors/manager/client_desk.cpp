@@ -272,8 +272,9 @@ void ClientDesk::listContainers(Caller caller, const App& app,
                 });
     return;
   }
+  const auto& ids = request.getAwaitingReader() ? app.awaitingReader : app.containers;
   const auto live = page<wire::ContainerReport>(
-      app.containers.upper_bound(after), app.containers.end(),
+      ids.upper_bound(after), ids.end(),
       [&](const ContainerId& id) { return containers_.find(id)->report.unpacked(); });
   answer(caller, [&](Draft out) { copyInto(out.initContainers(live.size()), live); });
 }

@@ -68,6 +68,7 @@ Containers::Row Containers::remove(const ContainerId& id) {
     app->containers.erase(id);
     app->footprint.add(*report, -1);
     app->stuck.erase(id);
+    app->awaitingReader.erase(id);
     cluster_.touch(*app);
   }
   return row;
@@ -212,7 +213,7 @@ void Containers::reconcile(Node& node, capnp::List<wire::ContainerReport>::Reade
       reportEnded(node, report);
     } else {
       adopt(node, report);
-      reportStuck(node, report);
+      reportChanged(node, report);
     }
   }
   for (const ContainerId& id : copyOf(node.containers)) {
@@ -268,11 +269,23 @@ void Containers::acknowledgeEnds(Address agent) {
   }
 }
 
-void Containers::reportStuck(Node& node, wire::ContainerReport::Reader report) {
+void Containers::reportChanged(Node& node, wire::ContainerReport::Reader report) {
   const ContainerId id = ContainerId::of(report);
-  if (!report.hasStuck() || report.hasExit() || !node.containers.contains(id)) {
+  if (report.hasExit() || !node.containers.contains(id)) {
     return;
   }
+  if (App* app = cluster_.findApp(id.app);
+      app != nullptr && (report.getAwaitsReader() ? app->awaitingReader.insert(id).second
+                                                  : app->awaitingReader.erase(id) > 0)) {
+    cluster_.touch(*app);
+  }
+  if (report.hasStuck()) {
+    markStuck(node, report);
+  }
+}
+
+void Containers::markStuck(Node& node, wire::ContainerReport::Reader report) {
+  const ContainerId id = ContainerId::of(report);
   Row& row = rows_.at(id);
   row.report =
       Packed(row.report.unpacked().with([&](auto out) { out.setStuck(report.getStuck()); }));

@@ -65,12 +65,13 @@ public:
   // From nodes.
   void reconcile(Node& node, capnp::List<wire::ContainerReport>::Reader reports);
   void reportEnded(const Node& node, wire::ContainerReport::Reader report);
-  void reportStuck(Node& node, wire::ContainerReport::Reader report);
+  void reportChanged(Node& node, wire::ContainerReport::Reader report);
   void abandon(const Node& node, const std::string& why);
 
   void tick();
 
 private:
+  void markStuck(Node& node, wire::ContainerReport::Reader report);
   Row& add(ContainerState state, const Report& report);
   Row remove(const ContainerId& id);
   void adopt(const Node& node, wire::ContainerReport::Reader report);

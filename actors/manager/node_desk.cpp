@@ -50,7 +50,7 @@ void NodeDesk::receive(Address from, Who who, Received message) {
   } else if (message.isContainerEnded() && isOwn(message.getContainerEnded(), name)) {
     onEnded(*node, message.getContainerEnded());
   } else if (message.isContainerChanged() && isOwn(message.getContainerChanged(), name)) {
-    containers_.reportStuck(*node, message.getContainerChanged());
+    containers_.reportChanged(*node, message.getContainerChanged());
   } else if (message.isSickness()) {
     node->sickness = clipped(view(message.getSickness()));
     review(*node);

@@ -11,7 +11,8 @@ Command Command::from(wire::Command::Reader command) {
           str(command.getDirectory()),
           std::chrono::milliseconds(std::min(command.getTimeLimitMs(), limits::kTimeLimitMs)),
           command.getUmask(),
-          command.getAwaitsReader()};
+          command.getAwaitsReader(),
+          command.getStdinSource()};
 }
 
 void Command::write(wire::Command::Builder out) const {
@@ -21,6 +22,7 @@ void Command::write(wire::Command::Builder out) const {
   out.setTimeLimitMs(timeLimit.count());
   out.setUmask(umask);
   out.setAwaitsReader(awaitsReader);
+  out.setStdinSource(stdinSource);
 }
 
 }  // namespace heddle

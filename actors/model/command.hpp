@@ -16,6 +16,7 @@ struct Command {
   std::chrono::milliseconds timeLimit{0};  // Zero: none.
   uint16_t umask = 022;
   bool awaitsReader = false;  // Somebody streams its output, so it pauses rather than lose any.
+  wire::StdinSource stdinSource = wire::StdinSource::NONE;
 
   static Command from(wire::Command::Reader command);
   void write(wire::Command::Builder out) const;

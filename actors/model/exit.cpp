@@ -35,6 +35,7 @@ std::string Exit::text() const {
     case ExitReason::LAUNCH_FAILED: return "could not start" + detail;
     case ExitReason::OUT_OF_MEMORY:
     case ExitReason::TOO_MANY_PROCESSES: return "was killed" + detail;
+    case ExitReason::INPUT_LOST:
     case ExitReason::OUTPUT_LOST: return "failed" + detail;
     case ExitReason::TIMED_OUT: return "timed out" + detail;
     default: return fmt::format("was {}{}", nameOf(reason), detail);

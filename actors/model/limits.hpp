@@ -17,7 +17,9 @@ constexpr size_t kNameBytes = 200;
 constexpr size_t kDiagnosticsBytes = 2 * kKib;
 
 constexpr size_t kInputBytes = 512 * kMib;
-constexpr size_t kLineBytes = 128 * kKib - 1;  // Linux passes no longer argument.
+// Linux passes no variable longer than 128 KiB, with its name.
+constexpr size_t kLineBytes = 128 * kKib - sizeof("HEDDLE_TASK_INPUT=");
+constexpr size_t kRepeatableStdinBytes = 256 * kMib;  // Of a pipe, kept for a task's next run.
 constexpr size_t kPlaceholders = 32;
 
 constexpr uint32_t kTasks = 100'000'000;

@@ -73,7 +73,9 @@ struct RunOptions {
   Submission submission;
   std::optional<int64_t> gpus;
   std::vector<std::string> arguments;
+  std::vector<std::string> matchedVariables;  // The named ones count over these.
   std::vector<std::string> variables;
+  bool allVariables = false;
   std::vector<std::string> preferredHosts;
   std::vector<std::string> preferredRacks;
   std::optional<std::string> eachLine;

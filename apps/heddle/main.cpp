@@ -147,9 +147,16 @@ private:
         ->type_name("TIME");
     addEach(
         command, "--env",
-        [this](const std::string& text) { run_.variables.push_back(parseVariable(text)); },
-        "Pass a variable on, or set one; may be repeated")
+        [this](const std::string& text) {
+          if (isVariablePattern(text)) {
+            std::ranges::move(variablesMatching(text), std::back_inserter(run_.matchedVariables));
+          } else {
+            run_.variables.push_back(parseVariable(text));
+          }
+        },
+        "Set a variable, or pass on one or all that match, like 'AWS_*'; may be repeated")
         ->type_name("NAME[=VALUE]");
+    command.add_flag("--env-all", run_.allVariables, "Pass every variable on, secrets included");
     addShipping(command, "--file", "Put this file in a private folder, and start there");
     addShipping(command, "--archive", "Likewise, unpacking a zip, jar or tar file");
     command.add_flag("--detach", run_.detach, "Print the application's id and return");

@@ -13,8 +13,11 @@ int submit(Terminal& terminal, RunOptions options) {
   const auto timeLimit = submission.command.timeLimit;
   submission.command = commandFromHere(options.arguments);
   submission.command.timeLimit = timeLimit;
-  for (const std::string& option : options.variables) {
-    submission.command.environment.push_back(option);
+  if (options.allVariables) {
+    options.matchedVariables = variablesMatching("*");
+  }
+  for (const auto* entries : {&options.matchedVariables, &options.variables}) {
+    std::ranges::copy(*entries, std::back_inserter(submission.command.environment));
   }
   Submission::Wishes& wishes = submission.wishes;
   wishes.strict = !wishes.hosts.empty() || !wishes.racks.empty();
@@ -22,13 +25,17 @@ int submit(Terminal& terminal, RunOptions options) {
     wishes.hosts = options.preferredHosts;
     wishes.racks = options.preferredRacks;
   }
-  if (options.eachLine == "-") {
-    parseLines(readAll(STDIN_FILENO, "the input", limits::kInputBytes), "the input",
-               submission.batch);
-  } else if (options.eachLine) {
-    parseLines(readFile(*options.eachLine, limits::kInputBytes), *options.eachLine,
-               submission.batch);
+  if (options.eachLine) {
+    const bool isStdin = options.eachLine == "-";
+    const std::string name = isStdin ? "the input" : *options.eachLine;
+    const auto namesFile = [](const std::string& line) { return access(line.c_str(), F_OK) == 0; };
+    parseLines(isStdin ? readAll(STDIN_FILENO, name, limits::kInputBytes)
+                       : readFile(name, limits::kInputBytes),
+               name, InlineScripts(options.arguments, namesFile), submission.batch);
   }
+  const bool takesStdin =
+      !options.detach && !options.dryRun && !options.eachLine && submission.batch.tasks == 1;
+  const auto input = takesStdin ? CallerStdin::open() : nullptr;
   Client client;
   if (options.dryRun) {
     const Message reply = client.call([&](Draft out) { submission.write(out.initDryRun()); });
@@ -36,7 +43,7 @@ int submit(Terminal& terminal, RunOptions options) {
     return 0;
   }
   if (!options.detach) {
-    return runAttached(client, terminal, std::move(submission));
+    return runAttached(client, terminal, std::move(submission), input.get());
   }
   terminal.print(AppId::from(client.submit(submission)->getId()).text() + "\n");
   return 0;

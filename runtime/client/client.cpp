@@ -2,9 +2,6 @@
 
 #include <set>
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "actors/model/error.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
@@ -63,26 +60,6 @@ void Submission::write(wire::AppSpec::Builder out) const {
 
 bool isFinished(wire::AppReport::Reader report) {
   return report.getFinishedAt() != 0;
-}
-
-Command commandFromHere(std::vector<std::string> arguments) {
-  Command command{std::move(arguments)};
-  std::error_code problem;
-  command.directory = std::filesystem::current_path(problem);
-  if (problem) {
-    throw Error("cannot find the current folder: {}; change to one that exists", problem.message());
-  }
-  command.umask = umask(0);
-  umask(command.umask);
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    for (const std::string_view prefix : {"PATH=", "LANG=", "LANGUAGE=", "LC_", "TZ="}) {
-      if (text.starts_with(prefix)) {
-        command.environment.emplace_back(text);
-      }
-    }
-  }
-  return command;
 }
 
 Client::Client(Home home, Session::AtFirst atFirst)
@@ -256,6 +233,21 @@ Report Client::endedContainer(const ContainerId& id) {
   return found.size() > 0 && ContainerId::of(found[0]) == id ? Report(found[0]) : Report();
 }
 
+kj::Promise<std::vector<Report>> Client::awaitingReader(const AppId& app,
+                                                        const ContainerId& after) {
+  const Message request = Message::build([&](Draft out) {
+    auto wanted = out.initListContainers();
+    app.write(wanted.initApp());
+    wanted.setAwaitingReader(true);
+    after.write(wanted.initAfter());
+  });
+  return control_.call(request).then([](const Message& reply) {
+    std::vector<Report> page;
+    gather(page, reply->getContainers());
+    return page;
+  });
+}
+
 std::vector<TaskReport> Client::openTasks(const AppId& app) {
   std::vector<TaskReport> all;
   const auto next = [&](Draft out) {
@@ -274,24 +266,6 @@ std::vector<TaskReport> Client::results(const AppId& app, uint32_t from) {
                  out.getListTasks().setResultsFrom(from);
                })->getTasks());
   return page;
-}
-
-std::string parseVariable(const std::string& option) {
-  const size_t equals = option.find('=');
-  if (option.empty() || equals == 0) {
-    throw Error("'{}' names no variable; write NAME or NAME=value", option);
-  }
-  if (option.substr(0, equals) == "CUDA_VISIBLE_DEVICES") {
-    throw Error("the node sets CUDA_VISIBLE_DEVICES; ask for devices with --gpus");
-  }
-  if (equals != std::string::npos) {
-    return option;
-  }
-  const char* value = std::getenv(option.c_str());
-  if (value == nullptr) {
-    throw Error("{0} is not set here; export it, or write {0}=value", option);
-  }
-  return option + "=" + value;
 }
 
 }  // namespace heddle

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/appmaster/master.hpp"
+#include "runtime/client/environment.hpp"
 #include "runtime/client/shipment.hpp"
 #include "runtime/config/home.hpp"
 
@@ -10,12 +11,6 @@ using AppReport = Owned<wire::AppReport>;
 using TaskReport = Owned<wire::Task>;
 
 bool isFinished(wire::AppReport::Reader report);
-
-// The command as the submitter would run it: here, with their PATH, locale, time zone and umask.
-Command commandFromHere(std::vector<std::string> arguments);
-
-// NAME=value, or NAME for the value that it has here.
-std::string parseVariable(const std::string& option);
 
 // Gives `send` each of the requests that upload a batch's lines.
 void uploadLines(const std::string& key, std::string_view lines,
@@ -79,6 +74,8 @@ public:
   void addUsage(std::vector<Report>& containers);
   // Nothing if it has no stored end.
   Report endedContainer(const ContainerId& id);
+  // One page of the containers that are paused until their output is fetched.
+  kj::Promise<std::vector<Report>> awaitingReader(const AppId& app, const ContainerId& after = {});
   std::vector<TaskReport> openTasks(const AppId& app);
 
   // One page of results, in the order they were recorded.

@@ -8,124 +8,16 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "runtime/client/batch_output.hpp"
-#include "runtime/client/live_output.hpp"
+#include "runtime/client/follower.hpp"
+#include "runtime/client/responsive_output.hpp"
 
 namespace heddle {
 namespace {
 
 using wire::MasterKind;
 
-constexpr std::chrono::seconds kAttachedPatience{90};
-constexpr std::chrono::seconds kOneOffPatience{3};
 constexpr std::chrono::seconds kStopPatience{15};
 constexpr int kInterruptedStatus = kSignalStatusBase + SIGINT;
-
-// Prints an application's output, or one task's or container's, as reports of it arrive.
-class Follower {
-public:
-  Follower(Client& client, Terminal& terminal, const AppReport& app, LogChoice choice)
-      : client_(client),
-        app_(AppId::from(app->getId())),
-        choice_(std::move(choice)),
-        logs_(client, terminal, choice_, choice_.follow ? kAttachedPatience : kOneOffPatience),
-        live_(logs_),
-        batch_(logs_, *app) {
-    // A run that may be retried is not known to count until it ends, so it is not streamed.
-    const auto tasks = app->getTasks();
-    if (app->getKind() == MasterKind::BATCH && tasks.getTotal() == 1 && tasks.getRetries() == 0) {
-      choice_.task = choice_.task.value_or(tasks.getFirst());
-    }
-  }
-
-  // True once there is no more to come.
-  bool update(wire::AppReport::Reader app) {
-    if (!choice_.container.empty()) {
-      return show(findContainer());
-    }
-    if (choice_.task) {
-      return show(findTask(app)) || isFinished(app);
-    }
-    if (app.getKind() != MasterKind::BATCH) {
-      showMasters(app);
-    } else if (choice_.follow) {
-      batch_.update(app);
-    } else {
-      const auto open = client_.openTasks(app_);
-      batch_.update(*client_.status(app_));
-      batch_.flush(open);
-    }
-    return isFinished(app);
-  }
-
-  kj::Promise<void> failed() { return live_.failed(); }
-  [[nodiscard]] bool complete() const { return logs_.complete(); }
-
-private:
-  bool show(const Report& run) {
-    if (run && (run->hasExit() || !choice_.follow)) {
-      live_.finish(run);
-    } else if (run) {
-      live_.follow(run);
-    }
-    return run->hasExit();
-  }
-
-  Report findContainer() {
-    for (const Report& report : client_.containers(app_)) {
-      if (ContainerId::of(*report).text() == choice_.container) {
-        return report;
-      }
-    }
-    throw Error("{} has no container {}; 'heddle status {} --containers' lists them", app_.text(),
-                choice_.container, app_.number);
-  }
-
-  // The run that counted, or else the one under way, if any.
-  Report findTask(wire::AppReport::Reader app) {
-    if (app.getTasks().getRunning() > 0) {
-      for (const TaskReport& task : client_.openTasks(app_)) {
-        if (task->getIndex() == choice_.task) {
-          return task->getState() == wire::TaskState::RUNNING ? Report(task->getRun()) : Report();
-        }
-      }
-    }
-    const bool anyResults =
-        app.getTasks().getSucceeded() + app.getTasks().getFailed() > resultsSearched_;
-    for (auto page = anyResults ? client_.results(app_, resultsSearched_)
-                                : std::vector<TaskReport>();
-         !page.empty(); page = client_.results(app_, resultsSearched_ += page.size())) {
-      for (const TaskReport& task : page) {
-        if (task->getIndex() == choice_.task) {
-          return Report(task->getRun());
-        }
-      }
-    }
-    return {};
-  }
-
-  void showMasters(wire::AppReport::Reader app) {
-    for (const auto attempt : app.getAttempts()) {
-      if (attempt.getNumber() > attemptsShown_ && attempt.hasMaster() &&
-          show(Report(attempt.getMaster()))) {
-        attemptsShown_ = attempt.getNumber();
-      }
-      // An earlier master that is still dying gives way to its successor.
-      if (attempt.getNumber() < app.getAttempts()[app.getAttempts().size() - 1].getNumber()) {
-        attemptsShown_ = std::max(attemptsShown_, attempt.getNumber());
-      }
-    }
-  }
-
-  Client& client_;
-  AppId app_;
-  LogChoice choice_;
-  Logs logs_;
-  LiveOutput live_;
-  BatchOutput batch_;
-  uint32_t resultsSearched_ = 0;
-  uint32_t attemptsShown_ = 0;
-};
 
 void showProgress(Terminal& terminal, wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
@@ -193,14 +85,19 @@ AppReport track(Client& client, Terminal& terminal, AppReport app, Follower* fol
     showProgress(terminal, *app);
     notices.update(*app);
     // A batch changes with every task. Looking less often lets one answer cover many.
-    auto next =
+    AppReport next;
+    auto changed =
         client.loop()
             .after(std::chrono::milliseconds(app->getTasks().getTotal() > 1 ? 5 : 0))
-            .then([&] { return client.watch(AppId::from(app->getId()), app->getVersion()); });
-    if (follower != nullptr) {
-      next = next.exclusiveJoin(follower->failed().then([] { return AppReport(); }));
+            .then([&] { return client.watch(AppId::from(app->getId()), app->getVersion()); })
+            .then([&](AppReport report) { next = std::move(report); })
+            .fork();
+    while (follower != nullptr && !next) {
+      client.loop().wait(changed.addBranch().exclusiveJoin(follower->whenDue()));
+      follower->proceed();
     }
-    app = client.loop().wait(std::move(next));
+    client.loop().wait(changed.addBranch());
+    app = next;
   }
   return app;
 }
@@ -222,16 +119,18 @@ int conclude(Terminal& terminal, wire::AppReport::Reader app, bool outputShown) 
 
 }  // namespace
 
-int runAttached(Client& client, Terminal& terminal, Submission submission) {
-  submission.command.awaitsReader = submission.master != MasterKind::BATCH ||
-                                    (submission.batch.tasks == 1 && submission.batch.retries == 0);
+int runAttached(Client& client, Terminal& terminal, Submission submission, CallerStdin* input) {
+  submission.command.awaitsReader = true;
+  submission.command.stdinSource = input != nullptr ? input->source() : wire::StdinSource::NONE;
   EventLoop& loop = client.loop();
   EventLoop::captureInterrupts();
+  ResponsiveOutput output(terminal, loop);
   bool interrupted = false;
   auto submitted = kj::newPromiseAndFulfiller<AppId>();
   Tasks background;
   background.add(loop.onFirstInterrupt().then([&] {
     interrupted = true;
+    output.stopWaiting();
     background.add(submitted.promise.then([&](AppId id) { return client.kill(id); })
                        .catch_([&](kj::Exception&& why) {
                          terminal.notice("the application could not be killed: " + describe(why));
@@ -249,10 +148,17 @@ int runAttached(Client& client, Terminal& terminal, Submission submission) {
   const AppId id = AppId::from(app->getId());
   submitted.fulfiller->fulfill(AppId(id));
   try {
-    Follower follower(client, terminal, app,
-                      {.follow = true, .awaited = submission.command.awaitsReader});
+    std::optional<StdinFeed> feed;
+    Follower follower(client, terminal, app, {.follow = true, .awaited = true},
+                      input != nullptr ? &feed.emplace(client, id, *input) : nullptr);
     app = track(client, terminal, track(client, terminal, app, &follower), nullptr);
-    const int status = conclude(terminal, *app, true);
+    int status = 1;
+    if (feed && !feed->problem().empty()) {
+      terminal.notice(feed->problem());
+    } else {
+      status = conclude(terminal, *app, true);
+    }
+    output.flush();
     return interrupted ? kInterruptedStatus : (status == 0 && !follower.complete() ? 1 : status);
   } catch (const std::exception& error) {
     if (terminal.closed()) {

@@ -1,13 +1,15 @@
 #pragma once
 
+#include "runtime/client/caller_stdin.hpp"
 #include "runtime/client/logs.hpp"
 
 // Showing an application to a person. Each of these returns an exit status.
 namespace heddle {
 
 // Submits, prints the output as it comes, and exits as the application did. Ctrl-C, or a closed
-// pipe, kills the application.
-int runAttached(Client& client, Terminal& terminal, Submission submission);
+// pipe, kills the application. `input`, which may be null, is for a lone task or a managed master.
+int runAttached(Client& client, Terminal& terminal, Submission submission,
+                CallerStdin* input = nullptr);
 
 // Waits without output until it has finished, and returns its last report.
 AppReport awaitEnd(Client& client, Terminal& terminal, const AppId& app);

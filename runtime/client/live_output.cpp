@@ -2,6 +2,8 @@
 
 #include <zlib.h>
 
+#include <fmt/core.h>
+
 namespace heddle {
 
 void LiveOutput::Position::advance(std::string_view chunk) {
@@ -11,31 +13,64 @@ void LiveOutput::Position::advance(std::string_view chunk) {
   }
 }
 
-LiveOutput::LiveOutput(Logs& logs) : logs_(logs) {
-  auto failure = kj::newPromiseAndFulfiller<void>();
-  fail_ = std::move(failure.fulfiller);
-  failed_ = failure.promise.fork();
-}
-
-bool LiveOutput::switchTo(const Report& run) {
+bool LiveOutput::switchTo(const Report& run, const std::string& heading) {
   const bool isNew = !run_ || ContainerId::of(*run_) != ContainerId::of(*run);
   run_ = run;
-  for (Cursor& cursor : cursors_) {
-    if (isNew) {
-      cursor.pump = nullptr;
-      cursor.read = {};
-      // A master's next attempt carries on from the last, rather than repeating it.
-      cursor.printed = run->getContainer().getHoldsMaster() ? Position{} : cursor.printed;
-    }
+  if (!isNew) {
+    return false;
   }
-  return isNew;
+  heading_ = heading;
+  for (Cursor& cursor : cursors_) {
+    cursor = reruns_ == Reruns::kAppend
+                 ? Cursor{}
+                 : Cursor{.printed = cursor.printed, .spoilt = cursor.spoilt};
+  }
+  if (std::ranges::any_of(cursors_,
+                          [](const Cursor& cursor) { return cursor.printed.bytes > 0; })) {
+    rewind();
+  }
+  return true;
 }
 
-void LiveOutput::follow(const Report& run) {
-  if (switchTo(run)) {
+void LiveOutput::rewind() {
+  Terminal& terminal = logs_.terminal();
+  for (const wire::Stream stream : logs_.streams()) {
+    if (terminal.rewind(logs_.destinationOf(stream))) {
+      cursorOf(stream) = {};
+    }
+  }
+}
+
+void LiveOutput::follow(const Report& run, const std::string& heading) {
+  if (switchTo(run, heading)) {
     for (const wire::Stream stream : logs_.streams()) {
-      cursorOf(stream).pump = pump(stream).eagerlyEvaluate(
-          [this](kj::Exception&& why) { fail_->reject(std::move(why)); });
+      readAhead(stream);
+    }
+  }
+}
+
+void LiveOutput::readAhead(wire::Stream stream) {
+  Cursor& cursor = cursorOf(stream);
+  cursor.reading = readOn(stream, true)
+                       .then([&cursor](Logs::Chunk chunk) { cursor.arrived = std::move(chunk); })
+                       .fork();
+}
+
+kj::Promise<void> LiveOutput::whenArrived() {
+  kj::Promise<void> any = kj::NEVER_DONE;
+  for (Cursor& cursor : cursors_) {
+    if (cursor.reading) {
+      any = any.exclusiveJoin(cursor.reading->addBranch());
+    }
+  }
+  return any;
+}
+
+void LiveOutput::printArrived() {
+  for (const wire::Stream stream : logs_.streams()) {
+    if (const Logs::Chunk chunk = std::exchange(cursorOf(stream).arrived, {})) {
+      take(stream, chunk);
+      readAhead(stream);
     }
   }
 }
@@ -46,20 +81,17 @@ kj::Promise<Logs::Chunk> LiveOutput::readOn(wire::Stream stream, bool follow) {
                     follow);
 }
 
-kj::Promise<void> LiveOutput::pump(wire::Stream stream) {
-  return readOn(stream, true).then([this, stream](const Logs::Chunk& chunk) {
-    take(stream, chunk);
-    return pump(stream);
-  });
-}
-
-void LiveOutput::finish(const Report& run) {
-  switchTo(run);
+void LiveOutput::finish(const Report& run, const std::string& heading) {
+  switchTo(logs_.withSizes(run), heading);
   for (Cursor& cursor : cursors_) {
-    cursor.pump = nullptr;
+    cursor.reading.reset();
+    cursor.arrived = {};
   }
   for (const wire::Stream stream : logs_.streams()) {
     finishStream(stream);
+  }
+  if (const Exit exit = Exit::from(run->getExit()); exit.succeeded() && !exit.diagnostics.empty()) {
+    logs_.terminal().notice(exit.diagnostics);
   }
 }
 
@@ -72,13 +104,13 @@ void LiveOutput::finishStream(wire::Stream stream) {
     size = end->isNodeAway() ? UINT64_MAX : end->getOffset();
   }
   if (size < cursor.printed.bytes && cursor.read.bytes < cursor.printed.bytes) {
-    startOver(stream);
+    onDifference(stream);
   }
   while (cursor.read.bytes < size) {
     const auto chunk = loop.wait(readOn(stream, false));
     take(stream, chunk);
     if (bytesOf(chunk).empty() && chunk->getOffset() < size) {
-      logs_.print(stream, logs_.makeUpFor(run_, stream, chunk));
+      print(stream, logs_.makeUpFor(run_, stream, chunk));
       return;
     }
   }
@@ -98,19 +130,44 @@ void LiveOutput::take(wire::Stream stream, const Logs::Chunk& chunk) {
     return;
   }
   if (cursor.read.checksum != cursor.printed.checksum) {
-    startOver(stream);
+    onDifference(stream);
     return;
   }
   bytes.remove_prefix(repeated);
   cursor.read.advance(bytes);
   cursor.printed = cursor.read;
+  print(stream, bytes);
+}
+
+void LiveOutput::print(wire::Stream stream, std::string_view bytes) {
+  if (bytes.empty() || cursorOf(stream).spoilt) {
+    return;
+  }
+  if (!heading_.empty()) {
+    logs_.terminal().notice(std::exchange(heading_, {}));
+  }
   logs_.print(stream, bytes);
 }
 
-void LiveOutput::startOver(wire::Stream stream) {
-  logs_.terminal().notice(std::string("the task ran again and wrote something else to ") +
-                          streamName(stream) + "; the run that counts follows, from its start");
-  cursorOf(stream).read = cursorOf(stream).printed = {};
+void LiveOutput::onDifference(wire::Stream stream) {
+  Terminal& terminal = logs_.terminal();
+  Cursor& cursor = cursorOf(stream);
+  const bool isResult = logs_.destinationOf(stream) == wire::Stream::OUT ||
+                        (terminal.errJoinsOut() && !terminal.outIsTerminal());
+  // A person can tell the runs apart. A program would take both for one.
+  const bool wasSpoilt = std::exchange(cursor.spoilt, isResult && !terminal.outIsTerminal());
+  if (!wasSpoilt) {
+    terminal.notice(fmt::format(
+        "the task ran again and wrote something else to {}; {}", streamName(stream),
+        cursor.spoilt ? fmt::format("what was printed is from a run that does not count, and "
+                                    "'heddle logs {}' prints the one that does",
+                                    ContainerId::of(*run_).app.number)
+                      : "the run that counts follows, from its start"));
+  }
+  if (isResult) {
+    logs_.markIncomplete();
+  }
+  cursor.printed = cursor.read = cursor.spoilt ? cursor.read : Position{};
 }
 
 }  // namespace heddle

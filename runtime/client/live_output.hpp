@@ -4,20 +4,29 @@
 
 namespace heddle {
 
-// Streams one task's or master's output while it runs. Printed bytes cannot be taken back, so if a
-// task runs again, what it repeats is checked and skipped; only if it differs is it printed anew.
+// Streams one task's or master's output while it runs.
 class LiveOutput {
 public:
-  explicit LiveOutput(Logs& logs);
+  enum class Reruns : uint8_t {
+    kAppend,  // Each run is printed from its start, after the one before.
+    // Only the last run may be left. A file is rewound. Elsewhere printed bytes cannot be taken
+    // back, so what a run repeats is skipped, and if it differs the output is not whole.
+    kReplace,
+  };
 
-  // Prints in the background, whenever the event loop runs.
-  void follow(const Report& run);
+  LiveOutput(Logs& logs, Reruns reruns) : logs_(logs), reruns_(reruns) {}
+
+  // Begins to fetch its output, for `printArrived`. A heading is announced before the run's first
+  // byte, if it writes any.
+  void follow(const Report& run, const std::string& heading = "");
+  kj::Promise<void> whenArrived();
+  void printArrived();
 
   // Prints the rest, or of a running container, all there is so far.
-  void finish(const Report& run);
+  void finish(const Report& run, const std::string& heading = "");
 
-  // Broken if background printing fails.
-  kj::Promise<void> failed() { return failed_.addBranch(); }
+  // The run that is being followed, unless it has been finished.
+  [[nodiscard]] Report unfinished() const { return run_->hasExit() ? Report() : run_; }
 
 private:
   struct Position {
@@ -31,21 +40,25 @@ private:
     Position read;
     Position printed;
     bool begun = false;
-    kj::Promise<void> pump = nullptr;
+    bool spoilt = false;  // Nothing more is printed.
+    std::optional<kj::ForkedPromise<void>> reading;
+    Logs::Chunk arrived;
   };
 
-  bool switchTo(const Report& run);
-  kj::Promise<void> pump(wire::Stream stream);
+  bool switchTo(const Report& run, const std::string& heading);
+  void rewind();
+  void readAhead(wire::Stream stream);
   kj::Promise<Logs::Chunk> readOn(wire::Stream stream, bool follow);
   void finishStream(wire::Stream stream);
   void take(wire::Stream stream, const Logs::Chunk& chunk);
-  void startOver(wire::Stream stream);
+  void print(wire::Stream stream, std::string_view bytes);
+  void onDifference(wire::Stream stream);
   Cursor& cursorOf(wire::Stream stream) { return cursors_.at(static_cast<size_t>(stream)); }
 
   Logs& logs_;
+  Reruns reruns_;
   Report run_;
-  kj::Own<kj::PromiseFulfiller<void>> fail_;
-  kj::ForkedPromise<void> failed_ = nullptr;
+  std::string heading_;
   std::array<Cursor, 2> cursors_;
 };
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kReadsInFlight = 16;
 constexpr std::chrono::milliseconds kAwayPause{200};
+constexpr int64_t kOnce = -1;  // A number of tries, after which the node is not given up.
 
 template <class Position>
 Message logRequest(const Report& run, wire::Stream stream, bool follow, const Position& position) {
@@ -21,6 +22,11 @@ Message logRequest(const Report& run, wire::Stream stream, bool follow, const Po
     wanted.setFollow(follow);
     position(wanted);
   });
+}
+
+Message locateRequest(const Report& run, wire::Stream stream, uint32_t lastLines,
+                      bool follow = false) {
+  return logRequest(run, stream, follow, [&](auto wanted) { wanted.setLastLines(lastLines); });
 }
 
 }  // namespace
@@ -40,12 +46,27 @@ kj::Promise<Logs::Chunk> Logs::read(const Report& run, wire::Stream stream,
       return start->isNodeAway() ? start : read(run, stream, start->getOffset(), follow);
     });
   }
-  const uint64_t from = offset.value_or(0);
+  return readFrom(run, stream, offset.value_or(0), follow, patience_ / kAwayPause);
+}
+
+Logs::Chunk Logs::readNow(const Report& run, wire::Stream stream, std::optional<uint64_t> offset) {
+  if (!offset && choice_.lastLines) {
+    Chunk start = client_.loop().wait(ask(locateRequest(run, stream, *choice_.lastLines), kOnce));
+    if (start->isNodeAway()) {
+      return start;
+    }
+    offset = start->getOffset();
+  }
+  return client_.loop().wait(readFrom(run, stream, offset.value_or(0), false, kOnce));
+}
+
+kj::Promise<Logs::Chunk> Logs::readFrom(const Report& run, wire::Stream stream, uint64_t from,
+                                        bool follow, int64_t tries) {
   const Message request = logRequest(run, stream, follow, [&](auto wanted) {
     wanted.setOffset(from);
     wanted.setAwaited(choice_.awaited);
   });
-  return ask(request, patience_ / kAwayPause).then([=, this](const Chunk& chunk) {
+  return ask(request, tries).then([=, this](const Chunk& chunk) {
     if (chunk->getOffset() > from) {
       complete_ = false;
       terminal_.notice(fmt::format("{} of {} from {} was cut here, after the first {}: {}",
@@ -59,8 +80,48 @@ kj::Promise<Logs::Chunk> Logs::read(const Report& run, wire::Stream stream,
 
 kj::Promise<Logs::Chunk> Logs::locate(const Report& run, wire::Stream stream, uint32_t lastLines,
                                       bool follow) {
-  return ask(logRequest(run, stream, follow, [&](auto wanted) { wanted.setLastLines(lastLines); }),
-             patience_ / kAwayPause);
+  return ask(locateRequest(run, stream, lastLines, follow), patience_ / kAwayPause);
+}
+
+kj::Promise<void> Logs::keepPaused(const AppId& app, ContainerId after) {
+  return client_.awaitingReader(app, after).then([this, app](const std::vector<Report>& runs) {
+    kj::Promise<void> visits = kj::READY_NOW;
+    for (const Report& run : runs) {
+      for (const wire::Stream stream : kStreams) {
+        visits = visits.then([this, run, stream] {
+          const Message visit = logRequest(run, stream, false, [](auto wanted) {
+            wanted.setLastLines(0);
+            wanted.setAwaited(true);
+          });
+          return ask(visit, kOnce).ignoreResult();
+        });
+      }
+    }
+    return runs.empty() ? std::move(visits)
+                        : visits.then([this, app, last = ContainerId::of(*runs.back())] {
+                            return keepPaused(app, last);
+                          });
+  });
+}
+
+Report Logs::withSizes(const Report& run) {
+  const Exit exit = Exit::from(run->getExit());
+  if (!run->hasExit() || run->hasUsage() || exit.succeeded() ||
+      exit.reason == wire::ExitReason::LAUNCH_FAILED || exit.reason == wire::ExitReason::REVOKED ||
+      run->getStdoutBytes() + run->getStderrBytes() > 0) {
+    return run;
+  }
+  const auto sizeOf = [&](wire::Stream stream) {
+    const Chunk end = client_.loop().wait(ask(locateRequest(run, stream, 0), kOnce));
+    if (end->isNodeAway() && !choice_.follow) {
+      makeUpFor(run, wire::Stream::OUT, end);
+    }
+    return end->getOffset();
+  };
+  return run.with([&](auto out) {
+    out.setStdoutBytes(sizeOf(wire::Stream::OUT));
+    out.setStderrBytes(sizeOf(wire::Stream::ERR));
+  });
 }
 
 kj::Promise<Logs::Chunk> Logs::ask(const Message& request, int64_t triesLeft) {
@@ -74,7 +135,7 @@ kj::Promise<Logs::Chunk> Logs::ask(const Message& request, int64_t triesLeft) {
           return client_.loop().after(kAwayPause).then([this, request, triesLeft] {
             return ask(request, triesLeft - 1);
           });
-        } else {
+        } else if (triesLeft != kOnce) {
           absentNodes_.insert(node);
         }
         return Chunk(reply->getLogChunk());
@@ -150,10 +211,6 @@ std::string Logs::makeUpFor(const Report& run, wire::Stream stream, const Chunk&
         fmt::format("the manager has kept the last lines of stderr from {}", id.text()));
   }
   return std::string(tail.substr(startOfLastLines(tail, choice_.lastLines.value_or(UINT32_MAX))));
-}
-
-void Logs::print(wire::Stream stream, std::string_view bytes) {
-  terminal_.write(choice_.stderrOnly ? wire::Stream::OUT : stream, bytes);
 }
 
 }  // namespace heddle

@@ -35,6 +35,15 @@ public:
   kj::Promise<Chunk> locate(const Report& run, wire::Stream stream, uint32_t lastLines,
                             bool follow);
 
+  // Likewise, but it never waits, for more output or for a node that is away.
+  Chunk readNow(const Report& run, wire::Stream stream, std::optional<uint64_t> offset);
+
+  // Shows the nodes of the application's paused containers that their reader is still there.
+  kj::Promise<void> keepPaused(const AppId& app, ContainerId after = {});
+
+  // With the sizes of its output, which the report of a container that was lost does not have.
+  Report withSizes(const Report& run);
+
   // All that each ended container wrote: stdout, then stderr, in order, with many reads in flight.
   void fetchEnded(const std::vector<Report>& runs,
                   const std::function<void(size_t run, wire::Stream, std::string_view)>& sink);
@@ -43,12 +52,22 @@ public:
   std::string makeUpFor(const Report& run, wire::Stream stream, const Chunk& empty);
   [[nodiscard]] bool complete() const { return complete_; }
 
-  void print(wire::Stream stream, std::string_view bytes);
+  void markIncomplete() { complete_ = false; }
+
+  // Where a container's stream is printed.
+  [[nodiscard]] wire::Stream destinationOf(wire::Stream stream) const {
+    return choice_.stderrOnly ? wire::Stream::OUT : stream;
+  }
+  void print(wire::Stream stream, std::string_view bytes) {
+    terminal_.write(destinationOf(stream), bytes);
+  }
 
   Client& client() { return client_; }
   Terminal& terminal() { return terminal_; }
 
 private:
+  kj::Promise<Chunk> readFrom(const Report& run, wire::Stream stream, uint64_t from, bool follow,
+                              int64_t tries);
   kj::Promise<Chunk> ask(const Message& request, int64_t triesLeft);
 
   Client& client_;

@@ -20,7 +20,8 @@ void parseArray(std::string_view range, Submission::Batch& batch) {
   batch.tasks = last - batch.firstTask + 1;
 }
 
-void parseLines(std::string_view text, std::string_view name, Submission::Batch& batch) {
+void parseLines(std::string_view text, std::string_view name, const InlineScripts& scripts,
+                Submission::Batch& batch) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.find('\0') != std::string_view::npos) {
     throw Error("{} holds NUL bytes, as UTF-16 and 'find -print0' do; save it as UTF-8 lines",
@@ -36,10 +37,13 @@ void parseLines(std::string_view text, std::string_view name, Submission::Batch&
     text.remove_prefix(line.size());
     text.remove_prefix(std::min<size_t>(text.size(), text.starts_with("\r\n") ? 2 : 1));
     if (line.size() > limits::kLineBytes) {
-      throw Error("{}:{}: the line is longer than the {} bytes that an argument may have", name,
+      throw Error("{}:{}: the line is longer than the {} bytes that a task can be given", name,
                   number, limits::kLineBytes);
     }
     if (line.find_first_not_of(" \t") != std::string_view::npos) {
+      if (const std::string danger = scripts.dangerIn(line); !danger.empty()) {
+        throw Error("{}:{}: {}", name, number, danger);
+      }
       batch.lines.append(line).push_back('\n');
       ++batch.tasks;
     }

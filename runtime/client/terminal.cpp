@@ -4,6 +4,7 @@
 #include <csignal>
 #include <utility>
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,7 +35,10 @@ size_t columnsOf(std::string_view text) {
 Terminal::Terminal(std::string program)
     : program_(std::move(program)),
       outIsTerminal_(isatty(STDOUT_FILENO) == 1),
-      showsProgress_(isatty(STDERR_FILENO) == 1 && !isPipe(STDOUT_FILENO)) {
+      errJoinsOut_(leadToSameFile(STDOUT_FILENO, STDERR_FILENO)),
+      showsProgress_(isatty(STDERR_FILENO) == 1 && !isPipe(STDOUT_FILENO)),
+      out_(STDOUT_FILENO),
+      err_(STDERR_FILENO) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
 }
 
@@ -47,7 +51,9 @@ void Terminal::write(wire::Stream stream, std::string_view bytes) {
   if (!toOut || outIsTerminal_) {
     midLine_ = bytes.back() != '\n';
   }
-  if (writeAll(toOut ? STDOUT_FILENO : STDERR_FILENO, bytes)) {
+  fileOf(stream).willAdd(bytes.size());
+  if (const int fd = toOut ? STDOUT_FILENO : STDERR_FILENO;
+      writer_ != nullptr ? writer_->write(fd, bytes) : writeAll(fd, bytes)) {
     return;
   }
   if (errno != EPIPE) {
@@ -59,13 +65,21 @@ void Terminal::write(wire::Stream stream, std::string_view bytes) {
 
 void Terminal::notice(std::string_view text) {
   clearProgress();
-  std::ignore =
-      writeAll(STDERR_FILENO, fmt::format("{}{}: {}\n", std::exchange(midLine_, false) ? "\n" : "",
-                                          program_, printable(text)));
+  tell(fmt::format("{}{}: {}\n", std::exchange(midLine_, false) ? "\n" : "", program_,
+                   printable(text)));
+}
+
+void Terminal::tell(std::string_view bytes) {
+  fileOf(wire::Stream::ERR).willAdd(bytes.size());
+  if (writer_ != nullptr) {
+    writer_->tell(bytes);
+  } else {
+    std::ignore = writeAll(STDERR_FILENO, bytes);
+  }
 }
 
 void Terminal::showProgress(double fraction, std::string_view caption) {
-  if (!showsProgress_ || midLine_) {
+  if (!showsProgress_ || midLine_ || !isReady(STDERR_FILENO, POLLOUT)) {
     return;
   }
   constexpr int kBarColumns = 24;
@@ -74,14 +88,13 @@ void Terminal::showProgress(double fraction, std::string_view caption) {
   const int filled = static_cast<int>(std::clamp(fraction, 0.0, 1.0) * kBarColumns);
   const std::string line =
       fmt::format("[{:<{}}] {}", std::string(filled, '#'), kBarColumns, caption);
-  progressShown_ =
-      writeAll(STDERR_FILENO, std::string(kEraseLine) +
-                                  line.substr(0, size.ws_col > 0 ? size.ws_col - 1 : line.size()));
+  progressShown_ = true;
+  tell(std::string(kEraseLine) + line.substr(0, size.ws_col > 0 ? size.ws_col - 1 : line.size()));
 }
 
 void Terminal::clearProgress() {
   if (std::exchange(progressShown_, false)) {
-    std::ignore = writeAll(STDERR_FILENO, kEraseLine);
+    tell(kEraseLine);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <kj/io.h>
 
@@ -33,6 +34,10 @@ Result check(Result result, std::string_view action) {
 
 Fd openFile(const Path& path, int flags, mode_t mode = kPrivateFile);
 void makeFolder(const Path& path, mode_t mode);
+
+inline bool isSameFile(const struct stat& one, const struct stat& other) {
+  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
 
 // Throws Error if there is more than `limit`.
 std::string readAll(int fd, std::string_view name, size_t limit);

@@ -2,19 +2,19 @@
 
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <fmt/core.h>
 
 #include "actors/model/exit.hpp"
 #include "actors/model/text.hpp"
+#include "runtime/exec/pipe_readers.hpp"
 
 namespace heddle {
-namespace {
 
-// A reader that has gone must not hold the container up for ever. It is told of the gap.
-constexpr std::chrono::minutes kReaderPatience{5};
-
-}  // namespace
+std::string Capture::pipeName() const {
+  return heddle::pipeName(getpid(), pipe_.outlet.get());
+}
 
 bool Capture::pump() {
   return pipe_.read([this](std::string_view chunk) {
@@ -44,8 +44,12 @@ void Capture::trim() {
   const auto now = std::chrono::steady_clock::now();
   while (problem_.empty() && bytes_ + LogFile::kPartBytes > resumeAt_ + capBytes_) {
     if (awaitsReader_ && log_.readerOffset() < resumeAt_ + LogFile::kPartBytes) {
-      pausedAt_ = pausedAt_.value_or(now);
-      if (now - *pausedAt_ < kReaderPatience) {
+      if (const auto visit = log_.readerVisit(); !pausedAt_ || visit != readerVisit_) {
+        readerVisit_ = visit;
+        pausedAt_ = now;
+      }
+      // A reader that has gone must not hold the container up for ever. It is told of the gap.
+      if (now - *pausedAt_ < kClientPatience) {
         return;
       }
       awaitsReader_ = false;

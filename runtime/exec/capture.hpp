@@ -8,6 +8,9 @@
 
 namespace heddle {
 
+// How long a container waits for a client that shows no sign of life.
+constexpr std::chrono::minutes kClientPatience{5};
+
 // Carries one of a container's streams to its log. A pipe, not the file itself, because
 // `> /dev/stderr` would truncate a file. Most short tasks leave a stream empty, so the file is made
 // only when needed.
@@ -23,6 +26,8 @@ public:
   // left to fill, which makes the container wait.
   [[nodiscard]] int source() const { return pausedAt_ ? -1 : pipe_.outlet.get(); }
   [[nodiscard]] bool paused() const { return pausedAt_.has_value(); }
+  // Empty once nothing can write to it.
+  [[nodiscard]] std::string pipeName() const;
   // True if there may be more to read at once.
   bool pump();
   // Drops what is over the cap, as far as the reader allows.
@@ -45,6 +50,7 @@ private:
   uint64_t bytes_ = 0;
   uint64_t resumeAt_ = LogFile::kPartBytes;  // Where the log goes on after its first part.
   std::optional<std::chrono::steady_clock::time_point> pausedAt_;
+  std::filesystem::file_time_type readerVisit_;
   std::string tail_;
   std::string problem_;
 };

@@ -14,7 +14,9 @@
 #include "runtime/config/units.hpp"
 #include "runtime/exec/capture.hpp"
 #include "runtime/exec/container_start.hpp"
+#include "runtime/exec/pipe_readers.hpp"
 #include "runtime/exec/staging.hpp"
+#include "runtime/exec/stdin_pipe.hpp"
 #include "runtime/exec/subprocess.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/frame.hpp"
@@ -27,7 +29,10 @@ using std::chrono::milliseconds;
 using wire::ExitReason;
 
 constexpr milliseconds kDefaultGrace{5000};
-constexpr milliseconds kStragglerTime{250};  // For a `tee` or the like to finish after its parent.
+constexpr milliseconds kStragglerTime{250};         // For what the first process leaves behind.
+constexpr std::chrono::seconds kFilterSilence{30};  // For those that filter its output.
+constexpr std::chrono::minutes kFilterTime{10};
+constexpr std::chrono::seconds kReaderCalmTime{1};  // So that a slow reader causes few reports.
 constexpr milliseconds kKillInterval{50};
 constexpr milliseconds kReaderPollInterval{5};
 constexpr int64_t kLeastFetcherMib = 1024;  // Hadoop's are JVMs.
@@ -48,6 +53,9 @@ public:
     if (start_.command.timeLimit.count() > 0) {
       timeUp_ = Clock::now() + start_.command.timeLimit;
     }
+    if (start_.command.stdinSource != wire::StdinSource::NONE) {
+      in_.emplace(pasture.folder.logs(), container_, start_.command.stdinSource);
+    }
   }
 
   void begin() {
@@ -55,6 +63,7 @@ public:
       return;
     }
     enclose(0);
+    start_.in = in_ ? in_->outlet() : -1;
     const auto process = startProcess(start_);
     if (const auto* failure = std::get_if<StartFailure>(&process)) {
       exit_ = explainStartFailure(*failure, start_, view(container_.getNode()));
@@ -90,7 +99,7 @@ public:
   }
 
 private:
-  enum class Phase : uint8_t { kRunning, kTerminating, kKilling, kStuck };
+  enum class Phase : uint8_t { kRunning, kFlushing, kTerminating, kKilling, kStuck };
 
   [[nodiscard]] Capture captureOf(wire::Stream stream) const {
     return {LogFile(pasture_.folder.logs(), container_, stream),
@@ -151,7 +160,23 @@ private:
       if (Clock::now() >= deadline_) {
         escalate();
       }
+      reportWaitForReader();
     }
+  }
+
+  void reportWaitForReader() {
+    if (out_.paused() || err_.paused()) {
+      lastPause_ = Clock::now();
+    }
+    if (const bool waits = Clock::now() < lastPause_ + kReaderCalmTime;
+        phase_ != Phase::kStuck && std::exchange(awaitsReader_, waits) != waits) {
+      tellKeeper(started_.with([&](auto out) { out.setAwaitsReader(waits); }));
+    }
+  }
+
+  static void tellKeeper(const Report& report) {
+    std::ignore = writeFrame(kKeeperSocket,
+                             Message::build([&](Draft out) { out.setContainerChanged(*report); }));
   }
 
   // False once there are no children at all.
@@ -174,26 +199,40 @@ private:
   }
 
   void waitForEvent() {
-    std::array<pollfd, 5> sources{{{out_.source(), POLLIN, 0},
+    std::array<pollfd, 6> sources{{{out_.source(), POLLIN, 0},
                                    {err_.source(), POLLIN, 0},
                                    {pasture_.childSignals, POLLIN, 0},
                                    {keeperAlive_ ? kKeeperSocket : -1, POLLIN, 0},
-                                   {enclosed_ ? pasture_.enclosure.alarm() : -1, POLLIN, 0}}};
+                                   {enclosed_ ? pasture_.enclosure.alarm() : -1, POLLIN, 0},
+                                   {in_ ? in_->listener() : -1, POLLIN, 0}}};
     const bool paused = out_.paused() || err_.paused();
     poll(sources.data(), sources.size(),
-         pollTimeUntil(std::min(
-             {deadline_, nextSample_, paused ? Clock::now() + kReaderPollInterval : kNever})));
+         pollTimeUntil(std::min({deadline_, nextSample_, in_ ? in_->due() : kNever,
+                                 paused ? Clock::now() + kReaderPollInterval : kNever})));
     if (sources[4].revents != 0) {
       sample();
     }
     sources[0].revents != 0 ? static_cast<void>(out_.pump()) : out_.trim();
     sources[1].revents != 0 ? static_cast<void>(err_.pump()) : err_.trim();
+    if (in_ && (sources[5].revents != 0 || Clock::now() >= in_->due())) {
+      feed();
+    }
     if (signalfd_siginfo signal{}; sources[2].revents != 0) {
       std::ignore = read(pasture_.childSignals, &signal, sizeof(signal));
     }
     // The program that has already ended keeps its result; its stager has none to keep.
     if (sources[3].revents != 0 && reap()) {
       obey(readFrame(kKeeperSocket));
+    }
+  }
+
+  void feed() {
+    in_->advance();
+    if (in_->starved() && !exit_) {
+      terminate({ExitReason::INPUT_LOST, 1,
+                 "it needed more of its stdin, and the command that sent that has gone; keep that "
+                 "command running, or have the task read a file"},
+                kDefaultGrace);
     }
   }
 
@@ -223,12 +262,15 @@ private:
   }
 
   void terminate(const Exit& reason, milliseconds grace) {
-    exit_ = staging_ ? reason : exit_.value_or(reason);
+    // A success is none while its output is still on its way.
+    const bool cutsOutput = exit_ && exit_->succeeded() && phase_ <= Phase::kFlushing &&
+                            !outputFiltersAmong(descendantsOf(getpid()), pipes()).empty();
+    exit_ = staging_ || cutsOutput ? reason : exit_.value_or(reason);
     beginTerminating(grace);
   }
 
   void beginTerminating(milliseconds grace) {
-    if (phase_ == Phase::kRunning) {
+    if (phase_ <= Phase::kFlushing) {
       phase_ = Phase::kTerminating;
       deadline_ = kNever;
       if (grace.count() > 0) {
@@ -238,12 +280,64 @@ private:
     deadline_ = std::min(deadline_, Clock::now() + grace);
   }
 
-  void escalate() {
+  [[nodiscard]] StandardPipes pipes() const {
+    return {in_ ? in_->name() : "", out_.pipeName(), err_.pipeName()};
+  }
+
+  // Once the first process has ended, the others are stopped. The filters of its output then see
+  // the end of their input, and are given time to finish.
+  void awaitFilters() {
+    const auto now = Clock::now();
+    const auto processes = descendantsOf(getpid());
+    const auto filters = outputFiltersAmong(processes, pipes());
     if (phase_ == Phase::kRunning) {
-      exit_ = exit_.value_or(Exit::imposed(ExitReason::TIMED_OUT,
-                                           fmt::format("it ran for {}; raise --time-limit",
-                                                       durationText(start_.command.timeLimit))));
+      phase_ = Phase::kFlushing;
+      flushingSince_ = lastOutput_ = now;
+      noteLostWriters(processes, filters);
+      if (!filters.empty()) {
+        signalAll({SIGTERM, SIGCONT}, filters);
+      }
+    } else if (now >= flushingSince_ + kDefaultGrace) {
+      signalAll({SIGKILL}, filters);
+    }
+    if (const uint64_t bytes = out_.bytes() + err_.bytes();
+        std::exchange(bytesFlushed_, bytes) != bytes || awaitsReader_) {
+      lastOutput_ = now;
+    }
+    deadline_ = now + kStragglerTime;
+    if (filters.empty()) {
       beginTerminating(kDefaultGrace);
+    } else if (now >= std::min(lastOutput_ + kFilterSilence,
+                               std::max(flushingSince_, lastPause_) + kFilterTime)) {
+      terminate({ExitReason::OUTPUT_LOST, 1,
+                 "a process that filters its output did not finish after it, and was stopped; "
+                 "close that filter's input and 'wait' for it"},
+                kDefaultGrace);
+    }
+  }
+
+  void noteLostWriters(const std::vector<pid_t>& processes, const std::set<pid_t>& filters) {
+    for (const pid_t pid : processes) {
+      if (exit_->succeeded() && !filters.contains(pid) && holdsOutput(pid, pipes())) {
+        exit_->diagnostics = fmt::format(
+            "it left '{}' running, which was stopped; if that had more to print, 'wait' for it",
+            processName(pid));
+      }
+    }
+  }
+
+  void escalate() {
+    if (phase_ <= Phase::kFlushing) {
+      if (!exit_ || Clock::now() >= timeUp_) {
+        terminate(Exit::imposed(ExitReason::TIMED_OUT,
+                                fmt::format("it ran for {}; raise --time-limit",
+                                            durationText(start_.command.timeLimit))),
+                  kDefaultGrace);
+      } else if (staging_) {
+        beginTerminating(kDefaultGrace);
+      } else {
+        awaitFilters();
+      }
       return;
     }
     if (phase_ == Phase::kTerminating) {
@@ -254,16 +348,14 @@ private:
       }
     } else if (phase_ == Phase::kKilling && Clock::now() >= stuckAt_) {
       phase_ = Phase::kStuck;
-      const Report stuck = stuckReport(started_, descendantsOf(getpid()));
-      std::ignore = writeFrame(kKeeperSocket,
-                               Message::build([&](Draft out) { out.setContainerChanged(*stuck); }));
+      tellKeeper(stuckReport(started_, descendantsOf(getpid())));
     }
     signalAll({SIGKILL});  // Again and again, for those that were forking at the time.
     deadline_ = Clock::now() + (phase_ == Phase::kStuck ? milliseconds(kStuckTime) : kKillInterval);
   }
 
-  static void signalAll(std::initializer_list<int> signals) {
-    for (const pid_t pid : descendantsOf(getpid())) {
+  static void signalAll(std::initializer_list<int> signals, const std::set<pid_t>& spared = {}) {
+    for (const pid_t pid : descendantsOf(getpid(), spared)) {
       for (const int signal : signals) {
         kill(pid, signal);
       }
@@ -274,6 +366,7 @@ private:
     return started_.with([&](wire::ContainerReport::Builder out) {
       out.setStdoutBytes(out_.bytes());
       out.setStderrBytes(err_.bytes());
+      out.setStdinBytes(in_ ? in_->bytesRead() : 0);
       if (enclosed_) {
         out.initUsage().setMemoryBytes(usage_.memoryBytes);
         out.getUsage().setPeakBytes(usage_.peakBytes);
@@ -288,6 +381,7 @@ private:
   Report started_;
   Capture out_;
   Capture err_;
+  std::optional<StdinPipe> in_;
   Start start_;
   pid_t first_ = 0;
   Phase phase_ = Phase::kRunning;
@@ -295,12 +389,17 @@ private:
   Clock::time_point deadline_ = kNever;
   Clock::time_point nextSample_ = kNever;
   Clock::time_point stuckAt_ = kNever;
+  Clock::time_point lastPause_ = Clock::time_point::min();
+  Clock::time_point flushingSince_;
+  Clock::time_point lastOutput_;
+  uint64_t bytesFlushed_ = 0;
   std::optional<Exit> exit_;
   Reaped reaped_;
   Usage usage_;
   bool staging_ = false;
   bool enclosed_ = false;
   bool published_ = false;
+  bool awaitsReader_ = false;
   bool keeperAlive_ = true;
 };
 
@@ -353,9 +452,8 @@ Report stuckReport(const Report& started, const std::vector<pid_t>& survivors) {
   constexpr size_t kMostNamed = 5;
   std::vector<std::string> names;
   for (const pid_t pid : survivors) {
-    if (const std::string name = procFile(pid, "comm");
-        !name.empty() && names.size() < kMostNamed) {
-      names.push_back(fmt::format("{} ({})", pid, name.substr(0, name.size() - 1)));
+    if (const std::string name = processName(pid); !name.empty() && names.size() < kMostNamed) {
+      names.push_back(fmt::format("{} ({})", pid, name));
     }
   }
   return started.with([&](auto out) {

@@ -16,6 +16,7 @@ Command containerCommand(wire::Launch::Reader launch, const Account& user,
   }
   auto defaults = basicEnvironment(user);
   defaults.push_back("TMPDIR=" + privateFolder.string());
+  defaults.push_back("PWD=" + command.directory);
   command.environment.insert(command.environment.begin(), defaults.begin(), defaults.end());
   command.environment.insert(
       command.environment.end(),

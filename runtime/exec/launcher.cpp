@@ -29,9 +29,24 @@ struct Plan {
   bool changesUser;
   std::vector<gid_t> groups;
   std::optional<StartFailure>& failure;
+  std::string pwd = "PWD=" + start.command.directory;
 };
 
-Step enterAndExecute(const Plan& plan) {
+// As a shell does, it keeps a PWD that leads here by way of a link, and replaces any other.
+void correctPwd(Plan& plan) {
+  constexpr std::string_view kPrefix = "PWD=";
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    struct stat named{};
+    struct stat here{};
+    if (std::string_view(*entry).starts_with(kPrefix) &&
+        (stat(*entry + kPrefix.size(), &named) < 0 || stat(".", &here) < 0 ||
+         !isSameFile(named, here) || (*entry)[kPrefix.size()] != '/')) {
+      *entry = plan.pwd.data();
+    }
+  }
+}
+
+Step enterAndExecute(Plan& plan) {
   const Start& start = plan.start;
   for (const int tasks : start.entrance.taskLists) {
     if (write(tasks, "0", 1) < 0) {
@@ -40,18 +55,22 @@ Step enterAndExecute(const Plan& plan) {
   }
   setsid();
   umask(start.command.umask);
+  dup2(start.in, STDIN_FILENO);
   dup2(start.out, STDOUT_FILENO);
   dup2(start.err, STDERR_FILENO);
-  // It must own its pipes to open them again as /dev/stdout and /dev/stderr.
-  if (plan.changesUser && (fchown(STDOUT_FILENO, start.user.uid, start.user.gid) < 0 ||
-                           fchown(STDERR_FILENO, start.user.uid, start.user.gid) < 0 ||
-                           !becomeUser(start.user, plan.groups))) {
+  // It must own its pipes to open them again as /dev/stdout and the like.
+  if (plan.changesUser &&
+      ((start.in >= 0 && fchown(STDIN_FILENO, start.user.uid, start.user.gid) < 0) ||
+       fchown(STDOUT_FILENO, start.user.uid, start.user.gid) < 0 ||
+       fchown(STDERR_FILENO, start.user.uid, start.user.gid) < 0 ||
+       !becomeUser(start.user, plan.groups))) {
     return Step::kBecomeUser;
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // After setuid, which clears it.
   if (chdir(start.command.directory.c_str()) < 0) {
     return Step::kEnterFolder;
   }
+  correctPwd(plan);
   unblockSignals();
   execvp(plan.arguments.front(), plan.arguments.data());
   return Step::kExecute;

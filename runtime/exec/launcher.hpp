@@ -20,6 +20,7 @@ struct Start {
   int out = -1;
   int err = -1;
   Entrance entrance{};
+  int in = -1;  // None: the caller's own, which is empty.
 };
 
 struct StartFailure {

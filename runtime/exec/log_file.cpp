@@ -88,6 +88,11 @@ void LogFile::dropPartAt(uint64_t offset) const {
   unlink(partAt(offset).c_str());
 }
 
+std::filesystem::file_time_type LogFile::readerVisit() const {
+  std::error_code never;
+  return std::filesystem::last_write_time(path_ + ".reader", never);
+}
+
 uint64_t LogFile::readMark(const char* suffix) const {
   uint64_t offset = 0;
   readIfPresent(path_ + suffix, 0, sizeof(offset))

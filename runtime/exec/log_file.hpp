@@ -19,6 +19,11 @@ public:
 
   LogFile(const Path& folder, wire::Container::Reader container, wire::Stream stream);
 
+  // A chunk that ends sooner holds all that there is so far.
+  static uint64_t endOfChunkAt(uint64_t offset) {
+    return std::min(offset + limits::kChunkBytes, (offset / kPartBytes + 1) * kPartBytes);
+  }
+
   [[nodiscard]] Path partAt(uint64_t offset) const;
   [[nodiscard]] Chunk read(uint64_t offset) const;
   [[nodiscard]] uint64_t startOfLastLines(uint64_t lines) const;
@@ -27,6 +32,8 @@ public:
   // How far the reader that its container waits for has come.
   [[nodiscard]] uint64_t readerOffset() const { return readMark(".reader"); }
   void setReaderOffset(uint64_t offset) const { writeMark(".reader", offset); }
+  // Differs after each time that the offset is set.
+  [[nodiscard]] std::filesystem::file_time_type readerVisit() const;
 
 private:
   [[nodiscard]] uint64_t size() const;

@@ -8,14 +8,18 @@
 #include "actors/model/exit.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/exec/log_file.hpp"
+#include "runtime/exec/node_lines.hpp"
+#include "runtime/exec/stdin_pipe.hpp"
 #include "runtime/net/calls.hpp"
 #include "runtime/net/logging.hpp"
+#include "runtime/net/sockets.hpp"
 
 namespace heddle {
 namespace {
 
 constexpr std::chrono::seconds kFollowTime{2};
 constexpr std::chrono::seconds kBeatInterval{10};
+constexpr std::chrono::seconds kShepherdAnswerTime{5};
 
 }  // namespace
 
@@ -51,7 +55,7 @@ kj::Promise<void> LogServer::serve(kj::Own<Connection> connection) {
   auto served = link->connection->serve(
       [this, &current = *link](const Message& message) -> kj::Promise<void> {
         current.heard = true;
-        if (message->isReadLog() || message->isReadUsage()) {
+        if (message->isReadLog() || message->isReadUsage() || message->isOfferStdin()) {
           current.tasks.add(kj::evalNow([&] {
                               return answer(message);
                             }).catch_([](kj::Exception&& why) {
@@ -79,9 +83,15 @@ kj::Promise<Message> LogServer::answer(const Message& request) {
   if (request->isReadUsage()) {
     return usageOf(request->getReadUsage());
   }
+  if (request->isOfferStdin()) {
+    return passToShepherd(request);
+  }
   const auto wanted = request->getReadLog();
   const LogFile file(folder_, wanted.getContainer(), wanted.getStream());
   if (!wanted.isOffset()) {
+    if (wanted.getAwaited()) {
+      file.setReaderOffset(file.readerOffset());
+    }
     return Message::build([&](Draft out) {
       out.initLogChunk().setOffset(file.startOfLastLines(wanted.getLastLines()));
     });
@@ -99,6 +109,17 @@ kj::Promise<Message> LogServer::answer(const Message& request) {
   return written.exclusiveJoin(loop_.after(kFollowTime)).then([this, request] {
     return read(request->getReadLog());
   });
+}
+
+// A container that has yet to start, or has ended, is away.
+kj::Promise<Message> LogServer::passToShepherd(const Message& offer) {
+  auto shepherd = connectToPath(loop_, stdinSocket(folder_, offer->getOfferStdin().getContainer()));
+  if (shepherd.get() == nullptr) {
+    return nodeAway();
+  }
+  shepherd->send(offer);
+  auto progress = loop_.within(kShepherdAnswerTime, shepherd->receive());
+  return progress.catch_([](kj::Exception&&) { return nodeAway(); }).attach(std::move(shepherd));
 }
 
 Message LogServer::read(wire::ReadLog::Reader request) const {

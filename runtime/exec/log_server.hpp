@@ -6,8 +6,8 @@
 
 namespace heddle {
 
-// Serves a node's logs, and its containers' usage, over the bulk connection that the node opens to
-// the manager.
+// Serves a node's logs, and its containers' usage and stdin, over the bulk connection that the node
+// opens to the manager.
 class LogServer {
 public:
   LogServer(EventLoop& loop, Path folder, Owned<wire::NodeSettings> settings);
@@ -20,6 +20,7 @@ private:
 
   kj::Promise<void> serve(kj::Own<Connection> connection);
   kj::Promise<Message> answer(const Message& request);
+  kj::Promise<Message> passToShepherd(const Message& offer);
   kj::Promise<void> beat(Link& link);
   [[nodiscard]] Message read(wire::ReadLog::Reader request) const;
   [[nodiscard]] Message usageOf(wire::Container::Reader container) const;

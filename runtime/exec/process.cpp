@@ -17,7 +17,6 @@
 #include "actors/model/limits.hpp"
 
 namespace heddle {
-namespace {
 
 std::vector<pid_t> numberedEntries(const Path& folder) {
   std::vector<pid_t> numbers;
@@ -30,6 +29,8 @@ std::vector<pid_t> numberedEntries(const Path& folder) {
   }
   return numbers;
 }
+
+namespace {
 
 struct flock wholeFile() {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
@@ -165,6 +166,11 @@ std::string procFile(pid_t pid, const std::string& name) {
   std::ostringstream text;
   text << std::ifstream(fmt::format("/proc/{}/{}", pid, name)).rdbuf();
   return text.str();
+}
+
+std::string processName(pid_t pid) {
+  const std::string line = procFile(pid, "comm");
+  return line.substr(0, line.size() - 1);
 }
 
 std::vector<std::string> statFields(pid_t pid) {

@@ -88,9 +88,14 @@ struct Pipe {
 // A timeout for poll().
 int pollTimeUntil(std::chrono::steady_clock::time_point deadline);
 
+// Of a folder in /proc: processes, threads or descriptors.
+std::vector<pid_t> numberedEntries(const Path& folder);
+
 // Both are empty for a process that has gone. The fields are those after its name.
 std::string procFile(pid_t pid, const std::string& name);
 std::vector<std::string> statFields(pid_t pid);
+
+std::string processName(pid_t pid);
 
 // In the kernel's files: the number on the line that starts with `key`, or else zero.
 uint64_t numberAfter(const std::string& text, const std::string& key);

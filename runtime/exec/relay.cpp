@@ -15,6 +15,7 @@ struct Relay::Link {
   Owned<wire::Identity> who;
   size_t requests = 0;
   std::unique_ptr<Uploads::Partial> upload{};
+  Owned<wire::Container> fed{};  // The container to which it last offered stdin.
   Tasks tasks{};
 };
 
@@ -50,6 +51,9 @@ kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire:
                     .then([this, &peer = *link](const std::string&) {
                       if (peer.who->getRole() == wire::Role::NODE) {
                         nodes_.closed(str(peer.who->getName()), *peer.connection);
+                      }
+                      if (peer.fed) {
+                        reportSenderLeft(*peer.fed);
                       }
                       return peer.connection->linger();
                     });
@@ -99,13 +103,40 @@ kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
     inputs_.upload(keys::input(name, view(part.getKey())), part.getOffset(), view(part.getBytes()));
     return Message::build([](Draft out) { out.setDone(); });
   }
+  if (request->isOfferStdin()) {
+    return offerStdin(user, request);
+  }
   if ((!request->isReadLog() && !request->isReadUsage()) ||
       request.bytes().size() > 2 * limits::kKib) {
-    throw Error("a bulk connection carries only uploads, and requests for logs and usage");
+    throw Error("a bulk connection carries only uploads, stdin, and requests for logs and usage");
   }
   return askNode(
       user, request->isReadLog() ? request->getReadLog().getContainer() : request->getReadUsage(),
       request);
+}
+
+kj::Promise<Message> Relay::offerStdin(Link& user, const Message& request) {
+  const auto container = request->getOfferStdin().getContainer();
+  if (container.getUser() != user.who->getName()) {
+    throw Error("that container belongs to {}, and takes input from nobody else",
+                view(container.getUser()));
+  }
+  if (request.bytes().size() > limits::kChunkBytes + (4 * limits::kKib)) {
+    throw Error("stdin travels in parts of at most {} KiB", limits::kChunkBytes / limits::kKib);
+  }
+  user.fed = request->getOfferStdin().getLast() ? Owned<wire::Container>()
+                                                : Owned<wire::Container>(container);
+  return askNode(user, container, request);
+}
+
+void Relay::reportSenderLeft(wire::Container::Reader container) {
+  const Message news = Message::build([&](Draft out) {
+    out.initOfferStdin().setContainer(container);
+    out.getOfferStdin().setSenderLeft(true);
+  });
+  // A node that misses this finds out by the silence.
+  tasks_.add(
+      nodes_.ask(str(container.getNode()), news).ignoreResult().catch_([](kj::Exception&&) {}));
 }
 
 Message Relay::answerNode(const Message& request) const {
@@ -130,7 +161,7 @@ kj::Promise<Message> Relay::askNode(const Link& user, wire::Container::Reader co
     throw Error("that output belongs to {}; ask them or an admin", view(container.getUser()));
   }
   return nodes_.ask(str(container.getNode()), request).catch_([](kj::Exception&&) {
-    return Message::build([](Draft out) { out.initLogChunk().setNodeAway(); });
+    return nodeAway();
   });
 }
 

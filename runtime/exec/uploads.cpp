@@ -6,6 +6,7 @@
 
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/exec/folders.hpp"

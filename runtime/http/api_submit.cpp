@@ -40,7 +40,8 @@ Submission::Batch batchIn(const Fields& body) {
   if (body.has("array")) {
     body.parsed("array", [&](const std::string& range) { parseArray(range, batch); });
   } else if (body.has("lines")) {
-    parseLines(fmt::format("{}", fmt::join(body.texts("lines"), "\n")), "lines", batch);
+    parseLines(fmt::format("{}", fmt::join(body.texts("lines"), "\n")), "lines",
+               InlineScripts(body.texts("command")), batch);
   }
   return batch;
 }

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include <poll.h>
+
 #include "actors/model/error.hpp"
 #include "runtime/net/logging.hpp"
 
@@ -42,6 +44,22 @@ kj::Promise<void> EventLoop::whenReadable(int fd, std::function<void()> drain) {
   auto loop = kj::evalLater(
       [&watched = *observer, drain = std::move(drain)] { return drainForever(watched, drain); });
   return loop.attach(std::move(observer));
+}
+
+kj::Promise<void> EventLoop::whenReady(int fd, short event) {
+  using Observer = kj::UnixEventPort::FdObserver;
+  if (isReady(fd, event)) {
+    return kj::READY_NOW;  // As a file always is, which epoll would refuse.
+  }
+  auto observer = kj::heap<Observer>(
+      io_.unixEventPort, fd, event == POLLIN ? Observer::OBSERVE_READ : Observer::OBSERVE_WRITE);
+  auto ready = event == POLLIN ? observer->whenBecomesReadable() : observer->whenBecomesWritable();
+  return ready.attach(std::move(observer));
+}
+
+bool isReady(int fd, short event) {
+  pollfd wanted{fd, event, 0};
+  return poll(&wanted, 1, 0) > 0;
 }
 
 void EventLoop::throwAsError(const kj::Exception& exception) {

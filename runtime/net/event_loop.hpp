@@ -46,6 +46,10 @@ public:
   // Calls `drain` whenever `fd` becomes readable. It must read until there is no more.
   kj::Promise<void> whenReadable(int fd, std::function<void()> drain);
 
+  // For a descriptor that is shared with other programs, and so cannot be made non-blocking.
+  // `event` is POLLIN or POLLOUT.
+  kj::Promise<void> whenReady(int fd, short event);
+
   kj::Timer& timer() { return io_.provider->getTimer(); }
   kj::Network& network() { return io_.provider->getNetwork(); }
   kj::LowLevelAsyncIoProvider& descriptors() { return *io_.lowLevelProvider; }
@@ -55,6 +59,9 @@ private:
 
   kj::AsyncIoContext io_ = kj::setupAsyncIo();
 };
+
+// Whether a read (POLLIN) or a write (POLLOUT) would go ahead at once.
+bool isReady(int fd, short event);
 
 uint64_t wallClockMs();
 

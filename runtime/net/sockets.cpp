@@ -133,14 +133,18 @@ std::pair<Fd, uint16_t> listenOnAddress(const std::string& address) {
   return {std::move(listener), ntohs(bound.sin6_port)};
 }
 
-kj::Own<kj::ConnectionReceiver> listenOnPath(EventLoop& loop, const Path& path, mode_t mode) {
+Fd listenOnPath(const Path& path, mode_t mode) {
   const std::string action = "listen on " + path.string();
   Fd socket = unixSocket();
   unlink(path.c_str());
   check(PathAddress(path).apply(bind, socket), action);
   check(chmod(path.c_str(), mode), action);
   check(listen(socket, SOMAXCONN), action);
-  return loop.descriptors().wrapListenSocketFd(std::move(socket));
+  return socket;
+}
+
+kj::Own<kj::ConnectionReceiver> listenOnPath(EventLoop& loop, const Path& path, mode_t mode) {
+  return loop.descriptors().wrapListenSocketFd(listenOnPath(path, mode));
 }
 
 kj::Own<Connection> connectToPath(EventLoop& loop, const Path& path) {

@@ -16,6 +16,7 @@ kj::Own<Connection> adoptSocket(EventLoop& loop, Fd socket);
 std::pair<Fd, uint16_t> listenOnAddress(const std::string& address);
 
 // Replaces any socket file that is there. The path may be of any length.
+Fd listenOnPath(const Path& path, mode_t mode);
 kj::Own<kj::ConnectionReceiver> listenOnPath(EventLoop& loop, const Path& path, mode_t mode);
 
 // Null, with errno set, if it cannot connect.

@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 
 from harness import finish, kill9, until
@@ -67,11 +65,6 @@ def test_a_paused_task_can_be_killed(capped):
     until(lambda: capped.ok("apps") and bytes_kept(capped) > 3 * MIB)
     capped.ok("kill", 1)
     assert capped.json("nodes")[0]["containers"] == 0
-
-
-def test_an_attached_batch_that_was_cut_says_so_and_fails(capped):
-    result = capped.call("run", "--array", "1-2", "--", "seq", LINES, stdout=subprocess.DEVNULL)
-    assert result.returncode == 1 and result.stderr.count("was cut here") == 2
 
 
 def test_logs_expire_but_not_while_their_container_runs(idle):

@@ -1,0 +1,203 @@
+#include "actors/appmaster/inline_scripts.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+namespace heddle {
+namespace {
+
+using Place = InlineScripts::Place;
+
+constexpr const char* kSpecialUnquoted = ";&|<>()$`\\\"'*?[{";
+constexpr const char* kSpecialInDoubleQuotes = "\"$`\\";
+
+struct Language {
+  std::string_view programs;  // Without version numbers.
+  std::string_view flags;     // Any of these letters, in an option, says that a script follows.
+  std::string_view safeSpelling;
+  const char* specialInStrings;  // Null for a shell.
+};
+
+constexpr std::array<Language, 7> kLanguages{{
+    {"sh bash dash ash zsh ksh mksh fish csh tcsh su runuser flock script", "c",
+     "\"$HEDDLE_TASK_INPUT\"", nullptr},
+    {"python pypy", "c", "os.environ[\"HEDDLE_TASK_INPUT\"]", "\\"},
+    {"perl", "eE", "$ENV{HEDDLE_TASK_INPUT}", "\\$@"},
+    {"ruby", "e", "ENV[\"HEDDLE_TASK_INPUT\"]", "\\#"},
+    {"node nodejs", "ep", "process.env.HEDDLE_TASK_INPUT", "\\$"},
+    {"Rscript R", "e", "Sys.getenv(\"HEDDLE_TASK_INPUT\")", "\\"},
+    {"julia", "eE", "ENV[\"HEDDLE_TASK_INPUT\"]", "\\$"},
+}};
+
+bool isAmong(std::string_view word, std::string_view words) {
+  const std::vector<std::string> all = absl::StrSplit(std::string(words), ' ');
+  return std::ranges::find(all, word) != all.end();
+}
+
+// "python" for "/usr/bin/python3.11".
+std::string_view programName(std::string_view argument) {
+  argument.remove_prefix(argument.rfind('/') + 1);
+  return argument.substr(0, argument.find_last_not_of("0123456789.") + 1);
+}
+
+// The script that the program at `index` is given, or null.
+const std::string* scriptAfter(const std::vector<std::string>& arguments, size_t index,
+                               const Language& language) {
+  // These take a user or a file before their options.
+  int operands = isAmong(programName(arguments[index]), "su runuser flock script") ? 2 : 0;
+  bool announced = false;
+  while (++index < arguments.size()) {
+    const std::string& word = arguments[index];
+    if (!word.starts_with('-') && !word.starts_with('+')) {
+      if (announced || operands-- == 0) {
+        return announced ? &word : nullptr;
+      }
+    } else if (word.starts_with("--")) {
+      announced |= isAmong(word, "--command --eval --print");
+      index += isAmong(word, "--rcfile --init-file") ? 1 : 0;
+    } else {
+      announced |= word.find_first_of(language.flags) != std::string::npos;
+      // As in "-o pipefail" and "-W ignore".
+      const std::string_view takeValues = language.specialInStrings == nullptr ? "oO" : "WXIr";
+      index += takeValues.find(word.back()) != std::string_view::npos ? 1 : 0;
+    }
+  }
+  return nullptr;
+}
+
+// In such a script, quotes protect a line only from the first reading.
+bool isReadTwice(std::string_view script) {
+  const std::vector<std::string> words =
+      absl::StrSplit(std::string(script), absl::ByAnyChar(" \t\n;&|()`"), absl::SkipEmpty());
+  for (size_t index = 0; index < words.size(); ++index) {
+    const std::string_view name = programName(words[index]);
+    if (isAmong(name, "eval ssh trap awk watch parallel") ||
+        std::ranges::any_of(kLanguages, [&](const Language& language) {
+          return isAmong(name, language.programs) && scriptAfter(words, index, language) != nullptr;
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Place unquotedPlace(std::string_view script, size_t at) {
+  const std::string_view before = script.substr(0, at);
+  const std::string_view after = script.substr(at + 2);
+  const size_t previous = before.find_last_not_of(" \t");
+  const bool isWordOfItsOwn =
+      (before.empty() || std::string_view(" \t\n;&|(`").find(before.back()) != before.npos) &&
+      (after.empty() || std::string_view(" \t\n;&|)<>`").find(after.front()) != after.npos) &&
+      (previous == before.npos || (before[previous] != '<' && before[previous] != '>'));
+  return {kSpecialUnquoted, "~#",
+          isWordOfItsOwn ? Place::Spaces::kSeparateArguments : Place::Spaces::kBreakAWord};
+}
+
+// Follows a shell's quoting. Where that is beyond it, every special character counts.
+std::vector<Place> placesInShell(std::string_view script) {
+  std::vector<Place> places;
+  bool doubtful = isReadTwice(script);
+  std::string open;  // The quotes, backquotes and parentheses around this point, innermost last.
+  for (size_t at = 0; at < script.size(); ++at) {
+    const std::string_view rest = script.substr(at);
+    const char inside = open.empty() ? '(' : open.back();
+    const bool quoted = inside == '\'' || inside == '"';
+    if (rest.starts_with("{}")) {
+      places.push_back(!quoted         ? unquotedPlace(script, at)
+                       : doubtful      ? Place{kSpecialUnquoted}
+                       : inside == '"' ? Place{kSpecialInDoubleQuotes}
+                                       : Place{"'"});
+    } else if (!open.empty() && rest.front() == (inside == '(' ? ')' : inside)) {
+      open.pop_back();
+    } else if (inside == '\'') {
+      continue;
+    } else if (rest.front() == '\\') {
+      at += rest.starts_with("\\{}") ? 0 : 1;
+    } else if (rest.starts_with("$(")) {
+      open += script[++at];
+    } else if (rest.front() == '`' || (!quoted && rest.find_first_of("'\"(") == 0)) {
+      open += rest.front();
+    }
+    doubtful |= rest.front() == '`' || rest.starts_with("${") || rest.starts_with("\\{}") ||
+                (!quoted && (rest.starts_with("<<") || rest.starts_with("$'") ||
+                             rest.starts_with("case ") || rest.front() == '#'));
+  }
+  return places;
+}
+
+// Outside its strings, a line is plainly meant as code.
+std::vector<Place> placesInStrings(std::string_view script, const char* special) {
+  std::vector<Place> places;
+  char quote = 0;
+  for (size_t at = 0; at < script.size(); ++at) {
+    if (quote == 0) {
+      quote = script.substr(at).find_first_of("'\"`") == 0 ? script[at] : '\0';
+    } else if (script.substr(at).starts_with("{}")) {
+      places.push_back({quote + std::string(quote == '\'' ? "\\" : special)});
+    } else if (script[at] == quote) {
+      quote = 0;
+    } else if (script[at] == '\\') {
+      ++at;
+    }
+  }
+  return places;
+}
+
+}  // namespace
+
+InlineScripts::InlineScripts(const std::vector<std::string>& arguments, NamesFile namesFile)
+    : namesFile_(std::move(namesFile)) {
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const std::string_view name = programName(arguments[index]);
+    for (const Language& language : kLanguages) {
+      const std::string* script =
+          isAmong(name, language.programs) ? scriptAfter(arguments, index, language) : nullptr;
+      // A script that is nothing but the line is there to run it.
+      if (script != nullptr && absl::StripAsciiWhitespace(*script) != "{}") {
+        scripts_.push_back({std::string(name), language.safeSpelling,
+                            language.specialInStrings == nullptr
+                                ? placesInShell(*script)
+                                : placesInStrings(*script, language.specialInStrings)});
+      }
+    }
+  }
+}
+
+std::string InlineScripts::dangerIn(std::string_view line) const {
+  for (const Script& script : scripts_) {
+    for (const Place& place : script.places) {
+      if (const std::string culprit = culpritIn(line, place); !culprit.empty()) {
+        return fmt::format(
+            "the line holds {}, which {} would act on where {{}} stands in its script; write {} "
+            "there instead",
+            culprit, script.program, script.safeSpelling);
+      }
+    }
+  }
+  return "";
+}
+
+std::string InlineScripts::culpritIn(std::string_view line, const Place& place) const {
+  if (const size_t at = line.find_first_of(place.special); at != line.npos) {
+    return line[at] == '\'' ? "a single quote" : fmt::format("'{}'", line[at]);
+  }
+  for (const char special : place.specialAtStart) {
+    if (line.starts_with(special) || line.find(std::string{' ', special}) != line.npos) {
+      return fmt::format("'{}'", special);
+    }
+  }
+  if (place.spaces == Place::Spaces::kKept || line.find_first_of(" \t") == line.npos) {
+    return "";
+  }
+  // Words with one space between them are a list of arguments, unless they are a file's name.
+  const bool isList = place.spaces == Place::Spaces::kSeparateArguments &&
+                      line.find('\t') == line.npos && line.find("  ") == line.npos &&
+                      !namesFile_(std::string(line));
+  return isList ? "" : "white space";
+}
+
+}  // namespace heddle

@@ -1,0 +1,187 @@
+#include "runtime/client/caller_stdin.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
+#include "runtime/client/output_file.hpp"
+#include "runtime/client/spool.hpp"
+#include "runtime/exec/process.hpp"
+#include "runtime/net/event_loop.hpp"
+
+namespace heddle {
+namespace {
+
+// Many tasks never read, so the first part is small.
+size_t partSizeAt(uint64_t offset) {
+  return offset == 0 ? 16 * limits::kKib : limits::kChunkBytes;
+}
+
+class FileStdin : public CallerStdin {
+public:
+  FileStdin(const struct stat& status, off_t start) : opened_(status), start_(start) {}
+
+  std::optional<Part> look(uint64_t offset, bool /*demanded*/) override {
+    Part part{readFrom(offset, partSizeAt(offset))};
+    part.last = readFrom(offset + part.bytes.size(), 1).empty();
+    if (struct stat now{};
+        repeats_ && (fstat(STDIN_FILENO, &now) < 0 || now.st_size != opened_.st_size ||
+                     now.st_mtim.tv_sec != opened_.st_mtim.tv_sec ||
+                     now.st_mtim.tv_nsec != opened_.st_mtim.tv_nsec)) {
+      throw Error("the task had to run again, and the file on its stdin has changed; start afresh");
+    }
+    return part;
+  }
+
+  void take(uint64_t total) override {
+    wasRead_ = wasRead_ || total > 0;
+    if (wasRead_) {
+      lseek(STDIN_FILENO, start_ + static_cast<off_t>(total), SEEK_SET);
+    }
+  }
+
+  void repeat() override { repeats_ = wasRead_; }
+
+private:
+  [[nodiscard]] std::string readFrom(uint64_t offset, size_t size) const {
+    std::string bytes(size, '\0');
+    bytes.resize(check(pread(STDIN_FILENO, bytes.data(), size, start_ + static_cast<off_t>(offset)),
+                       "read stdin"));
+    return bytes;
+  }
+
+  struct stat opened_;
+  off_t start_;
+  bool wasRead_ = false;
+  bool repeats_ = false;
+};
+
+// It cannot be read twice, so what is taken is kept for the task's next run.
+class StreamStdin : public CallerStdin {
+public:
+  enum class Kind : uint8_t { kPipe, kSocket, kTerminal, kDevice };
+
+  explicit StreamStdin(Kind kind) : kind_(kind) {}
+
+  [[nodiscard]] wire::StdinSource source() const override {
+    return kind_ == Kind::kTerminal ? wire::StdinSource::TERMINAL : wire::StdinSource::STREAM;
+  }
+
+  std::optional<Part> look(uint64_t offset, bool demanded) override {
+    if (offset < taken_) {
+      if (!whyNotKept_.empty()) {
+        throw Error(
+            "the task had to run again, and its stdin cannot be repeated: {}; give it a "
+            "file, as in '< input'",
+            whyNotKept_);
+      }
+      return Part{kept_.read(offset, limits::kChunkBytes)};
+    }
+    if (seen_.empty() && !ended_ && (demanded || kind_ != Kind::kTerminal) &&
+        isReady(STDIN_FILENO, POLLIN)) {
+      lookAhead();
+    }
+    return seen_.empty() && !ended_ ? std::nullopt : std::optional(Part{seen_, ended_});
+  }
+
+  void take(uint64_t total) override {
+    const size_t size = std::min<uint64_t>(total - std::min(total, taken_), seen_.size());
+    if (size == 0) {
+      return;
+    }
+    if (kind_ == Kind::kPipe || kind_ == Kind::kSocket) {
+      removeFromStream(std::string_view(seen_).substr(0, size));
+    }
+    keep(std::string_view(seen_).substr(0, size));
+    seen_.erase(0, size);
+    taken_ += size;
+  }
+
+private:
+  void lookAhead() {
+    std::string bytes(partSizeAt(taken_), '\0');
+    const ssize_t count = kind_ == Kind::kPipe     ? copyFromPipe(bytes)
+                          : kind_ == Kind::kSocket ? recv(STDIN_FILENO, bytes.data(), bytes.size(),
+                                                          MSG_PEEK | MSG_DONTWAIT)
+                                                   : read(STDIN_FILENO, bytes.data(), bytes.size());
+    if (count < 0 && kind_ == Kind::kTerminal && errno == EIO) {
+      ended_ = true;  // It has hung up.
+    } else if (count >= 0 || (errno != EAGAIN && errno != EINTR)) {
+      seen_ = bytes.substr(0, check(count, "read stdin"));
+      ended_ = count == 0;
+    }
+  }
+
+  ssize_t copyFromPipe(std::string& bytes) {
+    if (!copy_) {
+      copy_.emplace();
+    }
+    if (taken_ > 0 && fcntl(STDIN_FILENO, F_GETPIPE_SZ) < std::ssize(bytes)) {
+      fcntl(STDIN_FILENO, F_SETPIPE_SZ, bytes.size());  // If that is refused, it is only slower.
+      fcntl(copy_->inlet, F_SETPIPE_SZ, bytes.size());
+    }
+    const ssize_t count = tee(STDIN_FILENO, copy_->inlet, bytes.size(), SPLICE_F_NONBLOCK);
+    return count > 0 ? read(copy_->outlet, bytes.data(), count) : count;
+  }
+
+  static void removeFromStream(std::string_view expected) {
+    std::string bytes(expected.size(), '\0');
+    while (!expected.empty()) {
+      const ssize_t count =
+          isReady(STDIN_FILENO, POLLIN) ? read(STDIN_FILENO, bytes.data(), expected.size()) : 0;
+      if (count <= 0 || !expected.starts_with(std::string_view(bytes).substr(0, count))) {
+        throw Error("another program has read some of the task's stdin; give each its own input");
+      }
+      expected.remove_prefix(count);
+    }
+  }
+
+  void keep(std::string_view bytes) {
+    if (!whyNotKept_.empty()) {
+      return;
+    }
+    try {
+      if (kept_.size() + bytes.size() > limits::kRepeatableStdinBytes) {
+        throw Error("it had read more than {} MiB", limits::kRepeatableStdinBytes / limits::kMib);
+      }
+      kept_.append(bytes);
+    } catch (const Error& error) {
+      whyNotKept_ = error.what();
+      kept_.clear();
+    }
+  }
+
+  Kind kind_;
+  std::optional<Pipe> copy_;
+  uint64_t taken_ = 0;
+  std::string seen_;  // What follows the bytes that were taken.
+  bool ended_ = false;
+  Spool kept_{"a copy"};
+  std::string whyNotKept_;
+};
+
+}  // namespace
+
+std::unique_ptr<CallerStdin> CallerStdin::open() {
+  using Kind = StreamStdin::Kind;
+  struct stat status{};
+  // `nohup` leaves it open only for writing.
+  if (fstat(STDIN_FILENO, &status) < 0 || (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) == O_WRONLY ||
+      isNullDevice(STDIN_FILENO)) {
+    return nullptr;
+  }
+  switch (status.st_mode & S_IFMT) {
+    case S_IFREG:
+    case S_IFBLK: return std::make_unique<FileStdin>(status, lseek(STDIN_FILENO, 0, SEEK_CUR));
+    case S_IFIFO: return std::make_unique<StreamStdin>(Kind::kPipe);
+    case S_IFSOCK: return std::make_unique<StreamStdin>(Kind::kSocket);
+    case S_IFCHR:
+      return std::make_unique<StreamStdin>(isatty(STDIN_FILENO) == 1 ? Kind::kTerminal
+                                                                     : Kind::kDevice);
+    default: throw Error("stdin is not something that can be read; give a file, or '< /dev/null'");
+  }
+}
+
+}  // namespace heddle

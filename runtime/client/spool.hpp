@@ -1,0 +1,29 @@
+#pragma once
+
+#include "runtime/config/files.hpp"
+
+namespace heddle {
+
+// Bytes that must wait, in a nameless file in TMPDIR. The file is made when it is first needed.
+class Spool {
+public:
+  // `contents` is for messages: "early tasks' output".
+  explicit Spool(std::string contents) : contents_(std::move(contents)) {}
+
+  void append(std::string_view bytes);
+  [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] std::string read(uint64_t offset, size_t size) const {
+    return readAt(file_, offset, size);
+  }
+
+  // Each gives disk space back.
+  void release(uint64_t offset, uint64_t size);
+  void clear();
+
+private:
+  std::string contents_;
+  Fd file_;
+  uint64_t size_ = 0;
+};
+
+}  // namespace heddle
