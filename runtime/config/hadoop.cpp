@@ -1,14 +1,7 @@
-// What Hadoop's schedulers have in common: yarn-site.xml, ACLs and amounts.
+// What Hadoop's schedulers have in common: which file is which, and yarn-site.xml.
 #include "runtime/config/hadoop.hpp"
 
-#include <list>
-
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
-
-#include "runtime/config/units.hpp"
 
 namespace heddle {
 namespace hadoop {
@@ -18,16 +11,72 @@ enum class Scheduler : uint8_t { kCapacity, kFair, kFifo };
 
 constexpr const char* kSchedulerClass = "yarn.resourcemanager.scheduler.class";
 
-// yarn-site.xml has keys of YARN's that are not the capacity scheduler's.
-bool isSiteFile(const XmlFile& file) {
-  for (const pugi::xml_node property : file.root().children("property")) {
-    const auto name = absl::StripAsciiWhitespace(property.child_value("name"));
-    if (absl::StartsWith(name, "yarn.") && !absl::StartsWith(name, "yarn.scheduler.capacity.")) {
-      return true;
+constexpr const char* kAclsEnabled = "yarn.acl.enable";
+constexpr const char* kAdminAcl = "yarn.admin.acl";
+
+// In the order in which Hadoop's manager loads them.
+constexpr std::array kPropertyFiles{"core-site", "yarn-site", "capacity-scheduler"};
+
+// By its name, or else by its keys. A file with neither to go by sets nothing, and has no kind.
+std::string kindOf(const Path& file, const std::vector<Property>& properties) {
+  for (const char* kind : kPropertyFiles) {
+    if (absl::StrContains(file.filename().string(), kind)) {
+      return kind;
     }
   }
-  return false;
+  if (std::ranges::any_of(properties, [](const Property& each) {
+        return each.name.starts_with("yarn.") && !each.name.starts_with(kPrefix);
+      })) {
+    return "yarn-site";
+  }
+  return properties.empty() ? "" : "capacity-scheduler";
 }
+
+// The files of one configuration, of which there is at most one of each kind.
+struct FileSet {
+  std::map<std::string, std::string> names;
+  std::map<std::string, std::vector<Property>> properties;
+  XmlElement allocations;
+
+  void add(const ConfigFile& file, std::vector<std::string>& notices) {
+    XmlElement top = parseXml(file.text, file.name);
+    std::string kind = "fair-scheduler";
+    if (top.name == "allocations") {
+      allocations = std::move(top);
+    } else if (top.name == "configuration") {
+      auto found = propertiesIn(top, file.name, notices);
+      kind = kindOf(file.name, found);
+      properties[kind] = std::move(found);
+    } else {
+      throw Error(
+          "{}: the top element is <{}>, but Hadoop's files have <configuration> or <allocations>",
+          top.where, top.name);
+    }
+    if (!kind.empty() && !names.emplace(kind, file.name).second) {
+      throw Error(
+          "{} and {} are both a {}.xml, and a configuration has one; give them one at a time",
+          names[kind], file.name, kind);
+    }
+  }
+
+  Properties merged(const std::string& origin, std::vector<std::string>& notices) {
+    Properties all(names.contains("capacity-scheduler") ? names["capacity-scheduler"] : origin,
+                   notices);
+    for (const std::string_view kind : kPropertyFiles) {
+      for (const Property& each : properties[std::string(kind)]) {
+        // The manager has settled these before it reads the scheduler's file.
+        if (kind == "capacity-scheduler" && names.contains("yarn-site") &&
+            (each.name == kAclsEnabled || each.name == kAdminAcl || each.name == kSchedulerClass)) {
+          notices.push_back(fmt::format("{}: {} has no effect; it counts only in yarn-site.xml",
+                                        each.where, each.name));
+        } else {
+          all.add(each);
+        }
+      }
+    }
+    return all;
+  }
+};
 
 Scheduler chooseScheduler(Properties& properties, bool hasAllocations) {
   const std::string name =
@@ -47,6 +96,19 @@ Scheduler chooseScheduler(Properties& properties, bool hasAllocations) {
              : (name.ends_with("FifoScheduler") ? Scheduler::kFifo : Scheduler::kCapacity);
 }
 
+toml::table fairIncrement(Properties& properties) {
+  const std::string key = "yarn.resource-types.memory-mb.increment-allocation";
+  const auto mib = properties.has(key)
+                       ? mibWithYarnUnit(properties.text(key, ""))
+                       : properties.whole("yarn.scheduler.increment-allocation-mb", 1024);
+  if (!mib) {
+    properties.fail(key, "this is not an amount of memory; write it like 512 or 1Gi");
+  }
+  return sizeTable(
+      *mib, properties.whole("yarn.resource-types.vcores.increment-allocation",
+                             properties.whole("yarn.scheduler.increment-allocation-vcores", 1)));
+}
+
 void importSizes(Translation& translation, Scheduler scheduler) {
   Properties& properties = translation.properties;
   const auto range = [&](const std::string& unit, int64_t least, int64_t most) {
@@ -63,23 +125,11 @@ void importSizes(Translation& translation, Scheduler scheduler) {
   };
   const auto [leastMib, mostMib] = range("mb", 1024, 8192);
   const auto [leastCores, mostCores] = range("vcores", 1, 4);
-  const auto size = [](int64_t mib, int64_t cores) {
-    toml::table table{{"memory", mibText(mib)}, {"cores", cores}};
-    table.is_inline(true);
-    return table;
-  };
-  const auto increment = [&](const std::string& resource, const std::string& unit,
-                             int64_t otherwise) {
-    return properties.whole(
-        "yarn.resource-types." + resource + ".increment-allocation",
-        properties.whole("yarn.scheduler.increment-allocation-" + unit, otherwise));
-  };
   toml::table& scheduling = translation.section("scheduling");
-  scheduling.insert("smallest", size(std::max<int64_t>(leastMib, 1), leastCores));
-  scheduling.insert("step", scheduler == Scheduler::kFair ? size(increment("memory-mb", "mb", 1024),
-                                                                 increment("vcores", "vcores", 1))
-                                                          : size(leastMib, leastCores));
-  translation.queue("root").insert("largest", size(mostMib, mostCores));
+  scheduling.insert("smallest", sizeTable(std::max<int64_t>(leastMib, 1), leastCores));
+  scheduling.insert("step", scheduler == Scheduler::kFair ? fairIncrement(properties)
+                                                          : sizeTable(leastMib, leastCores));
+  translation.queue("root").insert("largest", sizeTable(mostMib, mostCores));
 }
 
 void importFifo(Translation& translation) {
@@ -90,12 +140,13 @@ void importFifo(Translation& translation) {
 }
 
 void importAdmins(Translation& translation) {
-  const auto acl =
-      translation.aclsEnabled ? translation.properties.raw("yarn.admin.acl") : std::nullopt;
+  Properties& properties = translation.properties;
   toml::table manager;
-  translation.setAcl(manager, "admins", acl.value_or(" "), "yarn.admin.acl");
-  if (const toml::array* admins = manager["admins"].as_array();
-      admins != nullptr && !admins->empty()) {
+  if (translation.aclsEnabled) {
+    translation.setAdmins(manager, properties.raw(kAdminAcl).value_or(" "),
+                          properties.source(kAdminAcl));
+  }
+  if (!manager.empty()) {
     translation.section("manager") = manager;
   }
 }
@@ -118,111 +169,28 @@ void Translation::addMapping(toml::table mapping) {
   toml.emplace<toml::array>("mappings").first->second.as_array()->push_back(std::move(mapping));
 }
 
-void Translation::setAcl(toml::table& target, const std::string& key, const std::string& acl,
-                         const std::string& source) {
-  toml::array names;
-  if (absl::StripAsciiWhitespace(acl) != "*") {
-    const size_t space = acl.find(' ');
-    for (const std::string& user : splitList(acl.substr(0, space), ',')) {
-      names.push_back(user);
-    }
-    for (const std::string& group :
-         splitList(space == std::string::npos ? "" : acl.substr(space), ',')) {
-      names.push_back("@" + group);
-    }
-  } else if (key == "submit") {
-    names.push_back("*");
-  } else {
-    notices.push_back(source +
-                      " is '*', which makes nobody an admin here; name the users or groups");
-    return;
-  }
-  target.insert_or_assign(key, std::move(names));
-}
-
-std::vector<std::string> splitList(std::string_view text, char separator) {
-  std::vector<std::string> items =
-      absl::StrSplit(std::string(text), separator, absl::SkipWhitespace());
-  for (std::string& item : items) {
-    absl::StripAsciiWhitespace(&item);
-  }
-  return items;
-}
-
-std::string percentText(double percent) {
-  return fmt::format("{:.10g}%", percent);
-}
-
-std::string mibText(int64_t mib) {
-  return mib > 0 && mib % 1024 == 0 ? fmt::format("{}G", mib / 1024) : fmt::format("{}M", mib);
-}
-
-std::string msText(int64_t ms) {
-  return ms % 1000 == 0 ? fmt::format("{}s", ms / 1000) : fmt::format("{}ms", ms);
-}
-
-std::string resourceName(std::string_view name) {
-  const std::string last = absl::AsciiStrToLower(std::string(name.substr(name.rfind('/') + 1)));
-  if (last == "memory-mb" || last == "mb") {
-    return "memory";
-  }
-  return last == "vcores" || last == "cpu" ? "cores" : last;
-}
-
-void setAmount(toml::table& target, const std::string& resource, std::string_view amount) {
-  target.is_inline(true);
-  if (int64_t whole = 0; absl::SimpleAtoi(std::string(amount), &whole) && whole >= 0) {
-    resource == "memory" ? target.insert_or_assign(resource, mibText(whole))
-                         : target.insert_or_assign(resource, whole);
-  } else if (resource == "memory") {
-    target.insert_or_assign(resource, mibText(parseMemoryMib(amount)));
-  } else {
-    throw Error("'{}' is not an amount of {}; give a whole number", amount, resource);
-  }
-}
-
 }  // namespace hadoop
 
 toml::table importHadoop(const std::vector<ConfigFile>& files, std::vector<std::string>& notices) {
-  hadoop::Translation translation{{}, {}, notices};
-  std::list<hadoop::XmlFile> documents;
-  std::map<std::string, const hadoop::XmlFile*> byKind;
+  hadoop::FileSet set;
   for (const ConfigFile& file : files) {
-    const hadoop::XmlFile& document = documents.emplace_back(file);
-    const std::string top = document.root().name();
-    if (top != "allocations" && top != "configuration") {
-      throw Error(
-          "{}: the top element is <{}>, but Hadoop's files have <configuration> or <allocations>",
-          document.where(document.root()), top);
-    }
-    const std::string kind =
-        top == "allocations" ? "fair-scheduler"
-                             : (hadoop::isSiteFile(document) ? "yarn-site" : "capacity-scheduler");
-    if (const auto [earlier, isNew] = byKind.emplace(kind, &document); !isNew) {
-      throw Error(
-          "{} and {} are both a {}.xml, and a configuration has one; give them one at a time",
-          earlier->second->name(), file.name, kind);
-    }
+    set.add(file, notices);
   }
-  for (const char* kind : {"yarn-site", "capacity-scheduler"}) {
-    if (byKind.contains(kind)) {
-      translation.properties.add(*byKind[kind], notices);
-    }
-  }
+  hadoop::Translation translation{set.merged(files.front().name, notices), {}, notices};
   const auto scheduler =
-      hadoop::chooseScheduler(translation.properties, byKind.contains("fair-scheduler"));
-  translation.aclsEnabled = translation.properties.flag("yarn.acl.enable", false);
+      hadoop::chooseScheduler(translation.properties, set.names.contains("fair-scheduler"));
+  translation.aclsEnabled = translation.properties.flag(hadoop::kAclsEnabled, false);
   hadoop::importSizes(translation, scheduler);
   hadoop::importAdmins(translation);
   std::function<std::string(const std::string&)> hint = [](const std::string&) { return ""; };
   if (scheduler == hadoop::Scheduler::kCapacity) {
-    hint = hadoop::importCapacity(translation, byKind.contains("capacity-scheduler"));
+    hint = hadoop::importCapacity(translation, set.names.contains("capacity-scheduler"));
   } else if (scheduler == hadoop::Scheduler::kFair) {
-    hadoop::importFair(translation, byKind["fair-scheduler"]);
+    hadoop::importFair(translation, std::move(set.allocations));
   } else {
     hadoop::importFifo(translation);
   }
-  translation.properties.reportUnread(notices, hint);
+  translation.properties.reportUnread(hint);
   return std::move(translation.toml);
 }
 

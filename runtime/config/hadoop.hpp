@@ -1,12 +1,10 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <set>
 
-#include <pugixml.hpp>
-
 #include "runtime/config/config.hpp"
+#include "runtime/config/hadoop_properties.hpp"
+#include "runtime/config/java_text.hpp"
 #include "runtime/config/toml_section.hpp"
 
 // Translates Hadoop's files into the TOML that means the same, with Hadoop's defaults written out.
@@ -15,59 +13,6 @@ namespace heddle {
 toml::table importHadoop(const std::vector<ConfigFile>& files, std::vector<std::string>& notices);
 
 namespace hadoop {
-
-class XmlFile {
-public:
-  explicit XmlFile(const ConfigFile& file);
-
-  [[nodiscard]] pugi::xml_node root() const { return document_.document_element(); }
-  [[nodiscard]] const std::string& name() const { return name_; }
-
-  // "file:line".
-  [[nodiscard]] std::string where(pugi::xml_node node) const {
-    return whereAt(node.offset_debug());
-  }
-
-private:
-  [[nodiscard]] std::string whereAt(ptrdiff_t offset) const;
-
-  std::string name_;
-  std::vector<ptrdiff_t> lineEnds_;
-  pugi::xml_document document_;
-};
-
-// The <property> elements of Hadoop's configuration files. It notes which have been read.
-class Properties {
-public:
-  void add(const XmlFile& file, std::vector<std::string>& notices);
-
-  // As it was written, but with ${name} expanded. ACLs care about spaces.
-  std::optional<std::string> raw(const std::string& key);
-  std::string text(const std::string& key, const std::string& otherwise);
-  double number(const std::string& key, double otherwise);
-  int64_t whole(const std::string& key, int64_t otherwise);
-  bool flag(const std::string& key, bool otherwise);
-  [[nodiscard]] bool has(const std::string& key) const { return entries_.contains(key); }
-
-  // What follows `prefix` in each key that has it.
-  [[nodiscard]] std::vector<std::string> under(const std::string& prefix) const;
-
-  [[noreturn]] void fail(const std::string& key, const std::string& problem) const;
-
-  // Lists the keys that nothing has read, each with what `hint` has to say of it.
-  void reportUnread(std::vector<std::string>& notices,
-                    const std::function<std::string(const std::string&)>& hint) const;
-
-private:
-  struct Entry {
-    std::string value;
-    std::string where;
-    bool read = false;
-  };
-
-  std::map<std::string, Entry> entries_;
-  std::string firstFile_;
-};
 
 // What both schedulers' translations write to.
 struct Translation {
@@ -80,9 +25,9 @@ struct Translation {
   toml::table& queue(const std::string& path);  // "root.a.b".
   void addMapping(toml::table mapping);
 
-  // Hadoop's "users groups". A `*` opens a queue to all, but makes nobody an admin.
-  void setAcl(toml::table& target, const std::string& key, const std::string& acl,
-              const std::string& source);
+  // Each takes Hadoop's "users groups". A `*` opens a queue to all, but makes nobody an admin.
+  void setSubmitters(const std::string& path, const std::string& text, const std::string& source);
+  void setAdmins(toml::table& target, const std::string& text, const std::string& source);
 };
 
 inline const std::string kPrefix = "yarn.scheduler.capacity.";
@@ -93,16 +38,25 @@ std::function<std::string(const std::string&)> importCapacity(Translation& trans
 void importMappings(Translation& translation);
 void importPreemption(Translation& translation);
 std::string hintFor(const std::string& key, const std::set<std::string>& paths, bool aclsEnabled);
-void importFair(Translation& translation, const XmlFile* allocations);
+void importFair(Translation& translation, XmlElement allocations);
 
-std::vector<std::string> splitList(std::string_view text, char separator);
+// Ten years, which is the longest duration that a configuration may have.
+constexpr int64_t kLongestWaitMs = int64_t{3650} * 24 * 3600 * 1000;
+
 std::string percentText(double percent);
-std::string mibText(int64_t mib);
 std::string msText(int64_t ms);
 
 // Heddle's name for one of Hadoop's resources, and an amount of it as TOML. Throws Error.
 std::string resourceName(std::string_view name);
+void setAmount(toml::table& target, const std::string& resource, int64_t amount);
 void setAmount(toml::table& target, const std::string& resource, std::string_view amount);
+toml::table sizeTable(int64_t mib, int64_t cores);
+
+// "4096", "4Gi" or "4G", of which the last counts in thousands.
+std::optional<int64_t> mibWithYarnUnit(std::string_view text);
+
+// "1024 mb, 2 vcores", "memory-mb=1024, vcores=2", "50% memory, 30% cpu" or "50%". Throws Error.
+void setFairResources(toml::table& target, const std::string& key, const std::string& text);
 
 }  // namespace hadoop
 }  // namespace heddle

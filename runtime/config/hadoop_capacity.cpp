@@ -2,8 +2,6 @@
 #include <cmath>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
 
 #include "actors/policy/policy.hpp"
 #include "runtime/config/hadoop.hpp"
@@ -13,6 +11,7 @@ namespace heddle::hadoop {
 namespace {
 
 constexpr double kSumSlack = 0.05;
+constexpr double kLargestFactor = 1e9;  // A larger one limits nobody.
 
 enum class Mode : uint8_t { kPercent, kWeight, kAbsolute };
 
@@ -49,7 +48,7 @@ public:
     for (const std::string& rest : properties_.under(kPrefix + "root.")) {
       const size_t at = rest.find("accessible-node-labels.");
       if (at != std::string::npos) {
-        labels_.insert(splitList(rest.substr(at), '.').at(rest.ends_with("labels.") ? 0 : 1));
+        labels_.insert(splitList(rest.substr(at), ".").at(rest.ends_with("labels.") ? 0 : 1));
       }
     }
     Ancestry root;
@@ -60,9 +59,10 @@ public:
       }
       properties_.raw(keyOf("root", label, "maximum-capacity"));
     }
-    if (properties_.number(keyOf("root", "", "capacity"), 100) != 100) {
-      properties_.fail(keyOf("root", "", "capacity"),
-                       "the root's capacity is always 100; remove this");
+    if (const std::string key = keyOf("root", "", "capacity");
+        javaDouble(properties_.text(key, "100")) != 100) {
+      translation_.notices.push_back(properties_.source(key) +
+                                     " has no effect; the root's capacity is always 100");
     }
     importQueue(root);
     importMappings(translation_);
@@ -120,9 +120,11 @@ private:
     }
     if (const std::string key = prefix + "user-limit-factor";
         withDefaults || properties_.has(key)) {
-      const double factor = properties_.number(key, 1);
-      factor < 0 ? queue.insert("user_limit_factor", "none")
-                 : queue.insert("user_limit_factor", factor);
+      if (const double factor = properties_.number(key, 1); factor < 0 || factor > kLargestFactor) {
+        queue.insert("user_limit_factor", "none");
+      } else {
+        queue.insert("user_limit_factor", factor);
+      }
     }
     if (const std::string key = prefix + "maximum-am-resource-percent";
         withDefaults || properties_.has(key)) {
@@ -147,17 +149,23 @@ private:
       for (const std::string& part :
            splitList(text.substr(text.starts_with('[') ? 1 : 0,
                                  text.find(']') - (text.starts_with('[') ? 1 : 0)),
-                     ',')) {
-        const auto sides = splitList(part, '=');
+                     ",")) {
+        const auto sides = splitList(part, "=");
         if (sides.size() != 2) {
           throw Error(
               "'{}' is not a resource and its amount; write it like [memory=10240,vcores=12]",
               part);
         }
+        const std::string resource = resourceName(sides[0]);
+        // Only in a capacity, which has brackets, does Hadoop count "G" in thousands.
+        const auto mib = resource == "memory" && text.starts_with('[') ? mibWithYarnUnit(sides[1])
+                                                                       : std::nullopt;
         if (sides[1].ends_with('%') || sides[1].ends_with('w')) {
-          vector.insert(resourceName(sides[0]), sides[1]);
+          vector.insert_or_assign(resource, sides[1]);
+        } else if (mib) {
+          setAmount(vector, resource, *mib);
         } else {
-          setAmount(vector, resourceName(sides[0]), sides[1]);
+          setAmount(vector, resource, sides[1]);
         }
       }
     } catch (const Error& error) {
@@ -171,10 +179,9 @@ private:
     if (text.starts_with('[')) {
       return {Mode::kAbsolute, 0, readVector(key, text)};
     }
-    if (double weight = 0; text.ends_with('w') &&
-                           absl::SimpleAtod(text.substr(0, text.size() - 1), &weight) &&
-                           weight >= 0) {
-      return {Mode::kWeight, weight};
+    if (const auto weight = javaDouble(text.substr(0, text.size() - 1));
+        text.ends_with('w') && weight && *weight >= 0) {
+      return {Mode::kWeight, *weight};
     }
     return {Mode::kPercent, within(key, 0, 100)};
   }
@@ -316,7 +323,7 @@ private:
     paths_.insert(self.path);
     const std::string prefix = kPrefix + self.path + ".";
     toml::table& queue = translation_.queue(self.path);
-    const auto names = splitList(properties_.text(prefix + "queues", ""), ',');
+    const auto names = splitList(properties_.text(prefix + "queues", ""), ",");
     const bool onDemand = properties_.flag(prefix + "auto-create-child-queue.enabled", false) ||
                           properties_.flag(prefix + "auto-queue-creation-v2.enabled", false);
     if (self.path == "root" && names.empty() && !onDemand) {
@@ -332,8 +339,8 @@ private:
     if (self.byPriority && properties_.has(prefix + "priority")) {
       queue.insert("priority", properties_.whole(prefix + "priority", 0));
     }
-    if (properties_.has(prefix + "disable_preemption")) {
-      queue.insert("preemptable", !properties_.flag(prefix + "disable_preemption", false));
+    if (const auto disabled = properties_.flag(prefix + "disable_preemption")) {
+      queue.insert("preemptable", !*disabled);
     }
     if (const int64_t most = properties_.whole(
             prefix + "max-parallel-apps", properties_.whole(kPrefix + "max-parallel-apps", -1));
@@ -376,18 +383,18 @@ private:
       self.stopped = true;
       queue.insert("state", "stopped");
     }
-    for (const auto& [name, key] :
-         {std::pair("submit", "acl_submit_applications"), {"admins", "acl_administer_queue"}}) {
-      if (translation_.aclsEnabled &&
-          (properties_.has(prefix + key) ||
-           (self.path == "root" && name == std::string_view("submit")))) {
-        translation_.setAcl(queue, name, properties_.raw(prefix + key).value_or("*"), prefix + key);
-      }
+    if (const std::string key = prefix + "acl_submit_applications";
+        translation_.aclsEnabled && (properties_.has(key) || self.path == "root")) {
+      translation_.setSubmitters(self.path, properties_.raw(key).value_or("*"),
+                                 properties_.source(key));
     }
-    if (const auto text = properties_.raw(prefix + "accessible-node-labels");
-        text && self.path != "root" && absl::StripAsciiWhitespace(*text) != "*") {
+    if (const std::string key = prefix + "acl_administer_queue"; translation_.aclsEnabled) {
+      translation_.setAdmins(queue, properties_.raw(key).value_or(" "), properties_.source(key));
+    }
+    if (const auto names = splitList(properties_.text(prefix + "accessible-node-labels", "*"), ",");
+        self.path != "root" && std::ranges::count(names, "*") == 0) {
       toml::array labels;
-      for (const std::string& label : splitList(*text, ',')) {
+      for (const std::string& label : names) {
         if (self.labels && std::ranges::count(*self.labels, label) == 0) {
           properties_.fail(
               prefix + "accessible-node-labels",
@@ -395,7 +402,7 @@ private:
         }
         labels.push_back(label);
       }
-      self.labels = splitList(*text, ',');
+      self.labels = names;
       queue.insert("labels", labels);
     }
     if (properties_.has(prefix + "default-node-label-expression")) {
@@ -414,7 +421,7 @@ private:
       if (const int64_t most = properties_.whole(prefix + "maximum-allocation" + unit, -1);
           most > 0) {
         key = prefix + "maximum-allocation" + unit;
-        setAmount(largest, resource, std::to_string(most));
+        setAmount(largest, resource, most);
       }
       if (amountIn(largest, resource) > amountIn(cluster, resource)) {
         properties_.fail(key,
@@ -441,13 +448,15 @@ private:
                      properties_.number(prefix + "user-settings." + rest, 1));
       }
     }
-    const int64_t inCluster = properties_.whole(kPrefix + "maximum-applications", 10'000);
+    const int64_t inCluster = std::clamp<int64_t>(
+        properties_.whole(kPrefix + "maximum-applications", 10'000), -1, INT32_MAX);
     const int64_t inEach = properties_.whole(kPrefix + "global-queue-max-application", -1);
     double share = 0;
     for (const auto& [label, fraction] : self.ofCluster) {
       share = std::max(share, fraction);
     }
-    int64_t most = properties_.whole(prefix + "maximum-applications", -1);
+    int64_t most =
+        std::min<int64_t>(properties_.whole(prefix + "maximum-applications", -1), INT32_MAX);
     most =
         most >= 0
             ? most
@@ -458,7 +467,7 @@ private:
                            properties_.number(kPrefix + "minimum-user-limit-percent", 100));
     const double factor = properties_.number(prefix + "user-limit-factor",
                                              properties_.number(kPrefix + "user-limit-factor", 1));
-    const double eachUser = factor < 0
+    const double eachUser = factor < 0 || factor > kLargestFactor
                                 ? static_cast<double>(most)
                                 : static_cast<double>(most) * std::min(1.0, percent / 100 * factor);
     if (most >= 0) {

@@ -2,9 +2,6 @@
 #include <cmath>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 
 #include "actors/policy/policy.hpp"
 #include "runtime/config/hadoop.hpp"
@@ -12,138 +9,148 @@
 namespace heddle::hadoop {
 namespace {
 
-using pugi::xml_node;
+// Null where the file has no such element.
+using Element = const XmlElement*;
 
 const std::string kFairPrefix = "yarn.scheduler.fair.";
 
-bool isQueue(xml_node node) {
-  return node.name() == std::string_view("queue") || node.name() == std::string_view("pool");
+bool isQueue(const XmlElement& element) {
+  return element.name == "queue" || element.name == "pool";
 }
 
-// "1024 mb, 2 vcores", "memory-mb=1024, vcores=2", "50% memory, 30% cpu" or "50%".
-void setResources(toml::table& target, const std::string& key, const std::string& text) {
-  std::string spaced = absl::StrReplaceAll(
-      absl::AsciiStrToLower(text),
-      {{"memory-mb", "memory"}, {"mb", " mb"}, {"vcores", " vcores"}, {"%", "% "}});
-  const std::vector<std::string> words =
-      absl::StrSplit(spaced, absl::ByAnyChar(" \t\r\n,="), absl::SkipEmpty());
-  if (words.size() == 1 && words[0].ends_with('%')) {
-    target.insert_or_assign(key, words[0] + " of cluster");
-    return;
-  }
-  if (words.empty() || words.size() % 2 != 0) {
-    throw Error("'{}' is not a list of resources; write it like 1024 mb, 2 vcores", text);
-  }
-  const size_t nameAt = text.find('=') == std::string::npos ? 1 : 0;
-  toml::table amounts;
-  amounts.is_inline(true);
-  for (size_t index = 0; index < words.size(); index += 2) {
-    const std::string resource = resourceName(words[index + nameAt]);
-    const std::string& amount = words[index + 1 - nameAt];
-    if (nameAt == 1 && resource != "memory" && resource != "cores") {
-      throw Error("'{}' is not mb or vcores; write it like 1024 mb, 2 vcores", words[index + 1]);
-    }
-    if (amount.ends_with('%')) {
-      amounts.insert(resource, amount + " of cluster");
+std::string nameIn(const XmlElement& element) {
+  return trimmed(element.attribute("name"));
+}
+
+// Hadoop keeps settings by name, so two elements for one queue or user add up.
+void joinNamesakes(XmlElement& parent) {
+  std::vector<XmlElement> joined;
+  std::map<std::pair<bool, std::string>, size_t> places;
+  for (XmlElement& child : parent.children) {
+    const size_t place =
+        isQueue(child) || child.name == "user"
+            ? places.try_emplace({isQueue(child), nameIn(child)}, joined.size()).first->second
+            : joined.size();
+    if (place == joined.size()) {
+      joined.push_back(std::move(child));
     } else {
-      setAmount(amounts, resource,
-                amount.ends_with(".0") ? amount.substr(0, amount.size() - 2) : amount);
+      joined[place].attributes.merge(child.attributes);
+      std::ranges::move(child.children, std::back_inserter(joined[place].children));
     }
   }
-  target.insert_or_assign(key, std::move(amounts));
+  parent.children = std::move(joined);
+  std::ranges::for_each(parent.children, joinNamesakes);
+}
+
+std::vector<Element> childrenNamed(Element parent, std::string_view name,
+                                   std::string_view olderName = "") {
+  std::vector<Element> found;
+  for (size_t index = 0; parent != nullptr && index < parent->children.size(); ++index) {
+    if (const XmlElement& child = parent->children[index];
+        child.name == name || child.name == olderName) {
+      found.push_back(&child);
+    }
+  }
+  return found;
 }
 
 class FairImport {
 public:
-  FairImport(Translation& translation, const XmlFile* file)
-      : translation_(translation),
-        properties_(translation.properties),
-        file_(file),
-        top_(file == nullptr ? xml_node() : file->root()) {}
+  FairImport(Translation& translation, const XmlElement& top)
+      : translation_(translation), properties_(translation.properties), top_(&top) {}
 
   void run() {
     importSite();
     importDefaults();
-    const xml_node explicitRoot =
-        top_.find_child([](xml_node node) { return isQueue(node) && nameOf(node) == "root"; });
-    for (const xml_node node : top_.children()) {
-      if (!explicitRoot.empty() && isQueue(node) && node != explicitRoot) {
-        fail(node, "a queue named root may have no siblings; put this one inside it");
+    const auto queues = childrenNamed(top_, "queue", "pool");
+    const auto root =
+        std::ranges::find_if(queues, [](Element queue) { return nameIn(*queue) == "root"; });
+    Element explicitRoot = root == queues.end() ? nullptr : *root;
+    for (Element queue : queues) {
+      if (explicitRoot != nullptr && queue != explicitRoot) {
+        fail(queue, "a queue named root may have no siblings; put this one inside it");
       }
     }
-    importQueue(explicitRoot, explicitRoot.empty() ? top_ : explicitRoot, "root", "drf");
+    importQueue(explicitRoot, explicitRoot == nullptr ? top_ : explicitRoot, "root", "drf");
     importRules(take(top_, "queuePlacementPolicy"));
     reportUnread(top_);
   }
 
 private:
-  static std::string nameOf(xml_node node) {
-    return std::string(absl::StripAsciiWhitespace(node.attribute("name").value()));
-  }
-  static std::string textOf(xml_node node) {
-    return std::string(absl::StripAsciiWhitespace(node.child_value()));
+  static std::string sourceOf(Element node) {
+    return fmt::format("{}: <{}>", node->where, node->name);
   }
 
-  [[noreturn]] void fail(xml_node node, const std::string& problem) const {
-    throw Error("{}: <{}>: {}", file_->where(node), node.name(), problem);
+  [[noreturn]] static void fail(Element node, const std::string& problem) {
+    throw Error("{}: {}", sourceOf(node), problem);
   }
 
   // The last of that name, as in Hadoop.
-  xml_node take(xml_node parent, const char* name) {
-    xml_node last;
-    for (const xml_node node : parent.children(name)) {
-      last = node;
-    }
-    read_.insert(last);
-    return last;
+  Element take(Element parent, std::string_view name, std::string_view olderName = "") {
+    const auto all = childrenNamed(parent, name, olderName);
+    return all.empty() ? nullptr : *read_.insert(all.back()).first;
   }
 
-  [[nodiscard]] double numberIn(xml_node node) const {
-    double number = 0;
-    if (!absl::SimpleAtod(textOf(node), &number) || std::isnan(number) ||
-        std::abs(number) > INT32_MAX) {
-      fail(node, fmt::format("'{}' is not a number", textOf(node)));
+  static double numberIn(Element node) {
+    const auto number = javaDouble(node->text);
+    if (!number) {
+      fail(node, fmt::format("'{}' is not a number; write it like 0.5", trimmed(node->text)));
     }
-    return number;
+    return *number;
   }
 
-  void copyCount(xml_node node, toml::table& target, const char* key) const {
-    if (!node.empty() && numberIn(node) >= 0) {
-      target.insert_or_assign(key, static_cast<int64_t>(numberIn(node)));
+  static int64_t wholeIn(Element node) {
+    const auto whole = javaLong(node->text);
+    if (!whole) {
+      fail(node, fmt::format("'{}' is not a whole number; write it like 30", trimmed(node->text)));
+    }
+    return *whole;
+  }
+
+  // To Hadoop a negative count is not the lack of a limit, but one that lets nothing run.
+  static void copyCount(Element node, toml::table& target, const char* key) {
+    if (node != nullptr) {
+      target.insert_or_assign(key, std::max<int64_t>(0, wholeIn(node)));
     }
   }
 
-  void copySeconds(xml_node node, toml::table& target, const char* key) const {
-    if (!node.empty()) {
+  static void copySeconds(Element node, toml::table& target, const char* key) {
+    if (node != nullptr) {
+      const int64_t seconds = wholeIn(node);
       target.insert_or_assign(
-          key, numberIn(node) < 0 ? "never" : msText(static_cast<int64_t>(numberIn(node)) * 1000));
+          key, seconds < 0 || seconds > kLongestWaitMs / 1000 ? "never" : msText(seconds * 1000));
     }
   }
 
-  void copyFraction(xml_node node, toml::table& target, const char* key) const {
-    if (!node.empty()) {
-      target.insert_or_assign(key, numberIn(node) < 0 && key == std::string_view("master_share")
+  static void copyFraction(Element node, toml::table& target, const char* key) {
+    if (node != nullptr) {
+      target.insert_or_assign(key, numberIn(node) == -1 && key == std::string_view("master_share")
                                        ? "none"
                                        : percentText(100 * std::clamp(numberIn(node), 0.0, 1.0)));
     }
   }
 
-  void copyResources(xml_node node, toml::table& target, const char* key) const {
+  static void copyResources(Element node, toml::table& target, const char* key) {
     try {
-      if (!node.empty()) {
-        setResources(target, key, textOf(node));
+      if (node != nullptr) {
+        setFairResources(target, key, trimmed(node->text));
       }
     } catch (const Error& error) {
       fail(node, error.what());
     }
   }
 
-  [[nodiscard]] std::string policyIn(xml_node node, const std::string& otherwise) const {
-    std::string policy = node.empty() ? otherwise : absl::AsciiStrToLower(textOf(node));
-    if (policy != "fair" && policy != "drf" && policy != "fifo") {
-      fail(node, "this must be fair, drf or fifo");
+  // By its name, or by that of its class.
+  static std::string policyIn(Element node, const std::string& otherwise) {
+    const std::string text = node == nullptr ? otherwise : trimmed(node->text);
+    for (const auto& [name, javaClass] : {std::pair("fair", ".FairSharePolicy"),
+                                          {"drf", ".DominantResourceFairnessPolicy"},
+                                          {"fifo", ".FifoPolicy"}}) {
+      if (absl::AsciiStrToLower(text) == name || text.ends_with(javaClass)) {
+        return name;
+      }
     }
-    return policy;
+    fail(node, "this must be fair, drf or fifo");
   }
 
   void importSite() {
@@ -157,9 +164,9 @@ private:
                       msText(properties_.whole(kFairPrefix + "waitTimeBeforeKill", 15'000)));
     // A threshold is a fraction of the cluster's offers, and all of them together take a second.
     const auto wait = [&](const char* level) {
-      return msText(static_cast<int64_t>(
-          1000 * std::clamp(properties_.number(kFairPrefix + "locality.threshold." + level, -1),
-                            0.0, 1.0)));
+      const double threshold = properties_.number(kFairPrefix + "locality.threshold." + level, -1);
+      return msText(
+          threshold > 0 ? std::max<int64_t>(1, std::llround(1000 * std::min(threshold, 1.0))) : 0);
     };
     translation_.section("locality") =
         toml::table{{"host_wait", wait("node")}, {"rack_wait", wait("rack")}};
@@ -179,13 +186,13 @@ private:
     copyFraction(take(top_, "defaultFairSharePreemptionThreshold"), root, "reclaim_up_to");
     copyCount(take(top_, "userMaxAppsDefault"), translation_.section("scheduling"),
               "max_running_apps_per_user");
-    for (const xml_node user : top_.children("user")) {
+    for (Element user : childrenNamed(top_, "user")) {
       read_.insert(user);
       toml::table limits;
       copyCount(take(user, "maxRunningApps"), limits, "max_running_apps");
-      translation_.section("users").insert_or_assign(nameOf(user), limits);
+      translation_.section("users").insert_or_assign(nameIn(*user), limits);
     }
-    const xml_node policy = take(top_, "defaultQueueSchedulingPolicy");
+    Element policy = take(top_, "defaultQueueSchedulingPolicy", "defaultQueueSchedulingMode");
     defaultPolicy_ = policyIn(policy, "fair");
     if (defaultPolicy_ == "fifo") {
       fail(policy, "fifo cannot be the default, since parents cannot have it; set it on leaves");
@@ -195,48 +202,46 @@ private:
 
   // `node` has the queue's settings and `holder` its children. They differ for a root left
   // unwritten.
-  void importQueue(xml_node node, xml_node holder, const std::string& path,
+  void importQueue(Element node, Element holder, const std::string& path,
                    const std::string& parentPolicy) {
     read_.insert(node);
     toml::table& queue = translation_.queue(path);
-    const bool hasChildren = !holder.find_child(isQueue).empty();
-    const bool isParent = hasChildren || path == "root" ||
-                          node.attribute("type").value() == std::string_view("parent");
-    const xml_node policyNode =
-        take(node, node.child("schedulingPolicy").empty() ? "schedulingMode" : "schedulingPolicy");
+    const auto children = childrenNamed(holder, "queue", "pool");
+    const bool isParent =
+        !children.empty() || path == "root" || node->attribute("type") == "parent";
+    Element policyNode = take(node, "schedulingPolicy", "schedulingMode");
     const std::string policy = policyIn(policyNode, defaultPolicy_);
     if ((isParent && policy == "fifo") || (policy == "drf" && parentPolicy == "fair")) {
-      fail(policyNode.empty() ? node : policyNode,
+      fail(policyNode == nullptr ? node : policyNode,
            policy == "fifo" ? "a parent cannot be fifo; use fair or drf"
                             : "drf cannot be used under a fair parent; make the parent drf too");
     }
     if (isParent || policy != defaultPolicy_) {
       queue.insert_or_assign(isParent ? "share_by" : "order", policy);
     }
-    if (isParent && !node.child("maxAMShare").empty()) {
-      fail(node.child("maxAMShare"), "this is for leaves only; move it to them");
+    if (Element share = take(node, "maxAMShare"); isParent && share != nullptr) {
+      fail(share, "this is for leaves only; move it to them");
     }
     importLimits(node, queue, path == "root", isParent);
     importAccess(node, queue, path);
-    if (isParent && !hasChildren) {
+    if (isParent && children.empty()) {
       queue.insert("parent", true);
     }
-    for (const xml_node child : holder.children()) {
-      if (const std::string name = nameOf(child); isQueue(child)) {
-        if (name.find('.') != std::string::npos || !isQueuePath(path + "." + name)) {
-          fail(child, fmt::format("'{}' is too deep, or not a queue's name; use letters, digits, "
-                                  "'-' and '_', and nest queues in place of dots",
-                                  name));
-        }
-        importQueue(child, child, path + "." + name, policy);
+    for (Element child : children) {
+      const std::string name = nameIn(*child);
+      if (name.find('.') != std::string::npos || !isQueuePath(path + "." + name)) {
+        fail(child, fmt::format("'{}' is too deep, or not a queue's name; use letters, digits, "
+                                "'-' and '_', and nest queues in place of dots",
+                                name));
       }
+      importQueue(child, child, path + "." + name, policy);
     }
   }
 
-  void importLimits(xml_node node, toml::table& queue, bool isRoot, bool isParent) {
-    const xml_node weight = take(node, "weight");
+  void importLimits(Element node, toml::table& queue, bool isRoot, bool isParent) {
+    Element weight = take(node, "weight");
     if (!isRoot) {
-      queue.insert_or_assign("weight", weight.empty() ? 1 : std::max(0.0, numberIn(weight)));
+      queue.insert_or_assign("weight", weight == nullptr ? 1 : std::max(0.0, numberIn(weight)));
       copyResources(take(top_, "queueMaxResourcesDefault"), queue, "max");
       copyResources(take(node, "maxResources"), queue, "max");
       copyResources(take(node, "minResources"), queue, "min_share");
@@ -253,32 +258,43 @@ private:
     copySeconds(take(node, "minSharePreemptionTimeout"), queue, "reclaim_min_share_after");
     copySeconds(take(node, "fairSharePreemptionTimeout"), queue, "reclaim_after");
     copyFraction(take(node, "fairSharePreemptionThreshold"), queue, "reclaim_up_to");
-    if (absl::AsciiStrToLower(textOf(take(node, "allowPreemptionFrom"))) == "false") {
+    if (Element allowed = take(node, "allowPreemptionFrom");
+        allowed != nullptr && !javaBoolean(allowed->text)) {
       queue.insert("preemptable", false);
     }
   }
 
-  void importAccess(xml_node node, toml::table& queue, const std::string& path) {
-    if (!translation_.aclsEnabled) {
-      return;
+  // Hadoop reads no further than an element's first piece of text, and more must admit nobody.
+  std::string aclIn(Element node) {
+    if (trimmed(node->firstText) != trimmed(node->text)) {
+      translation_.notices.push_back(fmt::format(
+          "{}: only '{}' counts, as in Hadoop; write the whole ACL without CDATA or other markup",
+          sourceOf(node), trimmed(node->firstText)));
     }
-    if (const xml_node submit = take(node, "aclSubmitApps"); !submit.empty() || path == "root") {
-      translation_.setAcl(queue, "submit", submit.empty() ? "*" : submit.child_value(), "");
+    return node->firstText;
+  }
+
+  // The fair scheduler admits a queue's submitters and admins alone, whatever yarn.acl.enable says.
+  void importAccess(Element node, toml::table& queue, const std::string& path) {
+    if (Element submit = take(node, "aclSubmitApps")) {
+      translation_.setSubmitters(path, aclIn(submit), sourceOf(submit));
+    } else if (path == "root") {
+      translation_.setSubmitters(path, "*", "");
     }
-    if (const xml_node admins = take(node, "aclAdministerApps"); !admins.empty()) {
-      translation_.setAcl(queue, "admins", admins.child_value(),
-                          file_->where(admins) + ": <aclAdministerApps>");
+    if (Element admins = take(node, "aclAdministerApps")) {
+      translation_.setAdmins(queue, aclIn(admins), sourceOf(admins));
     }
   }
 
-  std::string destinationOf(xml_node rule) {
-    const std::string name = nameOf(rule);
+  std::string destinationOf(Element rule) {
+    const std::string name = nameIn(*rule);
     read_.insert(rule);
-    if (name == "nestedUserQueue" && nameOf(rule.child("rule")) != name &&
-        !rule.child("rule").empty()) {
-      return destinationOf(rule.child("rule")) + ".{user}";
+    if (const auto inner = childrenNamed(rule, "rule");
+        name == "nestedUserQueue" && !inner.empty() && nameIn(*inner.front()) != name) {
+      return destinationOf(inner.front()) + ".{user}";
     }
-    const std::string queue = rule.attribute("queue").as_string("default");
+    const std::string given = trimmed(rule->attribute("queue"));
+    const std::string queue = given.empty() ? "default" : given;
     const std::map<std::string, std::string> destinations{
         {"specified", "{requested}"},
         {"user", "root.{user}"},
@@ -294,8 +310,9 @@ private:
     return destinations.at(name);
   }
 
-  void importRules(xml_node policy) {
-    if (policy.child("rule").empty()) {
+  void importRules(Element policy) {
+    const auto rules = childrenNamed(policy, "rule");
+    if (rules.empty()) {
       const bool create = properties_.flag(kFairPrefix + "allow-undeclared-pools", true);
       translation_.addMapping(toml::table{{"queue", "{requested}"}, {"create", create}});
       if (properties_.flag(kFairPrefix + "user-as-default-queue", true)) {
@@ -303,14 +320,15 @@ private:
       }
       translation_.addMapping(toml::table{{"queue", "root.default"}, {"create", true}});
     }
-    for (const xml_node rule : policy.children("rule")) {
-      const std::string name = nameOf(rule);
+    for (Element rule : rules) {
+      const std::string name = nameIn(*rule);
       const std::string destination = destinationOf(rule);
+      const std::string flag = rule->attribute("create");
       const bool create =
-          rule.attribute("create").as_bool(true) && name != "secondaryGroupExistingQueue";
+          (flag.empty() || javaBoolean(flag)) && name != "secondaryGroupExistingQueue";
       const bool decides = name == "reject" || name == "default" ||
                            (create && (name == "user" || name == "primaryGroup"));
-      if (decides != rule.next_sibling("rule").empty()) {
+      if (decides != (rule == rules.back())) {
         fail(rule, decides ? "this rule always decides, so those after it are never reached; move "
                              "it to the end"
                            : "the last rule must always decide; end with default or reject");
@@ -321,37 +339,32 @@ private:
     }
   }
 
-  void reportUnread(xml_node parent) const {
-    for (const xml_node node : parent.children()) {
-      const std::string name = node.name();
-      if (read_.contains(node)) {
-        reportUnread(node);
-      } else if (node.type() == pugi::node_element) {
-        const bool isDefault = name.ends_with("Default") || name.starts_with("default") ||
-                               name == "queuePlacementPolicy" || name == "user";
-        const char* hint = name.starts_with("acl") && !translation_.aclsEnabled
-                               ? "; ACLs count only if yarn-site.xml is given too, with "
-                                 "yarn.acl.enable set to true"
-                           : isDefault && parent != top_
-                               ? "; it belongs directly inside <allocations>"
-                               : "";
-        translation_.notices.push_back(
-            fmt::format("{}: <{}> has no effect{}", file_->where(node), name, hint));
+  void reportUnread(Element parent) const {
+    for (const XmlElement& node : parent->children) {
+      const std::string& name = node.name;
+      const bool isDefault = name.ends_with("Default") || name.starts_with("default") ||
+                             name == "queuePlacementPolicy" || name == "user";
+      if (read_.contains(&node)) {
+        reportUnread(&node);
+      } else {
+        translation_.notices.push_back(fmt::format(
+            "{} has no effect{}", sourceOf(&node),
+            isDefault && parent != top_ ? "; it belongs directly inside <allocations>" : ""));
       }
     }
   }
 
   Translation& translation_;
   Properties& properties_;
-  const XmlFile* file_;
-  xml_node top_;
-  std::set<xml_node> read_;
+  Element top_;
+  std::set<Element> read_;
   std::string defaultPolicy_;
 };
 
 }  // namespace
 
-void importFair(Translation& translation, const XmlFile* allocations) {
+void importFair(Translation& translation, XmlElement allocations) {
+  joinNamesakes(allocations);
   FairImport(translation, allocations).run();
 }
 

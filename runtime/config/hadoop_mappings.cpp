@@ -8,8 +8,8 @@ namespace heddle::hadoop {
 void importMappings(Translation& translation) {
   Properties& properties = translation.properties;
   const std::string key = kPrefix + "queue-mappings";
-  for (const std::string& rule : splitList(properties.text(key, ""), ',')) {
-    const auto parts = splitList(rule, ':');
+  for (const std::string& rule : splitList(properties.text(key, ""), ",\n")) {
+    const auto parts = splitList(rule, ":");
     if (parts.size() != 3 || (parts[0] != "u" && parts[0] != "g")) {
       properties.fail(
           key, fmt::format("'{}' is not a mapping; write u:user:queue or g:group:queue", rule));
@@ -18,7 +18,7 @@ void importMappings(Translation& translation) {
         {"queue", absl::StrReplaceAll(parts[2], {{"%user", "{user}"},
                                                  {"%primary_group", "{primary_group}"},
                                                  {"%secondary_group", "{secondary_group}"}})}};
-    if (parts[1] != "%user") {
+    if (parts[0] != "u" || parts[1] != "%user") {
       mapping.insert(parts[0] == "u" ? "user" : "group", parts[1]);
     }
     translation.addMapping(std::move(mapping));

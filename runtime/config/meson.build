@@ -1,4 +1,4 @@
-needs = [policy, toml, pugixml]
+needs = [policy, toml]
 config = declare_dependency(
   link_with: static_library(
     'config',
@@ -7,20 +7,24 @@ config = declare_dependency(
       'etcd_config.cpp',
       'files.cpp',
       'hadoop.cpp',
+      'hadoop_acl.cpp',
+      'hadoop_amounts.cpp',
       'hadoop_capacity.cpp',
       'hadoop_fair.cpp',
       'hadoop_hints.cpp',
       'hadoop_mappings.cpp',
       'hadoop_preemption.cpp',
-      'hadoop_xml.cpp',
+      'hadoop_properties.cpp',
       'home.cpp',
+      'java_text.cpp',
       'node_config.cpp',
       'policy_config.cpp',
       'queue_config.cpp',
       'toml_section.cpp',
       'units.cpp',
+      'xml.cpp',
     ),
-    dependencies: needs,
+    dependencies: [needs, libxml2],
   ),
   dependencies: needs,
 )

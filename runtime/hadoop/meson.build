@@ -11,7 +11,7 @@ generated = custom_target(
 # Unoptimised, since that halves its compile time and little of the gateway's time is spent in it.
 protocol = static_library('schema-hadoop', generated, dependencies: protobuf, override_options: ['optimization=0'])
 
-needs = [client, yarn, protobuf, gsasl, pugixml]
+needs = [client, yarn, protobuf, gsasl]
 hadoop = declare_dependency(
   sources: generated[0],
   link_with: static_library(

@@ -1,15 +1,13 @@
 #include "runtime/hadoop/site.hpp"
 
 #include <map>
-#include <sstream>
 
 #include <sys/stat.h>
 
-#include <absl/strings/ascii.h>
-#include <pugixml.hpp>
-
 #include "actors/model/error.hpp"
 #include "actors/model/owned.hpp"
+#include "runtime/config/config.hpp"
+#include "runtime/config/hadoop_properties.hpp"
 #include "runtime/config/home.hpp"
 #include "runtime/yarn/container.hpp"
 
@@ -17,7 +15,7 @@ namespace heddle::hadoop {
 namespace {
 
 namespace fs = std::filesystem;
-using Properties = std::map<std::string, std::string>;
+using NamedValues = std::map<std::string, std::string>;
 
 constexpr const char* kYarnSite = "yarn-site.xml";
 
@@ -26,7 +24,7 @@ constexpr auto kInherited =
     std::to_array({"JAVA_HOME", "HADOOP_HOME", "HADOOP_COMMON_HOME", "HADOOP_HDFS_HOME",
                    "HADOOP_YARN_HOME", "HADOOP_CLASSPATH", "PATH", "LANG", "TZ"});
 
-Properties usualProperties() {
+NamedValues usualProperties() {
   return {
       {"yarn.application.classpath",
        "$HADOOP_CONF_DIR,$HADOOP_CLASSPATH,"
@@ -39,7 +37,7 @@ Properties usualProperties() {
 }
 
 // Clients and masters alike talk to a gateway on their own machine, which finds the manager.
-Properties bindingProperties(wire::GatewaySettings::Reader settings) {
+NamedValues bindingProperties(wire::GatewaySettings::Reader settings) {
   return {{"yarn.resourcemanager.hostname", "127.0.0.1"},
           {"yarn.resourcemanager.address", fmt::format("127.0.0.1:{}", settings.getClientPort())},
           {"yarn.resourcemanager.scheduler.address",
@@ -50,45 +48,53 @@ Properties bindingProperties(wire::GatewaySettings::Reader settings) {
           {"yarn.log-aggregation-enable", "false"}};
 }
 
-// Empty if the site has no such file.
-pugi::xml_document load(const Path& site, const char* name) {
-  pugi::xml_document document;
-  if (!site.empty() && fs::exists(site / name)) {
-    if (const auto loaded = document.load_file((site / name).c_str()); !loaded) {
-      throw Error("cannot read {}: {}", (site / name).string(), loaded.description());
-    }
+// None if the site has no such file.
+std::vector<Property> siteProperties(const Path& site, const char* name) {
+  const Path file = site / name;
+  if (site.empty() || !fs::exists(file)) {
+    return {};
   }
-  return document;
+  std::vector<std::string> unheeded;
+  return propertiesIn(parseXml(readFile(file, kConfigBytes), file), file, unheeded);
 }
 
-std::string textOf(pugi::xml_node property, const char* part) {
-  return std::string(absl::StripAsciiWhitespace(property.child_value(part)));
+std::string propertyXml(const Property& property) {
+  // Only an attribute can give a value that is empty.
+  return fmt::format(
+      "  <property{}>\n    <name>{}</name>\n    <value>{}</value>\n{}  </property>\n",
+      property.value == "" ? R"( value="")" : "", xmlEscaped(property.name),
+      xmlEscaped(property.value.value_or("")), property.isFinal ? "    <final>true</final>\n" : "");
 }
 
-std::string yarnSite(const Path& site, Properties binding) {
-  pugi::xml_document document = load(site, kYarnSite);
-  pugi::xml_node root = document.first_child().empty() ? document.append_child("configuration")
-                                                       : document.first_child();
-  Properties usual = usualProperties();
-  const auto theirs = root.children("property");
-  for (const pugi::xml_node property : std::vector(theirs.begin(), theirs.end())) {
-    const std::string name = textOf(property, "name");
-    usual.erase(name);
-    if (binding.contains(name)) {
-      root.remove_child(property);  // It might be final.
+bool everyoneCanRead(const Path& file) {
+  return (fs::status(file).permissions() & fs::perms::others_read) != fs::perms::none;
+}
+
+// Included files are written out, since one might hold an address that is final. One that is
+// private stays an include, so that it is not published.
+std::string yarnSite(const Path& site, NamedValues binding) {
+  NamedValues usual = usualProperties();
+  std::string xml;
+  Path lastFile;
+  for (const Property& property : siteProperties(site, kYarnSite)) {
+    if (property.value) {
+      usual.erase(property.name);
     }
+    if (property.file == site / kYarnSite || everyoneCanRead(property.file)) {
+      xml += binding.contains(property.name) ? "" : propertyXml(property);
+    } else if (property.file != lastFile) {
+      xml += fmt::format("  <xi:include href=\"{}\"/>\n", xmlEscaped(property.file));
+    }
+    lastFile = property.file;
   }
   binding.merge(usual);
   for (const auto& [name, value] : binding) {
-    pugi::xml_node property = root.append_child("property");
-    property.append_child("name").text() = name.c_str();
-    property.append_child("value").text() = value.c_str();
+    xml += propertyXml({name, value});
   }
-  document.prepend_child(pugi::node_comment)
-      .set_value(" Heddle's gateway writes this at each start. Put your own in hadoop.site. ");
-  std::ostringstream text;
-  document.save(text, "  ");
-  return text.str();
+  return "<?xml version=\"1.0\"?>\n"
+         "<!-- Heddle's gateway writes this at each start. Put your own in hadoop.site. -->\n"
+         "<configuration xmlns:xi=\"http://www.w3.org/2001/XInclude\">\n" +
+         xml + "</configuration>\n";
 }
 
 void publishFile(const Path& path, const std::string& bytes) {
@@ -121,24 +127,28 @@ void writeConfFolder(const Path& folder, wire::GatewaySettings::Reader settings)
 }
 
 std::string usualScheme(wire::GatewaySettings::Reader settings) {
-  const pugi::xml_document core = load(str(settings.getSite()), "core-site.xml");
-  std::string scheme = "file";
-  for (const pugi::xml_node property : core.first_child().children("property")) {
-    const std::string name = textOf(property, "name");
-    const std::string value = textOf(property, "value");
-    if ((name == "fs.defaultFS" || name == "fs.default.name") &&
-        value.find(":/") != std::string::npos) {
-      scheme = value.substr(0, value.find(':'));
+  constexpr const char* kKey = "fs.defaultFS";
+  std::vector<std::string> unheeded;
+  Properties properties("core-site.xml", unheeded);
+  for (const char* file : {"core-site.xml", kYarnSite}) {
+    for (Property& property : siteProperties(str(settings.getSite()), file)) {
+      property.name = property.name == "fs.default.name" ? kKey : property.name;
+      properties.add(property);
     }
   }
-  return scheme;
+  // Hadoop still takes the oldest spellings, "local" and "host:port".
+  const std::string url = properties.text(kKey, "local");
+  if (url.find('/') == std::string::npos) {
+    return url == "local" || url.empty() ? "file" : "hdfs";
+  }
+  return url.find(":/") == std::string::npos ? "file" : url.substr(0, url.find(':'));
 }
 
 void writeNodeEnvironment(const Path& folder, wire::NodeSpec::Gateway::Reader node) {
-  Properties variables{{"HADOOP_CONF_DIR", folder},
-                       {"NM_HOST", str(node.getHost())},
-                       {"NM_PORT", std::to_string(node.getPort())},
-                       {"NM_HTTP_PORT", "0"}};
+  NamedValues variables{{"HADOOP_CONF_DIR", folder},
+                        {"NM_HOST", str(node.getHost())},
+                        {"NM_PORT", std::to_string(node.getPort())},
+                        {"NM_HTTP_PORT", "0"}};
   for (const char* name : kInherited) {
     if (!environmentValue(name).empty()) {
       variables[name] = environmentValue(name);

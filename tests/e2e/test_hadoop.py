@@ -360,8 +360,8 @@ def test_daemons_keep_their_own_gateways_and_an_edge_machine_runs_one(idle):
     site = idle.folder / "site"
     site.mkdir()
     (site / "core-site.xml").write_text(
-        "<configuration><property><name>fs.defaultFS</name><value> hdfs://store:8020 </value>"
-        "</property></configuration>")
+        "<configuration><property><name>fs.defaultFS</name><value> <!-- the new one -->${store} "
+        "</value></property><property name='store' value='hdfs://store:8020'/></configuration>")
     (site / "yarn-site.xml").write_bytes(
         b"\xef\xbb\xbf<?xml version='1.0'?>\r\n<configuration><property><name> yarn.resourcemanager"
         b".ha.enabled</name><value>true</value></property><property><name>own</name><value>a&amp;b"

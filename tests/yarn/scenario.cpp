@@ -1,12 +1,10 @@
 #include "tests/yarn/scenario.hpp"
 
-#include <sstream>
-
 #include <absl/strings/str_split.h>
-#include <pugixml.hpp>
 
 #include "actors/model/error.hpp"
 #include "actors/model/message.hpp"
+#include "runtime/config/xml.hpp"
 
 namespace heddle::testing {
 namespace {
@@ -16,49 +14,59 @@ using scheduler::kMemoryAxis;
 
 constexpr int64_t kEndlessCores = 100'000;
 
-std::string textOf(const pugi::xml_document& document) {
-  std::ostringstream text;
-  document.save(text);
-  return text.str();
+// A fair scheduler's queue, which `given` has by its path.
+struct FairQueue {
+  std::string attributes;
+  std::string settings;
+  std::map<std::string, FairQueue> children;
+
+  [[nodiscard]] std::string content() const {
+    std::string xml = settings;
+    for (const auto& [name, child] : children) {
+      xml += fmt::format(R"(<queue name="{}"{}>{}</queue>)", xmlEscaped(name), child.attributes,
+                         child.content());
+    }
+    return xml;
+  }
+};
+
+std::string allocationsOf(const Json& queues) {
+  FairQueue top;
+  for (const auto& entry : queues.items()) {
+    FairQueue* queue = &top;
+    for (const auto name : absl::StrSplit(entry.key(), '.', absl::SkipEmpty())) {
+      queue = &queue->children[std::string(name)];
+    }
+    for (const auto& element : entry.value().items()) {
+      const std::string value = xmlEscaped(element.value());
+      if (element.key() == "type") {
+        queue->attributes = fmt::format(R"( type="{}")", value);
+      } else {
+        queue->settings += fmt::format("<{0}>{1}</{0}>", element.key(), value);
+      }
+    }
+  }
+  return "<allocations>" + top.content() + "</allocations>";
 }
 
 // The files that an operator would have written.
 std::vector<ConfigFile> filesOf(const Json& given) {
-  std::array<pugi::xml_document, 3> documents;
-  auto& [site, capacity, fair] = documents;
   const std::string kind = given["scheduler"];
   Json properties = given["conf"];
   properties["yarn.resourcemanager.scheduler.class"] =
       kind == "fair" ? "FairScheduler" : (kind == "fifo" ? "FifoScheduler" : "CapacityScheduler");
-  site.append_child("configuration");
-  capacity.append_child("configuration");
+  std::string site;
+  std::string capacity;
   for (const auto& entry : properties.items()) {
-    auto property = (entry.key().starts_with("yarn.scheduler.capacity.") ? capacity : site)
-                        .first_child()
-                        .append_child("property");
-    property.append_child("name").text() = entry.key().c_str();
-    property.append_child("value").text() = entry.value().get<std::string>().c_str();
+    (entry.key().starts_with("yarn.scheduler.capacity.") ? capacity : site) +=
+        fmt::format("<property><name>{}</name><value>{}</value></property>\n",
+                    xmlEscaped(entry.key()), xmlEscaped(entry.value()));
   }
-  fair.append_child("allocations");
-  for (const auto& entry : given["fair_queues"].items()) {
-    auto queue = fair.first_child();
-    for (const std::string& name :
-         std::vector<std::string>(absl::StrSplit(entry.key(), '.', absl::SkipEmpty()))) {
-      if (queue.find_child_by_attribute("queue", "name", name.c_str()).empty()) {
-        queue.append_child("queue").append_attribute("name") = name.c_str();
-      }
-      queue = queue.find_child_by_attribute("queue", "name", name.c_str());
-    }
-    for (const auto& element : entry.value().items()) {
-      const std::string value = element.value();
-      element.key() == "type" ? queue.append_attribute("type").set_value(value.c_str())
-                              : queue.append_child(element.key().c_str()).text().set(value.c_str());
-    }
-  }
-  std::vector<ConfigFile> files{{"yarn-site.xml", textOf(site)},
-                                {"capacity-scheduler.xml", textOf(capacity)}};
+  std::vector<ConfigFile> files{
+      {"yarn-site.xml", "<configuration>" + site + "</configuration>"},
+      {"capacity-scheduler.xml", "<configuration>" + capacity + "</configuration>"}};
   if (kind == "fair") {
-    files.push_back({"fair-scheduler.xml", textOf(fair)});
+    files.push_back({"fair-scheduler.xml", allocationsOf(given["fair_queues"])});
   }
   return files;
 }
