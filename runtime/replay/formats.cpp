@@ -42,7 +42,9 @@ std::string readTrace(const std::string& path) {
 Format formatOf(const Path& path, std::string_view text) {
   const std::map<std::string, Format> byExtension{
       {".toml", Format::kToml}, {".json", Format::kSls}, {".swf", Format::kSwf}};
-  if (const auto known = byExtension.find(absl::AsciiStrToLower(path.extension().string()));
+  const Path name = absl::AsciiStrToLower(path.string());
+  if (const auto known =
+          byExtension.find((name.extension() == ".gz" ? name.stem() : name).extension());
       known != byExtension.end()) {
     return known->second;
   }
@@ -75,9 +77,7 @@ void loadNodes(const std::string& path, Workload& workload) {
   if (formatOf(path, text) == Format::kSls) {
     readSlsNodes(text, path, workload);
   } else {
-    Workload other;
-    readToml(text, path, other);
-    workload.nodes = std::move(other.nodes);
+    readTomlNodes(text, path, workload);
   }
   if (workload.nodes.empty()) {
     throw Error("{} lists no nodes; give an SLS topology, or a TOML file with [[nodes]]", path);

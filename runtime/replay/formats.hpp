@@ -12,6 +12,7 @@ Workload loadWorkload(const std::string& path);
 void loadNodes(const std::string& path, Workload& workload);
 
 void readToml(std::string_view text, const std::string& file, Workload& workload);
+void readTomlNodes(std::string_view text, const std::string& file, Workload& workload);
 void readSwf(std::string_view text, const std::string& file, Workload& workload);
 void readSls(std::string_view text, const std::string& file, Workload& workload);
 void readSlsNodes(std::string_view text, const std::string& file, Workload& workload);

@@ -15,8 +15,9 @@ namespace {
 // Both the parser's input and its listener, so that it knows where each thing was read.
 class RecordReader final : public nlohmann::json::json_sax_t, private std::streambuf {
 public:
-  RecordReader(const Record::Source& source, const std::function<void(Record&)>& use)
-      : source_(source), use_(use) {
+  RecordReader(const Record::Source& source, std::string_view listKey,
+               const std::function<void(Record&)>& use)
+      : source_(source), listKey_(listKey), use_(use) {
     char* start = const_cast<char*>(source.text.data());
     setg(start, start, start + source.text.size());
   }
@@ -47,32 +48,45 @@ public:
     } else if (depth_ == kInList) {
       record_->list.emplace_back(source_, offset());
     } else {
-      refuseShape();
+      return startSkipping();
     }
     ++depth_;
     return true;
   }
 
   bool end_object() override {
-    if (--depth_ == kOutside) {
+    if (skipping_ > 0) {
+      --skipping_;
+    } else if (--depth_ == kOutside) {
       use_(*record_);
     }
     return true;
   }
 
   bool start_array(size_t /*size*/) override {
-    if (depth_ == kInRecord && record_->listKey.empty()) {
-      record_->listKey = key_;
+    if (depth_ == kOutside) {
+      if (std::exchange(allInOneList_, true)) {
+        refuseShape();
+      }
+    } else if (depth_ == kInRecord && skipping_ == 0 && key_ == listKey_) {
+      add("", /*isPlain=*/false);
+      record_->hasList = true;
+      record_->list.clear();
       ++depth_;
-    } else if (depth_ != kOutside || std::exchange(allInOneList_, true)) {
-      refuseShape();
+    } else {
+      return startSkipping();
     }
     return true;
   }
 
   bool end_array() override {
-    allInOneList_ = allInOneList_ && depth_ != kOutside;
-    depth_ = depth_ == kOutside ? kOutside : kInRecord;
+    if (skipping_ > 0) {
+      --skipping_;
+    } else if (depth_ == kOutside) {
+      allInOneList_ = false;
+    } else {
+      depth_ = kInRecord;
+    }
     return true;
   }
 
@@ -95,12 +109,21 @@ private:
   // Of the last byte that was read.
   [[nodiscard]] size_t offset() const { return std::max<ptrdiff_t>(1, gptr() - eback()) - 1; }
 
-  bool add(std::string value) {
+  bool startSkipping() {
+    add("", /*isPlain=*/false);
+    ++skipping_;
+    return true;
+  }
+
+  bool add(std::string value, bool isPlain = true) {
+    if (skipping_ > 0) {
+      return true;
+    }
     if (depth_ == kOutside || depth_ == kInList) {
       refuseShape();
     }
     Record& record = depth_ == kInRecord ? *record_ : record_->list.back();
-    record.fields.push_back({key_, std::move(value), offset()});
+    record.fields.push_back({key_, std::move(value), offset(), isPlain});
     return true;
   }
 
@@ -109,39 +132,56 @@ private:
   }
 
   [[noreturn]] void refuseShape() const {
-    fail(
-        "an SLS file has objects of plain values, each with one list of such objects; convert a "
-        "Rumen trace with Hadoop's rumen2sls.sh");
+    fail(fmt::format(R"(an SLS file has objects, each with a list of objects under "{}")",
+                     listKey_));
   }
 
   const Record::Source& source_;
+  std::string_view listKey_;
   const std::function<void(Record&)>& use_;
   std::optional<Record> record_;
   std::string key_;
   int depth_ = kOutside;
+  size_t skipping_ = 0;  // How many lists and objects are open below that.
   bool allInOneList_ = false;
 };
 
 }  // namespace
 
+// The last of that key, as in Hadoop. Any before it stay untaken.
 const Record::Field* Record::take(std::string_view key) {
-  const Field* last = nullptr;
-  for (Field& field : fields) {
-    if (field.key == key) {
-      field.taken = true;
-      last = &field;
-    }
+  const auto last = std::ranges::find(fields.rbegin(), fields.rend(), key, &Field::key);
+  if (last == fields.rend()) {
+    return nullptr;
   }
-  return last;
+  last->taken = true;
+  return &*last;
+}
+
+const Record::Field* Record::takePlain(std::string_view key) {
+  const Field* field = take(key);
+  if (field != nullptr && !field->isPlain) {
+    failAt(field->offset, fmt::format("{}: give one number or text here", key));
+  }
+  return field;
+}
+
+bool Record::takeList(std::string_view key) {
+  const Field* field = take(key);
+  return field != nullptr && !field->isPlain && hasList;
+}
+
+bool Record::has(std::string_view key) const {
+  return std::ranges::find(fields, key, &Field::key) != fields.end();
 }
 
 std::optional<std::string> Record::text(std::string_view key) {
-  const Field* field = take(key);
+  const Field* field = takePlain(key);
   return field == nullptr ? std::nullopt : std::optional(field->value);
 }
 
 std::optional<int64_t> Record::number(std::string_view key, int64_t least, int64_t most) {
-  const Field* field = take(key);
+  const Field* field = takePlain(key);
   if (field == nullptr) {
     return std::nullopt;
   }
@@ -159,10 +199,10 @@ void Record::failAt(size_t offset, std::string_view problem) const {
               1 + std::ranges::count(source_->text.substr(0, offset), '\n'), problem);
 }
 
-void forEachRecord(std::string_view text, const std::string& file,
+void forEachRecord(std::string_view text, const std::string& file, std::string_view listKey,
                    const std::function<void(Record&)>& use) {
   const Record::Source source{text, file};
-  RecordReader(source, use).run();
+  RecordReader(source, listKey, use).run();
 }
 
 }  // namespace heddle::replay

@@ -22,6 +22,7 @@ Resources slsSize(Record& record, const std::string& prefix, int64_t usualCores)
 }
 
 constexpr int64_t kSlsNodeCores = 10;
+constexpr std::string_view kTasksKey = "job.tasks";
 
 Machine slsNode(std::string name, std::string rack) {
   return {std::move(name), std::move(rack), "", {1000 * kSlsNodeCores, 1024 * kSlsNodeCores}};
@@ -45,6 +46,25 @@ void addFrom(const Record& record, Workload& workload, Item item) {
   }
 }
 
+bool isJob(const Record& record) {
+  return std::ranges::any_of(record.fields, [](const Record::Field& field) {
+    return field.key.starts_with("job.") || field.key.starts_with("am.");
+  });
+}
+
+// Any other object that is no job, such as a trace's own description, is noted and skipped.
+void refuseOtherFormats(const Record& record) {
+  if (record.has("rack") && record.has("nodes")) {
+    record.fail("this lists nodes, not jobs; give it to --nodes");
+  }
+  if (record.has("mapTasks") || record.has("jobID")) {
+    record.fail("this is a Rumen trace; convert it with Hadoop's rumen2sls.sh");
+  }
+  if (record.has("workloads")) {
+    record.fail("this is a SYNTH file; describe its jobs in a TOML workload");
+  }
+}
+
 class SlsReader {
 public:
   explicit SlsReader(Workload& workload) : workload_(workload) {}
@@ -55,10 +75,13 @@ public:
       for (int64_t index = 0; index < *nodes; ++index) {
         addNode(record, fmt::format("node{}", index), fmt::format("rack{}", index % racks));
       }
-    } else if (record.listKey != "job.tasks" || record.list.empty()) {
-      record.fail(record.listKey == "nodes"
-                      ? "this lists nodes, not jobs; give it to --nodes"
-                      : "this job has no tasks; list them under \"job.tasks\"");
+    } else if (!isJob(record)) {
+      refuseOtherFormats(record);
+    } else if (!record.takeList(kTasksKey)) {
+      record.fail("this job has no tasks; list them under \"job.tasks\"");
+    } else if (record.list.empty()) {
+      workload_.notes.add("left out: the list of tasks is empty", "job");
+      return;
     } else {
       const Job job = jobOf(record);
       for (int64_t left = record.number("job.count", 1, kMostJobs).value_or(1); left > 0; --left) {
@@ -80,8 +103,8 @@ private:
     job.queue = record.text("job.queue.name").value_or("");
     job.label = record.text("job.label.expression").value_or("");
     job.master = slsSize(record, "am.", 1);
-    record.text("job.id");
-    record.number("job.end.ms", 0, kLatest);  // When it ends is the scheduler's doing.
+    record.ignore("job.id");
+    record.ignore("job.end.ms");  // When it ends is the scheduler's doing.
     if (record.text("am.type") == "stream") {
       workload_.notes.add("of type 'stream' ran each task only once", "job");
     }
@@ -100,7 +123,7 @@ private:
 
   Batch batchOf(Record& task) {
     constexpr int kUsualPriority = 20;
-    task.text("container.allocation.id");
+    task.ignore("container.allocation.id");
     if (task.text("container.execution.type") == "OPPORTUNISTIC") {
       workload_.notes.add("marked OPPORTUNISTIC ran as guaranteed", "task");
     }
@@ -113,12 +136,23 @@ private:
                 task.number("container.priority", INT32_MIN, INT32_MAX).value_or(kUsualPriority))};
   }
 
-  Tasks tasksOf(Record& task) {
+  // From the first of its three spellings that the task has. Negative if it has none.
+  static Millis durationOf(Record& task) {
+    for (const char* key : {"container.start.ms", "container.end.ms", "duration.ms"}) {
+      task.ignore(key);
+    }
+    for (const char* key : {"container.duration.ms", "duration.ms"}) {
+      if (const auto duration = task.number(key, 0, kLongest)) {
+        return *duration;
+      }
+    }
     const auto start = task.number("container.start.ms", 0, kLatest);
     const auto end = task.number("container.end.ms", 0, kLatest);
-    const auto older = task.number("duration.ms", 0, kLongest);
-    const Millis duration = task.number("container.duration.ms", 0, kLongest)
-                                .value_or(older.value_or(start && end ? *end - *start : -1));
+    return start && end ? *end - *start : -1;
+  }
+
+  Tasks tasksOf(Record& task) {
+    const Millis duration = durationOf(task);
     if (duration < 0 || duration > kLongest) {
       task.fail(
           "this task needs \"container.duration.ms\", or a \"container.start.ms\" and a "
@@ -162,14 +196,18 @@ std::string firstExclusiveLabel(const std::string& labels) {
 
 void readSls(std::string_view text, const std::string& file, Workload& workload) {
   SlsReader reader(workload);
-  forEachRecord(text, file, [&](Record& record) { reader.read(record); });
+  forEachRecord(text, file, kTasksKey, [&](Record& record) { reader.read(record); });
 }
 
 void readSlsNodes(std::string_view text, const std::string& file, Workload& workload) {
   std::set<std::string> names;
-  forEachRecord(text, file, [&](Record& rack) {
+  forEachRecord(text, file, "nodes", [&](Record& rack) {
+    if (!rack.has("rack") && !rack.has("nodes") && !isJob(rack)) {
+      noteUnread(rack, workload.notes);
+      return;
+    }
     const auto rackName = rack.text("rack");
-    if (!rackName || rack.listKey != "nodes") {
+    if (!rackName || !rack.takeList("nodes")) {
       rack.fail(R"(each object of a topology needs a "rack", and a list of "nodes")");
     }
     for (Record& entry : rack.list) {

@@ -1,6 +1,7 @@
 // Workloads that people write by hand.
 #include <random>
 
+#include "actors/model/text.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/config/toml_section.hpp"
 #include "runtime/config/units.hpp"
@@ -9,9 +10,22 @@
 namespace heddle::replay {
 namespace {
 
+// A key that resembles a known one is refused as a slip. One of two letters would resemble "at".
+void noteOtherKeys(const TomlSection& section, const std::vector<std::string_view>& known,
+                   Notes& notes) {
+  for (const std::string& key : section.keys()) {
+    if (std::ranges::count(known, key) > 0 ||
+        (key.size() > 2 && suggestion(key, known) != choices(known))) {
+      section.allow(key, known);
+    } else {
+      notes.add(fmt::format("of '{}' had no effect", key), "use");
+    }
+  }
+}
+
 Millis asMillis(const toml::node& value) {
   const std::string text = asText(value);
-  const bool isZero = text.starts_with('0') && text.find_first_not_of("0 mshd") == text.npos;
+  const bool isZero = text.starts_with('0') && text.find_first_not_of("0. minshd") == text.npos;
   return isZero ? 0 : parseDuration(text).count();
 }
 
@@ -43,6 +57,9 @@ Resources sizeIn(const TomlSection& section) {
   section.with("memory", [&](auto& value) { size.memoryMib = parseMemoryMib(asText(value)); });
   section.with("gpus", [&](auto& value) { parseNamedResource("gpu=" + asText(value), size); });
   const TomlSection named = section.section("resources");
+  if (section.find("gpus") != nullptr && named.find(kGpu) != nullptr) {
+    named.fail(kGpu, "this is also given as gpus; keep one");
+  }
   for (const std::string& name : named.keys()) {
     named.with(name, [&](auto& value) { parseNamedResource(name + "=" + asText(value), size); });
   }
@@ -50,7 +67,8 @@ Resources sizeIn(const TomlSection& section) {
 }
 
 void addNodes(const TomlSection& section, Workload& workload) {
-  section.allowOnly({"count", "cores", "memory", "gpus", "resources", "rack", "label"});
+  noteOtherKeys(section, {"count", "cores", "memory", "gpus", "resources", "rack", "label"},
+                workload.notes);
   Machine node;
   node.size = sizeIn(section);
   if (!node.size.isValidSize()) {
@@ -73,10 +91,13 @@ void addNodes(const TomlSection& section, Workload& workload) {
 // One [[jobs]] table.
 class Series {
 public:
-  explicit Series(const TomlSection& section) {
-    section.allowOnly({"queue", "user", "groups", "label", "priority", "at", "count", "every",
-                       "tasks", "duration", "cores", "memory", "gpus", "resources", "gang",
-                       "time_limit", "stop_time", "master"});
+  Series(const TomlSection& section, Notes& notes) {
+    noteOtherKeys(section,
+                  {"queue", "user", "groups", "label", "priority", "at", "count", "every", "tasks",
+                   "duration", "cores", "memory", "gpus", "resources", "gang", "time_limit",
+                   "stop_time", "master"},
+                  notes);
+    noteOtherKeys(section.section("master"), {"cores", "memory", "gpus", "resources"}, notes);
     readJob(section);
     readBatch(section);
     section.with("at", [&](auto& value) { job_.submitAt = asMillis(value); });
@@ -118,7 +139,6 @@ private:
       job_.priority = *value.value<int32_t>();
     });
     if (section.find("master") != nullptr) {
-      section.section("master").allowOnly({"cores", "memory"});
       job_.master = sizeIn(section.section("master"));
     } else {
       job_.stopTime = 0;
@@ -157,25 +177,38 @@ private:
   Range duration_;
 };
 
-}  // namespace
-
-void readToml(std::string_view text, const std::string& file, Workload& workload) {
+toml::table parseWorkload(std::string_view text, const std::string& file) {
   if (text.size() > kConfigBytes) {
     throw Error("{} is larger than the limit of {} MiB; repeat jobs with 'count' and 'every'", file,
                 kConfigBytes / limits::kMib);
   }
-  const toml::table table = parseToml(text, file);
-  const TomlSection top(table, "", file);
-  top.allowOnly({"seed", "nodes", "jobs"});
-  uint64_t seed = 1;
-  top.with("seed", [&](auto& value) { seed = asCount(value); });
+  return parseToml(text, file);
+}
+
+void addAllNodes(const TomlSection& top, Workload& workload) {
+  noteOtherKeys(top, {"seed", "nodes", "jobs"}, workload.notes);
   for (const TomlSection& section : top.sections("nodes")) {
     addNodes(section, workload);
   }
+}
+
+}  // namespace
+
+void readTomlNodes(std::string_view text, const std::string& file, Workload& workload) {
+  const toml::table table = parseWorkload(text, file);
+  addAllNodes(TomlSection(table, "", file), workload);
+}
+
+void readToml(std::string_view text, const std::string& file, Workload& workload) {
+  const toml::table table = parseWorkload(text, file);
+  const TomlSection top(table, "", file);
+  addAllNodes(top, workload);
+  uint64_t seed = 1;
+  top.with("seed", [&](auto& value) { seed = asCount(value); });
   // Each series draws by itself, so that editing one leaves the others as they were.
   std::mt19937_64 seeds(seed);
   for (const TomlSection& section : top.sections("jobs")) {
-    const Series series(section);
+    const Series series(section, workload.notes);
     std::mt19937_64 random(seeds());
     try {
       series.addTo(workload, random);
