@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/numbers.h>
@@ -13,6 +14,8 @@
 namespace heddle {
 
 // CLI11 as Heddle's programs use it: every command has an example, and a mistake gets one line.
+// A repeated option adds up if it takes all its values, as `addEach` does. Otherwise it is refused,
+// unless it only says the same again.
 class CommandLine {
 public:
   using Action = std::function<int()>;
@@ -22,8 +25,8 @@ public:
     root_.footer("Example:\n  " + example);
     root_.set_version_flag("--version", program + " " + HEDDLE_VERSION);
     root_.require_subcommand(0, 1);
-    root_.allow_extras();  // So that `dispatch` can say more about them.
-    root_.option_defaults()->take_last();
+    root_.allow_extras();                  // So that `dispatch` can say more about them.
+    root_.option_defaults()->take_last();  // And `describeRepeat` about those.
   }
 
   int run(Terminal& terminal, std::vector<std::string> arguments) {
@@ -51,9 +54,9 @@ public:
     } catch (const CLI::Success& request) {
       return root_.exit(request);
     } catch (const CLI::ParseError& mistake) {
-      return complain(terminal, mistake.what());
+      return complain(terminal, describeRepeat().value_or(mistake.what()));
     } catch (const Error& mistake) {
-      terminal.notice(mistake.what());
+      terminal.notice(describeRepeat().value_or(mistake.what()));
       return kUsageStatus;
     }
     return dispatch(terminal);
@@ -86,20 +89,34 @@ protected:
         command.get_footer());
   }
 
-  // `parse` may throw Error.
-  template <class Target, class Parse>
-  static CLI::Option* addParsed(CLI::App& command, const std::string& name, Target& target,
-                                Parse parse, const std::string& help) {
+  // For an option whose one value is a whole list: even the same again would be meant as more.
+  CLI::Option* adviseOnRepeat(CLI::Option* option, const std::string& remedy) {
+    repeatRemedies_[option] = remedy;
+    return option;
+  }
+
+  // `take` is called with the value, and may throw Error.
+  static CLI::Option* addSingle(CLI::App& command, const std::string& name,
+                                const std::function<void(const std::string&)>& take,
+                                const std::string& help) {
     return command.add_option_function<std::string>(
         name,
-        [&target, name, parse](const std::string& text) {
+        [name, take](const std::string& text) {
           try {
-            target = parse(text);
+            take(text);
           } catch (const Error& error) {
             throw Error("{}{}", name.starts_with('-') ? name + ": " : "", error.what());
           }
         },
         help);
+  }
+
+  // `parse` may throw Error.
+  template <class Target, class Parse>
+  static CLI::Option* addParsed(CLI::App& command, const std::string& name, Target& target,
+                                Parse parse, const std::string& help) {
+    return addSingle(
+        command, name, [&target, parse](const std::string& text) { target = parse(text); }, help);
   }
 
   template <class Target>
@@ -118,7 +135,8 @@ protected:
         ->type_name("N");
   }
 
-  // `take` is called with each value, and may throw Error.
+  // `take` is called with each value, and may throw Error. If the help shows the value as
+  // "NAME=...", each name may have one value.
   static CLI::Option* addEach(CLI::App& command, const std::string& name,
                               const std::function<void(const std::string&)>& take,
                               const std::string& help) {
@@ -185,7 +203,46 @@ private:
                        programTargets_.contains(chosen()) ? "; put the command after '--'" : "");
   }
 
+  // Why one of an option's values would be lost, if one would. Values are left out, as some are
+  // secrets.
+  [[nodiscard]] std::optional<std::string> describeRepeat(const CLI::Option& option) const {
+    const std::set<std::string> values(option.results().begin(), option.results().end());
+    const auto remedy = repeatRemedies_.find(&option);
+    const bool isList = remedy != repeatRemedies_.end();
+    if (values.size() > 1 && option.get_items_expected_max() == 0) {
+      return option.get_name() + " is turned both on and off; keep one";
+    }
+    if ((isList ? option.count() : values.size()) > 1 &&
+        option.get_multi_option_policy() != CLI::MultiOptionPolicy::TakeAll) {
+      return fmt::format("{} is given more than once, but takes one value; {}", option.get_name(),
+                         isList ? remedy->second : "keep one");
+    }
+    if (const std::string type = option.get_type_name();
+        type.starts_with("NAME") && type.find('=') != std::string::npos) {
+      std::set<std::string> names;
+      for (const std::string& value : values) {
+        if (const std::string name = value.substr(0, value.find('=')); !names.insert(name).second) {
+          return fmt::format("{} {} is given more than once; keep one", option.get_name(), name);
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<std::string> describeRepeat() const {
+    for (const CLI::Option* option : chosen()->get_options()) {
+      if (auto repeat = describeRepeat(*option)) {
+        return repeat;
+      }
+    }
+    return std::nullopt;
+  }
+
   int dispatch(Terminal& terminal) {
+    if (const auto repeat = describeRepeat()) {
+      terminal.notice(*repeat);
+      return kUsageStatus;
+    }
     if (const auto strays = root_.remaining(true); !strays.empty()) {
       terminal.notice(describeStray(strays.front()));
       return kUsageStatus;
@@ -209,6 +266,7 @@ private:
   CLI::App root_;
   std::map<const CLI::App*, Action> actions_;
   std::map<const CLI::App*, std::vector<std::string>*> programTargets_;
+  std::map<const CLI::Option*, std::string> repeatRemedies_;
   std::vector<std::string> program_;
 };
 

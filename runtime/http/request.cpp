@@ -1,5 +1,7 @@
 #include "runtime/http/request.hpp"
 
+#include <set>
+
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
@@ -75,7 +77,10 @@ void Target::allowOnly(const std::vector<std::string_view>& names) const {
 
 std::string Target::text(const std::string& name) const {
   const auto values = all(name);
-  return values.empty() ? "" : values.back();
+  if (values.size() > 1) {
+    throw Error("{} is given more than once, but takes one value; keep one", name);
+  }
+  return values.empty() ? "" : values.front();
 }
 
 std::vector<std::string> Target::all(const std::string& name) const {
@@ -125,10 +130,20 @@ Fields Fields::parse(std::string_view body) {
   // Json keeps an object's fields in a list, so very many would be slow to read.
   constexpr size_t kMostFields = 10'000;
   size_t fields = 0;
-  const auto limit = [&](int depth, Json::parse_event_t event, Json& /*value*/) {
+  std::vector<std::set<std::string>> keys;  // Of each object that is open.
+  const auto limit = [&](int depth, Json::parse_event_t event, Json& value) {
     fields += event == Json::parse_event_t::key ? 1 : 0;
     if (depth > kJsonDepth || fields > kMostFields) {
       throw Error("a body may be nested {} deep, and have {} fields", kJsonDepth, kMostFields);
+    }
+    if (event == Json::parse_event_t::object_start) {
+      keys.emplace_back();
+    } else if (event == Json::parse_event_t::object_end) {
+      keys.pop_back();
+    } else if (event == Json::parse_event_t::key &&
+               !keys.back().insert(value.get<std::string>()).second) {
+      throw Error("the field '{}' is given more than once; keep one",
+                  clipped(value.get<std::string>()));
     }
     return true;
   };

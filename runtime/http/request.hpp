@@ -17,7 +17,7 @@ public:
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const std::string& part() const { return part_; }
 
-  // These throw Error, naming the parameter.
+  // These throw Error, naming the parameter. Only `all` and `list` let it repeat.
   void allowOnly(const std::vector<std::string_view>& names) const;
   [[nodiscard]] std::string text(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> all(const std::string& name) const;
