@@ -67,6 +67,9 @@ private:
                                ? addEach(command, flag, take, help)
                                : command.add_option_function<std::string>(flag, take, help);
       added->type_name(std::string(option.value))->group(std::string(group.title));
+      if (option.value == "LIST") {
+        adviseOnRepeat(added, "give one list, with commas between its items");
+      }
     }
   }
 

@@ -26,6 +26,7 @@ std::string outcomeOf(std::string_view bytes, bool toHead = false) {
 TEST_CASE("a reply has one outcome, however it is cut up") {
   CHECK(rc::check([] {
     const std::string ok = "HTTP/1.1 200 OK\r\n";
+    const std::string old = "HTTP/1.0 200 OK\r\n";
     const std::string chunked = ok + "Transfer-Encoding: chunked\r\n\r\n";
     const std::vector<std::pair<std::string, std::string>> cases{
         {ok + "Content-Length: 2\r\n\r\nhi", "2xx kept"},
@@ -34,6 +35,14 @@ TEST_CASE("a reply has one outcome, however it is cut up") {
         {"HTTP/1.1 304 Same\r\nContent-Length: 9\r\n\r\n", "3xx kept"},
         {"HTTP/1.1 404 No\r\nConnection: close\r\nContent-Length: 0\r\n\r\n", "4xx"},
         {"HTTP/1.0 200 OK\r\n\r\nuntil the end", "2xx"},
+        {old + "Content-Length: 0\r\n\r\n", "2xx"},
+        {old + "Connection: Keep-Alive\r\nContent-Length: 0\r\n\r\n", "2xx kept"},
+        {old + "Connection: keep-alive, close\r\nContent-Length: 0\r\n\r\n", "2xx"},
+        {old + "Proxy-Connection: keep-alive\r\nContent-Length: 0\r\n\r\n", "2xx"},
+        {old + "Connection: keep-alive\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", "2xx"},
+        {ok + "Connection: a\r\nX:\r\nconnection: CLOSE\t, b\r\nContent-Length: 0\r\n\r\n", "2xx"},
+        {ok + "Connection: closer\r\nConnections: close\r\nContent-Length: 0\r\n\r\n", "2xx kept"},
+        {"HTTP/1.1 100 Go\r\nConnection: close\r\n\r\n" + ok + "Content-Length: 0\r\n\r\n", "2xx"},
         {"", "closed"},
         {"HTTP/1.1 200", "closed"},
         {ok + "Content-Length: 3\r\n\r\nhi", "closed"},

@@ -160,4 +160,14 @@ TEST_CASE("any text is a plan or an Error") {
   }));
 }
 
+TEST_CASE("no rate or size above zero rounds to nothing") {
+  const Schedule hourly(planOf({{"rate", "1/h"}, {"duration", "3h"}}).shape);
+  CHECK(hourly.size() == 3);
+  CHECK(std::chrono::round<std::chrono::milliseconds>(hourly.due(2)) == 2h);
+  CHECK(Schedule(planOf({{"rate", "1/h"}, {"duration", "1ms"}}).shape).size() == 1);
+  CHECK(Schedule(planOf({{"stages", "1s:0,1s:0..1e-9"}}).shape).due(0) == 1s);
+  CHECK(planOf({{"rate", "1"}, {"body-size", "0,0.0001K"}}).targets[0].bodySizes ==
+        std::vector<uint64_t>{0, 1});
+}
+
 }  // namespace demandspike::test

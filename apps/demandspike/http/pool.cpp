@@ -147,10 +147,11 @@ void Pool::complete(Connection& connection) {
   present.lastAnswer = now;
   shared_.meter.recordLatency(*connection.request, now);
   const unsigned status = connection.reply.status();
+  const bool reusable = !shared_.requests.isLast(connection.request->target) &&
+                        connection.reply.allowsReuse() &&
+                        connection.written == connection.bytes.size();
   conclude(connection, connection.reply.outcome(),
            status < 400 ? std::string() : fmt::format("status {}", status));
-  const bool reusable = shared_.plan.keepAlive && connection.reply.allowsReuse() &&
-                        connection.written == connection.bytes.size();
   // A closed loop needs all its connections, however quick they are.
   allowance_.noteReply(connection.deadline - shared_.plan.timeout, now,
                        (reusable || connection.reused) && !shared_.plan.shape.closed());

@@ -1,5 +1,9 @@
 #include "apps/demandspike/http/reply.hpp"
 
+#include <absl/strings/match.h>
+
+#include "apps/demandspike/plan/words.hpp"
+
 namespace demandspike {
 
 Reply::Reply(bool toHead, uint64_t mostBytes) : mostBytes_(mostBytes), toHead_(toHead) {
@@ -7,7 +11,9 @@ Reply::Reply(bool toHead, uint64_t mostBytes) : mostBytes_(mostBytes), toHead_(t
 }
 
 bool Reply::take(std::string_view bytes) {
-  static constexpr http_parser_settings kCallbacks{.on_headers_complete = onHeaders,
+  static constexpr http_parser_settings kCallbacks{.on_header_field = onName,
+                                                   .on_header_value = onValue,
+                                                   .on_headers_complete = onHeaders,
                                                    .on_message_complete = onComplete};
   bytes_ += bytes.size();
   if (bytes_ > mostBytes_) {
@@ -39,6 +45,34 @@ Outcome Reply::outcome() const {
   return kByClass.at((status() / 100) - 2);
 }
 
+int Reply::onName(http_parser* parser, const char* piece, size_t size) {
+  constexpr size_t kLongestKept = 18;
+  Reply& reply = *static_cast<Reply*>(parser->data);
+  if (std::exchange(reply.inValue_, false)) {
+    reply.name_.clear();
+  }
+  reply.name_.append(piece, std::min(size, kLongestKept - reply.name_.size()));
+  return 0;
+}
+
+int Reply::onValue(http_parser* parser, const char* piece, size_t size) {
+  Reply& reply = *static_cast<Reply*>(parser->data);
+  const bool begins = !std::exchange(reply.inValue_, true);
+  if (absl::EqualsIgnoreCase(reply.name_, "connection")) {
+    reply.options_.append(begins ? "," : "").append(piece, size);
+  }
+  reply.isEncoded_ = reply.isEncoded_ || absl::EqualsIgnoreCase(reply.name_, "transfer-encoding");
+  return 0;
+}
+
+// RFC 9112, 9.3 and 6.1. The parser knows when a body ends with its connection, but overlooks
+// "close" in HTTP/1.0, in an interim reply and before a tab, and heeds Proxy-Connection.
+bool Reply::persists() const {
+  const bool isOld = (parser_.http_major * 10) + parser_.http_minor < 11;
+  return http_should_keep_alive(&parser_) != 0 && !listsToken(options_, "close") &&
+         (!isOld || (listsToken(options_, "keep-alive") && !isEncoded_));
+}
+
 int Reply::onHeaders(http_parser* parser) {
   constexpr int kRefuse = -1;
   constexpr int kSkipBody = 1;
@@ -52,10 +86,12 @@ int Reply::onHeaders(http_parser* parser) {
 }
 
 int Reply::onComplete(http_parser* parser) {
-  if (parser->status_code >= 200) {  // After an interim reply, the real one follows.
-    Reply& reply = *static_cast<Reply*>(parser->data);
+  Reply& reply = *static_cast<Reply*>(parser->data);
+  if (parser->status_code < 200) {  // The real reply follows, and only a "close" holds for it too.
+    reply.options_ = listsToken(reply.options_, "close") ? "close" : "";
+  } else {
     reply.whole_ = true;
-    reply.reusable_ = http_should_keep_alive(parser) != 0;
+    reply.reusable_ = reply.persists();
     http_parser_pause(parser, 1);
   }
   return 0;

@@ -6,7 +6,7 @@
 
 namespace demandspike {
 
-// Follows one HTTP/1.1 reply as its bytes come, and keeps none of them.
+// Follows one HTTP/1.1 reply as its bytes come, and keeps none but its Connection options.
 class Reply {
 public:
   Reply() = default;
@@ -23,12 +23,20 @@ public:
   [[nodiscard]] bool allowsReuse() const { return reusable_; }
 
 private:
+  static int onName(http_parser* parser, const char* piece, size_t size);
+  static int onValue(http_parser* parser, const char* piece, size_t size);
   static int onHeaders(http_parser* parser);
   static int onComplete(http_parser* parser);
 
+  [[nodiscard]] bool persists() const;
+
   http_parser parser_{};
+  std::string name_;     // Enough of the present header's to tell it from those that matter.
+  std::string options_;  // Of every Connection header, an interim reply's too.
   uint64_t mostBytes_ = 0;
   uint64_t bytes_ = 0;
+  bool inValue_ = false;
+  bool isEncoded_ = false;  // It has a Transfer-Encoding.
   bool toHead_ = false;
   bool whole_ = false;
   bool reusable_ = false;

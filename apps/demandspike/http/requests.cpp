@@ -1,10 +1,18 @@
 #include "apps/demandspike/http/requests.hpp"
 
+#include "apps/demandspike/plan/words.hpp"
+
 namespace demandspike {
 namespace {
 
 // Copying a body up to this size costs less than a second write.
 constexpr size_t kLargestCopiedBody = 4 * kKib;
+
+bool asksToClose(const Target& target) {
+  return std::ranges::any_of(target.headers, [](const Header& header) {
+    return lowered(header.name) == "connection" && listsToken(header.value, "close");
+  });
+}
 
 std::string headOf(const Target& target, bool keepAlive) {
   std::string head = fmt::format("{} {} HTTP/1.1\r\n", target.method, target.path);
@@ -13,8 +21,8 @@ std::string headOf(const Target& target, bool keepAlive) {
   };
   addDefault("Host", target.origin.authority());
   addDefault("User-Agent", "demandspike");
-  if (!keepAlive) {
-    addDefault("Connection", "close");
+  if (!keepAlive && !asksToClose(target)) {
+    head += "Connection: close\r\n";
   }
   for (const auto& [name, value] : target.headers) {
     head += fmt::format("{}: {}\r\n", name, value);
@@ -42,13 +50,13 @@ Requests::Requests(const Plan& plan) : round_(interleaved(plan.targets)) {
     const auto isAmong = [&](std::initializer_list<std::string_view> methods) {
       return std::ranges::count(methods, target.method) > 0;
     };
-    forms_.push_back(
-        {.head = Template(headOf(target, plan.keepAlive)),
-         .body = Template(target.body),
-         .bodySizes = target.bodySizes,
-         .statesLength = target.hasBody() || isAmong({"POST", "PUT", "PATCH"}),
-         .isHead = target.method == "HEAD",
-         .isIdempotent = isAmong({"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"})});
+    forms_.push_back({.head = Template(headOf(target, plan.keepAlive)),
+                      .body = Template(target.body),
+                      .bodySizes = target.bodySizes,
+                      .statesLength = target.hasBody() || isAmong({"POST", "PUT", "PATCH"}),
+                      .isHead = target.method == "HEAD",
+                      .isIdempotent = isAmong({"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"}),
+                      .isLast = !plan.keepAlive || asksToClose(target)});
     for (const uint64_t size : target.bodySizes) {
       appendRandom(filler_, size - std::min(size, filler_.size()), random_);
     }

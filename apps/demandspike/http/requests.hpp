@@ -34,6 +34,9 @@ public:
   // Whether HTTP lets a client send it twice.
   [[nodiscard]] bool isIdempotent(uint32_t target) const { return forms_[target].isIdempotent; }
 
+  // Whether it says "Connection: close", after which no request may follow it.
+  [[nodiscard]] bool isLast(uint32_t target) const { return forms_[target].isLast; }
+
 private:
   struct Form {
     Template head;  // Up to where Content-Length goes.
@@ -42,6 +45,7 @@ private:
     bool statesLength;
     bool isHead;
     bool isIdempotent;
+    bool isLast;
     uint64_t written = 0;
   };
 

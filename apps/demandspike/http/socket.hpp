@@ -48,7 +48,7 @@ private:
   Poller& poller_;
   void* owner_;
   Fd socket_;
-  TlsSession tls_;
+  TlsSession tls_;  // After the socket, since it writes there as it ends.
   bool connected_ = false;
   bool awaitsRoom_ = true;
 };

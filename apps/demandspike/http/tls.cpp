@@ -6,6 +6,14 @@
 
 namespace demandspike {
 
+void endSession(SSL* session) {
+  if (SSL_is_init_finished(session) == 1) {
+    SSL_shutdown(session);
+    ERR_clear_error();
+  }
+  SSL_free(session);
+}
+
 TlsContext::TlsContext(const Plan& plan) : context_(SSL_CTX_new(TLS_client_method())) {
   constexpr std::array<unsigned char, 9> kHttp11{8, 'h', 't', 't', 'p', '/', '1', '.', '1'};
   SSL_CTX* context = context_.get();

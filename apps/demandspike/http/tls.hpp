@@ -11,7 +11,10 @@ namespace demandspike {
 template <class Object, void (*release)(Object*)>
 using OpenSslOwner = std::unique_ptr<Object, std::integral_constant<void (*)(Object*), release>>;
 
-using TlsSession = OpenSslOwner<SSL, SSL_free>;
+// Sends the closure alert that HTTP requires of a client, if the socket takes it at once.
+void endSession(SSL* session);
+
+using TlsSession = OpenSslOwner<SSL, endSession>;
 
 // Whom a run trusts.
 class TlsContext {

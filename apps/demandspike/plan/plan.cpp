@@ -24,14 +24,19 @@ constexpr size_t kAllBodies = 32 * kMib;
 constexpr size_t kLargestTemplate = 64 * kKib;
 constexpr uint32_t kUsualConcurrency = 10;
 
+std::string plannedRateText(double perSecond) {
+  return perSecond > 0 && perSecond < 1.0 / 60 ? fmt::format("{:.7g}/h", 3600 * perSecond)
+                                               : fmt::format("{:.7g}/s", perSecond);
+}
+
 void readRate(const Settings& settings, Shape& shape) {
   Stage base;
   settings.read("rate", base, parseRamp, shape.duration);
   if (base.from != base.to && (shape.requests > 0 || settings.has("spike"))) {
     throw Error("a ramp does not go with --requests or --spike; describe the run with --stages");
   }
-  shape.text = base.from == base.to ? fmt::format("{:.7g}/s", base.from)
-                                    : fmt::format("{:.7g}/s to {:.7g}/s", base.from, base.to);
+  shape.text =
+      plannedRateText(base.from) + (base.from == base.to ? "" : " to " + plannedRateText(base.to));
   if (shape.requests > 0 && base.from > 0) {
     const double seconds = static_cast<double>(shape.requests) / base.from;
     base.length = Time(std::llround(std::min(seconds, 2 * inSeconds(kLongestRun)) * 1e9));
@@ -71,8 +76,8 @@ Shape readShape(const Settings& settings) {
     for (const Stage& stage : shape.stages) {
       shape.duration += stage.length;
     }
-    if (std::ranges::all_of(shape.stages, [](const Stage& s) { return s.from + s.to < 1e-3; })) {
-      throw Error("a rate of zero sends nothing; give one of at least 0.001 a second");
+    if (std::ranges::all_of(shape.stages, [](const Stage& s) { return s.from + s.to == 0; })) {
+      throw Error("a rate of zero sends nothing; give one above zero");
     }
   }
   if (shape.duration > kLongestRun) {
@@ -134,6 +139,12 @@ std::vector<Target> readTargets(const Settings& settings) {
   for (const Settings& table : settings.targets) {
     Target& target = targets.emplace_back();
     table.read("url", target, Target::parse);
+    if ((table.has("weight") && target.weight != 1) ||
+        (table.has("method") && !target.method.empty())) {
+      table.each("url", [](const Given&) {
+        throw Error("this has a weight or method that the target also has as a key; keep one");
+      });
+    }
     table.read("weight", target.weight, parseWeight);
     readRequest(table, target);
   }

@@ -20,8 +20,10 @@ Schedule::Schedule(const Shape& shape) {
     }
     start += stage.length;
     area += (stage.from + stage.to) / 2 * inSeconds(stage.length);
-    // Rounding must not move a request across the edge of a stage.
-    area = std::abs(area - std::round(area)) < 1e-6 + (area * 1e-15) ? std::round(area) : area;
+    // Rounding must not move a request across the edge of a stage, or take away the first.
+    if (area > 0.5 && std::abs(area - std::round(area)) < 1e-6 + (area * 1e-15)) {
+      area = std::round(area);
+    }
   }
   size_ = shape.requests > 0 && !shape.closed() ? shape.requests
                                                 : static_cast<uint64_t>(std::ceil(area));

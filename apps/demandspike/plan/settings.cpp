@@ -1,5 +1,7 @@
 #include "apps/demandspike/plan/settings.hpp"
 
+#include <set>
+
 #include <toml++/toml.h>
 
 #include "apps/demandspike/plan/words.hpp"
@@ -82,12 +84,16 @@ Settings readTable(const toml::table& table, const std::vector<Option>& known, c
       {"url", "URL"},   {"weight", "N"},       {"method", "NAME"},   {"header", "TEXT", "", true},
       {"body", "TEXT"}, {"body-file", "FILE"}, {"body-size", "LIST"}};
   Settings settings;
+  std::set<std::string_view> seen;  // TOML refuses a repeated key, but not one in both spellings.
   for (const auto& [key, value] : table) {
     const std::string where =
         fmt::format("{}:{}: {}", file.string(), key.source().begin.line, key.str());
     std::vector<const toml::table*> targets;
     try {
       const Option& option = optionNamed(std::string(key.str()), known);
+      if (!seen.insert(option.name).second && !option.repeats) {
+        throw Error("this is also given as {}; keep one", option.name);
+      }
       if (option.name == "target" && value.is_table()) {
         targets.push_back(value.as_table());
       } else if (option.name == "target" && value.is_array_of_tables()) {

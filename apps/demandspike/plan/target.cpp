@@ -90,9 +90,14 @@ Header Header::parse(std::string_view text) {
 Target Target::parse(std::string_view text) {
   Target target;
   std::string_view url = trimmed(text);
+  bool weighted = false;
   for (size_t space = 0; (space = url.find(' ')) < url.find_first_of(":/.");) {
     const std::string_view word = url.substr(0, space);
-    if (absl::ascii_isdigit(word.front())) {
+    const bool isWeight = absl::ascii_isdigit(word.front());
+    if (isWeight ? std::exchange(weighted, true) : !target.method.empty()) {
+      throw Error("a target has one weight and one method; give a target for each");
+    }
+    if (isWeight) {
       target.weight = parseWeight(word);
     } else {
       target.method = parseMethod(word);

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 
 namespace demandspike {
 
@@ -25,6 +27,13 @@ std::vector<std::string_view> splitAt(std::string_view text, std::string_view se
   }
   parts.push_back(trimmed(text));
   return parts;
+}
+
+bool listsToken(std::string_view list, std::string_view token) {
+  const auto items = absl::StrSplit(absl::string_view(list.data(), list.size()), ',');
+  return std::any_of(items.begin(), items.end(), [&](absl::string_view item) {
+    return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(item), {token.data(), token.size()});
+  });
 }
 
 std::optional<double> takeNumber(std::string_view& text) {
@@ -65,7 +74,7 @@ uint64_t parseBytes(std::string_view text, uint64_t most) {
     throw Error("'{}' is not a size of up to {} MiB; write it like 512, 10K or 1M", text,
                 most / kMib);
   }
-  return std::llround(*number * unit->second);
+  return std::max<int64_t>(*number > 0 ? 1 : 0, std::llround(*number * unit->second));
 }
 
 uint64_t parseCount(std::string_view text, uint64_t most) {

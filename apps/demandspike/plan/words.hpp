@@ -16,6 +16,9 @@ std::string lowered(std::string_view text);
 // Trimmed, and with empty parts kept.
 std::vector<std::string_view> splitAt(std::string_view text, std::string_view separator);
 
+// Whether a header's list, like "TE, close", has this lower-case token in any case.
+bool listsToken(std::string_view list, std::string_view token);
+
 // Takes a decimal number, zero or more, off the front of `text`.
 std::optional<double> takeNumber(std::string_view& text);
 

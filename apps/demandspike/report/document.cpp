@@ -13,6 +13,11 @@ double rounded(double value) {
   return std::round(value * 1000) / 1000;
 }
 
+// A request an hour must not come out as none.
+double roundedRate(double perSecond) {
+  return perSecond < 1 ? std::round(perSecond * 1e9) / 1e9 : rounded(perSecond);
+}
+
 Json outcomesJson(const Tally& tally, std::initializer_list<Outcome> outcomes) {
   Json counts = Json::object();
   for (const Outcome outcome : outcomes) {
@@ -155,8 +160,8 @@ void addFigures(Json& report, const Plan& plan, const Results& results) {
       achievedRate(results.answeredInTime, results.lastAnswerInTime, 0s, results.end);
   const double planned =
       achievedRate(Schedule(plan.shape).dueBefore(results.end), 0s, 0s, results.end);
-  report["rate"] = {{"planned", plan.shape.closed() ? Json() : Json(rounded(planned))},
-                    {"achieved", rounded(achieved)}};
+  report["rate"] = {{"planned", plan.shape.closed() ? Json() : Json(roundedRate(planned))},
+                    {"achieved", roundedRate(achieved)}};
   report["latency_ms"] = timesJson(total.latency);
   report["latency_distribution"] = distributionJson(total.latency);
   if (plan.subject == Subject::kContainers) {
