@@ -45,6 +45,9 @@ private:
         [&size, &gpus](const std::string& text) {
           parseNamedResource(text, size);
           if (text.starts_with("gpu=")) {
+            if (gpus && *gpus != size.get(kGpu)) {
+              throw Error("gpu is also given by --gpus; keep one");
+            }
             gpus = size.get(kGpu);
             size.set(kGpu, 0);
           }
@@ -163,15 +166,17 @@ private:
                              "heddle run --each-line files.txt -- sha256sum {}",
                              wire::MasterKind::BATCH, "each task");
     auto* array =
-        addEach(
+        addSingle(
             run, "--array",
             [this](const std::string& range) { parseArray(range, run_.submission.batch); },
             "One task for each number, in HEDDLE_TASK_INDEX")
             ->type_name("FIRST-LAST");
+    adviseOnRepeat(array, "give one range, or list the numbers in a file for --each-line");
     run.add_option("--each-line", run_.eachLine,
                    "One task for each line, in place of {}; - reads stdin")
         ->type_name("FILE")
         ->excludes(array);
+    adviseOnRepeat(run.get_option("--each-line"), "join the files with cat, and give it -");
     addCount(run, "--retries", run_.submission.batch.retries, 0, limits::kRetries,
              "Run a failed task again, up to this many times");
 
