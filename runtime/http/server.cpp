@@ -139,7 +139,9 @@ private:
     }
     Arrival arrival{kj::str(method).cStr(), url.cStr(), origin_, {}, {}};
     headers.forEach([&](kj::StringPtr name, kj::StringPtr value) {
-      arrival.headers[absl::AsciiStrToLower(name.cStr())] = value.cStr();
+      // Repeated fields are one list (RFC 9110, 5.3), so a second token cannot replace the first.
+      const auto [field, isNew] = arrival.headers.try_emplace(absl::AsciiStrToLower(name.cStr()));
+      field->second.append(isNew ? "" : (field->first == "cookie" ? "; " : ", ")) += value.cStr();
     });
     return kj::startFiber(kStackBytes, [this, arrival, &body,
                                         &response](kj::WaitScope& scope) mutable {

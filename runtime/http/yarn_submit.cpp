@@ -1,5 +1,7 @@
 // The body of a submission to YARN's REST API.
 
+#include <set>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
@@ -14,7 +16,14 @@ namespace {
 
 // YARN writes a map as {"entry": [{"key": ..., "value": ...}]}.
 std::vector<Fields> entriesOf(const Fields& parent, const std::string& name) {
-  return parent.object(name).objects("entry");
+  std::vector<Fields> entries = parent.object(name).objects("entry");
+  std::set<std::string> keys;
+  for (const Fields& entry : entries) {
+    if (!keys.insert(entry.text("key")).second) {
+      throw Error("{}: two entries have the same key; keep one", name);
+    }
+  }
+  return entries;
 }
 
 std::map<std::string, std::string> decodedEntries(const Fields& parent, const std::string& name) {
