@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "actors/manager/keys.hpp"
@@ -17,6 +18,19 @@ constexpr uint64_t kSpareBytes = 2 * limits::kShippedBytes;
 constexpr std::chrono::hours kSpareTime{24};
 // Often, so that no one flush holds up the manager's connections or its commits.
 constexpr uint64_t kFlushBytes = 8 * limits::kMib;
+
+// A stored file's time is always set to a whole second, so a fraction shows that something has
+// written to it since. Nodes check the digest, which would hold up the manager's connections.
+void stampUpload(const Path& file) {
+  std::filesystem::last_write_time(
+      file, std::chrono::floor<std::chrono::seconds>(std::filesystem::last_write_time(file)));
+}
+
+bool looksIntact(const Path& file, uint64_t size) {
+  struct stat status{};
+  return lstat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         std::cmp_equal(status.st_size, size) && status.st_mtim.tv_nsec == 0;
+}
 
 }  // namespace
 
@@ -38,8 +52,10 @@ uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
                 bytesText(limits::kShippedBytes));
   }
   const Path whole = folder_ / fmt::format("{}.{}", digest, user);
-  if (!std::filesystem::exists(whole)) {
+  if (!looksIntact(whole, part.getSize())) {
     if (!partial || partial->target != whole) {
+      makeFolder(folder_, kPrivateFolder);
+      std::filesystem::remove_all(whole);
       const auto disk = std::filesystem::space(folder_);
       if (disk.available < part.getSize() + usualReserve(disk.capacity)) {
         throw Error("not submitted: the manager's disk has no room for {}; free some in {}",
@@ -65,6 +81,7 @@ uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
     }
   }
   inputs_.adoptUpload(keys::shippedFile(keys::input(user, view(part.getKey())), digest), whole);
+  stampUpload(whole);
   if (part.getSecret()) {
     unlink(whole.c_str());
   }
