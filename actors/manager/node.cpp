@@ -32,7 +32,7 @@ std::string Node::note() const {
   }
   if (quarantineTicks > 0) {
     parts.push_back(
-        fmt::format("back in {} s; its launches kept failing: {}", quarantineTicks, lastFailure));
+        fmt::format("back in {} s; its latest fault: {}", quarantineTicks, lastFailure));
   }
   if (!stuck.empty()) {
     parts.push_back(stuck.begin()->second);

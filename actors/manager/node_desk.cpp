@@ -97,7 +97,7 @@ void NodeDesk::registerNode(Address from, Who who, wire::RegisterNode::Reader re
     save(node);
   }
   cluster_.exchange.send(from, [](Draft out) { out.setNodeRegistered(); });
-  containers_.reconcile(node, request.getContainers());
+  containers_.reconcile(node, judgeFaults(node, request)->getContainers());
   announce(
       node);  // Only now, so that the scheduler knows what is in use before it offers the rest.
   cluster_.log(Level::kInfo, "{} registered with {} and {}", name,

@@ -28,13 +28,25 @@ private:
   void save(const Node& node);
 
   void onEnded(Node& node, wire::ContainerReport::Reader report);
+  // Gives the exit that counts, which says whether the node or the container was at fault.
+  Exit judgeFault(Node& node, wire::ContainerReport::Reader report);
+  // Likewise for the containers that were cut short while the node was away.
+  Owned<wire::RegisterNode> judgeFaults(Node& node, wire::RegisterNode::Reader request);
+  uint32_t countFault(wire::Container::Reader container);
   [[nodiscard]] bool mayQuarantine(const Node& node) const;
   void tickStanding(Node& node);
   void review(Node& node);
 
+  // How often nodes' faults have ended a batch's task, a master, or any of a master's workers.
+  struct Faults {
+    uint32_t count = 0;
+    ContainerId lastContainer;  // The fault of any up to this one is in the count already.
+  };
+
   Cluster& cluster_;
   Containers& containers_;
   std::map<std::string, Address> newestConnections_;
+  std::map<std::pair<AppId, uint32_t>, Faults> faults_;  // By task, or else by `holdsMaster`.
 };
 
 }  // namespace heddle::manager

@@ -2,9 +2,24 @@
 #include <algorithm>
 
 #include "actors/manager/node_desk.hpp"
+#include "actors/model/node_faults.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
+namespace {
+
+using wire::ExitReason;
+
+std::optional<uint32_t> taskRunIn(const App& app, const ContainerId& id) {
+  for (const auto& [index, task] : app.tasks.open) {
+    if (ContainerId::of(task.unpacked()->getRun()) == id) {
+      return index;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 void NodeDesk::drain(Node& node, uint64_t deadlineMs, const std::string& reason) {
   const uint64_t now = cluster_.context.now();
@@ -30,22 +45,86 @@ void NodeDesk::reopen(Node& node) {
 
 void NodeDesk::onEnded(Node& node, wire::ContainerReport::Reader report) {
   Report ended(report);
-  if (report.getExit().getReason() != wire::ExitReason::NODE_FAILED) {
+  if (report.getExit().getReason() == ExitReason::NODE_FAILED ||
+      wasCutShortByNode(report.getExit())) {
+    ended = ended.with([&](auto out) { judgeFault(node, report).write(out.getExit()); });
+  } else {
     node.failedLaunches = 0;
-  } else if (node.quarantineTicks == 0 && !mayQuarantine(node)) {
-    // Nothing would keep the task off this node, so trying again for free might never end.
-    ended = ended.with([](auto out) {
-      Exit::imposed(wire::ExitReason::LAUNCH_FAILED, Exit::from(out.getExit()).diagnostics)
-          .write(out.getExit());
-    });
-  } else if (const auto rules = cluster_.config->getQuarantine();
-             node.quarantineTicks == 0 && ++node.failedLaunches >= rules.getFailures()) {
-    node.quarantineTicks = rules.getSeconds();
-    node.lastFailure = str(report.getExit().getDiagnostics());
   }
   review(node);  // First, so that the room which this frees is not offered.
   containers_.reportEnded(node, *ended);
   review(node);
+}
+
+Owned<wire::RegisterNode> NodeDesk::judgeFaults(Node& node, wire::RegisterNode::Reader request) {
+  return Owned<wire::RegisterNode>::build([&](wire::RegisterNode::Builder out) {
+    out.setContainers(request.getContainers());
+    for (auto report : out.getContainers()) {
+      if (wasCutShortByNode(report.asReader().getExit())) {
+        judgeFault(node, report.asReader()).write(report.getExit());
+      }
+    }
+  });
+}
+
+Exit NodeDesk::judgeFault(Node& node, wire::ContainerReport::Reader report) {
+  Exit exit = Exit::from(report.getExit());
+  const bool hadBegun = wasCutShortByNode(report.getExit());
+  const bool isSick = !node.sickness.empty();
+  uint32_t faults = hadBegun || isSick ? countFault(report.getContainer()) : 0;
+  if (!isSick && node.quarantineTicks == 0) {
+    const auto rules = cluster_.config->getQuarantine();
+    if (mayQuarantine(node)) {
+      // A task that has met such a fault before may be its cause, so then one is not enough.
+      node.failedLaunches = faults == 1 ? rules.getFailures() : node.failedLaunches + 1;
+      if (node.failedLaunches >= rules.getFailures()) {
+        node.quarantineTicks = rules.getSeconds();
+        node.lastFailure = exit.diagnostics;
+        faults = countFault(report.getContainer());
+      }
+    } else if (!hadBegun) {
+      // Nothing would keep the task off this node, so trying again for free might never end.
+      return Exit::imposed(ExitReason::LAUNCH_FAILED, exit.diagnostics);
+    }
+  }
+  if (faults <= kExcusedNodeFaults) {
+    return hadBegun ? cutShortByNode(exit.diagnostics) : exit;
+  }
+  exit.diagnostics += fmt::format("; after {} such ends, it counts as its own failure", faults);
+  if (exit.reason == ExitReason::OUTPUT_LOST) {
+    return exit;
+  }
+  return Exit::imposed(hadBegun ? ExitReason::KILLED : ExitReason::LAUNCH_FAILED, exit.diagnostics);
+}
+
+// Returns the count, which hearing of one container twice does not raise. Zero if nothing waits for
+// this container's end.
+uint32_t NodeDesk::countFault(wire::Container::Reader container) {
+  std::erase_if(faults_, [this](const auto& entry) {
+    const App* app = cluster_.findApp(entry.first.first);
+    return app == nullptr || !app->wantsWork() ||
+           (app->kind == MasterKind::BATCH && !app->tasks.open.contains(entry.first.second));
+  });
+  const ContainerId id = ContainerId::of(container);
+  const App* app = cluster_.findApp(id.app);
+  if (app == nullptr) {
+    return 0;
+  }
+  const bool isBatch = app->kind == MasterKind::BATCH;
+  const auto work =
+      isBatch ? taskRunIn(*app, id) : std::optional<uint32_t>(container.getHoldsMaster() ? 1 : 0);
+  if (!work) {
+    return 0;
+  }
+  Faults& faults = faults_[{app->id, *work}];
+  if (id > faults.lastContainer) {
+    ++faults.count;
+    // Workers cannot be told apart, so all that run at one time count as one.
+    const bool isWorker = !isBatch && !container.getHoldsMaster();
+    faults.lastContainer =
+        isWorker && !app->containers.empty() ? std::max(id, *app->containers.rbegin()) : id;
+  }
+  return faults.count;
 }
 
 // Among nodes with its label, since no others can take its work.

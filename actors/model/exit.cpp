@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/node_faults.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle {
@@ -32,6 +33,8 @@ std::string Exit::text() const {
     case ExitReason::SIGNALLED:
       return fmt::format("died of signal {}{}", int64_t{status} - kSignalStatusBase, detail);
     case ExitReason::NODE_FAILED:
+      return (status == kNodeFaultStatus ? "was cut short by its node" : "could not start") +
+             detail;
     case ExitReason::LAUNCH_FAILED: return "could not start" + detail;
     case ExitReason::OUT_OF_MEMORY:
     case ExitReason::TOO_MANY_PROCESSES: return "was killed" + detail;
