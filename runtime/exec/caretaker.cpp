@@ -58,6 +58,13 @@ void Caretaker::configure(const Owned<wire::NodeSettings>& settings) {
   rounds_ = makeRounds().eagerlyEvaluate(nullptr);
 }
 
+void Caretaker::checkAgain() {
+  faultSinceRoundBegan_ = true;
+  if (endPause_.get() != nullptr) {
+    endPause_->fulfill();
+  }
+}
+
 void Caretaker::stop() {
   rounds_ = nullptr;
   if (worker_ && worker_->signal(SIGSTOP)) {
@@ -71,13 +78,22 @@ void Caretaker::stop() {
 kj::Promise<void> Caretaker::makeRounds() {
   return kj::evalLater([this] { return makeRound(); })
       .catch_([this](kj::Exception&& why) { report("it cannot be checked: " + describe(why)); })
-      .then([this] {
-        return loop_.after(std::chrono::milliseconds(settings_->getCheckIntervalMs()));
-      })
+      .then([this] { return pause(); })
       .then([this] { return makeRounds(); });
 }
 
+kj::Promise<void> Caretaker::pause() {
+  if (faultSinceRoundBegan_) {
+    return kj::READY_NOW;
+  }
+  auto ended = kj::newPromiseAndFulfiller<void>();
+  endPause_ = std::move(ended.fulfiller);
+  return loop_.after(std::chrono::milliseconds(settings_->getCheckIntervalMs()))
+      .exclusiveJoin(std::move(ended.promise));
+}
+
 kj::Promise<void> Caretaker::makeRound() {
+  faultSinceRoundBegan_ = false;
   // Expiry reads every log's age, so it is done less often.
   const bool expires = loop_.timer().now() >= nextExpiry_;
   if (expires) {
@@ -91,9 +107,12 @@ kj::Promise<void> Caretaker::makeRound() {
               expires);
   }
   worker_ = Process::open(pid);
+  shepherds_.spare(pid);
   auto connection = adoptSocket(loop_, std::move(sockets.ours));
   auto answered = connection->serve([this](const Message& news) -> kj::Promise<void> {
-    onNews_(news);
+    if (!faultSinceRoundBegan_ || news->getSickness().size() > 0) {
+      onNews_(news);
+    }
     return kj::READY_NOW;
   });
   // A process that waits for a dead disk cannot be killed, so no second one is sent after it.

@@ -10,9 +10,12 @@
 namespace heddle {
 namespace {
 
-// A cgroup keeps its peak and its cache of files, and making one halves the launch rate. So it
-// serves again only while its peak is too small to spoil the next container's figures.
+// Making a cgroup halves the launch rate, so one serves again if its container was this small,
 constexpr uint64_t kReusablePeakBytes = 4 * limits::kMib;
+// and left no more than this charged to it.
+constexpr uint64_t kMostLeftoverBytes = limits::kMib;
+// The kernel charges a cgroup this much at a time, and the next container uses up the remainder.
+constexpr uint64_t kChargeStepBytes = 256 * limits::kKib;
 
 // One cgroup, with its files kept open.
 class Cell {
@@ -39,6 +42,8 @@ public:
   [[nodiscard]] std::optional<uint64_t> peakBytes() const {
     return peak_.get() < 0 ? std::nullopt : std::optional(numberAfter(contents(peak_), ""));
   }
+  // To what it holds now. Linux cannot in v2 before 6.12.
+  [[nodiscard]] bool resetPeak() const { return pwrite(peak_, "0", 1, 0) == 1; }
   [[nodiscard]] uint64_t cpuMicros() const {
     return place_.unified ? numberAfter(contents(cpuTime_), "usage_usec ")
                           : numberAfter(contents(cpuTime_), "") / 1000;
@@ -100,7 +105,11 @@ private:
                       fmt::format("{} {}", quotaMicros(allowance), kPeriodMicros));
     }
     doors_.push_back(openFile(folder, O_RDONLY));
-    peak_ = Fd(::open((folder / "memory.peak").c_str(), O_RDONLY | O_CLOEXEC));
+    for (const int access : {O_RDWR, O_RDONLY}) {
+      if (peak_.get() < 0) {
+        peak_ = Fd(::open((folder / "memory.peak").c_str(), access | O_CLOEXEC));
+      }
+    }
     cpuTime_ = openFile(folder / "cpu.stat", O_RDONLY);
     memoryEvents_ = openFile(folder / "memory.events", O_RDONLY);
   }
@@ -119,7 +128,7 @@ private:
     for (const Path& folder : place_.folders()) {
       doors_.push_back(openFile(folder / "tasks", O_WRONLY));
     }
-    peak_ = openFile(place_.memory / "memory.max_usage_in_bytes", O_RDONLY);
+    peak_ = openFile(place_.memory / "memory.max_usage_in_bytes", O_RDWR);
     cpuTime_ = openFile(place_.cpuTime / "cpuacct.usage", O_RDONLY);
     memoryEvents_ = openFile(place_.memory / "memory.oom_control", O_RDONLY);
     alarm_ = Fd(check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd"));
@@ -141,10 +150,11 @@ public:
   explicit CgroupEnclosure(Cgroup parent) : parent_(std::move(parent)) {}
 
   Entrance open(const Allowance& allowance) override {
-    if (!cell_ || allowance != allowance_) {
+    if (!cell_ || allowance != allowance_ || !restartCounts()) {
       cell_.reset();
       cell_.emplace(parent_.child(fmt::format("{}-{}", getpid(), ++cellsMade_)), allowance);
       earlierCpuMicros_ = 0;
+      earlierBytes_ = 0;
     }
     allowance_ = allowance;
     mostCached_ = 0;
@@ -159,8 +169,9 @@ public:
     // a floor under the peak without it.
     const auto peak = cell_->peakBytes();
     usage.memoryBytes = memory.held;
+    const uint64_t notHeld = std::max(mostCached_, earlierBytes_);
     usage.peakBytes = std::max({usage.peakBytes, memory.held,
-                                peak.value_or(0) - std::min(peak.value_or(0), mostCached_),
+                                peak.value_or(0) - std::min(peak.value_or(0), notHeld),
                                 std::min(reaped.largestBytes, peak.value_or(UINT64_MAX))});
     usage.cpuMicros = cell_->cpuMicros() - earlierCpuMicros_;
     // The alarm also sounds when a cgroup above this one is full.
@@ -183,12 +194,14 @@ public:
     const uint64_t peak = cell_->peakBytes().value_or(UINT64_MAX);
     if (peak <= kReusablePeakBytes && !forksForbidden_ && !refusedAFork &&
         !cell_->killedForMemory()) {
-      usage.peakBytes = peak;
+      usage.peakBytes = peak - std::min(peak, earlierBytes_);
       usage.cpuMicros = cell_->cpuMicros() - earlierCpuMicros_;
-      earlierCpuMicros_ += usage.cpuMicros;
       return;
     }
     const auto broken = sample(reaped, usage);
+    if (usage.peakBytes == 0) {
+      usage.peakBytes = reaped.touchedBytes;  // There was no sample, and the kernel kept no peak.
+    }
     cell_.reset();
     if (exit.reason != wire::ExitReason::EXITED && exit.reason != wire::ExitReason::SIGNALLED &&
         exit.reason != wire::ExitReason::LAUNCH_FAILED) {
@@ -216,11 +229,23 @@ public:
   }
 
 private:
+  // False if the next container's figures could not be told from the last one's.
+  bool restartCounts() {
+    if (!cell_->resetPeak()) {
+      return false;
+    }
+    const uint64_t leftover = cell_->peakBytes().value_or(UINT64_MAX);
+    earlierBytes_ = leftover - std::min(leftover, kChargeStepBytes);
+    earlierCpuMicros_ = cell_->cpuMicros();
+    return leftover <= kMostLeftoverBytes;
+  }
+
   Cgroup parent_;
   std::optional<Cell> cell_;
   uint64_t cellsMade_ = 0;
   Allowance allowance_;
   uint64_t earlierCpuMicros_ = 0;
+  uint64_t earlierBytes_ = 0;
   uint64_t mostCached_ = 0;
   bool forksForbidden_ = false;
 };

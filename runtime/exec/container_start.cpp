@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "actors/model/ids.hpp"
+#include "runtime/exec/short_path.hpp"
 
 namespace heddle {
 
@@ -15,7 +16,8 @@ Command containerCommand(wire::Launch::Reader launch, const Account& user,
     command.directory = privateFolder;
   }
   auto defaults = basicEnvironment(user);
-  defaults.push_back("TMPDIR=" + privateFolder.string());
+  const Path shortPath = shortPathTo(privateFolder.parent_path(), mark) / privateFolder.filename();
+  defaults.push_back("TMPDIR=" + shortPath.string());
   command.environment.insert(command.environment.begin(), defaults.begin(), defaults.end());
   command.environment.insert(
       command.environment.end(),

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <sys/resource.h>
+
 #include "actors/model/exit.hpp"
 #include "runtime/exec/cgroup.hpp"
 #include "runtime/exec/launcher.hpp"
@@ -27,8 +29,13 @@ struct Usage {
 
 // What the kernel said of a container's processes as they were reaped.
 struct Reaped {
+  // Linux counts a new process's largest size from its parent's, so a figure no larger than the
+  // shepherd's own says nothing of the container, and is left out.
   uint64_t largestBytes = 0;
+  uint64_t touchedBytes = 0;  // For those: the most that one had, going by its page faults.
   uint64_t cpuMicros = 0;
+
+  void add(const rusage& used);
 };
 
 // Holds a shepherd's containers, one after another, to their allowances, and measures them.

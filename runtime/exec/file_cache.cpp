@@ -7,12 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/exec/digest.hpp"
+#include "runtime/exec/disks.hpp"
 #include "runtime/exec/folders.hpp"
+#include "runtime/exec/subprocess.hpp"
 
 namespace heddle {
 namespace {
 
-// Written last, and holds the entry's size.
+// Written last, and holds what `sealFor` gave then.
 constexpr const char* kSeal = "seal";
 
 // Closed if the entry is in use and `how` says not to wait, or if it has been dropped meanwhile.
@@ -31,56 +34,109 @@ Fd takeEntry(const Path& entry, int how) {
   return fstat(folder, &status) == 0 && status.st_nlink > 0 ? std::move(folder) : Fd();
 }
 
+bool isRealFolder(const Path& path) {
+  std::error_code absent;
+  return is_directory(std::filesystem::symlink_status(path, absent));
+}
+
 void dropEntry(const Path& entry) {
   unlink((entry / kSeal).c_str());
   emptyFolder(entry);
   rmdir(entry.c_str());
 }
 
-void seal(const Path& entry) {
+// The entry's size, and a digest of what the file system knows of each file, so that checking it
+// reads none of them. A file's ctime shows every change, but making a link is one too.
+std::string sealFor(const Path& entry, bool linked) {
   uint64_t bytes = 0;
-  for (const auto& file : std::filesystem::recursive_directory_iterator(entry)) {
+  Digest digest;
+  std::error_code unreadable;
+  for (std::filesystem::recursive_directory_iterator item(entry, unreadable); item != end(item);
+       item.increment(unreadable)) {
     struct stat status{};
-    lstat(file.path().c_str(), &status);
+    if ((item.depth() == 0 && item->path().filename() == kSeal) ||
+        lstat(item->path().c_str(), &status) < 0) {
+      continue;
+    }
     bytes += std::max(status.st_size, status.st_blocks * 512);
+    const timespec changed = linked ? status.st_mtim : status.st_ctim;
+    digest.add(fmt::format("{} {} {} {} {} {} {}/", status.st_ino, status.st_mode, status.st_uid,
+                           status.st_size, changed.tv_sec, changed.tv_nsec,
+                           item->path().filename().string()));
   }
-  overwrite(entry / kSeal, std::to_string(bytes));
+  return fmt::format("{} {}", bytes, digest.hex());
+}
+
+// Only the digests are compared: a file's blocks may be counted anew when it is written out.
+bool matchesSeal(const Path& entry, bool linked, const std::string& seal) {
+  const size_t space = seal.find(' ');
+  return space != std::string::npos && sealFor(entry, linked).ends_with(seal.substr(space));
+}
+
+bool isWhole(const Path& entry, bool linked) {
+  std::string seal;
+  std::getline(std::ifstream(entry / kSeal), seal);
+  return matchesSeal(entry, linked, seal);
 }
 
 }  // namespace
 
-bool FileCache::use(const std::string& key, bool keeps, const Step& fill, const Step& take) const {
-  const Path entry = folder_ / key;
-  const auto isSealed = [&] { return std::filesystem::exists(entry / kSeal); };
-  Fd turn;
-  for (bool shares = true; turn.get() < 0; shares = !shares) {
+std::pair<Fd, bool> FileCache::lockEntry(const Path& entry, const Use& how) const {
+  for (bool shares = true;; shares = !shares) {
+    if (std::error_code absent; !is_directory(folder_, absent)) {
+      unlink(folder_.c_str());
+    }
+    if (!isRealFolder(entry)) {
+      unlink(entry.c_str());
+    }
     makeFolder(folder_, kPrivateFolder);
     makeFolder(entry, kPrivateFolder);
-    turn = takeEntry(entry, shares ? LOCK_SH : LOCK_EX);
-    if (isSealed() != shares) {
-      turn = nullptr;
+    Fd turn = takeEntry(entry, shares ? LOCK_SH : LOCK_EX);
+    if (turn.get() >= 0 && isWhole(entry, how.linked(entry)) == shares) {
+      return {std::move(turn), shares};
     }
   }
-  if (isSealed()) {
-    futimens(turn, nullptr);
-    take(entry);
-    return false;
-  }
+}
+
+bool FileCache::use(const std::string& key, const Use& how) const {
+  const Path entry = folder_ / key;
+  Fd turn;
+  bool wasWhole = false;
+  std::string seal;
+  const auto hasChanged = [&] {
+    return wasWhole ? !isWhole(entry, how.linked(entry))
+                    : !seal.empty() && !matchesSeal(entry, how.linked(entry), seal);
+  };
   try {
-    emptyFolder(entry);
-    fill(entry);
-    if (keeps) {
-      seal(entry);
+    std::tie(turn, wasWhole) = lockEntry(entry, how);
+    if (wasWhole) {
+      futimens(turn, nullptr);
+    } else {
+      emptyFolder(entry);
+      how.fill(entry);
+      seal = sealFor(entry, how.linked(entry));
     }
-    take(entry);
-  } catch (const std::exception&) {
-    dropEntry(entry);
+    how.take(entry);
+    if (hasChanged()) {
+      throw Error("it changed in {} while it was being copied", folder_.string());
+    }
+  } catch (const std::exception& error) {
+    // Before the entry is dropped, which makes room.
+    const bool nodesFault = turn.get() < 0 || isFullOrFailing(entry) || hasChanged();
+    if (turn.get() >= 0 && !wasWhole) {
+      kj::runCatchingExceptions([&] { dropEntry(entry); });  // Or `trim` will.
+    }
+    if (nodesFault) {
+      throw NodeFault("{}", error.what());
+    }
     throw;
   }
-  if (!keeps) {
+  if (!how.keeps) {
     dropEntry(entry);
+  } else if (!wasWhole) {
+    overwrite(entry / kSeal, seal);
   }
-  return keeps;
+  return how.keeps && !wasWhole;
 }
 
 void FileCache::trim(uint64_t capacityBytes, std::filesystem::file_time_type cutoff) const {
@@ -95,6 +151,8 @@ void FileCache::trim(uint64_t capacityBytes, std::filesystem::file_time_type cut
     const bool sealed = static_cast<bool>(std::ifstream(entry / kSeal) >> bytes);
     if (sealed && usedAt >= cutoff && keptBytes + bytes <= capacityBytes) {
       keptBytes += bytes;
+    } else if (!isRealFolder(entry)) {
+      unlink(entry.c_str());
     } else if (const Fd turn = takeEntry(entry, LOCK_EX | LOCK_NB); turn.get() >= 0) {
       dropEntry(entry);
     }

@@ -3,15 +3,16 @@
 #include <map>
 
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <absl/strings/ascii.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "runtime/exec/disks.hpp"
 #include "runtime/exec/file_cache.hpp"
 #include "runtime/exec/folders.hpp"
+#include "runtime/exec/short_path.hpp"
 #include "runtime/exec/subprocess.hpp"
 
 namespace heddle {
@@ -81,32 +82,17 @@ std::string Housekeeping::checkDisks() const {
       return fmt::format("cannot write to {}: {}", path.string(), errnoText());
     }
   }
+  refreshShortPath(folder.work(), mark);
   removeAbandonedFolders(folder.work());
-  const auto shortage = [this] {
-    const std::string work = shortageAt(folder.work());
-    return work.empty() ? shortageAt(folder.logs()) : work;
-  };
-  if (!shortageAt(folder.work()).empty()) {
+  const auto isShort = [this](const Path& path) { return !diskShortage(path, settings).empty(); };
+  if (isShort(folder.work())) {
     FileCache(folder.cache()).trim(0);
   }
-  if (!shortageAt(folder.logs()).empty()) {
-    removeLogsOlderThan(kShortestLogStay, [this] { return !shortageAt(folder.logs()).empty(); });
+  if (isShort(folder.logs())) {
+    removeLogsOlderThan(kShortestLogStay, [&] { return isShort(folder.logs()); });
   }
-  return shortage();
-}
-
-std::string Housekeeping::shortageAt(const Path& path) const {
-  constexpr uint64_t kFewestInodes = 100;
-  struct statvfs disk{};
-  check(statvfs(path.c_str(), &disk), "measure the disk of " + path.string());
-  const uint64_t least = settings.getMinFreeMib() > 0 ? settings.getMinFreeMib() * limits::kMib
-                                                      : usualReserve(disk.f_blocks * disk.f_frsize);
-  if (disk.f_bavail * disk.f_frsize < least) {
-    return fmt::format("the disk of {} has less than {} free (node.min_free_disk)", path.string(),
-                       bytesText(least));
-  }
-  const bool lacksInodes = disk.f_files > 0 && disk.f_favail < kFewestInodes;
-  return lacksInodes ? fmt::format("the disk of {} can hold no more files", path.string()) : "";
+  const std::string work = diskProblem(folder.work(), settings);
+  return work.empty() ? diskProblem(folder.logs(), settings) : work;
 }
 
 std::string Housekeeping::runScript() const {

@@ -21,7 +21,6 @@ struct Housekeeping {
 
 private:
   [[nodiscard]] std::string checkDisks() const;
-  [[nodiscard]] std::string shortageAt(const Path& path) const;
   [[nodiscard]] std::string runScript() const;
   // Oldest first, for as long as `wanted` says so.
   template <class Wanted>

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "actors/model/error.hpp"
+#include "actors/model/node_faults.hpp"
 #include "actors/node/keeper.hpp"
 #include "runtime/exec/caretaker.hpp"
 #include "runtime/net/frame.hpp"
@@ -20,8 +21,9 @@ public:
   KeeperProcess(EventLoop& loop, const NodeFolder& folder, const Territory& territory)
       : loop_(loop),
         keeper_(*this, territory.enforcement()),
-        shepherds_(loop, folder, territory, onNews()),
-        caretaker_(loop, folder, shepherds_, onNews()) {
+        shepherds_(loop, folder, territory, [this](const Message& news) { hearShepherds(news); }),
+        caretaker_(loop, folder, shepherds_,
+                   [this](const Message& news) { deliver(Address::kProcesses, news); }) {
     tasks_.add(acceptAll(loop_, listenOnPath(loop_, folder.keeperSocket(), kPrivateFile),
                          [this](kj::AuthenticatedStream agent) {
                            attach(kj::heap<Connection>(loop_, std::move(agent.stream)));
@@ -36,8 +38,13 @@ public:
   }
 
 private:
-  Shepherds::OnNews onNews() {
-    return [this](const Message& news) { deliver(Address::kProcesses, news); };
+  void hearShepherds(const Message& news) {
+    deliver(Address::kProcesses, news);
+    // A check makes room on a full disk, and removes the folder that a dead shepherd has left.
+    if (news->isSickness() ||
+        (news->isContainerEnded() && wasCutShortByNode(news->getContainerEnded().getExit()))) {
+      caretaker_.checkAgain();
+    }
   }
 
   void attach(kj::Own<Connection> connection) {

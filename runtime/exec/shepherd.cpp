@@ -6,11 +6,48 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
+
 #include "runtime/exec/container_run.hpp"
+#include "runtime/exec/disks.hpp"
 #include "runtime/exec/subprocess.hpp"
 #include "runtime/net/frame.hpp"
 
 namespace heddle {
+namespace {
+
+using wire::ExitReason;
+
+// Runs a container, removes its files, and looks to the disks if they may be why it failed.
+Report runAndClearUp(wire::Launch::Reader launch, Pasture& pasture) {
+  Report report = runContainer(launch, pasture);
+  Exit exit = Exit::from(report->getExit());
+  const Path work = pasture.folder.work();
+  const bool failedOnBadDisk =
+      (exit.reason == ExitReason::EXITED || exit.reason == ExitReason::SIGNALLED) &&
+      !exit.succeeded() && isFullOrFailing(work);
+  if (pasture.privateFolder && !pasture.privateFolder->renew()) {
+    pasture.privateFolder.reset();
+  }
+  if (failedOnBadDisk) {
+    // If the disk is well now that the container's files have gone, the container filled it.
+    if (const std::string problem = diskProblem(work, *pasture.settings); !problem.empty()) {
+      exit = {ExitReason::OUTPUT_LOST, 1, fmt::format("it {}, and {}", exit.text(), problem)};
+    } else if (exit.diagnostics.empty()) {
+      exit.diagnostics = "it had filled the disk of its private folder";
+    }
+    report = report.with([&](auto out) { exit.write(out.getExit()); });
+  }
+  // Launches that find no work folder at all are left to the manager's quarantine.
+  if (exit.reason == ExitReason::OUTPUT_LOST ||
+      (exit.reason == ExitReason::NODE_FAILED &&
+       (access(work.c_str(), F_OK) == 0 || errno != ENOENT))) {
+    reportDiskProblem(pasture.folder, *pasture.settings);
+  }
+  return report;
+}
+
+}  // namespace
 
 void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& mark,
                  const std::optional<Cgroup>& cgroup) {
@@ -27,7 +64,7 @@ void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& 
       if ((*order)->isConfigure()) {
         pasture.settings = Owned<wire::NodeSettings>((*order)->getConfigure());
       } else if ((*order)->isLaunch()) {
-        const Report report = runContainer((*order)->getLaunch(), pasture);
+        const Report report = runAndClearUp((*order)->getLaunch(), pasture);
         std::ignore = writeFrame(
             kKeeperSocket, Message::build([&](Draft out) { out.setContainerEnded(*report); }));
       }

@@ -5,8 +5,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "actors/model/decode.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/node_faults.hpp"
+#include "actors/model/text.hpp"
 #include "runtime/exec/container_run.hpp"
+#include "runtime/exec/log_file.hpp"
 #include "runtime/exec/process.hpp"
 #include "runtime/exec/shepherd.hpp"
 #include "runtime/net/sockets.hpp"
@@ -19,6 +23,29 @@ using wire::ExitReason;
 constexpr std::chrono::seconds kIdleTime{5};
 constexpr uint64_t kShutdownGraceMs = 5000;
 
+// How long a shepherd may be stopped by a signal, and how long blocked in the kernel. A busy disk
+// can block it for a good while.
+constexpr int kMostStoppedSeconds = 3;
+constexpr int kMostBlockedSeconds = 60;
+
+// What a dead shepherd would have said of its container's output and usage.
+Report withWhatIsOnDisk(const Report& started, const Path& logs) {
+  const auto container = started->getContainer();
+  return started.with([&](wire::ContainerReport::Builder out) {
+    try {
+      out.setStdoutBytes(LogFile(logs, container, wire::Stream::OUT).startOfLastLines(0));
+      out.setStderrBytes(LogFile(logs, container, wire::Stream::ERR).startOfLastLines(0));
+      const Path usage = usageFile(logs, container);
+      const auto last = decode<wire::ContainerReport>(readFile(usage, limits::kMib));
+      unlink(usage.c_str());
+      out.setUsage(last->getUsage());
+      out.getUsage().setMemoryBytes(0);
+    } catch (const Error&) {
+      return;  // It had not been sampled yet, or the disk has failed.
+    }
+  });
+}
+
 }  // namespace
 
 Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territory, OnNews onNews)
@@ -26,6 +53,7 @@ Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territ
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::ignore =
       std::signal(SIGCHLD, SIG_IGN);  // The kernel reaps; a shepherd's end shows on its socket.
+  tasks_.add(watchForHangs());
 }
 
 void Shepherds::obey(const Message& order) {
@@ -51,7 +79,7 @@ std::set<std::string> Shepherds::running() const {
 void Shepherds::launch(const Message& order) {
   const Report started = startedReport(order->getLaunch(), wallClockMs());
   if (allGone_.get() != nullptr) {
-    fail(started, ExitReason::LOST, "its node was stopped");
+    fail(started, Exit::imposed(ExitReason::LOST, "its node was stopped"));
     return;
   }
   try {
@@ -59,8 +87,8 @@ void Shepherds::launch(const Message& order) {
       idle_.push_back(hire());
     }
   } catch (const Error& error) {
-    fail(started, ExitReason::NODE_FAILED,
-         fmt::format("{} {}", view(started->getContainer().getNode()), error.what()));
+    const auto node = view(started->getContainer().getNode());
+    fail(started, Exit::imposed(ExitReason::NODE_FAILED, fmt::format("{} {}", node, error.what())));
     return;
   }
   Shepherd& shepherd = shepherds_.at(idle_.back());
@@ -97,7 +125,7 @@ void Shepherds::onReport(pid_t pid, const Message& report) {
     shepherd.connection->close(str(report->getRefused()));
     return;
   }
-  if (report->isContainerChanged()) {
+  if (report->isContainerChanged() || report->isSickness()) {
     onNews_(report);
     return;
   }
@@ -106,10 +134,47 @@ void Shepherds::onReport(pid_t pid, const Message& report) {
   shepherd.retirement = loop_.after(allGone_.get() != nullptr ? std::chrono::seconds(0) : kIdleTime)
                             .then([this, pid] {
                               std::erase(idle_, pid);
-                              shepherds_.at(pid).connection->close("idle");
+                              dismiss(pid, "idle");
                             })
                             .eagerlyEvaluate(nullptr);
   onNews_(report);
+}
+
+void Shepherds::dismiss(pid_t pid, const std::string& why) {
+  kill(pid, SIGCONT);  // If it has been stopped, it would never exit.
+  shepherds_.at(pid).connection->close(why);
+}
+
+kj::Promise<void> Shepherds::watchForHangs() {
+  return loop_.after(std::chrono::seconds(1)).then([this] {
+    for (auto& [pid, shepherd] : shepherds_) {
+      if (shepherd.running) {
+        checkForHang(pid, shepherd);
+      }
+    }
+    return watchForHangs();
+  });
+}
+
+// The kernel is asked, not the shepherd, which may rightly be busy for minutes deleting files.
+void Shepherds::checkForHang(pid_t pid, Shepherd& shepherd) {
+  const auto fields = statFields(pid);
+  const std::string state = fields.empty() ? "" : fields.front();
+  const bool stopped = state == "T" || state == "t";
+  if (!stopped && state != "D") {
+    shepherd.stalledSeconds = 0;
+    return;
+  }
+  const uint64_t switches = numberAfter(procFile(pid, "status"), "voluntary_ctxt_switches:");
+  const bool hasRun = std::exchange(shepherd.contextSwitches, switches) != switches;
+  shepherd.stalledSeconds = hasRun ? 0 : shepherd.stalledSeconds + 1;
+  if (stopped && shepherd.stalledSeconds >= kMostStoppedSeconds) {
+    shepherd.connection->close("it had been stopped by a signal");
+  } else if (shepherd.stalledSeconds >= kMostBlockedSeconds) {
+    // It may outlive SIGKILL, and then no end of its container would take the node out of service.
+    onNews_(Message::build([](Draft out) { out.setSickness("a shepherd hangs in the kernel"); }));
+    shepherd.connection->close(fmt::format("it had hung for {} s", kMostBlockedSeconds));
+  }
 }
 
 void Shepherds::onGone(pid_t pid, const std::string& why) {
@@ -125,7 +190,7 @@ void Shepherds::onGone(pid_t pid, const std::string& why) {
 // The processes of a dead shepherd's container have fallen to us, and the kernel reaps them unseen.
 kj::Promise<void> Shepherds::bury(pid_t pid, const Report& running, const std::string& why,
                                   std::chrono::milliseconds waited) {
-  std::set<pid_t> spared;
+  std::set<pid_t> spared{checker_};
   for (const auto& entry : shepherds_) {
     spared.insert(entry.first);
   }
@@ -135,8 +200,9 @@ kj::Promise<void> Shepherds::bury(pid_t pid, const Report& running, const std::s
       removeCgroupsOf(pid, *territory_.cgroup);
     }
     busy_.erase(ContainerId::of(*running));
-    // Not `lost`: a task that kills its own parent would then run for ever.
-    fail(running, ExitReason::KILLED, "the process that watched over it ended: " + why);
+    fail(withWhatIsOnDisk(running, folder_.logs()),
+         cutShortByNode(fmt::format("the shepherd that watched over it on {} was lost: {}",
+                                    view(running->getContainer().getNode()), why)));
     noteIfAllGone();
     return kj::READY_NOW;
   }
@@ -157,8 +223,8 @@ void Shepherds::noteIfAllGone() {
   }
 }
 
-void Shepherds::fail(const Report& started, ExitReason reason, const std::string& why) {
-  const Report ended = endedReport(started, Exit::imposed(reason, why), wallClockMs());
+void Shepherds::fail(const Report& started, const Exit& exit) {
+  const Report ended = endedReport(started, exit, wallClockMs());
   onNews_(Message::build([&](Draft out) { out.setContainerEnded(*ended); }));
 }
 
@@ -166,7 +232,7 @@ kj::Promise<void> Shepherds::stopAll() {
   auto gone = kj::newPromiseAndFulfiller<void>();
   allGone_ = std::move(gone.fulfiller);
   for (const pid_t pid : idle_) {
-    shepherds_.at(pid).connection->close("stopping");
+    dismiss(pid, "stopping");
   }
   for (const auto& entry : busy_) {
     obey(Message::build([&](Draft out) {

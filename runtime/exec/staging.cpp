@@ -1,18 +1,15 @@
 #include "runtime/exec/staging.hpp"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <absl/strings/str_replace.h>
-#include <kj/encoding.h>
-
-#include "actors/appmaster/batch_command.hpp"
-#include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/ids.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/exec/archive.hpp"
 #include "runtime/exec/digest.hpp"
+#include "runtime/exec/disks.hpp"
+#include "runtime/exec/fetchers.hpp"
 #include "runtime/exec/file_cache.hpp"
 #include "runtime/exec/subprocess.hpp"
 
@@ -22,28 +19,6 @@ namespace {
 constexpr const char* kLoneFile = "file";
 constexpr mode_t kReadAndRun = 0555;
 constexpr uint64_t kLeastLinkedBytes = 64 * limits::kMib;
-
-// A URL may hold a secret, and arguments are public. The file lasts as long as this process.
-std::string curlConfig(const std::string& url) {
-  const int file = check(memfd_create("url", 0), "pass the URL on");
-  const std::string quoted =
-      absl::StrReplaceAll(url, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}, {"\r", "\\r"}});
-  if (!writeAll(file, fmt::format("url = \"{}\"\n", quoted))) {
-    throwSystemError("pass the URL on");
-  }
-  return fmt::format("/proc/self/fd/{}", file);
-}
-
-std::string pathOfFileUrl(const std::string& url) {
-  std::string path = url.substr(url.find(':') + 1);
-  for (const std::string_view host : {"///", "//localhost/"}) {
-    path.erase(0, path.starts_with(host) ? host.size() - 1 : 0);
-  }
-  if (!path.starts_with('/') || path.starts_with("//")) {
-    throw Error("a file: URL names a full path on the node; write it like file:///data/input");
-  }
-  return kj::decodeUriComponent(kj::StringPtr(path.c_str())).cStr();
-}
 
 // Some programs know the time only to the second.
 void requireModifiedAt(const std::string& path, uint64_t expectedMs) {
@@ -69,19 +44,6 @@ void makeReadOnly(const Path& folder) {
   }
 }
 
-std::vector<std::string> builtInFetcher(const std::string& scheme, const std::string& url) {
-  if (scheme == "http" || scheme == "https") {
-    return {
-        "curl",         "--silent",  "--show-error",  "--fail",
-        "--location",   "--globoff", "--proto-redir", scheme == "https" ? "=https" : "=http,https",
-        "--speed-time", "60",        "--config",      curlConfig(url)};
-  }
-  if (scheme != "file") {
-    throw Error("this node has no command for {0}: URLs; set node.fetch.{0}", scheme);
-  }
-  return {"cat", pathOfFileUrl(url)};
-}
-
 // One shipped file, on its way through the cache.
 class Delivery {
 public:
@@ -97,9 +59,10 @@ public:
   // True if it has added to the cache.
   [[nodiscard]] bool run() const {
     return FileCache(staging_.node.cache())
-        .use(
-            key(), !file_.getSecret(), [this](const Path& entry) { fill(entry); },
-            [this](const Path& entry) { take(entry); });
+        .use(key(), {.keeps = !file_.getSecret(),
+                     .linked = [this](const Path& entry) { return isLinked(entry); },
+                     .fill = [this](const Path& entry) { fill(entry); },
+                     .take = [this](const Path& entry) { take(entry); }});
   }
 
 private:
@@ -117,37 +80,10 @@ private:
         .hex();
   }
 
-  // A command that writes the file to its stdout.
-  [[nodiscard]] Start fetcher() const {
-    const int err = staging_.container.err;
-    if (file_.isDigest()) {
-      const std::string name =
-          keys::shippedFile(view(staging_.launch.getInput()), view(file_.getDigest()));
-      return {{{"/proc/self/exe", "download", staging_.node.root},
-               {fmt::format("{}={}", kDownloadVariable, name)},
-               "/"},
-              ownAccount(),
-              -1,
-              err};
-    }
-    const std::string url = str(file_.getUrl());
-    Command command{{}, staging_.container.command.environment, staging_.destination};
-    for (const auto configured : staging_.settings.getFetchers()) {
-      if (!isFolder_ && view(configured.getScheme()) == schemeOf(url)) {
-        command.arguments = withLine(strings(configured.getCommand()), url);
-        return {command, user_, -1, err, staging_.container.entrance};
-      }
-    }
-    command.arguments =
-        isFolder_ ? std::vector<std::string>{"tar", "-chf", "-", "-C", pathOfFileUrl(url), "."}
-                  : builtInFetcher(schemeOf(url), url);
-    command.environment.push_back(basicEnvironment(user_).front());
-    return {command, user_, -1, err, staging_.container.entrance};
-  }
-
   void download(int target) const {
     uint64_t bytes = 0;
-    const Start start = fetcher();
+    const Fetcher fetcher(staging_, file_, isFolder_);
+    const Start start = fetcher.start();
     const Exit exit = runTool(start, [&](std::string_view chunk) {
       bytes += chunk.size();
       if (bytes > limitBytes_) {
@@ -155,7 +91,8 @@ private:
                     limitBytes_ == capacityBytes_ ? "; raise node.cache_size" : "; split it");
       }
       if (!writeAll(target, chunk)) {
-        throwSystemError("store it in " + staging_.node.cache().string());
+        const std::string cause = errnoText();
+        throw NodeFault("cannot store it in {}: {}", staging_.node.cache().string(), cause);
       }
     });
     if (!exit.succeeded()) {
@@ -184,12 +121,23 @@ private:
     }
     if (unpacks_) {
       unlink(fetched.c_str());
+      unpack(entry, file);
+    }
+  }
+
+  void unpack(const Path& entry, int archive) const {
+    try {
       asUserIn(entry, [&] {
-        unpackArchive(file, limitBytes_);
+        unpackArchive(archive, limitBytes_);
         if (file_.getReadOnly()) {
           makeReadOnly(".");
         }
       });
+    } catch (const Error& error) {
+      if (isFullOrFailing(entry)) {  // Now, since closing the archive makes room.
+        throw NodeFault("{}", error.what());
+      }
+      throw;
     }
   }
 
@@ -201,15 +149,17 @@ private:
 
   // A link costs nothing, but is safe only to a file that the container's user cannot change,
   // or will not by accident.
+  [[nodiscard]] bool isLinked(const Path& entry) const {
+    struct stat lone{};
+    return file_.getReadOnly() || (!unpacks_ && user_.uid != geteuid() &&
+                                   stat((entry / "content" / kLoneFile).c_str(), &lone) == 0 &&
+                                   std::cmp_greater_equal(lone.st_size, kLeastLinkedBytes));
+  }
+
   void take(const Path& entry) const {
     const Path lone = entry / "content" / kLoneFile;
     const Path target = staging_.destination / str(file_.getName());
-    const bool linked =
-        !unpacks_ &&
-        (file_.getReadOnly() ||
-         (user_.uid != geteuid() && std::filesystem::file_size(lone) >= kLeastLinkedBytes)) &&
-        link(lone.c_str(), target.c_str()) == 0;
-    if (!linked) {
+    if (unpacks_ || !isLinked(entry) || link(lone.c_str(), target.c_str()) < 0) {
       asUserIn(entry, [this] { place(); });
     }
   }
@@ -251,21 +201,41 @@ private:
   uint64_t limitBytes_;
 };
 
-}  // namespace
-
-void stageFiles(const Staging& staging) {
-  umask(022);
+void deliverAll(const Staging& staging) {
   bool added = false;
   for (const auto file : staging.launch.getFiles()) {
+    const auto explain = [&](const std::exception& error) {
+      return fmt::format("cannot ship {} to {}: {}", view(file.getLabel()),
+                         view(staging.launch.getGrant().getContainer().getNode()), error.what());
+    };
     try {
       added |= Delivery(staging, file).run();
+    } catch (const NodeFault& fault) {
+      throw NodeFault("{}", explain(fault));
     } catch (const std::exception& error) {
-      throw Error("cannot ship {} to {}: {}", view(file.getLabel()),
-                  view(staging.launch.getGrant().getContainer().getNode()), error.what());
+      throw Error("{}", explain(error));
     }
   }
   if (added) {
     FileCache(staging.node.cache()).trim(staging.settings.getCacheMib() * limits::kMib);
+  }
+}
+
+}  // namespace
+
+void stageFiles(const Staging& staging) {
+  umask(022);
+  try {
+    deliverAll(staging);
+  } catch (const NodeFault& fault) {
+    // An empty cache has nothing damaged in it, and leaves more room.
+    try {
+      runAs(staging.container.user, [&] { emptyFolder(staging.destination); });
+      FileCache(staging.node.cache()).trim(0);
+    } catch (const std::exception&) {
+      throw NodeFault("{}", fault.what());
+    }
+    deliverAll(staging);
   }
 }
 

@@ -18,7 +18,7 @@ struct Staging {
 };
 
 // Puts a container's shipped files in its folder, fetching those that the node lacks. It takes its
-// time and changes the current folder, so give it a process of its own. Throws Error.
+// time and changes the current folder, so give it a process of its own. Throws Error, or NodeFault.
 void stageFiles(const Staging& staging);
 
 }  // namespace heddle

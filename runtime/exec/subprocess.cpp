@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "actors/model/error.hpp"
+#include "actors/model/node_faults.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle {
@@ -35,7 +35,7 @@ Forked::Forked(const std::function<void()>& work) : pid_(check(fork(), "create a
     _exit(0);
   } catch (const std::exception& error) {
     std::string_view(error.what()).copy((*thrown_).data(), (*thrown_).size() - 1);
-    _exit(1);
+    _exit(dynamic_cast<const NodeFault*>(&error) != nullptr ? kNodeFaultStatus : 1);
   }
 }
 

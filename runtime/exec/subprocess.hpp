@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "actors/model/error.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/limits.hpp"
 #include "runtime/exec/launcher.hpp"
@@ -10,7 +11,13 @@
 // Work that a node hands to another process. The caller must have only one thread.
 namespace heddle {
 
-// A function that runs in a copy of this process.
+// A failure that another node might not have.
+struct NodeFault : Error {
+  using Error::Error;
+};
+
+// A function that runs in a copy of this process, which exits with kNodeFaultStatus if it throws a
+// NodeFault.
 class Forked {
 public:
   explicit Forked(const std::function<void()>& work);

@@ -13,6 +13,7 @@
 #include "runtime/exec/file_cache.hpp"
 #include "runtime/exec/folders.hpp"
 #include "runtime/exec/process.hpp"
+#include "runtime/exec/short_path.hpp"
 #include "runtime/net/logging.hpp"
 
 namespace heddle {
@@ -94,6 +95,7 @@ void clearRemains(const NodeFolder& folder) {
   if (std::filesystem::is_directory(folder.work())) {
     removeAbandonedFolders(folder.work());
   }
+  removeShortPath(mark);
   std::filesystem::remove(folder.keeperMark());
 }
 

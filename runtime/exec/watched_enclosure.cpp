@@ -50,6 +50,9 @@ public:
 
   void close(const Reaped& reaped, Usage& usage, Exit& /*exit*/) override {
     usage.peakBytes = std::max(usage.peakBytes, reaped.largestBytes);
+    if (usage.peakBytes == 0) {
+      usage.peakBytes = reaped.touchedBytes;  // It ended before the first sample.
+    }
     usage.cpuMicros = std::max(usage.cpuMicros, reaped.cpuMicros);
   }
 
@@ -92,6 +95,22 @@ private:
 };
 
 }  // namespace
+
+void Reaped::add(const rusage& used) {
+  constexpr int64_t kSlackKib = 512;  // The kernel's counts of pages lag.
+  rusage own{};
+  getrusage(RUSAGE_SELF, &own);
+  const uint64_t largest = used.ru_maxrss * limits::kKib;
+  if (used.ru_maxrss > own.ru_maxrss + kSlackKib) {
+    largestBytes = std::max(largestBytes, largest);
+  } else {
+    const uint64_t touched = (used.ru_minflt + used.ru_majflt) * sysconf(_SC_PAGESIZE);
+    touchedBytes = std::max(touchedBytes, std::min(touched, largest));
+  }
+  for (const timeval& time : {used.ru_utime, used.ru_stime}) {
+    cpuMicros += (time.tv_sec * 1'000'000) + time.tv_usec;
+  }
+}
 
 std::unique_ptr<Enclosure> watchedEnclosure() {
   return std::make_unique<WatchedEnclosure>();

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "runtime/config/home.hpp"
+#include "schema/config.capnp.h"
+
+// The state of the disks that a node's folders are on. Each text is empty if all is well.
+namespace heddle {
+
+// Whether a write in this folder would fail now, or very nearly.
+bool isFullOrFailing(const Path& folder);
+
+// Why the disk is below what `node.min_free_disk` asks for.
+std::string diskShortage(const Path& folder, wire::NodeSettings::Reader settings);
+
+// A shortage, or why no file can be written there.
+std::string diskProblem(const Path& folder, wire::NodeSettings::Reader settings);
+
+// For a shepherd. If a disk has a problem, tells the keeper, which takes the node out of service.
+void reportDiskProblem(const NodeFolder& node, wire::NodeSettings::Reader settings);
+
+}  // namespace heddle
