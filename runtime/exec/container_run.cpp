@@ -11,9 +11,11 @@
 #include <fmt/format.h>
 
 #include "actors/model/error.hpp"
+#include "actors/model/node_faults.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/exec/capture.hpp"
 #include "runtime/exec/container_start.hpp"
+#include "runtime/exec/disks.hpp"
 #include "runtime/exec/staging.hpp"
 #include "runtime/exec/subprocess.hpp"
 #include "runtime/net/event_loop.hpp"
@@ -71,7 +73,9 @@ public:
     for (Capture* capture : {&out_, &err_}) {
       capture->drain();
       if (!capture->problem().empty()) {
-        exit = exit.succeeded() ? Exit{ExitReason::OUTPUT_LOST, 1} : exit;
+        if (exit.reason == ExitReason::EXITED || exit.reason == ExitReason::SIGNALLED) {
+          exit = {ExitReason::OUTPUT_LOST, 1};
+        }
         exit.diagnostics = capture->problem();
       }
     }
@@ -131,7 +135,9 @@ private:
       return false;
     }
     if (!exit_->succeeded()) {
-      exit_ = Exit::imposed(ExitReason::LAUNCH_FAILED, stager.problem(*exit_));
+      const bool nodesFault = exit_->status == kNodeFaultStatus;
+      exit_ = Exit::imposed(nodesFault ? ExitReason::NODE_FAILED : ExitReason::LAUNCH_FAILED,
+                            stager.problem(*exit_));
       return false;
     }
     exit_.reset();
@@ -145,6 +151,7 @@ private:
     deadline_ = timeUp_;
     while (reap()) {
       waitForEvent();
+      stopIfOutputIsLost();
       if (Clock::now() >= nextSample_) {
         sample();
       }
@@ -154,17 +161,22 @@ private:
     }
   }
 
+  // This run cannot count, so the sooner it ends the sooner another can begin.
+  void stopIfOutputIsLost() {
+    const std::string& problem = out_.problem().empty() ? err_.problem() : out_.problem();
+    if (phase_ == Phase::kRunning && !problem.empty()) {
+      reportDiskProblem(pasture_.folder, *pasture_.settings);
+      terminate({ExitReason::OUTPUT_LOST, 1, problem}, kDefaultGrace);
+    }
+  }
+
   // False once there are no children at all.
   bool reap() {
     int status = 0;
     rusage used{};
     pid_t pid = 0;
     while ((pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0) {
-      reaped_.largestBytes =
-          std::max<uint64_t>(reaped_.largestBytes, used.ru_maxrss * limits::kKib);
-      for (const timeval& time : {used.ru_utime, used.ru_stime}) {
-        reaped_.cpuMicros += (time.tv_sec * 1'000'000) + time.tv_usec;
-      }
+      reaped_.add(used);
       if (pid == first_ && !exit_) {
         exit_ = exitFromWaitStatus(status);
         deadline_ = Clock::now() + kStragglerTime;
@@ -331,11 +343,6 @@ Report runContainer(wire::Launch::Reader launch, Pasture& pasture) {
     return refuse(ExitReason::LAUNCH_FAILED, "its command is empty");
   }
   auto& folder = pasture.privateFolder;
-  const auto clearUp = kj::defer([&] {
-    if (folder && !folder->renew()) {
-      folder.reset();
-    }
-  });
   std::optional<Run> run;
   try {
     if (!folder || folder->owner() != user->uid || !std::filesystem::exists(folder->path())) {

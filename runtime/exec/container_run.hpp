@@ -17,7 +17,7 @@ struct Pasture {
   std::optional<PrivateFolder> privateFolder{};
 };
 
-// One container, from its launch until its last process and its files have gone. Meanwhile
+// One container, from its launch until its last process has gone. Meanwhile
 // it takes orders from kKeeperSocket.
 Report runContainer(wire::Launch::Reader launch, Pasture& pasture);
 
