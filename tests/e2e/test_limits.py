@@ -101,6 +101,18 @@ open('{gate}').readline()"""))
         assert 0 < small["usage"]["cpu_seconds"] < large["cpu_seconds"] / 2
 
 
+def test_a_containers_figures_are_never_an_earlier_ones(node):
+    def usage(*command):
+        app = node.detach("--", *command)
+        node.ok("wait", app)
+        return container(node, app)["usage"]
+    large = usage("dd", "if=/dev/zero", "of=/dev/null", "bs=2500K", "count=2000")
+    usage("true", *["x" * 100_000] * 9)  # This one makes its shepherd grow.
+    small = usage("true")
+    assert 0 < small["peak_memory_bytes"] < 1.5 * MIB
+    assert small["cpu_seconds"] < large["cpu_seconds"] / 2
+
+
 def test_a_short_burst_is_in_the_peak(node):
     node.ok("run", *python("x = b'x' * (60 << 20)"))
     assert 60 * MIB < container(node)["usage"]["peak_memory_bytes"] < 80 * MIB

@@ -3,7 +3,9 @@ import hashlib
 import http.server
 import io
 import os
+import pathlib
 import random
+import shutil
 import ssl
 import tarfile
 import threading
@@ -38,6 +40,29 @@ def zipped(path, *entries):
 
 def link(target, kind=tarfile.SYMTYPE):
     return {"type": kind, "linkname": target}
+
+
+def rewrite_unseen(path):
+    """Changes its content, and neither its size nor its time."""
+    before = path.stat()
+    path.write_bytes(b"?" * before.st_size)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def replace(path, make):
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+    make(path)
+
+
+DAMAGE = [
+    lambda path: os.truncate(path, 2),
+    lambda path: path.unlink(),
+    lambda path: path.write_text("wrong"),
+    lambda path: replace(path, lambda same: same.write_text("wrong")),
+    lambda path: replace(path, pathlib.Path.mkdir),
+    lambda path: replace(path, lambda same: same.symlink_to("/etc/passwd")),
+    lambda path: shutil.rmtree(path.parent),
+]
 
 
 def cached(cluster):
@@ -106,11 +131,57 @@ def test_a_file_is_uploaded_once_and_cached_once_and_known_by_its_content(idle):
 def test_a_damaged_copy_is_never_run(cluster):
     data = cluster.write("data", "sound")
     cluster.ok("run", "--host", "node-1", "--file", data, "--", "true")
-    next((cluster.home / "manager/files").iterdir()).write_text("wrong")
+    rewrite_unseen(next((cluster.home / "manager/files").iterdir()))
     run = ["run", "--host", "node-2", "--file", data, "--", "cat", "data"]
     result = cluster.call(*run)
     assert result.stdout == "" and "copy is damaged; submit it again" in result.stderr
     assert cluster.ok(*run) == "sound"
+
+
+@pytest.mark.parametrize("source", ["file", "archive", "url"])
+def test_what_is_damaged_in_a_nodes_cache_is_fetched_again(idle, web, source):
+    cluster = idle.up(cores=1)
+    data, told, gate = cluster.write("data", "sound"), cluster.fifo("told"), cluster.fifo("gate")
+    options = {"file": ["--file", data], "url": ["--file", f"{web().url}/data"],
+               "archive": ["--archive", tar(cluster.folder / "a.tar", ("data", b"sound"))]}[source]
+    damages = DAMAGE + [
+        rewrite_unseen,
+        lambda path: path.chmod(0),
+        lambda path: path.with_name("extra").touch(),
+        lambda path: (path.parents[1] / "seal").write_text(""),
+        lambda path: replace(path.parents[1], pathlib.Path.touch),
+        lambda path: replace(path.parents[2], pathlib.Path.touch),
+        lambda path: None,
+    ]
+    app = cluster.detach("--array", f"1-{len(damages)}", *options, "--", "sh", "-c",
+                         f"echo $(ls; cat data; stat -c %.3A data) >{told}; read _ <{gate}")
+    for damage in damages:
+        assert told.read() == "data sound-rw"
+        (copy,) = cluster.home.glob("work/*/cache/*/content/*")
+        damage(copy)
+        gate.release()
+    cluster.ok("wait", app)
+    assert len(cluster.json("status", app, "--containers")["containers"]) == len(damages)
+
+
+def test_a_large_file_that_is_linked_from_the_cache_is_checked_and_still_shared(shared):
+    cluster = shared.up()
+    data = cluster.write("data", bytes(64 * MIB))
+    run = ["run", "--file", data, "--", "stat", "-c", "%s %y", "data"]
+    first = cluster.ok(*run, user=1)
+    assert cluster.ok(*run, user=1) == first
+    os.truncate(cached(cluster)[0] / "content/file", 5)
+    assert cluster.ok(*run, user=1).split()[0] == str(64 * MIB)
+
+
+def test_what_is_damaged_at_the_manager_is_uploaded_again(idle):
+    cluster = idle.up()
+    run = ["run", "--file", cluster.write("data", "sound"), "--", "cat", "data"]
+    cluster.ok(*run)
+    for damage in DAMAGE:
+        damage(next((cluster.home / "manager/files").iterdir()))
+        shutil.rmtree(cluster.home / "work/node-1/cache")
+        assert cluster.ok(*run) == "sound"
 
 
 def test_the_cache_keeps_to_its_size(idle):
@@ -194,6 +265,58 @@ def test_a_url_is_fetched_once_for_each_application_on_a_node(idle, web):
     assert result.returncode == 126 and "404" in result.stderr
     assert "cannot ship absent to node-1" in result.stderr
     assert "hush" not in cluster.ok("apps", "--json")
+
+
+@pytest.fixture
+def own_home(shared):
+    """Starts a node on which the user `daemon` has a home that spoils what helpers print."""
+    home = shared.folder / "daemon"
+    home.mkdir()
+    (home / ".curlrc").write_text('-w "spoilt"\n')
+    (home / ".hadooprc").write_text("printf spoilt\n")
+    accounts = shared.write("passwd", f"root:x:0:0::/:/bin/sh\ndaemon:x:1:1::{home}:/bin/sh\n")
+    config = shared.write("heddle.toml", """[node.fetch]
+        mirror = ["sh", "-c", "curl -s http:${0#mirror:}"]
+        hdfs = ["sh", "-c", "[ ! -f ~/.hadooprc ] || . ~/.hadooprc; printf sound"]""")
+    up = f"mount --bind {accounts} /etc/passwd && heddle up --config {config}"
+    assert finish(shared.spawn("unshare", "--mount", "sh", "-c", up)).returncode == 0
+    return home
+
+
+def test_no_fetch_command_reads_its_users_settings_unasked(shared, own_home, web):
+    shared.write("data", "sound")
+    url = f"{web().url}/data"
+
+    def fetch(source, *options):
+        return shared.ok("run", *options, "--file", source, "--", "cat", "data", user=1)
+    for source in (url, url.replace("http", "mirror"), "hdfs://nn/data"):
+        assert fetch(source) == "sound"
+    assert fetch(url, "--env", f"CURL_HOME={own_home}") == "sound"
+    assert fetch("hdfs://nn/data", "--env", f"HOME={own_home}") == "spoiltsound"
+
+
+def test_no_fetch_command_loads_the_tasks_software(idle, web):
+    cluster = idle.up(config="""[node.fetch]
+        s3 = ["python3", "-c", "import os; print(os.environ['AWS_KEY'], end='')"]""")
+    own = cluster.folder / "own"
+    own.mkdir()
+    for library in ("libcurl.so.4", "libexpat.so.1", "libz.so.1"):
+        (own / library).write_text("another version")
+    (own / "sitecustomize.py").write_text("print('spoilt')")
+    for program in ("curl", "python3"):
+        (own / program).symlink_to("/bin/echo")
+    cluster.write("data", "sound")
+    for source in (f"{web().url}/data", "s3://bucket/data", "data"):
+        for variable in (f"LD_LIBRARY_PATH={own}", f"PYTHONPATH={own}", f"PATH={own}:/bin"):
+            assert cluster.ok("run", "--env", variable, "--env", "AWS_KEY=sound", "--file", source,
+                              "--", "cat", "data") == "sound"
+
+
+def test_a_url_is_fetched_through_the_tasks_proxy(idle, web):
+    cluster, proxy, server = idle.up(), web(), web()
+    cluster.call("run", "--env", f"http_proxy={proxy.url}", "--file", f"{server.url}/data",
+                 "--", "true")
+    assert (proxy.asked, server.asked) == ([f"{server.url}/data"], [])
 
 
 def test_https_is_verified(idle, web):

@@ -1,3 +1,4 @@
+#include "actors/model/node_faults.hpp"
 #include "tests/scenario/story.hpp"
 
 namespace heddle::story {
@@ -65,6 +66,59 @@ TEST_CASE("at most a fifth of the nodes are in quarantine, and work on the rest 
     }
     CHECK(quarantined == most);
   }
+}
+
+TEST_CASE("containers that a node cuts short use no retry, even if it says so late") {
+  for (const Exit& fault :
+       {cutShortByNode("its shepherd died"), Exit{ExitReason::OUTPUT_LOST, 1}}) {
+    for (const std::string away : {"", "node-2", "manager"}) {
+      Cluster cluster;
+      const AppId app = cluster.submit(batch(6, "sleep 20s"));
+      runUntilRunning(cluster, 6);
+      if (!away.empty()) {
+        cluster.kill(away);
+      }
+      cluster.machine("node-2").forEach([&](sim::Program& program) { program.end(fault); });
+      cluster.runFor(1s);
+      cluster.start(away);
+      cluster.runFor(5s);
+      if (away != "manager") {  // A new manager may hear from it first, as the only one that works.
+        CHECK(stateOfNode(cluster, 2) == NodeState::QUARANTINED);
+        CHECK(cluster.runningOn("node-2") == 0);
+      }
+      CHECK(cluster.await(app)->getState() == AppState::SUCCEEDED);
+      CHECK(cluster.starts() == 8);
+    }
+  }
+}
+
+TEST_CASE("a task or a master that breaks its node every time fails in the end") {
+  for (const int nodes : {1, 3, 20}) {
+    for (Submission work : {batch(1, "breaker"), managed("breaker")}) {
+      Cluster cluster({.nodes = nodes});
+      cluster.program("breaker", [](sim::Program& program) {
+        program.after(1s, [&program] { program.end(cutShortByNode("its shepherd died")); });
+      });
+      work.maxAttempts = 1;
+      CHECK(cluster.await(cluster.submit(work))->getState() == AppState::FAILED);
+      CHECK(cluster.starts() == kExcusedNodeFaults + 1);
+    }
+  }
+}
+
+TEST_CASE("one fault that ends many workers is excused for them all") {
+  Cluster cluster({.nodes = 1, .nodeSize = {16'000, 16'384}});
+  const auto master = std::make_shared<Script>(10);
+  cluster.master("many", [master] { return master; });
+  cluster.submit(managed("many"));
+  runUntilRunning(cluster, 11);
+  cluster.machine("node-1").forEach([](sim::Program& program) {
+    if (!program.container().getHoldsMaster()) {
+      program.end({ExitReason::OUTPUT_LOST, 1});
+    }
+  });
+  cluster.runFor(1s);
+  CHECK(std::ranges::count_if(master->failures, &Exit::blameless) == 10);
 }
 
 TEST_CASE("no two containers share a GPU, however often the agent restarts") {
