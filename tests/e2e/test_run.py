@@ -135,12 +135,13 @@ def test_a_time_limit_stops_a_task(cluster):
     assert result.returncode == 124 and "raise --time-limit" in result.stderr
 
 
-def test_a_task_whose_output_cannot_be_saved_has_failed(idle):
+def test_a_task_whose_output_cannot_be_saved_runs_again(idle):
     cluster = idle.up(config='[node]\ncheck_interval = "1h"\nhealth_script = "true"')
     cluster.ok("run", "--", "true")  # So the one round of checks is over.
     (cluster.home / "nodes/node-1/logs").rmdir()
-    assert "could not be saved" in cluster.call("wait", cluster.detach("--", "echo", "x")).stderr
-    assert cluster.json("status", 2)["state"] == "failed"
+    assert cluster.ok("run", "--", "echo", "x") == "x\n"
+    first, _ = cluster.json("status", 2, "--containers")["containers"]
+    assert "could not be saved" in first["exit"]["diagnostics"]
 
 
 def test_a_name_stays_text_in_listings(cluster):
