@@ -29,6 +29,14 @@ void checkOutcomes(Run& run) {
       throw Error("application {} did not succeed: {}", app.number,
                   view(report->getOutcome().getDiagnostics()));
     }
+    for (const auto& task : run.cluster.results(app)) {
+      if (task->getRun().getExit().getReason() == wire::ExitReason::OUTPUT_LOST ||
+          (run.mustSucceed.contains(app.number) && !run.killed.contains(app.number) &&
+           task->getFailures() > 0)) {
+        throw Error("task {} of application {} was blamed for a fault of the cluster",
+                    task->getIndex(), app.number);
+      }
+    }
     const auto tasks = report->getTasks();
     if (run.cluster.results(app).size() != tasks.getSucceeded() + tasks.getFailed()) {
       throw Error("application {} counts results that are not stored", app.number);

@@ -11,6 +11,7 @@ struct Run {
   std::vector<AppId> acknowledged{};
   std::set<uint32_t> killed{};
   std::set<uint32_t> mustSucceed{};  // Unless they are killed, or their masters are.
+  uint32_t nodeFaults = 0;
 
   [[nodiscard]] int64_t between(int64_t least, int64_t most) const {
     return cluster.timeline().between(least, most);

@@ -1,3 +1,4 @@
+#include "actors/model/node_faults.hpp"
 #include "runtime/config/config.hpp"
 #include "tests/fault/explorer.hpp"
 
@@ -138,8 +139,24 @@ void resumeNode(Run& run, const std::string& node) {
                         });
 }
 
+// Its shepherds die, or its log disk fills. Never so often that a task would be blamed.
+void cutContainersShort(Run& run, const std::string& node) {
+  if (++run.nodeFaults > kExcusedNodeFaults) {
+    return;
+  }
+  const Exit exit = run.oneIn(2) ? cutShortByNode("a simulated fault")
+                                 : Exit{wire::ExitReason::OUTPUT_LOST, 1, "a simulated fault"};
+  run.cluster.machine(node).forEach([&](sim::Program& program) { program.end(exit); });
+}
+
 void closeANode(Run& run) {
   const std::string node = run.anyNode();
+  if (run.oneIn(2)) {
+    cutContainersShort(run, node);
+  }
+  if (run.oneIn(4)) {
+    return;
+  }
   if (run.oneIn(2)) {
     run.cluster.machine(node).setSickness("a simulated sickness");
     run.cluster.timeline().after(outage(run),
