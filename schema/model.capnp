@@ -108,12 +108,13 @@ enum ExitReason {
   revoked @6;       # Granted, but never launched.
   lost @7;          # Its node was lost, or no longer knows it.
   preempted @8;
-  outputLost @9;    # It exited 0, but what it wrote could not be saved.
+  outputLost @9;    # What it wrote could not be saved. The manager excuses the first few.
   outOfMemory @10;
   tooManyProcesses @11;
-  nodeFailed @12;   # Its node could not start it, through no fault of its own.
+  nodeFailed @12;   # Its node could not start it, or cut it short, through no fault of its own.
   drained @13;
   inputLost @14;    # It needed more of its stdin, and the client that offered that had gone.
+  outputCut @15;    # It exited 0, but a process that filtered its output had to be stopped.
 }
 
 struct Usage {

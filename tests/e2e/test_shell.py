@@ -91,3 +91,9 @@ def test_a_line_that_stays_text_may_stand_in_a_script(cluster):
     for line, command, output in HARMLESS:
         assert cluster.ok("run", "--each-line", cluster.write("f", line), "--",
                           *command) == output + "\n"
+
+
+def test_a_url_does_not_become_code_in_a_nodes_fetch_command(idle):
+    cluster = idle.up(config='[node.fetch]\ndemo = ["sh", "-c", "echo {}"]')
+    assert cluster.ok("run", "--file", "demo://a/f", "--", "cat", "f") == "demo://a/f\n"
+    assert "would become code" in cluster.refused("run", "--file", "demo://a&b/f", "--", "true")
