@@ -396,7 +396,7 @@ void Applications::concludeIfDrained(App& app) {
     }));
   }
   advance(kAppTransitions, app.state, conclusionOf(app.outcome));
-  app.finishedAt = cluster_.context.now();
+  app.finishedAt = cluster_.time().latest;
   app.progress = app.state == AppState::SUCCEEDED ? 1 : app.progress;
   for (const std::string& input : keys::inputsOf(*app.spec, app.user, app.submitKey)) {
     cluster_.journal.eraseInput(input);

@@ -64,7 +64,7 @@ void ClientDesk::reload(Caller caller, wire::Config::Reader config) {
   cluster_.policy = std::move(policy);
   cluster_.journal.put(keys::kReload, [&](auto out) {
     out.initReload().setConfig(config);
-    out.getReload().setAt(std::max(cluster_.context.now(), cluster_.settings.configTime + 1));
+    out.getReload().setAt(std::max(cluster_.time().earliest, cluster_.settings.configTime + 1));
   });
   for (const Address interested : {Address::kScheduler, Address::kProcesses}) {
     cluster_.exchange.send(interested, [&](Draft out) { out.setReload(config); });

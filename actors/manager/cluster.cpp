@@ -24,6 +24,7 @@ Cluster::Cluster(Context& actorContext, Exchange& actorExchange, Settings manage
       journal(actorContext, snapshot.epoch),
       config(configInForce(settings, snapshot)),
       policy(config->getPolicy()),
+      clock(actorContext.now(), snapshot.lastKnownTime),
       totals{.startedAt = actorContext.now()} {
   App* latest = nullptr;
   for (const Record& record : snapshot.records) {
@@ -45,7 +46,7 @@ void Cluster::load(wire::Record::Reader record, App*& latest) {
     node.spec = Owned<wire::NodeSpec>(record.getNode().getSpec());
     node.state = record.getNode().getState();
     if (record.getNode().hasDrain()) {
-      node.setDrain(Owned<wire::Drain>(record.getNode().getDrain()), context.now());
+      node.setDrain(Owned<wire::Drain>(record.getNode().getDrain()), time().certain);
     }
     advance(kNodeTransitions, node.state, NodeEvent::kWentQuiet);
   } else if (record.isCredential()) {

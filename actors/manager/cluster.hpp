@@ -10,6 +10,7 @@
 #include "actors/manager/node.hpp"
 #include "actors/manager/settings.hpp"
 #include "actors/manager/totals.hpp"
+#include "actors/model/trusted_clock.hpp"
 #include "actors/policy/routing.hpp"
 
 namespace heddle::manager {
@@ -21,6 +22,7 @@ struct Snapshot {
   uint32_t epoch = 0;
   std::vector<Record> records;  // The live ones, in key order.
   std::string writeError;       // If set, the epoch could not be raised, and nothing may change.
+  uint64_t lastKnownTime = 0;   // Of the last manager's clock. Zero in a new cluster.
 };
 
 // The configuration in force: the file's, unless a reload came after the file was last changed.
@@ -39,6 +41,7 @@ struct Cluster {
   Journal journal;
   Owned<wire::Config> config;
   Policy policy;
+  TrustedClock clock;
 
   uint64_t clusterTime = 0;
   uint32_t lastApp = 0;
@@ -55,6 +58,7 @@ struct Cluster {
   std::set<std::string> changedNodes;
 
   [[nodiscard]] wire::Config::Timeouts::Reader timeouts() const { return config->getTimeouts(); }
+  [[nodiscard]] TrustedClock::Reading time() const { return clock.read(context.now()); }
   App* findApp(const AppId& id);
   Node* findNode(std::string_view name);
   Node& addNode(std::string_view name);  // Unless it is there.

@@ -15,6 +15,7 @@ namespace heddle::keys {
 constexpr const char* kLive = "live/";
 constexpr const char* kCluster = "live/cluster";
 constexpr const char* kReload = "live/reload";
+constexpr const char* kClock = "clock";
 constexpr const char* kSecrets = "secrets";
 constexpr const char* kSharedFolder = "shared-folder";
 constexpr const char* kRestoring = "restoring";

@@ -7,15 +7,21 @@
 namespace heddle::manager {
 
 void NodeDesk::drain(Node& node, uint64_t deadlineMs, const std::string& reason) {
-  const uint64_t now = cluster_.context.now();
+  const uint64_t now = cluster_.time().latest;
   const uint64_t earlier = node.drain->getDeadline();
   const uint64_t asked = deadlineMs == 0 ? 0 : now + std::min(deadlineMs, limits::kTimeLimitMs);
-  node.setDrain(
-      Owned<wire::Drain>::build([&](auto out) {
-        out.setDeadline(earlier == 0 || (asked != 0 && asked < earlier) ? asked : earlier);
-        out.setReason(clipped(reason));
-      }),
-      now);
+  // The earlier deadline stands. Ticks say which that is, since the clock may have jumped.
+  const int64_t ticksLeft = node.ticksToDeadline;
+  const bool keeps =
+      earlier != 0 && (asked == 0 || std::cmp_greater_equal(deadlineMs / 1000, ticksLeft));
+  node.setDrain(Owned<wire::Drain>::build([&](auto out) {
+                  out.setDeadline(keeps ? earlier : asked);
+                  out.setReason(clipped(reason));
+                }),
+                now);
+  if (keeps) {
+    node.ticksToDeadline = ticksLeft;
+  }
   save(node);
   review(node);
 }
@@ -67,7 +73,10 @@ bool NodeDesk::mayQuarantine(const Node& node) const {
 
 void NodeDesk::tickStanding(Node& node) {
   node.quarantineTicks = std::max<int64_t>(0, node.quarantineTicks - 1);
-  if (node.drain->getDeadline() != 0 && --node.ticksToDeadline < 0) {
+  // After a long stop the ticks count too much, until the clock has been confirmed.
+  if (const uint64_t deadline = node.drain->getDeadline();
+      deadline != 0 &&
+      (--node.ticksToDeadline < 0 || deadline + TrustedClock::kDriftMs < cluster_.time().certain)) {
     const std::string why = fmt::format("{} was taken out of service", view(node.spec->getName()));
     for (const ContainerId& id : std::vector(node.containers.begin(), node.containers.end())) {
       containers_.stop(id, wire::ExitReason::DRAINED, why);

@@ -94,8 +94,8 @@ TEST_CASE("finished history is pruned, from memory and from the store") {
   cluster.runFor(11min);
   CHECK_THROWS_WITH_AS(cluster.status(old), doctest::Contains("pruned"), Error);
   CHECK(cluster.status(kept)->getState() == AppState::SUCCEEDED);
-  CHECK(cluster.disk().size() ==
-        5);  // The cluster, its node, and one application, task and container.
+  // The cluster, its clock, its node, and one application, task and container.
+  CHECK(cluster.disk().size() == 6);
 }
 
 TEST_CASE("one seed always gives one trace") {
