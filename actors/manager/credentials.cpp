@@ -38,6 +38,15 @@ void requireNodeName(std::string_view name) {
 
 }  // namespace
 
+bool Credentials::stands(Who who) const {
+  if (!who.hasSerial()) {
+    return true;
+  }
+  const auto found = cluster_.credentials.find(str(who.getSerial()));
+  return found != cluster_.credentials.end() &&
+         found->second->getHolder().getExpiresAt() > cluster_.time().earliest;
+}
+
 Owned<wire::Credential> Credentials::issue(Who admin, wire::IssueCredential::Reader request) {
   const auto wanted = request.getHolder();
   const bool forUser = wanted.getRole() == Role::USER;
@@ -78,7 +87,10 @@ Owned<wire::Credential> Credentials::issueToken(Who who, wire::IssueToken::Reade
   }
   const auto holder = identity(Role::USER, str(who.getName())).with([&](auto out) {
     out.setUse(use);
-    out.setGroups(who.getGroups());
+    // Only groups that an admin fixed are handed on. The gate looks up the others afresh.
+    if (who.getRemote() && who.hasSerial()) {
+      out.setGroups(cluster_.credentials.at(str(who.getSerial()))->getHolder().getGroups());
+    }
     out.setRemote(who.getRemote());
     out.setReadOnly(who.getReadOnly() || request.getReadOnly());
     out.setAdmin(who.getAdmin() && !who.getAdminByName());
@@ -132,7 +144,7 @@ Owned<wire::Credential> Credentials::join(Who joiner, wire::JoinNode::Reader req
         "'heddle admin revoke --node {0}'",
         name);
   }
-  return credentialFor(add(joiner, *identity(Role::NODE, name), view(request.getKey()), 0));
+  return renew(add(joiner, *identity(Role::NODE, name), view(request.getKey()), 0)->getHolder());
 }
 
 Owned<wire::Credential> Credentials::enrol(Who admin, const std::string& node) {
@@ -180,27 +192,39 @@ std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request
 bool Credentials::isDue(Who who) const {
   const auto found = cluster_.credentials.find(str(who.getSerial()));
   return found != cluster_.credentials.end() && found->second->getRenews() &&
-         cluster_.context.now() >= renewalTime(found->second);
+         cluster_.time().latest >= renewalTime(found->second);
 }
 
 Owned<wire::Credential> Credentials::renew(Who who) {
   const std::string serial = str(who.getSerial());
   if (isDue(who) && cluster_.writeError.empty()) {
     save(cluster_.credentials.at(serial).with([&](auto out) {
-      out.getHolder().setExpiresAt(cluster_.context.now() + cluster_.config->getCredentialMs());
+      out.getHolder().setExpiresAt(cluster_.time().latest + cluster_.config->getCredentialMs());
     }));
   }
   return credentialFor(cluster_.credentials.at(serial));
 }
 
 void Credentials::tick() {
+  const auto time = cluster_.time();
   std::vector<Listing> expired;
+  std::vector<Listing> postdated;
   for (const auto& [serial, listing] : cluster_.credentials) {
     const bool orphaned = listing->getParent().size() > 0 &&
                           !cluster_.credentials.contains(str(listing->getParent()));
-    if (orphaned || listing->getHolder().getExpiresAt() <= cluster_.context.now()) {
+    if (orphaned || listing->getHolder().getExpiresAt() <= time.certain) {
       expired.push_back(listing);
+    } else if (!listing->getRenews() && time.isBefore(listing->getIssuedAt())) {
+      postdated.push_back(listing);
     }
+  }
+  // One that was issued while the clock was ahead lasts no longer for that.
+  for (const Listing& listing : postdated) {
+    save(listing.with([&](auto out) {
+      out.getHolder().setExpiresAt(out.getHolder().getExpiresAt() - out.getIssuedAt() +
+                                   time.latest);
+      out.setIssuedAt(time.latest);
+    }));
   }
   for (const Listing& listing : expired) {
     remove(listing);
@@ -231,7 +255,7 @@ Listing Credentials::add(Who issuer, wire::Identity::Reader holder, std::string_
   if (cluster_.credentials.size() >= limits::kCredentials) {
     throw Error("the cluster has {} credentials; revoke some", limits::kCredentials);
   }
-  const uint64_t now = cluster_.context.now();
+  const uint64_t now = cluster_.time().latest;
   // With the time in it, a request that is repeated after a revocation revives no old token.
   const std::string serial = deriveSerial(cluster_.settings.signingKey, request,
                                           fmt::format("{} {}", now, nameOf(holder.getRole())));
@@ -278,7 +302,7 @@ Owned<wire::Credential> Credentials::credentialFor(const Listing& listing) const
     cluster_.settings.writeCredential(listing->getHolder(), out);
     constexpr uint64_t kDayMs = 86'400'000;  // Daily too, so that a user learns of new managers.
     out.setRenewAt(listing->getRenews() && listing->getHolder().getRole() == Role::USER
-                       ? std::min(renewalTime(listing), cluster_.context.now() + kDayMs)
+                       ? std::min(renewalTime(listing), cluster_.time().earliest + kDayMs)
                        : 0);
   });
 }

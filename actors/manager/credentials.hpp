@@ -10,9 +10,7 @@ public:
   explicit Credentials(Cluster& cluster) : cluster_(cluster) {}
 
   // Containers, and users whom the kernel named, have no serial and need no listing.
-  [[nodiscard]] bool stands(Who who) const {
-    return !who.hasSerial() || cluster_.credentials.contains(str(who.getSerial()));
-  }
+  [[nodiscard]] bool stands(Who who) const;
 
   // These throw Error.
   static void requirePlain(Who who);

@@ -36,7 +36,7 @@ void History::addFinished(const App& app) {
 
 void History::prune() {
   const auto retention = cluster_.config->getHistory();
-  const uint64_t now = cluster_.context.now();
+  const uint64_t now = cluster_.time().certain;
   while (!finished_.empty()) {
     const auto [finishedAt, number] = finished_.begin()->first;
     const bool tooMuch =

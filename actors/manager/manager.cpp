@@ -1,11 +1,13 @@
 #include "actors/manager/manager.hpp"
 
+#include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 
 namespace heddle::manager {
 namespace {
 
 constexpr int kReadOnlyTicks = 3;
+constexpr int kTicksPerStoredTime = 60;
 
 }  // namespace
 
@@ -92,11 +94,21 @@ void Manager::tick() {
     return;
   }
   cluster_.journal.tick();
+  followClock();
   credentials_.tick();
   nodes_.tick();
   containers_.tick();
   pacing_.tick();
   applications_.tick();
+}
+
+// The time is stored, so that a manager which starts during a jump does not believe it.
+void Manager::followClock() {
+  cluster_.clock.advance(std::chrono::milliseconds(kTick).count(), context().now());
+  if (++ticks_ % kTicksPerStoredTime == 0) {
+    cluster_.journal.put(keys::kClock,
+                         [&](auto out) { out.setMark(std::to_string(cluster_.clock.known())); });
+  }
 }
 
 void Manager::beforeSending() {

@@ -22,6 +22,7 @@ private:
 
   void receiveFromPeer(Address from, wire::Identity::Reader who, Received message);
   void tick();
+  void followClock();
 
   Cluster cluster_;
   Pacing pacing_{exchange()};
@@ -33,6 +34,7 @@ private:
   ClientDesk clients_;
   std::unordered_map<Address, Owned<wire::Identity>> peers_;
   int readOnlyTicks_ = 0;
+  uint64_t ticks_ = 0;
 };
 
 }  // namespace heddle::manager

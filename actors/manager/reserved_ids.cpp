@@ -25,15 +25,19 @@ AppId ReservedIds::reserve(const std::string& user) {
   }
   ++byUser_[user];
   const uint32_t number = ++cluster_.lastApp;
+  cluster_.writeCounters();
+  save(number, user);
+  return {cluster_.clusterTime, number};
+}
+
+void ReservedIds::save(uint32_t number, const std::string& user) {
   const auto reserved = cluster_.reservedIds[number] =
       Owned<wire::ReservedId>::build([&](auto out) {
         out.setNumber(number);
         out.setUser(user);
-        out.setAt(cluster_.context.now());
+        out.setAt(cluster_.time().latest);
       });
-  cluster_.writeCounters();
   cluster_.journal.put(keys::reservedId(number), [&](auto out) { out.setReservedId(*reserved); });
-  return {cluster_.clusterTime, number};
 }
 
 uint32_t ReservedIds::take(const AppId& id, const std::string& user) {
@@ -49,8 +53,13 @@ uint32_t ReservedIds::take(const AppId& id, const std::string& user) {
 
 void ReservedIds::expire() {
   const auto& all = cluster_.reservedIds;
-  while (!all.empty() && all.begin()->second->getAt() + kReservedMs < cluster_.context.now()) {
+  const auto time = cluster_.time();
+  while (!all.empty() && all.begin()->second->getAt() + kReservedMs < time.certain) {
     remove(all.begin()->first);
+  }
+  // Or it would keep all that came after it.
+  if (!all.empty() && time.isBefore(all.begin()->second->getAt())) {
+    save(all.begin()->first, str(all.begin()->second->getUser()));
   }
 }
 

@@ -16,6 +16,7 @@ public:
   void expire();
 
 private:
+  void save(uint32_t number, const std::string& user);
   void remove(uint32_t number);
 
   Cluster& cluster_;

@@ -16,8 +16,16 @@ using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 using Extensions = std::initializer_list<std::pair<int, std::string>>;
 
-constexpr long kDay = 24L * 3600;
-constexpr long kAuthorityLifetime = 3650 * kDay;
+// In seconds since 1970.
+struct Validity {
+  time_t from;
+  time_t until;
+};
+
+constexpr time_t kDay = 24L * 3600;
+// Peers keep the CA's certificate, so it must not depend on the clock that made it. The end is
+// RFC 5280's for "no expiry", 99991231235959Z.
+constexpr Validity kAuthorityValidity{0, 253'402'300'799};
 constexpr size_t kSigningKeyBytes = 32;
 
 void require(bool succeeded) {
@@ -40,15 +48,15 @@ Key generateKey() {
 
 // Self-signed if there is no issuer.
 Certificate issue(const std::string& name, const Key& key, X509* issuer, const Key& issuerKey,
-                  long seconds, Extensions extensions) {
+                  Validity validity, Extensions extensions) {
   Certificate certificate(X509_new(), X509_free);
   X509* raw = certificate.get();
   require(raw != nullptr);
   issuer = issuer == nullptr ? raw : issuer;
   X509_set_version(raw, X509_VERSION_3);
   ASN1_INTEGER_set(X509_get_serialNumber(raw), std::stol(randomHex(14), nullptr, 16) + 1);
-  X509_gmtime_adj(X509_getm_notBefore(raw), -kDay);  // For nodes whose clocks are behind.
-  X509_gmtime_adj(X509_getm_notAfter(raw), seconds);
+  require(ASN1_TIME_set(X509_getm_notBefore(raw), validity.from) != nullptr &&
+          ASN1_TIME_set(X509_getm_notAfter(raw), validity.until) != nullptr);
   X509_set_pubkey(raw, key.get());
   X509_NAME_add_entry_by_txt(X509_get_subject_name(raw), "CN", MBSTRING_ASC, asData(name).begin(),
                              -1, -1, 0);
@@ -90,7 +98,7 @@ Key keyFromPem(std::string_view text) {
 }
 
 Certificate selfSigned(const std::string& name, const Key& key) {
-  return issue(name, key, nullptr, key, kAuthorityLifetime,
+  return issue(name, key, nullptr, key, kAuthorityValidity,
                {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
                 {NID_key_usage, "critical,keyCertSign"}});
 }
@@ -121,11 +129,16 @@ Authority::Server Authority::issueServer(std::chrono::milliseconds lifetime,
   }
   const Key ownKey = keyFromPem(view(keys_->getAuthorityKey()));
   const Key key = generateKey();
-  return {pemOf(key), pemOf(issue("Heddle manager", key,
-                                  selfSigned(str(keys_->getAuthorityName()), ownKey).get(), ownKey,
-                                  std::chrono::ceil<std::chrono::seconds>(lifetime).count(),
-                                  {{NID_subject_alt_name, fmt::format("{}", fmt::join(names, ","))},
-                                   {NID_ext_key_usage, "serverAuth"}}))};
+  // It holds whether or not a jump of the clock was right, and for peers that are a day behind.
+  const auto time = clock_.read();
+  const Validity validity{static_cast<time_t>(time.earliest / 1000) - kDay,
+                          static_cast<time_t>(time.latest / 1000) +
+                              std::chrono::ceil<std::chrono::seconds>(lifetime).count()};
+  return {pemOf(key),
+          pemOf(issue("Heddle manager", key,
+                      selfSigned(str(keys_->getAuthorityName()), ownKey).get(), ownKey, validity,
+                      {{NID_subject_alt_name, fmt::format("{}", fmt::join(names, ","))},
+                       {NID_ext_key_usage, "serverAuth"}}))};
 }
 
 std::string pemOfCertificate(std::string_view der) {

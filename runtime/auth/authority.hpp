@@ -4,6 +4,7 @@
 #include <set>
 
 #include "actors/model/owned.hpp"
+#include "runtime/net/trusted_wall_clock.hpp"
 #include "schema/store.capnp.h"
 
 namespace heddle {
@@ -31,6 +32,7 @@ public:
 
 private:
   Owned<wire::Keys> keys_;
+  mutable TrustedWallClock clock_;
 };
 
 std::string pemOfCertificate(std::string_view der);

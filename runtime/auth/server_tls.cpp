@@ -7,9 +7,12 @@
 namespace heddle {
 
 void ServerTls::renewIfDue() {
-  if (wallClockMs() < renewalTime_) {
+  // One that was made while the clock was ahead may not be valid yet.
+  const uint64_t now = wallClockMs();
+  if (now >= fetchedAt_ && now < renewalTime_) {
     return;
   }
+  fetchedAt_ = now;
   try {
     const auto [server, renewAfterMs] = fetch_();
     const kj::TlsKeypair pair{kj::TlsPrivateKey(kj::StringPtr(server.key.c_str())),
@@ -17,13 +20,13 @@ void ServerTls::renewIfDue() {
     kj::TlsContext::Options options;
     options.defaultKeypair = pair;
     context_ = leanTlsContext(options);
-    renewalTime_ = wallClockMs() + renewAfterMs;
+    renewalTime_ = now + renewAfterMs;
   } catch (const std::exception& error) {
     if (!context_) {
       throw;
     }
     constexpr uint64_t kRetryMs = 10'000;  // Its files may be half replaced.
-    renewalTime_ = wallClockMs() + kRetryMs;
+    renewalTime_ = now + kRetryMs;
     log(Level::kWarning, "tls", std::string("keeping the earlier certificate: ") + error.what());
   }
 }

@@ -25,6 +25,7 @@ public:
 private:
   std::function<Keys()> fetch_;
   std::shared_ptr<kj::TlsContext> context_;
+  uint64_t fetchedAt_ = 0;
   uint64_t renewalTime_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/store/database.hpp"
 
+#include <absl/strings/numbers.h>
+
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 
@@ -36,6 +38,22 @@ void readPage(Database& database, wire::Read::Reader read, wire::Page::Builder p
   }
 }
 
+// A store that has no record of the clock is at least as late as its cluster's beginning.
+uint64_t lastKnownTime(Database& database) {
+  uint64_t time = 0;
+  for (const char* key : {keys::kCluster, keys::kClock}) {
+    database.scan(key, keys::after(key), [&](const std::string&, const Record& record) {
+      if (record->isCluster()) {
+        time = record->getCluster().getClusterTime();
+      } else if (uint64_t stored = 0; absl::SimpleAtoi(str(record->getMark()), &stored)) {
+        time = stored;
+      }
+      return false;
+    });
+  }
+  return time;
+}
+
 }  // namespace
 
 void Database::requireLatest(uint32_t writer) {
@@ -57,6 +75,7 @@ manager::Snapshot takeOver(Database& database) {
                   snapshot.records.push_back(record);
                   return true;
                 });
+  snapshot.lastKnownTime = lastKnownTime(database);
   return snapshot;
 }
 

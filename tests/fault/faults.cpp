@@ -1,3 +1,5 @@
+#include "actors/manager/keys.hpp"
+#include "actors/model/error.hpp"
 #include "runtime/config/config.hpp"
 #include "tests/fault/explorer.hpp"
 
@@ -155,11 +157,60 @@ void closeANode(Run& run) {
       });
 }
 
+// No run is long enough for any of these to expire.
+std::vector<std::string> keysThatExpire(Run& run) {
+  std::vector<std::string> found;
+  run.cluster.disk().scan(
+      keys::kLive, keys::endOf(keys::kLive), [&](const std::string& key, const Record& record) {
+        if (record->isCredential() || record->isReservedId() || record->isApp()) {
+          found.push_back(key);
+        }
+        return true;
+      });
+  return found;
+}
+
+// A hundred days either way, and back. Nothing made before or during that may be deleted for it.
+void jumpAClock(Run& run) {
+  const auto makeThingsThatExpire = [&run] {
+    const auto ignore = [](const Message&) {};
+    run.cluster.callLater(Message::build([&](Draft out) { out.setEnrolNode(run.anyNode()); }),
+                          ignore);
+    run.cluster.callLater(Message::build([](Draft out) { out.setReserveApp(); }), ignore);
+  };
+  const std::string node = run.anyNode();
+  const std::string process = run.oneIn(4) ? (run.oneIn(2) ? node : node + ".keeper") : "manager";
+  const Duration start(run.between(0, 200));
+  const Duration end = start + outage(run);
+  sim::Timeline& timeline = run.cluster.timeline();
+  const auto kept = std::make_shared<std::set<std::string>>();
+  const auto check = [&run, kept] {
+    const auto found = keysThatExpire(run);
+    for (const std::string& key : *kept) {
+      if (!std::ranges::binary_search(found, key)) {
+        throw Error("{} was deleted after a brief jump of a clock", key);
+      }
+    }
+    kept->insert(found.begin(), found.end());
+  };
+  makeThingsThatExpire();
+  timeline.after(start, [&run, process, check, makeThingsThatExpire] {
+    check();
+    run.cluster.skewClock(process, std::chrono::days(run.oneIn(2) ? 100 : -100));
+    makeThingsThatExpire();
+  });
+  timeline.after(end, [&run, process, check] {
+    check();
+    run.cluster.skewClock(process, {});
+  });
+  timeline.after(end + 2 * kTick, check);
+}
+
 }  // namespace
 
 void injectRandomFault(Run& run) {
   constexpr int64_t kHourMs = 3'600'000;
-  switch (run.between(0, 21)) {
+  switch (run.between(0, 23)) {
     case 0:
     case 1: crashAnActor(run); break;
     case 2:
@@ -175,6 +226,8 @@ void injectRandomFault(Run& run) {
       break;
     case 10:
     case 17: changeLeader(run); break;
+    case 18:
+    case 19: jumpAClock(run); break;
     case 11: killAnApp(run); break;
     case 12:
     case 13:
