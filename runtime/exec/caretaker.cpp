@@ -9,6 +9,7 @@
 
 #include "actors/model/text.hpp"
 #include "runtime/exec/housekeeping.hpp"
+#include "runtime/exec/log_file.hpp"
 #include "runtime/exec/subprocess.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/net/sockets.hpp"
@@ -54,7 +55,9 @@ void killDescendantsOf(pid_t parent) {
 void Caretaker::configure(const Owned<wire::NodeSettings>& settings) {
   stop();
   settings_ = settings;
-  nextExpiry_ = loop_.timer().now();
+  // Not at the keeper's start, which may fall within a jump of the clock.
+  nextExpiry_ = startedAt_ + std::min<uint64_t>(TrustedClock::kSettleMs, settings->getLogAgeMs()) *
+                                 kj::MILLISECONDS;
   rounds_ = makeRounds().eagerlyEvaluate(nullptr);
 }
 
@@ -65,6 +68,14 @@ void Caretaker::stop() {
     killDescendantsOf(worker_->pid());
     killDescendantsOf(worker_->pid());
     worker_->signal(SIGKILL);
+  }
+}
+
+void Caretaker::dateLogs(wire::Container::Reader ended) {
+  const auto now = fileTimeAt(clock_.read().latest);
+  for (const auto stream : {wire::Stream::OUT, wire::Stream::ERR}) {
+    std::error_code absent;
+    std::filesystem::last_write_time(LogFile(folder_.logs(), ended, stream).partAt(0), now, absent);
   }
 }
 
@@ -84,10 +95,11 @@ kj::Promise<void> Caretaker::makeRound() {
     nextExpiry_ = loop_.timer().now() +
                   std::min(kLongestExpiryPauseMs, settings_->getLogAgeMs() / 10) * kj::MILLISECONDS;
   }
+  const auto now = fileTimeAt(clock_.read().earliest);
   auto sockets = socketPair();
   const pid_t pid = check(fork(), "create a process");
   if (pid == 0) {
-    keepHouse(sockets.theirs, {folder_, *settings_, shepherds_.running(), shepherds_.mark()},
+    keepHouse(sockets.theirs, {folder_, *settings_, shepherds_.running(), shepherds_.mark(), now},
               expires);
   }
   worker_ = Process::open(pid);

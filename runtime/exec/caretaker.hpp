@@ -2,6 +2,7 @@
 
 #include "runtime/exec/process.hpp"
 #include "runtime/exec/shepherds.hpp"
+#include "runtime/net/trusted_wall_clock.hpp"
 
 namespace heddle {
 
@@ -15,6 +16,8 @@ public:
   // Begins a round at once.
   void configure(const Owned<wire::NodeSettings>& settings);
   void stop();
+  // Their age counts from now, whatever the clock said as they were written.
+  void dateLogs(wire::Container::Reader ended);
 
 private:
   kj::Promise<void> makeRounds();
@@ -26,6 +29,8 @@ private:
   const Shepherds& shepherds_;
   Shepherds::OnNews onNews_;
   Owned<wire::NodeSettings> settings_;
+  TrustedWallClock clock_;
+  kj::TimePoint startedAt_ = loop_.timer().now();
   kj::TimePoint nextExpiry_ = kj::origin<kj::TimePoint>();
   std::optional<Process> worker_;
   kj::Promise<void> rounds_ = nullptr;

@@ -82,7 +82,9 @@ public:
       unlink(usageFile(pasture_.folder.logs(), container_).c_str());
     }
     usage_.memoryBytes = 0;
-    return endedReport(liveReport(), exit, wallClockMs()).with([&](auto out) {
+    // So that a jump of the wall clock is not counted as time that it ran.
+    const uint64_t ranMs = std::chrono::floor<milliseconds>(Clock::now() - begun_).count();
+    return endedReport(liveReport(), exit, started_->getStartedAt() + ranMs).with([&](auto out) {
       if (!exit.succeeded() && err_.bytes() > 0) {
         out.setStderrTail(asData(err_.lastLines()));
       }
@@ -286,6 +288,7 @@ private:
   wire::Container::Reader container_;
   const Pasture& pasture_;
   Report started_;
+  Clock::time_point begun_ = Clock::now();
   Capture out_;
   Capture err_;
   Start start_;

@@ -35,8 +35,7 @@ struct ContainerLogs {
 template <class Wanted>
 void Housekeeping::removeLogsOlderThan(std::chrono::milliseconds age, const Wanted& wanted) const {
   // Never less, or a container that started after `running` was drawn up could lose its log.
-  const FileTime cutoff =
-      FileTime::clock::now() - std::max<std::chrono::milliseconds>(age, std::chrono::seconds(1));
+  const FileTime cutoff = now - std::max<std::chrono::milliseconds>(age, std::chrono::seconds(1));
   std::map<std::string, ContainerLogs> byContainer;
   std::error_code gone;
   for (const auto& entry : std::filesystem::directory_iterator(folder.logs(), gone)) {
@@ -64,8 +63,7 @@ void Housekeeping::removeLogsOlderThan(std::chrono::milliseconds age, const Want
 void Housekeeping::expire() const {
   const std::chrono::milliseconds age(settings.getLogAgeMs());
   removeLogsOlderThan(age, [] { return true; });
-  FileCache(folder.cache())
-      .trim(settings.getCacheMib() * limits::kMib, FileTime::clock::now() - age);
+  FileCache(folder.cache()).trim(settings.getCacheMib() * limits::kMib, now - age);
 }
 
 std::string Housekeeping::sickness() const {
@@ -75,6 +73,7 @@ std::string Housekeeping::sickness() const {
 
 std::string Housekeeping::checkDisks() const {
   mkdir(folder.logs().c_str(), kPrivateFolder);  // In case somebody has tidied it away.
+  mkdir(folder.work().parent_path().c_str(), kPassageFolder);
   mkdir(folder.work().c_str(), kPassageFolder);
   for (const Path& path : {folder.work(), folder.logs()}) {
     if (access(path.c_str(), W_OK | X_OK) < 0 || !std::filesystem::is_directory(path)) {

@@ -13,6 +13,7 @@ struct Housekeeping {
   wire::NodeSettings::Reader settings;
   std::set<std::string> running;  // Containers' ids.
   std::string mark;
+  std::filesystem::file_time_type now;  // Not ahead, even if the clock has just jumped.
 
   // Removes the logs and cached files that have had their time.
   void expire() const;
