@@ -115,7 +115,8 @@ kj::Promise<void> Client::keepRenewing() {
     return kj::READY_NOW;
   }
   const uint64_t now = wallClockMs();
-  return loop_.after(std::chrono::milliseconds(std::max(due, now + 200) - now))
+  // No more than an hour, in case the clock is behind just now.
+  return loop_.after(std::chrono::milliseconds(std::clamp(due, now + 200, now + 3'600'000) - now))
       .then([this] { return renewIfDue(); })
       .then([this] { return keepRenewing(); });
 }

@@ -24,9 +24,14 @@ using NodeAddress = Owned<wire::NodeSpec::Gateway>;
 
 constexpr const char* kLoopback = "127.0.0.1";
 
+// Nothing if the file is missing or damaged, since it is written again.
 template <class Wire>
 Owned<Wire> lastTime(const Path& file) {
-  return std::filesystem::exists(file) ? decode<Wire>(readFile(file, limits::kMib)) : Owned<Wire>();
+  try {
+    return decode<Wire>(readFile(file, limits::kMib));
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 class Gateway {
@@ -34,9 +39,8 @@ public:
   Gateway(EventLoop& loop, const Home& cluster, wire::GatewayPlan::Reader plan)
       : loop_(loop), plan_(plan), home_{str(plan.getHome())}, settings_(plan.getSettings()) {
     // Running jobs know the last ports, so those are kept if at all possible.
-    const auto last = plan.getAnyPort() && std::filesystem::exists(home_.gatewayPorts())
-                          ? lastTime<wire::GatewaySettings>(home_.gatewayPorts())
-                          : settings_;
+    const auto ports = lastTime<wire::GatewaySettings>(home_.gatewayPorts());
+    const auto last = plan.getAnyPort() && ports ? ports : settings_;
     if (plan.getClients() != Clients::NONE) {
       const uint16_t port = listen(
           kLoopback, last->getClientPort(), "client_port", [&, cluster](kj::AsyncIoStream& stream) {

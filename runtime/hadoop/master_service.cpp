@@ -124,7 +124,7 @@ kj::Promise<void> Masters::keepTidy() {
   std::erase_if(seats_, [](const auto& entry) {
     return entry.second->attempt.silentTicks() > kPatienceTicks && entry.second.use_count() == 1;
   });
-  const auto now = std::filesystem::file_time_type::clock::now();
+  const auto time = clock_.read();
   std::error_code gone;
   for (const auto& [name, node] : nodes_) {
     for (const auto& file : std::filesystem::directory_iterator(node.folder.gateway(), gone)) {
@@ -133,8 +133,8 @@ kj::Promise<void> Masters::keepTidy() {
         continue;
       }
       if (std::ranges::any_of(seats_, [&](auto& seat) { return seat.first.text() == master; })) {
-        std::filesystem::last_write_time(file, now, gone);
-      } else if (now - file.last_write_time(gone) > kAbandonedNotes) {
+        std::filesystem::last_write_time(file, fileTimeAt(time.latest), gone);
+      } else if (fileTimeAt(time.earliest) - file.last_write_time(gone) > kAbandonedNotes) {
         std::filesystem::remove(file, gone);
       }
     }

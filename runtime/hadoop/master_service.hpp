@@ -2,6 +2,7 @@
 
 #include "runtime/hadoop/local_node.hpp"
 #include "runtime/hadoop/server.hpp"
+#include "runtime/net/trusted_wall_clock.hpp"
 
 namespace heddle::hadoop {
 
@@ -27,6 +28,7 @@ private:
   EventLoop& loop_;
   LocalNodes& nodes_;
   std::map<ContainerId, std::shared_ptr<Seat>> seats_;
+  TrustedWallClock clock_;
   Tasks tasks_;
 };
 

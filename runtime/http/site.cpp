@@ -136,7 +136,7 @@ kj::Promise<void> Site::keepHouse() {
         Delegate(idle_, scope, {monitor(), "the manager itself"}).call([](Draft out) {
           out.setGetOverview();
         });
-    history.add(wallClockMs(), reply->getOverview());
+    history.add(clock_.read().latest, reply->getOverview());
   });
   return sampled
       .catch_([](kj::Exception&&) {})  // The manager is restarting, and the history has a gap.

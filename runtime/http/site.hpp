@@ -3,6 +3,7 @@
 #include "runtime/http/history.hpp"
 #include "runtime/http/request.hpp"
 #include "runtime/http/settings.hpp"
+#include "runtime/net/trusted_wall_clock.hpp"
 
 namespace heddle::http {
 
@@ -50,6 +51,7 @@ private:
   [[nodiscard]] Credential monitor() const;
   kj::Promise<void> keepHouse();
 
+  TrustedWallClock clock_;
   IdleConnections idle_;
   Tasks tasks_;
 };
