@@ -34,7 +34,7 @@ struct Identity {
   name @1 :Text;                    # Of the user or node.
   container @2 :Model.ContainerId;  # Of a master or worker; for a built-in master, its attempt.
   admin @3 :Bool;
-  groups @4 :List(Text);            # Of a user; the primary one first.
+  groups @4 :List(Text);            # Of a user; the primary one first. In a token: only fixed ones.
   serial @5 :Text;                  # Of a credential that can be revoked.
   expiresAt @6 :UInt64;             # Zero: never.
   remote @7 :Bool;                  # An admin's word named this user, not a manager's kernel.

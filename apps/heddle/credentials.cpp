@@ -84,10 +84,9 @@ int issueJoinToken(Terminal& terminal, std::chrono::milliseconds lifetime) {
 
 int issueCredential(Terminal& terminal, const IssueOptions& options) {
   const auto account = findAccount(options.user);
-  const auto groups = options.groups.empty() && account ? account->groupNames() : options.groups;
   const auto holder = identity(wire::Role::USER, options.user).with([&](auto out) {
     out.setAdmin(options.admin);
-    copyInto(out.initGroups(groups.size()), groups);
+    copyInto(out.initGroups(options.groups.size()), options.groups);
   });
   if (!account) {
     terminal.notice(
@@ -175,8 +174,9 @@ void joinCluster(const Home& home, const std::string& name, const std::string& s
   makeFolder(folder.root, kPrivateFolder);
   // Kept, so that joining again finds this node's own enrolment and does not clash with it.
   const Path keyFile = folder.root / "join-key";
-  if (!std::filesystem::exists(keyFile)) {
-    replaceFile(keyFile, randomHex(32));
+  constexpr size_t kKeyDigits = 32;
+  if (std::error_code absent; std::filesystem::file_size(keyFile, absent) != kKeyDigits) {
+    replaceFile(keyFile, randomHex(kKeyDigits));
   }
   try {
     replaceFile(folder.credential(),

@@ -16,14 +16,6 @@ constexpr size_t kHelloBytes = 4 * limits::kKib;
 // Enough for a redirected user to arrive, at a leader whose clock may differ.
 constexpr uint64_t kRedirectionMs = 300'000;
 
-bool isNamedAdmin(wire::Config::Reader config, wire::Identity::Reader user) {
-  const auto groups = strings(user.getGroups());
-  return std::ranges::any_of(strings(config.getAdmins()), [&](const std::string& admin) {
-    return admin == view(user.getName()) ||
-           (admin.starts_with('@') && std::ranges::count(groups, admin.substr(1)) > 0);
-  });
-}
-
 // Those who may name another could read the cluster's keys anyway.
 Account localAccount(uid_t peer, const std::string& actsFor) {
   if (actsFor.empty()) {
@@ -56,7 +48,7 @@ struct Gate::Visit {
 };
 
 Gate::Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
-           const AuditLog& audit)
+           AuditLog& audit)
     : loop_(loop),
       settings_(settings),
       audit_(audit),
@@ -148,7 +140,7 @@ kj::Promise<void> Gate::challenge(Visit& visit) {
           });
 }
 
-void Gate::identify(Received hello, Visit& visit) const {
+void Gate::identify(Received hello, Visit& visit) {
   if (!hello.isHello()) {
     throw Error("a connection must begin with hello");
   }
@@ -163,10 +155,8 @@ void Gate::identify(Received hello, Visit& visit) const {
   Owned<wire::Identity> who(token.getIdentity());
   if (visit.localUser && !hello.getHello().hasToken()) {
     const Account account = localAccount(*visit.localUser, str(hello.getHello().getActsFor()));
-    const auto groups = account.groupNames();
     who = identity(wire::Role::USER, account.name).with([&](auto out) {
       out.setAdmin(account.uid == 0 || account.uid == geteuid());
-      copyInto(out.initGroups(groups.size()), groups);
     });
   } else if (!verifyToken(settings_.signingKey, token)) {
     throw Error("the token is missing, or is not this cluster's");
@@ -175,20 +165,17 @@ void Gate::identify(Received hello, Visit& visit) const {
   visit.who = who.with([&](auto out) {
     out.setOrigin(vouched ? hello.getHello().getOnBehalfOf() : visit.who->getOrigin());
   });
-  if (who->getExpiresAt() != 0 && who->getExpiresAt() <= wallClockMs()) {
+  if (who->getExpiresAt() != 0 && who->getExpiresAt() <= clock_.read().earliest) {
     throw Error("the credential has expired; {}", remedyFor(*who));
   }
 }
 
 kj::Promise<void> Gate::admit(Visit& visit) {
-  const auto who = visit.who.with([&](wire::Identity::Builder out) {
-    const bool isUser = out.getRole() == wire::Role::USER;
-    out.setAdminByName(isUser && !out.getAdmin() && isNamedAdmin(*config_, out));
-    out.setAdmin(isUser && !out.getReadOnly() && (out.getAdmin() || out.getAdminByName()));
-  });
+  const auto who = rights_.grant(visit.who);
   if (const std::string serial = str(who->getSerial()); !serial.empty()) {
     if (!serials_.contains(serial)) {
-      return refuse(visit, "the credential has been revoked; " + remedyFor(*who));
+      return leads() ? refuse(visit, fmt::format("{}; {}", kRevoked, remedyFor(*who)))
+                     : kj::READY_NOW;
     }
     // A login link ends by being used, and must still hear the answer.
     if (visit.lane == Lane::kBulk || who->getUse() != wire::Identity::Use::LINK) {
@@ -198,12 +185,15 @@ kj::Promise<void> Gate::admit(Visit& visit) {
     }
   }
   visit.connection->send(Message::build([](Draft out) { out.setDone(); }));
-  return admit_(std::move(visit.connection), who, visit.lane);
+  return admit_(rights_.watch(std::move(visit.connection), visit.who, who), who, visit.lane);
 }
 
-kj::Promise<void> Gate::redirect(Visit& visit) const {
-  const auto vouchedFor = visit.who.with([](auto out) {
-    out.setExpiresAt(out.getExpiresAt() != 0 ? out.getExpiresAt() : wallClockMs() + kRedirectionMs);
+kj::Promise<void> Gate::redirect(Visit& visit) {
+  const auto vouchedFor = visit.who.with([&](auto out) {
+    if (out.getExpiresAt() == 0) {
+      out.setExpiresAt(clock_.read().latest + kRedirectionMs);
+      out.setGroups(rights_.grant(visit.who)->getGroups());
+    }
   });
   visit.connection->send(Message::build(
       [&](Draft out) { settings_.writeCredential(*vouchedFor, out.initCredential()); }));
@@ -211,9 +201,8 @@ kj::Promise<void> Gate::redirect(Visit& visit) const {
 }
 
 kj::Promise<void> Gate::refuse(Visit& visit, const std::string& problem) const {
-  log(Level::kWarning, "gate",
-      fmt::format("refused {}: {}", view(visit.who->getOrigin()), problem));
-  audit_.recordRefusal(*visit.who, "connect", problem);
+  log(audit_.recordRefusal(*visit.who, "connect", problem) ? Level::kWarning : Level::kDebug,
+      "gate", fmt::format("refused {}: {}", view(visit.who->getOrigin()), problem));
   visit.connection->send(refusal(0, problem));
   return visit.connection->linger();
 }

@@ -6,8 +6,10 @@
 #include "actors/manager/settings.hpp"
 #include "runtime/auth/audit.hpp"
 #include "runtime/auth/dial.hpp"
+#include "runtime/auth/rights.hpp"
 #include "runtime/auth/server_tls.hpp"
 #include "runtime/net/connection.hpp"
+#include "runtime/net/trusted_wall_clock.hpp"
 #include "runtime/net/turnstile.hpp"
 
 namespace heddle {
@@ -20,7 +22,7 @@ public:
   using Admit = std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, Lane)>;
 
   Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
-       const AuditLog& audit);
+       AuditLog& audit);
 
   void serveLocal(kj::Own<kj::ConnectionReceiver> listener);
   void serveTls(kj::Own<kj::ConnectionReceiver> listener);
@@ -32,21 +34,27 @@ public:
   void addCredential(const std::string& serial) { serials_.insert(serial); }
   void removeCredential(const std::string& serial);
 
+  // A manager that was deposed unawares lacks the newer credentials, and must not call them
+  // revoked.
+  std::function<bool()> leads = [] { return true; };
+
 private:
   struct Visit;
 
   void greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
              const std::string& origin);
   kj::Promise<void> challenge(Visit& visit);
-  void identify(Received hello, Visit& visit) const;
+  void identify(Received hello, Visit& visit);
   kj::Promise<void> admit(Visit& visit);
-  kj::Promise<void> redirect(Visit& visit) const;
+  kj::Promise<void> redirect(Visit& visit);
   kj::Promise<void> refuse(Visit& visit, const std::string& problem) const;
 
   EventLoop& loop_;
   const manager::Settings& settings_;
-  const AuditLog& audit_;
+  AuditLog& audit_;
   Owned<wire::Config> config_;
+  Rights rights_{loop_, config_};
+  TrustedWallClock clock_;
   Admit admit_;
   kj::PromiseFulfillerPair<void> opening_ = kj::newPromiseAndFulfiller<void>();
   kj::ForkedPromise<void> opened_ = opening_.promise.fork();

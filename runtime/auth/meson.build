@@ -9,6 +9,7 @@ auth = declare_dependency(
       'credential_text.cpp',
       'dial.cpp',
       'gate.cpp',
+      'rights.cpp',
       'server_tls.cpp',
     ),
     dependencies: needs,

@@ -1,0 +1,84 @@
+#include "runtime/auth/rights.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/auth/accounts.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::chrono::milliseconds kReviewInterval{500};
+// A slow directory service is asked less often, since the manager's connections wait for it.
+constexpr int kRestPerReview = 50;
+constexpr std::chrono::milliseconds kLongestReviewInterval{60'000};
+
+using Groups = std::vector<std::string>;
+// By name. Nothing for a user who has no account here.
+using GroupsLookedUp = std::map<std::string, std::optional<Groups>>;
+
+Groups groupsOf(wire::Identity::Reader user, GroupsLookedUp& lookedUp) {
+  if (user.getRemote() && user.getGroups().size() > 0) {
+    return strings(user.getGroups());  // An admin fixed them.
+  }
+  const auto [entry, isNew] = lookedUp.try_emplace(str(user.getName()));
+  if (const auto account = isNew ? findAccount(entry->first) : std::nullopt) {
+    entry->second = account->groupNames();
+  }
+  // With no serial, it is a standby's word for a user of its own machine.
+  return entry->second.value_or(user.hasSerial() ? Groups() : strings(user.getGroups()));
+}
+
+Rights::Who withRights(const Rights::Who& proven, wire::Config::Reader config,
+                       GroupsLookedUp& lookedUp) {
+  if (proven->getRole() != wire::Role::USER) {
+    return proven.with([](auto out) { out.setAdmin(false); });
+  }
+  const Groups groups = groupsOf(*proven, lookedUp);
+  const bool named =
+      std::ranges::any_of(strings(config.getAdmins()), [&](const std::string& admin) {
+        return admin == view(proven->getName()) ||
+               (admin.starts_with('@') && std::ranges::count(groups, admin.substr(1)) > 0);
+      });
+  return proven.with([&](wire::Identity::Builder out) {
+    copyInto(out.initGroups(groups.size()), groups);
+    out.setAdminByName(named && !out.getAdmin());
+    out.setAdmin(!out.getReadOnly() && (named || out.getAdmin()));
+  });
+}
+
+}  // namespace
+
+Rights::Rights(EventLoop& loop, const Owned<wire::Config>& config) : loop_(loop), config_(config) {
+  tasks_.add(keepReviewing());
+}
+
+Rights::Who Rights::grant(const Who& proven) const {
+  GroupsLookedUp lookedUp;
+  return withRights(proven, *config_, lookedUp);
+}
+
+kj::Own<Connection> Rights::watch(kj::Own<Connection> connection, const Who& proven,
+                                  const Who& granted) {
+  if (proven->getRole() != wire::Role::USER) {
+    return connection;
+  }
+  const auto entry = watched_.insert(watched_.end(), {connection.get(), proven, granted});
+  return connection.attach(kj::defer([this, entry] { watched_.erase(entry); }));
+}
+
+kj::Promise<void> Rights::keepReviewing() {
+  const auto start = std::chrono::steady_clock::now();
+  GroupsLookedUp lookedUp;
+  for (const Watched& open : watched_) {
+    if (withRights(open.proven, *config_, lookedUp).bytes() != open.granted.bytes()) {
+      open.connection->close("its user's rights have changed");
+    }
+  }
+  const auto took =
+      std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+  return loop_.after(std::clamp(took * kRestPerReview, kReviewInterval, kLongestReviewInterval))
+      .then([this] { return keepReviewing(); });
+}
+
+}  // namespace heddle
