@@ -33,6 +33,8 @@ void Agent::receive(Address from, Received message) {
     send(keeper_, [&](Draft out) { out.setConfigure(*settings_); });
   } else if (from == keeper_) {
     receiveFromKeeper(message);
+  } else if (from == Address::kProcesses && message.isNodeStale() && !containers_.empty()) {
+    clear();  // The node has been revoked.
   }
 }
 
