@@ -7,6 +7,7 @@
 #include "actors/model/error.hpp"
 #include "actors/node/keeper.hpp"
 #include "runtime/exec/caretaker.hpp"
+#include "runtime/exec/repair.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/net/logging.hpp"
 #include "runtime/net/sockets.hpp"
@@ -21,8 +22,10 @@ public:
       : loop_(loop),
         keeper_(*this, territory.enforcement()),
         shepherds_(loop, folder, territory, onNews()),
-        caretaker_(loop, folder, shepherds_, onNews()) {
-    tasks_.add(acceptAll(loop_, listenOnPath(loop_, folder.keeperSocket(), kPrivateFile),
+        caretaker_(loop, folder, shepherds_, onNews()) {}
+
+  void listen(const Path& socket) {
+    tasks_.add(acceptAll(loop_, listenOnPath(loop_, socket, kPrivateFile),
                          [this](kj::AuthenticatedStream agent) {
                            attach(kj::heap<Connection>(loop_, std::move(agent.stream)));
                          }));
@@ -37,7 +40,12 @@ public:
 
 private:
   Shepherds::OnNews onNews() {
-    return [this](const Message& news) { deliver(Address::kProcesses, news); };
+    return [this](const Message& news) {
+      if (news->isContainerEnded()) {
+        caretaker_.dateLogs(news->getContainerEnded().getContainer());
+      }
+      deliver(Address::kProcesses, news);
+    };
   }
 
   void attach(kj::Own<Connection> connection) {
@@ -111,15 +119,25 @@ void runKeeper(const NodeFolder& folder) {
     throw Error("there is no node in {}; enrol one with 'heddle node --join'",
                 folder.root.string());
   }
-  const PidFile running(folder.keeperPid(), "this node's keeper");
+  PidFile running(folder.keeperPid(), "this node's keeper");
   makeFolder(folder.logs(), kPrivateFolder);
   EventLoop::captureInterrupts();
   EventLoop loop;
-  KeeperProcess keeper(loop, folder, Territory::claim(folder));
-  loop.wait(loop.onInterrupt());
+  const Territory territory = Territory::claim(folder);
+  KeeperProcess keeper(loop, folder, territory);
+  keeper.listen(folder.keeperSocket());
+  loop.wait(loop.onInterrupt().exclusiveJoin(keepRepairing(loop, folder.root, [&] {
+    running.renew();
+    if (!std::filesystem::is_socket(folder.keeperSocket())) {
+      keeper.listen(folder.keeperSocket());
+    }
+  })));
   loop.wait(keeper.stop());
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Clearing up waits for children of its own.
   clearRemains(folder);
+  if (territory.cgroup) {  // In case the file that names them was deleted.
+    std::ranges::for_each(territory.cgroup->folders(), removeCgroup);
+  }
   while (wait(nullptr) > 0) {
   }
 }

@@ -116,24 +116,73 @@ bool Process::dying() const {
   return !hasMemory || (pending & (1U << (SIGKILL - 1U))) != 0;
 }
 
-PidFile::PidFile(const Path& path, const std::string& daemon)
-    : file_(openFile(path, O_RDWR | O_CREAT)) {
-  if (struct flock lock = wholeFile(); fcntl(file_, F_SETLK, &lock) < 0) {
-    throw Error("{} is already running, as process {}; stop it first", daemon, lockHolder(file_));
+PidFile::PidFile(Path path, std::string daemon)
+    : path_(std::move(path)), daemon_(std::move(daemon)) {
+  take();
+}
+
+void PidFile::take() {
+  Fd file = openFile(path_, O_RDWR | O_CREAT);
+  struct flock lock = wholeFile();
+  const bool taken = fcntl(file, F_SETLK, &lock) == 0;
+  if (const pid_t other = taken ? holdersOfDeleted(path_.parent_path())[path_] : lockHolder(file);
+      !taken || (other != 0 && file_.get() < 0)) {
+    throw Error("{} is already running, as process {}; stop it first", daemon_, other);
   }
+  file_ = std::move(file);
   // The lock is what counts. The text is for people, and a full disk must not stop a start.
   const std::string text = fmt::format("{}\n", getpid());
   std::ignore = writeAll(file_, text) && ftruncate(file_, std::ssize(text)) == 0;
 }
 
-std::optional<Process> PidFile::holder(const Path& path) {
-  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0 && errno != ENOENT) {
-    throwSystemError("open " + path.string());
+void PidFile::renew() {
+  if (std::error_code absent;
+      !std::filesystem::equivalent(path_, fmt::format("/proc/self/fd/{}", file_.get()), absent)) {
+    take();
   }
-  const pid_t pid = lockHolder(file);
+}
+
+std::optional<Process> PidFile::holder(const Path& path) {
+  const auto look = [&path] {
+    const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (file.get() < 0 && errno != ENOENT) {
+      throwSystemError("open " + path.string());
+    }
+    return lockHolder(file);
+  };
+  // The file is looked at again, since its holder may make it anew during the search.
+  const auto find = [&] {
+    pid_t pid = look();
+    pid = pid > 0 ? pid : holdersOfDeleted(path.parent_path())[path];
+    return pid > 0 ? pid : look();
+  };
+  const pid_t pid = find();
   auto process = pid > 0 ? Process::open(pid) : std::nullopt;
-  return lockHolder(file) == pid ? std::move(process) : std::nullopt;
+  return process && find() == pid ? std::move(process) : std::nullopt;
+}
+
+std::map<Path, pid_t> PidFile::holdersOfDeleted(const Path& folder) {
+  constexpr std::string_view kDeleted = " (deleted)";
+  std::error_code gone;
+  const std::string within = std::filesystem::weakly_canonical(folder, gone) / "";
+  const std::string ownName = procFile(getpid(), "comm");
+  std::map<Path, pid_t> holders;
+  for (const pid_t pid : numberedEntries("/proc")) {
+    if (const std::string name = procFile(pid, "comm");
+        pid == getpid() || (name != ownName && !name.starts_with("heddle"))) {
+      continue;
+    }
+    for (const int descriptor : numberedEntries(fmt::format("/proc/{}/fd", pid))) {
+      const Path link = fmt::format("/proc/{}/fd/{}", pid, descriptor);
+      std::string file = std::filesystem::read_symlink(link, gone);
+      if (file.starts_with(within) && file.ends_with(fmt::format(".pid{}", kDeleted)) &&
+          lockHolder(Fd(::open(link.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))) == pid) {
+        file.resize(file.size() - kDeleted.size());
+        holders.emplace(folder / file.substr(within.size()), pid);
+      }
+    }
+  }
+  return holders;
 }
 
 Pipe::Pipe() {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -44,11 +45,21 @@ private:
 class PidFile {
 public:
   // Throws Error if another process holds it.
-  PidFile(const Path& path, const std::string& daemon);
+  PidFile(Path path, std::string daemon);
 
+  // Even if the file has been deleted since.
   static std::optional<Process> holder(const Path& path);
+  // The other processes that hold deleted ones under `folder`, by the names that those had.
+  static std::map<Path, pid_t> holdersOfDeleted(const Path& folder);
+
+  // Makes the file again, if it has been deleted or moved.
+  void renew();
 
 private:
+  void take();
+
+  Path path_;
+  std::string daemon_;
   Fd file_;
 };
 
