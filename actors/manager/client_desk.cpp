@@ -75,6 +75,9 @@ bool ClientDesk::receive(Address from, wire::Identity::Reader who, Received mess
            command(caller, who, message);
   } catch (const Error& error) {
     cluster_.audit(who, "refuse", kindOf(message), error.what());
+    if (message.isSubmit()) {
+      dropUploads(who, message.getSubmit());
+    }
     cluster_.exchange.send(from, refusal(caller.call, error));
     return true;
   }
@@ -206,6 +209,16 @@ void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit:
     cluster_.journal.ifCommitFails([this, caller](const std::string& error) {
       cluster_.context.transmit(caller.address, refusal(caller.call, "not submitted: " + error));
     });
+  }
+}
+
+// To the rest of this process, an `upload` names one that it may delete.
+void ClientDesk::dropUploads(Who who, wire::Submit::Reader refused) {
+  if (const auto key = view(refused.getKey()); keys::isSubmitKey(key)) {
+    for (const std::string& input : keys::inputsOf(refused.getSpec(), view(who.getName()), key)) {
+      cluster_.exchange.send(Address::kProcesses,
+                             [&](Draft out) { out.initUpload().setKey(input); });
+    }
   }
 }
 

@@ -7,6 +7,10 @@ namespace heddle {
 namespace {
 
 constexpr size_t kRequestsPerLink = 64;
+// Longer than a client waits for a manager that is away.
+constexpr std::chrono::minutes kTrimInterval{15};
+// A client that lost its connection, and is alive, is back within this.
+constexpr std::chrono::seconds kRedialTime{30};
 
 }  // namespace
 
@@ -15,25 +19,41 @@ struct Relay::Link {
   Owned<wire::Identity> who;
   size_t requests = 0;
   std::unique_ptr<Uploads::Partial> upload{};
+  std::string submission{};
   Tasks tasks{};
 };
 
-Relay::Relay(EventLoop& loop, const Path& folder, const AuditLog& audit, bool takesUploads)
+Relay::Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads)
     : loop_(loop),
       audit_(audit),
       takesUploads_(takesUploads),
       inputs_(folder),
       uploads_(folder, inputs_),
       nodes_(loop) {
-  tasks_.add(trimHourly());
+  tasks_.add(keepTrimming());
 }
 
-kj::Promise<void> Relay::trimHourly() {
-  return loop_.after(std::chrono::hours(1)).then([this] {
-    tasks_.add(trimHourly());
+kj::Promise<void> Relay::keepTrimming() {
+  return kj::evalLater([this] {
+    tasks_.add(loop_.after(kTrimInterval).then([this] { return keepTrimming(); }));
+    uploads_.dropAbandoned();
     uploads_.trim();
-    inputs_.dropAbandonedUploads();
   });
+}
+
+// A connection holds the submission that it last uploaded for, until it ends.
+void Relay::holdUploads(Link& user, const std::string& submission) {
+  if (!submission.empty()) {
+    uploads_.hold(submission);
+  }
+  const std::string former = std::exchange(user.submission, submission);
+  if (former.empty()) {
+    return;
+  }
+  uploads_.release(former);
+  if (submission.empty()) {
+    tasks_.add(loop_.after(kRedialTime).then([this, former] { uploads_.dropUnlessHeld(former); }));
+  }
 }
 
 kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who) {
@@ -51,6 +71,7 @@ kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire:
                       if (peer.who->getRole() == wire::Role::NODE) {
                         nodes_.closed(str(peer.who->getName()), *peer.connection);
                       }
+                      holdUploads(peer, "");
                       return peer.connection->linger();
                     });
   return served.attach(std::move(link));
@@ -92,11 +113,13 @@ kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
   }
   if (request->isUploadFile()) {
     const uint64_t bytes = uploads_.receive(name, request->getUploadFile(), user.upload);
+    holdUploads(user, keys::input(name, view(request->getUploadFile().getKey())));
     return Message::build([&](Draft out) { out.setUploaded(bytes); });
   }
   if (const auto part = request->isUpload() ? request->getUpload() : wire::Upload::Reader();
       keys::isSubmitKey(view(part.getKey()))) {
-    inputs_.upload(keys::input(name, view(part.getKey())), part.getOffset(), view(part.getBytes()));
+    holdUploads(user, keys::input(name, view(part.getKey())));
+    inputs_.upload(user.submission, part.getOffset(), view(part.getBytes()));
     return Message::build([](Draft out) { out.setDone(); });
   }
   if ((!request->isReadLog() && !request->isReadUsage()) ||

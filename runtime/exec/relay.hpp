@@ -11,10 +11,11 @@ namespace heddle {
 // nothing.
 class Relay {
 public:
-  Relay(EventLoop& loop, const Path& folder, const AuditLog& audit, bool takesUploads);
+  Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads);
 
   kj::Promise<void> serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
   NodeLines& nodes() { return nodes_; }
+  [[nodiscard]] const Uploads& uploads() const { return uploads_; }
 
 private:
   struct Link;
@@ -24,10 +25,11 @@ private:
   [[nodiscard]] Message answerNode(const Message& request) const;
   kj::Promise<Message> askNode(const Link& user, wire::Container::Reader container,
                                const Message& request);
-  kj::Promise<void> trimHourly();
+  void holdUploads(Link& user, const std::string& submission);
+  kj::Promise<void> keepTrimming();
 
   EventLoop& loop_;
-  const AuditLog& audit_;
+  AuditLog& audit_;
   bool takesUploads_;
   Inputs inputs_;
   Uploads uploads_;
