@@ -15,6 +15,7 @@ executable(
     'unit/store_test.cpp',
     'unit/task_matcher_test.cpp',
     'unit/units_test.cpp',
+    'unit/upkeep_test.cpp',
   ),
   dependencies: sim,
   link_with: test_main,
@@ -26,6 +27,7 @@ executable(
   'scenario-tests',
   files(
     'scenario/batch_test.cpp',
+    'scenario/clock_jump_test.cpp',
     'scenario/manager_recovery_test.cpp',
     'scenario/master_test.cpp',
     'scenario/node_recovery_test.cpp',

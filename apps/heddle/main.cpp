@@ -322,7 +322,8 @@ private:
             "heddle admin issue \"$USER\" > my.credential",
             [this] { return issueCredential(terminal_, issue_); });
     issuing.add_option("USER", issue_.user, "Their account on the nodes")->required();
-    addNames(issuing, "--group", issue_.groups, "For queues' rules (default: their groups here)");
+    addNames(issuing, "--group", issue_.groups,
+             "Fixed groups (default: the manager looks them up)");
     issuing.add_flag("--admin", issue_.admin, "Make them an admin");
     addParsed(issuing, "--expires", issue_.lifetime, parseDuration,
               "After this long (default: it renews with use)")

@@ -19,6 +19,7 @@ heddle_app = declare_dependency(
       'submitting.cpp',
       'tokens.cpp',
       'top.cpp',
+      'up_settings.cpp',
       'web.cpp',
     ),
     dependencies: needs,
