@@ -7,15 +7,12 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
-#include "actors/manager/settings.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/gateway_process.hpp"
-#include "apps/heddle/machine.hpp"
-#include "runtime/config/config.hpp"
+#include "apps/heddle/up_settings.hpp"
 #include "runtime/exec/process.hpp"
 #include "runtime/exec/territory.hpp"
 
@@ -40,12 +37,37 @@ Fd takeTurn(const Home& home) {
   return folder;
 }
 
-std::vector<std::string> nodeNames(const Home& home) {
-  std::vector<std::string> names;
-  for (const auto& entry : fs::directory_iterator(home.nodes())) {
-    names.push_back(entry.path().filename());
+// Those that have a folder, and those whose agent or keeper runs on without its own.
+std::set<std::string> nodeNames(const Home& home) {
+  std::set<std::string> names;
+  std::error_code gone;
+  for (const auto& entry : fs::directory_iterator(home.nodes(), gone)) {
+    names.insert(entry.path().filename());
+  }
+  for (const auto& [file, pid] : PidFile::holdersOfDeleted(home.root)) {
+    if (const std::string name = file.parent_path().filename();
+        file == home.node(name).keeperPid()) {
+      names.insert(name);
+    }
   }
   return names;
+}
+
+// The pid files of the agents and gateways, some of which may have been deleted.
+std::vector<Path> agentsOf(const Home& home) {
+  const Path folder = home.pidFile("manager").parent_path();
+  std::set<Path> files;
+  for (const auto& [file, pid] : PidFile::holdersOfDeleted(folder)) {
+    files.insert(file);
+  }
+  std::error_code gone;
+  for (const auto& entry : fs::directory_iterator(folder, gone)) {
+    if (entry.path().extension() == ".pid") {
+      files.insert(entry.path());
+    }
+  }
+  files.erase(home.pidFile("manager"));
+  return {files.begin(), files.end()};
 }
 
 bool anythingRuns(const Home& home) {
@@ -53,94 +75,6 @@ bool anythingRuns(const Home& home) {
          std::ranges::any_of(nodeNames(home), [&](const std::string& name) {
            return PidFile::holder(home.pidFile(name)).has_value();
          });
-}
-
-// As TOML.
-std::string chooseConfig(Terminal& terminal, const ConfigFile& last,
-                         const std::vector<std::string>& given) {
-  const Config chosen = given.empty() ? Config::parse({last}) : Config::load(given);
-  if (!given.empty() && !chosen.notices.empty()) {
-    terminal.notice(
-        chosen.notices.size() == 1
-            ? chosen.notices[0]
-            : fmt::format("the configuration has {} notices; 'heddle config check' lists them",
-                          chosen.notices.size()));
-  }
-  return chosen.toml;
-}
-
-struct Layout {
-  Resources size;
-  std::vector<std::vector<std::string>> gpus;  // One list for each node.
-  Owned<wire::GatewaySettings> gateway;
-};
-
-// Lays the given options over those of the last time, and remembers the result.
-Layout settle(Terminal& terminal, const Home& home, const UpOptions& given) {
-  using nlohmann::json;
-  const json last = fs::exists(home.upSettings())
-                        ? json::parse(readFile(home.upSettings(), limits::kMib))
-                        : json::object();
-  json next = last;
-  for (const auto& [key, value] : {std::pair<const char*, int64_t>{"nodes", given.nodes},
-                                   {"milli_cores", given.size.milliCores},
-                                   {"memory_mib", given.size.memoryMib}}) {
-    if (value > 0) {
-      next[key] = value;
-    }
-  }
-  for (const auto& [name, amount] : given.size.named) {
-    next["named"][name] = amount;
-  }
-  if (given.gpus) {
-    next["gpus"] = *given.gpus;
-  }
-  if (given.hadoop) {
-    next["hadoop"] = *given.hadoop;
-  }
-  const std::string lastConfig =
-      fs::exists(home.config()) ? readFile(home.config(), kConfigBytes) : "";
-  const std::string config = chooseConfig(terminal, {home.config(), lastConfig}, given.config);
-
-  const auto resolve = [machine = machineSize()](const json& saved) {
-    const uint32_t nodes = saved.value("nodes", 1U);
-    return std::tuple(
-        nodes, saved.value("gpus", -1),
-        Resources{saved.value("milli_cores", std::max<int64_t>(1000, machine.milliCores / nodes)),
-                  saved.value("memory_mib", std::max<int64_t>(1, machine.memoryMib / nodes)),
-                  saved.value("named", Resources().named)});
-  };
-  const bool running = anythingRuns(home);
-  const auto gateway =
-      Owned<wire::GatewaySettings>(Config::parse({{home.config(), config}}).settings->getGateway());
-  const bool hadoop = next.value("hadoop", gateway->getEnabled());
-  const bool restarts =
-      resolve(next) != resolve(last) || hadoop != last.value("hadoop", gateway->getEnabled()) ||
-      (running && config != lastConfig &&
-       manager::needsRestart(*Config::parse({{"new", config}}).settings,
-                             *Config::parse({{home.config(), lastConfig}}).settings));
-  if (running && config != lastConfig && !restarts) {
-    throw Error(
-        "the cluster is running with another configuration; apply this one with 'heddle config "
-        "reload'");
-  }
-  if (running && restarts) {
-    throw Error(
-        "the cluster is running with other settings; run 'heddle down' first, or 'heddle up' with "
-        "no options");
-  }
-  const auto [nodes, gpus, size] = resolve(next);
-  if (!running || next["devices"].size() != nodes) {  // Running containers hold the former ones.
-    next["devices"] = divideGpus(nodes, gpus < 0 ? std::nullopt : std::optional<int64_t>(gpus));
-  }
-  if (next != last) {
-    replaceFile(home.upSettings(), next.dump());
-  }
-  if (!running &&
-      !given.config.empty()) {  // Even if it is the same, so that it outranks any reload.
-    replaceFile(home.config(), config);
-  }
-  return {size, next["devices"], gateway.with([&](auto out) { out.setEnabled(hadoop); })};
 }
 
 // A daemon that `up` found running, or started.
@@ -238,7 +172,7 @@ void awaitReaping(const std::vector<Process>& processes) {
 }
 
 // So that the next start need not wait for these nodes to time out. Returns what is unfinished.
-uint32_t retire(const Home& home, const std::vector<std::string>& nodes) {
+uint32_t retire(const Home& home, const std::set<std::string>& nodes) {
   try {
     Client client(home);
     const auto ask = [&](const auto& fill) {
@@ -257,6 +191,9 @@ uint32_t retire(const Home& home, const std::vector<std::string>& nodes) {
 }  // namespace
 
 std::string lastLineOf(const Path& log) {
+  if (!fs::exists(log)) {
+    return log.string() + " has been deleted";
+  }
   const uint64_t size = fs::file_size(log);
   const std::string tail =
       readAt(openFile(log, O_RDONLY), size - std::min<uint64_t>(size, limits::kDiagnosticsBytes),
@@ -270,7 +207,7 @@ int up(Terminal& terminal, const UpOptions& options) {
   home.create();
   setenv("HEDDLE_HOME", home.root.c_str(), 1);
   const Fd turn = takeTurn(home);
-  const Layout plan = settle(terminal, home, options);
+  const Layout plan = settleLayout(terminal, home, options, anythingRuns(home));
   fs::remove(home.stoppedMark());
 
   const Daemon manager(home, "manager", {"manager"});
@@ -327,21 +264,21 @@ int up(Terminal& terminal, const UpOptions& options) {
 
 int down(Terminal& terminal) {
   const Home home = Home::own();
-  if (!fs::exists(home.managerFolder())) {
+  if (!fs::exists(home.managerFolder()) && !anythingRuns(home) &&
+      PidFile::holdersOfDeleted(home.root).empty()) {
     terminal.notice(fmt::format("no cluster is running in {}", home.root.string()));
     return 0;
   }
-  const Fd turn = takeTurn(home);
-  const auto names = nodeNames(home);
-  std::vector<Path> agents{GatewayProcess::pidFile(home)};
-  std::vector<Path> keepers;
-  for (const std::string& name : names) {
-    agents.push_back(home.pidFile(name));
-    keepers.push_back(home.node(name).keeperPid());
-  }
+  const Fd turn = fs::exists(home.managerFolder()) ? takeTurn(home) : Fd();
   // Agents first, or they would start new keepers.
   std::vector<Process> stopped;
-  stopAll(agents, stopped);
+  stopAll(agentsOf(home), stopped);
+  const auto names = nodeNames(home);
+  std::vector<Path> keepers;
+  keepers.reserve(names.size());
+  for (const std::string& name : names) {
+    keepers.push_back(home.node(name).keeperPid());
+  }
   stopAll(keepers, stopped);
   for (const std::string& name : names) {
     clearRemains(home.node(name));

@@ -14,12 +14,14 @@
 #include "runtime/config/config.hpp"
 #include "runtime/exec/process.hpp"
 #include "runtime/exec/relay.hpp"
+#include "runtime/exec/repair.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/net/logging.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/store/backup.hpp"
 #include "runtime/store/election.hpp"
 #include "runtime/store/manager_cast.hpp"
-#include "runtime/store/store_place.hpp"
+#include "runtime/store/scratch_folder.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -59,22 +61,76 @@ public:
     settings_.address =
         settings_.config->hasAdvertise() ? str(settings_.config->getAdvertise()) : tcp.address;
     gate_.emplace(loop_, *authority_, settings_, audit_);
+    gate_->leads = [this] { return !election_ || election_->leads(); };
     if (!place_.inEtcd()) {
       lead();
     }
     gate_->serveTls(loop_.descriptors().wrapListenSocketFd(std::move(tcp.socket)));
-    gate_->serveLocal(listenOnPath(loop_, place_.home.socket(), kOpenSocket));
+    listenLocally();
     unlink(place_.home.stoppedMark().c_str());
     const auto removeSocket = kj::defer([&] { unlink(place_.home.socket().c_str()); });
     log(Level::kInfo, "manager",
         fmt::format("listening on {} and {}", tcp.address, place_.home.socket().string()));
     web.serve(settings_, gauges_);
     announceReadiness();
-    return loop_.wait((place_.inEtcd() ? serveOneTerm() : supervisor_->exitStatus())
-                          .exclusiveJoin(loop_.onInterrupt().then([] { return 0; })));
+    const auto countRefusals = kj::defer([&] { audit_.writeFolded(); });
+    Tasks upkeep;
+    upkeep.add(keepRepairing(loop_, place_.home.root, [this] { repairHome(); }));
+    upkeep.add(keepCountingRefusals());
+    const int status = loop_.wait((place_.inEtcd() ? serveOneTerm() : supervisor_->exitStatus())
+                                      .exclusiveJoin(loop_.onInterrupt().then([] { return 0; })));
+    putStoreBack();
+    return status;
   }
 
 private:
+  void listenLocally() {
+    gate_->serveLocal(listenOnPath(loop_, place_.home.socket(), kOpenSocket));
+  }
+
+  kj::Promise<void> keepCountingRefusals() {
+    return loop_.after(AuditLog::kFoldingTime).then([this] {
+      audit_.writeFolded();
+      return keepCountingRefusals();
+    });
+  }
+
+  void repairHome() {
+    if (!std::filesystem::is_socket(place_.home.socket())) {
+      place_.home.create();
+      listenLocally();
+    }
+    if (place_.inEtcd()) {
+      return;
+    }
+    // The restart puts the store back, or else ends the process with the cause.
+    try {
+      if (displacedStore() != nullptr) {
+        throw Error("{} was deleted or replaced while in use", place_.home.store().string());
+      }
+      place_.checkAgainstMark(*database_);
+    } catch (const Error& error) {
+      supervisor_->restart(error.what());
+    }
+  }
+
+  [[nodiscard]] const SqliteDatabase* displacedStore() const {
+    const auto* file = dynamic_cast<const SqliteDatabase*>(database_.get());
+    return file != nullptr && file->isDisplaced() ? file : nullptr;
+  }
+
+  // Nothing that was acknowledged is lost: this process still has the files open.
+  void putStoreBack() {
+    if (const SqliteDatabase* displaced = displacedStore()) {
+      const Path found = rewriteStore(*displaced, place_.home, wallClockMs());
+      database_ = place_.open();
+      log(Level::kError, "manager",
+          fmt::format("wrote {} again, from the files that it had open{}",
+                      place_.home.store().string(),
+                      found.empty() ? "" : "; what was in its place is now in " + found.string()));
+    }
+  }
+
   // False if it is told to stop first.
   bool awaitStore() {
     const auto removeNote = kj::defer([&] { unlink(place_.home.waitingNote().c_str()); });
@@ -123,6 +179,7 @@ private:
   // As a new process, so that nothing of the old term can linger.
   [[noreturn]] void standByAgain(const std::string& why) {
     log(Level::kWarning, "manager", "no longer the leader: " + why);
+    audit_.writeFolded();
     if (election_->leads()) {
       std::this_thread::sleep_for(std::chrono::seconds(1));  // Whatever failed may do so again.
       election_.reset();
@@ -153,10 +210,13 @@ private:
   }
 
   std::vector<Member> castFromStore() {
+    putStoreBack();
     const std::shared_ptr database = place_.open(election_ ? election_->candidate() : "");
+    place_.checkAgainstMark(*database);
     // Listed first, so that a manager which is deposed meanwhile erases none of its successor's.
     const auto inputs = database->inputs().names();
     const auto snapshot = std::make_shared<manager::Snapshot>(takeOver(*database));
+    place_.checkAgainstMark(*database);  // To note the new epoch.
     const auto inUse = inputsInUse(snapshot->records);
     for (const std::string& name : inputs) {
       if (!inUse.contains(name) && snapshot->writeError.empty() &&
@@ -185,6 +245,9 @@ private:
         break;
       case wire::Message::CREDENTIAL_REMOVED:
         gate_->removeCredential(str(news.getCredentialRemoved()));
+        break;
+      case wire::Message::UPLOAD:  // Its submit was refused.
+        relay_->uploads().drop(str(news.getUpload().getKey()));
         break;
       default: break;
     }
@@ -217,13 +280,15 @@ int runManager(const DaemonOptions& daemon) {
   home.create();
   const auto files = configFiles(home, daemon);
   const Config config = Config::load(files);
-  const PidFile running(home.pidFile("manager"), "a manager");
-  if (StorePlace::lastUsed(home).inEtcd() && !config.settings->getEtcd().hasMembers()) {
+  PidFile running(home.pidFile("manager"), "a manager");
+  if (!config.settings->getEtcd().hasMembers() && std::filesystem::exists(home.etcdSettings())) {
     throw Error(
         "this manager's cluster is in etcd, and its configuration names no store; set that, or "
         "delete {} to begin another cluster",
         home.etcdSettings().string());
   }
+
+  ScratchFolder::removeAbandoned(home.managerFolder());
 
   startLogging(daemon.logLevel, daemon.logFile);
   for (const std::string& notice : config.notices) {
@@ -234,8 +299,12 @@ int runManager(const DaemonOptions& daemon) {
       std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then a failed write, not death.
   EventLoop::captureInterrupts();
   EventLoop loop;
-  Tasks gateway;
-  gateway.add(superviseGateway(loop, home, daemon, config.settings->getGateway()));
+  Tasks upkeep;
+  upkeep.add(superviseGateway(loop, home, daemon, config.settings->getGateway()));
+  upkeep.add(keepRepairing(loop, home.root, [&] {
+    home.create();
+    running.renew();
+  }));
   return ManagerDaemon(
              loop, {home, EtcdSettings(config.settings->getEtcd())},
              {.config = config.settings, .configTime = lastChangeOf(files), .host = hostName()})

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <absl/strings/ascii.h>
+
 #include "actors/model/decode.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
@@ -15,12 +17,22 @@
 #include "runtime/exec/digest.hpp"
 #include "runtime/exec/log_server.hpp"
 #include "runtime/exec/process.hpp"
+#include "runtime/exec/repair.hpp"
 #include "runtime/exec/staging.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/net/logging.hpp"
 
 namespace heddle::cli {
 namespace {
+
+Owned<wire::NodeSpec::Gateway> readGatewayAddress(const Path& file) {
+  const std::string bytes = readFile(file, limits::kMib);
+  try {
+    return decode<wire::NodeSpec::Gateway>(bytes);
+  } catch (const Error&) {
+    throw Error("{} is damaged; restart Hadoop's gateway, which writes it again", file.string());
+  }
+}
 
 Owned<wire::NodeSpec> specOf(const NodeOptions& options, const NodeFolder& folder) {
   const Resources machine = machineSize();
@@ -34,8 +46,7 @@ Owned<wire::NodeSpec> specOf(const NodeOptions& options, const NodeFolder& folde
               options.size.named}
         .write(out.initCapacity());
     if (std::filesystem::exists(folder.gatewayAddress())) {
-      out.setGateway(
-          *decode<wire::NodeSpec::Gateway>(readFile(folder.gatewayAddress(), limits::kMib)));
+      out.setGateway(*readGatewayAddress(folder.gatewayAddress()));
     }
     if (geteuid() != 0) {
       out.setOnlyUser(accountOf(geteuid()).name);
@@ -104,6 +115,30 @@ void saveRenewal(const NodeFolder& folder, wire::Credential::Reader renewed) {
   }
 }
 
+// Read afresh each time: it is renewed, and `heddle up` rewrites it if the manager's port changes.
+// If the file is lost or damaged, the last one that was read takes its place.
+const Credential& refresh(const NodeFolder& folder, Credential& last) {
+  try {
+    last = readCredential(folder.credential());
+  } catch (const Error&) {
+    makeFolder(folder.root, kPrivateFolder);
+    saveCredential(folder, last);
+  }
+  return last;
+}
+
+// Dials the manager for the agent, and tells the agent if the node has been revoked.
+Dial heedingRevocation(Dial dial, Supervisor& agent) {
+  return [dial = std::move(dial), &agent] {
+    return dial().catch_([&agent](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
+      if (describe(why).find(kRevoked) != std::string::npos) {
+        agent.post(Message::build([](Draft out) { out.setNodeStale(); }));
+      }
+      return std::move(why);
+    });
+  };
+}
+
 void requirePlainNames(const NodeOptions& options) {
   for (const std::string& name :
        {options.name, options.rack, options.label.empty() ? "none" : options.label}) {
@@ -113,6 +148,19 @@ void requirePlainNames(const NodeOptions& options) {
           "'manager'",
           name);
     }
+  }
+}
+
+void ensureEnrolled(const Home& home, const NodeOptions& options) {
+  if (options.join) {
+    joinCluster(home, options.name, *options.join, !options.enrolOnly);
+  } else if (!std::filesystem::exists(home.node(options.name).credential())) {
+    if (!std::filesystem::exists(home.socket())) {
+      throw Error("{} has not joined a cluster; give --join what 'heddle admin join-token' prints",
+                  options.name);
+    }
+    Client client(home);
+    enrolNode(client, options.name);
   }
 }
 
@@ -154,8 +202,15 @@ void enrolNode(Client& client, const std::string& name) {
 }
 
 std::string usualNodeName(const Home& home) {
-  return std::filesystem::exists(home.joinedName()) ? readFile(home.joinedName(), limits::kMib)
-                                                    : hostName();
+  if (!std::filesystem::exists(home.joinedName())) {
+    return hostName();
+  }
+  std::string name = readFile(home.joinedName(), limits::kMib);
+  absl::StripAsciiWhitespace(&name);
+  if (!isPlainName(name)) {
+    throw Error("{} is damaged; write this node's name in it", home.joinedName().string());
+  }
+  return name;
 }
 
 int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options) {
@@ -168,30 +223,22 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   const auto settings = settingsOf(config, options);
   const NodeFolder folder = home.node(options.name);
   home.create();
-  if (options.join) {
-    joinCluster(home, options.name, *options.join, !options.enrolOnly);
-  } else if (!std::filesystem::exists(folder.credential())) {
-    if (!std::filesystem::exists(home.socket())) {
-      throw Error("{} has not joined a cluster; give --join what 'heddle admin join-token' prints",
-                  options.name);
-    }
-    Client client(home);
-    enrolNode(client, options.name);
-  }
+  ensureEnrolled(home, options);
   if (options.enrolOnly) {
     terminal.notice(fmt::format("{} has joined the cluster at {}", options.name,
                                 view(readCredential(folder.credential())->getAddress())));
     return 0;
   }
   makeFolder(folder.logs(), kPrivateFolder);
-  const PidFile running(home.pidFile(options.name), "the node " + options.name);
+  PidFile running(home.pidFile(options.name), "the node " + options.name);
   startLogging(daemon.logLevel, daemon.logFile);
   EventLoop::captureInterrupts();
   EventLoop loop;
   Tasks gateway;
   gateway.add(superviseGateway(loop, home, daemon, config.settings->getGateway(), options.name));
 
-  const std::string key(view(readCredential(folder.credential())->getNodeKey()));
+  Credential credential = readCredential(folder.credential());
+  const std::string key(view(credential->getNodeKey()));
   Supervisor supervisor(loop, 1, Supervisor::OnCrash::kRestart,
                         [spec = specOf(options, folder), key, settings] {
                           return std::vector<Member>{
@@ -199,10 +246,8 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
                                  return std::make_unique<node::Agent>(context, spec, key, settings);
                                }}};
                         });
-  // Read afresh each time: it is renewed, and `heddle up` rewrites it if the manager's port
-  // changes.
   const auto managerDial = [&](Lane lane) {
-    return [&, lane] { return dialRemote(loop, readCredential(folder.credential()), lane); };
+    return [&, lane] { return dialRemote(loop, refresh(folder, credential), lane); };
   };
   KeeperDial keeperDial(loop, folder, !options.leavesKeeper);
   LogServer logs(loop, folder.logs(), settings);
@@ -212,7 +257,13 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   };
   Tasks connections;
   connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));
-  connections.add(supervisor.keepAttached(managerDial(Lane::kAgent), wire::Role::MANAGER));
+  connections.add(supervisor.keepAttached(heedingRevocation(managerDial(Lane::kAgent), supervisor),
+                                          wire::Role::MANAGER));
+  connections.add(keepRepairing(loop, home.root, [&] {
+    home.create();
+    running.renew();
+    refresh(folder, credential);
+  }));
   return loop.wait(
       supervisor.exitStatus().exclusiveJoin(loop.onInterrupt().then([] { return 0; })));
 }

@@ -18,6 +18,15 @@ constexpr std::chrono::hours kSpareTime{24};
 // Often, so that no one flush holds up the manager's connections or its commits.
 constexpr uint64_t kFlushBytes = 8 * limits::kMib;
 
+// A whole copy is named for its digest and its user, with a dot between.
+bool isDraft(const Path& file) {
+  return !file.has_extension();
+}
+
+bool belongsTo(const std::string& input, const std::string& submission) {
+  return input == submission || input.starts_with(submission + ".");
+}
+
 }  // namespace
 
 Uploads::Partial::~Partial() noexcept {
@@ -27,6 +36,11 @@ Uploads::Partial::~Partial() noexcept {
 Uploads::Uploads(const Path& managerFolder, const Inputs& inputs)
     : folder_(managerFolder / "files"), inputs_(inputs) {
   makeFolder(folder_, kPrivateFolder);
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+    if (isDraft(entry.path())) {  // The last manager was killed as it arrived.
+      unlink(entry.path().c_str());
+    }
+  }
 }
 
 uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
@@ -38,8 +52,9 @@ uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
                 bytesText(limits::kShippedBytes));
   }
   const Path whole = folder_ / fmt::format("{}.{}", digest, user);
-  if (!std::filesystem::exists(whole)) {
+  if (std::error_code absent; std::filesystem::file_size(whole, absent) != part.getSize()) {
     if (!partial || partial->target != whole) {
+      makeFolder(folder_, kPrivateFolder);
       const auto disk = std::filesystem::space(folder_);
       if (disk.available < part.getSize() + usualReserve(disk.capacity)) {
         throw Error("not submitted: the manager's disk has no room for {}; free some in {}",
@@ -89,8 +104,11 @@ void Uploads::append(wire::UploadFile::Reader part, Partial& partial) const {
 void Uploads::trim() const {
   std::multimap<std::filesystem::file_time_type, std::filesystem::directory_entry, std::greater<>>
       newestFirst;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
-    newestFirst.emplace(entry.last_write_time(), entry);
+  std::error_code gone;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, gone)) {
+    if (!isDraft(entry.path())) {
+      newestFirst.emplace(entry.last_write_time(), entry);
+    }
   }
   const auto cutoff = std::filesystem::file_time_type::clock::now() - kSpareTime;
   uint64_t bytes = 0;
@@ -98,6 +116,42 @@ void Uploads::trim() const {
     bytes += entry.file_size();
     if (usedAt < cutoff || bytes > kSpareBytes) {
       unlink(entry.path().c_str());
+    }
+  }
+}
+
+void Uploads::drop(const std::string& input) const {
+  // A shipped file's name is KEY.USER.DIGEST.
+  const size_t user = input.find('.') + 1;
+  const size_t digest = input.rfind('.') + 1;
+  const Path whole =
+      folder_ / fmt::format("{}.{}", input.substr(digest), input.substr(user, digest - user - 1));
+  std::error_code absent;
+  if (std::filesystem::equivalent(whole, inputs_.uploadPathOf(input), absent) &&
+      std::filesystem::hard_link_count(whole, absent) == 2) {
+    unlink(whole.c_str());
+  }
+  inputs_.dropUpload(input);
+}
+
+void Uploads::dropUnlessHeld(const std::string& submission) const {
+  for (const std::string& input : inputs_.uploadNames()) {
+    if (belongsTo(input, submission) && !held_.contains(submission)) {
+      drop(input);
+    }
+  }
+}
+
+void Uploads::dropAbandoned() {
+  const auto earlier = std::exchange(abandoned_, {});
+  for (const std::string& input : inputs_.uploadNames()) {
+    if (std::ranges::any_of(held_, [&](const auto& held) { return belongsTo(input, held); })) {
+      continue;
+    }
+    if (earlier.contains(input)) {
+      drop(input);
+    } else {
+      abandoned_.insert(input);
     }
   }
 }

@@ -31,6 +31,16 @@ public:
   uint64_t receive(std::string_view user, wire::UploadFile::Reader part,
                    std::unique_ptr<Partial>& partial);
   void trim() const;
+
+  // An upload that no submission will take. Its copy goes too, unless another is using that.
+  void drop(const std::string& input) const;
+  // While a connection holds a submission, named as by keys::input, its uploads are not abandoned.
+  void hold(const std::string& submission) { held_.insert(submission); }
+  void release(const std::string& submission) { held_.erase(held_.find(submission)); }
+  void dropUnlessHeld(const std::string& submission) const;
+  // Drops those that were not held at the last call either. No clock can hasten that.
+  void dropAbandoned();
+
   // So that the next submission uploads this input afresh.
   void forget(const Path& input) const;
 
@@ -40,6 +50,8 @@ private:
   Path folder_;
   const Inputs& inputs_;
   uint64_t bytesSinceTrim_ = 0;
+  std::multiset<std::string> held_;
+  std::set<std::string> abandoned_;
 };
 
 }  // namespace heddle

@@ -87,6 +87,18 @@ void Supervisor::start() {
   startedAt_ = loop_.timer().now();
 }
 
+void Supervisor::post(Message message) {
+  if (actors_) {
+    actors_->post(Address::kProcesses, std::move(message));
+  }
+}
+
+void Supervisor::restart(const std::string& why) {
+  if (actors_) {
+    restartLater("supervisor", why);
+  }
+}
+
 void Supervisor::restartLater(const std::string& actor, const std::string& what) {
   ++generation_;
   actors_.reset();

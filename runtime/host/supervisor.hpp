@@ -25,6 +25,12 @@ public:
   // Dials, attaches, and dials again whenever the connection ends.
   kj::Promise<void> keepAttached(Dial dial, wire::Role peer);
 
+  // To the main actor, from Address::kProcesses. It is dropped during a restart.
+  void post(Message message);
+
+  // As after a crash.
+  void restart(const std::string& why);
+
   // Is given what actors send to Address::kProcesses.
   std::function<void(const Message&)> onLocalMessage = [](const Message&) {};
 

@@ -8,7 +8,7 @@
 #include "actors/model/error.hpp"
 #include "runtime/net/sockets.hpp"
 #include "runtime/store/etcd_database.hpp"
-#include "runtime/store/sqlite_database.hpp"
+#include "runtime/store/scratch_folder.hpp"
 
 namespace heddle {
 namespace {
@@ -26,12 +26,6 @@ Sqlite openExisting(const Path& path) {
   Sqlite file(path, SQLITE_OPEN_READONLY);
   requireKnownFormat(file);
   return file;
-}
-
-void copyDatabase(const Sqlite& from, const Path& to) {
-  openFile(to, O_WRONLY | O_CREAT | O_TRUNC);  // So that it is never readable by others.
-  const std::string name = to;
-  Sqlite::Statement(from, "VACUUM INTO CAST(? AS TEXT)").with(name).step();
 }
 
 void requireSound(const Path& file) {
@@ -91,30 +85,11 @@ void copyRecords(Database& from, Database& to) {
   loader.flush();
 }
 
-// A folder for files that are still being made.
-struct Workshop {
-  explicit Workshop(const Path& beside) {
-    std::string name = fs::absolute(beside).string() + ".XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) {
-      throwSystemError("create a file in " + fs::absolute(beside).parent_path().string());
-    }
-    path = name;
-  }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-
-  Path path;
-};
-
 // One moment of the store, as a SQLite file.
-Path snapshotInto(const Workshop& workshop, const StorePlace& place) {
+Path snapshotInto(const ScratchFolder& scratch, const StorePlace& place) {
   Path source = place.home.store();
   if (place.inEtcd()) {
-    source = workshop.path / "from-etcd";
+    source = scratch.path() / "from-etcd";
     EtcdDatabase etcd(place.etcd, place.inputsFolder());
     etcd.freeze();
     SqliteDatabase copy(source);
@@ -122,8 +97,8 @@ Path snapshotInto(const Workshop& workshop, const StorePlace& place) {
     Sqlite(source, SQLITE_OPEN_READWRITE)
         .run(fmt::format("UPDATE fence SET epoch = {}", etcd.epoch()));
   }
-  copyDatabase(openExisting(source), workshop.path / "snapshot");
-  return workshop.path / "snapshot";
+  openExisting(source).copyTo(scratch.path() / "snapshot");
+  return scratch.path() / "snapshot";
 }
 
 Record heldApp(const Record& record, uint64_t clusterTime, uint64_t now) {
@@ -198,20 +173,25 @@ void restoreInputs(const Sqlite& backup, const Path& folder) {
   syncPath(inputs.pathOf(""));
 }
 
-// Returns where the home's SQLite store went, if it had one.
-Path setAside(const Path& store, uint64_t now) {
-  if (!fs::exists(store)) {
-    return {};
-  }
-  Path former = store.parent_path() / fmt::format("before-restore-{}", now);
-  makeFolder(former, kPrivateFolder);
-  for (const Path& part : {store, Path(store.string() + "-wal"), Path(store.string() + "-shm"),
-                           store.parent_path() / "inputs"}) {
+// Moves those that exist into a new folder of this name. Returns it, or nothing if there were none.
+Path setAside(const std::vector<Path>& parts, const Path& folder) {
+  for (const Path& part : parts) {
     if (fs::exists(part)) {
-      fs::rename(part, former / part.filename());
+      makeFolder(folder, kPrivateFolder);
+      fs::rename(part, folder / part.filename());
     }
   }
-  return former;
+  return fs::exists(folder) ? folder : Path();
+}
+
+// The home's SQLite store, or whatever is left of it.
+Path setStoreAside(const Home& home, uint64_t now) {
+  const auto files = sqliteFiles(home.store());
+  if (std::ranges::none_of(files, [](const Path& file) { return fs::exists(file); })) {
+    return {};
+  }
+  return setAside({files[0], files[1], files[2], home.managerFolder() / "inputs"},
+                  home.managerFolder() / fmt::format("before-restore-{}", now));
 }
 
 void fillEtcd(const Sqlite& backup, const Path& draft, const StorePlace& place) {
@@ -269,7 +249,7 @@ Inspection inspectStore(const StorePlace& place) {
   if (!place.inEtcd()) {
     return inspectStore(place.home.store());
   }
-  return inspectStore(snapshotInto(Workshop(place.home.managerFolder() / "inspecting"), place));
+  return inspectStore(snapshotInto(ScratchFolder(place.home.managerFolder()), place));
 }
 
 void backUpStore(const StorePlace& place, const Path& backup) {
@@ -281,7 +261,7 @@ void backUpStore(const StorePlace& place, const Path& backup) {
         "cannot open {}: {}; run this on a manager's machine, as root or the manager's user",
         place.home.store().string(), errnoText());
   }
-  const Workshop workshop(backup);
+  const ScratchFolder scratch(fs::absolute(backup).parent_path());
   // Opened first: an application may finish, and its input go, while the records are copied.
   std::map<std::string, Fd> inputs;
   const Inputs kept(place.inputsFolder());
@@ -297,7 +277,7 @@ void backUpStore(const StorePlace& place, const Path& backup) {
     }
   };
   openInputs();
-  const Path draft = snapshotInto(workshop, place);
+  const Path draft = snapshotInto(scratch, place);
   openInputs();
   {
     const Sqlite copy(draft, SQLITE_OPEN_READWRITE);
@@ -323,31 +303,62 @@ void backUpStore(const StorePlace& place, const Path& backup) {
 
 Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now) {
   requireSound(backup);
-  const Workshop workshop(place.home.store());
-  const Path draft = workshop.path / "draft";
+  const ScratchFolder scratch(place.home.managerFolder());
+  const Path draft = scratch.path() / "draft";
   const Sqlite source = openExisting(backup);
-  if (source.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'inputs'") == 0) {
+  if (!isBackup(source)) {
     throw Error("{} is a store, not a backup; make one with 'heddle admin backup'",
                 backup.string());
   }
-  copyDatabase(source, draft);
+  source.copyTo(draft);
   Sqlite(draft, SQLITE_OPEN_READWRITE).run("DROP TABLE inputs; UPDATE fence SET epoch = 0");
   Restored restored;
+  ClusterMark mark;
   {
     SqliteDatabase database(draft);
     restored.held = reincarnate(database, now);
+    mark = place.markOf(database);
   }
   if (place.inEtcd()) {
     fillEtcd(source, draft, place);
   }
-  restored.formerStore = setAside(place.home.store(), now);
+  restored.formerStore = setStoreAside(place.home, now);
   if (!place.inEtcd()) {
     restoreInputs(source, place.home.managerFolder());
     fs::rename(draft, place.home.store());
     syncPath(place.home.managerFolder());
   }
   place.remember();
+  mark.write(place.markFile());
   return restored;
+}
+
+Path rewriteStore(const SqliteDatabase& displaced, const Home& home, uint64_t now) {
+  if (!fs::exists(home.root)) {
+    throw Error("{} has been deleted, with the cluster's store", home.root.string());
+  }
+  home.create();
+  const Path draft = home.store().string() + ".new";
+  try {
+    displaced.copyTo(draft);
+    requireSound(draft);
+    syncPath(draft);
+  } catch (const Error& error) {
+    unlink(draft.c_str());
+    throw Error("{} was deleted or replaced while in use, and cannot be written again: {}",
+                home.store().string(), error.what());
+  }
+  const auto files = sqliteFiles(home.store());
+  Path found = fs::exists(home.store())
+                   ? setAside({files.begin(), files.end()},
+                              home.managerFolder() / fmt::format("displaced-{}", now))
+                   : Path();
+  for (const Path& file : files) {
+    fs::remove(file);
+  }
+  fs::rename(draft, home.store());
+  syncPath(home.managerFolder());
+  return found;
 }
 
 }  // namespace heddle

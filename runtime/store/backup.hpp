@@ -3,9 +3,10 @@
 #include <map>
 #include <vector>
 
+#include "runtime/store/sqlite_database.hpp"
 #include "runtime/store/store_place.hpp"
 
-// Looking after the store from outside the manager.
+// Looking after the store as a whole.
 namespace heddle {
 
 struct Inspection {
@@ -29,5 +30,9 @@ struct Restored {
 
 // Starts a new incarnation of the cluster. The managers must be stopped, and etcd hold no cluster.
 Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now);
+
+// Puts a store back whose files were deleted or replaced while it was open. Returns where whatever
+// had their names was moved to, if anything had.
+Path rewriteStore(const SqliteDatabase& displaced, const Home& home, uint64_t now);
 
 }  // namespace heddle

@@ -17,11 +17,12 @@ public:
   void upload(const std::string& name, uint64_t offset, std::string_view bytes) const;
   // Takes a whole file, which must be on disk already, as an upload.
   void adoptUpload(const std::string& name, const Path& file) const;
-  void dropAbandonedUploads() const;
+  [[nodiscard]] std::vector<std::string> uploadNames() const;
 
   // Before and after the commit. The upload stays in between, so a failed submit can be repeated.
   void keep(const std::string& name) const;
   void dropUpload(const std::string& name) const;
+  [[nodiscard]] Path uploadPathOf(const std::string& name) const { return uploads_ / name; }
 
   void erase(const std::string& name);
   [[nodiscard]] std::vector<std::string> names() const;

@@ -4,6 +4,7 @@ store = declare_dependency(
     'store',
     files(
       'backup.cpp',
+      'cluster_mark.cpp',
       'database.cpp',
       'durable_database.cpp',
       'election.cpp',
@@ -12,6 +13,7 @@ store = declare_dependency(
       'etcd_layout.cpp',
       'inputs.cpp',
       'manager_cast.cpp',
+      'scratch_folder.cpp',
       'sqlite.cpp',
       'sqlite_database.cpp',
       'store_place.cpp',

@@ -22,6 +22,12 @@ int64_t Sqlite::integer(const char* sql) const {
   return query.step() ? query.integer(0) : 0;
 }
 
+void Sqlite::copyTo(const Path& file) const {
+  openFile(file, O_WRONLY | O_CREAT | O_TRUNC);  // So that it is never readable by others.
+  const std::string name = file;
+  Statement(*this, "VACUUM INTO CAST(? AS TEXT)").with(name).step();
+}
+
 void Sqlite::require(int code) const {
   switch (code) {
     case SQLITE_OK:

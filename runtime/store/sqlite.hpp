@@ -43,6 +43,7 @@ public:
 
   void run(const std::string& sql) const;
   [[nodiscard]] int64_t integer(const char* sql) const;
+  void copyTo(const Path& file) const;
   [[nodiscard]] const Path& file() const { return file_; }
 
   // Commits if `work` returns, and rolls back if it throws.

@@ -1,5 +1,9 @@
 #include "runtime/store/sqlite_database.hpp"
 
+#include <algorithm>
+
+#include <sys/stat.h>
+
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 
@@ -8,28 +12,41 @@ namespace {
 
 constexpr int64_t kApplicationId = 0x4845444c;  // "HEDL"
 
-Sqlite openStore(const Path& path) {
-  // SQLite gives its side files this one's permissions. Closing a descriptor drops the process's
-  // POSIX locks on the file, SQLite's among them, so an existing one is left alone.
-  if (!std::filesystem::exists(path)) {
-    openFile(path, O_WRONLY | O_CREAT);
-  }
-  Sqlite file(path, SQLITE_OPEN_READWRITE);
-  if (file.integer("SELECT count(*) FROM sqlite_schema") == 0) {
-    file.transact([&] {
-      file.run(fmt::format(R"(
+// It appears whole, so an empty file is never a new store.
+void createStore(const Path& path) {
+  const Path draft = path.string() + ".new";
+  openFile(draft, O_WRONLY | O_CREAT | O_TRUNC);  // SQLite's side files get these permissions too.
+  Sqlite(draft, SQLITE_OPEN_READWRITE)
+      .run(fmt::format(R"(
+        BEGIN;
         PRAGMA application_id = {};
         PRAGMA user_version = {};
         CREATE TABLE records(key BLOB PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL) WITHOUT ROWID;
         CREATE TABLE fence(epoch INTEGER NOT NULL);
-        INSERT INTO fence VALUES(0))",
-                           kApplicationId, kStoreFormat));
-    });
+        INSERT INTO fence VALUES(0);
+        COMMIT)",
+                       kApplicationId, kStoreFormat));
+  for (const Path& file : sqliteFiles(path)) {
+    std::filesystem::remove(file);  // SQLite would apply a former store's log to this one.
   }
+  std::filesystem::rename(draft, path);
+  syncPath(path.parent_path());
+}
+
+Sqlite openStore(const Path& path) {
+  if (!std::filesystem::exists(path)) {
+    createStore(path);
+  }
+  Sqlite file(path, SQLITE_OPEN_READWRITE);
   requireKnownFormat(file);
+  if (isBackup(file)) {
+    throw Error("{} is a backup, not a store; move it away, and give it to 'heddle admin restore'",
+                path.string());
+  }
   file.run(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
   file.run("PRAGMA cache_size = -16384");  // In KiB: room for a busy commit, so that none spills.
+  file.run("SELECT epoch FROM fence");     // The first read creates the side files.
   return file;
 }
 
@@ -42,6 +59,14 @@ void requireKnownFormat(const Sqlite& file) {
   requireFormat(file.file().string(), file.integer("PRAGMA user_version"));
 }
 
+bool isBackup(const Sqlite& file) {
+  return file.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'inputs'") > 0;
+}
+
+std::array<Path, 3> sqliteFiles(const Path& store) {
+  return {store, store.string() + "-wal", store.string() + "-shm"};
+}
+
 Record checkedRecord(const Sqlite& file, const Sqlite::Statement& keyValueChecksum) {
   return checkedRecord(file.file().native(), keyValueChecksum.bytes(0), keyValueChecksum.bytes(1),
                        keyValueChecksum.integer(2));
@@ -51,7 +76,40 @@ SqliteDatabase::SqliteDatabase(const Path& file)
     : DurableDatabase(file.parent_path()),
       file_(openStore(file)),
       put_(file_, "INSERT OR REPLACE INTO records VALUES(?, ?, ?)"),
-      erase_(file_, "DELETE FROM records WHERE key >= ? AND key < ?") {}
+      erase_(file_, "DELETE FROM records WHERE key >= ? AND key < ?"),
+      seen_(look()) {}
+
+// By name only. Closing a descriptor would drop the process's POSIX locks, SQLite's among them.
+SqliteDatabase::FileStates SqliteDatabase::look() const {
+  FileStates states;
+  std::ranges::transform(sqliteFiles(file_.file()), states.begin(), [](const Path& path) {
+    struct statx status{};
+    statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_SIZE | STATX_MTIME, &status);
+    return FileState{status.stx_ino, status.stx_size,
+                     (status.stx_mtime.tv_sec * 1'000'000'000) + status.stx_mtime.tv_nsec};
+  });
+  return states;
+}
+
+bool SqliteDatabase::isDisplaced() const {
+  return !std::ranges::equal(look(), seen_, {}, &FileState::inode, &FileState::inode);
+}
+
+// It throws no Error, which would be taken for a refusal: the manager restarts on a copy of what it
+// has open, and that may hold the last commit.
+SqliteDatabase::FileStates SqliteDatabase::requireInPlace() const {
+  const FileStates states = look();
+  if (!std::ranges::equal(states, seen_, {}, &FileState::inode, &FileState::inode)) {
+    throw std::runtime_error(file_.file().string() + " was deleted or replaced while in use");
+  }
+  return states;
+}
+
+template <class Work>
+void SqliteDatabase::transact(const Work& work) {
+  file_.transact(work);
+  seen_ = requireInPlace();
+}
 
 uint32_t SqliteDatabase::epoch() {
   return file_.integer("SELECT epoch FROM fence");
@@ -59,7 +117,7 @@ uint32_t SqliteDatabase::epoch() {
 
 uint32_t SqliteDatabase::raiseEpoch() {
   uint32_t raised = 0;
-  file_.transact([&] {
+  transact([&] {
     raised = epochAfter(epoch());
     file_.run("UPDATE fence SET epoch = epoch + 1");
   });
@@ -67,7 +125,13 @@ uint32_t SqliteDatabase::raiseEpoch() {
 }
 
 void SqliteDatabase::commitRecords(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
-  file_.transact([&] {
+  // Nothing but our own commits should change the store's file, or shorten its log.
+  if (const FileStates states = requireInPlace();
+      states[0] != seen_[0] || states[1].size < seen_[1].size) {
+    throw Error("{} was overwritten or cut short while in use; see 'heddle admin inspect'",
+                file_.file().string());
+  }
+  transact([&] {
     requireLatest(epoch);
     for (const auto change : changes) {
       const std::string key = str(change.getKey());
@@ -85,7 +149,7 @@ void SqliteDatabase::put(const std::string& key, const Record& record) {
 }
 
 Record SqliteDatabase::putIfAbsent(const std::string& key, const Record& record) {
-  file_.transact([&] {
+  transact([&] {
     if (!get(key)) {
       put(key, record);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/config/home.hpp"
-#include "runtime/store/durable_database.hpp"
+#include "runtime/store/cluster_mark.hpp"
 #include "runtime/store/etcd.hpp"
 
 namespace heddle {
@@ -21,6 +21,12 @@ struct StorePlace {
 
   // The cluster's keys, made if it is new. Throws Error unless this manager can serve that cluster.
   Owned<wire::Keys> prepare(DurableDatabase& database) const;
+
+  // Outside the manager's folder, so that it outlasts the loss of that.
+  [[nodiscard]] Path markFile() const { return home.root / "cluster-mark"; }
+  [[nodiscard]] ClusterMark markOf(DurableDatabase& database) const;
+  // Throws Error if the store is not as this home last saw it, or later. Otherwise it notes that.
+  void checkAgainstMark(DurableDatabase& database) const;
 };
 
 }  // namespace heddle
