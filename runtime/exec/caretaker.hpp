@@ -2,6 +2,7 @@
 
 #include "runtime/exec/process.hpp"
 #include "runtime/exec/shepherds.hpp"
+#include "runtime/net/trusted_wall_clock.hpp"
 
 namespace heddle {
 
@@ -17,6 +18,8 @@ public:
   // After a fault: another round begins as soon as it can, and only that may find the node well.
   void checkAgain();
   void stop();
+  // Their age counts from now, whatever the clock said as they were written.
+  void dateLogs(wire::Container::Reader ended);
 
 private:
   kj::Promise<void> makeRounds();
@@ -29,6 +32,8 @@ private:
   Shepherds& shepherds_;
   Shepherds::OnNews onNews_;
   Owned<wire::NodeSettings> settings_;
+  TrustedWallClock clock_;
+  kj::TimePoint startedAt_ = loop_.timer().now();
   kj::TimePoint nextExpiry_ = kj::origin<kj::TimePoint>();
   std::optional<Process> worker_;
   bool faultSinceRoundBegan_ = false;

@@ -8,6 +8,7 @@
 #include "actors/model/node_faults.hpp"
 #include "actors/node/keeper.hpp"
 #include "runtime/exec/caretaker.hpp"
+#include "runtime/exec/repair.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/net/logging.hpp"
 #include "runtime/net/sockets.hpp"
@@ -23,8 +24,10 @@ public:
         keeper_(*this, territory.enforcement()),
         shepherds_(loop, folder, territory, [this](const Message& news) { hearShepherds(news); }),
         caretaker_(loop, folder, shepherds_,
-                   [this](const Message& news) { deliver(Address::kProcesses, news); }) {
-    tasks_.add(acceptAll(loop_, listenOnPath(loop_, folder.keeperSocket(), kPrivateFile),
+                   [this](const Message& news) { deliver(Address::kProcesses, news); }) {}
+
+  void listen(const Path& socket) {
+    tasks_.add(acceptAll(loop_, listenOnPath(loop_, socket, kPrivateFile),
                          [this](kj::AuthenticatedStream agent) {
                            attach(kj::heap<Connection>(loop_, std::move(agent.stream)));
                          }));
@@ -39,6 +42,9 @@ public:
 
 private:
   void hearShepherds(const Message& news) {
+    if (news->isContainerEnded()) {
+      caretaker_.dateLogs(news->getContainerEnded().getContainer());
+    }
     deliver(Address::kProcesses, news);
     // A check makes room on a full disk, and removes the folder that a dead shepherd has left.
     if (news->isSickness() ||
@@ -118,15 +124,25 @@ void runKeeper(const NodeFolder& folder) {
     throw Error("there is no node in {}; enrol one with 'heddle node --join'",
                 folder.root.string());
   }
-  const PidFile running(folder.keeperPid(), "this node's keeper");
+  PidFile running(folder.keeperPid(), "this node's keeper");
   makeFolder(folder.logs(), kPrivateFolder);
   EventLoop::captureInterrupts();
   EventLoop loop;
-  KeeperProcess keeper(loop, folder, Territory::claim(folder));
-  loop.wait(loop.onInterrupt());
+  const Territory territory = Territory::claim(folder);
+  KeeperProcess keeper(loop, folder, territory);
+  keeper.listen(folder.keeperSocket());
+  loop.wait(loop.onInterrupt().exclusiveJoin(keepRepairing(loop, folder.root, [&] {
+    running.renew();
+    if (!std::filesystem::is_socket(folder.keeperSocket())) {
+      keeper.listen(folder.keeperSocket());
+    }
+  })));
   loop.wait(keeper.stop());
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Clearing up waits for children of its own.
   clearRemains(folder);
+  if (territory.cgroup) {  // In case the file that names them was deleted.
+    std::ranges::for_each(territory.cgroup->folders(), removeCgroup);
+  }
   while (wait(nullptr) > 0) {
   }
 }
