@@ -19,7 +19,7 @@ public:
 
   // Null if there is nothing to read. Call before opening any file, in case stdin is closed.
   static std::unique_ptr<CallerStdin> open();
-  virtual ~CallerStdin() = default;
+  virtual ~CallerStdin() noexcept(false) = default;
 
   [[nodiscard]] virtual wire::StdinSource source() const { return wire::StdinSource::STREAM; }
 

@@ -9,12 +9,12 @@ namespace heddle {
 
 // While this lives, the event loop goes on running when a reader keeps the terminal's output
 // waiting, so signals are still heard. `Terminal::write` must then not be called from a callback.
-class ResponsiveOutput : private Terminal::Writer {
+class ResponsiveOutput final : private Terminal::Writer {
 public:
   ResponsiveOutput(Terminal& terminal, EventLoop& loop);
   ResponsiveOutput(const ResponsiveOutput&) = delete;
   ResponsiveOutput& operator=(const ResponsiveOutput&) = delete;
-  ~ResponsiveOutput() override { terminal_.setWriter(nullptr); }
+  ~ResponsiveOutput() { terminal_.setWriter(nullptr); }
 
   // From now on, a reader that keeps the output waiting gets no more of it.
   void stopWaiting() { stop_.fulfiller->fulfill(); }

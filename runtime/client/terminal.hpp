@@ -19,11 +19,13 @@ public:
   // How bytes reach stdout and stderr. Without one, every write blocks.
   class Writer {
   public:
-    virtual ~Writer() = default;
     // False, with errno set, on failure.
     virtual bool write(int fd, std::string_view bytes) = 0;
     // To stderr. It may be called from anywhere, and so may be put off.
     virtual void tell(std::string_view bytes) = 0;
+
+  protected:
+    ~Writer() = default;
   };
 
   explicit Terminal(std::string program);
