@@ -36,6 +36,19 @@ struct AskRefused {
   reason @1 :Text;
 }
 
+struct PlaceCheck {
+  # Whether any of the nodes that a strict task names could ever take it. Only a no is answered.
+
+  ticket @0 :UInt64;  # The master's own number for the task.
+  size @1 :Model.Resources;
+  wishes @2 :Model.Wishes;  # Its label, hosts and racks.
+}
+
+struct PlacesRefused {
+  ticket @0 :UInt64;
+  reason @1 :Text;
+}
+
 struct Warning {
   container @0 :Model.ContainerId;
   graceMs @1 :UInt64;  # Until it is killed.
@@ -49,6 +62,31 @@ struct Launch {
   input @3 :Text;  # The manager keeps each uploaded file under this, a dot and its digest.
   gpus @4 :List(Text);
   remote @5 :Bool;
+
+  # What is large, and much like an earlier launch, travels as a patch.
+  commandPatch @6 :Patch;  # The arguments, and the environment that goes before `command`'s own.
+  filesPatch @7 :Patch;    # In place of `files`. Only the manager's counts.
+}
+
+struct Block {
+  # Bytes that the receiver keeps for the patches that follow on this connection.
+
+  id @0 :UInt64;  # Never zero.
+  bytes @1 :Data;
+}
+
+struct Patch {
+  # Makes a list of texts, each ended by a zero byte. In a command's, an argument begins with "a"
+  # and a variable with "e". In that of files, each is a flat ShippedFile in base64.
+
+  block @0 :UInt64;
+  steps @1 :List(Step);
+
+  struct Step {
+    insert @0 :Data;    # These bytes,
+    offset @1 :UInt32;  # and then this part of the block.
+    size @2 :UInt32;
+  }
 }
 
 struct Note {

@@ -113,6 +113,9 @@ struct Message {
     recordTask @46 :Model.Task;  # Batch only. Stored before any launch that follows it.
     yield @47 :Master.Warning;   # Batch only: sends SIGTERM to a task that is being preempted.
     readLines @48 :UInt32;       # Batch only: the input from this line, counted from zero.
+    checkPlaces @124 :Master.PlaceCheck;
+    keepBlock @122 :Master.Block;  # These two also go to a node, and from there to its keeper.
+    dropBlock @123 :UInt64;        # Zero: all.
 
     # Manager to master.
     masterRegistered @49 :UInt32;  # The attempt's number. Nodes come before it, and headroom after.
@@ -123,6 +126,7 @@ struct Message {
     headroom @54 :Model.Resources;
     preemptionWarning @55 :Master.Warning;  # Also from the scheduler.
     askRefused @56 :Master.AskRefused;
+    placesRefused @125 :Master.PlacesRefused;
     shutdown @57 :Void;
     dismissed @58 :Text;  # The attempt is over. Also sent to workers.
     lines @59 :Store.Page;

@@ -299,6 +299,7 @@ struct AppReport {
     succeeded @16 :UInt32;
     failed @17 :UInt32;
     retries @18 :UInt32;
+    stopped @29 :UInt32;
   }
   warning @19 :Text;           # Of a container that cannot be killed.
   type @20 :Text;
@@ -310,6 +311,7 @@ struct AppReport {
   consumed @26 :Consumption;
   preempted @27 :UInt64;       # Containers.
   label @28 :Text;             # Of the nodes for its tasks, or for its managed master.
+  alreadyEnded @30 :Bool;      # In the answer to a kill: it came too late to change anything.
 }
 
 enum TaskState {
@@ -317,6 +319,7 @@ enum TaskState {
   running @1;
   succeeded @2;
   failed @3;
+  stopped @4;  # Its application or its gang ended before it had succeeded or used up its retries.
 }
 
 struct Task {

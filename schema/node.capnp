@@ -8,6 +8,7 @@ struct RegisterNode {
   spec @0 :Model.NodeSpec;
   containers @1 :List(Model.ContainerReport);  # Running, or ended and not yet forgotten.
   sickness @2 :Text;                           # Empty while it is healthy.
+  takesPatches @3 :Bool;                       # As in its keeper's Inventory.
 }
 
 struct Inventory {
@@ -15,6 +16,7 @@ struct Inventory {
   containers @0 :List(Model.ContainerReport);
   sickness @1 :Text;
   enforcement @2 :Model.Enforcement;
+  takesPatches @3 :Bool;  # In launches. A keeper outlives upgrades, so it may be too old for that.
 }
 
 struct Stop {

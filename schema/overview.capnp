@@ -23,6 +23,7 @@ struct Overview {
   containersEnded @8 :List(UInt64);  # By ExitReason.
   commits @9 :Durations;
   preemptions @10 :List(Preempted);  # The latest, newest first.
+  tasksFinished @17 :List(UInt64);    # By TaskState.
 
   # The scheduler adds these.
   waiting @11 :Model.Resources;

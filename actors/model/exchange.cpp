@@ -11,9 +11,15 @@ void Exchange::send(Address to, const Message& message) {
   }
 }
 
+void Exchange::sendUnbatched(Address to, const Message& message) {
+  if (isReachable(to)) {
+    outgoing_[to].push_back({.messages = {message}, .unbatched = true});
+  }
+}
+
 void Exchange::enclose(Address to, Message message) {
   auto& parcels = outgoing_[to];
-  if (parcels.empty() || parcels.back().bytes >= limits::kPageBytes) {
+  if (parcels.empty() || parcels.back().unbatched || parcels.back().bytes >= limits::kPageBytes) {
     parcels.emplace_back();
   }
   parcels.back().bytes += message.bytes().size();
@@ -48,7 +54,7 @@ Exchange::Order Exchange::accept(Address from, uint64_t sequence) {
 void Exchange::flush(const Transmit& transmit) {
   for (const auto& [to, parcels] : std::exchange(outgoing_, {})) {
     for (const auto& parcel : parcels) {
-      transmit(to, pack(to, parcel));
+      transmit(to, parcel.unbatched ? parcel.messages.front() : pack(to, parcel));
     }
   }
   for (const Address peer : std::exchange(hangUps_, {})) {

@@ -26,6 +26,10 @@ public:
     }
   }
 
+  // In its turn, but outside any batch, so that sending it to many peers makes no copies. It has no
+  // number, so the receiver must notice its loss by other means.
+  void sendUnbatched(Address to, const Message& message);
+
   // Ends the connection after what has been sent. Nothing more is heard from it but `closed`.
   void hangUp(Address peer);
 
@@ -46,6 +50,7 @@ private:
   struct Parcel {
     std::vector<Message> messages;
     size_t bytes = 0;
+    bool unbatched = false;
   };
 
   [[nodiscard]] bool isReachable(Address to) const { return to != Address::kNobody && !hungUp(to); }

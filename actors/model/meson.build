@@ -4,6 +4,7 @@ model = declare_dependency(
     'model',
     files(
       'actor.cpp',
+      'blocks.cpp',
       'command.cpp',
       'decode.cpp',
       'exchange.cpp',
@@ -12,6 +13,7 @@ model = declare_dependency(
       'ids.cpp',
       'message.cpp',
       'packed.cpp',
+      'patch.cpp',
       'resources.cpp',
       'signing.cpp',
       'text.cpp',

@@ -43,6 +43,7 @@ public:
   }
 
   void hangUp() { exchange_.hangUp(std::exchange(manager_, Address::kNobody)); }
+  [[nodiscard]] Address address() const { return manager_; }
   [[nodiscard]] bool connected() const { return manager_ != Address::kNobody; }
 
 private:
