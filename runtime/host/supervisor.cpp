@@ -20,6 +20,17 @@ constexpr milliseconds kFirstBackoff{20};
 constexpr milliseconds kLongestBackoff{5000};
 constexpr auto kHealthyRun = 2 * kj::SECONDS;
 
+bool carriesLaunch(Received message) {
+  if (message.isBatch()) {
+    for (const auto inner : message.getBatch().getMessages()) {
+      if (carriesLaunch(inner)) {
+        return true;
+      }
+    }
+  }
+  return message.isLaunch() || (message.isForMaster() && message.getForMaster().isLaunch());
+}
+
 }  // namespace
 
 // The actors' side: turns each call into an errand for the event loop's thread.
@@ -117,6 +128,10 @@ kj::Promise<void> Supervisor::attach(kj::Own<Connection> connection,
       return attach(std::move(connection), peer);
     });
   }
+  if (const auto role = peer->getRole();
+      role == wire::Role::MANAGER || role == wire::Role::NODE || role == wire::Role::KEEPER) {
+    connection->allowBursts();  // Launches go to these.
+  }
   const Address address = takeNext(nextAddress_);
   peers_.emplace(address, Peer{connection.get()});
   actors_->post(address, openedBy(*peer));
@@ -146,6 +161,7 @@ kj::Promise<void> Supervisor::deliver(Address from, Message message) {
     return kj::NEVER_DONE;
   }
   peer->second.unconfirmedBytes += message.bytes().size() + kEnvelopeBytes;
+  peer->second.sendsLaunches = peer->second.sendsLaunches || carriesLaunch(*message);
   actors_->post(from, std::move(message));
   if (peer->second.unconfirmedBytes < kWindowBytes) {
     return kj::READY_NOW;
@@ -157,10 +173,21 @@ kj::Promise<void> Supervisor::deliver(Address from, Message message) {
 }
 
 void Supervisor::resume(Address peer) {
-  if (const auto found = peers_.find(peer); found != peers_.end()) {
-    found->second.unconfirmedBytes = 0;
-    found->second.resume->fulfill();
+  const auto found = peers_.find(peer);
+  if (found == peers_.end()) {
+    return;
   }
+  // Launches are passed on, so they are read no faster than they can be written.
+  if (found->second.sendsLaunches) {
+    const auto behind = std::ranges::find_if(
+        peers_, [](const auto& other) { return other.second.connection->isBehind(); });
+    if (behind != peers_.end()) {
+      tasks_.add(behind->second.connection->whenCaughtUp().then([this, peer] { resume(peer); }));
+      return;
+    }
+  }
+  found->second.unconfirmedBytes = 0;
+  found->second.resume->fulfill();
 }
 
 void Supervisor::transmit(Address to, const Message& message) {

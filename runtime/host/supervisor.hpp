@@ -41,6 +41,7 @@ private:
   struct Peer {
     Connection* connection;
     size_t unconfirmedBytes = 0;
+    bool sendsLaunches = false;
     kj::Own<kj::PromiseFulfiller<void>> resume{};
   };
 

@@ -9,24 +9,41 @@ namespace {
 
 constexpr size_t kIdleBufferBytes = 2 * limits::kKib;
 constexpr std::chrono::seconds kLinger{1};
+constexpr size_t kLargestCopyBytes = 16 * limits::kKib;
+constexpr auto kLongestStall = 30 * kj::SECONDS;
 
 }  // namespace
 
 Connection::Connection(EventLoop& loop, kj::Own<kj::AsyncIoStream> stream)
     : loop_(loop), stream_(std::move(stream)) {}
 
+bool Connection::readsTooSlowly() const {
+  return backlogBytes_ > limits::kBacklogBytes &&
+         (!allowsBursts_ || loop_.timer().now() - lastProgress_ > kLongestStall);
+}
+
 void Connection::send(const Message& message) {
   if (!open_) {
     return;
   }
-  if (backlog_.size() + writing_.size() > limits::kBacklogBytes) {
-    backlog_ = {};
+  if (readsTooSlowly()) {
+    backlog_.resize(1);
     close("it reads too slowly");
     return;
   }
-  const bool idle = backlog_.empty() && writing_.empty();
-  appendFrame(backlog_, message);
+  const bool idle = backlog_.empty();
+  if (idle || backlog_.back().shared || (writing_ && backlog_.size() == 1)) {
+    backlog_.emplace_back();
+  }
+  if (message.bytes().size() < kLargestCopyBytes) {
+    appendFrame(backlog_.back().copied, message);
+  } else {
+    appendFrameHeader(backlog_.back().copied, message);
+    backlog_.back().shared = message;
+  }
+  backlogBytes_ += kFrameHeaderBytes + message.bytes().size();
   if (idle) {
+    lastProgress_ = loop_.timer().now();
     // Later, so that messages sent together share one write.
     writer_ =
         kj::evalLater([this] { return writeBacklog(); }).eagerlyEvaluate([this](kj::Exception&&) {
@@ -35,13 +52,37 @@ void Connection::send(const Message& message) {
   }
 }
 
+// A part at a time, so that a slow peer can be told from one that has stopped.
 kj::Promise<void> Connection::writeBacklog() {
-  writing_ = std::exchange(backlog_, {});
-  if (writing_.empty()) {
-    writing_.shrink_to_fit();
+  writing_ = !backlog_.empty();
+  if (!writing_) {
     return kj::READY_NOW;
   }
-  return stream_->write(writing_.data(), writing_.size()).then([this] { return writeBacklog(); });
+  const Output& next = backlog_.front();
+  const std::string_view part =
+      next.written < next.copied.size()
+          ? std::string_view(next.copied).substr(next.written, limits::kChunkBytes)
+          : next.shared.bytes().substr(next.written - next.copied.size(), limits::kChunkBytes);
+  return stream_->write(part.data(), part.size()).then([this, size = part.size()] {
+    Output& output = backlog_.front();
+    output.written += size;
+    backlogBytes_ -= size;
+    lastProgress_ = loop_.timer().now();
+    if (output.written == output.copied.size() + output.shared.bytes().size()) {
+      backlog_.pop_front();
+    }
+    if (!isBehind()) {
+      awaitingCatchUp_.clear();
+    }
+    return writeBacklog();
+  });
+}
+
+kj::Promise<void> Connection::whenCaughtUp() {
+  auto signal = kj::newPromiseAndFulfiller<void>();
+  awaitingCatchUp_.push_back(std::move(signal.fulfiller));
+  // Dropping the fulfiller is the signal, so that the connection's end gives it too.
+  return signal.promise.catch_([](kj::Exception&&) {});
 }
 
 kj::Promise<void> Connection::fill(size_t size) {

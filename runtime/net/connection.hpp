@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "actors/model/limits.hpp"
 #include "actors/model/message.hpp"
 #include "runtime/net/event_loop.hpp"
@@ -20,6 +22,16 @@ public:
   // Hands over each message until the connection ends, and then says why it did. Never broken.
   kj::Promise<std::string> serve(Handler handler);
 
+  // For a peer whose backlog is this side's doing, as with launches: however much waits for it, it
+  // is dropped only once it has stopped reading.
+  void allowBursts() { allowsBursts_ = true; }
+
+  // Whether such a burst is past the usual limit. The promise is kept once it no longer is.
+  [[nodiscard]] bool isBehind() const {
+    return open_ && allowsBursts_ && backlogBytes_ > limits::kBacklogBytes;
+  }
+  kj::Promise<void> whenCaughtUp();
+
   // Makes `serve` return. Nothing more is sent.
   void close(const std::string& why);
 
@@ -27,6 +39,14 @@ public:
   kj::Promise<void> linger();
 
 private:
+  // Small frames are copied together. A large message is not copied, since it may go to many peers.
+  struct Output {
+    std::string copied;
+    Message shared;  // Its frame's header ends `copied`.
+    size_t written = 0;
+  };
+
+  [[nodiscard]] bool readsTooSlowly() const;
   kj::Promise<void> fill(size_t size);
   kj::Promise<void> receiveAll(const Handler& handler);
   kj::Promise<void> writeBacklog();
@@ -37,8 +57,12 @@ private:
   std::string input_;
   size_t inputStart_ = 0;
   size_t inputEnd_ = 0;
-  std::string backlog_;
-  std::string writing_;
+  std::list<Output> backlog_;
+  size_t backlogBytes_ = 0;
+  bool writing_ = false;  // The front of the backlog must then stay as it is.
+  bool allowsBursts_ = false;
+  kj::TimePoint lastProgress_ = kj::origin<kj::TimePoint>();
+  std::vector<kj::Own<kj::PromiseFulfiller<void>>> awaitingCatchUp_;
   bool open_ = true;
   kj::PromiseFulfillerPair<std::string> closed_ = kj::newPromiseAndFulfiller<std::string>();
   kj::Promise<void> writer_ = kj::READY_NOW;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <string>
+#include <utility>
 
 #include <kj/async-io.h>
 #include <kj/async-unix.h>
@@ -20,12 +21,16 @@ public:
   // Runs the loop until the promise is kept. Throws Error if it is broken.
   template <class T>
   T wait(kj::Promise<T> promise) {
+    const auto restore = kj::defer([this, was = std::exchange(running_, true)] { running_ = was; });
     try {
       return promise.wait(io_.waitScope);
     } catch (const kj::Exception& exception) {
       throwAsError(exception);
     }
   }
+
+  // True within a callback, where nothing may `wait`.
+  [[nodiscard]] bool running() const { return running_; }
 
   kj::Promise<void> after(std::chrono::milliseconds delay);
   kj::Promise<void> onSignal(int signal) {
@@ -54,6 +59,7 @@ private:
   [[noreturn]] static void throwAsError(const kj::Exception& exception);
 
   kj::AsyncIoContext io_ = kj::setupAsyncIo();
+  bool running_ = false;
 };
 
 uint64_t wallClockMs();

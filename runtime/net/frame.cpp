@@ -32,10 +32,14 @@ std::optional<std::string> readExactly(int fd, size_t size) {
 
 }  // namespace
 
-void appendFrame(std::string& buffer, const Message& message) {
+void appendFrameHeader(std::string& buffer, const Message& message) {
   Header header{};
   header.words.set(message.bytes().size() / sizeof(capnp::word));
   buffer.append(reinterpret_cast<const char*>(&header), sizeof(header));
+}
+
+void appendFrame(std::string& buffer, const Message& message) {
+  appendFrameHeader(buffer, message);
   buffer.append(message.bytes());
 }
 

@@ -11,6 +11,7 @@ namespace heddle {
 
 constexpr size_t kFrameHeaderBytes = 8;
 
+void appendFrameHeader(std::string& buffer, const Message& message);
 void appendFrame(std::string& buffer, const Message& message);
 
 // Throws Error if the header is malformed or announces more than `limit`.
