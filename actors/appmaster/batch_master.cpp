@@ -13,12 +13,6 @@ Exit exitOf(const BatchMaster::Task& task) {
   return Exit::from(task->getRun().getExit());
 }
 
-// A task is released only for another's sake: its gang's, or its application's.
-bool isAtFault(const BatchMaster::Task& task) {
-  const Exit exit = exitOf(task);
-  return !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED;
-}
-
 }  // namespace
 
 BatchMaster::BatchMaster(Context& context, const Start& start)
@@ -65,9 +59,16 @@ void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
   }
 }
 
+// A task is released only for another's sake: its gang's, or its application's.
+bool BatchMaster::isAtFault(const Task& task) const {
+  const Exit exit = exitOf(task);
+  return !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED &&
+         !(stopping_ && exit.reason == wire::ExitReason::KILLED);
+}
+
 void BatchMaster::recordEnded() {
-  std::ranges::stable_partition(ended_,
-                                isAtFault);  // The first failure is the one that is reported.
+  // The first failure is the one that is reported.
+  std::ranges::stable_partition(ended_, [this](const Task& task) { return isAtFault(task); });
   const bool atFault = isAtFault(ended_.front());
   const bool spoilt =
       (isGang() && waiting() > 0) ||
@@ -75,9 +76,14 @@ void BatchMaster::recordEnded() {
   for (const Task& run : std::exchange(ended_, {})) {
     const Task task = run.with([&](wire::Task::Builder out) {
       out.setFailures(out.getFailures() + (atFault ? 1 : 0));
-      const bool again = spoilt && !stopping_ && out.getFailures() <= batch_.getRetries();
-      out.setState(again ? TaskState::PENDING
-                         : (exitOf(run).succeeded() ? TaskState::SUCCEEDED : TaskState::FAILED));
+      const bool hasRetries = out.getFailures() <= batch_.getRetries();
+      if (spoilt && !stopping_ && hasRetries) {
+        out.setState(TaskState::PENDING);
+      } else if (exitOf(run).succeeded()) {
+        out.setState(TaskState::SUCCEEDED);
+      } else {
+        out.setState(isAtFault(run) && !hasRetries ? TaskState::FAILED : TaskState::STOPPED);
+      }
     });
     tell([&](Draft out) { out.setRecordTask(*task); });
     if (task->getState() == TaskState::PENDING) {

@@ -38,6 +38,7 @@ private:
   [[nodiscard]] bool hasLinesFor(size_t tasks) const {
     return !batch_.getEachLine() || lines_.size() >= std::min<size_t>(tasks, unissued());
   }
+  [[nodiscard]] bool isAtFault(const Task& task) const;
   void releaseRunning();
   void recordEnded();
   void ask();

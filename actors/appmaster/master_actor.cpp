@@ -4,6 +4,12 @@
 #include "actors/model/text.hpp"
 
 namespace heddle {
+namespace {
+
+// How long a strict task waits for a node that could take it to join.
+constexpr int64_t kJoinTicks = 30;
+
+}  // namespace
 
 MasterActor::MasterActor(Context& context, AppId app, std::shared_ptr<Master> master)
     : MasterSession(context, app), master_(std::move(master)) {
@@ -55,7 +61,30 @@ void MasterActor::enqueue(Task task, uint64_t gang) {
       racks.insert(node->second.rack);
     }
   }
-  tasks_.add(std::move(task), racks, gang);
+  const bool strict = task.strict;
+  const uint64_t ticket = tasks_.add(std::move(task), racks, gang);
+  if (strict) {
+    placeChecks_.emplace_back(upkeeps_ + kJoinTicks, ticket);
+  }
+}
+
+// Each is repeated while its task waits, since a question or its answer may be lost.
+void MasterActor::checkPlaces() {
+  for (; !placeChecks_.empty() && placeChecks_.front().first < upkeeps_; placeChecks_.pop_front()) {
+    const uint64_t ticket = placeChecks_.front().second;
+    if (const Task* task = tasks_.find(ticket)) {
+      placeChecks_.emplace_back(upkeeps_ + kJoinTicks, ticket);
+      tell([&](Draft out) {
+        auto check = out.initCheckPlaces();
+        check.setTicket(ticket);
+        task->size.write(check.initSize());
+        auto wishes = check.initWishes();
+        wishes.setLabel(task->label);
+        copyInto(wishes.initHosts(task->hosts.size()), task->hosts);
+        copyInto(wishes.initRacks(task->racks.size()), task->racks);
+      });
+    }
+  }
 }
 
 void MasterActor::launch(const Container& container, const Command& command) {
@@ -103,6 +132,10 @@ void MasterActor::tick() {
   if (sinceUpkeep_ >= kTick) {
     sinceUpkeep_ -= kTick;
     manager().tick();
+    if (registered()) {
+      ++upkeeps_;  // No node can join while the manager is away.
+      checkPlaces();
+    }
     for (auto& [id, channel] : channels_) {
       if (!channel.drained()) {
         channelTo(id).tick();
@@ -157,10 +190,14 @@ void MasterActor::start() {
 
 void MasterActor::receiveRefusal(wire::AskRefused::Reader refusal) {
   for (Task& task : tasks_.takeAll(refusal.getAsk().getRequestId())) {
-    if (active()) {
-      master_->onFailed(*this, {.task = std::move(task)},
-                        Exit::imposed(wire::ExitReason::LAUNCH_FAILED, str(refusal.getReason())));
-    }
+    fail(std::move(task), refusal.getReason());
+  }
+}
+
+void MasterActor::fail(Task task, capnp::Text::Reader reason) {
+  if (active()) {
+    master_->onFailed(*this, {.task = std::move(task)},
+                      Exit::imposed(wire::ExitReason::LAUNCH_FAILED, str(reason)));
   }
 }
 
@@ -220,6 +257,11 @@ void MasterActor::onOther(Received message) {
       start();
       break;
     case wire::Message::ASK_REFUSED: receiveRefusal(message.getAskRefused()); break;
+    case wire::Message::PLACES_REFUSED:
+      if (auto task = tasks_.take(message.getPlacesRefused().getTicket())) {
+        fail(std::move(*task), message.getPlacesRefused().getReason());
+      }
+      break;
     case wire::Message::NODE_CHANGED: updateNode(message.getNodeChanged()); break;
     case wire::Message::POST: receivePost(message.getPost()); break;
     case wire::Message::PREEMPTION_WARNING:
@@ -276,6 +318,9 @@ void MasterActor::updateNode(wire::NodeReport::Reader report) {
   const auto before = nodes_.find(name);
   const bool changed = before == nodes_.end() || before->second.state != node.state ||
                        before->second.capacity != node.capacity;
+  if (before == nodes_.end() || before->second.rack != node.rack) {
+    tasks_.markChangedAt(name, node.rack);
+  }
   nodes_[name] = node;
   if (changed && active()) {
     master_->onNodeChanged(*this, name);

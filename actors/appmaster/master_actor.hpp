@@ -43,6 +43,8 @@ private:
   void check(const Task& task) const;
   void enqueue(Task task, uint64_t gang = 0);
   void start();
+  void checkPlaces();
+  void fail(Task task, capnp::Text::Reader reason);
   void receiveRefusal(wire::AskRefused::Reader refusal);
   const Container& track(wire::Container::Reader container, const std::optional<Task>& task);
   Channel& channelTo(const ContainerId& id);
@@ -61,6 +63,8 @@ private:
   bool started_ = false;
   TaskMatcher tasks_;
   uint64_t lastGang_ = 0;
+  int64_t upkeeps_ = 0;
+  std::deque<std::pair<int64_t, uint64_t>> placeChecks_;  // When each is due, and for which ticket.
   std::vector<std::string> avoided_;
   std::map<ContainerId, Container> containers_;
   std::map<ContainerId, Owned<wire::Grant>> unlaunched_;

@@ -54,6 +54,7 @@ void MasterSession::receiveGangMember(wire::Grant::Reader grant) {
   const auto container = grant.getContainer();
   Gang& gang = gangs_[firstOfGang(container)];
   ++gang.held;
+  gang.toCome = container.getGangSize() - container.getGangRank() - 1;
   if (gang.broken) {
     release(ContainerId::of(container));
     return;
@@ -90,7 +91,7 @@ void MasterSession::receiveEnd(wire::ContainerReport::Reader report) {
       }
       onGangBroken();
     }
-    if (--gang.held == 0 && !gang.broken) {  // More of a broken one may be on its way.
+    if (--gang.held == 0 && gang.toCome == 0) {
       gangs_.erase(found);
     }
   }
@@ -98,6 +99,9 @@ void MasterSession::receiveEnd(wire::ContainerReport::Reader report) {
 }
 
 void MasterSession::resume(uint32_t attempt) {
+  for (auto& [first, gang] : gangs_) {
+    gang.toCome = 0;  // They were on the last connection.
+  }
   std::erase_if(gangs_, [](const auto& gang) { return gang.second.held == 0; });
   registered_ = true;
   for (const ContainerId& id : released_) {
@@ -122,12 +126,27 @@ void MasterSession::launch(wire::Grant::Reader grant, Command command) {
     environment.push_back(fmt::format("HEDDLE_GANG_RANK={}", container.getGangRank()));
     environment.push_back(fmt::format("HEDDLE_GANG_SIZE={}", container.getGangSize()));
   }
+  const std::string flat = flatten(command);
+  const size_t texts = command.arguments.size() + command.environment.size();
+  if (flat.size() + command.directory.size() + (texts * sizeof(capnp::word)) >
+      limits::kCommandBytes) {
+    throw Error("a command and its environment may not exceed {} MiB",
+                limits::kCommandBytes / limits::kMib);
+  }
+  if (!registered()) {
+    return;  // The grant is revoked when this master next registers.
+  }
+  const Patched patched = patches_.describe(flat, lastBlockId_);
+  if (patched) {
+    sentBlocks_.share(exchange(), manager_.address(), patched.block, appId().number);
+    command.arguments.clear();
+    command.environment.clear();
+  }
   tell([&](Draft out) {
     out.initLaunch().setGrant(grant);
     command.write(out.getLaunch().initCommand());
-    if (sizeInBytes(out.asReader()) > limits::kCommandBytes) {
-      throw Error("a command and its environment may not exceed {} MiB",
-                  limits::kCommandBytes / limits::kMib);
+    if (patched) {
+      out.getLaunch().setCommandPatch(*patched.patch);
     }
   });
 }

@@ -5,10 +5,11 @@
 #include <absl/container/btree_map.h>
 
 #include "actors/model/actor.hpp"
-#include "actors/model/command.hpp"
+#include "actors/model/blocks.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/packed.hpp"
+#include "actors/model/patch.hpp"
 #include "actors/model/uplink.hpp"
 
 namespace heddle {
@@ -61,6 +62,7 @@ private:
     std::vector<Owned<wire::Grant>> arriving;
     std::vector<std::string> peers;  // For its members' environment, once it is whole.
     size_t held = 0;
+    size_t toCome = 0;
     bool broken = false;
   };
 
@@ -75,6 +77,9 @@ private:
   std::set<ContainerId> released_;
   std::map<ContainerId, Gang> gangs_;  // By first member.
   Owned<wire::Outcome> finish_;
+  PatchMaker patches_;
+  uint64_t lastBlockId_ = 0;
+  SentBlocks sentBlocks_;
 };
 
 }  // namespace heddle

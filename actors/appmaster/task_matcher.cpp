@@ -1,5 +1,7 @@
 #include "actors/appmaster/task_matcher.hpp"
 
+#include <utility>
+
 namespace heddle {
 
 namespace {
@@ -21,11 +23,11 @@ Owned<wire::Ask> kindOf(const Task& task, uint64_t gang) {
 
 }  // namespace
 
-void TaskMatcher::add(Task task, const std::set<std::string>& nearby, uint64_t gang) {
+uint64_t TaskMatcher::add(Task task, const std::set<std::string>& nearby, uint64_t gang) {
   const auto kind = kindOf(task, gang);
-  const auto [request, isNew] = requestIds_.emplace(kind.bytes(), kinds_.size());
+  const auto [request, isNew] = requestIds_.emplace(kind.bytes(), nextRequestId_);
   if (isNew) {
-    kinds_.push_back(kind);
+    kinds_.emplace(nextRequestId_++, kind);
   }
   std::set<std::string> racks = task.strict ? std::set<std::string>() : nearby;
   racks.insert(task.racks.begin(), task.racks.end());
@@ -43,6 +45,16 @@ void TaskMatcher::add(Task task, const std::set<std::string>& nearby, uint64_t g
   }
   ticketsByTask_.emplace(task.id, ticket);
   waiting_.emplace(ticket, Waiting{std::move(task), std::move(places)});
+  return ticket;
+}
+
+const Task* TaskMatcher::find(uint64_t ticket) const {
+  const auto found = waiting_.find(ticket);
+  return found == waiting_.end() ? nullptr : &found->second.task;
+}
+
+std::optional<Task> TaskMatcher::take(uint64_t ticket) {
+  return waiting_.contains(ticket) ? std::optional(remove(ticket)) : std::nullopt;
 }
 
 std::vector<Task> TaskMatcher::takeAll(uint64_t requestId) {
@@ -62,7 +74,7 @@ void TaskMatcher::cancel(uint64_t taskId) {
 
 std::optional<Task> TaskMatcher::match(wire::Container::Reader granted, const std::string& rack) {
   const uint64_t request = granted.getRequestId();
-  if (request >= kinds_.size()) {
+  if (!kinds_.contains(request)) {
     return std::nullopt;
   }
   const std::array<Place, 3> nearestFirst{Place{request, Level::HOST, str(granted.getNode())},
@@ -75,7 +87,7 @@ std::optional<Task> TaskMatcher::match(wire::Container::Reader granted, const st
       continue;
     }
     changed_.insert(place);  // The scheduler may have counted the grant here.
-    if (!task && (kinds_[request]->getRelax() || std::get<Level>(place) != Level::ANY)) {
+    if (!task && (kinds_.at(request)->getRelax() || std::get<Level>(place) != Level::ANY)) {
       task = remove(*tickets->second.begin());
     }
   }
@@ -100,7 +112,7 @@ std::vector<Owned<wire::Ask>> TaskMatcher::takeChangedAsks() {
   std::vector<Owned<wire::Ask>> asks;
   asks.reserve(changed_.size());
   for (const Place& place : changed_) {
-    asks.push_back(kinds_[std::get<0>(place)].with([&](wire::Ask::Builder out) {
+    asks.push_back(kinds_.at(std::get<0>(place)).with([&](wire::Ask::Builder out) {
       const auto& [request, level, name] = place;
       const auto tickets = ticketsByPlace_.find(place);
       out.setRequestId(request);
@@ -113,7 +125,13 @@ std::vector<Owned<wire::Ask>> TaskMatcher::takeChangedAsks() {
       }
     }));
   }
-  changed_.clear();
+  for (const Place& place : std::exchange(changed_, {})) {
+    const auto kind = kinds_.find(std::get<0>(place));
+    if (kind != kinds_.end() && !ticketsByPlace_.contains({kind->first, Level::ANY, ""})) {
+      requestIds_.erase(std::string(kind->second.bytes()));
+      kinds_.erase(kind);
+    }
+  }
   // Hosts and racks before the total, so that the scheduler never sees a total without them.
   std::ranges::reverse(asks);
   return asks;
@@ -122,6 +140,16 @@ std::vector<Owned<wire::Ask>> TaskMatcher::takeChangedAsks() {
 void TaskMatcher::markAllChanged() {
   for (const auto& [place, tickets] : ticketsByPlace_) {
     changed_.insert(place);
+  }
+}
+
+void TaskMatcher::markChangedAt(const std::string& host, const std::string& rack) {
+  for (const auto& [request, kind] : kinds_) {
+    for (const Place& place : {Place{request, Level::HOST, host}, {request, Level::RACK, rack}}) {
+      if (ticketsByPlace_.contains(place)) {
+        changed_.insert(place);
+      }
+    }
   }
 }
 

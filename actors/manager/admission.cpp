@@ -331,6 +331,34 @@ Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Rea
   });
 }
 
+void requireFittingPlace(const Cluster& cluster, const App& app, wire::PlaceCheck::Reader check) {
+  const auto wishes = check.getWishes();
+  const QueueSettings queue = cluster.policy.queue(app.queue);
+  const std::string label = Policy::labelFor(*queue, view(wishes.getLabel()));
+  const Resources size = cluster.policy.normalise(*queue, Resources::from(check.getSize()));
+  const auto fits = [&, need = cluster.policy.counted(size)](wire::NodeSpec::Reader node) {
+    const auto owner = view(node.getOnlyUser());
+    return view(node.getLabel()) == label && (owner.empty() || owner == app.user) &&
+           need.fitsIn(Resources::from(node.getCapacity()));
+  };
+  for (const auto host : wishes.getHosts()) {
+    if (const auto node = cluster.nodes.find(view(host));
+        node != cluster.nodes.end() && fits(*node->second.spec)) {
+      return;
+    }
+  }
+  const auto named = strings(wishes.getRacks());
+  const std::set<std::string, std::less<>> racks(named.begin(), named.end());
+  if (!racks.empty() && std::ranges::any_of(cluster.nodes, [&](const auto& node) {
+        return racks.contains(view(node.second.spec->getRack())) && fits(*node.second.spec);
+      })) {
+    return;
+  }
+  requireKnownPlaces(cluster, wishes);
+  throw Error("none of the nodes that it names can run {} as {} with {}; see 'heddle nodes'",
+              size.text(), app.user, label.empty() ? "no label" : "the label '" + label + "'");
+}
+
 Owned<wire::Contact> admitContact(wire::Contact::Reader contact) {
   const auto link = view(contact.getLink());
   const std::string scheme = schemeOf(link);

@@ -17,6 +17,10 @@ void admitFiles(capnp::List<wire::ShippedFile>::Reader files);
 // Checks a master's own ask, and rounds its size.
 Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Reader ask);
 
+// Checks that one of the nodes which a strict task names could take it, if it were running and
+// empty.
+void requireFittingPlace(const Cluster& cluster, const App& app, wire::PlaceCheck::Reader check);
+
 // Without whatever is too long, and without a link that a browser should not follow.
 Owned<wire::Contact> admitContact(wire::Contact::Reader contact);
 

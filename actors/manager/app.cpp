@@ -88,6 +88,7 @@ App App::from(wire::AppRecord::Reader record) {
   app.tasks.retries = tasks.getRetries();
   app.tasks.succeeded = tasks.getSucceeded();
   app.tasks.failed = tasks.getFailed();
+  app.tasks.stopped = tasks.getStopped();
   if (record.hasFirstFailure()) {
     app.tasks.firstFailure = Outcome(record.getFirstFailure());
   }
@@ -101,7 +102,7 @@ void App::startWork(uint64_t now) {
 
 float App::fractionDone() const {
   return kind == MasterKind::BATCH
-             ? static_cast<float>(tasks.results()) / static_cast<float>(tasks.total)
+             ? static_cast<float>(tasks.succeeded + tasks.failed) / static_cast<float>(tasks.total)
              : progress;
 }
 
@@ -158,6 +159,7 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
   counts.setRunning(tasks.running);
   counts.setSucceeded(tasks.succeeded);
   counts.setFailed(tasks.failed);
+  counts.setStopped(tasks.stopped);
 }
 
 }  // namespace heddle::manager

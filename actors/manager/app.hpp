@@ -74,6 +74,7 @@ struct Tasks {
   uint32_t retries = 0;
   uint32_t succeeded = 0;
   uint32_t failed = 0;
+  uint32_t stopped = 0;
   uint32_t running = 0;
   Outcome firstFailure;
   absl::btree_map<uint32_t, Packed<wire::Task>> open;  // Issued, and without a result.
@@ -81,7 +82,7 @@ struct Tasks {
   void setOpen(wire::Task::Reader task);
   void close(uint32_t index);
 
-  [[nodiscard]] uint32_t results() const { return succeeded + failed; }
+  [[nodiscard]] uint32_t results() const { return succeeded + failed + stopped; }
 
   // Tasks are issued in order, so the issued ones need no list.
   [[nodiscard]] uint32_t issued() const { return results() + open.size(); }

@@ -25,12 +25,17 @@ AppEvent conclusionOf(const Outcome& outcome) {
 
 Outcome outcomeOfBatch(const Tasks& tasks) {
   if (tasks.failed == 0) {
-    return outcome(AppState::SUCCEEDED, 0, "");
+    return tasks.stopped == 0
+               ? outcome(AppState::SUCCEEDED, 0, "")
+               : outcome(AppState::FAILED, 1,
+                         fmt::format("{} of {} tasks were stopped", tasks.stopped, tasks.total));
   }
   return tasks.total == 1 ? tasks.firstFailure : tasks.firstFailure.with([&](auto out) {
     out.setExitCode(1);
-    out.setDiagnostics(clipped(fmt::format("{} of {} tasks failed; {}", tasks.failed, tasks.total,
-                                           view(tasks.firstFailure->getDiagnostics()))));
+    out.setDiagnostics(clipped(
+        fmt::format("{} of {} tasks failed{}; {}", tasks.failed, tasks.total,
+                    tasks.stopped > 0 ? fmt::format(", which stopped {} more", tasks.stopped) : "",
+                    view(tasks.firstFailure->getDiagnostics()))));
   });
 }
 
@@ -143,11 +148,10 @@ void Applications::passOnOutcomes() {
   while (!justFinished_.empty()) {
     const auto [number, state] = justFinished_.back();
     justFinished_.pop_back();
-    while (const auto entry = dependants_.extract(number)) {
-      if (!unfinished_.contains(entry.mapped())) {
-        continue;
-      }
-      App& app = cluster_.apps.at(entry.mapped());
+    for (auto next = dependants_.lower_bound({number, 0});
+         next != dependants_.end() && next->first == number;
+         next = dependants_.lower_bound({number, 0})) {
+      App& app = cluster_.apps.at(dependants_.extract(next).value().second);
       if (state != AppState::SUCCEEDED) {
         decide(app, outcome(AppState::FAILED, 1,
                             fmt::format("it was to run after application {}, which did not succeed",
@@ -247,7 +251,7 @@ void Applications::startMaster(App& app, wire::Container::Reader container) {
   advance(kAttemptTransitions, app.attempt().state, AttemptEvent::kMasterPlaced);
   app.attempt().master = startedReport(container, cluster_.context.now());
   cluster_.save(app);
-  containers_.launch(app, *containers_.grant(container), Command::from(app.spec->getCommand()));
+  containers_.launch(app, *containers_.grant(container), {Command::from(app.spec->getCommand())});
 }
 
 void Applications::finish(App& app, wire::Outcome::Reader reported) {
@@ -342,8 +346,11 @@ void Applications::recordTask(App& app, wire::Task::Reader task) {
   cluster_.journal.erase(keys::openTask(app.id.number, index));
   cluster_.journal.put(keys::result(app.id.number, app.tasks.results()),
                        [&](auto out) { out.setTask(task); });
+  cluster_.totals.tasksFinished.add(task.getState());
   if (task.getState() == TaskState::SUCCEEDED) {
     ++app.tasks.succeeded;
+  } else if (task.getState() == TaskState::STOPPED) {
+    ++app.tasks.stopped;
   } else if (++app.tasks.failed == 1) {
     const Exit exit = Exit::from(task.getRun().getExit());
     app.tasks.firstFailure =
@@ -388,7 +395,7 @@ void Applications::concludeIfDrained(App& app) {
   }
   while (!app.tasks.open.empty()) {
     recordTask(app, *app.tasks.open.begin()->second.unpacked().with([&](wire::Task::Builder task) {
-      task.setState(TaskState::FAILED);
+      task.setState(TaskState::STOPPED);
       if (!task.getRun().hasExit()) {
         Exit::imposed(ExitReason::KILLED, "its application is over")
             .write(task.getRun().initExit());
@@ -402,11 +409,15 @@ void Applications::concludeIfDrained(App& app) {
     cluster_.journal.eraseInput(input);
   }
   app.spec = {};
+  containers_.blocks().forget(app);
   cluster_.journal.erasePrefix(keys::work(app.id.number));
   cluster_.save(app);
   cluster_.exchange.send(Address::kScheduler,
                          [&](Draft out) { app.id.write(out.initRemoveApp()); });
   unfinished_.erase(app.id.number);
+  for (const uint32_t number : app.awaited) {
+    dependants_.erase({number, app.id.number});
+  }
   cluster_.appCounts.add(app.queue, app.user, -1);
   justFinished_.emplace_back(app.id.number, app.state);
   history_.addFinished(app);

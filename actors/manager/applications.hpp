@@ -55,7 +55,7 @@ private:
   History history_;
   ReservedIds reservedIds_;
   std::set<uint32_t> unfinished_;
-  std::multimap<uint32_t, uint32_t> dependants_;  // By the application that they wait for.
+  std::set<std::pair<uint32_t, uint32_t>> dependants_;  // Each after the one that it waits for.
   std::vector<std::pair<uint32_t, AppState>> justFinished_;
 };
 

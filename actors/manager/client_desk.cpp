@@ -147,15 +147,7 @@ bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received req
     }
     case wire::Message::SUBMIT: submit(caller, who, request.getSubmit()); return true;
     case wire::Message::MOVE: move(caller, who, request.getMove()); return true;
-    case wire::Message::KILL: {
-      App& app = lookUpManaged(request.getKill(), who);
-      requireWritable();
-      applications_.decide(
-          app, outcome(AppState::KILLED, kKilledStatus, "stopped by " + str(who.getName())));
-      cluster_.audit(who, "kill", app.id.text());
-      answer(caller, app);
-      return true;
-    }
+    case wire::Message::KILL: kill(caller, who, request.getKill()); return true;
     case wire::Message::RENEW_CREDENTIAL:
       if (!who.hasSerial() || who.getUse() != wire::Identity::Use::PLAIN) {
         throw Error("only a credential from 'heddle admin issue' can be renewed");
@@ -207,6 +199,23 @@ void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit:
       cluster_.context.transmit(caller.address, refusal(caller.call, "not submitted: " + error));
     });
   }
+}
+
+void ClientDesk::kill(Caller caller, Who who, wire::AppId::Reader id) {
+  App& app = lookUpManaged(id, who);
+  // One that is still being killed has not ended, so a repeated request gets the same answer.
+  const bool alreadyEnded =
+      app.finished() || (app.outcome && app.outcome->getState() != AppState::KILLED);
+  if (!alreadyEnded) {
+    requireWritable();
+    applications_.decide(
+        app, outcome(AppState::KILLED, kKilledStatus, "stopped by " + str(who.getName())));
+  }
+  cluster_.audit(who, "kill", app.id.text(), alreadyEnded ? "it had already ended" : "");
+  answer(caller, [&](Draft out) {
+    app.write(out.initApp(), cluster_.context.now());
+    out.getApp().setAlreadyEnded(alreadyEnded);
+  });
 }
 
 void ClientDesk::describeCluster(Caller caller, Who who) {

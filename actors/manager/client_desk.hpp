@@ -59,6 +59,7 @@ private:
   void requireWritable() const;
 
   void submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request);
+  void kill(Caller caller, Who who, wire::AppId::Reader id);
   void move(Caller caller, Who who, wire::Move::Reader request);
   void prioritise(Caller caller, Who who, wire::Prioritise::Reader request);
   void reload(Caller caller, wire::Config::Reader config);

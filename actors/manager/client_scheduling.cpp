@@ -123,6 +123,7 @@ void ClientDesk::giveOverview(Caller caller) {
     out.setApps(apps.all());
     out.setAppsSubmitted(totals.appsSubmitted);
     out.setAppsFinished(totals.appsFinished.all());
+    out.setTasksFinished(totals.tasksFinished.all());
     out.setContainersEnded(totals.containersEnded.all());
     cluster_.journal.commits().write(out.initCommits());
     copyInto(out.initPreemptions(totals.preemptions.size()), totals.preemptions);

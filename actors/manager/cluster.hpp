@@ -48,7 +48,7 @@ struct Cluster {
   std::map<uint32_t, Owned<wire::ReservedId>> reservedIds;
   AppCounts appCounts;
   Totals totals;
-  std::set<std::pair<std::string, Resources>> nodeSizes;  // Each label and capacity seen so far.
+  std::set<std::pair<std::string, Resources>> nodeSizes;  // Each label and capacity of a node.
 
   std::set<uint32_t> unsavedApps;
   std::set<uint32_t> changedApps;

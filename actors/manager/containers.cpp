@@ -1,7 +1,5 @@
 #include "actors/manager/containers.hpp"
 
-#include <kj/encoding.h>
-
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/signing.hpp"
@@ -84,61 +82,6 @@ Owned<wire::Grant> Containers::grant(wire::Container::Reader container) {
   });
 }
 
-void Containers::launch(App& app, wire::Grant::Reader grant, Command command,
-                        std::optional<capnp::List<wire::ShippedFile>::Reader> files) {
-  const ContainerId id = ContainerId::of(grant.getContainer());
-  Row* row = id.app == app.id ? find(id) : nullptr;
-  if (row == nullptr || !advance(kContainerTransitions, row->state, ContainerEvent::kLaunched)) {
-    return;
-  }
-  --unlaunched_;
-  const Report granted = row->report.unpacked();
-  const auto container = granted->getContainer();
-  const Report started = startedReport(container, cluster_.context.now());
-  app.footprint.add(*granted, -1);
-  app.footprint.add(*started, 1);
-  row->report = Packed(started);
-  // The scheduler may have counted on the limit that was asked with.
-  if (const std::chrono::milliseconds promised(container.getTimeLimitMs()); promised.count() > 0) {
-    command.timeLimit =
-        command.timeLimit.count() > 0 ? std::min(command.timeLimit, promised) : promised;
-  }
-  if (app.kind != MasterKind::BATCH) {
-    const auto who =
-        identity(container.getHoldsMaster() ? wire::Role::MASTER : wire::Role::WORKER, app.user)
-            .with([&](auto out) { id.write(out.initContainer()); });
-    const auto credential = Owned<wire::Credential>::build(
-        [&](auto out) { cluster_.settings.writeCredential(*who, out); });
-    command.environment.push_back(fmt::format("{}={}", kCredentialVariable,
-                                              kj::encodeBase64(asData(credential.bytes())).cStr()));
-  }
-  if (container.getHoldsMaster()) {
-    command.environment.push_back(fmt::format(
-        "{}={}", kPassVariable, cluster_.settings.passFor(id, view(container.getNode()))));
-  }
-  Message order = Message::build([&](Draft out) {
-    auto launch = out.initLaunch();
-    launch.initGrant().setContainer(container);
-    launch.getGrant().setToken(grant.getToken());
-    command.write(launch.initCommand());
-    launch.setRemote(app.spec->getRemote());
-    if (const auto shipped = files.value_or(app.spec->getFiles()); shipped.size() > 0) {
-      launch.setFiles(shipped);
-      launch.setInput(keys::input(app.user, app.submitKey));
-    }
-  });
-  if (order.bytes().size() > limits::kCommandBytes) {
-    giveUp(id, ExitReason::LAUNCH_FAILED,
-           fmt::format("its command and environment exceed {} MiB",
-                       limits::kCommandBytes / limits::kMib));
-    return;
-  }
-  // If the node is away this goes nowhere, and the node disowns the container when it returns.
-  const Address agent = cluster_.findNode(view(container.getNode()))->agent;
-  cluster_.exchange.send(agent, order);
-  acknowledgeEnds(agent);
-}
-
 void Containers::stop(const ContainerId& id, ExitReason reason, const std::string& diagnostics) {
   stopWithin(id, reason, diagnostics, uint64_t{cluster_.timeouts().getStopSeconds()} * 1000);
 }
@@ -172,16 +115,25 @@ void Containers::claim(wire::Container::Reader container) {
   if (find(id) == nullptr) {
     add(ContainerState::kClaimed, startedReport(container, 0));
     const std::string key = keys::container(id);
-    cluster_.journal.read(key, keys::after(key), [this, id](auto page) { settleClaim(id, page); });
+    claims_[id] = {++lastClaim_};
+    cluster_.journal.read(key, keys::after(key), [this, id, claim = lastClaim_](auto page) {
+      settleClaim(id, claim, page);
+    });
   }
 }
 
-void Containers::settleClaim(const ContainerId& id, wire::Page::Reader history) {
-  Row* row = find(id);
-  if (row == nullptr || row->state != ContainerState::kClaimed) {
+void Containers::settleClaim(const ContainerId& id, uint64_t claim, wire::Page::Reader history) {
+  const auto found = claims_.find(id);
+  if (found == claims_.end() || found->second.number != claim) {
     return;
   }
-  if (history.hasError()) {
+  Row* row = find(id);
+  if (const Report reported = claims_.extract(found).mapped().end) {
+    const auto stored = history.getEntries();
+    const bool isNews = stored.size() == 0;
+    end(isNews ? reported : Report(stored[0].getRecord().getContainer()), isNews);
+    acknowledgeEnd(cluster_.findNode(view(reported->getContainer().getNode()))->agent, id);
+  } else if (history.hasError()) {
     // Guessing could run a finished task again.
     giveUp(id, ExitReason::KILLED, "how it ended is unknown: " + str(history.getError()));
   } else if (history.getEntries().size() > 0) {
@@ -231,6 +183,10 @@ void Containers::adopt(const Node& node, wire::ContainerReport::Reader report) {
   if (row != nullptr && !node.containers.contains(id)) {
     return;  // A node speaks only for its own.
   }
+  if (const auto claim = claims_.find(id); claim != claims_.end() && claim->second.end) {
+    return;  // Nothing follows an end.
+  }
+  claims_.erase(id);
   App* app = cluster_.findApp(id.app);
   if (row == nullptr || advance(kContainerTransitions, row->state, ContainerEvent::kReported)) {
     Row known = row == nullptr ? Row{} : remove(id);
@@ -251,12 +207,24 @@ void Containers::adopt(const Node& node, wire::ContainerReport::Reader report) {
 
 void Containers::reportEnded(const Node& node, wire::ContainerReport::Reader report) {
   const ContainerId id = ContainerId::of(report);
-  if (find(id) == nullptr || node.containers.contains(id)) {
+  if (cluster_.findApp(id.app) != nullptr) {
+    // Only the store knows whether the end of an unknown container has been counted before.
+    claim(report.getContainer());
+  }
+  if (node.containers.contains(id)) {
+    if (const auto claim = claims_.find(id); claim != claims_.end()) {
+      claim->second.end = Report(report);
+      return;
+    }
     end(Report(report), true);
   }
-  unacknowledged_[node.agent].push_back(id);
+  acknowledgeEnd(node.agent, id);
+}
+
+void Containers::acknowledgeEnd(Address agent, const ContainerId& id) {
+  unacknowledged_[agent].push_back(id);
   if (std::max(++endsThisTick_, endsLastTick_) <= kPromptEndsPerTick) {
-    acknowledgeEnds(node.agent);
+    acknowledgeEnds(agent);
   }
 }
 
@@ -368,14 +336,13 @@ void Containers::expireGrants() {
   }
   grantsByTick_.emplace_back();
   const int64_t limit = cluster_.timeouts().getGrantSeconds();
-  if (std::ssize(grantsByTick_) <= limit + 1) {
-    return;
-  }
-  const auto expired = std::move(grantsByTick_.front());
-  grantsByTick_.pop_front();
-  for (const ContainerId& id : expired) {
-    if (!isSettled(id)) {
-      giveUp(id, ExitReason::REVOKED, fmt::format("it was not launched within {} s", limit));
+  while (std::ssize(grantsByTick_) > limit + 1) {  // Several, after a reload has lowered the limit.
+    const auto expired = std::move(grantsByTick_.front());
+    grantsByTick_.pop_front();
+    for (const ContainerId& id : expired) {
+      if (!isSettled(id)) {
+        giveUp(id, ExitReason::REVOKED, fmt::format("it was not launched within {} s", limit));
+      }
     }
   }
 }

@@ -3,8 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
-#include "actors/manager/cluster.hpp"
-#include "actors/model/command.hpp"
+#include "actors/manager/launch_blocks.hpp"
 #include "actors/model/packed.hpp"
 
 namespace heddle::manager {
@@ -12,7 +11,7 @@ namespace heddle::manager {
 enum class ContainerState : uint8_t {
   kGranted,
   kLaunched,
-  kClaimed,  // A master says that it holds this; the store is being asked whether it has ended.
+  kClaimed,  // A master or a node has named it; the store is being asked whether it has ended.
   kAwaited,  // It has not, so only its node can say what became of it.
   kEnded,
 };
@@ -30,6 +29,12 @@ constexpr auto kContainerTransitions = std::to_array<Transition<ContainerState, 
     {ContainerState::kAwaited, ContainerEvent::kEnded, ContainerState::kEnded},
 });
 
+struct LaunchRequest {
+  Command command;
+  Patched patched{};  // If there is one, it goes before the command's arguments and environment.
+  std::optional<capnp::List<wire::ShippedFile>::Reader> files{};  // If not the application's.
+};
+
 // The life of every container, from placement or adoption to its stored end.
 class Containers {
 public:
@@ -42,7 +47,10 @@ public:
 
   using EndHandler = std::function<void(App&, const Report&)>;
 
-  Containers(Cluster& cluster, EndHandler onEnd) : cluster_(cluster), onEnd_(std::move(onEnd)) {}
+  Containers(Cluster& cluster, EndHandler onEnd)
+      : cluster_(cluster), onEnd_(std::move(onEnd)), blocks_(cluster) {}
+
+  LaunchBlocks& blocks() { return blocks_; }
 
   Row* find(const ContainerId& id);
   [[nodiscard]] size_t size() const { return rows_.size(); }
@@ -50,9 +58,7 @@ public:
 
   // From masters.
   Owned<wire::Grant> grant(wire::Container::Reader container);
-  // With the application's files, unless it is given others.
-  void launch(App& app, wire::Grant::Reader grant, Command command,
-              std::optional<capnp::List<wire::ShippedFile>::Reader> files = {});
+  void launch(App& app, wire::Grant::Reader grant, LaunchRequest request);
   void stop(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
   void stopWithin(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics,
                   uint64_t graceMs);
@@ -71,19 +77,30 @@ public:
   void tick();
 
 private:
+  struct Claim {
+    uint64_t number;  // The answer to an earlier claim of the same container may be out of date.
+    Report end{};     // If its node has reported one.
+  };
+
   Row& add(ContainerState state, const Report& report);
   Row remove(const ContainerId& id);
+  void sendLaunch(const App& app, wire::Container::Reader container, capnp::Data::Reader token,
+                  LaunchRequest request);
   void adopt(const Node& node, wire::ContainerReport::Reader report);
-  void settleClaim(const ContainerId& id, wire::Page::Reader history);
+  void settleClaim(const ContainerId& id, uint64_t claim, wire::Page::Reader history);
   void giveUp(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
   void end(const Report& report, bool record);
   void recordEnd(App& app, const Report& report);
+  void acknowledgeEnd(Address agent, const ContainerId& id);
   void acknowledgeEnds(Address agent);
   void expireGrants();
 
   Cluster& cluster_;
   EndHandler onEnd_;
+  LaunchBlocks blocks_;
   absl::node_hash_map<ContainerId, Row> rows_;
+  absl::flat_hash_map<ContainerId, Claim> claims_;  // One for each row that is kClaimed.
+  uint64_t lastClaim_ = 0;
   size_t unlaunched_ = 0;
   std::deque<std::vector<ContainerId>> grantsByTick_{1};  // Newest last.
   absl::flat_hash_map<Address, std::vector<ContainerId>> unacknowledged_;

@@ -42,7 +42,11 @@ void Manager::receive(Address from, Received message) {
   } else if (message.isOpened()) {
     peers_.emplace(from, Owned<wire::Identity>(message.getOpened()));
   } else if (const auto peer = peers_.find(from); peer != peers_.end()) {
+    const auto former = message.isReload() ? cluster_.config : Owned<wire::Config>();
     receiveFromPeer(from, *peer->second, message);
+    if (former) {
+      reviewAdmins(*former);
+    }
     if (message.isClosed()) {
       peers_.erase(peer);
     }
@@ -80,6 +84,18 @@ void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received
     masters_.receiveFromWorker(from, who, message);
   } else if (role != wire::Role::JOINER) {
     masters_.receive(from, who, message);
+  }
+}
+
+// Who is an admin is decided when a connection opens, so after a change the users connect again.
+void Manager::reviewAdmins(wire::Config::Reader former) {
+  if (strings(former.getAdmins()) == strings(cluster_.config->getAdmins())) {
+    return;
+  }
+  for (const auto& [address, who] : peers_) {
+    if (who->getRole() == wire::Role::USER && (!who->getAdmin() || who->getAdminByName())) {
+      exchange().hangUp(address);
+    }
   }
 }
 

@@ -21,6 +21,7 @@ private:
   void transmit(Address to, Message message) override;
 
   void receiveFromPeer(Address from, wire::Identity::Reader who, Received message);
+  void reviewAdmins(wire::Config::Reader former);
   void tick();
 
   Cluster cluster_;

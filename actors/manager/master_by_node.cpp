@@ -67,7 +67,8 @@ void MasterDesk::serveThrough(Address node, std::string_view name, Received mess
       throw Error("that is not the token of {}", id.text());
     }
     admitFiles(launch.getFiles());
-    containers_.launch(*app, *grant, Command::from(launch.getCommand()), launch.getFiles());
+    containers_.launch(*app, *grant,
+                       {.command = Command::from(launch.getCommand()), .files = launch.getFiles()});
   } else if (request.isRelease()) {
     containers_.stop(id, wire::ExitReason::RELEASED, "");
   }

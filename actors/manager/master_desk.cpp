@@ -84,6 +84,7 @@ void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
   app->masterRegistered = true;
   app->silentTicks = 0;
   sessions_[from] = app->id;
+  containers_.blocks().forgetMasters(*app);
   if (who.getRole() == wire::Role::NODE) {
     spokenFor_[from] = named;
   }
@@ -130,9 +131,13 @@ void MasterDesk::brief(App& app, wire::RegisterMaster::Reader request) {
 void MasterDesk::serve(App& app, Received message) {
   switch (message.which()) {
     case wire::Message::ASK: ask(app, message.getAsk()); break;
-    case wire::Message::LAUNCH:
-      containers_.launch(app, message.getLaunch().getGrant(),
-                         Command::from(message.getLaunch().getCommand()));
+    case wire::Message::CHECK_PLACES: checkPlaces(app, message.getCheckPlaces()); break;
+    case wire::Message::LAUNCH: launch(app, message.getLaunch()); break;
+    case wire::Message::KEEP_BLOCK:
+    case wire::Message::DROP_BLOCK:
+      if (!containers_.blocks().obey(app, message)) {
+        cluster_.exchange.hangUp(app.master);
+      }
       break;
     case wire::Message::RELEASE:
       if (const auto id = ContainerId::from(message.getRelease()); id.app == app.id) {
@@ -179,6 +184,30 @@ void MasterDesk::serveBatch(App& app, Received message) {
                                  cluster_.exchange.send(master,
                                                         [&](Draft out) { out.setLines(page); });
                                });
+  }
+}
+
+void MasterDesk::launch(App& app, wire::Launch::Reader launch) {
+  LaunchRequest request{Command::from(launch.getCommand())};
+  if (launch.hasCommandPatch()) {
+    request.patched = containers_.blocks().resolve(app, launch.getCommandPatch());
+    if (!request.patched ||
+        !isSound(*request.patched.patch, view(request.patched.block->getKeepBlock().getBytes()))) {
+      cluster_.exchange.hangUp(app.master);  // As for any lost message.
+      return;
+    }
+  }
+  containers_.launch(app, launch.getGrant(), std::move(request));
+}
+
+void MasterDesk::checkPlaces(const App& app, wire::PlaceCheck::Reader check) {
+  try {
+    requireFittingPlace(cluster_, app, check);
+  } catch (const Error& error) {
+    cluster_.exchange.send(app.master, [&](Draft out) {
+      out.initPlacesRefused().setTicket(check.getTicket());
+      out.getPlacesRefused().setReason(clipped(error.what()));
+    });
   }
 }
 

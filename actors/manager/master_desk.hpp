@@ -27,6 +27,8 @@ private:
   void serveThrough(Address node, std::string_view name, Received message);
   void describe(Address master, const Node& node);
   void serveBatch(App& app, Received message);
+  void launch(App& app, wire::Launch::Reader launch);
+  void checkPlaces(const App& app, wire::PlaceCheck::Reader check);
   void ask(App& app, wire::Ask::Reader ask);
   void disconnect(App& app, const std::string& why);
   void onPlaced(wire::Container::Reader container);

@@ -30,6 +30,7 @@ bool isValid(wire::RegisterNode::Reader request, std::string_view name) {
 
 void NodeDesk::resume() {
   for (auto& [name, node] : cluster_.nodes) {
+    noteSize(node);
     announce(node);
   }
 }
@@ -86,8 +87,17 @@ void NodeDesk::registerNode(Address from, Who who, wire::RegisterNode::Reader re
   }
   suspect(node, "it connected again");
   const Owned<wire::NodeSpec> spec(request.getSpec());
-  const bool news = node.gone() || spec.bytes() != node.spec.bytes();
+  const bool changed = node.spec && spec.bytes() != node.spec.bytes();
+  const bool news = node.gone() || changed;
   node.spec = spec;
+  noteSize(node);
+  if (changed) {  // Its former size may have been the last of its kind.
+    cluster_.nodeSizes.clear();
+    for (const auto& entry : cluster_.nodes) {
+      noteSize(entry.second);
+    }
+  }
+  node.takesPatches = request.getTakesPatches();
   node.agent = from;
   node.sickness = clipped(view(request.getSickness()));
   node.silentTicks = 0;
@@ -129,18 +139,22 @@ void NodeDesk::giveUp(Node& node, NodeEvent event, const std::string& why) {
 }
 
 bool NodeDesk::isWithinLimits(wire::NodeSpec::Reader spec) const {
-  std::set<std::string> labels{"", str(spec.getLabel())};
+  std::set<std::string> labels = labels_;
+  labels.insert(str(spec.getLabel()));
   Resources kinds = Resources::from(spec.getCapacity());
-  for (const auto& [label, size] : cluster_.nodeSizes) {
-    labels.insert(label);
-    kinds.named.insert(size.named.begin(), size.named.end());
-  }
+  kinds.named.insert(kinds_.named.begin(), kinds_.named.end());
   return kinds.named.size() <= limits::kResourceKinds && labels.size() <= limits::kLabels + 1;
+}
+
+void NodeDesk::noteSize(const Node& node) {
+  const Resources capacity = Resources::from(node.spec->getCapacity());
+  cluster_.nodeSizes.emplace(str(node.spec->getLabel()), capacity);
+  labels_.insert(str(node.spec->getLabel()));
+  kinds_.named.insert(capacity.named.begin(), capacity.named.end());
 }
 
 void NodeDesk::announce(Node& node) {
   node.announced = node.standing();
-  cluster_.nodeSizes.emplace(str(node.spec->getLabel()), Resources::from(node.spec->getCapacity()));
   cluster_.changedNodes.insert(str(node.spec->getName()));
   cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
     out.initOfferNode().setSpec(*node.spec);
@@ -157,7 +171,10 @@ void NodeDesk::save(const Node& node) {
 
 void NodeDesk::tick() {
   const int64_t timeout = cluster_.timeouts().getNodeSeconds();
+  const auto quarantine = cluster_.config->getQuarantine();
+  const int64_t longestQuarantine = quarantine.getMaxShare() > 0 ? quarantine.getSeconds() : 0;
   for (auto& [name, node] : cluster_.nodes) {
+    node.quarantineTicks = std::min(node.quarantineTicks, longestQuarantine);  // After a reload.
     tickStanding(node);
     if (node.gone() || ++node.silentTicks <= std::min(kSuspectTicks, timeout)) {
       continue;

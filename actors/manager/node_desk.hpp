@@ -24,6 +24,7 @@ private:
   void suspect(Node& node, std::string_view why);
   void giveUp(Node& node, NodeEvent event, const std::string& why);
   [[nodiscard]] bool isWithinLimits(wire::NodeSpec::Reader spec) const;
+  void noteSize(const Node& node);
   void announce(Node& node);
   void save(const Node& node);
 
@@ -35,6 +36,9 @@ private:
   Cluster& cluster_;
   Containers& containers_;
   std::map<std::string, Address> newestConnections_;
+  // All since the start, because the scheduler keeps each.
+  std::set<std::string> labels_{""};
+  Resources kinds_;
 };
 
 }  // namespace heddle::manager

@@ -37,6 +37,7 @@ struct Totals {
   CountsBy<wire::AppState> appsFinished{};
   CountsBy<wire::AppState> appsInHistory{};
   CountsBy<wire::ExitReason> containersEnded{};
+  CountsBy<wire::TaskState> tasksFinished{};
   std::deque<Owned<wire::Preempted>> preemptions{};
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/blocks.hpp"
 #include "actors/model/resources.hpp"
 #include "actors/model/signing.hpp"
 #include "actors/model/text.hpp"
@@ -78,6 +79,12 @@ void Agent::receiveFromManager(Received message) {
         launch(message.getLaunch());
       }
       break;
+    case wire::Message::KEEP_BLOCK:
+    case wire::Message::DROP_BLOCK:
+      if (state_ == AgentState::kServing) {
+        passOnBlock(message);
+      }
+      break;
     case wire::Message::SERVE_LOGS:
     case wire::Message::CREDENTIAL: forward(Address::kProcesses, message); break;
     case wire::Message::STOP: forward(keeper_, message); break;
@@ -118,6 +125,7 @@ void Agent::takeInventory(wire::Inventory::Reader inventory) {
   sickness_ = str(inventory.getSickness());
   spec_ = spec_.with([&](auto out) { out.setEnforcement(inventory.getEnforcement()); });
   hasInventory_ = true;
+  keeperTakesPatches_ = inventory.getTakesPatches();
   attach();
 }
 
@@ -133,15 +141,32 @@ void Agent::detach() {
 }
 
 void Agent::sendRegistration() {
+  blocks_.clear();
+  send(keeper_, [](Draft out) { out.setDropBlock(0); });
   manager_.send([&](Draft out) {
     auto request = out.initRegisterNode();
     request.setSpec(*spec_);
     request.setSickness(sickness_);
+    request.setTakesPatches(keeperTakesPatches_);
     copyValuesInto(request.initContainers(containers_.size()), containers_);
   });
 }
 
+void Agent::passOnBlock(Received order) {
+  if (order.isKeepBlock()) {
+    blocks_.insert(order.getKeepBlock().getId());
+  } else {
+    blocks_.erase(order.getDropBlock());
+  }
+  forward(keeper_, order);
+}
+
 void Agent::launch(wire::Launch::Reader launch) {
+  if (!std::ranges::all_of(blocksOf(launch), [&](uint64_t id) { return blocks_.contains(id); })) {
+    manager_.hangUp();  // As for any lost message.
+    detach();
+    return;
+  }
   const auto container = launch.getGrant().getContainer();
   const auto [entry, isNew] =
       containers_.emplace(ContainerId::of(container), startedReport(container, context().now()));
@@ -169,6 +194,10 @@ void Agent::launch(wire::Launch::Reader launch) {
         report = startedReport(out.getLaunch().asReader(), context().now());
       }
     });
+    if (sizeInBytes(launch) > limits::kChunkBytes) {
+      // Its echo shows that a keeper with many of these to read is not stuck.
+      send(keeper_, [](Draft out) { out.setHeartbeat(); });
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "actors/model/actor.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
@@ -43,6 +45,7 @@ private:
   void attach();
   void detach();
   void sendRegistration();
+  void passOnBlock(Received order);
   void launch(wire::Launch::Reader launch);
   [[nodiscard]] std::vector<std::string> freeGpus(int64_t most) const;
   void takeInventory(wire::Inventory::Reader inventory);
@@ -57,7 +60,9 @@ private:
   Uplink manager_;
   Address keeper_ = Address::kNobody;
   bool hasInventory_ = false;
-  bool reportedEnd_ = false;  // Since the last tick.
+  bool keeperTakesPatches_ = false;
+  std::set<uint64_t> blocks_;  // That the keeper has from the manager's present connection.
+  bool reportedEnd_ = false;   // Since the last tick.
   int keeperSilentTicks_ = 0;
   AgentState state_ = AgentState::kDetached;
   std::map<ContainerId, Report> containers_;

@@ -1,5 +1,7 @@
 #include "runtime/sim/checker.hpp"
 
+#include <cmath>
+
 #include "actors/manager/manager.hpp"
 #include "actors/scheduler/audit.hpp"
 #include "actors/scheduler/scheduler.hpp"
@@ -42,6 +44,8 @@ void Checker::onStep(const Actor& state) {
 void Checker::onStored(wire::Record::Reader record) {
   if (record.isTask()) {
     onTaskStored(record.getTask());
+  } else if (record.isContainer()) {
+    onEndStored(record.getContainer());
   } else if (record.isNode() && record.getNode().getState() == wire::NodeState::LOST) {
     excuse(str(record.getNode().getSpec().getName()));
   } else if (record.isApp()) {
@@ -62,7 +66,30 @@ void Checker::onStored(wire::Record::Reader record) {
         app.getState() != wire::AppState::SUCCEEDED ||
             app.getTasks().getSucceeded() == app.getTasks().getTotal(),
         [&] { return fmt::format("application {} succeeded without all of its tasks", number); });
+    checkFigures(record.getApp());
   }
+}
+
+void Checker::onEndStored(wire::ContainerReport::Reader report) {
+  const ContainerId id = ContainerId::of(report);
+  Ends& ends = ends_[id.app.number];
+  stage_.require(ends.ids.insert(id).second,
+                 [&] { return "the end of " + id.text() + " was stored twice"; });
+  ends.preempted += report.getExit().getReason() == wire::ExitReason::PREEMPTED ? 1 : 0;
+  if (report.getStartedAt() != 0 && report.getFinishedAt() > report.getStartedAt()) {
+    ends.coreSeconds += static_cast<double>(report.getContainer().getSize().getMilliCores()) *
+                        static_cast<double>(report.getFinishedAt() - report.getStartedAt()) / 1e6;
+  }
+}
+
+void Checker::checkFigures(wire::AppRecord::Reader record) {
+  const uint32_t number = record.getReport().getId().getNumber();
+  const Ends& ends = ends_[number];
+  stage_.require(
+      record.getContainersEnded() == ends.ids.size() &&
+          record.getReport().getPreempted() == ends.preempted &&
+          std::abs(record.getConsumedByEnded().getCoreSeconds() - ends.coreSeconds) < 1e-3,
+      [&] { return fmt::format("application {}'s figures are not its containers'", number); });
 }
 
 void Checker::onTaskStored(wire::Task::Reader task) {
@@ -83,6 +110,10 @@ void Checker::onTaskStored(wire::Task::Reader task) {
     stage_.require(
         task.getState() != wire::TaskState::SUCCEEDED || (run.exit && run.exit->succeeded()),
         [&] { return name() + " is recorded as a success that never happened"; });
+    const Exit exit = Exit::from(task.getRun().getExit());
+    stage_.require(task.getState() != wire::TaskState::FAILED ||
+                       !(exit.blameless() || exit.reason == wire::ExitReason::RELEASED),
+                   [&] { return name() + " is recorded as failed, though it " + exit.text(); });
   }
 }
 

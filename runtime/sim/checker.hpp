@@ -33,9 +33,18 @@ private:
     std::optional<Exit> exit;
   };
 
+  // What an application's stored containers add up to.
+  struct Ends {
+    std::set<ContainerId> ids;
+    uint64_t preempted = 0;
+    double coreSeconds = 0;
+  };
+
   void onMessage(const std::string& actor, Received message);
   void onStep(const Actor& state);
   void onStored(wire::Record::Reader record);
+  void onEndStored(wire::ContainerReport::Reader report);
+  void checkFigures(wire::AppRecord::Reader record);
   void onTaskStored(wire::Task::Reader task);
   void checkGangIsWhole(wire::Container::Reader member);
   void checkRunsOnce(TaskId task, const ContainerId& id);
@@ -45,6 +54,7 @@ private:
   std::map<ContainerId, Run> runs_;
   std::map<TaskId, std::vector<ContainerId>> startsByTask_;
   std::set<TaskId> results_;
+  std::map<uint32_t, Ends> ends_;
   std::set<ContainerId> placed_;
   std::map<std::string, uint64_t> losses_;
   std::map<std::string, uint32_t> appsByKey_;

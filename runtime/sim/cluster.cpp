@@ -39,15 +39,16 @@ bool isExpectedCrash(const std::string& what) {
 }  // namespace
 
 Cluster::Cluster(Setup setup)
-    : stage_(setup.seed),
-      settings_{Config::parse({{"config", setup.config}}).settings, 0, "a simulated signing key",
+    : setup_(std::move(setup)),
+      stage_(setup_.seed),
+      settings_{Config::parse({{"config", setup_.config}}).settings, 0, "a simulated signing key",
                 "manager", ""},
       programs_{{"sleep", sleepAndExit}} {
-  stage_.timeline.tracer = std::move(setup.tracer);
+  stage_.timeline.tracer = std::move(setup_.tracer);
   startManager();
   startClient();
-  for (int number = 1; number <= setup.nodes; ++number) {
-    addMachine(number, setup);
+  for (int number = 1; number <= setup_.nodes; ++number) {
+    addNode();
   }
   for (const Machine& machine : machines_) {
     call(Message::build([&](Draft out) { out.setAwaitNode(machine.name()); }));
@@ -63,14 +64,15 @@ Cluster::~Cluster() {
   }
 }
 
-void Cluster::addMachine(int number, const Setup& setup) {
+void Cluster::addNode() {
+  const size_t number = machines_.size() + 1;
   const std::string name = fmt::format("node-{}", number);
   const auto spec = Owned<wire::NodeSpec>::build([&](auto out) {
     out.setName(name);
     out.setRack(fmt::format("rack-{}", (number + 1) / 2));
     out.setHost(name);
-    out.setLabel(setup.labels.contains(name) ? setup.labels.at(name) : "");
-    setup.nodeSize.write(out.initCapacity());
+    out.setLabel(setup_.labels.contains(name) ? setup_.labels.at(name) : "");
+    setup_.nodeSize.write(out.initCapacity());
   });
   machines_
       .emplace_back(stage_, checker_, programs_, spec, deriveNodeKey(settings_.signingKey, name))

@@ -45,6 +45,9 @@ public:
   std::string why(const AppId& app);
   Message call(const Message& request);
 
+  // Starts one more node, as the setup would have. It has yet to register.
+  void addNode();
+
   // Runs a master in a process of the user's own, as runUnmanaged would.
   AppId submitUnmanaged(const std::shared_ptr<Master>& master);
 
@@ -97,12 +100,12 @@ public:
   Timeline& timeline() { return stage_.timeline; }
 
 private:
-  void addMachine(int number, const Setup& setup);
   void startManager();
   void startClient();
   bool step(Duration limit);
   Message wait(const std::function<void(OnAnswer)>& ask);
 
+  Setup setup_;
   Stage stage_;
   std::shared_ptr<Disk> disk_ = std::make_shared<Disk>(stage_.timeline);
   Checker checker_{stage_, *disk_};

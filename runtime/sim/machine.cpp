@@ -59,8 +59,11 @@ void Machine::startKeeper() {
 }
 
 void Machine::obey(const Message& order) {
+  if (blocks_.obey(order)) {
+    return;
+  }
   if (order->isLaunch()) {
-    launch(order->getLaunch());
+    launch(*blocks_.expand(order->getLaunch()));
   } else if (order->isConfigure()) {
     setSickness(sickness_);
   } else if (const auto found = running_.find(ContainerId::from(order->getStop().getContainer()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/model/blocks.hpp"
 #include "runtime/sim/checker.hpp"
 
 namespace heddle::sim {
@@ -42,6 +43,7 @@ private:
   std::string name_;
   std::string nodeKey_;
   std::map<ContainerId, std::shared_ptr<Program>> running_;
+  KeptBlocks blocks_;
   Resources used_;
   std::set<std::string> gpusInUse_;
   std::string sickness_;
