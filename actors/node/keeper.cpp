@@ -38,6 +38,7 @@ void Keeper::configure(Received message) {
     copyValuesInto(inventory.initContainers(reports_.size()), reports_);
     inventory.setSickness(sickness_.value_or(""));
     inventory.setEnforcement(enforcement_);
+    inventory.setTakesPatches(true);
   });
 }
 
@@ -51,7 +52,7 @@ void Keeper::receiveFromAgent(Received message) {
     configure(message);
   } else if (message.isHeartbeat()) {
     forward(agent_, message);
-  } else if (message.isStop()) {
+  } else if (message.isStop() || message.isKeepBlock() || message.isDropBlock()) {
     forward(Address::kProcesses, message);
   } else if (message.isForget()) {
     if (const auto id = ContainerId::from(message.getForget()); allows(id, KeptEvent::kStored)) {

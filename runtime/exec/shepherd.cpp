@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "actors/model/blocks.hpp"
 #include "runtime/exec/container_run.hpp"
 #include "runtime/exec/subprocess.hpp"
 #include "runtime/net/frame.hpp"
@@ -23,11 +24,14 @@ void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& 
     const auto enclosure = cgroup ? cgroupEnclosure(*cgroup) : watchedEnclosure();
     Pasture pasture{folder, mark, *enclosure,
                     check(signalfd(-1, &childEnded, SFD_CLOEXEC), "create a signalfd")};
+    KeptBlocks blocks;
     while (const auto order = readFrame(kKeeperSocket)) {
+      blocks.obey(*order);
       if ((*order)->isConfigure()) {
         pasture.settings = Owned<wire::NodeSettings>((*order)->getConfigure());
       } else if ((*order)->isLaunch()) {
-        const Report report = runContainer((*order)->getLaunch(), pasture);
+        const auto launch = std::exchange(blocks, {}).expand((*order)->getLaunch());
+        const Report report = runContainer(*launch, pasture);
         std::ignore = writeFrame(
             kKeeperSocket, Message::build([&](Draft out) { out.setContainerEnded(*report); }));
       }

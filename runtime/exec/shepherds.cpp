@@ -29,6 +29,9 @@ Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territ
 }
 
 void Shepherds::obey(const Message& order) {
+  if (blocks_.obey(order)) {
+    return;
+  }
   if (order->isLaunch()) {
     launch(order);
   } else if (order->isConfigure()) {
@@ -70,6 +73,9 @@ void Shepherds::launch(const Message& order) {
   shepherd.running = started;
   if (std::exchange(shepherd.settingsVersion, settingsVersion_) != settingsVersion_) {
     shepherd.connection->send(configuration_);
+  }
+  for (const Message& block : blocks_.neededBy(order->getLaunch())) {
+    shepherd.connection->send(block);
   }
   shepherd.connection->send(order);
 }

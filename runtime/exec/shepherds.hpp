@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "actors/model/blocks.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
 #include "runtime/exec/territory.hpp"
@@ -17,7 +18,7 @@ public:
 
   Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territory, OnNews onNews);
 
-  // A `configure`, a `launch` or a `stop`.
+  // A `configure`, a `launch`, a `stop`, or an order about a block.
   void obey(const Message& order);
 
   [[nodiscard]] std::set<std::string> running() const;
@@ -48,6 +49,7 @@ private:
   Territory territory_;
   OnNews onNews_;
   Message configuration_;
+  KeptBlocks blocks_;
   uint64_t settingsVersion_ = 0;
   std::map<pid_t, Shepherd> shepherds_;
   std::vector<pid_t> idle_;
