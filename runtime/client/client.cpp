@@ -8,6 +8,7 @@
 #include "actors/model/error.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
+#include "runtime/net/logging.hpp"
 
 namespace heddle {
 namespace {
@@ -19,6 +20,10 @@ bool gather(std::vector<Owned<Wire>>& items, List page) {
     items.emplace_back(item);
   }
   return page.size() > 0;
+}
+
+Message killRequest(const AppId& app) {
+  return Message::build([&](Draft out) { app.write(out.initKill()); });
 }
 
 }  // namespace
@@ -65,6 +70,11 @@ bool isFinished(wire::AppReport::Reader report) {
   return report.getFinishedAt() != 0;
 }
 
+uint32_t resultsOf(wire::AppReport::Reader report) {
+  const auto tasks = report.getTasks();
+  return tasks.getSucceeded() + tasks.getFailed() + tasks.getStopped();
+}
+
 Command commandFromHere(std::vector<std::string> arguments) {
   Command command{std::move(arguments)};
   std::error_code problem;
@@ -95,6 +105,17 @@ Client::Client(Home home, Session::AtFirst atFirst)
   if (home_.usesLogin()) {
     loop_.wait(renewIfDue());
     renewals_.add(keepRenewing());
+  }
+}
+
+Client::~Client() {
+  constexpr std::chrono::seconds kPatience{10};
+  if (!loop_.running()) {
+    try {
+      loop_.wait(loop_.within(kPatience, std::move(kills_)));
+    } catch (const std::exception&) {
+      log(Level::kWarning, "client", "the manager has not confirmed a kill; see 'heddle apps'");
+    }
   }
 }
 
@@ -166,9 +187,22 @@ kj::Promise<Owned<wire::Explanation>> Client::why(const AppId& app) {
       .then([](const Message& reply) { return Owned<wire::Explanation>(reply->getExplanation()); });
 }
 
+bool Client::tryKill(const AppId& app) {
+  return !loop_.wait(control_.call(killRequest(app)))->getApp().getAlreadyEnded();
+}
+
 kj::Promise<void> Client::kill(const AppId& app) {
-  return control_.call(Message::build([&](Draft out) { app.write(out.initKill()); }))
-      .ignoreResult();
+  if (!loop_.running()) {
+    tryKill(app);
+    return kj::READY_NOW;
+  }
+  auto killed = control_.call(killRequest(app)).ignoreResult().fork();
+  kills_ = kills_
+               .then([answered = killed.addBranch()]() mutable {
+                 return answered.catch_([](kj::Exception&&) {});  // The caller's promise has it.
+               })
+               .eagerlyEvaluate(nullptr);
+  return killed.addBranch();
 }
 
 std::vector<AppReport> Client::apps() {

@@ -11,6 +11,9 @@ using TaskReport = Owned<wire::Task>;
 
 bool isFinished(wire::AppReport::Reader report);
 
+// How many of a batch's tasks have succeeded, failed or been stopped.
+uint32_t resultsOf(wire::AppReport::Reader report);
+
 // The command as the submitter would run it: here, with their PATH, locale, time zone and umask.
 Command commandFromHere(std::vector<std::string> arguments);
 
@@ -59,16 +62,25 @@ struct Submission {
   void write(wire::AppSpec::Builder out) const;
 };
 
-// A user's view of a cluster. Calls block, and throw Error with the manager's reason.
+// A user's view of a cluster. Calls block, and throw Error with the manager's reason. `watch` and
+// `why` only ask, and give their answers through `loop().wait`.
 class Client {
 public:
   explicit Client(Home home = Home::forClient(),
                   Session::AtFirst atFirst = Session::AtFirst::kFailFast);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
 
   AppReport submit(const Submission& submission);
   AppReport status(const AppId& app) { return loop_.wait(watch(app, 0)); }
   kj::Promise<AppReport> watch(const AppId& app, uint64_t seenVersion);
   kj::Promise<Owned<wire::Explanation>> why(const AppId& app);
+
+  // Returns once the manager has stored the kill. False if the application had already ended.
+  bool tryKill(const AppId& app);
+  // The same, and also for a callback of the loop, where nothing may block. The kill then goes on
+  // in the background, whatever becomes of the promise, and the destructor waits for it.
   kj::Promise<void> kill(const AppId& app);
 
   std::vector<AppReport> apps();
@@ -103,6 +115,7 @@ private:
   Session control_;
   Session bulk_;
   Tasks renewals_;
+  kj::Promise<void> kills_ = kj::READY_NOW;
 };
 
 }  // namespace heddle

@@ -41,6 +41,10 @@ int runActor(const Credential& credential, Fd socket) {
   }
 }
 
+bool askToDrain(int socket) {
+  return writeFrame(socket, Message::build([](Draft out) { out.setDrain(); }));
+}
+
 [[noreturn]] void throwCutOff() {
   throw Error("this worker has been cut off from its master");
 }
@@ -59,6 +63,10 @@ Worker::Worker() {
 
 Worker::~Worker() {
   if (thread_.joinable()) {
+    constexpr int kPatienceMs = 2000;  // The master may be gone for good.
+    if (pollfd drained{socket_, POLLRDHUP, 0}; askToDrain(socket_)) {
+      poll(&drained, 1, kPatienceMs);
+    }
     shutdown(socket_, SHUT_RDWR);
     thread_.join();
   }
@@ -104,7 +112,7 @@ std::optional<std::string> Worker::receive(std::chrono::milliseconds wait) {
 
 void Worker::finish() {
   if (thread_.joinable()) {
-    std::ignore = writeFrame(socket_, Message::build([](Draft out) { out.setDrain(); }));
+    askToDrain(socket_);
     thread_.join();
   }
   if (status_ != 0) {

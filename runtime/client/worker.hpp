@@ -18,7 +18,7 @@ public:
   Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  ~Worker();
+  ~Worker();  // As `finish`, but it waits for two seconds at most.
 
   void send(std::string_view message);
   void reportProgress(float fraction);
