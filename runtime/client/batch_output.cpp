@@ -11,7 +11,7 @@ namespace {
 // Tasks that were killed with their application need no line each.
 std::string failureOf(wire::Task::Reader task) {
   const Exit exit = Exit::from(task.getRun().getExit());
-  if (task.getState() == wire::TaskState::SUCCEEDED || exit.reason == wire::ExitReason::KILLED ||
+  if (task.getState() != wire::TaskState::FAILED || exit.reason == wire::ExitReason::KILLED ||
       exit.reason == wire::ExitReason::RELEASED) {
     return "";
   }
@@ -24,7 +24,7 @@ std::string failureOf(wire::Task::Reader task) {
 
 void BatchOutput::update(wire::AppReport::Reader app) {
   announcesFailures_ = app.getTasks().getTotal() > 1;
-  while (resultsTaken_ < app.getTasks().getSucceeded() + app.getTasks().getFailed()) {
+  while (resultsTaken_ < resultsOf(app)) {
     const auto page = logs_.client().results(app_, resultsTaken_);
     if (page.empty()) {
       throw Error("the store lacks results of {}; see 'heddle admin inspect'", app_.text());

@@ -90,8 +90,7 @@ private:
         }
       }
     }
-    const bool anyResults =
-        app.getTasks().getSucceeded() + app.getTasks().getFailed() > resultsSearched_;
+    const bool anyResults = resultsOf(app) > resultsSearched_;
     for (auto page = anyResults ? client_.results(app_, resultsSearched_)
                                 : std::vector<TaskReport>();
          !page.empty(); page = client_.results(app_, resultsSearched_ += page.size())) {
