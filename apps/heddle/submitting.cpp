@@ -44,10 +44,8 @@ int submit(Terminal& terminal, RunOptions options) {
 
 int kill(Terminal& terminal, const AppId& app) {
   Client client;
-  const bool wasFinished = isFinished(*client.status(app));
-  client.loop().wait(client.kill(app));
+  const bool byUs = client.tryKill(app);
   const AppReport report = awaitEnd(client, terminal, app);
-  const bool byUs = !wasFinished && report->getState() == wire::AppState::KILLED;
   terminal.notice(byUs ? fmt::format("application {} was killed", app.number)
                        : fmt::format("application {} had already ended: {}", app.number,
                                      nameOf(report->getState())));
