@@ -134,6 +134,9 @@ void Attempt::onOther(Received message) {
 void Attempt::updateNode(wire::NodeReport::Reader node) {
   const std::string name = str(node.getSpec().getName());
   const NodeReport before = std::exchange(nodes_[name], NodeReport(node));
+  if (!before || before->getSpec().getRack() != node.getSpec().getRack()) {
+    asks_.markAllChanged();  // The scheduler ignored those for places that it did not know.
+  }
   avoidChanged_ |= !before || before->getSpec().hasGateway() != node.getSpec().hasGateway();
   if (welcomed_ &&
       (!before || yarn::stateOf(before->getState()) != yarn::stateOf(node.getState()))) {
