@@ -18,9 +18,11 @@ std::string elapsedText(uint64_t from, uint64_t until) {
 
 std::string progressText(wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
-  return app.getKind() == wire::MasterKind::BATCH
-             ? fmt::format("{}/{}", tasks.getSucceeded() + tasks.getFailed(), tasks.getTotal())
-             : fmt::format("{:.0f}%", 100 * app.getProgress());
+  if (app.getKind() != wire::MasterKind::BATCH) {
+    return fmt::format("{:.0f}%", 100 * app.getProgress());
+  }
+  return fmt::format("{}/{}{}", tasks.getSucceeded() + tasks.getFailed(), tasks.getTotal(),
+                     tasks.getStopped() > 0 ? fmt::format(", {} stopped", tasks.getStopped()) : "");
 }
 
 // Such as a stack trace. Only its first line is labelled.
@@ -40,9 +42,10 @@ Rows describeApp(wire::AppReport::Reader app) {
             {"elapsed", elapsedText(app.getSubmittedAt(), app.getFinishedAt())}};
   if (app.getKind() == wire::MasterKind::BATCH) {
     const Json tasks = toJson(app)["tasks"];
-    rows.push_back({"tasks", fmt::format("{} succeeded, {} failed, {} running, {} {}",
+    rows.push_back({"tasks", fmt::format("{} succeeded, {} failed, {} stopped, {} running, {} {}",
                                          tasks.value("succeeded", 0), tasks.value("failed", 0),
-                                         tasks.value("running", 0), tasks.value("pending", 0),
+                                         tasks.value("stopped", 0), tasks.value("running", 0),
+                                         tasks.value("pending", 0),
                                          isFinished(app) ? "never run" : "pending")});
   } else {
     rows.push_back({"progress", progressText(app)});

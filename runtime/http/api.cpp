@@ -74,7 +74,10 @@ Reply getWhy(Request& request) {
 }
 
 Reply postKill(Request& request) {
-  return Reply::of(toJson(*killApp(request)));
+  const auto app = killApp(request);
+  Json answer = toJson(*app);
+  answer["already_ended"] = app->getAlreadyEnded();
+  return Reply::of(answer);
 }
 
 Reply postMove(Request& request) {

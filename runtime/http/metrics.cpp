@@ -88,6 +88,7 @@ private:
 
 void addOverview(Exposition& out, wire::Overview::Reader overview) {
   using wire::AppState;
+  using wire::TaskState;
   const auto add = [&](const char* name, const char* help, uint64_t value) {
     out.add(name, help, static_cast<double>(value));
   };
@@ -105,6 +106,9 @@ void addOverview(Exposition& out, wire::Overview::Reader overview) {
   out.addCounts<AppState>("apps_finished_total", "Applications finished", "state",
                           overview.getAppsFinished(),
                           {AppState::SUCCEEDED, AppState::FAILED, AppState::KILLED});
+  out.addCounts<TaskState>("tasks_finished_total", "Batch tasks with a result", "state",
+                           overview.getTasksFinished(),
+                           {TaskState::SUCCEEDED, TaskState::FAILED, TaskState::STOPPED});
   add("containers", "Containers granted or running", overview.getContainers());
   add("waiting_containers", "Containers asked for and not yet granted",
       overview.getWaitingContainers());

@@ -83,11 +83,12 @@ Json toJson(wire::AppReport::Reader app) {
           {"preempted", app.getPreempted()},
           {"tasks",
            {{"total", tasks.getTotal()},
-            {"pending",
-             tasks.getTotal() - tasks.getRunning() - tasks.getSucceeded() - tasks.getFailed()},
+            {"pending", tasks.getTotal() - tasks.getRunning() - tasks.getSucceeded() -
+                            tasks.getFailed() - tasks.getStopped()},
             {"running", tasks.getRunning()},
             {"succeeded", tasks.getSucceeded()},
-            {"failed", tasks.getFailed()}}},
+            {"failed", tasks.getFailed()},
+            {"stopped", tasks.getStopped()}}},
           {"attempts", attempts}};
 }
 

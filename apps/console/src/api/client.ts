@@ -42,8 +42,8 @@ export async function request(path: string, options: RequestInit = {}): Promise<
   throw new Refusal(response.status, body.error ?? `the server answered ${response.status}`);
 }
 
-export async function post(path: string, body: object = {}): Promise<void> {
-  await request(API + path, {
+export function post(path: string, body: object = {}): Promise<Response> {
+  return request(API + path, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),

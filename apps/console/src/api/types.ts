@@ -97,7 +97,7 @@ export interface App {
   diagnostics: string;
   live_containers: number;
   preempted: number;
-  tasks: Record<"total" | "pending" | "running" | "succeeded" | "failed", number>;
+  tasks: Record<"total" | "pending" | "running" | "succeeded" | "failed" | "stopped", number>;
   attempts: Attempt[];
 }
 

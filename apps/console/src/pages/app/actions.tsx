@@ -38,8 +38,13 @@ export function AppActions({ app }: { app: App }) {
 
 function Kill({ app, onClose }: Props) {
   const kill = async () => {
-    await post(`apps/${app.id}/kill`);
-    toast(`Killed application ${app.number}`);
+    const answer = await post(`apps/${app.id}/kill`);
+    const { already_ended } = (await answer.json()) as { already_ended: boolean };
+    toast(
+      already_ended
+        ? `Application ${app.number} had already ended`
+        : `Killed application ${app.number}`,
+    );
   };
   return (
     <ActionDialog title={`Kill ${app.name}?`} verb="Kill" danger act={kill} onClose={onClose}>

@@ -86,6 +86,7 @@ function Summary({ app }: { app: App }) {
           items={[
             ...tally("good", tasks.succeeded, "succeeded"),
             ...tally("bad", tasks.failed, "failed"),
+            ...tally("idle", tasks.stopped, "stopped"),
             ...tally("soft", running, "running"),
             ...tally(
               "track",

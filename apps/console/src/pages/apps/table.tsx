@@ -19,7 +19,7 @@ export const queuePath = (name: string) => `root.${name}`;
 export const masterLink = ({ link }: App) => (link && /^https?:\/\//i.test(link) ? link : null);
 
 export function AppProgress({ app }: { app: App }) {
-  const { total, succeeded, failed, running } = app.tasks;
+  const { total, succeeded, failed, stopped, running } = app.tasks;
   if (total === 0) return <Meter label="Progress" parts={[[APP_TONES[app.state], app.progress]]} />;
   return (
     <Meter
@@ -27,6 +27,7 @@ export function AppProgress({ app }: { app: App }) {
       parts={[
         ["good", share(succeeded, total)],
         ["bad", share(failed, total)],
+        ["idle", share(stopped, total)],
         ["soft", isActive(app) ? share(running, total) : 0],
       ]}
     />
