@@ -45,7 +45,7 @@ def test_failed_tasks_are_named_and_the_rest_still_run(cluster):
     assert (result.returncode, result.stdout) == (1, "1\n2\n3\n4\n")
     assert "task 3 exited with status 1" in result.stderr
     assert cluster.json("status", 1)["tasks"] == {
-        "total": 4, "pending": 0, "running": 0, "succeeded": 3, "failed": 1}
+        "total": 4, "pending": 0, "running": 0, "succeeded": 3, "failed": 1, "stopped": 0}
 
 
 def test_lines_and_arguments_arrive_unchanged(cluster):

@@ -159,7 +159,7 @@ TEST_CASE("a gang that loses a member starts again whole, and one that fails sto
                   [&program] { program.exit(9); });
   });
   CHECK(view(cluster.await(cluster.submit(gang(3, "one-fails")))->getOutcome().getDiagnostics()) ==
-        "3 of 3 tasks failed; task 3 exited with status 9");
+        "1 of 3 tasks failed, which stopped 2 more; task 3 exited with status 9");
 }
 
 TEST_CASE("a master's gang is allocated whole") {
