@@ -10,11 +10,13 @@ executable(
     'unit/free_space_test.cpp',
     'unit/line_test.cpp',
     'unit/model_test.cpp',
+    'unit/patch_test.cpp',
     'unit/scheduler_model_test.cpp',
     'unit/scheduler_stability_test.cpp',
     'unit/store_test.cpp',
     'unit/task_matcher_test.cpp',
     'unit/units_test.cpp',
+    'unit/write_backlog_test.cpp',
   ),
   dependencies: sim,
   link_with: test_main,
@@ -26,6 +28,8 @@ executable(
   'scenario-tests',
   files(
     'scenario/batch_test.cpp',
+    'scenario/figures_test.cpp',
+    'scenario/large_commands_test.cpp',
     'scenario/manager_recovery_test.cpp',
     'scenario/master_test.cpp',
     'scenario/node_recovery_test.cpp',
@@ -33,6 +37,8 @@ executable(
     'scenario/placement_test.cpp',
     'scenario/preemption_test.cpp',
     'scenario/queues_test.cpp',
+    'scenario/reload_test.cpp',
+    'scenario/strict_tasks_test.cpp',
   ),
   dependencies: sim,
   link_with: test_main,
@@ -67,5 +73,6 @@ executable('scheduler-bench', 'bench/scheduler.cpp', dependencies: [mimalloc, cl
 executable('hollow-nodes', 'bench/hollow_nodes.cpp', dependencies: [mimalloc, client, node], build_by_default: false)
 executable('paced-master', 'bench/paced_master.cpp', dependencies: [client, json], build_by_default: false)
 executable('primes', '../docs/primes.cpp', dependencies: client, build_by_default: false)
+executable('sdk-calls', 'e2e/sdk_calls.cpp', dependencies: client, build_by_default: false)
 
 subdir('spike')

@@ -24,6 +24,7 @@ test("an application says why it waits, and is moved and killed", async ({ page,
   await button(page, "Kill").click();
   await expect(page.locator(".page-head")).toContainText("Killed");
   await expect(button(page, "Kill…")).toBeHidden();
+  await expect(card(page, "Summary")).toContainText("4 stopped");
   expect(await cluster.status(app)).toMatchObject({ state: "killed" });
 });
 

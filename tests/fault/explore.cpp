@@ -29,8 +29,7 @@ void checkOutcomes(Run& run) {
       throw Error("application {} did not succeed: {}", app.number,
                   view(report->getOutcome().getDiagnostics()));
     }
-    const auto tasks = report->getTasks();
-    if (run.cluster.results(app).size() != tasks.getSucceeded() + tasks.getFailed()) {
+    if (run.cluster.results(app).size() != resultsOf(*report)) {
       throw Error("application {} counts results that are not stored", app.number);
     }
   }

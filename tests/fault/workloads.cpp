@@ -8,6 +8,14 @@ using sim::Duration;
 
 constexpr int kNotesEachWay = 3;
 
+// Large enough to travel as a patch.
+const std::string kBallast(5000, 'x');
+
+bool hasSoundBallast(const sim::Program& program) {
+  const std::string ballast = program.variable("BALLAST");
+  return !program.command().environment.front().starts_with("BALLAST=") || ballast == kBallast;
+}
+
 // Runs a few talking workers to success, and throws if the SDK breaks one of its promises.
 class StrictMaster final : public Master {
 public:
@@ -31,7 +39,7 @@ public:
     require(!container.task.strict || container.node == container.task.hosts.front(),
             "a strict task was misplaced");
     heard_[container.id] = 0;
-    app.launch(container, {{"talker"}});
+    app.launch(container, {{"talker"}, {"BALLAST=" + kBallast}});
     for (int note = 0; note < kNotesEachWay; ++note) {
       app.send(container, std::to_string(note));
     }
@@ -87,7 +95,7 @@ private:
 // Echoes its master's notes, then exits.
 void talk(sim::Program& program, Duration pause) {
   program.listen([&program, pause, expected = std::make_shared<int>(0)](std::string_view note) {
-    if (note != std::to_string((*expected)++)) {
+    if (note != std::to_string((*expected)++) || !hasSoundBallast(program)) {
       program.exit(3);
     }
     program.send(note);
@@ -109,6 +117,9 @@ Submission randomBatch(Run& run, bool reliable) {
   if (run.oneIn(4)) {
     work.wishes.gang = true;
     work.batch.tasks = run.between(1, 4);
+  }
+  if (run.oneIn(2)) {
+    work.command.environment = {"BALLAST=" + kBallast};
   }
   if (run.oneIn(6)) {
     work.wishes.group = {"tasks", run.oneIn(2), run.oneIn(2)};
@@ -155,7 +166,7 @@ void definePrograms(Run& run) {
       const auto& arguments = program.command().arguments;
       const bool wrongLine =
           arguments.size() > 1 && arguments[1] != program.variable("HEDDLE_TASK_INDEX");
-      const int status = wrongLine || (flaky && run.oneIn(3)) ? 1 : 0;
+      const int status = wrongLine || !hasSoundBallast(program) || (flaky && run.oneIn(3)) ? 1 : 0;
       program.after(Duration(run.oneIn(2) ? run.between(1, 50) : run.between(50, 5000)),
                     [&program, status] { program.exit(status); });
       if (run.oneIn(5)) {

@@ -47,4 +47,17 @@ TEST_CASE("a grant off a strict task's host, or for a cancelled task, is surplus
   CHECK(askedOf(matcher) == Counts{{"*", 0}, {"a", 0}});
 }
 
+TEST_CASE("a kind of task is forgotten once none waits, and the manager has been told") {
+  TaskMatcher matcher;
+  for (uint64_t gang = 1; gang <= 100; ++gang) {
+    matcher.add({.id = gang}, {}, gang);
+    CHECK(askedOf(matcher) == Counts{{"*", 1}});
+    matcher.cancel(gang);
+    CHECK(askedOf(matcher) == Counts{{"*", 0}});
+  }
+  CHECK(matcher.kinds() == 0);
+  matcher.add({.id = 1}, {});
+  CHECK(matchOn(matcher, "a", "r1") == -1);  // A late grant for the first gang.
+}
+
 }  // namespace heddle::unit
