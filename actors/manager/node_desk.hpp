@@ -24,6 +24,7 @@ private:
   void suspect(Node& node, std::string_view why);
   void giveUp(Node& node, NodeEvent event, const std::string& why);
   [[nodiscard]] bool isWithinLimits(wire::NodeSpec::Reader spec) const;
+  void noteSize(const Node& node);
   void announce(Node& node);
   void save(const Node& node);
 
@@ -47,6 +48,9 @@ private:
   Containers& containers_;
   std::map<std::string, Address> newestConnections_;
   std::map<std::pair<AppId, uint32_t>, Faults> faults_;  // By task, or else by `holdsMaster`.
+  // All since the start, because the scheduler keeps each.
+  std::set<std::string> labels_{""};
+  Resources kinds_;
 };
 
 }  // namespace heddle::manager

@@ -200,7 +200,7 @@ TaskReport Follower::findTask(wire::AppReport::Reader app, uint32_t index) {
     return task_;
   }
   const auto tasks = app.getTasks();
-  const uint32_t results = tasks.getSucceeded() + tasks.getFailed();
+  const uint32_t results = resultsOf(app);
   if (results < tasks.getTotal() && app.getStartedAt() != 0) {
     for (const TaskReport& task : client_.openTasks(app_)) {
       if (task->getIndex() == index) {

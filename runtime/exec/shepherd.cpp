@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/blocks.hpp"
 #include "runtime/exec/container_run.hpp"
 #include "runtime/exec/disks.hpp"
 #include "runtime/exec/subprocess.hpp"
@@ -60,11 +61,14 @@ void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& 
     const auto enclosure = cgroup ? cgroupEnclosure(*cgroup) : watchedEnclosure();
     Pasture pasture{folder, mark, *enclosure,
                     check(signalfd(-1, &childEnded, SFD_CLOEXEC), "create a signalfd")};
+    KeptBlocks blocks;
     while (const auto order = readFrame(kKeeperSocket)) {
+      blocks.obey(*order);
       if ((*order)->isConfigure()) {
         pasture.settings = Owned<wire::NodeSettings>((*order)->getConfigure());
       } else if ((*order)->isLaunch()) {
-        const Report report = runAndClearUp((*order)->getLaunch(), pasture);
+        const auto launch = std::exchange(blocks, {}).expand((*order)->getLaunch());
+        const Report report = runAndClearUp(*launch, pasture);
         std::ignore = writeFrame(
             kKeeperSocket, Message::build([&](Draft out) { out.setContainerEnded(*report); }));
       }

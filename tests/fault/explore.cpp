@@ -37,8 +37,7 @@ void checkOutcomes(Run& run) {
                     task->getIndex(), app.number);
       }
     }
-    const auto tasks = report->getTasks();
-    if (run.cluster.results(app).size() != tasks.getSucceeded() + tasks.getFailed()) {
+    if (run.cluster.results(app).size() != resultsOf(*report)) {
       throw Error("application {} counts results that are not stored", app.number);
     }
   }
