@@ -9,6 +9,18 @@
 namespace demandspike {
 namespace {
 
+// So that they end the program while a reader keeps its report waiting.
+void releaseInterrupts() {
+  for (const int number : {SIGINT, SIGTERM}) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    std::ignore = std::signal(number, SIG_IGN);  // Drops the one that ended the run.
+    sigprocmask(SIG_UNBLOCK, &one, nullptr);
+    std::ignore = std::signal(number, SIG_DFL);
+  }
+}
+
 constexpr int kBadInputStatus = 2;
 constexpr int kInterruptedStatus = heddle::kSignalStatusBase + SIGINT;
 
@@ -112,6 +124,7 @@ private:
     } else {
       interrupted = runAttached(client, plan, queue, *audience);
     }
+    releaseInterrupts();
     const int status = audience->hasReport() ? audience->deliver() : 1;
     return interrupted ? kInterruptedStatus : status;
   }

@@ -118,6 +118,8 @@ def test_bad_requests_are_refused_with_their_cause(web):
         ("POST", "/api/v1/apps", {"command": ["true"], "cores": 64}, 400, "no node is large"),
         ("POST", "/api/v1/apps", {"command": "echo hi"}, 400, "command: give a list"),
         ("POST", "/api/v1/apps", {"command": ["a\0b"]}, 400, "NUL"),
+        ("POST", "/api/v1/apps", {"command": ["sh", "-c", "echo {}"], "lines": ["a", "b; c"]}, 400,
+         "lines:2: the line holds ';'"),
         ("GET", "/api/v1/apps?limit=-1", None, 400, "limit: "),
         ("GET", "/api/v1/apps?state=runing", None, 400, "running"),
         ("GET", "/api/v1/apps/99", None, 404, "99"),

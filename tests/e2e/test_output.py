@@ -1,6 +1,7 @@
 """Output is whole, or the command fails."""
 import array
 import fcntl
+import os
 import signal
 import subprocess
 import termios
@@ -8,6 +9,7 @@ import termios
 import pytest
 
 from harness import finish, kill9, until
+from spike_rig import Server
 
 LINES = 1_000_000
 NUMBERS = "".join(f"{n}\n" for n in range(1, LINES + 1))
@@ -45,7 +47,7 @@ def test_a_paused_batch_goes_on_after_a_restart(capped):
 
 
 def moved_run(cluster, printed, **options):
-    """The result of a task that printed its node's name, and ran again on another; and that name."""
+    """Runs a task that prints its node's name, and moves it. Also returns the second name."""
     node, go = cluster.fifo("node"), cluster.fifo("go")
     script = f"echo $HEDDLE_NODE; echo on $HEDDLE_NODE >&2; echo $HEDDLE_NODE >{node}; read _ <{go}"
     run = cluster.start("run", "--", "sh", "-c", script, **options)
@@ -147,3 +149,14 @@ def test_a_signal_is_heard_while_the_reader_is_stalled(cluster, tasks):
     run.send_signal(signal.SIGTERM)
     assert run.wait(timeout=60) == 130
     assert cluster.json("status", 1)["state"] == "killed"
+
+
+def test_demandspike_hears_a_signal_while_the_reader_of_its_report_is_stalled(idle):
+    outlet, inlet = os.pipe()
+    fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, 4096)
+    with Server() as server:
+        run = idle.spawn("demandspike", "run", server.url, "--local", "--rate", 100,
+                         "--requests", 5, "--html", "-", stdout=inlet)
+        until(lambda: is_full(outlet))
+    run.send_signal(signal.SIGTERM)
+    assert run.wait(timeout=60) == -signal.SIGTERM

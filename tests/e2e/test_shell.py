@@ -49,7 +49,7 @@ def test_each_task_has_its_line_in_a_variable(cluster):
                       "sh", "-c", script) == lines
     assert not (cluster.folder / "ran").exists()
     too_long = cluster.write("f", "x" * (128 * 1024 - 18))
-    assert "f:1: the line is longer" in cluster.refused("run", "--each-line", too_long, "--", "true")
+    assert "f:1: the line is long" in cluster.refused("run", "--each-line", too_long, "--", "true")
 
 
 DANGEROUS = [

@@ -6,6 +6,7 @@
 
 #include "apps/demandspike/cluster/masters.hpp"
 #include "runtime/client/logs.hpp"
+#include "runtime/client/responsive_output.hpp"
 
 namespace demandspike {
 namespace {
@@ -177,11 +178,13 @@ void followRun(heddle::Client& client, const AppId& app, Audience& audience) {
 bool runAttached(heddle::Client& client, const Plan& plan, const std::string& queue,
                  Audience& audience) {
   heddle::EventLoop::captureInterrupts();
+  heddle::ResponsiveOutput output(audience.terminal(), client.loop());
   const AppId app = submitRun(client, plan, queue);
   bool interrupted = false;
   heddle::Tasks background;
   background.add(client.loop().onFirstInterrupt().then([&] {
     interrupted = true;
+    output.stopWaiting();
     audience.notice("stopping; Ctrl-C again leaves without the report");
     background.add(client.kill(app));
     return client.loop().onInterrupt().then([] { _exit(heddle::kSignalStatusBase + SIGINT); });
@@ -193,6 +196,7 @@ bool runAttached(heddle::Client& client, const Plan& plan, const std::string& qu
       throw;
     }
   }
+  output.flush();
   return interrupted;
 }
 
