@@ -3,6 +3,7 @@ policy = declare_dependency(
   link_with: static_library(
     'policy',
     files(
+      'amounts.cpp',
       'policy.cpp',
       'routing.cpp',
       'shares.cpp',

@@ -8,6 +8,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/amounts.hpp"
 #include "actors/policy/shares.hpp"
 
 namespace heddle {
@@ -161,7 +162,7 @@ void Policy::requireWithinMax(const std::string& path, std::string_view label,
       throw Error(
           "queue '{}' may never use more than {}, and this needs {} at once; ask for less, or "
           "raise {}",
-          step, most.text(), wanted.text(), settingName(step, "max"));
+          step, textBeside(most, wanted), wanted.text(), settingName(step, "max"));
     }
   }
 }
