@@ -5,6 +5,7 @@
 #include <absl/strings/strip.h>
 
 #include "actors/model/text.hpp"
+#include "actors/policy/amounts.hpp"
 #include "runtime/hadoop/exceptions.hpp"
 
 namespace heddle::hadoop {
@@ -72,7 +73,8 @@ public:
     out.set_scheduler("CapacityScheduler");  // Whose terms these are.
     const Resources cluster = Resources::from(queue.getCluster());
     out.set_capacity(ratioOf(queue.getGuarantee(), parent.getGuarantee(), cluster));
-    out.set_max_capacity(ratioOf(queue.getMax(), parent.getMax(), cluster));
+    out.set_max_capacity(static_cast<float>(
+        tightestShare(Resources::from(queue.getMax()), Resources::from(parent.getMax()))));
     out.set_used_capacity(ratioOf(queue.getUsed(), queue.getGuarantee(), cluster));
     out.set_state(queue.getStopped() ? pb::QueueInfo::STOPPED : pb::QueueInfo::RUNNING);
     for (auto [app, end] = apps_.equal_range(path); app != end; ++app) {

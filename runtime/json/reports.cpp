@@ -55,6 +55,15 @@ Json toJson(wire::Resources::Reader size) {
   return amounts;
 }
 
+Json toJson(const Amounts& amounts) {
+  Json object = Json::object();
+  for (const auto& [resource, amount] : amounts) {
+    object[resource == kMemory ? "memory_mib" : resource] =
+        resource == kCores ? Json(static_cast<double>(amount) / 1000) : Json(amount);
+  }
+  return object;
+}
+
 Json toJson(wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
   Json attempts = Json::array();
@@ -135,6 +144,8 @@ Json toJson(wire::QueueReport::Reader queue) {
                      {"limit", user.hasLimit() ? toJson(user.getLimit()) : Json()}});
   }
   const auto path = view(queue.getPath());
+  const Resources most = Resources::from(queue.getMax());
+  const Resources cluster = Resources::from(queue.getCluster());
   return {{"path", fullPath(path)},
           {"name", queueName(path)},
           {"label", str(queue.getLabel())},
@@ -142,12 +153,13 @@ Json toJson(wire::QueueReport::Reader queue) {
           {"state", queue.getStopped() ? "stopped" : "running"},
           {"used_percent", percentOf(queue.getUsed(), queue.getCluster())},
           {"guarantee_percent", percentOf(queue.getGuarantee(), queue.getCluster())},
-          {"max_percent", percentOf(queue.getMax(), queue.getCluster())},
+          {"max_percent", maxPercentOf(queue)},
           {"used", toJson(queue.getUsed())},
           {"reserved", toJson(queue.getReserved())},
           {"waiting", toJson(queue.getWaiting())},
           {"guarantee", toJson(queue.getGuarantee())},
           {"max", toJson(queue.getMax())},
+          {"max_amounts", isEvenShare(most, cluster) ? Json() : toJson(limitsIn(most, cluster))},
           {"running_apps", queue.getRunningApps()},
           {"waiting_apps", queue.getWaitingApps()},
           {"containers", queue.getContainers()},
@@ -195,6 +207,12 @@ std::string jsonText(const Json& value) {
 
 std::string fullPath(std::string_view path) {
   return path.empty() ? "root" : fmt::format("root.{}", path);
+}
+
+double maxPercentOf(wire::QueueReport::Reader queue) {
+  const double share =
+      tightestShare(Resources::from(queue.getMax()), Resources::from(queue.getCluster()));
+  return std::round(share * 10'000) / 100;
 }
 
 double percentOf(wire::Resources::Reader amount, wire::Resources::Reader whole) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "actors/model/owned.hpp"
+#include "actors/policy/amounts.hpp"
 #include "schema/client.capnp.h"
 #include "schema/overview.capnp.h"
 
@@ -47,6 +48,10 @@ std::string stateOf(wire::ContainerReport::Reader report);
 std::string fullPath(std::string_view path);
 // The largest share of any resource.
 double percentOf(wire::Resources::Reader amount, wire::Resources::Reader whole);
+// Of the resource that the queue's maximum limits most.
+double maxPercentOf(wire::QueueReport::Reader queue);
+// Only the resources that are listed.
+Json toJson(const Amounts& amounts);
 
 // For a list that has one count for each value of an enum.
 template <class Enum, class Visit>

@@ -125,6 +125,7 @@ export interface Queue {
   waiting: Resources;
   guarantee: Resources;
   max: Resources;
+  max_amounts: Record<string, number> | null;
   running_apps: number;
   waiting_apps: number;
   containers: number;
