@@ -6,6 +6,7 @@
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/amounts.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -213,9 +214,17 @@ void requireFitsNodes(const Cluster& cluster, std::vector<const Node*> nodes,
     const auto capacityOf = [](const Node* node) {
       return Resources::from(node->spec->getCapacity());
     };
+    // A node that has the GPUs comes nearer than a larger one that has none.
+    const auto nearness = [&](const Node* node) {
+      const Resources capacity = capacityOf(node);
+      return std::pair(
+          std::ranges::count_if(size.named,
+                                [&](const auto& each) { return capacity.get(each.first) > 0; }),
+          capacity);
+    };
     throw Error(
         "no node is large enough for {}: the largest has {}; ask for less, or add a larger node",
-        size.text(), capacityOf(*std::ranges::max_element(nodes, {}, capacityOf)).text());
+        size.text(), textBeside(capacityOf(*std::ranges::max_element(nodes, {}, nearness)), size));
   }
   if (const uint32_t tasks =
           spec.getMaster().isBatch() ? spec.getMaster().getBatch().getTasks() : 1;
