@@ -40,9 +40,9 @@ public:
   void passOnOutcomes();
 
   [[nodiscard]] const std::set<uint32_t>& unfinished() const { return unfinished_; }
+  [[nodiscard]] std::set<uint32_t> unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const;
 
 private:
-  [[nodiscard]] std::set<uint32_t> unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const;
   void track(const App& app);
   void startAttempt(App& app);
   void summonMaster(App& app);
