@@ -20,21 +20,41 @@ Config loadAndTell(Terminal& terminal, const std::vector<std::string>& files) {
   return config;
 }
 
-bool hasAmount(Portions portions) {
+Amounts amountsIn(Portions portions) {
+  Amounts amounts;
   for (const auto portion : portions) {
     if (portion.isAmount()) {
-      return true;
+      amounts.emplace_back(str(portion.getResource()), portion.getAmount());
     }
   }
-  return false;
+  return amounts;
 }
 
-Resources amountsIn(Portions portions) {
-  Resources amounts;
+bool hasAmount(Portions portions) {
+  return !amountsIn(portions).empty();
+}
+
+// As they were configured.
+std::string portionsText(Portions portions) {
+  std::vector<std::string> parts;
   for (const auto portion : portions) {
-    amounts.set(view(portion.getResource()), portion.isAmount() ? portion.getAmount() : 0);
+    const std::string resource = str(portion.getResource());
+    const std::string owned = resource.empty() ? "" : "'s " + resource;
+    if (portion.isAmount()) {
+      parts.push_back(amountText(resource, portion.getAmount()));
+    } else if (portion.isPercent()) {
+      parts.push_back(fmt::format("{:g}% of the parent{}", portion.getPercent(), owned));
+    } else if (portion.isPercentOfCluster()) {
+      parts.push_back(fmt::format("{:g}% of the cluster{}", portion.getPercentOfCluster(), owned));
+    } else {
+      parts.push_back(fmt::format("weight {:g} for {}", portion.getWeight(), resource));
+    }
   }
-  return amounts;
+  return listText(parts);
+}
+
+double roundedPercent(double share) {
+  return std::round(1e6 * share) / 1e4;
 }
 
 // Each queue's shares of a cluster of any size. Where they would depend on its size, there are
@@ -46,39 +66,61 @@ public:
       if (!path.empty()) {
         children_[parentOf(path)].push_back(path);
       }
+      const auto bounds = boundsFor(*queue, "");
+      for (const Portions portions : {bounds.getGuarantee(), bounds.getMax()}) {
+        for (const auto portion : portions) {
+          whole_.set(view(portion.getResource()), portion.getResource().size() > 0 ? kAll : 0);
+        }
+      }
     }
     add("", whole_, whole_);
   }
 
   Json queues = Json::array();
+  Rows rows{{"QUEUE", "GUARANTEE", "MAX", "MIN SHARE", "STATE"}};
 
 private:
   using Known = std::optional<Resources>;
 
-  [[nodiscard]] Json percent(const Known& share) const {
-    return share ? Json(std::round(1e6 * static_cast<double>(share->memoryMib) /
-                                   static_cast<double>(whole_.memoryMib)) /
-                        1e4)
-                 : Json();
-  }
+  static constexpr int64_t kAll = 1'000'000'000;
 
   static Json amounts(Portions portions) {
-    return hasAmount(portions) ? toJson(*Owned<wire::Resources>::build(
-                                     [&](auto out) { amountsIn(portions).write(out); }))
-                               : Json();
+    return hasAmount(portions) ? toJson(amountsIn(portions)) : Json();
+  }
+
+  [[nodiscard]] std::string shareText(const Known& share, Portions portions) const {
+    if (!share) {
+      const bool namesResources = portions.size() > 0 && portions[0].getResource().size() > 0;
+      return namesResources ? portionsText(portions) : "varies";
+    }
+    if (tightestShare(*share, whole_) == share->shareOf(whole_)) {
+      return fmt::format("{:g}%", roundedPercent(share->shareOf(whole_)));
+    }
+    std::vector<std::string> parts;
+    for (const auto& [resource, amount] : limitsIn(*share, whole_)) {
+      parts.push_back(
+          fmt::format("{:g}% of {}", roundedPercent(static_cast<double>(amount) / kAll), resource));
+    }
+    return listText(parts);
   }
 
   void add(const std::string& path, const Known& guarantee, const Known& most) {
-    const auto own = boundsFor(*policy_.queues().at(path), "");
-    queues.push_back({{"path", fullPath(path)},
-                      {"name", queueName(path)},
-                      {"guarantee_percent", percent(guarantee)},
-                      {"max_percent", percent(most)},
-                      {"guarantee", amounts(own.getGuarantee())},
-                      {"max", amounts(own.getMax())},
-                      {"min_share", amounts(own.getMinShare())},
-                      {"leaf", !policy_.queues().at(path)->getIsParent()},
-                      {"state", policy_.queues().at(path)->getStopped() ? "stopped" : "running"}});
+    const auto queue = *policy_.queues().at(path);
+    const auto own = boundsFor(queue, "");
+    queues.push_back(
+        {{"path", fullPath(path)},
+         {"name", queueName(path)},
+         {"guarantee_percent",
+          guarantee ? Json(roundedPercent(guarantee->shareOf(whole_))) : Json()},
+         {"max_percent", most ? Json(roundedPercent(tightestShare(*most, whole_))) : Json()},
+         {"guarantee", amounts(own.getGuarantee())},
+         {"max", amounts(own.getMax())},
+         {"min_share", amounts(own.getMinShare())},
+         {"leaf", !queue.getIsParent()},
+         {"state", queue.getStopped() ? "stopped" : "running"}});
+    rows.push_back({indentedName(path), shareText(guarantee, own.getGuarantee()),
+                    shareText(most, own.getMax()), portionsText(own.getMinShare()),
+                    queue.getStopped() ? "stopped" : ""});
     std::vector<wire::Bounds::Reader> bounds;
     for (const std::string& child : children_[path]) {
       bounds.push_back(boundsFor(*policy_.queues().at(child), ""));
@@ -96,37 +138,21 @@ private:
   }
 
   const Policy& policy_;
-  const Resources whole_{1'000'000'000, 1'000'000'000};
+  Resources whole_{kAll, kAll};
   std::map<std::string, std::vector<std::string>> children_;
 };
-
-std::string shareText(const Json& queue, const std::string& kind) {
-  if (const Json& amounts = queue[kind]; !amounts.is_null()) {
-    return Resources{std::llround(1000 * amounts["cores"].get<double>()), amounts["memory_mib"]}
-        .text();
-  }
-  const Json percent = queue.value(kind + "_percent", Json());
-  return percent.is_null() ? (kind == "min_share" ? "" : "varies")
-                           : fmt::format("{:g}%", percent.get<double>());
-}
 
 }  // namespace
 
 int checkConfig(Terminal& terminal, const std::vector<std::string>& files, bool json) {
   const Config config = loadAndTell(terminal, files);
   const Policy policy(config.settings->getPolicy());
-  const Json queues = ShareTable(policy).queues;
+  const ShareTable shares(policy);
   if (json) {
-    printJson(terminal, {{"queues", queues}, {"notices", config.notices}});
+    printJson(terminal, {{"queues", shares.queues}, {"notices", config.notices}});
     return 0;
   }
-  std::vector<std::vector<std::string>> rows{{"QUEUE", "GUARANTEE", "MAX", "MIN SHARE", "STATE"}};
-  for (const Json& queue : queues) {
-    rows.push_back({indentedName(queue["path"] == "root" ? "" : queue["name"].get<std::string>()),
-                    shareText(queue, "guarantee"), shareText(queue, "max"),
-                    shareText(queue, "min_share"), queue["state"] == "stopped" ? "stopped" : ""});
-  }
-  terminal.print(table(rows));
+  terminal.print(table(shares.rows));
   return 0;
 }
 

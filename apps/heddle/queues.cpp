@@ -15,7 +15,7 @@ struct Percents {
   explicit Percents(wire::QueueReport::Reader queue)
       : used(percentOf(queue.getUsed(), queue.getCluster())),
         guarantee(percentOf(queue.getGuarantee(), queue.getCluster())),
-        max(percentOf(queue.getMax(), queue.getCluster())) {}
+        max(maxPercentOf(queue)) {}
 
   double used;
   double guarantee;
@@ -36,6 +36,15 @@ std::string barOf(const Percents& percents) {
   return "[" + bar + "]";
 }
 
+std::string maxText(wire::QueueReport::Reader queue) {
+  const Resources most = Resources::from(queue.getMax());
+  const Resources cluster = Resources::from(queue.getCluster());
+  const std::string percent = fmt::format("{:g}%", maxPercentOf(queue));
+  return isEvenShare(most, cluster)
+             ? percent
+             : fmt::format("{} ({})", percent, amountsText(limitsIn(most, cluster)));
+}
+
 std::vector<std::string> rowOf(wire::QueueReport::Reader queue) {
   const Percents percents(queue);
   const Resources waiting = Resources::from(queue.getWaiting());
@@ -45,7 +54,7 @@ std::vector<std::string> rowOf(wire::QueueReport::Reader queue) {
       barOf(percents),
       fmt::format("{:g}%", percents.used),
       fmt::format("{:g}%", percents.guarantee),
-      fmt::format("{:g}%", percents.max),
+      maxText(queue),
       std::to_string(queue.getRunningApps()) +
           (queue.getWaitingApps() > 0 ? fmt::format(" + {} waiting", queue.getWaitingApps()) : ""),
       waiting == Resources() ? "" : waiting.text(),

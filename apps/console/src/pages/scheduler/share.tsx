@@ -1,6 +1,6 @@
 // How a queue's use stands against its guarantee and its maximum, as a bar and in words.
 import type { Queue } from "../../api/types";
-import { percent } from "../../lib/format";
+import { amount, percent } from "../../lib/format";
 import { cssPercent } from "../../lib/resources";
 import { Badge, type Tone } from "../../parts/badge";
 import { Legend } from "../../parts/meter";
@@ -10,8 +10,20 @@ const CLOSE = 0.5;
 
 export const ofCluster = (value: number) => percent(value / 100);
 
+/** A maximum that is not the same share of every resource names those that it limits. */
+export function maximum({ max_percent: max, max_amounts: amounts }: Queue): string {
+  if (!amounts) return ofCluster(max);
+  const limits = Object.entries(amounts).map(([name, most]) => amount(name, most));
+  return `${ofCluster(max)} (${limits.join(" · ")})`;
+}
+
+function isAtMax({ used, used_percent, max_percent, max_amounts: amounts }: Queue): boolean {
+  if (!amounts) return max_percent - used_percent < CLOSE;
+  return Object.entries(amounts).some(([name, most]) => most > 0 && (used[name] ?? 0) >= most);
+}
+
 function standing(queue: Queue): { tone: Tone; text: string } {
-  const { used_percent: used, guarantee_percent: guarantee, max_percent: max } = queue;
+  const { used_percent: used, guarantee_percent: guarantee } = queue;
   const over = used - guarantee;
   if (used === 0) return { tone: "idle", text: "idle" };
   if (queue.path === "root") return { tone: "busy", text: `${ofCluster(used)} in use` };
@@ -19,7 +31,7 @@ function standing(queue: Queue): { tone: Tone; text: string } {
   if (over < CLOSE) return { tone: "good", text: "at guarantee" };
   return {
     tone: "warn",
-    text: `over by ${ofCluster(over)}${max - used < CLOSE ? ", at max" : ""}`,
+    text: `over by ${ofCluster(over)}${isAtMax(queue) ? ", at max" : ""}`,
   };
 }
 
@@ -27,7 +39,7 @@ export const Standing = ({ queue }: { queue: Queue }) => <Badge {...standing(que
 
 export function ShareBar({ queue }: { queue: Queue }) {
   const { used_percent: used, guarantee_percent: guarantee, max_percent: max } = queue;
-  const label = `Uses ${ofCluster(used)}, guaranteed ${ofCluster(guarantee)}, at most ${ofCluster(max)}`;
+  const label = `Uses ${ofCluster(used)}, guaranteed ${ofCluster(guarantee)}, at most ${maximum(queue)}`;
   const root = queue.path === "root";
   const layer = (kind: string, value: number) =>
     value > 0 && <i key={kind} class={kind} style={{ width: cssPercent(value / 100) }} />;

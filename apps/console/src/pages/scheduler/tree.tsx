@@ -2,7 +2,7 @@ import type { Queue } from "../../api/types";
 import { count, plural } from "../../lib/format";
 import { here, withQuery } from "../../lib/router";
 import { type Column, Pager, Table, usePage } from "../../parts/table";
-import { ofCluster, ShareBar, ShareLegend, Standing } from "./share";
+import { maximum, ofCluster, ShareBar, ShareLegend, Standing } from "./share";
 
 const SUMMARY_QUEUES = 4;
 
@@ -31,7 +31,7 @@ function treeColumns(chosen: string, flat: boolean): Column<Queue>[] {
       class: "number faint minor",
       cell: (queue) => ofCluster(queue.guarantee_percent),
     },
-    { title: "Max", class: "number faint minor", cell: (queue) => ofCluster(queue.max_percent) },
+    { title: "Max", class: "number faint minor", cell: maximum },
     {
       title: "Apps",
       class: "number spare",
