@@ -130,7 +130,16 @@ void ClientDesk::giveOverview(Caller caller) {
 }
 
 void ClientDesk::dryRun(Caller caller, Who who, wire::AppSpec::Reader spec) {
+  requireWritable();
   const auto admitted = admit(cluster_, who, spec);
+  if (const auto awaited = applications_.unfinishedAmong(admitted->getAfter()); !awaited.empty()) {
+    answer(caller, [&](Draft out) {
+      out.initExplanation().setCause("after");
+      out.getExplanation().setText(clipped(
+          fmt::format("it would run after application {} (--after)", fmt::join(awaited, " and "))));
+    });
+    return;
+  }
   const auto asks =
       spec.getMaster().isUnmanaged()
           ? std::vector<Owned<wire::Ask>>()

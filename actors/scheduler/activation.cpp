@@ -45,17 +45,19 @@ void Activation::remove(App& app) {
   }
 }
 
-void Activation::run(wire::Policy::Reader policy) {
+std::vector<App*> Activation::run(wire::Policy::Reader policy) {
+  std::vector<App*> started;
   if (!std::exchange(due_, false)) {
-    return;
+    return started;
   }
   std::erase_if(waiting_, [&](const auto& entry) {
     const bool mayStart = !obstacleTo(*entry.second, policy);
     if (mayStart) {
-      setRunning(*entry.second, true);
+      setRunning(*started.emplace_back(entry.second), true);
     }
     return mayStart;
   });
+  return started;
 }
 
 Verdict Activation::obstacleTo(const App& app, wire::Policy::Reader policy) const {

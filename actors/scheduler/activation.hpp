@@ -11,8 +11,8 @@ public:
   void add(App& app, bool alreadyStarted);
   void remove(App& app);
 
-  // Starts those that may, in order. One that may not holds up nobody behind it.
-  void run(wire::Policy::Reader policy);
+  // Starts those that may, in order, and returns them. One that may not holds up nobody behind it.
+  std::vector<App*> run(wire::Policy::Reader policy);
 
   // The limits may have eased.
   void lookAgain() { due_ = true; }

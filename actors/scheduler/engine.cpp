@@ -50,7 +50,7 @@ void setWanted(Where* place, wire::Ask::Reader wanted,
 }  // namespace
 
 Engine::Engine(wire::Policy::Reader policy, uint32_t epoch, Listener& listener)
-    : listener_(listener), placer_(ledger_, listener, epoch) {
+    : listener_(listener), epoch_(epoch), placer_(ledger_, listener, epoch) {
   reconfigure(policy);
   partitionOf("");
 }
@@ -62,9 +62,17 @@ void Engine::reconfigure(wire::Policy::Reader policy) {
     places.emplace_back(app, path, withdraw(*app));
   }
   queues_.emplace(policy, partitions_, axes_);
+  noteChange();
   ledger_.countCores(!policy.getMemoryOnly());
   for (const auto& [app, path, wasRunning] : places) {
     rejoin(*app, path, wasRunning);
+  }
+}
+
+// After a change to nodes or queues, preemption may rearrange what had settled.
+void Engine::noteChange() {
+  for (Partition& partition : partitions_) {
+    partition.steadySince = kNever;
   }
 }
 
@@ -82,6 +90,7 @@ Partition& Engine::partitionOf(std::string_view label) {
 
 void Engine::offer(wire::OfferNode::Reader node) {
   const auto spec = node.getSpec();
+  noteChange();
   if (ledger_.offer(node, partitionOf(view(spec.getLabel())),
                     axes_.toVector(Resources::from(spec.getCapacity())))) {
     queues_->invalidate();
@@ -155,14 +164,10 @@ void Engine::rejoin(App& app, const std::string& queue, bool running) {
   }
 }
 
-void Engine::suspend(App& app) {
-  activation_.remove(app);
-  startApps();
-}
-
 void Engine::move(App& app, const std::string& queue) {
   const bool wasRunning = withdraw(app);
   rejoin(app, queue, wasRunning);
+  noteChange();
   // Its containers were condemned for where it was. The next round chooses again.
   for (Allocation* allocation : app.allocations) {
     ledger_.reprieveUnlessKilled(*allocation);
@@ -174,11 +179,7 @@ void Engine::prioritise(App& app, int32_t priority) {
   const bool wasRunning = withdraw(app);
   app.priority = priority;
   rejoin(app, queue, wasRunning);
-  for (const auto& [key, ask] : app.asks) {
-    if (ask->count > 0) {
-      makeWayFor(*ask);
-    }
-  }
+  makeWayFor(app);
 }
 
 void Engine::remove(App& app) {
@@ -273,6 +274,14 @@ void Engine::makeWayFor(const Ask& ask) {
   }
 }
 
+void Engine::makeWayFor(const App& app) {
+  for (const auto& [key, ask] : app.asks) {
+    if (ask->count > 0) {
+      makeWayFor(*ask);
+    }
+  }
+}
+
 void Engine::avoid(App& app, const std::vector<std::string>& places) {
   if (std::set avoided(places.begin(), places.end()); avoided != app.avoided) {
     app.avoided = std::move(avoided);
@@ -310,6 +319,7 @@ void Engine::adopt(wire::Container::Reader container, Millis runFor) {
   const auto request = requestFrom(*askLike(container));
   Allocation& allocation =
       ledger_.allocate(id, *node, queues_->shareOf(*app, *node->partition), request);
+  allocation.startedAt = now_ - runFor;
   allocation.endsBy = request->timeLimit > 0 ? now_ + request->timeLimit - runFor : kNever;
 }
 
@@ -328,7 +338,7 @@ void Engine::prefetch(std::span<const ContainerId> aboutToBeFreed) const {
   prefetchAround(ledger_.allocations().prefetch(aboutToBeFreed));
 }
 
-void Engine::startApps() {
+void Engine::updateShares() {
   if (queues_->update()) {
     // Dominant shares are measured against the cluster, so they change with its size.
     for (App* app : apps()) {
@@ -338,7 +348,13 @@ void Engine::startApps() {
     }
     activation_.lookAgain();
   }
-  activation_.run(policy().settings());
+}
+
+void Engine::startApps() {
+  updateShares();
+  for (const App* app : activation_.run(policy().settings())) {
+    makeWayFor(*app);
+  }
 }
 
 void Engine::schedule() {
@@ -346,7 +362,7 @@ void Engine::schedule() {
   placer_.run(partitions_, policy().settings(), now_);
 }
 
-void Engine::tick() {
+void Engine::tick(Round round) {
   activation_.lookAgain();
   schedule();
   if (!listener_.takesMore()) {
@@ -358,8 +374,9 @@ void Engine::tick() {
     placer_.backfill(partition);
     placer_.admitLaterMasters(partition);
   }
-  if (now_ - lastRound_ >=
-      static_cast<Millis>(policy().settings().getPreemption().getIntervalMs())) {
+  if (round == Round::kNow ||
+      now_ - lastRound_ >=
+          static_cast<Millis>(policy().settings().getPreemption().getIntervalMs())) {
     preempt();
   }
   schedule();

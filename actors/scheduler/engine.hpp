@@ -12,6 +12,10 @@ class Engine {
 public:
   Engine(wire::Policy::Reader policy, uint32_t epoch, Listener& listener);
 
+  // A copy that takes the same decisions, as long as its time stands still. Making it takes time in
+  // proportion to all that the original holds.
+  Engine(const Engine& original, Listener& listener);
+
   // Keeps every container, application and ask.
   void reconfigure(wire::Policy::Reader policy);
 
@@ -19,7 +23,6 @@ public:
 
   App* find(const AppId& id);
   App& admit(wire::AdmitAttempt::Reader attempt);
-  void suspend(App& app);  // Keeps it from starting, so that it can be reasoned about.
   void move(App& app, const std::string& queue);
   void prioritise(App& app, int32_t priority);
   void remove(App& app);
@@ -36,7 +39,8 @@ public:
   void schedule();
 
   // What time alone brings about: backfill, rounds of preemption, and the end of a victim's grace.
-  void tick();
+  enum class Round : uint8_t { kWhenDue, kNow };
+  void tick(Round round = Round::kWhenDue);
   [[nodiscard]] bool needsTicks() const;
 
   // The parts of `schedule` and `tick`.
@@ -72,11 +76,24 @@ private:
   std::shared_ptr<const Request> requestFrom(wire::Ask::Reader wanted);
   Ask& askFor(App& app, wire::Ask::Reader wanted);
   void makeWayFor(const Ask& ask);
+  void makeWayFor(const App& app);
   bool withdraw(App& app);
   void rejoin(App& app, const std::string& queue, bool running);
   void forgetIfDone(App& app);
+  void noteChange();
+  void updateShares();
+
+  void copyApp(const App& original);
+  void copyAsk(const Ask& original, App& app);
+  void copyContainers(const Node& original);
+  void copyHold(const Hold& original);
+  void copyTurns(const Engine& original);
+  void copyTurns(const Share& original, Share& share);
+  Ask& copyOf(const Ask& original);
+  Sleepers copyOf(const Sleepers& originals);
 
   Listener& listener_;
+  uint32_t epoch_;
   Axes axes_;
   std::deque<Partition> partitions_;
   std::optional<QueueTree> queues_;

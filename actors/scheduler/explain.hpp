@@ -1,7 +1,6 @@
 #pragma once
 
 #include "actors/scheduler/engine.hpp"
-#include "schema/client.capnp.h"
 
 // The scheduler's state, put into words.
 namespace heddle::scheduler {
@@ -11,9 +10,15 @@ struct Explanation {
   std::string text;
 };
 
-Explanation explain(Engine& engine, const App& app);
+// Whether the application exists, or is a dry run's.
+enum class Mood : uint8_t { kActual, kSupposed };
 
-// Where these asks would go now, or why not. Nothing is changed.
-Explanation tryAsks(Engine& engine, wire::DryRun::Reader trial);
+Explanation explain(Engine& engine, const App& app, Mood mood = Mood::kActual);
+
+// Why no node takes the next container, or the gang, of an ask that is within its limits.
+Explanation explainRoom(Engine& engine, const Ask& ask);
+
+// With a zero for each resource that `need` uses and `amount` lacks.
+std::string sizeText(const Engine& engine, const Vector& amount, const Vector& need = {});
 
 }  // namespace heddle::scheduler

@@ -24,7 +24,7 @@ private:
   Standing& survey(const Share& share) {
     Standing& standing = standings_[&share];
     standing.used = share.used.without(share.reserved);
-    standing.guarantee = share.orderedBy == wire::Order::FIFO ? share.guarantee : share.fairShare;
+    standing.guarantee = guaranteeOf(share);
     if (const auto pending = demand_.find(&share); pending != demand_.end()) {
       standing.pending = pending->second;
     }

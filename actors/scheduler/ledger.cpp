@@ -85,6 +85,16 @@ Node& Ledger::nodeNamed(const std::string& name) {
   return *node;
 }
 
+Rack& Ledger::rackNamed(const std::string& name) {
+  Rack*& rack = racksByName_[name];
+  if (rack == nullptr) {
+    rack = &racks_.emplace_back();
+    rack->name = name;
+    rack->number = racks_.size();
+  }
+  return *rack;
+}
+
 bool Ledger::offer(wire::OfferNode::Reader offer, Partition& partition, const Vector& capacity) {
   const auto spec = offer.getSpec();
   Node& node = nodeNamed(str(spec.getName()));
@@ -121,18 +131,12 @@ void Ledger::enrol(Node& node, Partition& partition, const std::string& rack) {
     node.offering = false;
     reindex(node);  // Its old slots stay, empty.
   }
-  Rack*& known = racksByName_[rack];
-  if (known == nullptr) {
-    known = &racks_.emplace_back();
-    known->name = rack;
-    known->number = racks_.size();
-  }
-  node.rack = known;
+  node.rack = &rackNamed(rack);
   node.partition = &partition;
   node.slot = partition.pool.space.addSlot();
   partition.pool.nodes.push_back(&node);
   partition.reservable.addSlot();
-  node.rackPool = &known->pools[partition.number];
+  node.rackPool = &node.rack->pools[partition.number];
   node.rackSlot = node.rackPool->space.addSlot();
   node.rackPool->nodes.push_back(&node);
 }

@@ -14,10 +14,11 @@ namespace heddle::scheduler {
 class Ledger {
 public:
   [[nodiscard]] const std::deque<Node>& nodes() const { return nodes_; }
-  [[nodiscard]] std::deque<Rack>& racks() { return racks_; }
+  [[nodiscard]] const std::deque<Rack>& racks() const { return racks_; }
   [[nodiscard]] size_t containers() const { return allocations_.size(); }
   Node* findNode(std::string_view name) const;
   Rack* findRack(std::string_view name) const;
+  Rack& rackNamed(const std::string& name);  // Made if need be.
   Allocation* find(const ContainerId& id) { return allocations_.find(id); }
   [[nodiscard]] const Allocations& allocations() const { return allocations_; }
 

@@ -26,22 +26,38 @@ Vector currentLimit(const Share& share) {
       .cappedAt(share.max);
 }
 
+// `use` is the queue's, and the last two are sums over its users who wait.
+double userLimitGiven(const UserShare& user, double use, double waitingUse, double waitingWeight) {
+  const Share& leaf = *user.leaf;
+  const Partition& partition = *leaf.partition;
+  const double unit = partition.smallest;
+  const double guaranteed = std::max(leaf.guaranteed, unit);
+  const double capacity = use < guaranteed ? guaranteed : use + unit;
+  const double share = std::max((waitingUse + unit) / waitingWeight, capacity * leaf.minUserShare);
+  const double factor = leaf.userLimitFactor;
+  const double cap =
+      factor < 0 || leaf.guaranteed == 0 ? partition.measure(leaf.max) : guaranteed * factor;
+  return roundedDown(roundedUp(std::min(share, cap), unit) * user.weight, unit);
+}
+
+Vector amountsWorth(double measure, const Partition& partition) {
+  Vector amounts = partition.total;
+  for (size_t axis = 0; axis < amounts.width(); ++axis) {
+    if (partition.worth[axis] > 0) {
+      amounts.set(axis, wholeUnits(measure, partition.worth[axis]));
+    }
+  }
+  return amounts;
+}
+
 }  // namespace
 
 double userLimit(const UserShare& user, const Vector& extra) {
   const Share& leaf = *user.leaf;
   const Partition& partition = *leaf.partition;
-  const double unit = partition.smallest;
-  const double guaranteed = std::max(leaf.guaranteed, unit);
-  const double use = partition.measure(leaf.used.plus(extra));
-  const double capacity = use < guaranteed ? guaranteed : use + unit;
-  const double share = std::max((partition.measure(leaf.waitingUsersUse.plus(extra)) + unit) /
-                                    (leaf.waitingUsers > 0 ? leaf.waitingUsersWeight : 1),
-                                capacity * leaf.minUserShare);
-  const double factor = leaf.userLimitFactor;
-  const double cap =
-      factor < 0 || leaf.guaranteed == 0 ? partition.measure(leaf.max) : guaranteed * factor;
-  return roundedDown(roundedUp(std::min(share, cap), unit) * user.weight, unit);
+  return userLimitGiven(user, partition.measure(leaf.used.plus(extra)),
+                        partition.measure(leaf.waitingUsersUse.plus(extra)),
+                        leaf.waitingUsers > 0 ? leaf.waitingUsersWeight : 1);
 }
 
 bool isOverUserLimit(const UserShare& user, const Vector& extra) {
@@ -103,16 +119,28 @@ double masterLimit(const UserShare& user) {
   return std::min(whole, roundedUp(own, leaf.partition->smallest));
 }
 
-Vector userCeiling(const UserShare& user) {
-  const Partition& partition = *user.leaf->partition;
-  Vector ceiling = partition.total;
-  for (size_t axis = 0; axis < ceiling.width(); ++axis) {
-    if (partition.worth[axis] > 0) {
-      ceiling.set(axis,
-                  static_cast<int64_t>((userLimit(user, {}) / partition.worth[axis]) + kSlack));
-    }
+int64_t wholeUnits(double measure, double worth) {
+  return static_cast<int64_t>((measure / worth) + kSlack);
+}
+
+Vector reachableLimit(const UserShare& user) {
+  const Share& leaf = *user.leaf;
+  const Partition& partition = *leaf.partition;
+  const bool waits = user.waitingAsks > 0;
+  const double own = partition.measure(user.used);
+  const double use = partition.measure(leaf.used);
+  const double waitingUse = partition.measure(leaf.waitingUsersUse.plus(user.used, waits ? 0 : 1));
+  const double weight = leaf.waitingUsersWeight + (waits ? 0 : user.weight);
+  const auto limitAt = [&](double reached) {
+    return userLimitGiven(user, use + reached - own, waitingUse + reached - own, weight);
+  };
+  double within = own;
+  double beyond = own > limitAt(own) + kSlack ? own : partition.measure(leaf.max) + 1;
+  while (beyond - within > 0.5) {
+    const double middle = (within + beyond) / 2;
+    (middle > limitAt(middle) + kSlack ? beyond : within) = middle;
   }
-  return ceiling;
+  return amountsWorth(limitAt(within), partition).cappedAt(leaf.max);
 }
 
 Vector headroom(const UserShare& user) {
@@ -121,7 +149,7 @@ Vector headroom(const UserShare& user) {
   Vector room =
       currentLimit(leaf).without(leaf.used).cappedAt(partition.total.without(partition.root->used));
   if (leaf.limitsUsers) {
-    room = room.cappedAt(userCeiling(user).without(user.used));
+    room = room.cappedAt(amountsWorth(userLimit(user, {}), partition).without(user.used));
   }
   room.set(kMemoryAxis, static_cast<int64_t>(roundedDown(static_cast<double>(room[kMemoryAxis]),
                                                          partition.smallest)));

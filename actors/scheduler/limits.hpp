@@ -41,8 +41,14 @@ Verdict checkLimits(const Ask& ask, Vector extra = {});
 
 double masterLimit(const Share& leaf);
 double masterLimit(const UserShare& user);
-// The user's limit as an amount of each resource.
-Vector userCeiling(const UserShare& user);
+
+// So many MiB of a dominant share, in whole units of a resource of this worth.
+int64_t wholeUnits(double measure, double worth);
+
+// Where the user would be stopped if they asked for ever more and the others stayed as they are, as
+// an amount of each resource. Their limit rises with their use, so this may be far above it.
+Vector reachableLimit(const UserShare& user);
+
 Vector headroom(const UserShare& user);
 
 }  // namespace heddle::scheduler

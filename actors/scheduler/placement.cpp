@@ -177,7 +177,9 @@ std::vector<Node*> findNodes(const Ask& ask, int64_t count, Ledger& ledger) {
     for (Node* node : nodes) {
       Ledger::pencilIn(ask, *node, -1);
     }
-    most = nodes.size() > most.size() ? std::move(nodes) : std::move(most);
+    if (nodes.size() > most.size()) {
+      most = std::move(nodes);
+    }
     return std::ssize(most) == count;
   });
   return most;
@@ -231,6 +233,12 @@ Millis readyBy(const Hold& hold) {
     }
   }
   return latest;
+}
+
+Millis backfillGap(const Hold& hold, Millis now) {
+  constexpr Millis kTimeToStop = 5000;  // What a container gets after its time limit.
+  const Millis ready = readyBy(hold);
+  return ready == kNever ? 0 : ready - now - kTimeToStop;
 }
 
 }  // namespace heddle::scheduler

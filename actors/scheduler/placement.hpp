@@ -31,4 +31,8 @@ bool isReady(const Hold& hold);
 // When time limits say that a reservation will be ready at the latest, if they do.
 Millis readyBy(const Hold& hold);
 
+// The longest time limit with which work may start now in a reservation's space. None if not
+// positive.
+Millis backfillGap(const Hold& hold, Millis now);
+
 }  // namespace heddle::scheduler

@@ -8,12 +8,28 @@ namespace {
 
 constexpr size_t kNodesPerReservation = 20;
 constexpr size_t kBackfillCandidates = 100;
-constexpr Millis kTimeToStop = 5000;  // What a container gets after its time limit.
 
 void takeOne(absl::btree_map<uint32_t, Ask::Wanted>& places, uint32_t number) {
   if (const auto found = places.find(number); found != places.end() && --found->second.count == 0) {
     places.erase(found);
   }
+}
+
+// Whether an ask that is about to get a container elsewhere is still due all that it has claimed.
+// One that only replaces a container which has ended must not begin its victims' grace again.
+bool keepsClaims(const Ask& ask) {
+  const Hold& last = *ask.holds.back();
+  const Share& leaf = leafOf(ask);
+  const Vector& need = ask.request->need;
+  const Vector after = leaf.used.without(leaf.reserved).plus(leaf.claimed).plus(need);
+  bool keeps = last.preempts && leaf.partition->measure(after.without(last.queueDue)) == 0 &&
+               !isOverUserLimit(*ask.owner->user, Vector().plus(need, std::ssize(ask.holds)));
+  for (const Share* level = &leaf; keeps && level != nullptr; level = level->parent) {
+    keeps =
+        !level->capped ||
+        need.fitsBeside(level->used.without(level->leaving).plus(level->claimed), 1, level->max);
+  }
+  return keeps;
 }
 
 }  // namespace
@@ -105,8 +121,13 @@ void Placer::retryHolders(Partition& partition) {
   }
   serveHolds();
   for (const auto& ask : holders) {
-    if (!ask->holds.empty() && !checkLimits(*ask)) {
+    if (ask->holds.empty()) {
+      continue;
+    }
+    if (!checkLimits(*ask)) {
       tryToPlace(*ask);
+    } else if (Hold* reservation = reservationOf(*ask)) {
+      ledger_.drop(*reservation);  // It could not use the space.
     }
   }
 }
@@ -116,9 +137,17 @@ bool Placer::tryToPlace(Ask& ask) {
     return tryGang(ask, ask.holds);
   }
   ledger_.allocations().prefetchEntry(nextIdOf(*ask.owner->app));
+  // A reservation counts in its group, and must not rule out the nodes that would make it needless.
+  const Hold* grouped = ask.request->group ? reservationOf(ask) : nullptr;
+  if (grouped != nullptr) {
+    Ledger::lift(*grouped, true);
+  }
   Node* node = findNode(ask, patienceOf(ask, policy_), now_);
+  if (grouped != nullptr) {
+    Ledger::lift(*grouped, false);
+  }
   if (node != nullptr) {
-    if (!ask.holds.empty()) {
+    if (!ask.holds.empty() && !keepsClaims(ask)) {
       ledger_.drop(*ask.holds.back());  // It has found room elsewhere.
     }
     place(ask, {&node, 1});
@@ -206,7 +235,8 @@ void Placer::considerReserving(Ask& ask) {
   if (std::ssize(partition.reservations) - tied >= most ||
       !partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallest)})) {
     partition.room.closed |= kMayReserve;
-  } else if (!ask.holds.empty() || (!ask.relax && tied >= most) || !reserve(ask, ledger_)) {
+  } else if (!ask.holds.empty() || ask.reservesInVain || (!ask.relax && tied >= most) ||
+             !reserve(ask, ledger_)) {
     ask.mayReserve = false;
     watchFrom(partition.unreservable, ask);
     refresh(ask);
@@ -229,6 +259,7 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool spared) {
     --ask.count;
     enterOrLeave(ask);  // First, so that a spent ask is not ranked again for nothing.
     Allocation& allocation = ledger_.allocate(id, *node, *ask.owner, ask.request);
+    allocation.startedAt = now_;
     allocation.endsBy = ask.request->timeLimit > 0 ? now_ + ask.request->timeLimit : kNever;
     allocation.spared = spared;
     listener_.onPlaced({allocation, gangSize, gangSize > 0 ? rank++ : 0, now_ - ask.askedAt});
@@ -258,8 +289,8 @@ void Placer::backfill(Partition& partition) {
   }
   std::vector<std::pair<Hold*, Millis>> gaps;
   for (Hold& hold : partition.reservations) {
-    if (const Millis ready = readyBy(hold); ready != kNever) {
-      gaps.emplace_back(&hold, ready - now_ - kTimeToStop);
+    if (const Millis gap = backfillGap(hold, now_); gap > 0) {
+      gaps.emplace_back(&hold, gap);
     }
   }
   std::vector<std::shared_ptr<Ask>> candidates;

@@ -4,6 +4,7 @@
 
 #include "actors/scheduler/limits.hpp"
 #include "actors/scheduler/placement.hpp"
+#include "actors/scheduler/settling.hpp"
 #include "actors/scheduler/turns.hpp"
 #include "actors/scheduler/victims.hpp"
 
@@ -53,9 +54,15 @@ public:
 
   std::vector<Allocation*> run() {
     survey(*partition_.root);
-    if (waiting_.empty() ||
-        partition_.measure(partition_.root->used) <
-            settings_.getMinUtilisation() * partition_.measure(partition_.total)) {
+    if (waiting_.empty()) {
+      return {};
+    }
+    reviewDemand(partition_, waiting_, ledger_, now_);
+    if (partition_.measure(partition_.root->used) <
+        settings_.getMinUtilisation() * partition_.measure(partition_.total)) {
+      for (Ask* ask : waiting_) {
+        ask->unhelped = Unhelped::kLowUtilisation;
+      }
       return {};
     }
     standings_ = idealShares(partition_, demand_, settings_);
@@ -101,6 +108,10 @@ private:
     return sum;
   }
 
+  [[nodiscard]] Vector holdingOf(const Share& leaf) {
+    return standings_.at(&leaf).used.plus(claimed_[&leaf]);
+  }
+
   // How much of a resource this queue may take back from others by now.
   [[nodiscard]] int64_t dueTo(const Share& leaf, size_t axis) const {
     const auto hasWaited = [&](int64_t wait) {
@@ -117,10 +128,27 @@ private:
                         : 0);
   }
 
-  [[nodiscard]] std::optional<Reach> entitlementOf(const Ask& ask) {
+  [[nodiscard]] Unhelped whyNotDue(const Ask& ask, const Vector& holding) const {
+    const Standing& standing = standings_.at(&leafOf(ask));
+    const Vector more = Vector().plus(ask.request->need, ask.batch());
+    const auto passes = [&](const Vector& share) {
+      return partition_.measure(holding.plus(more).without(share).cappedAt(more)) > 0;
+    };
+    if (!passes(standing.ideal)) {
+      return Unhelped::kNotReclaimed;
+    }
+    if (passes(standing.guarantee)) {
+      return Unhelped::kNotDue;
+    }
+    // Its ideal share is cut by its users' limits, or by what others may keep.
+    return isOverUserLimit(*ask.owner->user, more) ? Unhelped::kUserLimit : Unhelped::kNoVictims;
+  }
+
+  // If it has none, the ask is told why.
+  [[nodiscard]] std::optional<Reach> entitlementOf(Ask& ask) {
     const Share& leaf = leafOf(ask);
     const Vector& need = ask.request->need;
-    const Vector holding = standings_.at(&leaf).used.plus(claimed_[&leaf]);
+    const Vector holding = holdingOf(leaf);
     bool whole = true;
     bool any = true;
     for (size_t axis = 0; axis < need.width(); ++axis) {
@@ -131,11 +159,13 @@ private:
     }
     const bool starter = any && holding.isZero() && !ask.request->gang;
     if (!whole && !starter) {
+      ask.unhelped = whyNotDue(ask, holding);
       return std::nullopt;
     }
     const Hold* own = reservationOf(ask);
     if (isOverUserLimit(*ask.owner->user,
                         claimed_[&leaf].plus(need, own == nullptr ? 0 : -own->count))) {
+      ask.unhelped = Unhelped::kUserLimit;
       return std::nullopt;
     }
     return whole ? Reach::kOverIdeal : Reach::kForStarter;
@@ -163,7 +193,7 @@ private:
       ledger_.drop(*hold);
     }
     ledger_.reconcileVictims();
-    std::erase_if(waiting_, [&](const Ask* ask) {
+    std::erase_if(waiting_, [&](Ask* ask) {
       return now_ < ask->thwartedAt + ask->rest || !entitlementOf(*ask) || awaitsNearerNode(*ask);
     });
     const auto turnOf = [](const Ask* ask) {
@@ -184,6 +214,7 @@ private:
         return;
       }
       ask.rest = 0;
+      ask.unhelped = Unhelped::kUnknown;
     }
   }
 
@@ -194,8 +225,10 @@ private:
     constexpr Millis kLongestRest = 60'000;
     constexpr Millis kRestPerNode = 20;
     Millis worth = 0;
+    ask.unhelped = Unhelped::kNoVictims;
     for (const auto& [reach, search] : searches) {
       worth += kRestPerNode * std::ssize(search.gathered);
+      ask.unhelped = search.leftAny ? Unhelped::kLeftToRun : ask.unhelped;
     }
     ask.thwartedAt = now_;
     ask.rest = std::min({std::max(kFirstRest, 2 * ask.rest), worth, kLongestRest});
@@ -204,13 +237,17 @@ private:
   // For one container or a whole gang. If any part cannot be had, none of it is taken.
   bool claim(Ask& ask, Reach reach, std::map<Reach, VictimFinder::Search>& searches) {
     if (!finder_) {
-      finder_.emplace(partition_, standings_, leaves_, settings_);
+      finder_.emplace(partition_, standings_, leaves_, settings_, now_);
     }
     Hold& hold = Ledger::beginHold(ask, true);
     hold.queueUse = standings_.at(&leafOf(ask)).used;
+    hold.queueDue = standings_.at(&leafOf(ask)).ideal;
     hold.forStarter = reach == Reach::kForStarter;
+    const Millis steadySince = regainingSince(ask, holdingOf(leafOf(ask)));
     const auto searchBy = [&](Reach how) -> auto& {
-      return searches.try_emplace(how, VictimFinder::Search{ask, how}).first->second;
+      auto& search = searches.try_emplace(how, VictimFinder::Search{ask, how}).first->second;
+      search.steadySince = steadySince;
+      return search;
     };
     bool possible = true;
     while (possible && hold.count < ask.batch()) {
@@ -226,6 +263,7 @@ private:
     ledger_.confirm(hold);
     dropReservationsInTheWay(hold);
     claimed_[&leafOf(ask)].add(ask.request->need, hold.count);
+    notePeak(leafOf(ask), holdingOf(leafOf(ask)));
     return true;
   }
 

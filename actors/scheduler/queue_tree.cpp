@@ -111,6 +111,9 @@ void QueueTree::detach(App& app) {
   for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
     fairSharesStale_ |= --queue->apps == 0;
   }
+  for (const auto& share : leaf.shares) {
+    share->demand = leaf.apps == 0 ? Vector() : share->demand;
+  }
   if (leaf.apps == 0 && !policy_.isConfigured(leaf.path)) {
     for (const auto& share : leaf.shares) {
       share->parent->children.remove(share->slot);
@@ -138,7 +141,7 @@ AppShare& QueueTree::shareOf(App& app, Partition& partition) {
 
 bool QueueTree::update() {
   const bool wasStale = std::exchange(stale_, false);
-  if (!wasStale && !std::exchange(fairSharesStale_, false)) {
+  if (!std::exchange(fairSharesStale_, false) && !wasStale) {
     return false;
   }
   for (Partition& partition : partitions_) {
@@ -149,6 +152,11 @@ bool QueueTree::update() {
     for (auto& [path, queue] : queues_) {
       if (queue.settings->getShareBy() != wire::Order::FIFO) {
         divideFairly(*queue.shares[partition.number], &Share::fairShare, true);
+        // Until the next round of preemption has seen the new shares, weights alone decide.
+        for (Share* child : childrenOf(*queue.shares[partition.number])) {
+          child->owedUpTo = HUGE_VAL;
+          refresh(*child);
+        }
       }
     }
   }
@@ -200,6 +208,7 @@ void QueueTree::resolveChildren(Share& parent, const Resources& total) {
   for (Share* child : children) {
     const Partition& partition = *parent.partition;
     child->fairShare = child->guarantee;
+    child->owedUpTo = HUGE_VAL;
     child->guaranteed = partition.measure(child->guarantee);
     child->minimum = child->orderedBy == wire::Order::FAIR
                          ? static_cast<double>(child->minShare[kMemoryAxis])

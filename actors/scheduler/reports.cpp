@@ -117,7 +117,7 @@ private:
       entry.setWaitingApps(waitingApps_[&user]);
       engine_.axes().toResources(user.used).write(entry.initUsed());
       if (leaf.limitsUsers) {
-        engine_.axes().toResources(userCeiling(user)).write(entry.initLimit());
+        engine_.axes().toResources(reachableLimit(user)).write(entry.initLimit());
       }
     }
   }

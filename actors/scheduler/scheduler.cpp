@@ -1,7 +1,5 @@
 #include "actors/scheduler/scheduler.hpp"
 
-#include "actors/scheduler/explain.hpp"
-
 namespace heddle::scheduler {
 namespace {
 
@@ -62,8 +60,8 @@ void Scheduler::receive(Address /*from*/, Received message) {
       tickRequested_ = false;
       tickDue_ = true;
       break;
+    case wire::Message::TRY_ASKS: dryRuns_.add(Message(message)); break;
     case wire::Message::WHY:
-    case wire::Message::TRY_ASKS:
     case wire::Message::LIST_QUEUES:
     case wire::Message::OVERVIEW:
     case wire::Message::GET_HEADROOM: questions_.emplace_back(message); break;
@@ -107,8 +105,11 @@ void Scheduler::beforeSending() {
   for (const Message& question : std::exchange(questions_, {})) {
     answer(*question);
   }
+  while (const auto question = dryRuns_.take(engine_)) {
+    answer(**question);
+  }
   clockRead_ = false;
-  if (engine_.needsTicks() && !std::exchange(tickRequested_, true)) {
+  if ((engine_.needsTicks() || !dryRuns_.empty()) && !std::exchange(tickRequested_, true)) {
     context().tickAfter(kFineTick);
   }
 }
@@ -130,12 +131,9 @@ void Scheduler::answer(Received question) {
           .write(out.getAppHeadroom().initHeadroom());
     } else {
       const App* app = question.isWhy() ? engine_.find(AppId::from(question.getWhy())) : nullptr;
-      Explanation explanation = !question.isWhy() ? tryAsks(engine_, question.getTryAsks())
-                                : app != nullptr  ? explain(engine_, *app)
-                                                  : Explanation{"none", "it has finished"};
-      if (!takesMore() && explanation.cause == std::string_view("constraints")) {
-        explanation = {"busy", "the manager is starting containers as fast as it can"};
-      }
+      const Explanation explanation = !question.isWhy() ? tryAsks(engine_, question.getTryAsks())
+                                      : app != nullptr  ? explain(engine_, *app)
+                                                        : Explanation{"none", "it has finished"};
       out.initExplanation().setCause(explanation.cause);
       out.getExplanation().setText(explanation.text);
     }

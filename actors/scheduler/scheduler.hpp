@@ -2,6 +2,7 @@
 
 #include "actors/model/actor.hpp"
 #include "actors/model/durations.hpp"
+#include "actors/scheduler/dry_run.hpp"
 #include "actors/scheduler/reports.hpp"
 
 namespace heddle::scheduler {
@@ -31,7 +32,8 @@ private:
   Durations grants_;
   PreemptionCounts preempted_;
   Engine engine_;
-  std::vector<Message> questions_;   // Answered once all that came before them has been placed.
+  std::vector<Message> questions_;  // Answered once all that came before them has been placed.
+  DryRunQueue dryRuns_;
   std::vector<ContainerId> toFree_;  // By the batch that is being received.
   size_t freed_ = 0;
   uint64_t placed_ = 0;

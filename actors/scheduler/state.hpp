@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <list>
 #include <optional>
 #include <set>
@@ -103,7 +104,8 @@ struct Hold {
   int64_t count = 0;
   bool forStarter = false;
   bool tied = false;  // A reservation for work that may go only where it has named.
-  Vector queueUse{};  // When the claim was made.
+  Vector queueUse{};  // When the claim was made,
+  Vector queueDue{};  // and the queue's ideal share then.
   std::vector<ContainerId> limitVictims{};  // Evicted for room under a maximum, not on its nodes.
   std::list<Hold>::iterator self{};
 };
@@ -133,6 +135,9 @@ struct Partition {
   std::list<Hold> claims;
   absl::btree_map<std::tuple<int64_t, uint32_t, int32_t, uint64_t>, Ask*> timeLimited;
   absl::btree_map<uint32_t, Ask*> laterMasters;  // Waiting masters of second and later attempts.
+
+  Millis steadySince =
+      kNever;  // No node or rule has changed since, and no queue's demand has grown.
 
   // The dominant share, as so many MiB of this partition. With only memory counted, it is the
   // memory.
@@ -180,6 +185,7 @@ struct Share {
   int64_t priority = 0;
   double weight = 0;
   double guaranteed = 0;
+  double owedUpTo = HUGE_VAL;  // The load past which its next container would pass its guarantee.
   double minimum = 0;
   uint64_t tie = 0;
   double minUserShare = 1;
@@ -203,6 +209,8 @@ struct Share {
   Vector leaving;  // Warned of preemption.
   Vector masters;
   Vector mastersLeaving;
+  Vector demand;  // What it used and waited for at the last round, up to its guarantee.
+  Vector peak;    // The most that it has had or claimed since its partition's `steadySince`.
   std::map<std::string, UserShare> byUser;
 };
 
@@ -246,6 +254,17 @@ struct Request {
   bool gang = false;
 };
 
+// Why the last round of preemption that looked at an ask made no more room for it.
+enum class Unhelped : uint8_t {
+  kUnknown,
+  kLowUtilisation,
+  kNotDue,
+  kNotReclaimed,  // It is due, but its queue's settings say not to take it back, or not yet.
+  kUserLimit,
+  kLeftToRun,
+  kNoVictims,
+};
+
 struct Ask : std::enable_shared_from_this<Ask> {
   struct Wanted {
     Place* place = nullptr;
@@ -270,6 +289,8 @@ struct Ask : std::enable_shared_from_this<Ask> {
   Shapes shape = 0;
   bool asleep = false;
   bool mayReserve = true;
+  bool reservesInVain = false;  // What it gathered would be preempted.
+  Unhelped unhelped = Unhelped::kUnknown;
   std::vector<Hold*> holds;
   Millis thwartedAt = 0;  // When a search for victims last found none,
   Millis rest = 0;        // and how long the next one waits.
@@ -310,6 +331,7 @@ struct Allocation {
   size_t indexInNode = 0;
   size_t indexInApp = 0;
   uint32_t groupPlace = 0;
+  Millis startedAt = 0;
   Millis endsBy = kNever;
   Millis killAt = kNever;  // Set while it is a victim.
   bool killed = false;
@@ -323,6 +345,11 @@ inline Share& leafOf(const Ask& ask) {
 
 inline Share& leafOf(const Allocation& allocation) {
   return *allocation.owner->user->leaf;
+}
+
+// What preemption defends. Under fair sharing, that depends on which queues are busy.
+inline const Vector& guaranteeOf(const Share& share) {
+  return share.orderedBy == wire::Order::FIFO ? share.guarantee : share.fairShare;
 }
 
 inline bool isWithin(const Share* share, const Share* ancestor) {

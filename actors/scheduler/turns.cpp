@@ -10,12 +10,7 @@ namespace {
 
 constexpr int64_t kTierWidth = int64_t{1} << 33;  // Wider than any priority.
 
-enum Tier : int64_t { kBelowMinShare, kBelowGuarantee, kBorrowing, kUnguaranteed };
-
-double loadOf(const Vector& used, wire::Order order, const Partition& partition) {
-  return order == wire::Order::FAIR ? static_cast<double>(used[kMemoryAxis])
-                                    : partition.measure(used);
-}
+enum Tier : int64_t { kBelowMinShare, kBelowGuarantee, kNearGuarantee, kBorrowing, kUnguaranteed };
 
 Shapes passing(const Share& share) {
   return ~(share.gate.closed | (share.hasReserved ? kMayReserve : 0));
@@ -147,6 +142,11 @@ Ask* nextAsk(const Partition& partition) {
   return user == nullptr ? nullptr : user->apps.first(open).member->asks.first(open).member;
 }
 
+double loadOf(const Vector& used, wire::Order order, const Partition& partition) {
+  return order == wire::Order::FAIR ? static_cast<double>(used[kMemoryAxis])
+                                    : partition.measure(used);
+}
+
 Rank rankOf(const Share& share) {
   const double load = loadOf(share.used, share.orderedBy, *share.partition);
   const double scale = share.orderedBy == wire::Order::FIFO ? share.guaranteed : share.weight;
@@ -159,8 +159,9 @@ Rank rankOf(const Share& share) {
   if (scale <= 0) {
     return rank(kUnguaranteed, load);
   }
-  return rank(load < scale && share.orderedBy == wire::Order::FIFO ? kBelowGuarantee : kBorrowing,
-              load / scale);
+  const bool borrows = load >= scale && share.orderedBy == wire::Order::FIFO;
+  const Tier below = load <= share.owedUpTo ? kBelowGuarantee : kNearGuarantee;
+  return rank(borrows ? kBorrowing : below, load / scale);
 }
 
 Rank rankOf(const AppShare& share) {
@@ -217,6 +218,8 @@ void enterOrLeave(Ask& ask) {
     ask.slot = owner.asks.add(&ask);
     ask.asleep = false;
     ask.mayReserve = true;
+    ask.reservesInVain = false;
+    ask.unhelped = Unhelped::kUnknown;
     ask.rest = 0;
     if (request.timeLimit > 0) {
       partition.timeLimited.emplace(turn, &ask);

@@ -10,6 +10,7 @@ namespace heddle::scheduler {
 // The next ask worth trying, if any.
 Ask* nextAsk(const Partition& partition);
 
+double loadOf(const Vector& used, wire::Order order, const Partition& partition);
 Rank rankOf(const Share& share);
 Rank rankOf(const AppShare& share);
 

@@ -154,6 +154,10 @@ public:
     return resources;
   }
 
+  [[nodiscard]] std::string_view nameOf(size_t axis) const {
+    return axis < names_.size() ? std::string_view(names_[axis]) : "other";
+  }
+
 private:
   std::vector<std::string> names_{std::string(kCores), std::string(kMemory)};
 };

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "actors/scheduler/placement.hpp"
+#include "actors/scheduler/settling.hpp"
 #include "actors/scheduler/turns.hpp"
 
 namespace heddle::scheduler {
@@ -46,8 +47,8 @@ Vector instalmentOf(Vector debt, const Vector& owedByAll, const Partition& parti
 
 VictimFinder::VictimFinder(const Partition& partition, const Standings& standings,
                            const std::vector<const Share*>& leaves,
-                           wire::Preemption::Reader settings)
-    : standings_(standings) {
+                           wire::Preemption::Reader settings, Millis now)
+    : standings_(standings), now_(now) {
   Vector owedByAll;
   std::vector<const Share*> paying;
   for (const Share* leaf : leaves) {
@@ -124,7 +125,12 @@ bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
           leaf.guaranteed * leaf.rules.getMasterShare()) {
     return false;
   }
-  return owes(payer, shortfall.cappedAt(size), taken, search);
+  if (!owes(payer, shortfall.cappedAt(size), taken, search)) {
+    return false;
+  }
+  const bool left = isLeftToRun(victim, search.steadySince, now_);
+  search.leftAny |= left;
+  return !left;
 }
 
 Allocation* VictimFinder::advance(Cursor& cursor, const Vector& shortfall, const Search& search) {
@@ -210,7 +216,7 @@ VictimFinder::Clearing VictimFinder::find(Search& search) {
       return clearing;
     }
   }
-  if (unconstrained) {
+  if (unconstrained && !search.leftAny) {
     hopeless_.insert(kind);
   }
   return {};

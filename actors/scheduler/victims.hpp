@@ -34,10 +34,13 @@ public:
     Cursor next{};
     absl::flat_hash_map<uint32_t, std::vector<Allocation*>> gathered{};  // By node.
     Node* last = nullptr;
+    Millis steadySince = kNever;   // For isLeftToRun,
+    mutable bool leftAny = false;  // and whether that has spared a container.
   };
 
   VictimFinder(const Partition& partition, const Standings& standings,
-               const std::vector<const Share*>& leaves, wire::Preemption::Reader settings);
+               const std::vector<const Share*>& leaves, wire::Preemption::Reader settings,
+               Millis now);
 
   // The least important victims that clear one node, or no node if there are none.
   Clearing find(Search& search);
@@ -77,6 +80,7 @@ private:
                              const std::vector<Allocation*>& taken, const Search& search) const;
 
   const Standings& standings_;
+  Millis now_;
   std::vector<Payer> payers_;  // The one that is furthest over first.
   absl::flat_hash_map<const Share*, size_t> turns_;
   std::set<std::pair<Resources, Reach>> hopeless_;

@@ -149,7 +149,7 @@ TEST_CASE("nothing waits that could run, and with steady demand the cluster sett
         cluster.endOne();
       }
     }
-    cluster.passSeconds(40);
+    cluster.passSeconds(100);  // What started in its turn is left to run for a minute.
     const size_t warnings = cluster.warnings();
     RC_ASSERT(cluster.passSeconds(20) == 0U);
     RC_ASSERT(cluster.warnings() == warnings);
