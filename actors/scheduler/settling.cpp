@@ -12,10 +12,14 @@ constexpr Millis kShortestRun = 60'000;
 struct Backlog {
   Vector sum;
   std::optional<Vector> least;  // Of each resource, that any of it needs at once.
+  bool onlyGangs = true;
 
-  void add(const Vector& amount, const Vector& atOnce) {
-    sum.add(amount);
-    least = least ? least->cappedAt(atOnce) : atOnce;
+  void add(const Backlog& other) {
+    if (other.least) {
+      sum.add(other.sum);
+      least = least ? least->cappedAt(*other.least) : other.least;
+      onlyGangs &= other.onlyGangs;
+    }
   }
 };
 
@@ -27,8 +31,8 @@ public:
     for (const Ask* ask : waiting) {
       const Vector& need = ask->request->need;
       backlogs_[&leafOf(*ask)].add(
-          Vector().plus(need, std::min<int64_t>(ask->count, limits::kTasks)),
-          Vector().plus(need, ask->batch()));
+          {Vector().plus(need, std::min<int64_t>(ask->count, limits::kTasks)),
+           Vector().plus(need, ask->batch()), ask->request->gang});
     }
     visit(*partition_.root);
     const bool changed = grew_ || partition_.steadySince == kNever;
@@ -46,14 +50,11 @@ private:
   Backlog visit(Share& share) {
     Backlog backlog = backlogs_[&share];
     for (const Queue* child : share.queue->children) {
-      if (child->apps == 0) {
-        continue;
-      }
-      if (const Backlog below = visit(*child->shares[partition_.number]); below.least) {
-        backlog.add(below.sum, *below.least);
+      if (child->apps > 0) {
+        backlog.add(visit(*child->shares[partition_.number]));
       }
     }
-    rankByNextContainer(share, backlog.least.value_or(Vector()));
+    rankByNextContainer(share, backlog);
     if (share.queue->children.empty()) {
       leaves_.push_back(&share);
       const Vector demand =
@@ -64,12 +65,13 @@ private:
     return backlog;
   }
 
-  // A queue with nothing is always owed a container.
-  void rankByNextContainer(Share& share, const Vector& next) const {
+  // A queue with nothing is owed one container of any size, but not a gang.
+  void rankByNextContainer(Share& share, const Backlog& backlog) const {
     constexpr double kRounding = 1e-6;
-    const double owedUpTo =
-        std::max(0.0, loadOf(guaranteeOf(share), share.orderedBy, partition_) -
-                          loadOf(next, share.orderedBy, partition_) + kRounding);
+    const double room = loadOf(guaranteeOf(share), share.orderedBy, partition_) -
+                        loadOf(backlog.least.value_or(Vector()), share.orderedBy, partition_) +
+                        kRounding;
+    const double owedUpTo = backlog.onlyGangs ? room : std::max(0.0, room);
     if (std::exchange(share.owedUpTo, owedUpTo) != owedUpTo) {
       refresh(share);
     }
@@ -82,13 +84,15 @@ private:
                : Vector();
   }
 
-  // A queue with nothing may always reserve, and so may work that its own queue's would overtake.
+  // A queue's first container may always reserve, and so may work that its own queue's would
+  // overtake.
   [[nodiscard]] bool wouldReserveInVain(const Ask& ask) const {
     const Share& leaf = leafOf(ask);
     const Vector used = leaf.used.without(leaf.reserved);
     const Vector atOnce = Vector().plus(ask.request->need, ask.batch());
     const Vector others = defended_.without(defendedBy(leaf));
-    return leaf.rules.getPreemptable() && !used.isZero() && !others.isZero() &&
+    const bool first = used.isZero() && !ask.request->gang && leaf.guaranteed > 0;
+    return leaf.rules.getPreemptable() && !first && !others.isZero() &&
            backlogs_.at(&leaf).least == atOnce &&
            !atOnce.fitsBeside(used.plus(others), 1, partition_.root->max);
   }

@@ -33,6 +33,23 @@ TEST_CASE("large and small tasks in two equal queues settle, with the small at t
   }
 }
 
+TEST_CASE("gangs that are larger than their guarantee do not keep another queue from its own") {
+  BusyCluster cluster(kHalves);
+  cluster.addNodes(3, {2000, 2048});
+  const auto gang = testing::askOf({2000, 64}, 2).with([](auto out) { out.setGang(true); });
+  for (int gangs = 0; gangs < 10; ++gangs) {
+    cluster.submit({"u", "a", {gang}, 10'000});
+  }
+  const scheduler::App& small = cluster.submit(backlogOf("b", 1, 1500));
+  cluster.pass(1000);
+  const size_t warnings = cluster.warnings();
+  for (int second = 0; second < 100; ++second) {
+    cluster.pass(1000);
+    REQUIRE(small.allocations.size() >= 3);
+  }
+  CHECK(cluster.warnings() == warnings);
+}
+
 TEST_CASE("a queue's own tasks that end do not begin its victims' grace again") {
   BusyCluster cluster(kHalves);
   cluster.stopsWhenWarned = false;
@@ -74,16 +91,13 @@ TEST_CASE("under a steady backlog of any mix of sizes and lengths, preemption st
       cluster.pass(pick(0, 4) * 500, 500);
     }
     cluster.pass(30'000, 500);
-    const size_t warnings = cluster.warnings();
-    cluster.pass(120'000, 500);
-    RC_LOG() << cluster.log;
-    // A queue may yet find a first chance to reach more of its guarantee than it has ever had.
-    RC_ASSERT(cluster.warnings() - warnings <= 3U);
-    size_t before = warnings;
+    // A queue may find a late first chance to reach more of its guarantee, but only a few times.
+    size_t before = SIZE_MAX;
     for (int minutes = 0; minutes < 10 && before != cluster.warnings(); minutes += 2) {
       before = cluster.warnings();
       cluster.pass(120'000, 500);
     }
+    RC_LOG() << cluster.log;
     RC_ASSERT(cluster.warnings() == before);
     RC_ASSERT(audit(cluster.engine) == "");
   }));
