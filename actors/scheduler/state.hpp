@@ -136,8 +136,8 @@ struct Partition {
   absl::btree_map<std::tuple<int64_t, uint32_t, int32_t, uint64_t>, Ask*> timeLimited;
   absl::btree_map<uint32_t, Ask*> laterMasters;  // Waiting masters of second and later attempts.
 
-  Millis steadySince =
-      kNever;  // No node or rule has changed since, and no queue's demand has grown.
+  // No node or rule has changed since then, and no queue's demand has grown.
+  Millis steadySince = kNever;
 
   // The dominant share, as so many MiB of this partition. With only memory counted, it is the
   // memory.
