@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
@@ -17,19 +18,22 @@ constexpr const char* kSpecialInDoubleQuotes = "\"$`\\";
 
 struct Language {
   std::string_view programs;  // Without version numbers.
-  std::string_view flags;     // Any of these letters, in an option, says that a script follows.
+  // Any of these letters, in an option, says that a script follows. None: one always does.
+  std::string_view flags;
   std::string_view safeSpelling;
   const char* specialInStrings;  // Null for a shell.
 };
 
-constexpr std::array<Language, 7> kLanguages{{
-    {"sh bash dash ash zsh ksh mksh fish csh tcsh su runuser flock script", "c",
-     "\"$HEDDLE_TASK_INPUT\"", nullptr},
+constexpr std::array<Language, 8> kLanguages{{
+    {"sh bash rbash dash ash zsh ksh mksh yash fish csh tcsh $SHELL $BASH su sg runuser flock "
+     "script",
+     "c", "\"$HEDDLE_TASK_INPUT\"", nullptr},
     {"python pypy", "c", "os.environ[\"HEDDLE_TASK_INPUT\"]", "\\"},
     {"perl", "eE", "$ENV{HEDDLE_TASK_INPUT}", "\\$@"},
     {"ruby", "e", "ENV[\"HEDDLE_TASK_INPUT\"]", "\\#"},
     {"node nodejs", "ep", "process.env.HEDDLE_TASK_INPUT", "\\$"},
     {"Rscript R", "e", "Sys.getenv(\"HEDDLE_TASK_INPUT\")", "\\"},
+    {"awk gawk mawk", "", "ENVIRON[\"HEDDLE_TASK_INPUT\"]", "\\"},
     {"julia", "eE", "ENV[\"HEDDLE_TASK_INPUT\"]", "\\$"},
 }};
 
@@ -44,45 +48,78 @@ std::string_view programName(std::string_view argument) {
   return argument.substr(0, argument.find_last_not_of("0123456789.") + 1);
 }
 
-// The script that the program at `index` is given, or null.
-const std::string* scriptAfter(const std::vector<std::string>& arguments, size_t index,
-                               const Language& language) {
+// The script that the program at `index` is given.
+std::optional<std::string_view> scriptAfter(const std::vector<std::string>& arguments, size_t index,
+                                            const Language& language) {
   // These take a user or a file before their options.
-  int operands = isAmong(programName(arguments[index]), "su runuser flock script") ? 2 : 0;
-  bool announced = false;
+  int operands = isAmong(programName(arguments[index]), "su sg runuser flock script") ? 2 : 0;
+  bool announced = language.flags.empty();
   while (++index < arguments.size()) {
-    const std::string& word = arguments[index];
+    const std::string_view word = arguments[index];
     if (!word.starts_with('-') && !word.starts_with('+')) {
       if (announced || operands-- == 0) {
-        return announced ? &word : nullptr;
+        return announced ? std::optional(word) : std::nullopt;
       }
     } else if (word.starts_with("--")) {
-      announced |= isAmong(word, "--command --eval --print");
+      const size_t equals = word.find('=');
+      announced |= isAmong(word.substr(0, equals), "--command --session-command --eval --print");
+      if (announced && equals != std::string_view::npos) {
+        return word.substr(equals + 1);
+      }
       index += isAmong(word, "--rcfile --init-file") ? 1 : 0;
     } else {
       announced |= word.find_first_of(language.flags) != std::string::npos;
-      // As in "-o pipefail" and "-W ignore".
-      const std::string_view takeValues = language.specialInStrings == nullptr ? "oO" : "WXIr";
+      // As in "-o pipefail", "-W ignore" and "-v name=value".
+      const std::string_view takeValues = language.specialInStrings == nullptr ? "oO"
+                                          : language.flags.empty()             ? "Ffv"
+                                                                               : "WXIr";
       index += takeValues.find(word.back()) != std::string_view::npos ? 1 : 0;
     }
   }
-  return nullptr;
+  return std::nullopt;
 }
 
-// In such a script, quotes protect a line only from the first reading.
-bool isReadTwice(std::string_view script) {
-  const std::vector<std::string> words =
-      absl::StrSplit(std::string(script), absl::ByAnyChar(" \t\n;&|()`"), absl::SkipEmpty());
+std::vector<std::string> wordsOf(std::string_view script, const char* separators) {
+  return absl::StrSplit(std::string(script), absl::ByAnyChar(separators), absl::SkipEmpty());
+}
+
+// Whether it gives text to another interpreter, so that quotes protect a line only at first.
+bool startsAScript(std::string_view script) {
+  const auto words = wordsOf(script, " \t\n;&|()`\"'");
   for (size_t index = 0; index < words.size(); ++index) {
     const std::string_view name = programName(words[index]);
-    if (isAmong(name, "eval ssh trap awk watch parallel") ||
-        std::ranges::any_of(kLanguages, [&](const Language& language) {
-          return isAmong(name, language.programs) && scriptAfter(words, index, language) != nullptr;
-        })) {
-      return true;
+    for (const Language& language : kLanguages) {
+      if (isAmong(name, language.programs) && scriptAfter(words, index, language)) {
+        return true;
+      }
     }
   }
   return false;
+}
+
+bool isReadTwice(std::string_view script) {
+  const auto isShell = [](const std::string& word) {
+    return isAmong(programName(word), kLanguages.front().programs);
+  };
+  const auto stages = wordsOf(script, "|");
+  return startsAScript(script) ||
+         std::ranges::any_of(
+             wordsOf(script, " \t\n;&|()`"),
+             [](const std::string& word) {
+               return isAmong(word, "eval trap let -eq -ne -lt -le -gt -ge ssh watch parallel");
+             }) ||
+         std::any_of(std::next(stages.begin(), stages.empty() ? 0 : 1), stages.end(),
+                     [&](const std::string& stage) {
+                       return std::ranges::any_of(wordsOf(stage, " \t\n;&()"), isShell);
+                     });
+}
+
+// As in "${name:-word}", which has quoting rules of its own.
+bool beginsComplexExpansion(std::string_view text) {
+  const auto inside = text.substr(0, text.find('}'));
+  return text.starts_with("${") && !std::all_of(inside.begin() + 2, inside.end(), [](char letter) {
+           return absl::ascii_isalnum(letter) || letter == '_';
+         });
 }
 
 Place unquotedPlace(std::string_view script, size_t at) {
@@ -122,22 +159,29 @@ std::vector<Place> placesInShell(std::string_view script) {
     } else if (rest.front() == '`' || (!quoted && rest.find_first_of("'\"(") == 0)) {
       open += rest.front();
     }
-    doubtful |= rest.front() == '`' || rest.starts_with("${") || rest.starts_with("\\{}") ||
+    doubtful |= rest.front() == '`' || beginsComplexExpansion(rest) || rest.starts_with("\\{}") ||
                 (!quoted && (rest.starts_with("<<") || rest.starts_with("$'") ||
                              rest.starts_with("case ") || rest.front() == '#'));
   }
   return places;
 }
 
-// Outside its strings, a line is plainly meant as code.
-std::vector<Place> placesInStrings(std::string_view script, const char* special) {
+std::vector<Place> placesInProgram(std::string_view script, const char* specialInStrings) {
+  const bool runsCommands =
+      script.find('`') != script.npos ||
+      std::ranges::any_of(wordsOf(script, " \t\n;.,(){}[]=\"'"), [](const std::string& word) {
+        return isAmong(word, "system popen getline qx exec execSync eval shell getoutput");
+      });
   std::vector<Place> places;
   char quote = 0;
   for (size_t at = 0; at < script.size(); ++at) {
-    if (quote == 0) {
+    if (script.substr(at).starts_with("{}")) {
+      places.push_back({runsCommands    ? kSpecialUnquoted
+                        : quote == 0    ? ";(`\"'"
+                        : quote == '\'' ? "'\\"
+                                        : quote + std::string(specialInStrings)});
+    } else if (quote == 0) {
       quote = script.substr(at).find_first_of("'\"`") == 0 ? script[at] : '\0';
-    } else if (script.substr(at).starts_with("{}")) {
-      places.push_back({quote + std::string(quote == '\'' ? "\\" : special)});
     } else if (script[at] == quote) {
       quote = 0;
     } else if (script[at] == '\\') {
@@ -154,15 +198,21 @@ InlineScripts::InlineScripts(const std::vector<std::string>& arguments, NamesFil
   for (size_t index = 0; index < arguments.size(); ++index) {
     const std::string_view name = programName(arguments[index]);
     for (const Language& language : kLanguages) {
-      const std::string* script =
-          isAmong(name, language.programs) ? scriptAfter(arguments, index, language) : nullptr;
+      const auto script =
+          isAmong(name, language.programs) ? scriptAfter(arguments, index, language) : std::nullopt;
       // A script that is nothing but the line is there to run it.
-      if (script != nullptr && absl::StripAsciiWhitespace(*script) != "{}") {
+      if (script && absl::StripAsciiWhitespace(std::string(*script)) != "{}") {
         scripts_.push_back({std::string(name), language.safeSpelling,
                             language.specialInStrings == nullptr
                                 ? placesInShell(*script)
-                                : placesInStrings(*script, language.specialInStrings)});
+                                : placesInProgram(*script, language.specialInStrings)});
       }
+    }
+  }
+  // A whole command in one argument, as for `env -S`.
+  for (const std::string& argument : scripts_.empty() ? arguments : std::vector<std::string>()) {
+    if (argument.find("{}") != std::string::npos && startsAScript(argument)) {
+      scripts_.push_back({"a shell", kLanguages.front().safeSpelling, placesInShell(argument)});
     }
   }
 }
@@ -172,7 +222,7 @@ std::string InlineScripts::dangerIn(std::string_view line) const {
     for (const Place& place : script.places) {
       if (const std::string culprit = culpritIn(line, place); !culprit.empty()) {
         return fmt::format(
-            "the line holds {}, which {} would act on where {{}} stands in its script; write {} "
+            "the line holds {}, which {} could act on where {{}} stands in its script; write {} "
             "there instead",
             culprit, script.program, script.safeSpelling);
       }

@@ -94,6 +94,13 @@ void Containers::sendLaunch(const App& app, wire::Container::Reader container,
   }
   // If the node is away this goes nowhere, and the node disowns the container when it returns.
   const Node& node = *cluster_.findNode(view(container.getNode()));
+  if (command.stdinSource == wire::StdinSource::STREAM && !node.takesPatches) {
+    giveUp(ContainerId::of(container), wire::ExitReason::LAUNCH_FAILED,
+           fmt::format("the keeper of {} is too old to pass stdin on; have it restarted, or add "
+                       "'< /dev/null'",
+                       view(container.getNode())));
+    return;
+  }
   blocks_.send(app, node, order, blocks);
   acknowledgeEnds(node.agent);
 }

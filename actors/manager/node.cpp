@@ -34,6 +34,9 @@ std::string Node::note() const {
     parts.push_back(
         fmt::format("back in {} s; its latest fault: {}", quarantineTicks, lastFailure));
   }
+  if (agent != Address::kNobody && !takesPatches) {
+    parts.emplace_back("its keeper is from an older version; drain the node and restart that");
+  }
   if (!stuck.empty()) {
     parts.push_back(stuck.begin()->second);
   }

@@ -163,7 +163,7 @@ void BatchOutput::printOverdue() {
   printResultsBelow(UINT64_MAX);
 }
 
-// The start of a line is held back for as long as that line is growing.
+// A line is held back until it ends. The first open task's is shown once it has stopped growing.
 void BatchOutput::printNewLines(wire::Task::Reader task, EarlyRun& early, wire::Stream stream) {
   auto& offset = early.offsets.at(slotOf(stream));
   size_t& unended = early.unendedLine.at(slotOf(stream));
@@ -177,7 +177,8 @@ void BatchOutput::printNewLines(wire::Task::Reader task, EarlyRun& early, wire::
         chunk->getOffset() + bytes.size() == LogFile::endOfChunkAt(chunk->getOffset());
     if (const size_t whole = bytes.find_last_of("\r\n") + 1; whole > 0) {
       bytes = bytes.substr(0, whole);
-    } else if (!moreFollows && std::exchange(unended, bytes.size()) != bytes.size()) {
+    } else if (!moreFollows &&
+               (std::exchange(unended, bytes.size()) != bytes.size() || task.getIndex() != next_)) {
       bytes = {};
     }
     offset = chunk->getOffset() + bytes.size();

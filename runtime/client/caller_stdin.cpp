@@ -19,6 +19,10 @@ size_t partSizeAt(uint64_t offset) {
   return offset == 0 ? 16 * limits::kKib : limits::kChunkBytes;
 }
 
+[[noreturn]] void throwSharedInput() {
+  throw Error("another program has read some of the task's stdin; give each its own input");
+}
+
 class FileStdin : public CallerStdin {
 public:
   FileStdin(const struct stat& status, off_t start) : opened_(status), start_(start) {}
@@ -26,25 +30,46 @@ public:
   std::optional<Part> look(uint64_t offset, bool /*demanded*/) override {
     Part part{readFrom(offset, partSizeAt(offset))};
     part.last = readFrom(offset + part.bytes.size(), 1).empty();
-    if (struct stat now{};
-        repeats_ && (fstat(STDIN_FILENO, &now) < 0 || now.st_size != opened_.st_size ||
-                     now.st_mtim.tv_sec != opened_.st_mtim.tv_sec ||
-                     now.st_mtim.tv_nsec != opened_.st_mtim.tv_nsec)) {
-      throw Error("the task had to run again, and the file on its stdin has changed; start afresh");
+    requireUnchanged();
+    if (!part.bytes.empty()) {
+      sample_ = {offset, part.bytes.substr(0, kSampleBytes)};
     }
     return part;
   }
 
   void take(uint64_t total) override {
-    wasRead_ = wasRead_ || total > 0;
-    if (wasRead_) {
-      lseek(STDIN_FILENO, start_ + static_cast<off_t>(total), SEEK_SET);
+    if (total == taken_) {
+      return;
     }
+    if (lseek(STDIN_FILENO, 0, SEEK_CUR) != start_ + static_cast<off_t>(taken_)) {
+      throwSharedInput();
+    }
+    taken_ = total;
+    wasRead_ = true;
+    lseek(STDIN_FILENO, start_ + static_cast<off_t>(taken_), SEEK_SET);
   }
 
   void repeat() override { repeats_ = wasRead_; }
 
 private:
+  static constexpr size_t kSampleBytes = 4096;
+
+  // A file may grow under its first reader, as a log does.
+  void requireUnchanged() const {
+    struct stat now{};
+    check(fstat(STDIN_FILENO, &now), "read stdin");
+    const bool untouched = now.st_size == opened_.st_size &&
+                           now.st_mtim.tv_sec == opened_.st_mtim.tv_sec &&
+                           now.st_mtim.tv_nsec == opened_.st_mtim.tv_nsec;
+    if (untouched || !S_ISREG(now.st_mode) || !wasRead_) {
+      return;
+    }
+    if (repeats_ || now.st_size <= opened_.st_size ||
+        readFrom(sample_.first, sample_.second.size()) != sample_.second) {
+      throw Error("the file on the task's stdin has changed since it began to read; start afresh");
+    }
+  }
+
   [[nodiscard]] std::string readFrom(uint64_t offset, size_t size) const {
     std::string bytes(size, '\0');
     bytes.resize(check(pread(STDIN_FILENO, bytes.data(), size, start_ + static_cast<off_t>(offset)),
@@ -54,6 +79,8 @@ private:
 
   struct stat opened_;
   off_t start_;
+  uint64_t taken_ = 0;
+  std::pair<uint64_t, std::string> sample_;  // The start of the last part, and its offset.
   bool wasRead_ = false;
   bool repeats_ = false;
 };
@@ -132,7 +159,7 @@ private:
       const ssize_t count =
           isReady(STDIN_FILENO, POLLIN) ? read(STDIN_FILENO, bytes.data(), expected.size()) : 0;
       if (count <= 0 || !expected.starts_with(std::string_view(bytes).substr(0, count))) {
-        throw Error("another program has read some of the task's stdin; give each its own input");
+        throwSharedInput();
       }
       expected.remove_prefix(count);
     }
@@ -180,7 +207,7 @@ std::unique_ptr<CallerStdin> CallerStdin::open() {
     case S_IFCHR:
       return std::make_unique<StreamStdin>(isatty(STDIN_FILENO) == 1 ? Kind::kTerminal
                                                                      : Kind::kDevice);
-    default: throw Error("stdin is not something that can be read; give a file, or '< /dev/null'");
+    default: return nullptr;
   }
 }
 

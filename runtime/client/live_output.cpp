@@ -21,9 +21,7 @@ bool LiveOutput::switchTo(const Report& run, const std::string& heading) {
   }
   heading_ = heading;
   for (Cursor& cursor : cursors_) {
-    cursor = reruns_ == Reruns::kAppend
-                 ? Cursor{}
-                 : Cursor{.printed = cursor.printed, .spoilt = cursor.spoilt};
+    cursor = {.printed = reruns_ == Reruns::kAppend ? Position{} : cursor.printed};
   }
   if (std::ranges::any_of(cursors_,
                           [](const Cursor& cursor) { return cursor.printed.bytes > 0; })) {
@@ -140,7 +138,7 @@ void LiveOutput::take(wire::Stream stream, const Logs::Chunk& chunk) {
 }
 
 void LiveOutput::print(wire::Stream stream, std::string_view bytes) {
-  if (bytes.empty() || cursorOf(stream).spoilt) {
+  if (bytes.empty()) {
     return;
   }
   if (!heading_.empty()) {
@@ -154,20 +152,17 @@ void LiveOutput::onDifference(wire::Stream stream) {
   Cursor& cursor = cursorOf(stream);
   const bool isResult = logs_.destinationOf(stream) == wire::Stream::OUT ||
                         (terminal.errJoinsOut() && !terminal.outIsTerminal());
-  // A person can tell the runs apart. A program would take both for one.
-  const bool wasSpoilt = std::exchange(cursor.spoilt, isResult && !terminal.outIsTerminal());
-  if (!wasSpoilt) {
-    terminal.notice(fmt::format(
-        "the task ran again and wrote something else to {}; {}", streamName(stream),
-        cursor.spoilt ? fmt::format("what was printed is from a run that does not count, and "
-                                    "'heddle logs {}' prints the one that does",
-                                    ContainerId::of(*run_).app.number)
-                      : "the run that counts follows, from its start"));
-  }
+  terminal.notice(fmt::format(
+      "the task ran again and wrote something else to {}; the run that counts follows, from its "
+      "start{}",
+      streamName(stream),
+      isResult
+          ? fmt::format(", and 'heddle logs {}' prints it alone", ContainerId::of(*run_).app.number)
+          : ""));
   if (isResult) {
     logs_.markIncomplete();
   }
-  cursor.printed = cursor.read = cursor.spoilt ? cursor.read : Position{};
+  cursor.printed = cursor.read = {};
 }
 
 }  // namespace heddle

@@ -40,7 +40,6 @@ private:
     Position read;
     Position printed;
     bool begun = false;
-    bool spoilt = false;  // Nothing more is printed.
     std::optional<kj::ForkedPromise<void>> reading;
     Logs::Chunk arrived;
   };

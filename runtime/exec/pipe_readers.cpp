@@ -1,6 +1,7 @@
 #include "runtime/exec/pipe_readers.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <sstream>
 
 #include <poll.h>
@@ -125,8 +126,10 @@ std::set<pid_t> outputFiltersAmong(const std::vector<pid_t>& processes,
                                    const StandardPipes& pipes) {
   std::set<pid_t> filters;
   for (const pid_t pid : processes) {
-    const std::string source = filters.contains(pid) ? "" : pipeName(pid, STDIN_FILENO);
-    if (!source.empty() && source != pipes.in && holdsOutput(pid, pipes)) {
+    std::error_code closed;
+    if (!filters.contains(pid) && holdsOutput(pid, pipes) &&
+        std::filesystem::is_fifo(fmt::format("/proc/{}/fd/0", pid), closed) &&
+        (pipes.in.empty() || pipeName(pid, STDIN_FILENO) != pipes.in)) {
       const auto descendants = descendantsOf(pid);
       filters.insert(pid);
       filters.insert(descendants.begin(), descendants.end());

@@ -83,7 +83,7 @@ def test_a_file_that_another_adds_to_is_not_rewound(cluster):
 
 def test_a_pipe_that_has_had_another_runs_output_fails(cluster):
     result, node = moved_run(cluster, lambda run, node: run.stdout.readline())
-    assert (result.returncode, result.stdout) == (1, "") and "'heddle logs 1'" in result.stderr
+    assert result.returncode == 1 and "'heddle logs 1'" in result.stderr
     assert cluster.ok("logs", 1) == node + "\n"
 
 
@@ -130,6 +130,8 @@ def test_slow_filters_of_the_output_finish_and_other_leftovers_are_named(cluster
     script = "exec > >(sleep 1; sort) 2> >(sleep 1; cat >&2); echo b; echo a; echo oops >&2"
     result = cluster.call("run", "--", "bash", "-c", script)
     assert (result.returncode, result.stdout, result.stderr) == (0, "a\nb\n", "oops\n")
+    assert cluster.ok("run", "--", "sh", "-c",
+                      "mkfifo q; (sleep 1; cat) <q & exec >q; echo a") == "a\n"
     result = cluster.call("run", "--", "bash", "-c", "exec > >(sort); sleep 600 & echo a")
     assert (result.returncode, result.stdout) == (0, "a\n")
     assert "left 'sleep' running" in result.stderr
@@ -155,7 +157,7 @@ def test_demandspike_hears_a_signal_while_the_reader_of_its_report_is_stalled(id
     outlet, inlet = os.pipe()
     fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, 4096)
     with Server() as server:
-        run = idle.spawn("demandspike", "run", server.url, "--local", "--rate", 100,
+        run = idle.spawn("demandspike", "run", "--target", server.url, "--local", "--rate", 100,
                          "--requests", 5, "--html", "-", stdout=inlet)
         until(lambda: is_full(outlet))
     run.send_signal(signal.SIGTERM)

@@ -32,6 +32,7 @@ def test_a_task_reads_pipes_files_and_devices(cluster):
     assert shell(cluster, "cat data | heddle run -- cat /dev/stdin | sha256sum") == digest
     assert shell(cluster, "heddle run -- head -c 300000 </dev/zero | wc -c") == "300000\n"
     assert shell(cluster, ": | heddle run -- wc -c; heddle run -- wc -c <&-") == "0\n0\n"
+    assert shell(cluster, "heddle run -- echo unread </tmp") == "unread\n"
 
 
 def test_input_is_streamed_through_a_socket_and_a_restart(idle):
@@ -97,6 +98,14 @@ def test_input_that_cannot_be_repeated_fails_the_run(cluster):
                           (f"seq 5 >five; {retry} b <five", "has changed")]:
         result = finish(cluster.spawn("bash", "-c", script))
         assert (result.returncode, result.stdout) == (1, "") and cause in result.stderr
+
+
+def test_a_file_may_grow_under_its_task_but_not_change(cluster):
+    numbers = "seq 100000 >f; heddle run -- sh -c 'read _; seq 500001 600000 {}f; wc -l' <f"
+    assert shell(cluster, numbers.format(">>")) == "199999\n"
+    result = finish(cluster.spawn("bash", "-c", numbers.format(">")))
+    assert (result.returncode, result.stdout) == (1, "") and "has changed" in result.stderr
+    assert shell(cluster, "seq 3 >f; heddle run -- sort -r -o f <f; cat f") == "3\n2\n1\n"
 
 
 def test_a_task_whose_sender_dies_fails_rather_than_take_a_part_for_the_whole(cluster):
