@@ -102,12 +102,17 @@ bool isReadTwice(std::string_view script) {
     return isAmong(programName(word), kLanguages.front().programs);
   };
   const auto stages = wordsOf(script, "|");
-  return startsAScript(script) ||
-         std::ranges::any_of(
-             wordsOf(script, " \t\n;&|()`"),
-             [](const std::string& word) {
-               return isAmong(word, "eval trap let -eq -ne -lt -le -gt -ge ssh watch parallel");
-             }) ||
+  // Between [[ and ]], bash evaluates what it compares as numbers.
+  const bool comparesNumbers =
+      script.find("[[") != script.npos &&
+      std::ranges::any_of(wordsOf(script, " "), [](const std::string& word) {
+        return isAmong(word, "-eq -ne -lt -le -gt -ge");
+      });
+  return startsAScript(script) || comparesNumbers ||
+         std::ranges::any_of(wordsOf(script, " \t\n;&|()`"),
+                             [](const std::string& word) {
+                               return isAmong(word, "eval trap let ssh watch parallel");
+                             }) ||
          std::any_of(std::next(stages.begin(), stages.empty() ? 0 : 1), stages.end(),
                      [&](const std::string& stage) {
                        return std::ranges::any_of(wordsOf(stage, " \t\n;&()"), isShell);

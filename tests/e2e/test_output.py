@@ -78,7 +78,7 @@ def test_a_file_that_another_adds_to_is_not_rewound(cluster):
             until(lambda: node in out.read_text())
             print("neighbour", file=file, flush=True)
         result, _ = moved_run(cluster, add_a_line, stdout=file)
-    assert result.returncode == 1 and out.read_text().endswith("neighbour\n")
+    assert result.returncode == 1 and out.read_text().splitlines()[1] == "neighbour"
 
 
 def test_a_pipe_that_has_had_another_runs_output_fails(cluster):
