@@ -2,6 +2,7 @@
 
 #include <array>
 #include <csignal>
+#include <vector>
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -15,6 +16,11 @@ constexpr const char* kScratchPrefix = ".heddle-scratch-";
 
 void removeScratch(const Path& folder) {
   std::error_code ignored;
+  // Freeing a large file is slow. Held open, it is freed only after every name has gone.
+  std::vector<Fd> held;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    held.emplace_back(open(entry.path().c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  }
   std::filesystem::remove_all(folder, ignored);
 }
 
