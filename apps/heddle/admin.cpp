@@ -13,7 +13,9 @@
 namespace heddle::cli {
 
 int backUp(Terminal& terminal, const Path& file) {
-  backUpStore(StorePlace::lastUsed(Home::forClient()), file);
+  for (const std::string& damage : backUpStore(StorePlace::lastUsed(Home::forClient()), file)) {
+    terminal.notice(damage);
+  }
   terminal.notice(fmt::format("backed up to {}; it holds the cluster's keys, so keep it private",
                               file.string()));
   return 0;
@@ -35,6 +37,9 @@ int restore(Terminal& terminal, const Path& file, const std::vector<std::string>
   }
   const PidFile keepsManagerOut(home.pidFile("manager"), "a manager");
   const Restored restored = restoreStore(file, place, wallClockMs());
+  for (const std::string& damage : restored.damage) {
+    terminal.notice(damage);
+  }
   if (!restored.formerStore.empty()) {
     terminal.notice("the former store is now in " + restored.formerStore.string());
   }

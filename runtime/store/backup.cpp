@@ -6,7 +6,7 @@
 
 #include "actors/manager/keys.hpp"
 #include "actors/model/error.hpp"
-#include "runtime/net/sockets.hpp"
+#include "runtime/store/backup_inputs.hpp"
 #include "runtime/store/etcd_database.hpp"
 #include "runtime/store/scratch_folder.hpp"
 
@@ -28,8 +28,40 @@ Sqlite openExisting(const Path& path) {
   return file;
 }
 
+void addDamage(Inspection& result, const std::vector<std::string>& found) {
+  for (const std::string& damage : found) {
+    if (result.damage.size() < kDamageListed) {
+      result.damage.push_back(damage);
+    }
+  }
+}
+
+Inspection inspectRecords(const Path& path) {
+  const Sqlite file = openExisting(path);
+  Inspection result{file.integer("PRAGMA user_version"), file.integer("SELECT epoch FROM fence")};
+  const auto note = [&](const std::string& damage) { addDamage(result, {damage}); };
+  const auto kinds = capnp::Schema::from<wire::Record>().getUnionFields();
+  try {
+    for (Sqlite::Statement pages(file, "PRAGMA quick_check");
+         pages.step() && pages.bytes(0) != "ok";) {
+      note(fmt::format("{} is damaged: {}", path.string(), pages.bytes(0)));
+    }
+    for (Sqlite::Statement rows(file, "SELECT key, value, checksum FROM records"); rows.step();) {
+      try {
+        ++result.records[str(kinds[checkedRecord(file, rows)->which()].getProto().getName())];
+      } catch (const Error& error) {
+        note(error.what());
+      }
+    }
+  } catch (const Error& error) {
+    note(error.what());
+  }
+  return result;
+}
+
+// A damaged input costs only its own application, so it stops nothing.
 void requireSound(const Path& file) {
-  if (const auto damage = inspectStore(file).damage; !damage.empty()) {
+  if (const auto damage = inspectRecords(file).damage; !damage.empty()) {
     throw Error("{}", damage.front());
   }
 }
@@ -152,27 +184,6 @@ uint32_t reincarnate(SqliteDatabase& database, uint64_t now) {
   return held;
 }
 
-void restoreInputs(const Sqlite& backup, const Path& folder) {
-  const Inputs inputs(folder);
-  Fd file;
-  for (Sqlite::Statement rows(backup, "SELECT name, bytes FROM inputs ORDER BY rowid");
-       rows.step();) {
-    const Path path = inputs.pathOf(Path(rows.bytes(0)).filename());
-    if (file.get() < 0) {
-      unlink(path.c_str());
-      file = openFile(path, O_WRONLY | O_CREAT);
-    }
-    const bool isLast = rows.bytes(1).size() < limits::kPageBytes;
-    if (!writeAll(file, rows.bytes(1)) || (isLast && fdatasync(file) < 0)) {
-      throwSystemError("write " + path.string());
-    }
-    if (isLast) {
-      file = nullptr;
-    }
-  }
-  syncPath(inputs.pathOf(""));
-}
-
 // Moves those that exist into a new folder of this name. Returns it, or nothing if there were none.
 Path setAside(const std::vector<Path>& parts, const Path& folder) {
   for (const Path& part : parts) {
@@ -190,7 +201,8 @@ Path setStoreAside(const Home& home, uint64_t now) {
   if (std::ranges::none_of(files, [](const Path& file) { return fs::exists(file); })) {
     return {};
   }
-  return setAside({files[0], files[1], files[2], home.managerFolder() / "inputs"},
+  return setAside({files[0], files[1], files[2], home.managerFolder() / "inputs",
+                   home.managerFolder() / "checksums"},
                   home.managerFolder() / fmt::format("before-restore-{}", now));
 }
 
@@ -219,28 +231,13 @@ void fillEtcd(const Sqlite& backup, const Path& draft, const StorePlace& place) 
 }  // namespace
 
 Inspection inspectStore(const Path& path) {
-  const Sqlite file = openExisting(path);
-  Inspection result{file.integer("PRAGMA user_version"), file.integer("SELECT epoch FROM fence")};
-  const auto note = [&](const std::string& damage) {
-    if (result.damage.size() < kDamageListed) {
-      result.damage.push_back(damage);
-    }
-  };
-  const auto kinds = capnp::Schema::from<wire::Record>().getUnionFields();
+  Inspection result = inspectRecords(path);
   try {
-    for (Sqlite::Statement pages(file, "PRAGMA quick_check");
-         pages.step() && pages.bytes(0) != "ok";) {
-      note(fmt::format("{} is damaged: {}", path.string(), pages.bytes(0)));
-    }
-    for (Sqlite::Statement rows(file, "SELECT key, value, checksum FROM records"); rows.step();) {
-      try {
-        ++result.records[str(kinds[checkedRecord(file, rows)->which()].getProto().getName())];
-      } catch (const Error& error) {
-        note(error.what());
-      }
-    }
+    const Sqlite file = openExisting(path);
+    addDamage(result, isBackup(file) ? damagedInputs(file)
+                                     : damagedInputs(fs::absolute(path).parent_path()));
   } catch (const Error& error) {
-    note(error.what());
+    addDamage(result, {error.what()});
   }
   return result;
 }
@@ -249,10 +246,13 @@ Inspection inspectStore(const StorePlace& place) {
   if (!place.inEtcd()) {
     return inspectStore(place.home.store());
   }
-  return inspectStore(snapshotInto(ScratchFolder(place.home.managerFolder()), place));
+  Inspection result =
+      inspectRecords(snapshotInto(ScratchFolder(place.home.managerFolder()), place));
+  addDamage(result, damagedInputs(place.inputsFolder()));
+  return result;
 }
 
-void backUpStore(const StorePlace& place, const Path& backup) {
+std::vector<std::string> backUpStore(const StorePlace& place, const Path& backup) {
   if (fs::exists(backup)) {
     throw Error("{} already exists; choose another name", backup.string());
   }
@@ -262,43 +262,16 @@ void backUpStore(const StorePlace& place, const Path& backup) {
         place.home.store().string(), errnoText());
   }
   const ScratchFolder scratch(fs::absolute(backup).parent_path());
-  // Opened first: an application may finish, and its input go, while the records are copied.
-  std::map<std::string, Fd> inputs;
-  const Inputs kept(place.inputsFolder());
-  raiseDescriptorLimit();
-  const auto openInputs = [&] {
-    for (const std::string& name : kept.names()) {
-      Fd file(open(kept.pathOf(name).c_str(), O_RDONLY | O_CLOEXEC));
-      if (file.get() >= 0) {
-        inputs.emplace(name, std::move(file));
-      } else if (errno != ENOENT) {
-        throwSystemError("open " + kept.pathOf(name).string());
-      }
-    }
-  };
-  openInputs();
+  OpenInputs inputs(place.inputsFolder());
+  inputs.openNew();
   const Path draft = snapshotInto(scratch, place);
-  openInputs();
-  {
-    const Sqlite copy(draft, SQLITE_OPEN_READWRITE);
-    copy.run("CREATE TABLE inputs(name BLOB NOT NULL, bytes BLOB NOT NULL)");
-    copy.transact([&] {
-      for (const auto& [name, file] : inputs) {
-        // In pieces, the last of them short, so that a file of any size takes little memory.
-        std::string piece;
-        uint64_t offset = 0;
-        do {
-          piece = readAt(file, offset, limits::kPageBytes);
-          offset += piece.size();
-          Sqlite::Statement(copy, "INSERT INTO inputs VALUES(?, ?)").with(name, piece).step();
-        } while (piece.size() == limits::kPageBytes);
-      }
-    });
-  }
+  inputs.openNew();
+  inputs.copyInto(Sqlite(draft, SQLITE_OPEN_READWRITE));
   requireSound(draft);
   syncPath(draft);
   fs::rename(draft, backup);
   syncPath(fs::absolute(backup).parent_path());
+  return damagedInputs(openExisting(backup));
 }
 
 Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now) {
@@ -311,8 +284,9 @@ Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now)
                 backup.string());
   }
   source.copyTo(draft);
-  Sqlite(draft, SQLITE_OPEN_READWRITE).run("DROP TABLE inputs; UPDATE fence SET epoch = 0");
-  Restored restored;
+  Sqlite(draft, SQLITE_OPEN_READWRITE)
+      .run("DROP TABLE inputs; DROP TABLE IF EXISTS checksums; UPDATE fence SET epoch = 0");
+  Restored restored{.damage = damagedInputs(source)};
   ClusterMark mark;
   {
     SqliteDatabase database(draft);

@@ -16,16 +16,18 @@ struct Inspection {
   std::vector<std::string> damage;
 };
 
-// Reads all of a store or a backup, and changes nothing.
+// Reads all of a store or a backup, with its inputs, and changes nothing.
 Inspection inspectStore(const Path& file);
 Inspection inspectStore(const StorePlace& place);
 
-// One consistent file with the keys and inputs, taken while the manager runs or not.
-void backUpStore(const StorePlace& place, const Path& backup);
+// One consistent file with the keys and inputs, taken while the manager runs or not. Returns
+// a line for each damaged input, which is copied with the checksums that show it to be so.
+std::vector<std::string> backUpStore(const StorePlace& place, const Path& backup);
 
 struct Restored {
   uint32_t held = 0;
   Path formerStore;  // Where the store that it replaced was moved to, if there was one.
+  std::vector<std::string> damage;  // To inputs.
 };
 
 // Starts a new incarnation of the cluster. The managers must be stopped, and etcd hold no cluster.

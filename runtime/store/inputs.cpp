@@ -1,11 +1,10 @@
 #include "runtime/store/inputs.hpp"
 
-#include <fstream>
-
 #include <unistd.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
+#include "runtime/store/input_check.hpp"
 
 namespace heddle {
 
@@ -22,11 +21,35 @@ std::vector<std::string> namesIn(const Path& folder) {
   return names;
 }
 
+// From `offset` to the end of its block.
+std::string readChecked(int file, const Checksums& checksums, uint64_t offset) {
+  const uint64_t index = offset / kInputBlockBytes;
+  std::string block = readAt(file, index * kInputBlockBytes, kInputBlockBytes);
+  if (!isSoundBlock(checksums, index, block)) {
+    throw Error("its input has been damaged on the manager's disk; submit it again");
+  }
+  block.erase(0, offset % kInputBlockBytes);
+  return block;
+}
+
 }  // namespace
 
-Inputs::Inputs(const Path& folder) : uploads_(folder / "uploads"), kept_(folder / "inputs") {
-  makeFolder(uploads_, kPrivateFolder);
-  makeFolder(kept_, kPrivateFolder);
+void forEachPage(int file, const std::function<void(std::string_view)>& use) {
+  std::string page;
+  uint64_t offset = 0;
+  do {
+    page = readAt(file, offset, limits::kPageBytes);
+    offset += page.size();
+    use(page);
+  } while (page.size() == limits::kPageBytes);
+}
+
+Inputs::Inputs(const Path& folder)
+    : uploads_(folder / "uploads"), kept_(folder / "inputs"), checksums_(folder / "checksums") {
+  if (!fs::exists(kept_)) {  // Otherwise one who only reads would come to own a missing folder.
+    makeFolder(uploads_, kPrivateFolder);
+    makeFolder(kept_, kPrivateFolder);
+  }
 }
 
 void Inputs::upload(const std::string& name, uint64_t offset, std::string_view bytes) const {
@@ -69,6 +92,31 @@ void Inputs::keep(const std::string& name) const {
   }
   syncPath(pathOf(name));
   syncPath(kept_);
+  if (!isShippedFile(name) && !checksums(name)) {
+    std::string lines;
+    forEachPage(openFile(pathOf(name), O_RDONLY),
+                [&](std::string_view page) { lines += checksumsOf(page); });
+    setChecksums(name, lines);
+  }
+}
+
+Checksums Inputs::checksums(const std::string& name) const {
+  const Path path = checksums_ / name;
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0 && errno != ENOENT) {
+    throwSystemError("open " + path.string());
+  }
+  return file.get() < 0 ? Checksums() : readAt(file, 0, limits::kInputBytes);
+}
+
+void Inputs::setChecksums(const std::string& name, const Checksums& checksums) const {
+  if (!checksums) {
+    unlink((checksums_ / name).c_str());
+    return;
+  }
+  makeFolder(checksums_, kPrivateFolder);
+  replaceFile(checksums_ / name, *checksums);
+  syncPath(checksums_);
 }
 
 void Inputs::dropUpload(const std::string& name) const {
@@ -76,6 +124,7 @@ void Inputs::dropUpload(const std::string& name) const {
 }
 
 void Inputs::erase(const std::string& name) {
+  setChecksums(name, std::nullopt);
   unlink(pathOf(name).c_str());
   bookmarks_.erase(name);
 }
@@ -85,24 +134,35 @@ std::vector<std::string> Inputs::names() const {
 }
 
 std::vector<std::string> Inputs::readLines(const std::string& name, uint32_t from, uint32_t limit) {
-  std::ifstream file(pathOf(name), std::ios::binary);
-  if (!file) {
+  const Fd file(open(pathOf(name).c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0) {
     throw Error("cannot open its input: {}", errnoText());
   }
+  const Checksums stored = checksums(name);
   Bookmark& mark = bookmarks_[name];
   if (mark.line > from) {
     mark = {};
   }
-  file.seekg(mark.offset);
   std::vector<std::string> lines;
-  std::string buffer(limits::kLineBytes + 1, '\0');
-  // Every line was stored with its end, so one that lacks it has been cut short.
-  for (size_t bytes = 0; lines.size() < limit && bytes < limits::kPageBytes &&
-                         file.getline(buffer.data(), std::ssize(buffer)).good();) {
-    mark.offset += file.gcount();
-    if (mark.line++ >= from) {
-      bytes += lines.emplace_back(buffer.c_str()).size();
+  std::string buffer;
+  std::string_view unread;  // The end of the buffer, from the bookmark on.
+  for (size_t bytes = 0; lines.size() < limit && bytes < limits::kPageBytes;) {
+    if (const size_t length = unread.find('\n'); length <= limits::kLineBytes) {
+      if (mark.line++ >= from) {
+        const auto line = unread.substr(0, length);
+        bytes += lines.emplace_back(line.substr(0, line.find('\0'))).size();
+      }
+      mark.offset += length + 1;
+      unread.remove_prefix(length + 1);
+      continue;
     }
+    const std::string more = readChecked(file, stored, mark.offset + unread.size());
+    // Every line was stored with its end, so one that lacks it has been cut short.
+    if (more.empty() || unread.size() > limits::kLineBytes) {
+      break;
+    }
+    buffer = std::string(unread) + more;
+    unread = buffer;
   }
   return lines;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -26,19 +28,28 @@ public:
 
   void erase(const std::string& name);
   [[nodiscard]] std::vector<std::string> names() const;
+  // Throws Error if what it reads has changed since it was kept.
   std::vector<std::string> readLines(const std::string& name, uint32_t from, uint32_t limit);
 
   [[nodiscard]] Path pathOf(const std::string& name) const { return kept_ / name; }
 
+  // Of a batch's lines. See input_check.hpp.
+  [[nodiscard]] std::optional<std::string> checksums(const std::string& name) const;
+  void setChecksums(const std::string& name, const std::optional<std::string>& checksums) const;
+
 private:
   struct Bookmark {
     uint32_t line = 0;
-    std::streamoff offset = 0;
+    uint64_t offset = 0;
   };
 
   Path uploads_;
   Path kept_;
+  Path checksums_;
   std::map<std::string, Bookmark> bookmarks_;  // Reads nearly always go on from the last one.
 };
+
+// The last page is short, and may be empty.
+void forEachPage(int file, const std::function<void(std::string_view)>& use);
 
 }  // namespace heddle

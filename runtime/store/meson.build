@@ -4,6 +4,7 @@ store = declare_dependency(
     'store',
     files(
       'backup.cpp',
+      'backup_inputs.cpp',
       'cluster_mark.cpp',
       'database.cpp',
       'durable_database.cpp',
@@ -11,6 +12,7 @@ store = declare_dependency(
       'etcd.cpp',
       'etcd_database.cpp',
       'etcd_layout.cpp',
+      'input_check.cpp',
       'inputs.cpp',
       'manager_cast.cpp',
       'scratch_folder.cpp',
