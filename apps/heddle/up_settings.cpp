@@ -39,20 +39,39 @@ bool isSoundUpSetting(const std::string& key, const nlohmann::json& value) {
   return value.is_number_unsigned() && (key != "nodes" || value.get<uint32_t>() > 0);
 }
 
-nlohmann::json lastUpSettings(const Home& home) {
-  if (!std::filesystem::exists(home.upSettings())) {
+// Outside the manager's folder, so that the loss of that does not pass for a new cluster.
+Path spareUpSettings(const Home& home) {
+  return home.root / "up-spare.json";
+}
+
+nlohmann::json readUpSettings(const Path& file) {
+  if (!std::filesystem::exists(file)) {
     return nlohmann::json::object();
   }
-  auto last = nlohmann::json::parse(readFile(home.upSettings(), limits::kMib), nullptr, false);
+  auto last = nlohmann::json::parse(readFile(file, limits::kMib), nullptr, false);
   bool sound = last.is_object();
   for (const auto& [key, value] : last.items()) {
     sound = sound && isSoundUpSetting(key, value);
   }
   if (!sound) {
     throw Error("{} is damaged; delete it, and give 'heddle up' the cluster's options again",
-                home.upSettings().string());
+                file.string());
   }
   return last;
+}
+
+nlohmann::json lastUpSettings(const Home& home) {
+  const auto last = readUpSettings(home.upSettings());
+  return last.empty() ? readUpSettings(spareUpSettings(home)) : last;
+}
+
+void saveUpSettings(const Home& home, const std::string& text) {
+  for (const Path& file : {home.upSettings(), spareUpSettings(home)}) {
+    if (!std::filesystem::exists(file) ||
+        readAt(openFile(file, O_RDONLY), 0, limits::kMib) != text) {
+      replaceFile(file, text);
+    }
+  }
 }
 
 nlohmann::json withOptions(const nlohmann::json& last, const UpOptions& given) {
@@ -128,9 +147,7 @@ Layout settleLayout(Terminal& terminal, const Home& home, const UpOptions& given
     replaceFile(home.config(), config);
   }
   next["configured"] = !config.empty();
-  if (next != last) {
-    replaceFile(home.upSettings(), next.dump());
-  }
+  saveUpSettings(home, next.dump());
   return {size, next["devices"], gateway.with([&](auto out) { out.setEnabled(hadoop); })};
 }
 

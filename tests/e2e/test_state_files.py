@@ -23,6 +23,11 @@ def is_awaited(pipe):
     return True
 
 
+def hear_interrupts():
+    """A script starts its background jobs with SIGINT ignored, and children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_a_store_that_is_not_the_homes_own_starts_no_cluster(idle):
     cluster, store = idle.up(), idle.home / "manager/store.db"
     cluster.ok("down")
@@ -123,6 +128,20 @@ def test_damaged_settings_are_named(idle):
     assert "joined is damaged" in cluster.refused("node")
 
 
+def test_lost_settings_open_no_queue_and_drop_no_node(idle):
+    config, settings = '[queues.default]\nsubmit = ["bin"]', idle.home / "manager/up.json"
+    cluster = idle.up(nodes=2, config=config)
+    shutil.rmtree(cluster.home / "manager")
+    until((cluster.home / "manager/store.db").exists)
+    cluster.ok("down")
+    assert "give 'heddle up' the cluster's --config again" in cluster.refused("up")
+    assert "2 nodes" in cluster.call("up", "--config", cluster.write("c.toml", config)).stderr
+    sound = settings.read_text()
+    for lose in (settings.unlink, lambda: settings.write_text("{}")):
+        lose()
+        assert "2 nodes" in cluster.call("up").stderr and settings.read_text() == sound
+
+
 @pytest.mark.parametrize("victim", ["run", "nodes", ""])
 def test_down_finds_daemons_whose_files_are_gone(idle, victim):
     cluster, told = idle.up(), idle.fifo("told")
@@ -200,7 +219,8 @@ def test_a_killed_backup_or_restore_leaves_no_file(idle, how):
     pipes = [folder / "inputs" / name for name in "ab"]
     for pipe in pipes:
         os.mkfifo(pipe)
-    backup = cluster.start("admin", "backup", out / "killed", start_new_session=True)
+    backup = cluster.start("admin", "backup", out / "killed", start_new_session=True,
+                           preexec_fn=hear_interrupts)
     until(lambda: any(map(is_awaited, pipes)))
     os.killpg(backup.pid, how)
     assert finish(backup).returncode == -how and names(out) == []
@@ -210,7 +230,7 @@ def test_a_killed_backup_or_restore_leaves_no_file(idle, how):
         silent.settimeout(PATIENCE)
         config = cluster.write("etcd.toml", f'store = "etcd://127.0.0.1:{silent.getsockname()[1]}"')
         restore = cluster.start("admin", "restore", "backup", "--config", config,
-                                start_new_session=True)
+                                start_new_session=True, preexec_fn=hear_interrupts)
         with silent.accept()[0]:
             os.killpg(restore.pid, how)
             assert finish(restore).returncode == -how and names(folder) == before
