@@ -8,6 +8,7 @@ replay = declare_dependency(
       'formats.cpp',
       'gauge.cpp',
       'history.cpp',
+      'intended_key.cpp',
       'json_records.cpp',
       'pacer.cpp',
       'replay.cpp',

@@ -77,6 +77,9 @@ public:
       }
     } else if (!isJob(record)) {
       refuseOtherFormats(record);
+    } else if (!record.has(kTasksKey)) {
+      workload_.notes.add("left out: there is no \"job.tasks\"", "job");
+      return;
     } else if (!record.takeList(kTasksKey)) {
       record.fail("this job has no tasks; list them under \"job.tasks\"");
     } else if (record.list.empty()) {

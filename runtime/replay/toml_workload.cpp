@@ -6,20 +6,34 @@
 #include "runtime/config/toml_section.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/replay/formats.hpp"
+#include "runtime/replay/intended_key.hpp"
 
 namespace heddle::replay {
 namespace {
 
-// A key that resembles a known one is refused as a slip. One of two letters would resemble "at".
-void noteOtherKeys(const TomlSection& section, const std::vector<std::string_view>& known,
-                   Notes& notes) {
+using KeyNames = std::vector<std::string_view>;
+
+const KeyNames kTopKeys{"seed", "nodes", "jobs"};
+const KeyNames kNodeKeys{"count", "cores", "memory", "gpus", "resources", "rack", "label"};
+const KeyNames kJobKeys{"queue", "user",      "groups", "label",      "priority",  "at",
+                        "count", "every",     "tasks",  "duration",   "cores",     "memory",
+                        "gpus",  "resources", "gang",   "time_limit", "stop_time", "master"};
+
+// To skip a key that was meant to count, or is only in the wrong table, would give wrong figures.
+void noteOtherKeys(const TomlSection& section, const KeyNames& known, Notes& notes) {
   for (const std::string& key : section.keys()) {
-    if (std::ranges::count(known, key) > 0 ||
-        (key.size() > 2 && suggestion(key, known) != choices(known))) {
-      section.allow(key, known);
-    } else {
-      notes.add(fmt::format("of '{}' had no effect", key), "use");
+    if (std::ranges::count(known, key) > 0) {
+      continue;
     }
+    if (const auto meant = intendedKey(key, known); !meant.empty()) {
+      section.fail(key, fmt::format("unknown key; did you mean '{}'?", meant));
+    }
+    for (const KeyNames* elsewhere : {&kTopKeys, &kNodeKeys, &kJobKeys}) {
+      if (std::ranges::count(*elsewhere, key) > 0) {
+        section.fail(key, "unknown key" + choices(known));
+      }
+    }
+    notes.add(fmt::format("of '{}' had no effect", key), "use");
   }
 }
 
@@ -67,8 +81,7 @@ Resources sizeIn(const TomlSection& section) {
 }
 
 void addNodes(const TomlSection& section, Workload& workload) {
-  noteOtherKeys(section, {"count", "cores", "memory", "gpus", "resources", "rack", "label"},
-                workload.notes);
+  noteOtherKeys(section, kNodeKeys, workload.notes);
   Machine node;
   node.size = sizeIn(section);
   if (!node.size.isValidSize()) {
@@ -92,11 +105,7 @@ void addNodes(const TomlSection& section, Workload& workload) {
 class Series {
 public:
   Series(const TomlSection& section, Notes& notes) {
-    noteOtherKeys(section,
-                  {"queue", "user", "groups", "label", "priority", "at", "count", "every", "tasks",
-                   "duration", "cores", "memory", "gpus", "resources", "gang", "time_limit",
-                   "stop_time", "master"},
-                  notes);
+    noteOtherKeys(section, kJobKeys, notes);
     noteOtherKeys(section.section("master"), {"cores", "memory", "gpus", "resources"}, notes);
     readJob(section);
     readBatch(section);
@@ -186,7 +195,7 @@ toml::table parseWorkload(std::string_view text, const std::string& file) {
 }
 
 void addAllNodes(const TomlSection& top, Workload& workload) {
-  noteOtherKeys(top, {"seed", "nodes", "jobs"}, workload.notes);
+  noteOtherKeys(top, kTopKeys, workload.notes);
   for (const TomlSection& section : top.sections("nodes")) {
     addNodes(section, workload);
   }

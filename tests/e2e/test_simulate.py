@@ -207,7 +207,7 @@ SLS_JOB = '{"job.start.ms": 0, "job.tasks": [\n{"duration.ms": 1}]}\n'
     ("t.json", SLS_JOB + SLS_JOB.replace("1", "-1"), "t.json:4: duration.ms: '-1' is not"),
     ("t.json", SLS_JOB.replace("1", "1.5"), "t.json:2: duration.ms: '1.5' is not"),
     ("t.json", SLS_JOB.replace("duration", "time"), "t.json:2: this task needs"),
-    ("t.json", '\n{"job.start.ms": 0}', "t.json:2: this job has no tasks"),
+    ("t.json", '\n{"job.tasks": "a"}', "t.json:2: this job has no tasks"),
     ("t.json", "[" * 9999, "t.json:1: an SLS file has"),
     ("t.json", "", "t.json holds no job"),
     ("t.json", SLS_JOB.encode("utf-16"), "save it as UTF-8"),

@@ -63,6 +63,29 @@ def test_in_a_toml_workload(idle):
         f"1 use of '{key}' had no effect" for key in ["id", "title", "vendor"]]
 
 
+def test_an_sls_job_without_tasks_is_left_out(idle):
+    clean = '{"num.nodes": 1}' + json.dumps(SLS_JOB)
+    assert notes_on(idle, "t.json", clean + '{"job.start.ms": 0}', clean) == [
+        '1 job left out: there is no "job.tasks"']
+
+
+def test_plainly_unrelated_keys_are_no_slips(idle):
+    keys = ["comment", "cost", "date", "description", "name", "note", "project", "tags"]
+    extras = "".join(f"{key} = 1\n" for key in keys)
+    text = extras + TOML.replace("[[jobs]]", extras + "[[jobs]]") + extras
+    assert notes_on(idle, "t.toml", text, TOML) == [
+        f"3 uses of '{key}' had no effect" for key in keys]
+
+
+def test_a_key_that_could_be_meant_as_a_known_one_is_refused(idle):
+    for key, meant in dict(mem="memory", num_tasks="tasks", numTasks="tasks", prio="priority",
+                           dur="duration", cpus="cores", Cores="cores", gnag="gang", gpu="gpus",
+                           walltime="time_limit", start="at", q="queue", usr="user").items():
+        assert f"jobs.{key}: unknown key; did you mean '{meant}'?" in idle.refused(
+            "simulate", idle.write("t.toml", f"{TOML}{key} = 1"))
+    assert "jobs.nodes: unknown" in idle.refused("simulate", idle.write("t.toml", TOML + "nodes=2"))
+
+
 @pytest.mark.parametrize("name, text, complaint", [
     ("t.json", json.dumps({**SLS_JOB, "job.user": ["a"]}), "job.user: give one number or text"),
     ("t.json", '{"jobID": "j", "mapTasks": [{"attempts": []}]}', "rumen2sls.sh"),
