@@ -76,6 +76,17 @@ PrivateFolder::~PrivateFolder() {
   removePrivateFolder(path_, user_);
 }
 
+void remakeWorkFolder(const Path& work) {
+  if (access(work.c_str(), F_OK) == 0) {
+    return;
+  }
+  for (const Path& passage : {work.parent_path(), work}) {
+    if (mkdir(passage.c_str(), kPassageFolder) == 0) {
+      chmod(passage.c_str(), kPassageFolder);  // Whatever the umask.
+    }
+  }
+}
+
 void removeAbandonedFolders(const Path& parent) {
   for (const auto& entry : std::filesystem::directory_iterator(parent)) {
     const std::string name = entry.path().filename();

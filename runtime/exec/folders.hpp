@@ -34,4 +34,7 @@ void emptyFolder(const Path& folder);
 // What Heddle leaves free on a disk, unless it is told otherwise.
 uint64_t usualReserve(uint64_t diskBytes);
 
+// In case somebody has tidied it away. A failure shows when the folder is next used.
+void remakeWorkFolder(const Path& work);
+
 }  // namespace heddle

@@ -74,8 +74,7 @@ std::string Housekeeping::sickness() const {
 
 std::string Housekeeping::checkDisks() const {
   mkdir(folder.logs().c_str(), kPrivateFolder);  // In case somebody has tidied it away.
-  mkdir(folder.work().parent_path().c_str(), kPassageFolder);
-  mkdir(folder.work().c_str(), kPassageFolder);
+  remakeWorkFolder(folder.work());
   for (const Path& path : {folder.work(), folder.logs()}) {
     if (access(path.c_str(), W_OK | X_OK) < 0 || !std::filesystem::is_directory(path)) {
       return fmt::format("cannot write to {}: {}", path.string(), errnoText());

@@ -11,6 +11,7 @@
 #include "actors/model/blocks.hpp"
 #include "runtime/exec/container_run.hpp"
 #include "runtime/exec/disks.hpp"
+#include "runtime/exec/folders.hpp"
 #include "runtime/exec/subprocess.hpp"
 #include "runtime/net/frame.hpp"
 
@@ -21,9 +22,10 @@ using wire::ExitReason;
 
 // Runs a container, removes its files, and looks to the disks if they may be why it failed.
 Report runAndClearUp(wire::Launch::Reader launch, Pasture& pasture) {
+  const Path work = pasture.folder.work();
+  remakeWorkFolder(work);
   Report report = runContainer(launch, pasture);
   Exit exit = Exit::from(report->getExit());
-  const Path work = pasture.folder.work();
   const bool failedOnBadDisk =
       (exit.reason == ExitReason::EXITED || exit.reason == ExitReason::SIGNALLED) &&
       !exit.succeeded() && isFullOrFailing(work);
@@ -39,7 +41,7 @@ Report runAndClearUp(wire::Launch::Reader launch, Pasture& pasture) {
     }
     report = report.with([&](auto out) { exit.write(out.getExit()); });
   }
-  // Launches that find no work folder at all are left to the manager's quarantine.
+  // Launches that can neither find nor make a work folder are left to the manager's quarantine.
   if (exit.reason == ExitReason::OUTPUT_LOST ||
       (exit.reason == ExitReason::NODE_FAILED &&
        (access(work.c_str(), F_OK) == 0 || errno != ENOENT))) {

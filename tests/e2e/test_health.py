@@ -16,7 +16,9 @@ def node(cluster, number=1):
 def break_launches(cluster, number):
     """Between two disk checks, so that only a launch finds out."""
     until(lambda: node(cluster, number)["state"] == "running")
-    shutil.rmtree(cluster.home / f"work/node-{number}")
+    work = cluster.home / f"work/node-{number}"
+    shutil.rmtree(work)
+    work.symlink_to("unmounted/disk")
 
 
 @pytest.fixture
@@ -108,9 +110,16 @@ def test_a_node_whose_launches_fail_is_quarantined_and_swallows_no_work(unchecke
     assert result.returncode == 126 and "node-3 cannot create a folder" in result.stderr
     assert node(unchecked, 3)["state"] == "running"
 
-    (unchecked.home / "work/node-2").mkdir()
+    (unchecked.home / "work/node-2").unlink()
     unchecked.ok("admin", "resume", "node-2")
     unchecked.ok("run", "--host", "node-2", "--", "true")
+
+
+@pytest.mark.parametrize("folder", ["work/node-1", "work"])
+def test_a_launch_makes_a_deleted_work_folder_again(unchecked, folder):
+    shutil.rmtree(unchecked.home / folder)
+    assert unchecked.ok("run", "--host", "node-1", "--", "echo", "a") == "a\n"
+    assert (unchecked.home / folder).stat().st_mode & 0o777 == 0o711
 
 
 def test_users_mistakes_quarantine_nothing(cluster):
