@@ -36,6 +36,13 @@ void requireNodeName(std::string_view name) {
   }
 }
 
+// Whether `recorded` came from a clock that has since come back from the future. After a restart
+// the bounds stay apart by as long as the stored time was stale, which is little beside a big jump.
+bool isPostdated(uint64_t recorded, const TrustedClock::Reading& time) {
+  return time.isBefore(recorded) || (time.latest <= time.certain + TrustedClock::kSettleMs &&
+                                     recorded > time.latest + TrustedClock::kSettleMs);
+}
+
 }  // namespace
 
 bool Credentials::stands(Who who) const {
@@ -191,8 +198,14 @@ std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request
 
 bool Credentials::isDue(Who who) const {
   const auto found = cluster_.credentials.find(str(who.getSerial()));
-  return found != cluster_.credentials.end() && found->second->getRenews() &&
-         cluster_.time().latest >= renewalTime(found->second);
+  if (found == cluster_.credentials.end() || !found->second->getRenews()) {
+    return false;
+  }
+  // One that was renewed while the clock was ahead is renewed again, which brings it back.
+  const uint64_t expiry = found->second->getHolder().getExpiresAt();
+  const uint64_t renewedAt = expiry - std::min(expiry, cluster_.config->getCredentialMs());
+  return cluster_.time().latest >= renewalTime(found->second) ||
+         isPostdated(renewedAt, cluster_.time());
 }
 
 Owned<wire::Credential> Credentials::renew(Who who) {
@@ -214,7 +227,7 @@ void Credentials::tick() {
                           !cluster_.credentials.contains(str(listing->getParent()));
     if (orphaned || listing->getHolder().getExpiresAt() <= time.certain) {
       expired.push_back(listing);
-    } else if (!listing->getRenews() && time.isBefore(listing->getIssuedAt())) {
+    } else if (!listing->getRenews() && isPostdated(listing->getIssuedAt(), time)) {
       postdated.push_back(listing);
     }
   }

@@ -174,8 +174,10 @@ kj::Promise<void> Gate::admit(Visit& visit) {
   const auto who = rights_.grant(visit.who);
   if (const std::string serial = str(who->getSerial()); !serial.empty()) {
     if (!serials_.contains(serial)) {
-      return leads() ? refuse(visit, fmt::format("{}; {}", kRevoked, remedyFor(*who)))
-                     : kj::READY_NOW;
+      // One that was issued while the clock was ahead expires before the date in its token.
+      return leads()
+                 ? refuse(visit, fmt::format("{}, or has expired; {}", kRevoked, remedyFor(*who)))
+                 : kj::READY_NOW;
     }
     // A login link ends by being used, and must still hear the answer.
     if (visit.lane == Lane::kBulk || who->getUse() != wire::Identity::Use::LINK) {

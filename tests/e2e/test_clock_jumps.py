@@ -1,6 +1,7 @@
 """Daemons whose wall clock jumps, under libfaketime. The machine's own clock is left alone."""
 import glob
 import ssl
+import time
 
 import pytest
 
@@ -79,6 +80,33 @@ def test_a_manager_that_starts_during_a_jump_locks_nobody_out(idle):
     laptop.ok("login", secret)
     let_the_manager_tick(manager)
     assert len(laptop.json("apps")) == 2
+
+
+def test_a_credential_from_a_jump_expires_though_the_stored_time_was_stale(idle):
+    clock = Clock(idle, "manager", "-30")
+    manager = start_manager(idle, clock)
+    manager.stop()
+    clock.set("+100d")
+    manager.serve().await_answer()
+    secret = manager.ok("admin", "issue", "sys", "--expires", "1s").strip()
+    clock.set("+0")
+    until(lambda: "expire" in [event["event"] for event in manager.audit()])
+    assert "has expired" in Host(idle, "laptop").refused("login", secret)
+
+
+def test_a_nodes_credential_that_a_jump_renewed_comes_back(idle):
+    clock = Clock(idle, "manager")
+    manager = start_manager(idle, clock)
+    start_node(manager)
+
+    def days_left():
+        (node,) = [row for row in manager.json("admin", "credentials") if row["name"] == "far"]
+        return (node["expires_ms"] / 1000 - time.time()) / 86_400
+
+    clock.set("+100d")
+    until(lambda: days_left() > 189)
+    clock.set("+0")
+    until(lambda: 89 < days_left() < 91)
 
 
 def test_a_nodes_jump_costs_no_log_and_is_no_running_time(idle):
