@@ -86,7 +86,7 @@ private:
                        "this is neither DefaultResourceCalculator nor DominantResourceCalculator");
     }
     scheduling.insert("memory_only", calculator.ends_with("DefaultResourceCalculator"));
-    if (const int64_t most = properties_.whole(kPrefix + "maximum-applications", 10'000);
+    if (const int64_t most = properties_.whole32(kPrefix + "maximum-applications", 10'000);
         most >= 0) {
       scheduling.insert("max_apps", most);
     }
@@ -94,15 +94,15 @@ private:
       constexpr std::string_view kName = "max-parallel-apps";
       if (rest == kName) {
         scheduling.insert("max_running_apps_per_user",
-                          properties_.whole(kPrefix + "user." + rest, 0));
+                          properties_.whole32(kPrefix + "user." + rest, 0));
       } else if (rest.ends_with(kName)) {
         translation_.section("users").insert(
             rest.substr(0, rest.size() - kName.size() - 1),
-            toml::table{{"max_running_apps", properties_.whole(kPrefix + "user." + rest, 0)}});
+            toml::table{{"max_running_apps", properties_.whole32(kPrefix + "user." + rest, 0)}});
       }
     }
-    const int64_t hostOffers = properties_.whole(kPrefix + "node-locality-delay", 40);
-    const int64_t rackOffers = properties_.whole(kPrefix + "rack-locality-additional-delay", -1);
+    const int64_t hostOffers = properties_.whole32(kPrefix + "node-locality-delay", 40);
+    const int64_t rackOffers = properties_.whole32(kPrefix + "rack-locality-additional-delay", -1);
     translation_.section("locality") = hostOffers < 0
                                            ? toml::table{{"host_wait", "0s"}, {"rack_wait", "0s"}}
                                            : toml::table{{"host_offers", hostOffers}};
@@ -337,13 +337,13 @@ private:
     importAccess(self, prefix, queue);
     importLargest(prefix, queue);
     if (self.byPriority && properties_.has(prefix + "priority")) {
-      queue.insert("priority", properties_.whole(prefix + "priority", 0));
+      queue.insert("priority", properties_.whole32(prefix + "priority", 0));
     }
     if (const auto disabled = properties_.flag(prefix + "disable_preemption")) {
       queue.insert("preemptable", !*disabled);
     }
-    if (const int64_t most = properties_.whole(
-            prefix + "max-parallel-apps", properties_.whole(kPrefix + "max-parallel-apps", -1));
+    if (const int64_t most = properties_.whole32(
+            prefix + "max-parallel-apps", properties_.whole32(kPrefix + "max-parallel-apps", -1));
         most >= 0) {
       queue.insert("max_running_apps", most);
     }
@@ -418,7 +418,7 @@ private:
       largest.insert_or_assign(resource, amount);
     }
     for (const auto& [unit, resource] : {std::pair("-mb", "memory"), {"-vcores", "cores"}}) {
-      if (const int64_t most = properties_.whole(prefix + "maximum-allocation" + unit, -1);
+      if (const int64_t most = properties_.whole32(prefix + "maximum-allocation" + unit, -1);
           most > 0) {
         key = prefix + "maximum-allocation" + unit;
         setAmount(largest, resource, most);
@@ -448,15 +448,14 @@ private:
                      properties_.number(prefix + "user-settings." + rest, 1));
       }
     }
-    const int64_t inCluster = std::clamp<int64_t>(
-        properties_.whole(kPrefix + "maximum-applications", 10'000), -1, INT32_MAX);
-    const int64_t inEach = properties_.whole(kPrefix + "global-queue-max-application", -1);
+    const int64_t inCluster =
+        std::max<int64_t>(properties_.whole32(kPrefix + "maximum-applications", 10'000), -1);
+    const int64_t inEach = properties_.whole32(kPrefix + "global-queue-max-application", -1);
     double share = 0;
     for (const auto& [label, fraction] : self.ofCluster) {
       share = std::max(share, fraction);
     }
-    int64_t most =
-        std::min<int64_t>(properties_.whole(prefix + "maximum-applications", -1), INT32_MAX);
+    int64_t most = properties_.whole32(prefix + "maximum-applications", -1);
     most =
         most >= 0
             ? most

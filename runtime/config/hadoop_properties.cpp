@@ -248,6 +248,15 @@ int64_t Properties::whole(const std::string& key, int64_t otherwise) {
   return *value;
 }
 
+int64_t Properties::whole32(const std::string& key, int64_t otherwise) {
+  const int64_t value = whole(key, otherwise);
+  if (value < INT32_MIN || value > INT32_MAX) {
+    fail(key, fmt::format("'{}' is out of range; write a number from {} to {}", text(key, ""),
+                          INT32_MIN, INT32_MAX));
+  }
+  return value;
+}
+
 std::optional<bool> Properties::flag(const std::string& key) {
   const std::string value = absl::AsciiStrToLower(text(key, ""));
   if (value == "true" || value == "false") {

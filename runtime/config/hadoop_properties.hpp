@@ -36,6 +36,7 @@ public:
   std::string text(const std::string& key, const std::string& otherwise);
   double number(const std::string& key, double otherwise);
   int64_t whole(const std::string& key, int64_t otherwise);
+  int64_t whole32(const std::string& key, int64_t otherwise);  // Where Hadoop reads a Java int.
   std::optional<bool> flag(const std::string& key);  // Nothing unless it is true or false.
   bool flag(const std::string& key, bool otherwise) { return flag(key).value_or(otherwise); }
   [[nodiscard]] bool has(const std::string& key) const { return entries_.contains(key); }

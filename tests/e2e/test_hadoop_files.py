@@ -78,6 +78,7 @@ def test_numbers_and_flags_are_javas(idle, key, value, setting, meant):
     (prop("root.a.user-limit-factor", "0x10"), "c.xml:5: yarn.scheduler.capacity.root.a.user-"),
     (prop("root.a.user-limit-factor", "inf"), "'inf' is not a number"),
     (prop("maximum-applications", "1e3"), "'1e3' is not a whole number"),
+    (prop("maximum-applications", "2147483648"), "'2147483648' is out of range"),
     (prop("maximum-applications", "${nothing}"), "'${nothing}' is not a whole number"),
     (prop("queue-mappings", "&unknown;"), "c.xml:5: not valid XML: Entity 'unknown' not defined"),
     ("</configuration><configuration>", "c.xml:5: not valid XML"),
