@@ -63,7 +63,7 @@ void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
 bool BatchMaster::isAtFault(const Task& task) const {
   const Exit exit = exitOf(task);
   return !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED &&
-         !(stopping_ && exit.reason == wire::ExitReason::KILLED);
+         (!stopping_ || exit.reason != wire::ExitReason::KILLED);
 }
 
 void BatchMaster::recordEnded() {

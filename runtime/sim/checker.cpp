@@ -112,7 +112,7 @@ void Checker::onTaskStored(wire::Task::Reader task) {
         [&] { return name() + " is recorded as a success that never happened"; });
     const Exit exit = Exit::from(task.getRun().getExit());
     stage_.require(task.getState() != wire::TaskState::FAILED ||
-                       !(exit.blameless() || exit.reason == wire::ExitReason::RELEASED),
+                       (!exit.blameless() && exit.reason != wire::ExitReason::RELEASED),
                    [&] { return name() + " is recorded as failed, though it " + exit.text(); });
   }
 }

@@ -34,6 +34,11 @@ def cluster(idle):
 
 
 @pytest.fixture
+def capped(idle):
+    return idle.up(config='[node]\nlog_size = "3M"')
+
+
+@pytest.fixture
 def reference():
     folder = pathlib.Path(os.environ.get("HEDDLE_REFERENCE_DIR", "/nonexistent")) / "yarn"
     if not folder.is_dir():

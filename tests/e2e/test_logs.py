@@ -1,15 +1,8 @@
-import pytest
-
 from harness import finish, kill9, until
 
 MIB = 2**20
 LINES = 1_500_000
 NUMBERS = "".join(f"{n}\n" for n in range(1, LINES + 1))
-
-
-@pytest.fixture
-def capped(idle):
-    return idle.up(config='[node]\nlog_size = "3M"')
 
 
 def bytes_kept(cluster):

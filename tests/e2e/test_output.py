@@ -15,11 +15,6 @@ LINES = 1_000_000
 NUMBERS = "".join(f"{n}\n" for n in range(1, LINES + 1))
 
 
-@pytest.fixture
-def capped(idle):
-    return idle.up(config='[node]\nlog_size = "3M"')
-
-
 def is_full(pipe):
     waiting = array.array("i", [0])
     fcntl.ioctl(pipe, termios.FIONREAD, waiting)

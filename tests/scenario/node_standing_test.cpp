@@ -108,7 +108,7 @@ TEST_CASE("a task or a master that breaks its node every time fails in the end")
 
 TEST_CASE("one fault that ends many workers is excused for them all") {
   Cluster cluster({.nodes = 1, .nodeSize = {16'000, 16'384}});
-  const auto master = std::make_shared<Script>(10);
+  auto master = std::make_shared<Script>(10);
   cluster.master("many", [master] { return master; });
   cluster.submit(managed("many"));
   runUntilRunning(cluster, 11);
