@@ -1,4 +1,5 @@
 """Real clusters in temporary homes, and ways to wait for what happens in them."""
+import errno
 import json
 import os
 import pathlib
@@ -154,7 +155,9 @@ def living():
 def await_exit(pid):
     try:
         handle = os.pidfd_open(int(pid))
-    except ProcessLookupError:
+    except OSError as error:
+        # Some kernels say EINVAL of a process that is just being reaped.
+        assert error.errno in (errno.ESRCH, errno.EINVAL), error
         return
     assert select.select([handle], [], [], PATIENCE)[0], f"process {pid} lives on"
     os.close(handle)
