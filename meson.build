@@ -68,7 +68,7 @@ programs = [
   executable('demandspike', 'apps/demandspike/main.cpp', dependencies: demandspike_app, install: true),
 ]
 
-executable('heddle-gateway', 'apps/heddle/gateway_main.cpp', dependencies: hadoop, install: true)
+executable('heddle-gateway', 'apps/heddle/gateway_main.cpp', dependencies: gateway, install: true)
 
 subdir('deploy')
 subdir('tests')

@@ -1,4 +1,6 @@
 subdir('model')
+subdir('codec')
+subdir('core')
 subdir('policy')
 subdir('scheduler')
 subdir('node')

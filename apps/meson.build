@@ -1,3 +1,4 @@
+subdir('common')
 subdir('console')
 subdir('heddle')
 subdir('demandspike')

@@ -8,7 +8,6 @@ executable(
     'unit/channel_test.cpp',
     'unit/config_test.cpp',
     'unit/free_space_test.cpp',
-    'unit/line_test.cpp',
     'unit/model_test.cpp',
     'unit/patch_test.cpp',
     'unit/scheduler_explain_test.cpp',
@@ -17,11 +16,12 @@ executable(
     'unit/scheduler_stability_test.cpp',
     'unit/store_test.cpp',
     'unit/task_matcher_test.cpp',
+    'unit/tournament_tree_test.cpp',
     'unit/units_test.cpp',
     'unit/upkeep_test.cpp',
     'unit/write_backlog_test.cpp',
   ),
-  dependencies: sim,
+  dependencies: [sim, hadoop],
   link_with: test_main,
   link_args: '-lrapidcheck',
   build_by_default: false,
@@ -67,14 +67,14 @@ executable(
 executable(
   'fuzz-hadoop',
   'fault/fuzz_hadoop.cpp',
-  dependencies: hadoop,
+  dependencies: gateway,
   link_args: '-fsanitize=fuzzer',
   build_by_default: false,
 )
 
-executable('yarn-cases', files('yarn/cases.cpp', 'yarn/scenario.cpp'), dependencies: [client, json])
-executable('scheduler-bench', 'bench/scheduler.cpp', dependencies: [mimalloc, client], build_by_default: false)
-executable('hollow-nodes', 'bench/hollow_nodes.cpp', dependencies: [mimalloc, client, node], build_by_default: false)
+executable('yarn-cases', files('yarn/cases.cpp', 'yarn/scenario.cpp'), dependencies: [hadoop, scheduler])
+executable('scheduler-bench', 'bench/scheduler.cpp', dependencies: [mimalloc, client, scheduler], build_by_default: false)
+executable('hollow-nodes', 'bench/hollow_nodes.cpp', dependencies: [mimalloc, client], build_by_default: false)
 executable('paced-master', 'bench/paced_master.cpp', dependencies: [client, json], build_by_default: false)
 executable('primes', '../docs/primes.cpp', dependencies: client, build_by_default: false)
 executable('sdk-calls', 'e2e/sdk_calls.cpp', dependencies: client, build_by_default: false)

@@ -1,16 +1,16 @@
-needs = [model]
+needs = [core]
 appmaster = declare_dependency(
   link_with: static_library(
     'appmaster',
     files(
-      'batch_command.cpp',
-      'batch_master.cpp',
-      'channel.cpp',
-      'inline_scripts.cpp',
-      'master_actor.cpp',
       'session.cpp',
-      'task_matcher.cpp',
-      'worker_actor.cpp',
+      'batch/batch_command.cpp',
+      'batch/batch_master.cpp',
+      'batch/inline_scripts.cpp',
+      'sdk/channel.cpp',
+      'sdk/master_actor.cpp',
+      'sdk/task_matcher.cpp',
+      'sdk/worker_actor.cpp',
     ),
     dependencies: needs,
   ),

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "actors/appmaster/batch_command.hpp"
-#include "actors/manager/keys.hpp"
+#include "actors/appmaster/batch/batch_command.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"

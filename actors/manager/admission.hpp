@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/manager/cluster.hpp"
+#include "actors/manager/state/cluster.hpp"
 
 // What could never run is refused at the door. Each of these throws Error, with the remedy.
 namespace heddle::manager {

@@ -1,6 +1,6 @@
 #include "actors/manager/manager.hpp"
 
-#include "actors/manager/keys.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
 
 namespace heddle::manager {

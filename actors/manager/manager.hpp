@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/manager/client_desk.hpp"
-#include "actors/manager/master_desk.hpp"
+#include "actors/manager/handlers/client_handler.hpp"
+#include "actors/manager/handlers/master_handler.hpp"
 #include "actors/manager/pacing.hpp"
 
 namespace heddle::manager {

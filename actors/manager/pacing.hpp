@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/model/exchange.hpp"
+#include "actors/core/exchange.hpp"
 
 namespace heddle::manager {
 

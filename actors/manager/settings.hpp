@@ -3,7 +3,7 @@
 #include <capnp/any.h>
 
 #include "actors/model/ids.hpp"
-#include "actors/model/signing.hpp"
+#include "actors/codec/signing.hpp"
 
 namespace heddle::manager {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "actors/model/blocks.hpp"
+#include "actors/core/blocks.hpp"
 #include "actors/model/resources.hpp"
-#include "actors/model/signing.hpp"
+#include "actors/codec/signing.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::node {

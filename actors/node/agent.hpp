@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "actors/model/actor.hpp"
+#include "actors/core/actor.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
-#include "actors/model/transitions.hpp"
-#include "actors/model/uplink.hpp"
+#include "actors/core/transitions.hpp"
+#include "actors/core/uplink.hpp"
 
 namespace heddle::node {
 

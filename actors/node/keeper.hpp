@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "actors/model/actor.hpp"
+#include "actors/core/actor.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
-#include "actors/model/transitions.hpp"
+#include "actors/core/transitions.hpp"
 
 namespace heddle::node {
 

@@ -1,4 +1,4 @@
-needs = [model]
+needs = [core]
 node = declare_dependency(
   link_with: static_library(
     'node',

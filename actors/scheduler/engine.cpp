@@ -1,8 +1,8 @@
 #include "actors/scheduler/engine.hpp"
 
-#include "actors/scheduler/preemption.hpp"
-#include "actors/scheduler/prefetch.hpp"
-#include "actors/scheduler/turns.hpp"
+#include "actors/scheduler/preemption/preemption.hpp"
+#include "actors/scheduler/index/prefetch.hpp"
+#include "actors/scheduler/queues/turns.hpp"
 
 namespace heddle::scheduler {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "actors/scheduler/activation.hpp"
-#include "actors/scheduler/placer.hpp"
-#include "actors/scheduler/queue_tree.hpp"
+#include "actors/scheduler/queues/activation.hpp"
+#include "actors/scheduler/placement/placer.hpp"
+#include "actors/scheduler/queues/queue_tree.hpp"
 
 namespace heddle::scheduler {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "actors/model/actor.hpp"
+#include "actors/core/actor.hpp"
 #include "actors/model/durations.hpp"
-#include "actors/scheduler/dry_run.hpp"
-#include "actors/scheduler/reports.hpp"
+#include "actors/scheduler/explain/dry_run.hpp"
+#include "actors/scheduler/explain/reports.hpp"
 
 namespace heddle::scheduler {
 

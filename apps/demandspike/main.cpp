@@ -4,7 +4,7 @@
 #include "apps/demandspike/cluster/remote.hpp"
 #include "apps/demandspike/http/tls.hpp"
 #include "apps/demandspike/sink.hpp"
-#include "runtime/client/command_line.hpp"
+#include "apps/common/command_line.hpp"
 
 namespace demandspike {
 namespace {

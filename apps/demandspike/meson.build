@@ -1,8 +1,9 @@
-needs = [client, cli11, json, kj_http, openssl, toml, cpp.find_library('http_parser')]
+needs = [common, json, kj_http, openssl, toml, cpp.find_library('http_parser')]
 demandspike_app = declare_dependency(
   link_with: static_library(
     'demandspike',
     files(
+      'sink.cpp',
       'cluster/books.cpp',
       'cluster/load_master.cpp',
       'cluster/local.cpp',
@@ -40,7 +41,6 @@ demandspike_app = declare_dependency(
       'report/tables.cpp',
       'report/text.cpp',
       'report/verdict.cpp',
-      'sink.cpp',
     ),
     dependencies: needs,
   ),

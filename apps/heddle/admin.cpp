@@ -5,10 +5,10 @@
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/json.hpp"
-#include "runtime/auth/accounts.hpp"
+#include "runtime/os/accounts.hpp"
 #include "runtime/config/config.hpp"
-#include "runtime/exec/process.hpp"
-#include "runtime/store/backup.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/store/backup/backup.hpp"
 
 namespace heddle::cli {
 

@@ -6,11 +6,11 @@
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/json.hpp"
-#include "runtime/auth/accounts.hpp"
+#include "runtime/os/accounts.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle::cli {
 namespace {

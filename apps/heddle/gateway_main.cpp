@@ -1,9 +1,9 @@
 // heddle-gateway, which `heddle` starts with a plan as its one argument.
 #include <absl/strings/escaping.h>
 
-#include "actors/model/decode.hpp"
+#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
-#include "runtime/hadoop/gateway.hpp"
+#include "runtime/hadoop/gateway/gateway.hpp"
 
 int main(int argc, char** argv) {
   heddle::Terminal terminal("heddle");

@@ -2,7 +2,7 @@
 
 #include "runtime/client/client.hpp"
 #include "runtime/client/terminal.hpp"
-#include "runtime/json/reports.hpp"
+#include "runtime/http/report_json.hpp"
 
 namespace heddle::cli {
 

@@ -1,13 +1,13 @@
 #include <CLI/CLI.hpp>
 
 #include "apps/heddle/commands.hpp"
-#include "apps/heddle/simulate.hpp"
+#include "apps/heddle/simulate/simulate.hpp"
 #include "runtime/auth/credential_text.hpp"
-#include "runtime/client/command_line.hpp"
+#include "apps/common/command_line.hpp"
 #include "runtime/client/task_list.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/exec/keeper_process.hpp"
-#include "runtime/yarn/container.hpp"
+#include "runtime/node/keeper_process.hpp"
+#include "runtime/hadoop/launch/container.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "actors/model/limits.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/net/event_loop.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "actors/model/message.hpp"
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace spdlog {
 class logger;

@@ -7,7 +7,7 @@
 #include <openssl/x509v3.h>
 
 #include "actors/model/error.hpp"
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 namespace {

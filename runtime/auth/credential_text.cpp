@@ -7,7 +7,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/strip.h>
 
-#include "actors/model/decode.hpp"
+#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 
 namespace heddle {

@@ -8,9 +8,9 @@
 #include <absl/strings/str_split.h>
 #include <kj/encoding.h>
 
-#include "actors/model/decode.hpp"
+#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
-#include "actors/model/signing.hpp"
+#include "actors/codec/signing.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/lean_tls.hpp"

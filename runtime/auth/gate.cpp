@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "actors/model/error.hpp"
-#include "actors/model/signing.hpp"
-#include "runtime/auth/accounts.hpp"
-#include "runtime/net/logging.hpp"
+#include "actors/codec/signing.hpp"
+#include "runtime/os/accounts.hpp"
+#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
 
 namespace heddle {

@@ -3,7 +3,6 @@ auth = declare_dependency(
   link_with: static_library(
     'auth',
     files(
-      'accounts.cpp',
       'audit.cpp',
       'authority.cpp',
       'credential_text.cpp',

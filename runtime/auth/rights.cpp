@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/auth/accounts.hpp"
+#include "runtime/os/accounts.hpp"
 
 namespace heddle {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "runtime/auth/lean_tls.hpp"
 #include "runtime/net/event_loop.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle {
 

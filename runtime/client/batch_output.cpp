@@ -2,7 +2,7 @@
 
 #include "actors/model/error.hpp"
 #include "runtime/client/live_output.hpp"
-#include "runtime/exec/log_file.hpp"
+#include "runtime/node/logs/log_file.hpp"
 
 namespace heddle {
 namespace {

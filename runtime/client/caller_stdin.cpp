@@ -8,7 +8,7 @@
 #include "actors/model/limits.hpp"
 #include "runtime/client/output_file.hpp"
 #include "runtime/client/spool.hpp"
-#include "runtime/exec/process.hpp"
+#include "runtime/os/process.hpp"
 #include "runtime/net/event_loop.hpp"
 
 namespace heddle {

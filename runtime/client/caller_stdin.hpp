@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 #include "schema/model.capnp.h"
 
 namespace heddle {

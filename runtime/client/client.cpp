@@ -5,7 +5,7 @@
 #include "actors/model/error.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/appmaster/master.hpp"
+#include "actors/appmaster/sdk/master.hpp"
 #include "runtime/client/environment.hpp"
 #include "runtime/client/shipment.hpp"
 #include "runtime/config/home.hpp"

@@ -1,11 +1,10 @@
-needs = [exec, host, appmaster, zlib]
+needs = [node_runtime, host, zlib]
 client = declare_dependency(
   link_with: static_library(
     'client',
     files(
       'batch_output.cpp',
       'caller_stdin.cpp',
-      'chart.cpp',
       'client.cpp',
       'environment.cpp',
       'follow.cpp',
@@ -13,7 +12,6 @@ client = declare_dependency(
       'live_output.cpp',
       'logs.cpp',
       'output_file.cpp',
-      'page.cpp',
       'responsive_output.cpp',
       'sdk.cpp',
       'session.cpp',

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 

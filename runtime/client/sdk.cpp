@@ -1,6 +1,6 @@
 #include "runtime/client/sdk.hpp"
 
-#include "actors/appmaster/master_actor.hpp"
+#include "actors/appmaster/sdk/master_actor.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/host/supervisor.hpp"
 

@@ -2,13 +2,13 @@
 
 // The one header that an application includes. docs/sdk.md is the guide.
 
-#include "actors/appmaster/master.hpp"
+#include "actors/appmaster/sdk/master.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/client/follow.hpp"
 #include "runtime/client/worker.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/exec/process.hpp"
+#include "runtime/os/process.hpp"
 
 namespace heddle {
 

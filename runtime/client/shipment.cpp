@@ -7,8 +7,8 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "runtime/exec/archive.hpp"
-#include "runtime/exec/digest.hpp"
+#include "runtime/os/archive.hpp"
+#include "runtime/os/digest.hpp"
 
 namespace heddle {
 namespace {

@@ -5,13 +5,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "actors/appmaster/worker_actor.hpp"
+#include "actors/appmaster/sdk/worker_actor.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/net/frame.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
 
 namespace heddle {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "actors/model/message.hpp"
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 

@@ -9,7 +9,7 @@
 
 #include "actors/model/text.hpp"
 #include "runtime/config/etcd_config.hpp"
-#include "runtime/config/hadoop.hpp"
+#include "runtime/hadoop/config/import.hpp"
 #include "runtime/config/node_config.hpp"
 #include "runtime/config/policy_config.hpp"
 #include "runtime/config/units.hpp"

@@ -4,7 +4,7 @@
 
 #include "actors/model/limits.hpp"
 #include "actors/model/owned.hpp"
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 #include "schema/config.capnp.h"
 
 namespace heddle {

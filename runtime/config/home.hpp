@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 

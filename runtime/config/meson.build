@@ -1,30 +1,18 @@
-needs = [policy, toml]
+needs = [os, policy, toml]
 config = declare_dependency(
   link_with: static_library(
     'config',
     files(
       'config.cpp',
       'etcd_config.cpp',
-      'files.cpp',
-      'hadoop.cpp',
-      'hadoop_acl.cpp',
-      'hadoop_amounts.cpp',
-      'hadoop_capacity.cpp',
-      'hadoop_fair.cpp',
-      'hadoop_hints.cpp',
-      'hadoop_mappings.cpp',
-      'hadoop_preemption.cpp',
-      'hadoop_properties.cpp',
       'home.cpp',
-      'java_text.cpp',
       'node_config.cpp',
       'policy_config.cpp',
       'queue_config.cpp',
       'toml_section.cpp',
       'units.cpp',
-      'xml.cpp',
     ),
-    dependencies: [needs, libxml2],
+    dependencies: needs,
   ),
   dependencies: needs,
 )

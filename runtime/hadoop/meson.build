@@ -1,41 +1,32 @@
-# Only the gateway's own program links these, so that `heddle` starts no slower for them.
-protobuf = dependency('protobuf-lite')
-gsasl = dependency('libgsasl')
-
-generated = custom_target(
-  'protocol.proto',
-  input: 'protocol.proto',
-  output: ['protocol.pb.h', 'protocol.pb.cc'],
-  command: [find_program('protoc'), '--proto_path=@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
-)
-# Unoptimised, since that halves its compile time and little of the gateway's time is spent in it.
-protocol = static_library('schema-hadoop', generated, dependencies: protobuf, override_options: ['optimization=0'])
-
-needs = [client, yarn, protobuf, gsasl]
+needs = [http]
 hadoop = declare_dependency(
-  sources: generated[0],
   link_with: static_library(
     'hadoop',
-    generated[0],
     files(
-      'asks.cpp',
-      'attempt.cpp',
-      'attempt_calls.cpp',
-      'client_service.cpp',
-      'container_service.cpp',
-      'dialogue.cpp',
-      'digest_login.cpp',
-      'gateway.cpp',
-      'manager_link.cpp',
-      'master_service.cpp',
-      'queries.cpp',
-      'records.cpp',
-      'server.cpp',
-      'site.cpp',
-      'socket_owner.cpp',
+      'terms.cpp',
+      'config/acl.cpp',
+      'config/amounts.cpp',
+      'config/capacity.cpp',
+      'config/fair.cpp',
+      'config/hints.cpp',
+      'config/import.cpp',
+      'config/java_text.cpp',
+      'config/mappings.cpp',
+      'config/preemption.cpp',
+      'config/properties.cpp',
+      'config/xml.cpp',
+      'launch/container.cpp',
+      'launch/credentials.cpp',
+      'launch/launch.cpp',
+      'rest/api.cpp',
+      'rest/json.cpp',
+      'rest/submit.cpp',
     ),
-    link_with: protocol,
-    dependencies: needs,
+    dependencies: [needs, libxml2],
   ),
   dependencies: needs,
 )
+
+# Only the gateway's own program links these, so that `heddle` starts no slower for them.
+subdir('rpc')
+subdir('gateway')

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "actors/model/actor.hpp"
+#include "actors/core/actor.hpp"
 #include "runtime/host/gauges.hpp"
 
 namespace heddle {

@@ -7,7 +7,7 @@
 
 #include <sys/eventfd.h>
 
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 

@@ -4,7 +4,7 @@
 
 #include "actors/model/text.hpp"
 #include "runtime/net/frame.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
 
 namespace heddle {

@@ -5,7 +5,7 @@
 #include "runtime/config/units.hpp"
 #include "runtime/http/openapi.hpp"
 #include "runtime/http/routes.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle::http {
 namespace {

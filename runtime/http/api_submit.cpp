@@ -4,7 +4,7 @@
 #include "runtime/client/client.hpp"
 #include "runtime/client/task_list.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/exec/digest.hpp"
+#include "runtime/os/digest.hpp"
 #include "runtime/http/routes.hpp"
 
 namespace heddle::http {

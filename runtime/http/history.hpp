@@ -3,7 +3,7 @@
 #include <chrono>
 #include <deque>
 
-#include "runtime/json/reports.hpp"
+#include "runtime/http/report_json.hpp"
 
 namespace heddle::http {
 

@@ -8,7 +8,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
-#include "actors/model/signing.hpp"
+#include "actors/codec/signing.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/http/routes.hpp"

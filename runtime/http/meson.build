@@ -4,7 +4,7 @@ openapi = configure_file(
   configuration: {'TEXT': import('fs').read('openapi.json')},
 )
 
-needs = [client, report_json, yarn, kj_http]
+needs = [client, json, kj_http]
 http = declare_dependency(
   link_with: static_library(
     'http',
@@ -19,12 +19,10 @@ http = declare_dependency(
       'history.cpp',
       'login.cpp',
       'metrics.cpp',
+      'report_json.cpp',
       'request.cpp',
       'server.cpp',
       'site.cpp',
-      'yarn_api.cpp',
-      'yarn_json.cpp',
-      'yarn_submit.cpp',
     ),
     dependencies: needs,
   ),

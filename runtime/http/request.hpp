@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/http/delegate.hpp"
-#include "runtime/json/reports.hpp"
+#include "runtime/http/report_json.hpp"
 
 namespace heddle::http {
 

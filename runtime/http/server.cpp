@@ -8,7 +8,7 @@
 
 #include "actors/model/text.hpp"
 #include "runtime/http/site.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle::http {
 namespace {

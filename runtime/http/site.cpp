@@ -1,9 +1,9 @@
 #include "runtime/http/site.hpp"
 
-#include "actors/model/signing.hpp"
+#include "actors/codec/signing.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/http/routes.hpp"
-#include "runtime/http/yarn_json.hpp"
+#include "runtime/hadoop/rest/json.hpp"
 
 namespace heddle::http {
 namespace {

@@ -1,6 +1,6 @@
 #include "runtime/net/connection.hpp"
 
-#include "actors/model/decode.hpp"
+#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/net/frame.hpp"
 

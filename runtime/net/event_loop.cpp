@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "actors/model/error.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle {
 namespace {

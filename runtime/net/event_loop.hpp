@@ -8,7 +8,7 @@
 #include <kj/async-io.h>
 #include <kj/async-unix.h>
 
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 

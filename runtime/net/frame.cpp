@@ -4,10 +4,10 @@
 
 #include <capnp/endian.h>
 
-#include "actors/model/decode.hpp"
+#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 namespace {

@@ -1,4 +1,4 @@
-needs = [config, kj_async, spdlog]
+needs = [config, kj_async]
 net = declare_dependency(
   link_with: static_library(
     'net',
@@ -7,7 +7,6 @@ net = declare_dependency(
       'connection.cpp',
       'event_loop.cpp',
       'frame.cpp',
-      'logging.cpp',
       'sockets.cpp',
     ),
     dependencies: needs,

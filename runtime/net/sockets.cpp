@@ -14,7 +14,7 @@
 
 #include "actors/model/text.hpp"
 #include "runtime/config/home.hpp"
-#include "runtime/net/logging.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle {
 namespace {

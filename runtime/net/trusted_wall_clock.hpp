@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "actors/model/trusted_clock.hpp"
+#include "actors/core/trusted_clock.hpp"
 #include "runtime/net/event_loop.hpp"
 
 namespace heddle {

@@ -1,7 +1,7 @@
 #include "runtime/replay/history.hpp"
 
 #include "actors/model/error.hpp"
-#include "runtime/auth/accounts.hpp"
+#include "runtime/os/accounts.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/client/client.hpp"
 #include "runtime/config/units.hpp"

@@ -1,25 +1,22 @@
-needs = [client, json]
+needs = [client, scheduler, json]
 replay = declare_dependency(
   link_with: static_library(
     'replay',
     files(
+      'admission.cpp',
       'backlog.cpp',
-      'doorkeeper.cpp',
-      'formats.cpp',
       'gauge.cpp',
       'history.cpp',
-      'intended_key.cpp',
-      'json_records.cpp',
       'pacer.cpp',
       'replay.cpp',
-      'report.cpp',
-      'report_html.cpp',
-      'report_json.cpp',
-      'sls.cpp',
-      'swf.cpp',
       'tally.cpp',
-      'toml_workload.cpp',
       'workload.cpp',
+      'formats/formats.cpp',
+      'formats/intended_key.cpp',
+      'formats/json_records.cpp',
+      'formats/sls.cpp',
+      'formats/swf.cpp',
+      'formats/toml_workload.cpp',
     ),
     dependencies: needs,
   ),

@@ -5,10 +5,10 @@
 #include <absl/container/node_hash_map.h>
 
 #include "actors/model/error.hpp"
-#include "actors/scheduler/audit.hpp"
-#include "actors/scheduler/explain.hpp"
+#include "actors/scheduler/explain/audit.hpp"
+#include "actors/scheduler/explain/explain.hpp"
 #include "runtime/replay/backlog.hpp"
-#include "runtime/replay/doorkeeper.hpp"
+#include "runtime/replay/admission.hpp"
 #include "runtime/replay/pacer.hpp"
 
 namespace heddle::replay {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "actors/manager/manager.hpp"
-#include "actors/scheduler/audit.hpp"
+#include "actors/scheduler/explain/audit.hpp"
 #include "actors/scheduler/scheduler.hpp"
 
 namespace heddle::sim {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/model/actor.hpp"
-#include "actors/model/uplink.hpp"
+#include "actors/core/actor.hpp"
+#include "actors/core/uplink.hpp"
 
 namespace heddle::sim {
 

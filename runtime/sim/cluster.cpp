@@ -2,15 +2,15 @@
 
 #include <absl/strings/str_split.h>
 
-#include "actors/appmaster/master_actor.hpp"
-#include "actors/manager/keys.hpp"
+#include "actors/appmaster/sdk/master_actor.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
-#include "actors/model/signing.hpp"
+#include "actors/codec/signing.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/net/calls.hpp"
 #include "runtime/sim/client_actor.hpp"
-#include "runtime/store/manager_cast.hpp"
+#include "runtime/manager/manager_actors.hpp"
 
 namespace heddle::sim {
 namespace {

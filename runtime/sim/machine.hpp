@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/model/blocks.hpp"
+#include "actors/core/blocks.hpp"
 #include "runtime/sim/checker.hpp"
 
 namespace heddle::sim {

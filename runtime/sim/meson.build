@@ -1,4 +1,4 @@
-needs = [client]
+needs = [client, manager_runtime]
 sim = declare_dependency(
   link_with: static_library(
     'sim',

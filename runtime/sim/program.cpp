@@ -1,8 +1,8 @@
 #include "runtime/sim/program.hpp"
 
-#include "actors/appmaster/master_actor.hpp"
-#include "actors/appmaster/worker_actor.hpp"
-#include "actors/model/signing.hpp"
+#include "actors/appmaster/sdk/master_actor.hpp"
+#include "actors/appmaster/sdk/worker_actor.hpp"
+#include "actors/codec/signing.hpp"
 #include "runtime/auth/dial.hpp"
 
 namespace heddle::sim {

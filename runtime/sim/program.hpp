@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/appmaster/master.hpp"
+#include "actors/appmaster/sdk/master.hpp"
 #include "runtime/sim/process.hpp"
 
 namespace heddle::sim {

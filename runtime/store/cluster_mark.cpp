@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/manager/keys.hpp"
+#include "actors/model/store_keys.hpp"
 
 namespace heddle {
 

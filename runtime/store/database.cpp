@@ -2,7 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
-#include "actors/manager/keys.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
 
 namespace heddle {

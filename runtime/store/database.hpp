@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "actors/manager/cluster.hpp"
+#include "actors/manager/state/cluster.hpp"
 
 namespace heddle {
 

@@ -2,8 +2,8 @@
 
 #include <zlib.h>
 
-#include "actors/manager/keys.hpp"
-#include "actors/model/decode.hpp"
+#include "actors/model/store_keys.hpp"
+#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 
 namespace heddle {

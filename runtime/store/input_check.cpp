@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "actors/manager/keys.hpp"
+#include "actors/model/store_keys.hpp"
 
 namespace heddle {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "actors/model/limits.hpp"
-#include "runtime/exec/digest.hpp"
+#include "runtime/os/digest.hpp"
 
 // Telling whether a stored input is still what was submitted. A shipped file has its SHA-256 in its
 // name. A batch's lines are read a part at a time, so they have a checksum for each block.

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "runtime/config/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 

@@ -1,24 +1,21 @@
-needs = [auth, host, manager, scheduler, sqlite, zlib, httplib]
+needs = [auth, host, manager, sqlite, zlib, httplib]
 store = declare_dependency(
   link_with: static_library(
     'store',
     files(
-      'backup.cpp',
-      'backup_inputs.cpp',
       'cluster_mark.cpp',
       'database.cpp',
       'durable_database.cpp',
-      'election.cpp',
-      'etcd.cpp',
-      'etcd_database.cpp',
-      'etcd_layout.cpp',
       'input_check.cpp',
       'inputs.cpp',
-      'manager_cast.cpp',
-      'scratch_folder.cpp',
-      'sqlite.cpp',
-      'sqlite_database.cpp',
       'store_place.cpp',
+      'backup/backup.cpp',
+      'backup/backup_inputs.cpp',
+      'etcd/etcd.cpp',
+      'etcd/etcd_database.cpp',
+      'etcd/etcd_layout.cpp',
+      'sqlite/sqlite.cpp',
+      'sqlite/sqlite_database.cpp',
     ),
     dependencies: needs,
   ),

@@ -1,11 +1,11 @@
 #include "runtime/store/store_place.hpp"
 
-#include "actors/manager/keys.hpp"
-#include "actors/model/decode.hpp"
+#include "actors/model/store_keys.hpp"
+#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/auth/authority.hpp"
-#include "runtime/store/etcd_database.hpp"
-#include "runtime/store/sqlite_database.hpp"
+#include "runtime/store/etcd/etcd_database.hpp"
+#include "runtime/store/sqlite/sqlite_database.hpp"
 
 namespace heddle {
 namespace {

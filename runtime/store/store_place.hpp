@@ -2,7 +2,7 @@
 
 #include "runtime/config/home.hpp"
 #include "runtime/store/cluster_mark.hpp"
-#include "runtime/store/etcd.hpp"
+#include "runtime/store/etcd/etcd.hpp"
 
 namespace heddle {
 

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "actors/model/error.hpp"
-#include "actors/scheduler/audit.hpp"
+#include "actors/scheduler/explain/audit.hpp"
 #include "runtime/client/terminal.hpp"
 #include "tests/scheduling.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/model/actor.hpp"
-#include "runtime/net/logging.hpp"
+#include "actors/core/actor.hpp"
+#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
 
 namespace heddle::bench {

@@ -1,4 +1,4 @@
-#include "actors/manager/keys.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/node_faults.hpp"
 #include "runtime/config/config.hpp"

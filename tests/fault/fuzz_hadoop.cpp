@@ -3,10 +3,10 @@
 // may crash.
 #include <cstdlib>
 
-#include "runtime/config/files.hpp"
-#include "runtime/hadoop/attempt.hpp"
-#include "runtime/hadoop/dialogue.hpp"
-#include "runtime/hadoop/queries.hpp"
+#include "runtime/os/files.hpp"
+#include "runtime/hadoop/gateway/attempt.hpp"
+#include "runtime/hadoop/rpc/dialogue.hpp"
+#include "runtime/hadoop/rpc/queries.hpp"
 
 namespace heddle::hadoop {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "actors/model/decode.hpp"
+#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/sim/cluster.hpp"

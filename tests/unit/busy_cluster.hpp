@@ -2,7 +2,7 @@
 
 #include <capnp/dynamic.h>
 
-#include "actors/scheduler/audit.hpp"
+#include "actors/scheduler/explain/audit.hpp"
 #include "tests/scheduling.hpp"
 #include "tests/unit/harness.hpp"
 

@@ -1,4 +1,4 @@
-#include "actors/appmaster/channel.hpp"
+#include "actors/appmaster/sdk/channel.hpp"
 
 #include "actors/model/limits.hpp"
 #include "tests/unit/harness.hpp"

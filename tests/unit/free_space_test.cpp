@@ -1,4 +1,4 @@
-#include "actors/scheduler/free_space.hpp"
+#include "actors/scheduler/index/free_space.hpp"
 
 #include "tests/unit/harness.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <doctest/doctest.h>
 
-#include "actors/model/actor.hpp"
+#include "actors/core/actor.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/net/frame.hpp"
 

@@ -1,8 +1,8 @@
-#include "actors/model/patch.hpp"
+#include "actors/codec/patch.hpp"
 
 #include <random>
 
-#include "actors/model/blocks.hpp"
+#include "actors/core/blocks.hpp"
 #include "tests/unit/harness.hpp"
 
 namespace heddle::unit {

@@ -1,8 +1,8 @@
 // What dry runs, `why` and reports say, against what the scheduler then does.
 #include <regex>
 
-#include "actors/scheduler/dry_run.hpp"
-#include "actors/scheduler/reports.hpp"
+#include "actors/scheduler/explain/dry_run.hpp"
+#include "actors/scheduler/explain/reports.hpp"
 #include "tests/unit/busy_cluster.hpp"
 
 namespace heddle::unit {

@@ -1,7 +1,7 @@
 // The indexed scheduler against a slow, obvious one that scans everything for each decision.
 #include <numeric>
 
-#include "actors/scheduler/audit.hpp"
+#include "actors/scheduler/explain/audit.hpp"
 #include "tests/scheduling.hpp"
 #include "tests/unit/harness.hpp"
 

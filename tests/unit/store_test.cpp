@@ -3,9 +3,9 @@
 
 #include "runtime/config/home.hpp"
 #include "runtime/sim/disk.hpp"
-#include "runtime/store/election.hpp"
-#include "runtime/store/etcd_database.hpp"
-#include "runtime/store/sqlite_database.hpp"
+#include "runtime/manager/election.hpp"
+#include "runtime/store/etcd/etcd_database.hpp"
+#include "runtime/store/sqlite/sqlite_database.hpp"
 #include "tests/unit/harness.hpp"
 
 namespace heddle::unit {

@@ -1,4 +1,4 @@
-#include "actors/appmaster/task_matcher.hpp"
+#include "actors/appmaster/sdk/task_matcher.hpp"
 
 #include "tests/unit/harness.hpp"
 

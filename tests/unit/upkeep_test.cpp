@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/auth/audit.hpp"
-#include "runtime/exec/uploads.hpp"
-#include "runtime/store/scratch_folder.hpp"
+#include "runtime/manager/uploads.hpp"
+#include "runtime/os/scratch_folder.hpp"
 #include "tests/unit/harness.hpp"
 
 namespace heddle::unit {

@@ -1,4 +1,4 @@
-#include "actors/model/patch.hpp"
+#include "actors/codec/patch.hpp"
 #include "runtime/net/sockets.hpp"
 #include "tests/unit/harness.hpp"
 

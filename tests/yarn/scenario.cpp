@@ -4,7 +4,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/message.hpp"
-#include "runtime/config/xml.hpp"
+#include "runtime/hadoop/config/xml.hpp"
 
 namespace heddle::testing {
 namespace {

@@ -3,8 +3,8 @@
 #include "apps/demandspike/report/forms.hpp"
 #include "apps/demandspike/report/numbers.hpp"
 #include "apps/demandspike/report/tables.hpp"
-#include "runtime/client/chart.hpp"
-#include "runtime/client/page.hpp"
+#include "apps/common/chart.hpp"
+#include "apps/common/page.hpp"
 
 namespace demandspike {
 namespace {

@@ -1,0 +1,323 @@
+#include "actors/manager/state/credentials.hpp"
+
+#include "actors/model/store_keys.hpp"
+#include "actors/model/error.hpp"
+#include "actors/codec/signing.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle::manager {
+namespace {
+
+using wire::Role;
+using Use = wire::Identity::Use;
+
+constexpr uint64_t kLinkMs = 5ULL * 60 * 1000;
+constexpr uint64_t kSessionMs = 7ULL * 24 * 3600 * 1000;
+
+std::string serialOf(const Listing& listing) {
+  return str(listing->getHolder().getSerial());
+}
+
+std::string describeHolder(const Listing& listing) {
+  const auto holder = listing->getHolder();
+  if (holder.getUse() != Use::PLAIN) {
+    return fmt::format("{}{} token of {}", holder.getReadOnly() ? "read-only " : "",
+                       nameOf(holder.getUse()), view(holder.getName()));
+  }
+  return holder.getRole() == Role::JOINER
+             ? "join token"
+             : fmt::format("{} {}", holder.getAdmin() ? "admin" : nameOf(holder.getRole()),
+                           view(holder.getName()));
+}
+
+void requireNodeName(std::string_view name) {
+  if (!isPlainName(name)) {
+    throw Error("'{}' cannot name a node; use letters, digits, '-', '_' and '.'", name);
+  }
+}
+
+// Whether `recorded` came from a clock that has since come back from the future. After a restart
+// the bounds stay apart by as long as the stored time was stale, which is little beside a big jump.
+bool isPostdated(uint64_t recorded, const TrustedClock::Reading& time) {
+  return time.isBefore(recorded) || (time.latest <= time.certain + TrustedClock::kSettleMs &&
+                                     recorded > time.latest + TrustedClock::kSettleMs);
+}
+
+}  // namespace
+
+bool Credentials::stands(Who who) const {
+  if (!who.hasSerial()) {
+    return true;
+  }
+  const auto found = cluster_.credentials.find(str(who.getSerial()));
+  return found != cluster_.credentials.end() &&
+         found->second->getHolder().getExpiresAt() > cluster_.time().earliest;
+}
+
+Owned<wire::Credential> Credentials::issue(Who admin, wire::IssueCredential::Reader request) {
+  const auto wanted = request.getHolder();
+  const bool forUser = wanted.getRole() == Role::USER;
+  std::string plain = str(wanted.getName());
+  std::erase(plain, '@');  // As directory services name people.
+  if (forUser ? !isPlainName(plain) : wanted.getRole() != Role::JOINER) {
+    throw Error("'{}' cannot name a user; give the name of their account on the nodes",
+                view(wanted.getName()));
+  }
+  if (sizeInBytes(wanted) > 2 * limits::kKib) {
+    throw Error("that is too many groups for one credential; name those that matter with --group");
+  }
+  const auto holder = identity(wanted.getRole(), str(wanted.getName())).with([&](auto out) {
+    out.setRemote(true);
+    out.setAdmin(forUser && wanted.getAdmin());
+    out.setGroups(wanted.getGroups());
+  });
+  return credentialFor(add(admin, *holder, view(request.getKey()),
+                           std::min(request.getLifetimeMs(), limits::kTimeLimitMs)));
+}
+
+// Or a stolen token could outlive its expiry.
+void Credentials::requirePlain(Who who) {
+  if (who.getUse() != Use::PLAIN) {
+    throw Forbidden("a token cannot make credentials; use the heddle command");
+  }
+}
+
+Owned<wire::Credential> Credentials::issueToken(Who who, wire::IssueToken::Reader request) {
+  const bool logsIn = who.getUse() == Use::LINK;
+  if (!logsIn) {
+    requirePlain(who);
+  }
+  const Use use = logsIn ? Use::SESSION : (request.getUse() == Use::LINK ? Use::LINK : Use::BEARER);
+  if (tokensOf(who).size() >= limits::kTokensPerUser + (logsIn ? 1 : 0)) {
+    throw Error("{} has {} tokens; use one again, or end some with 'heddle token --revoke'",
+                view(who.getName()), limits::kTokensPerUser);
+  }
+  const auto holder = identity(Role::USER, str(who.getName())).with([&](auto out) {
+    out.setUse(use);
+    // Only groups that an admin fixed are handed on. The gate looks up the others afresh.
+    if (who.getRemote() && who.hasSerial()) {
+      out.setGroups(cluster_.credentials.at(str(who.getSerial()))->getHolder().getGroups());
+    }
+    out.setRemote(who.getRemote());
+    out.setReadOnly(who.getReadOnly() || request.getReadOnly());
+    out.setAdmin(who.getAdmin() && !who.getAdminByName());
+  });
+  std::string parent = str(who.getSerial());
+  if (logsIn) {
+    const Listing link = cluster_.credentials.at(parent);
+    parent = str(link->getParent());
+    remove(link);
+  }
+  const uint64_t lifetimeMs =
+      use == Use::BEARER ? std::clamp<uint64_t>(request.getLifetimeMs(), 1, limits::kTimeLimitMs)
+                         : (logsIn ? kSessionMs : kLinkMs);
+  // The key is marked, so that it cannot name a credential of another kind.
+  const std::string key =
+      fmt::format("\n{} {} {}", nameOf(use), view(who.getSerial()), view(request.getKey()));
+  return credentialFor(add(who, *holder, key, lifetimeMs, parent));
+}
+
+std::vector<Listing> Credentials::tokensOf(Who who, const std::string& after) const {
+  std::vector<Listing> own;
+  for (auto row = cluster_.credentials.upper_bound(after); row != cluster_.credentials.end();
+       ++row) {
+    if (const auto holder = row->second->getHolder();
+        holder.getUse() != Use::PLAIN && holder.getName() == who.getName()) {
+      own.push_back(row->second);
+    }
+  }
+  return own;
+}
+
+bool Credentials::mayEndOwn(Who who, wire::Revoke::Reader request) const {
+  const auto found = cluster_.credentials.find(request.isSerial() ? str(request.getSerial()) : "");
+  if (found == cluster_.credentials.end()) {
+    return false;
+  }
+  const auto holder = found->second->getHolder();
+  // A console's cookie alone, which another site can send, must not even log it out.
+  return holder.getUse() != Use::PLAIN && holder.getName() == who.getName() &&
+         (!who.getReadOnly() || (holder.getReadOnly() && holder.getSerial() == who.getSerial()));
+}
+
+Owned<wire::Credential> Credentials::join(Who joiner, wire::JoinNode::Reader request) {
+  const std::string name = str(request.getName());
+  requireNodeName(name);
+  const Listing earlier = findNode(name);
+  if (earlier && view(earlier->getRequest()) !=
+                     deriveSerial(cluster_.settings.signingKey, name, view(request.getKey()))) {
+    throw Error(
+        "a node named '{0}' has already joined; choose another --name, or have an admin run "
+        "'heddle admin revoke --node {0}'",
+        name);
+  }
+  return renew(add(joiner, *identity(Role::NODE, name), view(request.getKey()), 0)->getHolder());
+}
+
+Owned<wire::Credential> Credentials::enrol(Who admin, const std::string& node) {
+  requireNodeName(node);
+  const Listing earlier = findNode(node);
+  if (!earlier) {
+    return credentialFor(
+        add(admin, *identity(Role::NODE, node), std::to_string(cluster_.context.now()), 0));
+  }
+  if (earlier->getJoined()) {
+    throw Error(
+        "another machine has joined as '{0}'; to use that name here, run 'heddle admin revoke "
+        "--node {0}'",
+        node);
+  }
+  cluster_.audit(admin, "enrol", serialOf(earlier), describeHolder(earlier) + ", again");
+  return renew(earlier->getHolder());
+}
+
+std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request) {
+  std::vector<Listing> found;
+  for (const auto& [serial, listing] : cluster_.credentials) {
+    const auto holder = listing->getHolder();
+    if (request.isSerial()
+            ? serial == view(request.getSerial()) ||
+                  (listing->getParent().size() > 0 && listing->getParent() == request.getSerial())
+        : request.isUser() ? holder.getRole() == Role::USER && holder.getName() == request.getUser()
+                           : holder.getRole() == Role::NODE && request.isNode() &&
+                                 holder.getName() == request.getNode()) {
+      found.push_back(listing);
+    }
+  }
+  if (found.empty()) {
+    throw Error(
+        "there is no such credential; see 'heddle token --list', or 'heddle admin credentials', "
+        "whose names need --user or --node");
+  }
+  for (const Listing& listing : found) {
+    remove(listing);
+    cluster_.audit(admin, "revoke", serialOf(listing), describeHolder(listing));
+  }
+  return found;
+}
+
+bool Credentials::isDue(Who who) const {
+  const auto found = cluster_.credentials.find(str(who.getSerial()));
+  if (found == cluster_.credentials.end() || !found->second->getRenews()) {
+    return false;
+  }
+  // One that was renewed while the clock was ahead is renewed again, which brings it back.
+  const uint64_t expiry = found->second->getHolder().getExpiresAt();
+  const uint64_t renewedAt = expiry - std::min(expiry, cluster_.config->getCredentialMs());
+  return cluster_.time().latest >= renewalTime(found->second) ||
+         isPostdated(renewedAt, cluster_.time());
+}
+
+Owned<wire::Credential> Credentials::renew(Who who) {
+  const std::string serial = str(who.getSerial());
+  if (isDue(who) && cluster_.writeError.empty()) {
+    save(cluster_.credentials.at(serial).with([&](auto out) {
+      out.getHolder().setExpiresAt(cluster_.time().latest + cluster_.config->getCredentialMs());
+    }));
+  }
+  return credentialFor(cluster_.credentials.at(serial));
+}
+
+void Credentials::tick() {
+  const auto time = cluster_.time();
+  std::vector<Listing> expired;
+  std::vector<Listing> postdated;
+  for (const auto& [serial, listing] : cluster_.credentials) {
+    const bool orphaned = listing->getParent().size() > 0 &&
+                          !cluster_.credentials.contains(str(listing->getParent()));
+    if (orphaned || listing->getHolder().getExpiresAt() <= time.certain) {
+      expired.push_back(listing);
+    } else if (!listing->getRenews() && isPostdated(listing->getIssuedAt(), time)) {
+      postdated.push_back(listing);
+    }
+  }
+  // One that was issued while the clock was ahead lasts no longer for that.
+  for (const Listing& listing : postdated) {
+    save(listing.with([&](auto out) {
+      out.getHolder().setExpiresAt(out.getHolder().getExpiresAt() - out.getIssuedAt() +
+                                   time.latest);
+      out.setIssuedAt(time.latest);
+    }));
+  }
+  for (const Listing& listing : expired) {
+    remove(listing);
+    cluster_.audit(*identity(Role::MANAGER), "expire", serialOf(listing), describeHolder(listing));
+  }
+}
+
+Listing Credentials::findNode(std::string_view name) const {
+  for (const auto& [serial, listing] : cluster_.credentials) {
+    if (listing->getHolder().getRole() == Role::NODE &&
+        view(listing->getHolder().getName()) == name) {
+      return listing;
+    }
+  }
+  return {};
+}
+
+Listing Credentials::add(Who issuer, wire::Identity::Reader holder, std::string_view key,
+                         uint64_t fixedMs, const std::string& parent) {
+  const std::string request =
+      deriveSerial(cluster_.settings.signingKey, view(holder.getName()), key);
+  for (const auto& [serial, listing] : cluster_.credentials) {
+    if (view(listing->getRequest()) == request &&
+        listing->getHolder().getRole() == holder.getRole()) {
+      return listing;
+    }
+  }
+  if (cluster_.credentials.size() >= limits::kCredentials) {
+    throw Error("the cluster has {} credentials; revoke some", limits::kCredentials);
+  }
+  const uint64_t now = cluster_.time().latest;
+  // With the time in it, a request that is repeated after a revocation revives no old token.
+  const std::string serial = deriveSerial(cluster_.settings.signingKey, request,
+                                          fmt::format("{} {}", now, nameOf(holder.getRole())));
+  Listing listing = Listing::build([&](wire::CredentialListing::Builder out) {
+    out.setHolder(holder);
+    out.getHolder().setSerial(serial);
+    out.getHolder().setExpiresAt(now +
+                                 (fixedMs > 0 ? fixedMs : cluster_.config->getCredentialMs()));
+    out.setRenews(fixedMs == 0 && holder.getRole() != Role::JOINER);
+    out.setIssuedAt(now);
+    out.setRequest(request);
+    out.setParent(parent);
+    out.setJoined(issuer.getRole() == Role::JOINER);
+    out.setIssuedBy(issuer.getRole() == Role::JOINER ? "join token " + str(issuer.getSerial())
+                                                     : str(issuer.getName()));
+  });
+  save(listing);
+  cluster_.audit(issuer, holder.getRole() == Role::NODE ? "enrol" : "issue", serial,
+                 describeHolder(listing));
+  return listing;
+}
+
+void Credentials::save(const Listing& listing) {
+  const std::string serial = serialOf(listing);
+  cluster_.credentials[serial] = listing;
+  cluster_.journal.put(keys::credential(serial), [&](auto out) { out.setCredential(*listing); });
+  cluster_.exchange.send(Address::kProcesses, [&](Draft out) { out.setCredentialAdded(serial); });
+}
+
+void Credentials::remove(const Listing& listing) {
+  const std::string serial = serialOf(listing);
+  cluster_.credentials.erase(serial);
+  cluster_.journal.erase(keys::credential(serial));
+  cluster_.exchange.send(Address::kProcesses, [&](Draft out) { out.setCredentialRemoved(serial); });
+}
+
+uint64_t Credentials::renewalTime(const Listing& listing) const {
+  const uint64_t expiry = listing->getHolder().getExpiresAt();
+  return expiry - std::min(expiry, cluster_.config->getCredentialMs() / 2);
+}
+
+Owned<wire::Credential> Credentials::credentialFor(const Listing& listing) const {
+  return Owned<wire::Credential>::build([&](auto out) {
+    cluster_.settings.writeCredential(listing->getHolder(), out);
+    constexpr uint64_t kDayMs = 86'400'000;  // Daily too, so that a user learns of new managers.
+    out.setRenewAt(listing->getRenews() && listing->getHolder().getRole() == Role::USER
+                       ? std::min(renewalTime(listing), cluster_.time().earliest + kDayMs)
+                       : 0);
+  });
+}
+
+}  // namespace heddle::manager

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+
+#include "actors/core/actor.hpp"
+#include "actors/model/durations.hpp"
+
+namespace heddle::manager {
+
+using Record = Owned<wire::Record>;
+
+// Persist, then acknowledge. The manager changes its memory at once and writes here; whatever it
+// says to the outside is held until every earlier write has committed. One request is with the
+// store at a time, and the next gathers meanwhile, which is the group commit.
+class Journal {
+public:
+  using Reader = std::function<void(wire::Page::Reader)>;
+
+  Journal(Context& context, uint32_t epoch) : context_(context), epoch_(epoch) {}
+
+  template <class Fill>
+  void put(const std::string& key, const Fill& fill) {
+    change(key, [&](wire::Change::Builder out) { fill(out.initPut()); });
+  }
+  void erase(const std::string& key);
+  void erasePrefix(const std::string& prefix);
+  void keepInput(const std::string& name);
+  void eraseInput(const std::string& name);
+
+  // A read sees every earlier write.
+  void read(const std::string& from, const std::string& until, Reader use);
+  void readLines(const std::string& input, uint32_t from, Reader use);
+
+  // Called, in place of sending what was held, if the writes so far cannot be stored.
+  void ifCommitFails(std::function<void(const std::string& error)> apologise);
+
+  void transmit(Address to, Message message);
+  void submit();
+
+  // Both throw once the store has failed or stalled: memory is then ahead of it, and must be
+  // rebuilt.
+  void onReply(wire::StoreReply::Reader reply);
+  void tick();
+
+  [[nodiscard]] const Durations& commits() const { return commits_; }
+
+private:
+  struct Group {
+    std::vector<Owned<wire::Change>> changes;
+    std::vector<Owned<wire::Read>> reads;
+    std::vector<Reader> readers;
+    std::vector<std::function<void(const std::string&)>> apologies;
+    std::vector<std::pair<Address, Message>> held;
+  };
+
+  template <class Fill>
+  void change(const std::string& key, const Fill& fill) {
+    next_.changes.push_back(Owned<wire::Change>::build([&](auto out) {
+      out.setKey(key);
+      fill(out);
+    }));
+  }
+
+  Context& context_;
+  uint32_t epoch_;
+  Group next_;
+  std::optional<Group> inFlight_;
+  int ticksInFlight_ = 0;
+  uint64_t submittedAt_ = 0;
+  Durations commits_;
+};
+
+}  // namespace heddle::manager

@@ -1,0 +1,82 @@
+#include "actors/manager/state/launch_blocks.hpp"
+
+namespace heddle::manager {
+
+bool LaunchBlocks::obey(const App& app, Received order) {
+  OfApp& own = apps_[app.id.number];
+  const uint64_t id = order.isKeepBlock() ? order.getKeepBlock().getId() : order.getDropBlock();
+  if (id == 0) {
+    forgetMasters(app);
+  } else if (const auto former = own.fromMaster.extract(id)) {
+    own.bytesFromMaster -= former.mapped().bytes().size();
+  }
+  if (!order.isKeepBlock()) {
+    return true;
+  }
+  const auto bytes = view(order.getKeepBlock().getBytes());
+  const Message block = blockOf(++lastBlockId_, bytes);
+  if (bytes.size() > limits::kCommandBytes ||
+      own.bytesFromMaster + block.bytes().size() > kKeptBlockBytes) {
+    return false;
+  }
+  own.bytesFromMaster += block.bytes().size();
+  own.fromMaster.emplace(id, block);
+  return true;
+}
+
+void LaunchBlocks::forgetMasters(const App& app) {
+  if (const auto own = apps_.find(app.id.number); own != apps_.end()) {
+    own->second.fromMaster.clear();
+    own->second.bytesFromMaster = 0;
+  }
+}
+
+Patched LaunchBlocks::resolve(const App& app, wire::Patch::Reader patch) {
+  const auto& blocks = apps_[app.id.number].fromMaster;
+  const auto found = blocks.find(patch.getBlock());
+  if (found == blocks.end()) {
+    return {};
+  }
+  return {found->second, Patch(patch).with([&](wire::Patch::Builder out) {
+            out.setBlock(found->second->getKeepBlock().getId());
+          })};
+}
+
+Patched LaunchBlocks::describe(const App& app, const Command& command) {
+  return apps_[app.id.number].commands.describe(flatten(command), lastBlockId_);
+}
+
+Patched LaunchBlocks::describe(const App& app, capnp::List<wire::ShippedFile>::Reader files) {
+  return sizeInBytes(files) < PatchMaker::kSmallBytes
+             ? Patched()
+             : apps_[app.id.number].files.describe(flatten(files), lastBlockId_);
+}
+
+void LaunchBlocks::send(const App& app, const Node& node, const Message& order,
+                        const std::vector<Message>& blocks) {
+  if (blocks.empty()) {
+    cluster_.exchange.send(node.agent, order);
+  } else if (node.takesPatches) {
+    const std::string name = str(node.spec->getName());
+    apps_[app.id.number].nodes.insert(name);
+    for (const Message& block : blocks) {
+      nodes_[name].share(cluster_.exchange, node.agent, block, app.id.number);
+    }
+    cluster_.exchange.send(node.agent, order);
+  } else {
+    KeptBlocks kept;
+    std::ranges::for_each(blocks, [&](const Message& block) { kept.obey(block); });
+    cluster_.exchange.send(node.agent,
+                           [&](Draft out) { out.setLaunch(*kept.expand(order->getLaunch())); });
+  }
+}
+
+void LaunchBlocks::forget(const App& app) {
+  if (const auto own = apps_.extract(app.id.number)) {
+    for (const std::string& name : own.mapped().nodes) {
+      nodes_.at(name).withdraw(cluster_.exchange, app.id.number);
+    }
+  }
+}
+
+}  // namespace heddle::manager

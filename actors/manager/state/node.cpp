@@ -1,0 +1,63 @@
+#include "actors/manager/state/node.hpp"
+
+#include <fmt/format.h>
+
+#include "actors/model/text.hpp"
+
+namespace heddle::manager {
+
+NodeState Node::standing() const {
+  if (state != NodeState::RUNNING) {
+    return state;
+  }
+  if (drain) {
+    return containers.empty() ? NodeState::DRAINED : NodeState::DRAINING;
+  }
+  if (!sickness.empty()) {
+    return NodeState::UNHEALTHY;
+  }
+  return quarantineTicks > 0 ? NodeState::QUARANTINED : NodeState::RUNNING;
+}
+
+std::string Node::note() const {
+  std::vector<std::string> parts;
+  if (drain) {
+    parts.push_back(str(drain->getReason()));
+    if (ticksToDeadline > 0 && !containers.empty()) {
+      parts.push_back(fmt::format("its containers are stopped in {} s", ticksToDeadline));
+    }
+  }
+  if (!sickness.empty()) {
+    parts.push_back(sickness);
+  }
+  if (quarantineTicks > 0) {
+    parts.push_back(
+        fmt::format("back in {} s; its latest fault: {}", quarantineTicks, lastFailure));
+  }
+  if (agent != Address::kNobody && !takesPatches) {
+    parts.emplace_back("its keeper is from an older version; drain the node and restart that");
+  }
+  if (!stuck.empty()) {
+    parts.push_back(stuck.begin()->second);
+  }
+  return clipped(fmt::format("{}", fmt::join(parts, "; ")));
+}
+
+void Node::setDrain(Owned<wire::Drain> wanted, uint64_t now) {
+  drain = std::move(wanted);
+  const uint64_t leftMs = std::max(drain->getDeadline(), now) - now;
+  ticksToDeadline = static_cast<int64_t>((leftMs + 999) / 1000);
+}
+
+void Node::write(wire::NodeReport::Builder out) const {
+  out.setSpec(*spec);
+  out.setState(standing());
+  used.write(out.initUsed());
+  out.setContainers(containers.size());
+  if (drain) {
+    out.setDrain(*drain);
+  }
+  out.setNote(note());
+}
+
+}  // namespace heddle::manager

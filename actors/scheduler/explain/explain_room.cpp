@@ -1,0 +1,217 @@
+// The part of explaining that concerns nodes: room, constraints, and space that is held for others.
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "actors/model/text.hpp"
+#include "actors/scheduler/explain/explain.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+// While one of these lives, the space of these holds is free.
+class LiftedHolds {
+public:
+  explicit LiftedHolds(std::vector<const Hold*> holds) : holds_(std::move(holds)) { lift(true); }
+  LiftedHolds(const LiftedHolds&) = delete;
+  LiftedHolds& operator=(const LiftedHolds&) = delete;
+  ~LiftedHolds() { lift(false); }
+
+private:
+  void lift(bool lifted) const {
+    for (const Hold* hold : holds_) {
+      Ledger::lift(*hold, lifted);
+    }
+  }
+
+  std::vector<const Hold*> holds_;
+};
+
+// What a partition's nodes could do for one container. Only someone who asks why pays for the scan.
+struct NodeSurvey {
+  NodeSurvey(const Ask& ask, const Vector& need) {
+    const Partition& partition = *ask.owner->partition;
+    std::tuple<bool, double, double> nearestFit{false, -1, 0};
+    for (const Node* node : partition.pool.nodes) {
+      if (node->partition != &partition) {
+        continue;
+      }
+      const bool allowed = accepts(ask, *node);
+      const bool largeEnough = need.fitsIn(node->capacity);
+      if (!node->offering) {
+        anyAbsent |= allowed && largeEnough;
+        continue;
+      }
+      ++offering;
+      if (!allowed) {
+        ++barred;
+        roomElsewhere |= need.fitsIn(node->free());
+        continue;
+      }
+      fits |= need.fitsIn(node->free());
+      const Vector unused = node->unused();
+      const std::tuple fit{largeEnough, partOf(need, unused), partition.measure(unused)};
+      if (fit > nearestFit) {
+        nearest = node;
+        nearestFit = fit;
+      }
+    }
+  }
+
+  // How many times the need fits, by the resource that is scarcest.
+  static double partOf(const Vector& need, const Vector& space) {
+    double part = HUGE_VAL;
+    for (size_t axis = 0; axis < need.width(); ++axis) {
+      if (need[axis] > 0) {
+        part = std::min(part, static_cast<double>(space[axis]) / static_cast<double>(need[axis]));
+      }
+    }
+    return part;
+  }
+
+  size_t offering = 0;
+  size_t barred = 0;              // Of those, by the ask's constraints.
+  const Node* nearest = nullptr;  // To having room, of the rest.
+  bool fits = false;
+  bool roomElsewhere = false;
+  bool anyAbsent = false;  // A node that would do is not taking work.
+};
+
+class RoomExplainer {
+public:
+  RoomExplainer(Engine& engine, const Ask& ask) : engine_(engine), ask_(ask) {}
+
+  [[nodiscard]] Explanation run() const {
+    // As in placement. Each claim of an ask that is no gang is for a container of its own.
+    const bool usesOwn = ask_.request->gang || reservationOf(ask_) != nullptr;
+    const LiftedHolds own({ask_.holds.begin(), usesOwn ? ask_.holds.end() : ask_.holds.begin()});
+    return ask_.request->gang ? ofGang() : ofContainer(ask_.request->need);
+  }
+
+private:
+  [[nodiscard]] static Explanation busy() {
+    return {"busy", "the manager is starting containers as fast as it can"};
+  }
+
+  [[nodiscard]] Explanation ofContainer(const Vector& need) const {
+    const NodeSurvey survey(ask_, need);
+    const std::string size = sizeText(engine_, need);
+    if (survey.fits) {
+      const Verdict verdict = engine_.obstacleTo(ask_);
+      if (verdict.cause != Cause::kLocalityWait) {
+        return busy();
+      }
+      return {"locality_wait",
+              fmt::format("the places that it prefers have no room for {}; it looks further in "
+                          "{:.1f} s (locality.host_wait, locality.rack_wait)",
+                          size, verdict.limit / 1000)};
+    }
+    const char* cause = survey.roomElsewhere ? "constraints" : "no_room";
+    const std::string& label = ask_.owner->partition->label;
+    const std::string nodes = (label.empty() ? "no node" : "no node labelled '" + label + "'") +
+                              (survey.barred > 0 ? constraints() : "");
+    const Node* nearest = survey.nearest;
+    if (nearest == nullptr && !survey.anyAbsent && survey.barred > 0) {
+      return {cause, ofAllBarred()};
+    }
+    if (nearest == nullptr) {
+      return {cause, nodes + " is taking work; see 'heddle nodes'"};
+    }
+    if (!need.fitsIn(nearest->capacity)) {
+      return {cause, fmt::format("{} is large enough for {}{}", nodes, size,
+                                 survey.anyAbsent ? " and taking work; see 'heddle nodes'" : "")};
+    }
+    return {cause,
+            fmt::format("{} has room for {}: the largest free slot is {}, on {}{}", nodes, size,
+                        sizeText(engine_, nearest->unused().cappedAt(nearest->declared), need),
+                        nearest->name, need.fitsIn(nearest->unused()) ? ofHolder(*nearest) : "")};
+  }
+
+  [[nodiscard]] std::string ofAllBarred() const {
+    const auto& group = ask_.request->group;
+    if (group && group->getApart() && ask_.owner->app->groups.contains(str(group->getName()))) {
+      return fmt::format(
+          "it has one container {} that it may use, and they must stay apart "
+          "(--apart {})",
+          group->getByRack() ? "in each rack" : "on each node",
+          group->getByRack() ? "rack" : "node");
+    }
+    return "there is no node" + constraints();
+  }
+
+  [[nodiscard]] Explanation ofGang() const {
+    const Vector& need = ask_.request->need;
+    const auto nodes = findNodes(ask_, ask_.count, engine_.ledger());
+    if (std::ssize(nodes) == ask_.count) {
+      return busy();
+    }
+    const std::string needs =
+        fmt::format("its gang needs {} of {} at once", counted(ask_.count, "container"),
+                    ask_.request->size.text());
+    const auto& group = ask_.request->group;
+    if (group && !group->getApart() && !group->getByRack()) {
+      const Explanation whole = ofContainer(Vector().plus(need, ask_.count));
+      return {whole.cause, fmt::format("{} on one node, and {}", needs, whole.text)};
+    }
+    for (Node* node : nodes) {
+      Ledger::pencilIn(ask_, *node, 1);
+    }
+    const Explanation next = ofContainer(need);
+    for (Node* node : nodes) {
+      Ledger::pencilIn(ask_, *node, -1);
+    }
+    return {next.cause, fmt::format("{}, and there is room for {}; {}{}", needs, nodes.size(),
+                                    nodes.empty() ? "" : "with those placed, ", next.text)};
+  }
+
+  // For a node that would have room, were none of it held.
+  [[nodiscard]] std::string ofHolder(const Node& node) const {
+    const auto other =
+        std::ranges::find_if(node.holds, [&](const Hold* hold) { return hold->ask != &ask_; });
+    if (other == node.holds.end()) {
+      return "";
+    }
+    const Hold& hold = **other;
+    return fmt::format(", and that is kept for application {}{}", hold.ask->owner->app->id.number,
+                       hold.preempts || ask_.request->forMaster ? "" : ofBackfill(hold));
+  }
+
+  [[nodiscard]] std::string ofBackfill(const Hold& reservation) const {
+    const Millis gap = backfillGap(reservation, engine_.now());
+    if (gap >= 1000 && (ask_.request->timeLimit == 0 || ask_.request->timeLimit > gap)) {
+      return fmt::format("; only work with a --time-limit of {} s or less may use it meanwhile",
+                         gap / 1000);
+    }
+    return ask_.request->timeLimit > 0 && readyBy(reservation) == kNever
+               ? "; nothing is backfilled, since that waits for work with no time limit"
+               : "";
+  }
+
+  [[nodiscard]] std::string constraints() const {
+    std::vector<std::string> kinds;
+    const auto isStrict = [](const auto& rack) { return !rack.second.relax; };
+    if (!ask_.relax || std::ranges::any_of(ask_.racks, isStrict)) {
+      kinds.emplace_back("--host or --rack");
+    }
+    if (!ask_.owner->app->avoided.empty()) {
+      kinds.emplace_back("--avoid");
+    }
+    if (const auto& group = ask_.request->group) {
+      kinds.push_back(fmt::format("--{} {}", group->getApart() ? "apart" : "together",
+                                  group->getByRack() ? "rack" : "node"));
+    }
+    return kinds.empty() ? " that may run its user's work"
+                         : fmt::format(" that it may use ({})", fmt::join(kinds, ", "));
+  }
+
+  Engine& engine_;
+  const Ask& ask_;
+};
+
+}  // namespace
+
+Explanation explainRoom(Engine& engine, const Ask& ask) {
+  return RoomExplainer(engine, ask).run();
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,181 @@
+#include "actors/scheduler/explain/reports.hpp"
+
+#include "actors/model/limits.hpp"
+#include "actors/scheduler/queues/limits.hpp"
+#include "actors/scheduler/queues/turns.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+struct QueueSums {
+  Vector waiting;
+  uint64_t waitingContainers = 0;
+  uint64_t containers = 0;
+  uint64_t preempted = 0;
+
+  void add(const QueueSums& child) {
+    waiting.add(child.waiting, 1);
+    waitingContainers += child.waitingContainers;
+    containers += child.containers;
+    preempted += child.preempted;
+  }
+
+  void addAsk(const Ask& ask) {
+    const int64_t count = std::min<int64_t>(ask.count, limits::kTasks);
+    waiting.add(ask.request->need, count);
+    waitingContainers += count;
+  }
+};
+
+void reportLimits(wire::Queue::Reader rules, wire::QueueReport::Limits::Builder out) {
+  out.setMaxApps(rules.getMaxApps());
+  out.setMaxAppsPerUser(rules.getMaxAppsPerUser());
+  out.setMaxRunningApps(rules.getMaxRunningApps());
+  out.setMinUserShare(rules.getMinUserShare());
+  out.setUserLimitFactor(rules.getUserLimitFactor());
+}
+
+class QueueReporter {
+public:
+  QueueReporter(const Engine& engine, const PreemptionCounts& preempted)
+      : engine_(engine), preempted_(preempted) {
+    engine.forEachApp([&](const App& app) {
+      for (const auto& [key, ask] : app.asks) {
+        sums_[&leafOf(*ask)].addAsk(*ask);
+      }
+      for (const auto& share : app.shares) {
+        waitingApps_[share->user] += app.running || app.removed ? 0 : 1;
+      }
+      if (app.shares.size() == 1) {
+        sums_[app.shares.front()->user->leaf].containers += app.allocations.size();
+        return;
+      }
+      for (const Allocation* allocation : app.allocations) {
+        ++sums_[&leafOf(*allocation)].containers;
+      }
+    });
+  }
+
+  std::vector<Owned<wire::QueueReport>> run() {
+    for (const Partition& partition : engine_.partitions()) {
+      sumUp(*partition.root);
+      report(*partition.root);
+    }
+    return std::move(reports_);
+  }
+
+private:
+  QueueSums sumUp(const Share& share) {
+    QueueSums sums = sums_[&share];
+    if (const auto own = preempted_.find({share.partition->label, share.queue->path});
+        own != preempted_.end()) {
+      sums.preempted = own->second;
+    }
+    for (const Share* child : childrenOf(share)) {
+      sums.add(sumUp(*child));
+    }
+    return sums_[&share] = sums;
+  }
+
+  void report(const Share& share) {
+    const Axes& axes = engine_.axes();
+    const QueueSums sums = sums_[&share];
+    reports_.push_back(Owned<wire::QueueReport>::build([&](wire::QueueReport::Builder out) {
+      out.setPath(share.queue->path);
+      out.setLabel(share.partition->label);
+      out.setStopped(share.rules.getStopped());
+      out.setIsParent(share.rules.getIsParent());
+      axes.toResources(share.used.without(share.reserved)).write(out.initUsed());
+      axes.toResources(share.reserved).write(out.initReserved());
+      axes.toResources(sums.waiting).write(out.initWaiting());
+      axes.toResources(share.guarantee).write(out.initGuarantee());
+      axes.toResources(share.max.cappedAt(share.partition->total)).write(out.initMax());
+      axes.toResources(share.partition->total).write(out.initCluster());
+      out.setRunningApps(share.queue->runningApps);
+      out.setWaitingApps(share.queue->apps - share.queue->runningApps);
+      out.setContainers(sums.containers);
+      out.setWaitingContainers(sums.waitingContainers);
+      out.setPreempted(sums.preempted);
+      reportLimits(share.rules, out.initLimits());
+      reportUsers(share, out);
+    }));
+    for (const Share* child : childrenOf(share)) {
+      if (share.partition->label.empty() || !child->guarantee.isZero() || !child->used.isZero() ||
+          !sums_[child].waiting.isZero()) {
+        report(*child);
+      }
+    }
+  }
+
+  void reportUsers(const Share& leaf, wire::QueueReport::Builder out) {
+    auto list = out.initUsers(leaf.byUser.size());
+    unsigned index = 0;
+    for (const auto& [name, user] : leaf.byUser) {
+      auto entry = list[index++];
+      entry.setName(name);
+      entry.setApps(user.appCount);
+      entry.setWaitingApps(waitingApps_[&user]);
+      engine_.axes().toResources(user.used).write(entry.initUsed());
+      if (leaf.limitsUsers) {
+        engine_.axes().toResources(reachableLimit(user)).write(entry.initLimit());
+      }
+    }
+  }
+
+  const Engine& engine_;
+  absl::flat_hash_map<const UserShare*, uint32_t> waitingApps_;
+  const PreemptionCounts& preempted_;
+  absl::flat_hash_map<const Share*, QueueSums> sums_;
+  std::vector<Owned<wire::QueueReport>> reports_;
+};
+
+// The free space of the node that has most, by whichever of cores and memory it has less of.
+Vector largestFit(const Engine& engine) {
+  Vector best;
+  double bestWorth = 0;
+  for (const Node& node : engine.ledger().nodes()) {
+    if (!node.offering) {
+      continue;
+    }
+    const Vector free = node.free().cappedAt(node.declared);
+    const auto memory = static_cast<double>(free[kMemoryAxis]);
+    const double perCore = node.partition->worth[kCoresAxis];
+    const double worth =
+        perCore > 0 ? std::min(memory, perCore * static_cast<double>(free[kCoresAxis])) : memory;
+    if (worth > bestWorth) {
+      best = free;
+      bestWorth = worth;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<Owned<wire::QueueReport>> reportQueues(const Engine& engine,
+                                                   const PreemptionCounts& preempted) {
+  return QueueReporter(engine, preempted).run();
+}
+
+void completeOverview(const Engine& engine, wire::Overview::Builder out) {
+  QueueSums sums;
+  engine.forEachApp([&](const App& app) {
+    for (const auto& [key, ask] : app.asks) {
+      sums.addAsk(*ask);
+    }
+  });
+  Vector reserved;
+  for (const Partition& partition : engine.partitions()) {
+    reserved.add(partition.root->reserved, 1);
+    for (const Hold& hold : partition.reservations) {
+      out.setReservedContainers(out.getReservedContainers() + hold.count);
+    }
+  }
+  const Axes& axes = engine.axes();
+  axes.toResources(sums.waiting).write(out.initWaiting());
+  out.setWaitingContainers(sums.waitingContainers);
+  axes.toResources(reserved).write(out.initReserved());
+  axes.toResources(largestFit(engine)).write(out.initLargestFit());
+}
+
+}  // namespace heddle::scheduler

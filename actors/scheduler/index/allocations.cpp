@@ -1,0 +1,54 @@
+#include "actors/scheduler/index/allocations.hpp"
+
+#include "actors/scheduler/index/prefetch.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+size_t hashOf(const ContainerId& id) {
+  return absl::Hash<ContainerId>()(id);
+}
+
+}  // namespace
+
+Allocation* Allocations::find(const ContainerId& id) const {
+  const auto found = index_.find(Key{hashOf(id), &id});
+  return found == index_.end() ? nullptr : found->row;
+}
+
+Allocation& Allocations::add(Allocation allocation) {
+  if (vacant_.empty()) {
+    vacant_.push_back(&rows_.emplace_back());
+  }
+  Allocation& row = *vacant_.back();
+  vacant_.pop_back();
+  row = std::move(allocation);
+  index_.insert(Entry{hashOf(row.id), &row});
+  return row;
+}
+
+void Allocations::remove(Allocation& allocation) {
+  index_.erase(Entry{hashOf(allocation.id), &allocation});
+  allocation = {};
+  vacant_.push_back(&allocation);
+}
+
+void Allocations::prefetchEntry(const ContainerId& id) const {
+  prefetchKey(index_, Key{hashOf(id)});
+}
+
+std::vector<const Allocation*> Allocations::prefetch(std::span<const ContainerId> ids) const {
+  std::vector<const Allocation*> rows;
+  rows.reserve(ids.size());
+  for (const ContainerId& id : ids) {
+    prefetchEntry(id);
+  }
+  for (const ContainerId& id : ids) {
+    if (const auto found = index_.find(Key{hashOf(id)}); found != index_.end()) {
+      prefetchAll(rows.emplace_back(found->row));
+    }
+  }
+  return rows;
+}
+
+}  // namespace heddle::scheduler

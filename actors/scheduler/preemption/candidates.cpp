@@ -1,0 +1,36 @@
+#include "actors/scheduler/preemption/candidates.hpp"
+
+#include "actors/scheduler/queues/turns.hpp"
+
+namespace heddle::scheduler {
+
+bool Candidates::precedes(const Allocation* a, const Allocation* b) {
+  return a->owner != b->owner ? rankOf(*b->owner) < rankOf(*a->owner)
+                              : std::tie(a->request->key.priority, a->id) >
+                                    std::tie(b->request->key.priority, b->id);
+}
+
+Allocation* Candidates::at(size_t index, bool masters) {
+  if (!unlisted_) {
+    unlisted_.emplace();
+    leaf_->users.forEach([&](const UserShare& user) {
+      user.apps.forEach([&](const AppShare& share) { unlisted_->push_back(&share); });
+    });
+    std::ranges::sort(*unlisted_, std::less(),
+                      [](const AppShare* share) { return rankOf(*share); });
+  }
+  const auto& listed = masters ? masters_ : others_;
+  for (; index >= listed.size() && !unlisted_->empty(); unlisted_->pop_back()) {
+    std::vector<Allocation*> own = unlisted_->back()->app->allocations;
+    std::erase_if(own, [&](const Allocation* each) {
+      return each->owner != unlisted_->back() || each->spared;
+    });
+    std::ranges::sort(own, precedes);
+    for (Allocation* each : own) {
+      (each->request->forMaster ? masters_ : others_).push_back(each);
+    }
+  }
+  return index < listed.size() ? listed[index] : nullptr;
+}
+
+}  // namespace heddle::scheduler

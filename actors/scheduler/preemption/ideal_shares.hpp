@@ -1,0 +1,29 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include "actors/scheduler/index/state.hpp"
+
+namespace heddle::scheduler {
+
+// One queue's position in a round of preemption.
+struct Standing {
+  Vector used;     // By containers: reservations do not count here.
+  Vector pending;  // Cut to its users' limits.
+  Vector guarantee;
+  Vector shielded;  // Over its guarantee, but in queues that may not be preempted.
+  Vector ideal;
+};
+
+using Standings = absl::node_hash_map<const Share*, Standing>;
+
+// What each leaf's asks come to, cut to its users' limits.
+using Demand = absl::flat_hash_map<const Share*, Vector>;
+Vector withinUserLimit(const UserShare& user, const Vector& pending);
+
+// What each queue of a partition would have if containers could be moved freely.
+Standings idealShares(const Partition& partition, const Demand& demand,
+                      wire::Preemption::Reader settings);
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,99 @@
+#include "actors/scheduler/queues/activation.hpp"
+
+#include <utility>
+
+#include "actors/model/counts.hpp"
+#include "actors/scheduler/queues/turns.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+std::pair<int64_t, uint32_t> turnOf(const App& app) {
+  return {-int64_t{app.priority}, app.id.number};
+}
+
+Verdict checkMasterLimits(const App& app) {
+  const UserShare& user = *app.masterShare->user;
+  const Share& leaf = *user.leaf;
+  // A queue or user with no master may always start one, however small its share.
+  const auto check = [&](Cause cause, const Vector& running, double limit) {
+    const Partition& partition = *leaf.partition;
+    const bool over =
+        !running.isZero() && partition.measure(running.plus(app.masterNeed)) > limit + 1e-6;
+    return over ? Verdict{cause, leaf.queue, partition.measure(running), limit} : Verdict();
+  };
+  const Verdict queue = check(Cause::kMasterShare, leaf.masters, masterLimit(leaf));
+  return queue ? queue : check(Cause::kUserMasterShare, user.masters, masterLimit(user));
+}
+
+}  // namespace
+
+void Activation::add(App& app, bool alreadyStarted) {
+  if (alreadyStarted) {
+    setRunning(app, true);
+  } else {
+    waiting_.emplace(turnOf(app), &app);
+    due_ = true;
+  }
+}
+
+void Activation::remove(App& app) {
+  waiting_.erase(turnOf(app));
+  if (app.running) {
+    setRunning(app, false);
+    due_ = true;
+  }
+}
+
+std::vector<App*> Activation::run(wire::Policy::Reader policy) {
+  std::vector<App*> started;
+  if (!std::exchange(due_, false)) {
+    return started;
+  }
+  std::erase_if(waiting_, [&](const auto& entry) {
+    const bool mayStart = !obstacleTo(*entry.second, policy);
+    if (mayStart) {
+      setRunning(*started.emplace_back(entry.second), true);
+    }
+    return mayStart;
+  });
+  return started;
+}
+
+Verdict Activation::obstacleTo(const App& app, wire::Policy::Reader policy) const {
+  for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
+    if (const int64_t most = queue->settings->getMaxRunningApps();
+        most >= 0 && queue->runningApps >= most) {
+      return {Cause::kRunningApps, queue, static_cast<double>(queue->runningApps),
+              static_cast<double>(most)};
+    }
+  }
+  auto most = static_cast<double>(policy.getMaxRunningAppsPerUser());
+  for (const auto entry : policy.getUsers()) {
+    most = view(entry.getUser()) == app.user ? entry.getValue() : most;
+  }
+  const auto running = runningByUser_.find(app.user);
+  if (const auto have = static_cast<double>(running == runningByUser_.end() ? 0 : running->second);
+      most >= 0 && have >= most) {
+    return {Cause::kUserRunningApps, nullptr, have, most};
+  }
+  return app.masterShare == nullptr ? Verdict() : checkMasterLimits(app);
+}
+
+void Activation::setRunning(App& app, bool running) {
+  const int64_t change = running ? 1 : -1;
+  app.running = running;
+  for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
+    queue->runningApps += change;
+  }
+  addTo(runningByUser_, app.user, change);
+  if (app.masterShare != nullptr) {
+    app.masterShare->user->masters.add(app.masterNeed, change);
+    app.masterShare->user->leaf->masters.add(app.masterNeed, change);
+  }
+  for (const auto& [key, ask] : app.asks) {
+    enterOrLeave(*ask);
+  }
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,159 @@
+#include "actors/scheduler/queues/limits.hpp"
+
+#include <cmath>
+
+namespace heddle::scheduler {
+namespace {
+
+constexpr double kSlack = 1e-6;  // For shares that are whole numbers but for rounding.
+
+double roundedUp(double amount, double unit) {
+  return std::ceil((amount / unit) - kSlack) * unit;
+}
+
+double roundedDown(double amount, double unit) {
+  return std::floor((amount / unit) + kSlack) * unit;
+}
+
+// The most that a queue could use now: its maximum, or what its parent has left for it.
+Vector currentLimit(const Share& share) {
+  if (share.parent == nullptr) {
+    return share.max;
+  }
+  return currentLimit(*share.parent)
+      .without(share.parent->used)
+      .plus(share.used)
+      .cappedAt(share.max);
+}
+
+// `use` is the queue's, and the last two are sums over its users who wait.
+double userLimitGiven(const UserShare& user, double use, double waitingUse, double waitingWeight) {
+  const Share& leaf = *user.leaf;
+  const Partition& partition = *leaf.partition;
+  const double unit = partition.smallest;
+  const double guaranteed = std::max(leaf.guaranteed, unit);
+  const double capacity = use < guaranteed ? guaranteed : use + unit;
+  const double share = std::max((waitingUse + unit) / waitingWeight, capacity * leaf.minUserShare);
+  const double factor = leaf.userLimitFactor;
+  const double cap =
+      factor < 0 || leaf.guaranteed == 0 ? partition.measure(leaf.max) : guaranteed * factor;
+  return roundedDown(roundedUp(std::min(share, cap), unit) * user.weight, unit);
+}
+
+Vector amountsWorth(double measure, const Partition& partition) {
+  Vector amounts = partition.total;
+  for (size_t axis = 0; axis < amounts.width(); ++axis) {
+    if (partition.worth[axis] > 0) {
+      amounts.set(axis, wholeUnits(measure, partition.worth[axis]));
+    }
+  }
+  return amounts;
+}
+
+}  // namespace
+
+double userLimit(const UserShare& user, const Vector& extra) {
+  const Share& leaf = *user.leaf;
+  const Partition& partition = *leaf.partition;
+  return userLimitGiven(user, partition.measure(leaf.used.plus(extra)),
+                        partition.measure(leaf.waitingUsersUse.plus(extra)),
+                        leaf.waitingUsers > 0 ? leaf.waitingUsersWeight : 1);
+}
+
+bool isOverUserLimit(const UserShare& user, const Vector& extra) {
+  return user.leaf->limitsUsers &&
+         user.leaf->partition->measure(user.used.plus(extra)) > userLimit(user, extra) + kSlack;
+}
+
+Hold* reservationOf(const Ask& ask) {
+  return ask.holds.empty() || ask.holds.front()->preempts ? nullptr : ask.holds.front();
+}
+
+Verdict checkLimits(const Ask& ask, Vector extra) {
+  const Vector& need = ask.request->need;
+  const UserShare& user = *ask.owner->user;
+  const bool hasClaim = !ask.holds.empty() && ask.holds.front()->preempts;
+  if (const Hold* own = reservationOf(ask)) {
+    extra.add(need, -own->count);
+  }
+  for (const Share* level = user.leaf; level != nullptr; level = level->parent) {
+    if (level->capped &&
+        !need.fitsBeside(level->used.plus(extra).plus(level->claimed, hasClaim ? 0 : 1),
+                         ask.batch(), level->max)) {
+      return {Cause::kQueueMax, level->queue};
+    }
+  }
+  // A preemptor's user was within the limit when its victims were chosen, and they must not die in
+  // vain.
+  if (!hasClaim && isOverUserLimit(user, extra)) {
+    return {Cause::kUserLimit, user.leaf->queue,
+            user.leaf->partition->measure(user.used.plus(extra)), userLimit(user, extra)};
+  }
+  return {};
+}
+
+double masterLimit(const Share& leaf) {
+  const double share = leaf.rules.getMasterShare();
+  const Partition& partition = *leaf.partition;
+  if (share < 0) {
+    return HUGE_VAL;
+  }
+  const double base = leaf.orderedBy == wire::Order::FIFO
+                          ? std::max(leaf.guaranteed, partition.measure(currentLimit(leaf)))
+                          : partition.measure(leaf.fairShare);
+  return roundedUp(base * share, partition.smallest);
+}
+
+double masterLimit(const UserShare& user) {
+  const Share& leaf = *user.leaf;
+  const double whole = masterLimit(leaf);
+  if (!leaf.limitsUsers || std::isinf(whole)) {
+    return whole;
+  }
+  const double part = std::max(leaf.minUserShare,
+                               1.0 / static_cast<double>(std::max<int64_t>(1, leaf.waitingUsers))) *
+                      user.weight;
+  const double factor = leaf.userLimitFactor;
+  const double own =
+      factor < 0 ? whole * part : leaf.guaranteed * leaf.rules.getMasterShare() * part * factor;
+  return std::min(whole, roundedUp(own, leaf.partition->smallest));
+}
+
+int64_t wholeUnits(double measure, double worth) {
+  return static_cast<int64_t>((measure / worth) + kSlack);
+}
+
+Vector reachableLimit(const UserShare& user) {
+  const Share& leaf = *user.leaf;
+  const Partition& partition = *leaf.partition;
+  const bool waits = user.waitingAsks > 0;
+  const double own = partition.measure(user.used);
+  const double use = partition.measure(leaf.used);
+  const double waitingUse = partition.measure(leaf.waitingUsersUse.plus(user.used, waits ? 0 : 1));
+  const double weight = leaf.waitingUsersWeight + (waits ? 0 : user.weight);
+  const auto limitAt = [&](double reached) {
+    return userLimitGiven(user, use + reached - own, waitingUse + reached - own, weight);
+  };
+  double within = own;
+  double beyond = own > limitAt(own) + kSlack ? own : partition.measure(leaf.max) + 1;
+  while (beyond - within > 0.5) {
+    const double middle = (within + beyond) / 2;
+    (middle > limitAt(middle) + kSlack ? beyond : within) = middle;
+  }
+  return amountsWorth(limitAt(within), partition).cappedAt(leaf.max);
+}
+
+Vector headroom(const UserShare& user) {
+  const Share& leaf = *user.leaf;
+  const Partition& partition = *leaf.partition;
+  Vector room =
+      currentLimit(leaf).without(leaf.used).cappedAt(partition.total.without(partition.root->used));
+  if (leaf.limitsUsers) {
+    room = room.cappedAt(amountsWorth(userLimit(user, {}), partition).without(user.used));
+  }
+  room.set(kMemoryAxis, static_cast<int64_t>(roundedDown(static_cast<double>(room[kMemoryAxis]),
+                                                         partition.smallest)));
+  return room;
+}
+
+}  // namespace heddle::scheduler

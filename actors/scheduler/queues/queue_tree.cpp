@@ -1,0 +1,262 @@
+#include "actors/scheduler/queues/queue_tree.hpp"
+
+#include <utility>
+
+#include "actors/policy/shares.hpp"
+#include "actors/scheduler/queues/turns.hpp"
+
+namespace heddle::scheduler {
+
+QueueTree::QueueTree(wire::Policy::Reader settings, std::deque<Partition>& partitions, Axes& axes)
+    : policy_(settings), partitions_(partitions), axes_(axes) {
+  add("", nullptr);
+  for (const auto queue : settings.getQueues()) {
+    const std::string path = str(queue.getPath());
+    if (const auto parent = queues_.find(parentOf(path));
+        !queues_.contains(path) && parent != queues_.end()) {
+      add(path, &parent->second);
+    }
+  }
+}
+
+Queue& QueueTree::add(const std::string& path, Queue* parent) {
+  Queue& queue = queues_[path];
+  queue.path = path;
+  queue.settings = policy_.queue(path);
+  queue.number = lastQueue_++;
+  queue.parent = parent;
+  if (parent != nullptr) {
+    parent->children.push_back(&queue);
+  }
+  for (Partition& partition : partitions_) {
+    addShare(queue, partition);
+  }
+  invalidate();
+  return queue;
+}
+
+void QueueTree::addPartition(Partition& partition) {
+  for (auto& [path, queue] : queues_) {  // A parent's path sorts before its children's.
+    addShare(queue, partition);
+  }
+  invalidate();
+}
+
+void QueueTree::addShare(Queue& queue, Partition& partition) {
+  Share& share = *queue.shares.emplace_back(std::make_unique<Share>());
+  share.queue = &queue;
+  share.partition = &partition;
+  share.rules = *queue.settings;
+  if (queue.parent == nullptr) {
+    partition.root = &share;
+  } else {
+    share.parent = queue.parent->shares[partition.number].get();
+    share.slot = share.parent->children.add(&share);
+  }
+}
+
+Queue& QueueTree::leaf(const std::string& path) {
+  if (const auto found = queues_.find(path); found != queues_.end()) {
+    const bool isParent =
+        path.empty() || found->second.settings->getIsParent() || !found->second.children.empty();
+    return isParent ? leaf(path + (path.empty() ? "(former)" : ".(former)")) : found->second;
+  }
+  std::string above = parentOf(path);
+  while (!above.empty() && !(policy_.isConfigured(above) && policy_.queue(above)->getIsParent())) {
+    above = parentOf(above);
+  }
+  return add(path, &queues_.at(above));
+}
+
+void QueueTree::attach(App& app, Queue& leaf) {
+  app.queue = &leaf;
+  for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    fairSharesStale_ |= queue->apps++ == 0;
+  }
+  for (const auto& share : app.shares) {
+    join(*share);
+  }
+}
+
+void QueueTree::join(AppShare& share) {
+  const App& app = *share.app;
+  Share& leaf = *app.queue->shares[share.partition->number];
+  UserShare& user = leaf.byUser[app.user];
+  if (user.appCount++ == 0) {
+    user.leaf = &leaf;
+    user.slot = leaf.users.add(&user);
+    for (const auto entry : leaf.rules.getUserWeights()) {
+      user.weight = view(entry.getUser()) == app.user ? entry.getValue() : user.weight;
+    }
+  }
+  share.user = &user;
+  share.slot = user.apps.add(&share);
+  charge(share, std::exchange(share.used, {}), 1);
+}
+
+void QueueTree::detach(App& app) {
+  for (const auto& share : app.shares) {
+    const Vector used = share->used;
+    charge(*share, used, -1);
+    share->used = used;
+    UserShare& user = *std::exchange(share->user, nullptr);
+    user.apps.remove(share->slot);
+    if (Share& leaf = *user.leaf; --user.appCount == 0) {
+      leaf.users.remove(user.slot);
+      std::erase(leaf.blockedUsers, &user);
+      leaf.byUser.erase(app.user);
+    }
+  }
+  Queue& leaf = *std::exchange(app.queue, nullptr);
+  for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    fairSharesStale_ |= --queue->apps == 0;
+  }
+  for (const auto& share : leaf.shares) {
+    share->demand = leaf.apps == 0 ? Vector() : share->demand;
+  }
+  if (leaf.apps == 0 && !policy_.isConfigured(leaf.path)) {
+    for (const auto& share : leaf.shares) {
+      share->parent->children.remove(share->slot);
+      std::erase(share->parent->staleChildren, share.get());
+      refresh(*share->parent);
+    }
+    std::erase(leaf.parent->children, &leaf);
+    queues_.erase(std::string(leaf.path));
+    invalidate();
+  }
+}
+
+AppShare& QueueTree::shareOf(App& app, Partition& partition) {
+  for (const auto& share : app.shares) {
+    if (share->partition == &partition) {
+      return *share;
+    }
+  }
+  AppShare& share = *app.shares.emplace_back(std::make_unique<AppShare>());
+  share.app = &app;
+  share.partition = &partition;
+  join(share);
+  return share;
+}
+
+bool QueueTree::update() {
+  const bool wasStale = std::exchange(stale_, false);
+  if (!std::exchange(fairSharesStale_, false) && !wasStale) {
+    return false;
+  }
+  for (Partition& partition : partitions_) {
+    if (wasStale) {
+      resolve(partition);
+    }
+    partition.root->fairShare = partition.total;
+    for (auto& [path, queue] : queues_) {
+      if (queue.settings->getShareBy() != wire::Order::FIFO) {
+        divideFairly(*queue.shares[partition.number], &Share::fairShare, true);
+        // Until the next round of preemption has seen the new shares, weights alone decide.
+        for (Share* child : childrenOf(*queue.shares[partition.number])) {
+          child->owedUpTo = HUGE_VAL;
+          refresh(*child);
+        }
+      }
+    }
+  }
+  return wasStale;
+}
+
+void QueueTree::resolve(Partition& partition) {
+  const auto settings = policy_.settings();
+  partition.smallest =
+      static_cast<double>(std::max<int64_t>(1, settings.getSmallest().getMemoryMib()));
+  for (size_t axis = 0; axis < Vector::kAxes; ++axis) {
+    const bool counts =
+        partition.total[axis] > 0 && (axis != kCoresAxis || !settings.getMemoryOnly());
+    partition.worth[axis] = counts ? static_cast<double>(partition.total[kMemoryAxis]) /
+                                         static_cast<double>(partition.total[axis])
+                                   : 0;
+  }
+  const Resources total = axes_.toResources(partition.total);
+  partition.root->guarantee = partition.total;
+  applySettings(*partition.root, total);
+  resolveChildren(*partition.root, total);
+  reopenAll(partition);
+}
+
+void QueueTree::resolveChildren(Share& parent, const Resources& total) {
+  const auto children = childrenOf(parent);
+  const Resources parentGuarantee = axes_.toResources(parent.guarantee);
+  const Resources parentMax = axes_.toResources(parent.max.cappedAt(parent.partition->total));
+  std::vector<wire::Bounds::Reader> bounds;
+  bounds.reserve(children.size());
+  for (const Share* child : children) {
+    bounds.push_back(boundsFor(child->rules, parent.partition->label));
+  }
+  const auto guarantees = divideGuarantee(bounds, parentGuarantee, total);
+  for (size_t index = 0; index < children.size(); ++index) {
+    Share& child = *children[index];
+    applySettings(child, maximumOf(bounds[index], parentMax, total));
+    child.weight = weightOf(bounds[index]);
+    child.minShare =
+        axes_.toVector(minShareOf(bounds[index], parentGuarantee, total)).cappedAt(child.max);
+    child.guarantee = axes_.toVector(guarantees[index])
+                          .without(child.minShare)
+                          .plus(child.minShare)
+                          .cappedAt(child.max);
+  }
+  if (parent.rules.getShareBy() != wire::Order::FIFO) {
+    divideFairly(parent, &Share::guarantee, false);
+  }
+  for (Share* child : children) {
+    const Partition& partition = *parent.partition;
+    child->fairShare = child->guarantee;
+    child->owedUpTo = HUGE_VAL;
+    child->guaranteed = partition.measure(child->guarantee);
+    child->minimum = child->orderedBy == wire::Order::FAIR
+                         ? static_cast<double>(child->minShare[kMemoryAxis])
+                         : partition.measure(child->minShare);
+    // Between equals, the larger guarantee goes first, and then the older queue.
+    constexpr int kNumberBits = 24;
+    child->tie = ((UINT64_MAX >> kNumberBits) - static_cast<uint64_t>(child->guaranteed))
+                     << kNumberBits |
+                 (child->queue->number % (1U << kNumberBits));
+    resolveChildren(*child, total);
+  }
+}
+
+void QueueTree::applySettings(Share& share, const Resources& max) {
+  const auto rules = share.rules;
+  share.max = axes_.toVector(max);
+  if (policy_.settings().getMemoryOnly()) {
+    share.max.set(kCoresAxis, kBoundless);
+  }
+  share.capped = share.parent != nullptr && !share.partition->total.fitsIn(share.max);
+  share.orderedBy = share.parent == nullptr ? wire::Order::FIFO : share.parent->rules.getShareBy();
+  share.order = rules.getOrder();
+  share.priority = rules.getPriority();
+  share.pack = rules.getPack();
+  share.minUserShare = rules.getMinUserShare();
+  share.userLimitFactor = rules.getUserLimitFactor();
+  share.limitsUsers =
+      share.minUserShare < 1 || share.userLimitFactor >= 0 || rules.getUserWeights().size() > 0;
+}
+
+// By weight, between each child's minimum share and its maximum.
+void QueueTree::divideFairly(const Share& parent, Vector Share::* target, bool onlyBusy) {
+  const auto children = childrenOf(parent);
+  for (size_t axis = 0; axis < parent.partition->total.width(); ++axis) {
+    std::vector<Claimant> claimants;
+    claimants.reserve(children.size());
+    for (const Share* child : children) {
+      const bool idle = onlyBusy && child->queue->apps == 0;
+      claimants.push_back(
+          {child->weight, static_cast<double>(child->minShare[axis]),
+           idle ? 0
+                : static_cast<double>(std::min(child->max[axis], parent.partition->total[axis]))});
+    }
+    const auto shares = waterFill((parent.*target)[axis], claimants);
+    for (size_t index = 0; index < children.size(); ++index) {
+      (children[index]->*target).set(axis, shares[index]);
+    }
+  }
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,271 @@
+#include <csignal>
+
+#include <unistd.h>
+
+#include <absl/strings/ascii.h>
+
+#include "actors/codec/decode.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "actors/node/agent.hpp"
+#include "apps/heddle/commands.hpp"
+#include "apps/heddle/daemons/gateway_process.hpp"
+#include "apps/heddle/daemons/machine.hpp"
+#include "runtime/os/accounts.hpp"
+#include "runtime/auth/dial.hpp"
+#include "runtime/config/config.hpp"
+#include "runtime/os/digest.hpp"
+#include "runtime/node/logs/log_server.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/net/repair.hpp"
+#include "runtime/node/files/staging.hpp"
+#include "runtime/host/supervisor.hpp"
+#include "runtime/os/logging.hpp"
+
+namespace heddle::cli {
+namespace {
+
+Owned<wire::NodeSpec::Gateway> readGatewayAddress(const Path& file) {
+  const std::string bytes = readFile(file, limits::kMib);
+  try {
+    return decode<wire::NodeSpec::Gateway>(bytes);
+  } catch (const Error&) {
+    throw Error("{} is damaged; restart Hadoop's gateway, which writes it again", file.string());
+  }
+}
+
+Owned<wire::NodeSpec> specOf(const NodeOptions& options, const NodeFolder& folder) {
+  const Resources machine = machineSize();
+  return Owned<wire::NodeSpec>::build([&](auto out) {
+    out.setName(options.name);
+    out.setRack(options.rack);
+    out.setLabel(options.label);
+    out.setHost(hostName());
+    Resources{options.size.milliCores > 0 ? options.size.milliCores : machine.milliCores,
+              options.size.memoryMib > 0 ? options.size.memoryMib : machine.memoryMib,
+              options.size.named}
+        .write(out.initCapacity());
+    if (std::filesystem::exists(folder.gatewayAddress())) {
+      out.setGateway(*readGatewayAddress(folder.gatewayAddress()));
+    }
+    if (geteuid() != 0) {
+      out.setOnlyUser(accountOf(geteuid()).name);
+    }
+  });
+}
+
+// Also sets the number of GPUs in `options`.
+Owned<wire::NodeSettings> settingsOf(const Config& config, NodeOptions& options) {
+  const auto declared = options.gpus;
+  const auto gpus =
+      options.gpuDevices.empty() ? divideGpus(1, declared).front() : options.gpuDevices;
+  if (std::set(gpus.begin(), gpus.end()).size() != gpus.size() ||
+      std::ssize(gpus) != declared.value_or(std::ssize(gpus)) || std::ssize(gpus) > limits::kGpus) {
+    throw Error("name each GPU once, at most {} of them, and as many as --gpus says",
+                limits::kGpus);
+  }
+  options.size.set(kGpu, std::ssize(gpus));
+  return Owned<wire::NodeSettings>(config.settings->getNode()).with([&](auto out) {
+    copyInto(out.initGpus(gpus.size()), gpus);
+  });
+}
+
+void saveCredential(const NodeFolder& folder, const Credential& credential) {
+  if (!std::filesystem::exists(folder.credential()) ||
+      readFile(folder.credential(), limits::kMib) != credential.bytes()) {
+    replaceFile(folder.credential(), credential.bytes());
+  }
+}
+
+// Connects to the node's keeper, and starts one whenever there is none.
+class KeeperDial {
+public:
+  KeeperDial(EventLoop& loop, NodeFolder folder, bool starts)
+      : loop_(loop), folder_(std::move(folder)), starts_(starts) {
+    std::ignore = std::signal(SIGCHLD, SIG_IGN);  // So that a dead keeper leaves no zombie.
+  }
+
+  kj::Promise<kj::Own<Connection>> operator()() {
+    if (auto connection = connectToPath(loop_, folder_.keeperSocket());
+        connection.get() != nullptr) {
+      return connection;
+    }
+    if (!starts_) {
+      return unreachable("it is not running; start 'heddle keeper'");
+    }
+    if (!started_ || started_->waitForExit({})) {
+      started_ = Process::open(spawnDaemon({program_, "keeper", folder_.root}, {}));
+    }
+    return unreachable("it is starting");
+  }
+
+private:
+  EventLoop& loop_;
+  NodeFolder folder_;
+  bool starts_;
+  Path program_ = ownProgram();  // Now, while it still names this file and not a replaced one.
+  std::optional<Process> started_;
+};
+
+void saveRenewal(const NodeFolder& folder, wire::Credential::Reader renewed) {
+  try {
+    saveCredential(folder, Credential(renewed));
+  } catch (const Error& error) {
+    log(Level::kError, "node", error.what());  // It comes again at the next registration.
+  }
+}
+
+// Read afresh each time: it is renewed, and `heddle up` rewrites it if the manager's port changes.
+// If the file is lost or damaged, the last one that was read takes its place.
+const Credential& refresh(const NodeFolder& folder, Credential& last) {
+  try {
+    last = readCredential(folder.credential());
+  } catch (const Error&) {
+    makeFolder(folder.root, kPrivateFolder);
+    saveCredential(folder, last);
+  }
+  return last;
+}
+
+// Dials the manager for the agent, and tells the agent if the node has been revoked.
+Dial heedingRevocation(Dial dial, Supervisor& agent) {
+  return [dial = std::move(dial), &agent] {
+    return dial().catch_([&agent](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
+      if (describe(why).find(kRevoked) != std::string::npos) {
+        agent.post(Message::build([](Draft out) { out.setNodeStale(); }));
+      }
+      return std::move(why);
+    });
+  };
+}
+
+void requirePlainNames(const NodeOptions& options) {
+  for (const std::string& name :
+       {options.name, options.rack, options.label.empty() ? "none" : options.label}) {
+    if (!isPlainName(name) || name == "manager") {
+      throw Error(
+          "'{}' cannot name a node, rack or label; use letters, digits, '-', '_' and '.', and not "
+          "'manager'",
+          name);
+    }
+  }
+}
+
+void ensureEnrolled(const Home& home, const NodeOptions& options) {
+  if (options.join) {
+    joinCluster(home, options.name, *options.join, !options.enrolOnly);
+  } else if (!std::filesystem::exists(home.node(options.name).credential())) {
+    if (!std::filesystem::exists(home.socket())) {
+      throw Error("{} has not joined a cluster; give --join what 'heddle admin join-token' prints",
+                  options.name);
+    }
+    Client client(home);
+    enrolNode(client, options.name);
+  }
+}
+
+}  // namespace
+
+int download(Terminal& terminal, const NodeFolder& node) {
+  EventLoop loop;
+  Session manager(
+      loop, [&] { return dialRemote(loop, readCredential(node.credential()), Lane::kBulk); },
+      Session::AtFirst::kWait);
+  const std::string name = environmentValue(kDownloadVariable);
+  Digest digest;
+  for (uint64_t offset = 0;;) {
+    const Message reply = loop.wait(manager.call(Message::build([&](Draft out) {
+      out.initReadFile().setName(name);
+      out.getReadFile().setOffset(offset);
+    })));
+    const auto bytes = view(reply->getFileChunk());
+    if (bytes.empty()) {
+      break;
+    }
+    digest.add(bytes);
+    terminal.print(bytes);
+    offset += bytes.size();
+  }
+  if (!name.ends_with(digest.hex())) {
+    loop.wait(manager.call(Message::build([&](Draft out) { out.setFileDamaged(name); })));
+    throw Error("the manager's copy is damaged; submit it again");
+  }
+  return 0;
+}
+
+void enrolNode(Client& client, const std::string& name) {
+  const Credential credential(
+      client.call([&](Draft out) { out.setEnrolNode(name); })->getCredential());
+  const NodeFolder folder = client.home().node(name);
+  makeFolder(folder.root, kPrivateFolder);
+  saveCredential(folder, credential);
+}
+
+std::string usualNodeName(const Home& home) {
+  if (!std::filesystem::exists(home.joinedName())) {
+    return hostName();
+  }
+  std::string name = readFile(home.joinedName(), limits::kMib);
+  absl::StripAsciiWhitespace(&name);
+  if (!isPlainName(name)) {
+    throw Error("{} is damaged; write this node's name in it", home.joinedName().string());
+  }
+  return name;
+}
+
+int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options) {
+  const Home home = Home::own();
+  options.name = options.name.empty() ? usualNodeName(home) : options.name;
+  requirePlainNames(options);
+  check(access("/proc/thread-self/children", R_OK),
+        "find containers' processes on a kernel without CONFIG_PROC_CHILDREN");
+  const Config config = Config::load(configFiles(home, daemon));
+  const auto settings = settingsOf(config, options);
+  const NodeFolder folder = home.node(options.name);
+  home.create();
+  ensureEnrolled(home, options);
+  if (options.enrolOnly) {
+    terminal.notice(fmt::format("{} has joined the cluster at {}", options.name,
+                                view(readCredential(folder.credential())->getAddress())));
+    return 0;
+  }
+  makeFolder(folder.logs(), kPrivateFolder);
+  PidFile running(home.pidFile(options.name), "the node " + options.name);
+  startLogging(daemon.logLevel, daemon.logFile);
+  EventLoop::captureInterrupts();
+  EventLoop loop;
+  Tasks gateway;
+  gateway.add(superviseGateway(loop, home, daemon, config.settings->getGateway(), options.name));
+
+  Credential credential = readCredential(folder.credential());
+  const std::string key(view(credential->getNodeKey()));
+  Supervisor supervisor(loop, 1, Supervisor::OnCrash::kRestart,
+                        [spec = specOf(options, folder), key, settings] {
+                          return std::vector<Member>{
+                              {Address::kMain, "node", [spec, key, settings](Context& context) {
+                                 return std::make_unique<node::Agent>(context, spec, key, settings);
+                               }}};
+                        });
+  const auto managerDial = [&](Lane lane) {
+    return [&, lane] { return dialRemote(loop, refresh(folder, credential), lane); };
+  };
+  KeeperDial keeperDial(loop, folder, !options.leavesKeeper);
+  LogServer logs(loop, folder.logs(), settings);
+  supervisor.onLocalMessage = [&](const Message& order) {
+    order->isServeLogs() ? logs.connect(managerDial(Lane::kBulk))
+                         : saveRenewal(folder, order->getCredential());
+  };
+  Tasks connections;
+  connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));
+  connections.add(supervisor.keepAttached(heedingRevocation(managerDial(Lane::kAgent), supervisor),
+                                          wire::Role::MANAGER));
+  connections.add(keepRepairing(loop, home.root, [&] {
+    home.create();
+    running.renew();
+    refresh(folder, credential);
+  }));
+  return loop.wait(
+      supervisor.exitStatus().exclusiveJoin(loop.onInterrupt().then([] { return 0; })));
+}
+
+}  // namespace heddle::cli

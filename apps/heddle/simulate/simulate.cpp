@@ -1,0 +1,110 @@
+#include "apps/heddle/simulate/simulate.hpp"
+
+#include <absl/strings/numbers.h>
+#include <fmt/format.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/config/config.hpp"
+#include "runtime/replay/formats/formats.hpp"
+#include "runtime/replay/history.hpp"
+#include "runtime/replay/replay.hpp"
+#include "apps/heddle/simulate/report.hpp"
+
+namespace heddle::cli {
+namespace {
+
+using replay::Machine;
+
+// More are made like those that there are, in turn.
+void setNodeCount(std::vector<Machine>& nodes, int64_t count) {
+  if (count < 1 || count > replay::kMostNodes) {
+    throw Error("--nodes: '{}' is not a whole number from 1 to {}", count, replay::kMostNodes);
+  }
+  const size_t known = nodes.size();
+  nodes.resize(count);
+  for (size_t index = known; index < nodes.size(); ++index) {
+    nodes[index] = known == 0 ? Machine() : nodes[index % known];
+    nodes[index].name = fmt::format("added node {}", index + 1 - known);
+  }
+}
+
+void chooseNodes(replay::Workload& workload, const SimulateOptions& options) {
+  if (int64_t count = 0; absl::SimpleAtoi(options.nodes, &count)) {
+    setNodeCount(workload.nodes, count);
+  } else if (!options.nodes.empty()) {
+    replay::loadNodes(options.nodes, workload);
+  }
+  for (Machine& node : workload.nodes) {
+    options.size.forEach([&](std::string_view resource, int64_t amount) {
+      node.size.set(resource, amount > 0 ? amount : node.size.get(resource));
+    });
+    node.size.set(kGpu, options.gpus.value_or(node.size.get(kGpu)));
+  }
+  if (workload.nodes.empty() || !workload.nodes.front().size.isValidSize()) {
+    throw Error(
+        "the workload describes no nodes; add options like --nodes 10 --cores 16 --memory 64G");
+  }
+}
+
+std::vector<Config> loadConfigs(Terminal& terminal, std::vector<std::vector<std::string>> files) {
+  if (files.size() > 2) {
+    throw Error(
+        "at most two configurations can be compared; the files of one follow a single --config");
+  }
+  files.resize(std::max<size_t>(1, files.size()));
+  std::vector<Config> configs;
+  for (const auto& paths : files) {
+    for (const std::string& notice : configs.emplace_back(Config::load(paths)).notices) {
+      terminal.notice(notice);
+    }
+  }
+  return configs;
+}
+
+void requirePageIsNoInput(const SimulateOptions& options) {
+  std::vector<std::string> inputs{options.workload, options.nodes};
+  for (const auto& files : options.configs) {
+    inputs.insert(inputs.end(), files.begin(), files.end());
+  }
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(input, options.page, absent)) {
+      throw Error("--html would overwrite {}; give it another name", input);
+    }
+  }
+}
+
+}  // namespace
+
+int simulate(Terminal& terminal, const SimulateOptions& options, bool json) {
+  if (options.workload.empty() && options.history.count() == 0) {
+    throw Error(
+        "there is nothing to replay; name a workload before --config, or give --history 1d");
+  }
+  requirePageIsNoInput(options);
+  const auto configs = loadConfigs(terminal, options.configs);
+  replay::Workload workload = options.workload.empty() ? replay::readHistory(options.history)
+                                                       : replay::loadWorkload(options.workload);
+  chooseNodes(workload, options);
+  std::vector<replay::Outcome> outcomes;
+  for (size_t index = 0; index < configs.size(); ++index) {
+    const std::string name =
+        options.configs.empty() ? "the defaults" : options.configs[index].front();
+    outcomes.push_back(
+        replay::run(workload, configs[index].settings->getPolicy(),
+                    [&](double done) { terminal.showProgress(done, printable(name)); }));
+    outcomes.back().name = name;
+  }
+  if (std::ranges::all_of(outcomes, [](const auto& outcome) { return outcome.all.jobs == 0; })) {
+    throw Error("no job could run: {}", fmt::join(outcomes.front().notes.lines(), ". "));
+  }
+  const replay::Report report(workload, std::move(outcomes));
+  terminal.print(json ? report.json() : report.text());
+  if (!options.page.empty() &&
+      !writeAll(openFile(options.page, O_WRONLY | O_CREAT | O_TRUNC, kPublicFile), report.html())) {
+    throwSystemError("write " + options.page);
+  }
+  return 0;
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,371 @@
+// fair-scheduler.xml, the allocation file.
+#include <cmath>
+
+#include <absl/strings/ascii.h>
+
+#include "actors/policy/policy.hpp"
+#include "runtime/hadoop/config/import.hpp"
+
+namespace heddle::hadoop {
+namespace {
+
+// Null where the file has no such element.
+using Element = const XmlElement*;
+
+const std::string kFairPrefix = "yarn.scheduler.fair.";
+
+bool isQueue(const XmlElement& element) {
+  return element.name == "queue" || element.name == "pool";
+}
+
+std::string nameIn(const XmlElement& element) {
+  return trimmed(element.attribute("name"));
+}
+
+// Hadoop keeps settings by name, so two elements for one queue or user add up.
+void joinNamesakes(XmlElement& parent) {
+  std::vector<XmlElement> joined;
+  std::map<std::pair<bool, std::string>, size_t> places;
+  for (XmlElement& child : parent.children) {
+    const size_t place =
+        isQueue(child) || child.name == "user"
+            ? places.try_emplace({isQueue(child), nameIn(child)}, joined.size()).first->second
+            : joined.size();
+    if (place == joined.size()) {
+      joined.push_back(std::move(child));
+    } else {
+      joined[place].attributes.merge(child.attributes);
+      std::ranges::move(child.children, std::back_inserter(joined[place].children));
+    }
+  }
+  parent.children = std::move(joined);
+  std::ranges::for_each(parent.children, joinNamesakes);
+}
+
+std::vector<Element> childrenNamed(Element parent, std::string_view name,
+                                   std::string_view olderName = "") {
+  std::vector<Element> found;
+  for (size_t index = 0; parent != nullptr && index < parent->children.size(); ++index) {
+    if (const XmlElement& child = parent->children[index];
+        child.name == name || child.name == olderName) {
+      found.push_back(&child);
+    }
+  }
+  return found;
+}
+
+class FairImport {
+public:
+  FairImport(Translation& translation, const XmlElement& top)
+      : translation_(translation), properties_(translation.properties), top_(&top) {}
+
+  void run() {
+    importSite();
+    importDefaults();
+    const auto queues = childrenNamed(top_, "queue", "pool");
+    const auto root =
+        std::ranges::find_if(queues, [](Element queue) { return nameIn(*queue) == "root"; });
+    Element explicitRoot = root == queues.end() ? nullptr : *root;
+    for (Element queue : queues) {
+      if (explicitRoot != nullptr && queue != explicitRoot) {
+        fail(queue, "a queue named root may have no siblings; put this one inside it");
+      }
+    }
+    importQueue(explicitRoot, explicitRoot == nullptr ? top_ : explicitRoot, "root", "drf");
+    importRules(take(top_, "queuePlacementPolicy"));
+    reportUnread(top_);
+  }
+
+private:
+  static std::string sourceOf(Element node) {
+    return fmt::format("{}: <{}>", node->where, node->name);
+  }
+
+  [[noreturn]] static void fail(Element node, const std::string& problem) {
+    throw Error("{}: {}", sourceOf(node), problem);
+  }
+
+  // The last of that name, as in Hadoop.
+  Element take(Element parent, std::string_view name, std::string_view olderName = "") {
+    const auto all = childrenNamed(parent, name, olderName);
+    return all.empty() ? nullptr : *read_.insert(all.back()).first;
+  }
+
+  static double numberIn(Element node) {
+    const auto number = javaDouble(node->text);
+    if (!number) {
+      fail(node, fmt::format("'{}' is not a number; write it like 0.5", trimmed(node->text)));
+    }
+    return *number;
+  }
+
+  static int64_t wholeIn(Element node) {
+    const auto whole = javaLong(node->text);
+    if (!whole) {
+      fail(node, fmt::format("'{}' is not a whole number; write it like 30", trimmed(node->text)));
+    }
+    return *whole;
+  }
+
+  // To Hadoop a negative count is not the lack of a limit, but one that lets nothing run.
+  static void copyCount(Element node, toml::table& target, const char* key) {
+    if (node != nullptr) {
+      target.insert_or_assign(key, std::max<int64_t>(0, wholeIn(node)));
+    }
+  }
+
+  static void copySeconds(Element node, toml::table& target, const char* key) {
+    if (node != nullptr) {
+      const int64_t seconds = wholeIn(node);
+      target.insert_or_assign(
+          key, seconds < 0 || seconds > kLongestWaitMs / 1000 ? "never" : msText(seconds * 1000));
+    }
+  }
+
+  static void copyFraction(Element node, toml::table& target, const char* key) {
+    if (node != nullptr) {
+      target.insert_or_assign(key, numberIn(node) == -1 && key == std::string_view("master_share")
+                                       ? "none"
+                                       : percentText(100 * std::clamp(numberIn(node), 0.0, 1.0)));
+    }
+  }
+
+  static void copyResources(Element node, toml::table& target, const char* key) {
+    try {
+      if (node != nullptr) {
+        setFairResources(target, key, trimmed(node->text));
+      }
+    } catch (const Error& error) {
+      fail(node, error.what());
+    }
+  }
+
+  // By its name, or by that of its class.
+  static std::string policyIn(Element node, const std::string& otherwise) {
+    const std::string text = node == nullptr ? otherwise : trimmed(node->text);
+    for (const auto& [name, javaClass] : {std::pair("fair", ".FairSharePolicy"),
+                                          {"drf", ".DominantResourceFairnessPolicy"},
+                                          {"fifo", ".FifoPolicy"}}) {
+      if (absl::AsciiStrToLower(text) == name || text.ends_with(javaClass)) {
+        return name;
+      }
+    }
+    fail(node, "this must be fair, drf or fifo");
+  }
+
+  void importSite() {
+    toml::table& preemption = translation_.section("preemption");
+    preemption.insert("enabled", properties_.flag(kFairPrefix + "preemption", false));
+    preemption.insert(
+        "min_utilisation",
+        percentText(100 * properties_.number(
+                              kFairPrefix + "preemption.cluster-utilization-threshold", 0.8)));
+    preemption.insert("grace",
+                      msText(properties_.whole(kFairPrefix + "waitTimeBeforeKill", 15'000)));
+    // A threshold is a fraction of the cluster's offers, and all of them together take a second.
+    const auto wait = [&](const char* level) {
+      const double threshold = properties_.number(kFairPrefix + "locality.threshold." + level, -1);
+      return msText(
+          threshold > 0 ? std::max<int64_t>(1, std::llround(1000 * std::min(threshold, 1.0))) : 0);
+    };
+    translation_.section("locality") =
+        toml::table{{"host_wait", wait("node")}, {"rack_wait", wait("rack")}};
+    translation_.section("scheduling").insert("mappings_override", true);
+  }
+
+  void importDefaults() {
+    toml::table& root = translation_.queue("root");
+    root.insert("master_share", "50%");
+    root.insert("reclaim_after", "never");
+    root.insert("reclaim_min_share_after", "never");
+    root.insert("reclaim_up_to", "50%");
+    copyFraction(take(top_, "queueMaxAMShareDefault"), root, "master_share");
+    copySeconds(take(top_, "fairSharePreemptionTimeout"), root, "reclaim_after");
+    copySeconds(take(top_, "defaultFairSharePreemptionTimeout"), root, "reclaim_after");
+    copySeconds(take(top_, "defaultMinSharePreemptionTimeout"), root, "reclaim_min_share_after");
+    copyFraction(take(top_, "defaultFairSharePreemptionThreshold"), root, "reclaim_up_to");
+    copyCount(take(top_, "userMaxAppsDefault"), translation_.section("scheduling"),
+              "max_running_apps_per_user");
+    for (Element user : childrenNamed(top_, "user")) {
+      read_.insert(user);
+      toml::table limits;
+      copyCount(take(user, "maxRunningApps"), limits, "max_running_apps");
+      translation_.section("users").insert_or_assign(nameIn(*user), limits);
+    }
+    Element policy = take(top_, "defaultQueueSchedulingPolicy", "defaultQueueSchedulingMode");
+    defaultPolicy_ = policyIn(policy, "fair");
+    if (defaultPolicy_ == "fifo") {
+      fail(policy, "fifo cannot be the default, since parents cannot have it; set it on leaves");
+    }
+    root.insert("order", defaultPolicy_);
+  }
+
+  // `node` has the queue's settings and `holder` its children. They differ for a root left
+  // unwritten.
+  void importQueue(Element node, Element holder, const std::string& path,
+                   const std::string& parentPolicy) {
+    read_.insert(node);
+    toml::table& queue = translation_.queue(path);
+    const auto children = childrenNamed(holder, "queue", "pool");
+    const bool isParent =
+        !children.empty() || path == "root" || node->attribute("type") == "parent";
+    Element policyNode = take(node, "schedulingPolicy", "schedulingMode");
+    const std::string policy = policyIn(policyNode, defaultPolicy_);
+    if ((isParent && policy == "fifo") || (policy == "drf" && parentPolicy == "fair")) {
+      fail(policyNode == nullptr ? node : policyNode,
+           policy == "fifo" ? "a parent cannot be fifo; use fair or drf"
+                            : "drf cannot be used under a fair parent; make the parent drf too");
+    }
+    if (isParent || policy != defaultPolicy_) {
+      queue.insert_or_assign(isParent ? "share_by" : "order", policy);
+    }
+    if (Element share = take(node, "maxAMShare"); isParent && share != nullptr) {
+      fail(share, "this is for leaves only; move it to them");
+    }
+    importLimits(node, queue, path == "root", isParent);
+    importAccess(node, queue, path);
+    if (isParent && children.empty()) {
+      queue.insert("parent", true);
+    }
+    for (Element child : children) {
+      const std::string name = nameIn(*child);
+      if (name.find('.') != std::string::npos || !isQueuePath(path + "." + name)) {
+        fail(child, fmt::format("'{}' is too deep, or not a queue's name; use letters, digits, "
+                                "'-' and '_', and nest queues in place of dots",
+                                name));
+      }
+      importQueue(child, child, path + "." + name, policy);
+    }
+  }
+
+  void importLimits(Element node, toml::table& queue, bool isRoot, bool isParent) {
+    Element weight = take(node, "weight");
+    if (!isRoot) {
+      queue.insert_or_assign("weight", weight == nullptr ? 1 : std::max(0.0, numberIn(weight)));
+      copyResources(take(top_, "queueMaxResourcesDefault"), queue, "max");
+      copyResources(take(node, "maxResources"), queue, "max");
+      copyResources(take(node, "minResources"), queue, "min_share");
+    }
+    if (isParent) {
+      copyCount(take(top_, "queueMaxAppsDefault"), queue, "child_max_running_apps");
+      copyResources(take(top_, "queueMaxResourcesDefault"), queue, "child_max");
+      copyResources(take(node, "maxChildResources"), queue, "child_max");
+    }
+    copyCount(take(top_, "queueMaxAppsDefault"), queue, "max_running_apps");
+    copyCount(take(node, "maxRunningApps"), queue, "max_running_apps");
+    copyResources(take(node, "maxContainerAllocation"), queue, "largest");
+    copyFraction(take(node, "maxAMShare"), queue, "master_share");
+    copySeconds(take(node, "minSharePreemptionTimeout"), queue, "reclaim_min_share_after");
+    copySeconds(take(node, "fairSharePreemptionTimeout"), queue, "reclaim_after");
+    copyFraction(take(node, "fairSharePreemptionThreshold"), queue, "reclaim_up_to");
+    if (Element allowed = take(node, "allowPreemptionFrom");
+        allowed != nullptr && !javaBoolean(allowed->text)) {
+      queue.insert("preemptable", false);
+    }
+  }
+
+  // Hadoop reads no further than an element's first piece of text, and more must admit nobody.
+  std::string aclIn(Element node) {
+    if (trimmed(node->firstText) != trimmed(node->text)) {
+      translation_.notices.push_back(fmt::format(
+          "{}: only '{}' counts, as in Hadoop; write the whole ACL without CDATA or other markup",
+          sourceOf(node), trimmed(node->firstText)));
+    }
+    return node->firstText;
+  }
+
+  // The fair scheduler admits a queue's submitters and admins alone, whatever yarn.acl.enable says.
+  void importAccess(Element node, toml::table& queue, const std::string& path) {
+    if (Element submit = take(node, "aclSubmitApps")) {
+      translation_.setSubmitters(path, aclIn(submit), sourceOf(submit));
+    } else if (path == "root") {
+      translation_.setSubmitters(path, "*", "");
+    }
+    if (Element admins = take(node, "aclAdministerApps")) {
+      translation_.setAdmins(queue, aclIn(admins), sourceOf(admins));
+    }
+  }
+
+  std::string destinationOf(Element rule) {
+    const std::string name = nameIn(*rule);
+    read_.insert(rule);
+    if (const auto inner = childrenNamed(rule, "rule");
+        name == "nestedUserQueue" && !inner.empty() && nameIn(*inner.front()) != name) {
+      return destinationOf(inner.front()) + ".{user}";
+    }
+    const std::string given = trimmed(rule->attribute("queue"));
+    const std::string queue = given.empty() ? "default" : given;
+    const std::map<std::string, std::string> destinations{
+        {"specified", "{requested}"},
+        {"user", "root.{user}"},
+        {"primaryGroup", "root.{primary_group}"},
+        {"secondaryGroupExistingQueue", "root.{secondary_group}"},
+        {"default", queue.starts_with("root.") ? queue : "root." + queue},
+        {"reject", ""}};
+    if (!destinations.contains(name)) {
+      fail(rule,
+           "a rule is specified, user, primaryGroup, secondaryGroupExistingQueue, default, reject, "
+           "or nestedUserQueue around one of those");
+    }
+    return destinations.at(name);
+  }
+
+  void importRules(Element policy) {
+    const auto rules = childrenNamed(policy, "rule");
+    if (rules.empty()) {
+      const bool create = properties_.flag(kFairPrefix + "allow-undeclared-pools", true);
+      translation_.addMapping(toml::table{{"queue", "{requested}"}, {"create", create}});
+      if (properties_.flag(kFairPrefix + "user-as-default-queue", true)) {
+        translation_.addMapping(toml::table{{"queue", "root.{user}"}, {"create", create}});
+      }
+      translation_.addMapping(toml::table{{"queue", "root.default"}, {"create", true}});
+    }
+    for (Element rule : rules) {
+      const std::string name = nameIn(*rule);
+      const std::string destination = destinationOf(rule);
+      const std::string flag = rule->attribute("create");
+      const bool create =
+          (flag.empty() || javaBoolean(flag)) && name != "secondaryGroupExistingQueue";
+      const bool decides = name == "reject" || name == "default" ||
+                           (create && (name == "user" || name == "primaryGroup"));
+      if (decides != (rule == rules.back())) {
+        fail(rule, decides ? "this rule always decides, so those after it are never reached; move "
+                             "it to the end"
+                           : "the last rule must always decide; end with default or reject");
+      }
+      translation_.addMapping(name == "reject"
+                                  ? toml::table{{"reject", true}}
+                                  : toml::table{{"queue", destination}, {"create", create}});
+    }
+  }
+
+  void reportUnread(Element parent) const {
+    for (const XmlElement& node : parent->children) {
+      const std::string& name = node.name;
+      const bool isDefault = name.ends_with("Default") || name.starts_with("default") ||
+                             name == "queuePlacementPolicy" || name == "user";
+      if (read_.contains(&node)) {
+        reportUnread(&node);
+      } else {
+        translation_.notices.push_back(fmt::format(
+            "{} has no effect{}", sourceOf(&node),
+            isDefault && parent != top_ ? "; it belongs directly inside <allocations>" : ""));
+      }
+    }
+  }
+
+  Translation& translation_;
+  Properties& properties_;
+  Element top_;
+  std::set<Element> read_;
+  std::string defaultPolicy_;
+};
+
+}  // namespace
+
+void importFair(Translation& translation, XmlElement allocations) {
+  joinNamesakes(allocations);
+  FairImport(translation, allocations).run();
+}
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,197 @@
+// What Hadoop's schedulers have in common: which file is which, and yarn-site.xml.
+#include "runtime/hadoop/config/import.hpp"
+
+#include <absl/strings/match.h>
+
+namespace heddle {
+namespace hadoop {
+namespace {
+
+enum class Scheduler : uint8_t { kCapacity, kFair, kFifo };
+
+constexpr const char* kSchedulerClass = "yarn.resourcemanager.scheduler.class";
+
+constexpr const char* kAclsEnabled = "yarn.acl.enable";
+constexpr const char* kAdminAcl = "yarn.admin.acl";
+
+// In the order in which Hadoop's manager loads them.
+constexpr std::array kPropertyFiles{"core-site", "yarn-site", "capacity-scheduler"};
+
+// By its name, or else by its keys. A file with neither to go by sets nothing, and has no kind.
+std::string kindOf(const Path& file, const std::vector<Property>& properties) {
+  for (const char* kind : kPropertyFiles) {
+    if (absl::StrContains(file.filename().string(), kind)) {
+      return kind;
+    }
+  }
+  if (std::ranges::any_of(properties, [](const Property& each) {
+        return each.name.starts_with("yarn.") && !each.name.starts_with(kPrefix);
+      })) {
+    return "yarn-site";
+  }
+  return properties.empty() ? "" : "capacity-scheduler";
+}
+
+// The files of one configuration, of which there is at most one of each kind.
+struct FileSet {
+  std::map<std::string, std::string> names;
+  std::map<std::string, std::vector<Property>> properties;
+  XmlElement allocations;
+
+  void add(const ConfigFile& file, std::vector<std::string>& notices) {
+    XmlElement top = parseXml(file.text, file.name);
+    std::string kind = "fair-scheduler";
+    if (top.name == "allocations") {
+      allocations = std::move(top);
+    } else if (top.name == "configuration") {
+      auto found = propertiesIn(top, file.name, notices);
+      kind = kindOf(file.name, found);
+      properties[kind] = std::move(found);
+    } else {
+      throw Error(
+          "{}: the top element is <{}>, but Hadoop's files have <configuration> or <allocations>",
+          top.where, top.name);
+    }
+    if (!kind.empty() && !names.emplace(kind, file.name).second) {
+      throw Error(
+          "{} and {} are both a {}.xml, and a configuration has one; give them one at a time",
+          names[kind], file.name, kind);
+    }
+  }
+
+  Properties merged(const std::string& origin, std::vector<std::string>& notices) {
+    Properties all(names.contains("capacity-scheduler") ? names["capacity-scheduler"] : origin,
+                   notices);
+    for (const std::string_view kind : kPropertyFiles) {
+      for (const Property& each : properties[std::string(kind)]) {
+        // The manager has settled these before it reads the scheduler's file.
+        if (kind == "capacity-scheduler" && names.contains("yarn-site") &&
+            (each.name == kAclsEnabled || each.name == kAdminAcl || each.name == kSchedulerClass)) {
+          notices.push_back(fmt::format("{}: {} has no effect; it counts only in yarn-site.xml",
+                                        each.where, each.name));
+        } else {
+          all.add(each);
+        }
+      }
+    }
+    return all;
+  }
+};
+
+Scheduler chooseScheduler(Properties& properties, bool hasAllocations) {
+  const std::string name =
+      properties.text(kSchedulerClass, hasAllocations ? "FairScheduler" : "CapacityScheduler");
+  if (hasAllocations && !name.ends_with("FairScheduler")) {
+    properties.fail(kSchedulerClass,
+                    "this scheduler does not read an allocation file; leave one of them out");
+  }
+  if (!name.ends_with("CapacityScheduler") && !name.ends_with("FairScheduler") &&
+      !name.ends_with("FifoScheduler")) {
+    properties.fail(
+        kSchedulerClass,
+        "this is not one of Hadoop's CapacityScheduler, FairScheduler and FifoScheduler");
+  }
+  return name.ends_with("FairScheduler")
+             ? Scheduler::kFair
+             : (name.ends_with("FifoScheduler") ? Scheduler::kFifo : Scheduler::kCapacity);
+}
+
+toml::table fairIncrement(Properties& properties) {
+  const std::string key = "yarn.resource-types.memory-mb.increment-allocation";
+  const auto mib = properties.has(key)
+                       ? mibWithYarnUnit(properties.text(key, ""))
+                       : properties.whole("yarn.scheduler.increment-allocation-mb", 1024);
+  if (!mib) {
+    properties.fail(key, "this is not an amount of memory; write it like 512 or 1Gi");
+  }
+  return sizeTable(
+      *mib, properties.whole("yarn.resource-types.vcores.increment-allocation",
+                             properties.whole("yarn.scheduler.increment-allocation-vcores", 1)));
+}
+
+void importSizes(Translation& translation, Scheduler scheduler) {
+  Properties& properties = translation.properties;
+  const auto range = [&](const std::string& unit, int64_t least, int64_t most) {
+    const std::string key = "yarn.scheduler.minimum-allocation-" + unit;
+    least = properties.whole(key, least);
+    most = properties.whole("yarn.scheduler.maximum-allocation-" + unit, most);
+    if (least < (scheduler == Scheduler::kFair ? 0 : 1) || least > most) {
+      properties.fail(
+          key,
+          fmt::format("this is {}, but must be above zero and at most the maximum allocation, {}",
+                      least, most));
+    }
+    return std::pair(least, most);
+  };
+  const auto [leastMib, mostMib] = range("mb", 1024, 8192);
+  const auto [leastCores, mostCores] = range("vcores", 1, 4);
+  toml::table& scheduling = translation.section("scheduling");
+  scheduling.insert("smallest", sizeTable(std::max<int64_t>(leastMib, 1), leastCores));
+  scheduling.insert("step", scheduler == Scheduler::kFair ? fairIncrement(properties)
+                                                          : sizeTable(leastMib, leastCores));
+  translation.queue("root").insert("largest", sizeTable(mostMib, mostCores));
+}
+
+void importFifo(Translation& translation) {
+  translation.section("scheduling").insert("memory_only", true);
+  translation.section("preemption").insert("enabled", false);
+  translation.section("locality") = toml::table{{"host_wait", "0s"}, {"rack_wait", "0s"}};
+  translation.queue("root.default").insert("master_share", "none");
+}
+
+void importAdmins(Translation& translation) {
+  Properties& properties = translation.properties;
+  toml::table manager;
+  if (translation.aclsEnabled) {
+    translation.setAdmins(manager, properties.raw(kAdminAcl).value_or(" "),
+                          properties.source(kAdminAcl));
+  }
+  if (!manager.empty()) {
+    translation.section("manager") = manager;
+  }
+}
+
+}  // namespace
+
+toml::table& Translation::section(const std::string& name) {
+  return *toml.emplace<toml::table>(name).first->second.as_table();
+}
+
+toml::table& Translation::queue(const std::string& path) {
+  // The prefix keeps a queue that is named "root" apart from the root.
+  const bool needsPrefix = path == "root" || path == "root.root" || path.starts_with("root.root.");
+  return *section("queues")
+              .emplace<toml::table>(needsPrefix ? path : path.substr(5))
+              .first->second.as_table();
+}
+
+void Translation::addMapping(toml::table mapping) {
+  toml.emplace<toml::array>("mappings").first->second.as_array()->push_back(std::move(mapping));
+}
+
+}  // namespace hadoop
+
+toml::table importHadoop(const std::vector<ConfigFile>& files, std::vector<std::string>& notices) {
+  hadoop::FileSet set;
+  for (const ConfigFile& file : files) {
+    set.add(file, notices);
+  }
+  hadoop::Translation translation{set.merged(files.front().name, notices), {}, notices};
+  const auto scheduler =
+      hadoop::chooseScheduler(translation.properties, set.names.contains("fair-scheduler"));
+  translation.aclsEnabled = translation.properties.flag(hadoop::kAclsEnabled, false);
+  hadoop::importSizes(translation, scheduler);
+  hadoop::importAdmins(translation);
+  std::function<std::string(const std::string&)> hint = [](const std::string&) { return ""; };
+  if (scheduler == hadoop::Scheduler::kCapacity) {
+    hint = hadoop::importCapacity(translation, set.names.contains("capacity-scheduler"));
+  } else if (scheduler == hadoop::Scheduler::kFair) {
+    hadoop::importFair(translation, std::move(set.allocations));
+  } else {
+    hadoop::importFifo(translation);
+  }
+  translation.properties.reportUnread(hint);
+  return std::move(translation.toml);
+}
+
+}  // namespace heddle

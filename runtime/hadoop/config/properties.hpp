@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "runtime/os/files.hpp"
+#include "runtime/hadoop/config/xml.hpp"
+
+// Hadoop's <configuration> files, read as its Configuration class reads them.
+namespace heddle::hadoop {
+
+struct Property {
+  std::string name{};
+  std::optional<std::string> value{};  // An empty <value> gives none.
+  bool isFinal = false;
+  std::string where{};  // "file:line".
+  Path file{};          // The one that holds it, which may be an included one.
+};
+
+// In order, with those of the files that it includes. Throws Error.
+std::vector<Property> propertiesIn(const XmlElement& top, const Path& file,
+                                   std::vector<std::string>& notices);
+
+// The values that several files come to. It notes which have been read.
+class Properties {
+public:
+  // `origin` is named in a complaint about a key that no file has.
+  Properties(std::string origin, std::vector<std::string>& notices)
+      : origin_(std::move(origin)), notices_(notices) {}
+
+  // It replaces an earlier value, unless that was final.
+  void add(const Property& property);
+
+  // As it was written, but with ${name} expanded. ACLs care about spaces.
+  std::optional<std::string> raw(const std::string& key);
+  std::string text(const std::string& key, const std::string& otherwise);
+  double number(const std::string& key, double otherwise);
+  int64_t whole(const std::string& key, int64_t otherwise);
+  int64_t whole32(const std::string& key, int64_t otherwise);  // Where Hadoop reads a Java int.
+  std::optional<bool> flag(const std::string& key);  // Nothing unless it is true or false.
+  bool flag(const std::string& key, bool otherwise) { return flag(key).value_or(otherwise); }
+  [[nodiscard]] bool has(const std::string& key) const { return entries_.contains(key); }
+
+  // What follows `prefix` in each key that has it.
+  [[nodiscard]] std::vector<std::string> under(const std::string& prefix) const;
+
+  // "file:line: key".
+  [[nodiscard]] std::string source(const std::string& key) const;
+  [[noreturn]] void fail(const std::string& key, const std::string& problem) const;
+
+  // Lists the keys that nothing has read, each with what `hint` has to say of it.
+  void reportUnread(const std::function<std::string(const std::string&)>& hint) const;
+
+private:
+  struct Entry {
+    std::string value;
+    std::string where;
+    bool read = false;
+  };
+
+  std::optional<std::string> variable(const std::string& name);
+
+  std::string origin_;
+  std::vector<std::string>& notices_;
+  std::map<std::string, Entry> entries_;
+  std::map<std::string, std::string> finalAt_;
+};
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,288 @@
+#include "runtime/hadoop/gateway/client_service.hpp"
+
+#include <unistd.h>
+
+#include "actors/model/text.hpp"
+#include "runtime/os/accounts.hpp"
+#include "runtime/auth/dial.hpp"
+#include "runtime/hadoop/rpc/queries.hpp"
+
+namespace heddle::hadoop {
+namespace {
+
+// Most requests begin with the id of what they concern.
+template <class Id>
+Id subjectOf(const std::string& request) {
+  return parsed<Id>(parsed<pb::Pair>(request).first());
+}
+
+}  // namespace
+
+ClientService::ClientService(EventLoop& loop, const Home& home, bool everyUser,
+                             std::string usualScheme, std::optional<uid_t> owner)
+    : everyUser_(everyUser),
+      usualScheme_(std::move(usualScheme)),
+      owner_(owner),
+      manager_(
+          loop,
+          [this, &loop, home] {
+            return owner_ == geteuid()
+                       ? dialAsUser(loop, home, Lane::kControl)
+                       : dialLocal(loop, home, Lane::kControl, {{}, "Hadoop's gateway", user_});
+          },
+          Session::AtFirst::kWait) {}
+
+Door ClientService::door() {
+  return {.protocol = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB",
+          .admitUser = [this](const std::string& user) { admit(user); }};
+}
+
+void ClientService::admit(const std::string& user) {
+  if (!owner_) {
+    throw javaError(kAccessDenied,
+                    "the kernel cannot say whose connection this is; run 'heddle gateway' on the "
+                    "client's own machine");
+  }
+  if (const std::string owner = accountOf(*owner_).name; owner != user) {
+    throw javaError(kAccessDenied,
+                    fmt::format("this connection is {}'s, and so cannot act as '{}'; unset "
+                                "HADOOP_USER_NAME, or run as that user",
+                                owner, user));
+  }
+  if (!everyUser_ && *owner_ != geteuid()) {
+    throw javaError(kAccessDenied,
+                    fmt::format("this gateway serves only {}; run 'heddle gateway' yourself",
+                                accountOf(geteuid()).name));
+  }
+  user_ = user;
+}
+
+Answer ClientService::serve(const std::string& /*peer*/, const Call& call) {
+  using Self = ClientService;
+  static const std::map<std::string_view, Answer (Self::*)(const std::string&)> kMethods{
+      {"getNewApplication", &Self::newApplication},
+      {"submitApplication", &Self::submit},
+      {"forceKillApplication", &Self::kill},
+      {"moveApplicationAcrossQueues", &Self::move},
+      {"updateApplicationPriority", &Self::prioritise},
+      {"getApplicationReport", &Self::application},
+      {"getApplications", &Self::applications},
+      {"getApplicationAttemptReport", &Self::attempt},
+      {"getApplicationAttempts", &Self::attempts},
+      {"getContainerReport", &Self::container},
+      {"getContainers", &Self::containers},
+      {"getClusterNodes", &Self::nodes},
+      {"getClusterMetrics", &Self::metrics},
+      {"getQueueInfo", &Self::queue}};
+  return (this->*choose(kMethods, call))(call.request).attach(kj::defer([this] {
+    nodes_.clear();
+    apps_ = {};
+    containers_.clear();
+  }));
+}
+
+Answer ClientService::newApplication(const std::string& /*request*/) {
+  return loadNodes()
+      .then([this] { return ask([](Draft out) { out.setReserveApp(); }); })
+      .then([this](const Message& reply) {
+        pb::Pair response;
+        response.set_first(toYarn(AppId::from(reply->getReservedApp())).SerializeAsString());
+        response.set_second(toYarn(largestOf(nodes_)).SerializeAsString());
+        return response.SerializeAsString();
+      });
+}
+
+Answer ClientService::submit(const std::string& request) {
+  return loadNodes()
+      .then([this, submission = subjectOf<pb::Submission>(request)] {
+        return ask([&](Draft out) {
+          const AppId id = fromYarn(submission.id());
+          auto submit = out.initSubmit();
+          submit.setKey(fmt::format("{:016x}{:016x}", id.clusterTime, id.number));
+          id.write(submit.initReserved());
+          describeSubmission(submission, nodes_, usualScheme_, submit.initSpec());
+        });
+      })
+      .then([](const Message&) { return std::string(); });
+}
+
+Answer ClientService::kill(const std::string& request) {
+  const AppId app = fromYarn(subjectOf<pb::AppId>(request));
+  return askAbout([&](Draft out) { app.write(out.initKill()); }).then([](const AppReport& now) {
+    return numberMessage(now->getFinishedAt() != 0 ? 1 : 0);  // Until then the client repeats it.
+  });
+}
+
+Answer ClientService::move(const std::string& request) {
+  return askAbout([&](Draft out) {
+           fromYarn(subjectOf<pb::AppId>(request)).write(out.initMove().initApp());
+           out.getMove().setQueue(parsed<pb::Pair>(request).second());
+         })
+      .then([](const AppReport&) { return std::string(); });
+}
+
+Answer ClientService::prioritise(const std::string& request) {
+  return askAbout([&](Draft out) {
+           fromYarn(subjectOf<pb::AppId>(request)).write(out.initPrioritise().initApp());
+           out.getPrioritise().setPriority(
+               parsed<pb::Number>(parsed<pb::Pair>(request).second()).value());
+         })
+      .then([](const AppReport& app) { return wrapped(toYarn(*app).priority()); });
+}
+
+Answer ClientService::application(const std::string& request) {
+  return report(fromYarn(subjectOf<pb::AppId>(request))).then([](const AppReport& app) {
+    return wrapped(toYarn(*app));
+  });
+}
+
+Answer ClientService::applications(const std::string& request) {
+  return loadApps().then([this, filter = parsed<pb::AppFilter>(request)] {
+    pb::Items found;
+    for (auto app = apps_.rbegin(); app != apps_.rend() && found.item_size() < filter.limit();
+         ++app) {
+      if (matches(filter, *app, user_)) {
+        found.add_item(app->SerializeAsString());
+      }
+    }
+    return found.SerializeAsString();
+  });
+}
+
+Answer ClientService::attempt(const std::string& request) {
+  const auto id = subjectOf<pb::AttemptId>(request);
+  return report(fromYarn(id.app())).then([number = id.number()](const AppReport& app) {
+    for (const auto attempt : app->getAttempts()) {
+      if (std::cmp_equal(attempt.getNumber(), number)) {
+        return wrapped(toYarn(attempt, *app));
+      }
+    }
+    throw javaError(kAttemptNotFound, fmt::format("attempt {} is not among its latest", number));
+  });
+}
+
+Answer ClientService::attempts(const std::string& request) {
+  return report(fromYarn(subjectOf<pb::AppId>(request))).then([](const AppReport& app) {
+    std::string all;
+    for (const auto attempt : app->getAttempts()) {
+      all += wrapped(toYarn(attempt, *app));
+    }
+    return all;
+  });
+}
+
+Answer ClientService::container(const std::string& request) {
+  const ContainerId id = fromYarn(subjectOf<pb::ContainerId>(request));
+  return loadNodes()
+      .then([this, id] { return loadContainers({id.app, id.attempt}, false); })
+      .then([this, id] {
+        return containers_.contains(id) ? kj::READY_NOW
+                                        : loadContainers({id.app, id.attempt}, true);
+      })
+      .then([this, id] {
+        if (!containers_.contains(id)) {
+          throw javaError(kContainerNotFound, "there is no " + id.text());
+        }
+        return wrapped(containers_.at(id));
+      });
+}
+
+// As on YARN, only those that are alive.
+Answer ClientService::containers(const std::string& request) {
+  const auto id = subjectOf<pb::AttemptId>(request);
+  const ContainerId start{fromYarn(id.app()), static_cast<uint32_t>(id.number())};
+  return loadNodes().then([this, start] { return loadContainers(start, false); }).then([this] {
+    std::string all;
+    for (const auto& entry : containers_) {
+      all += wrapped(entry.second);
+    }
+    return all;
+  });
+}
+
+Answer ClientService::nodes(const std::string& request) {
+  return loadNodes().then([this, filter = parsed<pb::NodeFilter>(request)] {
+    std::string all;
+    for (const auto& entry : nodes_) {
+      const pb::NodeReport node = toYarn(*entry.second);
+      if (filter.states().empty() || std::ranges::count(filter.states(), node.state()) > 0) {
+        all += wrapped(node);
+      }
+    }
+    return all;
+  });
+}
+
+Answer ClientService::metrics(const std::string& /*request*/) {
+  return loadNodes().then([this] { return wrapped(countNodes(nodes_)); });
+}
+
+Answer ClientService::queue(const std::string& request) {
+  const auto wanted = parsed<pb::QueueRequest>(request);
+  return (wanted.with_apps() ? loadApps() : kj::READY_NOW)
+      .then([this] { return ask([](Draft out) { out.setListQueues(); }); })
+      .then([this, wanted](const Message& reply) {
+        return wrapped(describeQueue(wanted, reply->getQueues(), apps_));
+      });
+}
+
+kj::Promise<Message> ClientService::ask(const std::function<void(Draft)>& fill) {
+  return manager_.call(Message::build(fill));
+}
+
+kj::Promise<ClientService::AppReport> ClientService::askAbout(
+    const std::function<void(Draft)>& fill) {
+  return manager_.answerTo(Message::build(fill)).then([](const Message& reply) {
+    if (reply->isRefused()) {
+      throw javaError(
+          reply->getRefusal() == wire::Message::Refusal::NOT_FOUND ? kAppNotFound : kYarnException,
+          view(reply->getRefused()));
+    }
+    return AppReport(reply->getApp());
+  });
+}
+
+kj::Promise<ClientService::AppReport> ClientService::report(const AppId& app) {
+  return askAbout([&](Draft out) { app.write(out.initWatchApp().initApp()); });
+}
+
+kj::Promise<void> ClientService::loadNodes() {
+  return ask([&](Draft out) { out.setListNodes(nodes_.empty() ? "" : nodes_.rbegin()->first); })
+      .then([this](const Message& page) {
+        for (const auto node : page->getNodes()) {
+          nodes_.emplace(str(node.getSpec().getName()), NodeReport(node));
+        }
+        return page->getNodes().size() > 0 ? loadNodes() : kj::READY_NOW;
+      });
+}
+
+kj::Promise<void> ClientService::loadApps(uint32_t after) {
+  return ask([&](Draft out) { out.setListApps(after); }).then([this](const Message& page) {
+    for (const auto app : page->getApps()) {
+      apps_.push_back(toYarn(app));
+    }
+    return page->getApps().size() > 0 ? loadApps(apps_.back().id().number()) : kj::READY_NOW;
+  });
+}
+
+// Those of one attempt.
+kj::Promise<void> ClientService::loadContainers(const ContainerId& after, bool ended) {
+  return ask([&](Draft out) {
+           after.app.write(out.initListContainers().initApp());
+           out.getListContainers().setEnded(ended);
+           after.write(out.getListContainers().initAfter());
+         })
+      .then([this, after, ended](const Message& page) {
+        ContainerId last = after;
+        for (const auto container : page->getContainers()) {
+          last = ContainerId::of(container);
+          if (last.attempt == after.attempt) {
+            containers_[last] = toYarn(container, nodes_);
+          }
+        }
+        return last != after && last.attempt == after.attempt ? loadContainers(last, ended)
+                                                              : kj::READY_NOW;
+      });
+}
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "runtime/client/session.hpp"
+#include "runtime/config/home.hpp"
+#include "runtime/hadoop/rpc/records.hpp"
+#include "runtime/hadoop/rpc/server.hpp"
+
+namespace heddle::hadoop {
+
+// YARN's client protocol. The manager is asked as the user who owns the client's socket, so its own
+// rules decide what they may do.
+class ClientService final : public Service {
+public:
+  // Without `everyUser`, it serves only this process's own, with whatever credential they have.
+  ClientService(EventLoop& loop, const Home& home, bool everyUser, std::string usualScheme,
+                std::optional<uid_t> owner);
+
+  ~ClientService() noexcept override = default;
+
+  Door door() override;
+  Answer serve(const std::string& peer, const Call& call) override;
+
+private:
+  using AppReport = Owned<wire::AppReport>;
+
+  void admit(const std::string& user);
+
+  Answer newApplication(const std::string& request);
+  Answer submit(const std::string& request);
+  Answer kill(const std::string& request);
+  Answer move(const std::string& request);
+  Answer prioritise(const std::string& request);
+  Answer application(const std::string& request);
+  Answer applications(const std::string& request);
+  Answer attempt(const std::string& request);
+  Answer attempts(const std::string& request);
+  Answer container(const std::string& request);
+  Answer containers(const std::string& request);
+  Answer nodes(const std::string& request);
+  Answer metrics(const std::string& request);
+  Answer queue(const std::string& request);
+
+  kj::Promise<Message> ask(const std::function<void(Draft)>& fill);
+  kj::Promise<AppReport> askAbout(const std::function<void(Draft)>& fill);
+  kj::Promise<AppReport> report(const AppId& app);
+  // These gather every page into the members below.
+  kj::Promise<void> loadNodes();
+  kj::Promise<void> loadApps(uint32_t after = 0);
+  kj::Promise<void> loadContainers(const ContainerId& after, bool ended);
+
+  bool everyUser_;
+  std::string usualScheme_;
+  std::optional<uid_t> owner_;
+  std::string user_;
+  Session manager_;
+  Nodes nodes_;
+  std::vector<pb::AppReport> apps_;
+  std::map<ContainerId, pb::ContainerReport> containers_;
+};
+
+}  // namespace heddle::hadoop

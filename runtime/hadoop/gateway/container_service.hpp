@@ -1,0 +1,33 @@
+#pragma once
+
+#include "runtime/hadoop/gateway/local_node.hpp"
+#include "runtime/hadoop/rpc/server.hpp"
+
+namespace heddle::hadoop {
+
+// YARN's container protocol, for one node. It keeps nothing: each request goes to the manager, so
+// a container starts and stops as any other does.
+class ContainerService final : public Service {
+public:
+  ContainerService(LocalNode& node, std::string usualScheme)
+      : node_(node), usualScheme_(std::move(usualScheme)) {}
+
+  Door door() override;
+  Answer serve(const std::string& peer, const Call& call) override;
+
+private:
+  enum class Verb : uint8_t { kStart, kStop, kStatus };
+
+  // Goes through the containers of one call, from `index` on.
+  kj::Promise<void> relay(Verb verb, int index);
+  [[nodiscard]] Message translate(Verb verb, const std::string& item, ContainerId& id) const;
+
+  LocalNode& node_;
+  std::string usualScheme_;
+  ContainerId master_;
+  pb::Items items_;
+  pb::Outcomes outcomes_;
+  ContainerId current_;
+};
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,159 @@
+#include "runtime/hadoop/gateway/gateway.hpp"
+
+#include <csignal>
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "actors/codec/decode.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/client/client.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/hadoop/gateway/client_service.hpp"
+#include "runtime/hadoop/gateway/container_service.hpp"
+#include "runtime/hadoop/gateway/master_service.hpp"
+#include "runtime/hadoop/gateway/site.hpp"
+#include "runtime/hadoop/rpc/socket_owner.hpp"
+#include "runtime/os/logging.hpp"
+
+namespace heddle::hadoop {
+namespace {
+
+using Clients = wire::GatewayPlan::Clients;
+using NodeAddress = Owned<wire::NodeSpec::Gateway>;
+
+constexpr const char* kLoopback = "127.0.0.1";
+
+// Nothing if the file is missing or damaged, since it is written again.
+template <class Wire>
+Owned<Wire> lastTime(const Path& file) {
+  try {
+    return decode<Wire>(readFile(file, limits::kMib));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+class Gateway {
+public:
+  Gateway(EventLoop& loop, const Home& cluster, wire::GatewayPlan::Reader plan)
+      : loop_(loop), plan_(plan), home_{str(plan.getHome())}, settings_(plan.getSettings()) {
+    // Running jobs know the last ports, so those are kept if at all possible.
+    const auto ports = lastTime<wire::GatewaySettings>(home_.gatewayPorts());
+    const auto last = plan.getAnyPort() && ports ? ports : settings_;
+    if (plan.getClients() != Clients::NONE) {
+      const uint16_t port = listen(
+          kLoopback, last->getClientPort(), "client_port", [&, cluster](kj::AsyncIoStream& stream) {
+            return std::make_unique<ClientService>(loop_, cluster,
+                                                   plan_.getClients() == Clients::EVERY_USER,
+                                                   usualScheme_, ownerOfPeer(stream));
+          });
+      settings_ = settings_.with([&](auto out) { out.setClientPort(port); });
+    }
+    if (plan.getNodes().size() > 0) {
+      const uint16_t port = listen(kLoopback, last->getMasterPort(), "master_port",
+                                   [this](kj::AsyncIoStream&) { return masters_.open(); });
+      settings_ = settings_.with([&](auto out) { out.setMasterPort(port); });
+    }
+    for (const auto name : plan.getNodes()) {
+      serveNode(str(name));
+    }
+    if (plan.getClients() != Clients::NONE) {
+      writeConfFolder(home_.hadoopConf(), *settings_);
+      replaceFile(home_.gatewayPorts(), settings_.bytes());
+    }
+  }
+
+private:
+  // Returns the port.
+  uint16_t listen(const std::string& host, uint16_t port, const char* setting, OpenService open) {
+    const std::string address = fmt::format("{}:{}", host, port);
+    kj::Own<kj::ConnectionReceiver> listener;
+    try {
+      listener = loop_.wait(loop_.network().parseAddress(address.c_str()).then([](auto parsed) {
+        return parsed->listen();
+      }));
+    } catch (const Error& error) {
+      if (plan_.getAnyPort() && port != 0) {
+        return listen(host, 0, setting, std::move(open));
+      }
+      throw Error("cannot listen on {}: {}; change hadoop.{}", address, error.what(), setting);
+    }
+    port = listener->getPort();
+    log(Level::kInfo, "gateway", fmt::format("listening on {}:{} ({})", host, port, setting));
+    tasks_.add(serveRpc(loop_, std::move(listener), std::move(open)));
+    return port;
+  }
+
+  void serveNode(const std::string& name) {
+    LocalNode& node = nodes_.try_emplace(name, loop_, home_.node(name)).first->second;
+    const std::string wanted = str(settings_->getListen());
+    const std::string host = wanted.substr(0, wanted.rfind(':'));
+    const NodeAddress last = plan_.getAnyPort()
+                                 ? lastTime<wire::NodeSpec::Gateway>(node.folder.gatewayAddress())
+                                 : NodeAddress();
+    const uint16_t port =
+        listen(host, last ? last->getPort() : std::stoi(wanted.substr(host.size() + 1)), "listen",
+               [this, &node](kj::AsyncIoStream&) {
+                 return std::make_unique<ContainerService>(node, usualScheme_);
+               });
+    const bool isEveryAddress = host == "0.0.0.0" || host == "[::]" || host == "*";
+    const auto address = NodeAddress::build([&](auto out) {
+      out.setHost(isEveryAddress ? str(plan_.getHost()) : host);
+      out.setPort(port);
+      out.setMasterPort(settings_->getMasterPort());
+    });
+    if (last && last.bytes() != address.bytes() && PidFile::holder(home_.pidFile(name))) {
+      throw Error("another program has taken a port that {} uses; run 'heddle down' first", name);
+    }
+    makeFolder(node.folder.gateway(), kPrivateFolder);
+    replaceFile(node.folder.gatewayAddress(), address.bytes());
+    makeFolder(node.folder.work().parent_path(), kPassageFolder);
+    makeFolder(node.folder.work(), kPassageFolder);
+    writeConfFolder(node.folder.hadoopConf(), *settings_);
+    writeNodeEnvironment(node.folder.hadoopConf(), *address);
+  }
+
+  EventLoop& loop_;
+  wire::GatewayPlan::Reader plan_;
+  Home home_;
+  Owned<wire::GatewaySettings> settings_;
+  std::string usualScheme_ = usualScheme(*settings_);
+  LocalNodes nodes_;
+  Masters masters_{loop_, nodes_};
+  Tasks tasks_;
+};
+
+}  // namespace
+
+int runGateway(Terminal& terminal, wire::GatewayPlan::Reader plan) {
+  if (plan.getParent() != 0) {
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != plan.getParent()) {
+      return 0;
+    }
+  }
+  const Home home{str(plan.getHome())};
+  const Path pidFile = str(plan.getPidFile());
+  if (const auto other = PidFile::holder(pidFile)) {
+    throw Error("a gateway is already running, as process {}; its HADOOP_CONF_DIR is {}",
+                other->pid(), home.hadoopConf().string());
+  }
+  startLogging(str(plan.getLogLevel()), str(plan.getLogFile()));
+  raiseDescriptorLimit();
+  EventLoop::captureInterrupts();
+  const bool personal = plan.getClients() == Clients::OWN_USER;
+  Client client(personal ? Home::forClient() : home);  // It keeps a saved login renewed.
+  const Gateway gateway(client.loop(), client.home(), plan);
+  const PidFile ready(pidFile, "a gateway");
+  if (personal) {
+    terminal.print(home.hadoopConf().string() + "\n");
+  }
+  client.loop().wait(client.loop().onInterrupt());
+  if (personal) {
+    std::filesystem::remove(home.yarnSite());  // The port is anyone's now.
+  }
+  return 0;
+}
+
+}  // namespace heddle::hadoop

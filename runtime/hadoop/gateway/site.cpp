@@ -1,0 +1,164 @@
+#include "runtime/hadoop/gateway/site.hpp"
+
+#include <map>
+
+#include <sys/stat.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/owned.hpp"
+#include "runtime/config/config.hpp"
+#include "runtime/hadoop/config/properties.hpp"
+#include "runtime/config/home.hpp"
+#include "runtime/hadoop/launch/container.hpp"
+
+namespace heddle::hadoop {
+namespace {
+
+namespace fs = std::filesystem;
+using NamedValues = std::map<std::string, std::string>;
+
+constexpr const char* kYarnSite = "yarn-site.xml";
+
+// YARN's yarn.nodemanager.env-whitelist, and where Flink's guide puts Hadoop's jars.
+constexpr auto kInherited =
+    std::to_array({"JAVA_HOME", "HADOOP_HOME", "HADOOP_COMMON_HOME", "HADOOP_HDFS_HOME",
+                   "HADOOP_YARN_HOME", "HADOOP_CLASSPATH", "PATH", "LANG", "TZ"});
+
+NamedValues usualProperties() {
+  return {
+      {"yarn.application.classpath",
+       "$HADOOP_CONF_DIR,$HADOOP_CLASSPATH,"
+       "$HADOOP_COMMON_HOME/share/hadoop/common/*,$HADOOP_COMMON_HOME/share/hadoop/common/lib/*,"
+       "$HADOOP_HDFS_HOME/share/hadoop/hdfs/*,$HADOOP_HDFS_HOME/share/hadoop/hdfs/lib/*,"
+       "$HADOOP_YARN_HOME/share/hadoop/yarn/*,$HADOOP_YARN_HOME/share/hadoop/yarn/lib/*"},
+      {"yarn.resourcemanager.connect.retry-interval.ms", "1000"},
+      {"yarn.client.nodemanager-connect.retry-interval-ms", "1000"},
+      {"yarn.scheduler.minimum-allocation-mb", "1"}};
+}
+
+// Clients and masters alike talk to a gateway on their own machine, which finds the manager.
+NamedValues bindingProperties(wire::GatewaySettings::Reader settings) {
+  return {{"yarn.resourcemanager.hostname", "127.0.0.1"},
+          {"yarn.resourcemanager.address", fmt::format("127.0.0.1:{}", settings.getClientPort())},
+          {"yarn.resourcemanager.scheduler.address",
+           fmt::format("127.0.0.1:{}", settings.getMasterPort())},
+          {"yarn.resourcemanager.ha.enabled", "false"},
+          {"yarn.federation.enabled", "false"},
+          {"yarn.timeline-service.enabled", "false"},
+          {"yarn.log-aggregation-enable", "false"}};
+}
+
+// None if the site has no such file.
+std::vector<Property> siteProperties(const Path& site, const char* name) {
+  const Path file = site / name;
+  if (site.empty() || !fs::exists(file)) {
+    return {};
+  }
+  std::vector<std::string> unheeded;
+  return propertiesIn(parseXml(readFile(file, kConfigBytes), file), file, unheeded);
+}
+
+std::string propertyXml(const Property& property) {
+  // Only an attribute can give a value that is empty.
+  return fmt::format(
+      "  <property{}>\n    <name>{}</name>\n    <value>{}</value>\n{}  </property>\n",
+      property.value == "" ? R"( value="")" : "", xmlEscaped(property.name),
+      xmlEscaped(property.value.value_or("")), property.isFinal ? "    <final>true</final>\n" : "");
+}
+
+bool everyoneCanRead(const Path& file) {
+  return (fs::status(file).permissions() & fs::perms::others_read) != fs::perms::none;
+}
+
+// Included files are written out, since one might hold an address that is final. One that is
+// private stays an include, so that it is not published.
+std::string yarnSite(const Path& site, NamedValues binding) {
+  NamedValues usual = usualProperties();
+  std::string xml;
+  Path lastFile;
+  for (const Property& property : siteProperties(site, kYarnSite)) {
+    if (property.value) {
+      usual.erase(property.name);
+    }
+    if (property.file == site / kYarnSite || everyoneCanRead(property.file)) {
+      xml += binding.contains(property.name) ? "" : propertyXml(property);
+    } else if (property.file != lastFile) {
+      xml += fmt::format("  <xi:include href=\"{}\"/>\n", xmlEscaped(property.file));
+    }
+    lastFile = property.file;
+  }
+  binding.merge(usual);
+  for (const auto& [name, value] : binding) {
+    xml += propertyXml({name, value});
+  }
+  return "<?xml version=\"1.0\"?>\n"
+         "<!-- Heddle's gateway writes this at each start. Put your own in hadoop.site. -->\n"
+         "<configuration xmlns:xi=\"http://www.w3.org/2001/XInclude\">\n" +
+         xml + "</configuration>\n";
+}
+
+void publishFile(const Path& path, const std::string& bytes) {
+  replaceFile(path, bytes, kPublicFile);
+  chmod(path.c_str(), kPublicFile);  // Whatever the umask.
+}
+
+}  // namespace
+
+void writeConfFolder(const Path& folder, wire::GatewaySettings::Reader settings) {
+  const Path site = str(settings.getSite());
+  makeFolder(folder, kPublicFolder);
+  chmod(folder.c_str(), kPublicFolder);
+  if (!site.empty() && (!fs::is_directory(site) || fs::equivalent(site, folder))) {
+    throw Error("{} is not a folder of your own Hadoop settings; change hadoop.site",
+                site.string());
+  }
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.is_symlink()) {
+      fs::remove(entry);
+    }
+  }
+  for (const auto& entry : site.empty() ? fs::directory_iterator() : fs::directory_iterator(site)) {
+    if (const Path link = folder / entry.path().filename();
+        link.filename() != kYarnSite && !fs::exists(link)) {
+      fs::create_symlink(entry, link);
+    }
+  }
+  publishFile(folder / kYarnSite, yarnSite(site, bindingProperties(settings)));
+}
+
+std::string usualScheme(wire::GatewaySettings::Reader settings) {
+  constexpr const char* kKey = "fs.defaultFS";
+  std::vector<std::string> unheeded;
+  Properties properties("core-site.xml", unheeded);
+  for (const char* file : {"core-site.xml", kYarnSite}) {
+    for (Property& property : siteProperties(str(settings.getSite()), file)) {
+      property.name = property.name == "fs.default.name" ? kKey : property.name;
+      properties.add(property);
+    }
+  }
+  // Hadoop still takes the oldest spellings, "local" and "host:port".
+  const std::string url = properties.text(kKey, "local");
+  if (url.find('/') == std::string::npos) {
+    return url == "local" || url.empty() ? "file" : "hdfs";
+  }
+  return url.find(":/") == std::string::npos ? "file" : url.substr(0, url.find(':'));
+}
+
+void writeNodeEnvironment(const Path& folder, wire::NodeSpec::Gateway::Reader node) {
+  NamedValues variables{{"HADOOP_CONF_DIR", folder},
+                        {"NM_HOST", str(node.getHost())},
+                        {"NM_PORT", std::to_string(node.getPort())},
+                        {"NM_HTTP_PORT", "0"}};
+  for (const char* name : kInherited) {
+    if (!environmentValue(name).empty()) {
+      variables[name] = environmentValue(name);
+    }
+  }
+  std::string entries;
+  for (const auto& [name, value] : variables) {
+    entries += name + '=' + value + '\0';
+  }
+  publishFile(folder / yarn::kNodeEnvironmentFile, entries);
+}
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,186 @@
+#include "runtime/hadoop/launch/container.hpp"
+
+#include <csignal>
+
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <absl/strings/str_split.h>
+
+#include "actors/model/error.hpp"
+#include "actors/codec/signing.hpp"
+#include "runtime/config/home.hpp"
+#include "runtime/node/launch/subprocess.hpp"
+#include "runtime/hadoop/launch/credentials.hpp"
+#include "runtime/hadoop/launch/launch.hpp"
+
+namespace heddle::yarn {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kScriptFile = "launch_container.sh";
+constexpr const char* kTokenFile = "container_tokens";
+
+// Copies what is added to a folder's text files: `*.out` to stdout, and the rest to stderr.
+class LogFollower {
+public:
+  explicit LogFollower(Path folder) : folder_(std::move(folder)) {
+    makeFolder(folder_, kPrivateFolder);
+    // The usual two need no copying, and so take no room here.
+    fs::create_symlink(fmt::format("/proc/{}/fd/1", getpid()), folder_ / "stdout");
+    fs::create_symlink(fmt::format("/proc/{}/fd/2", getpid()), folder_ / "stderr");
+    inotify_add_watch(changes_, folder_.c_str(), IN_MODIFY);
+  }
+
+  void followUntilExit(const Process& process) {
+    // A user has few inotify instances, so it also looks unprompted.
+    constexpr int kLongestPauseMs = 2000;
+    for (bool exited = false; !exited;) {
+      std::array<pollfd, 2> sources{{{process.descriptor(), POLLIN, 0}, {changes_, POLLIN, 0}}};
+      poll(sources.data(), sources.size(), kLongestPauseMs);
+      exited = process.waitForExit(std::chrono::milliseconds(20));  // Lets writes gather.
+      std::array<char, 16 * limits::kKib> events;
+      while (read(changes_, events.data(), events.size()) > 0) {
+      }
+      catchUp();
+    }
+  }
+
+private:
+  struct Log {
+    Fd file;
+    int target;
+    uint64_t offset = 0;
+  };
+
+  // By inode, so that a file which is rotated is read once.
+  void catchUp() {
+    std::error_code gone;
+    for (const auto& entry : fs::directory_iterator(folder_, gone)) {
+      struct stat status{};
+      if (lstat(entry.path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+          !logs_.contains(status.st_ino)) {
+        logs_.emplace(status.st_ino,
+                      Log{Fd(open(entry.path().c_str(), O_RDONLY | O_CLOEXEC)),
+                          entry.path().extension() == ".out" ? STDOUT_FILENO : STDERR_FILENO});
+      }
+    }
+    for (auto log = logs_.begin(); log != logs_.end();) {
+      log = copy(log->second) ? std::next(log) : logs_.erase(log);
+    }
+  }
+
+  // False once the file has been deleted.
+  static bool copy(Log& log) {
+    struct stat status{};
+    if (fstat(log.file, &status) < 0) {
+      return false;
+    }
+    const auto size = static_cast<uint64_t>(status.st_size);
+    log.offset = size < log.offset ? 0 : log.offset;
+    while (log.offset < size && log.target >= 0) {
+      const std::string bytes = readAt(log.file, log.offset, limits::kChunkBytes);
+      const bool isBinary = log.offset == 0 && bytes.find('\0') != std::string::npos;
+      if (bytes.empty()) {
+        break;
+      }
+      log.target = isBinary || !writeAll(log.target, bytes) ? -1 : log.target;
+      log.offset += bytes.size();
+    }
+    return status.st_nlink > 0;
+  }
+
+  Path folder_;
+  Fd changes_{inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+  std::map<ino_t, Log> logs_;
+};
+
+void createFile(const char* name, const std::string& bytes) {
+  if (!writeAll(openFile(name, O_WRONLY | O_CREAT | O_EXCL), bytes)) {
+    throwSystemError(fmt::format("write {}", name));
+  }
+}
+
+void layOut(const Preparation& preparation) {
+  for (size_t index = 0; index < preparation.names.size(); ++index) {
+    const Path place = fs::current_path() / preparation.names[index];
+    fs::create_directories(place.parent_path());
+    fs::rename(Preparation::shippedName(index), place);
+  }
+  fs::create_directories("tmp");
+  createFile(kScriptFile, preparation.script);
+  const std::string id = environmentValue("HEDDLE_CONTAINER_ID");
+  const std::string pass = environmentValue(kPassVariable);
+  createFile(kTokenFile, !pass.empty()                     ? withToken(preparation.credentials, id,
+                                                                       {id + " " + environmentValue("HEDDLE_NODE"),
+                                                                        pass, "YARN_AM_RM_TOKEN"})
+                         : preparation.credentials.empty() ? credentialsFile()
+                                                           : preparation.credentials);
+}
+
+// The folder above that of the `java` in PATH.
+std::string usualJavaHome() {
+  const std::string path = environmentValue("PATH");
+  for (const auto folder : absl::StrSplit(path, ':')) {
+    std::error_code missing;
+    if (const Path java = fs::canonical(Path(std::string(folder)) / "java", missing); !missing) {
+      return java.parent_path().parent_path();
+    }
+  }
+  return "";
+}
+
+void setEnvironment(const Path& here, const Path& logs) {
+  const Path node = here.parent_path() / NodeFolder().hadoopConf().filename();
+  if (const Path file = node / kNodeEnvironmentFile; fs::exists(file)) {
+    const std::string entries = readFile(file, limits::kMib);
+    for (const auto entry : absl::StrSplit(entries, '\0', absl::SkipEmpty())) {
+      const std::pair<std::string, std::string> parts =
+          absl::StrSplit(entry, absl::MaxSplits('=', 1));
+      setenv(parts.first.c_str(), parts.second.c_str(), 1);
+    }
+  }
+  setenv("JAVA_HOME", usualJavaHome().c_str(), 0);
+  setenv("CONTAINER_ID", environmentValue("HEDDLE_CONTAINER_ID").c_str(), 1);
+  setenv("HADOOP_TOKEN_FILE_LOCATION", (here / kTokenFile).c_str(), 1);
+  setenv("LOG_DIRS", logs.c_str(), 1);
+  for (const char* name : {"LOCAL_DIRS", "LOCAL_USER_DIRS"}) {
+    setenv(name, (here / "tmp").c_str(), 1);
+  }
+}
+
+}  // namespace
+
+int runContainer() {
+  const Path here = fs::current_path();
+  const Path logs = here / "container_logs";
+  layOut(Preparation::take());
+  setEnvironment(here, logs);
+  LogFollower follower(logs);
+
+  // The command gets its own SIGTERM, and what it then writes is still wanted.
+  sigset_t stop;
+  sigemptyset(&stop);
+  sigaddset(&stop, SIGTERM);
+  sigprocmask(SIG_BLOCK, &stop, nullptr);
+  const Forked shell([] {
+    unblockSignals();
+    std::ignore = std::signal(SIGPIPE, SIG_DFL);
+    execv("/bin/bash", pointersTo({"/bin/bash", kScriptFile}).data());
+    throwSystemError("run /bin/bash");
+  });
+  follower.followUntilExit(Process::open(shell.pid()).value());
+  int status = 0;
+  waitpid(shell.pid(), &status, 0);
+  const Exit exit = exitFromWaitStatus(status);
+  if (exit.reason == wire::ExitReason::EXITED && !shell.problem(exit).empty()) {
+    throw Error("{}", shell.problem(exit));
+  }
+  return exit.status;
+}
+
+}  // namespace heddle::yarn

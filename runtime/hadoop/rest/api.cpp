@@ -1,0 +1,287 @@
+// YARN's ResourceManager REST API. As there, a parameter that is not known is ignored.
+
+#include <absl/strings/ascii.h>
+
+#include "actors/model/resources.hpp"
+#include "actors/model/text.hpp"
+#include "actors/policy/policy.hpp"
+#include "runtime/http/routes.hpp"
+#include "runtime/hadoop/rest/json.hpp"
+#include "runtime/hadoop/terms.hpp"
+
+namespace heddle::http {
+namespace {
+
+using Words = std::set<std::string, std::less<>>;
+
+std::vector<std::string_view> appStates() {
+  return {"NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"};
+}
+
+Words chosen(const Target& target, const std::vector<std::string>& names,
+             const std::vector<std::string_view>& known) {
+  Words words;
+  for (const std::string& name : names) {
+    for (const std::string& word : target.list(name)) {
+      words.emplace(known[placeAmong(known, word, name)]);
+    }
+  }
+  return words;
+}
+
+std::string lowerCase(std::string_view text) {
+  return absl::AsciiStrToLower(std::string(text));
+}
+
+Words lowerCased(const std::vector<std::string>& texts) {
+  Words words;
+  std::ranges::transform(texts, std::inserter(words, words.end()), lowerCase);
+  return words;
+}
+
+bool allows(const Words& wanted, std::string_view word) {
+  return wanted.empty() || wanted.contains(word);
+}
+
+class YarnFilter {
+public:
+  explicit YarnFilter(const Target& target)
+      : states_(chosen(target, {"state", "states"}, appStates())),
+        statuses_(chosen(target, {"finalStatus"}, {"UNDEFINED", "SUCCEEDED", "FAILED", "KILLED"})),
+        types_(lowerCased(target.list("applicationTypes"))),
+        tags_(lowerCased(target.list("applicationTags"))),
+        user_(target.text("user")),
+        name_(target.text("name")),
+        queue_(withoutRoot(target.text("queue"))),
+        started_(rangeOf(target, "startedTime")),
+        finished_(rangeOf(target, "finishedTime")) {}
+
+  [[nodiscard]] bool takes(wire::AppReport::Reader app) const {
+    const auto isWanted = [&](const std::string& tag) { return tags_.contains(lowerCase(tag)); };
+    return allows(states_, yarn::stateOf(app)) && allows(statuses_, yarn::finalStatusOf(app)) &&
+           allows(types_, lowerCase(yarn::typeOf(app))) &&
+           (tags_.empty() || std::ranges::any_of(strings(app.getTags()), isWanted)) &&
+           (user_.empty() || view(app.getUser()) == user_) &&
+           (name_.empty() || view(app.getName()) == name_) && isInQueue(str(app.getQueue())) &&
+           started_.contains(app.getSubmittedAt()) && finished_.contains(app.getFinishedAt());
+  }
+
+private:
+  struct Range {
+    uint64_t first;
+    uint64_t last;
+    [[nodiscard]] bool contains(uint64_t time) const { return first <= time && time <= last; }
+  };
+
+  static Range rangeOf(const Target& target, const std::string& name) {
+    const Range range(target.number(name + "Begin", 0, 0, INT64_MAX),
+                      target.number(name + "End", INT64_MAX, 0, INT64_MAX));
+    if (range.first > range.last) {
+      throw Error("{0}End must not be before {0}Begin", name);
+    }
+    return range;
+  }
+
+  // YARN's clients may know a leaf by its last part alone.
+  [[nodiscard]] bool isInQueue(const std::string& path) const {
+    return queue_.empty() || (path + ".").starts_with(queue_ + ".") || path.ends_with("." + queue_);
+  }
+
+  Words states_;
+  Words statuses_;
+  Words types_;
+  Words tags_;
+  std::string user_;
+  std::string name_;
+  std::string queue_;
+  Range started_;
+  Range finished_;
+};
+
+Reply getClusterInfo(Request& request) {
+  const Message info = request.manager.call([](Draft out) { out.setGetInfo(); });
+  const Message overview = request.manager.call([](Draft out) { out.setGetOverview(); });
+  const bool leads = view(info->getInfo().getLeader()) == request.site.settings.listening;
+  return Reply::of({{"clusterInfo",
+                     {{"id", info->getInfo().getClusterTime()},
+                      {"startedOn", overview->getOverview().getStartedAt()},
+                      {"state", "STARTED"},
+                      {"haState", leads ? "ACTIVE" : "STANDBY"},
+                      {"resourceManagerVersion", yarn::kHadoopVersion},
+                      {"resourceManagerBuildVersion", "Heddle " HEDDLE_VERSION},
+                      {"resourceManagerVersionBuiltOn", ""},
+                      {"hadoopVersion", yarn::kHadoopVersion},
+                      {"hadoopBuildVersion", "Heddle " HEDDLE_VERSION},
+                      {"hadoopVersionBuiltOn", ""}}}});
+}
+
+Reply getClusterMetrics(Request& request) {
+  const Message reply = request.manager.call([](Draft out) { out.setGetOverview(); });
+  return Reply::of({{"clusterMetrics", yarnMetrics(reply->getOverview())}});
+}
+
+Reply getScheduler(Request& request) {
+  return Reply::of(
+      yarnScheduler(request.manager.call([](Draft out) { out.setListQueues(); })->getQueues()));
+}
+
+Reply getYarnNodes(Request& request) {
+  const Words states = chosen(request.target, {"state", "states"},
+                              {"NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONING", "DECOMMISSIONED",
+                               "LOST", "REBOOTED", "SHUTDOWN"});
+  const Words health = chosen(request.target, {"healthy"}, {"true", "false"});
+  std::string list;
+  request.manager.forEachNode([&](wire::NodeReport::Reader node) {
+    const auto state = yarn::stateOf(node.getState());
+    if (allows(states, state) && allows(health, state == "UNHEALTHY" ? "false" : "true")) {
+      list += (list.empty() ? "" : ",") + jsonText(yarnNode(node, wallClockMs()));
+    }
+  });
+  return {.body = R"({"nodes":{"node":[)" + list + "]}}\n"};
+}
+
+Reply getYarnNode(Request& request) {
+  const auto name = hostOf(request.target.part());
+  Json found;
+  request.manager.forEachNode([&](wire::NodeReport::Reader node) {
+    if (view(node.getSpec().getName()) == name) {
+      found = yarnNode(node, wallClockMs());
+    }
+  });
+  if (found.is_null()) {
+    throw NotFound("there is no node {}; /ws/v1/cluster/nodes lists them", clipped(name));
+  }
+  return Reply::of({{"node", found}});
+}
+
+// Streamed, since it may be every application on record.
+Reply getYarnApps(Request& request) {
+  const YarnFilter filter(request.target);
+  const int64_t limit = request.target.number("limit", INT64_MAX, 1, INT64_MAX);
+  return {.stream = [&request, filter, limit](Stream& stream) {
+    std::string text = R"({"apps":{"app":[)";
+    int64_t count = 0;
+    request.manager.forEachApp([&](wire::AppReport::Reader app) {
+      if (filter.takes(app)) {
+        text += (count++ == 0 ? "" : ",") +
+                jsonText(yarnApp(app, request.site.settings.url, wallClockMs()));
+      }
+      if (text.size() >= limits::kChunkBytes) {
+        stream.write(std::exchange(text, {}));
+      }
+      return count < limit;
+    });
+    stream.write(text + "]}}\n");
+  }};
+}
+
+Reply getAppStatistics(Request& request) {
+  Words states = chosen(request.target, {"states"}, appStates());
+  if (states.empty()) {
+    std::ranges::for_each(appStates(), [&](auto state) { states.emplace(state); });
+  }
+  const Words types = lowerCased(request.target.list("applicationTypes"));
+  if (types.size() > 1) {
+    throw Error("applicationTypes: give at most one");
+  }
+  std::map<std::string_view, int64_t> counts;
+  request.manager.forEachApp([&](wire::AppReport::Reader app) {
+    counts[yarn::stateOf(app)] += allows(types, lowerCase(yarn::typeOf(app))) ? 1 : 0;
+    return true;
+  });
+  Json items = Json::array();
+  for (const std::string& state : states) {
+    items.push_back({{"state", state},
+                     {"type", types.empty() ? "*" : *types.begin()},
+                     {"count", counts[state]}});
+  }
+  return Reply::of({{"appStatInfo", {{"statItem", items}}}});
+}
+
+Reply postNewApplication(Request& request) {
+  const Message reply = request.manager.call([](Draft out) { out.setReserveApp(); });
+  Resources largest;
+  request.manager.forEachNode([&](wire::NodeReport::Reader node) {
+    const auto capacity = node.getSpec().getCapacity();
+    largest = {std::max(largest.milliCores, capacity.getMilliCores()),
+               std::max(largest.memoryMib, capacity.getMemoryMib())};
+  });
+  return Reply::of({{"application-id", AppId::from(reply->getReservedApp()).text()},
+                    {"maximum-resource-capability",
+                     {{"memory", largest.memoryMib}, {"vCores", largest.milliCores / 1000}}}});
+}
+
+Reply getYarnApp(Request& request) {
+  return Reply::of({{"app", yarnApp(*request.manager.app(request.app()), request.site.settings.url,
+                                    wallClockMs())}});
+}
+
+Reply getAttempts(Request& request) {
+  return Reply::of(yarnAttempts(*request.manager.app(request.app()), request.site.settings.url));
+}
+
+Reply getState(Request& request) {
+  return Reply::of({{"state", yarn::stateOf(*request.manager.app(request.app()))}});
+}
+
+Reply putState(Request& request) {
+  const std::string wanted = request.fields().text("state");
+  auto app = request.manager.app(request.app());
+  if (wanted == "KILLED") {
+    app = killApp(request);
+  } else if (wanted != yarn::stateOf(*app)) {
+    throw Error("only 'KILLED' is allowed as a target state");
+  }
+  Reply reply = Reply::of({{"state", yarn::stateOf(*app)}});
+  if (wanted == "KILLED" && app->getFinishedAt() == 0) {
+    reply.status = 202;
+    reply.headers.emplace_back("Location", yarnLocation(request, *app));
+  }
+  return reply;
+}
+
+Reply getQueue(Request& request) {
+  return Reply::of({{"queue", str(request.manager.app(request.app())->getQueue())}});
+}
+
+Reply putQueue(Request& request) {
+  return Reply::of({{"queue", str(moveApp(request, request.fields())->getQueue())}});
+}
+
+Reply getPriority(Request& request) {
+  return Reply::of({{"priority", request.manager.app(request.app())->getPriority()}});
+}
+
+Reply putPriority(Request& request) {
+  return Reply::of({{"priority", prioritiseApp(request, request.fields())->getPriority()}});
+}
+
+}  // namespace
+
+std::string yarnLocation(const Request& request, wire::AppReport::Reader app) {
+  return fmt::format("{}/ws/v1/cluster/apps/{}", request.site.settings.url,
+                     AppId::from(app.getId()).text());
+}
+
+std::vector<Route> yarnRoutes() {
+  return {{"GET", "/ws/v1/cluster", Access::kOther, getClusterInfo},
+          {"GET", "/ws/v1/cluster/info", Access::kOther, getClusterInfo},
+          {"GET", "/ws/v1/cluster/metrics", Access::kOther, getClusterMetrics},
+          {"GET", "/ws/v1/cluster/scheduler", Access::kOther, getScheduler},
+          {"GET", "/ws/v1/cluster/nodes", Access::kOther, getYarnNodes},
+          {"GET", "/ws/v1/cluster/nodes/{id}", Access::kOther, getYarnNode},
+          {"GET", "/ws/v1/cluster/appstatistics", Access::kOther, getAppStatistics},
+          {"GET", "/ws/v1/cluster/apps", Access::kOther, getYarnApps},
+          {"POST", "/ws/v1/cluster/apps", Access::kOther, submitAsYarn},
+          {"POST", "/ws/v1/cluster/apps/new-application", Access::kOther, postNewApplication},
+          {"GET", "/ws/v1/cluster/apps/{id}", Access::kOther, getYarnApp},
+          {"GET", "/ws/v1/cluster/apps/{id}/appattempts", Access::kOther, getAttempts},
+          {"GET", "/ws/v1/cluster/apps/{id}/state", Access::kOther, getState},
+          {"PUT", "/ws/v1/cluster/apps/{id}/state", Access::kOther, putState},
+          {"GET", "/ws/v1/cluster/apps/{id}/queue", Access::kOther, getQueue},
+          {"PUT", "/ws/v1/cluster/apps/{id}/queue", Access::kOther, putQueue},
+          {"GET", "/ws/v1/cluster/apps/{id}/priority", Access::kOther, getPriority},
+          {"PUT", "/ws/v1/cluster/apps/{id}/priority", Access::kOther, putPriority}};
+}
+
+}  // namespace heddle::http

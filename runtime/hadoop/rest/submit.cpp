@@ -1,0 +1,125 @@
+// The body of a submission to YARN's REST API.
+
+#include <set>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+
+#include "actors/model/resources.hpp"
+#include "runtime/auth/authority.hpp"
+#include "runtime/http/routes.hpp"
+#include "runtime/hadoop/launch/credentials.hpp"
+#include "runtime/hadoop/launch/launch.hpp"
+
+namespace heddle::http {
+namespace {
+
+// YARN writes a map as {"entry": [{"key": ..., "value": ...}]}.
+std::vector<Fields> entriesOf(const Fields& parent, const std::string& name) {
+  std::vector<Fields> entries = parent.object(name).objects("entry");
+  std::set<std::string> keys;
+  for (const Fields& entry : entries) {
+    if (!keys.insert(entry.text("key")).second) {
+      throw Error("{}: two entries have the same key; keep one", name);
+    }
+  }
+  return entries;
+}
+
+std::map<std::string, std::string> decodedEntries(const Fields& parent, const std::string& name) {
+  std::map<std::string, std::string> all;
+  for (const Fields& entry : entriesOf(parent, name)) {
+    const std::string text = entry.text("value");
+    if (std::string& bytes = all[entry.text("key")];
+        !absl::WebSafeBase64Unescape(text, &bytes) && !absl::Base64Unescape(text, &bytes)) {
+      throw Error("credentials.{}: give each value in base64", name);
+    }
+  }
+  return all;
+}
+
+yarn::LocalResource resourceIn(const Fields& entry) {
+  const Fields file = entry.object("value");
+  const std::string url = file.text("resource");
+  if (url.find(":/") == std::string::npos) {
+    throw Error("local-resources: give each as a whole URL, like file:///shared/app.jar");
+  }
+  const bool archive = file.has("type") &&
+                       placeAmong({"FILE", "ARCHIVE", "PATTERN"}, file.text("type"), "type") != 0;
+  return {entry.text("key"), url, archive,
+          static_cast<uint64_t>(std::max<int64_t>(0, file.number("timestamp", 0, -1, INT64_MAX)))};
+}
+
+yarn::LaunchContext launchIn(const Fields& spec) {
+  if (!entriesOf(spec, "service-data").empty()) {
+    throw Error("service-data: Heddle's nodes have no auxiliary services; leave it out");
+  }
+  const Fields credentials = spec.object("credentials");
+  yarn::LaunchContext launch{
+      .commands = spec.object("commands").textOrTexts("command"),
+      .credentials = yarn::credentialsFile(decodedEntries(credentials, "tokens"),
+                                           decodedEntries(credentials, "secrets"))};
+  for (const Fields& entry : entriesOf(spec, "environment")) {
+    launch.environment[entry.text("key")] = entry.text("value");
+  }
+  std::ranges::transform(entriesOf(spec, "local-resources"), std::back_inserter(launch.resources),
+                         resourceIn);
+  return launch;
+}
+
+// A master may need the gateway, so it keeps to the nodes that have one, if any has.
+std::vector<std::string> nodesToAvoid(Delegate& manager) {
+  std::vector<std::string> without;
+  bool anyWith = false;
+  manager.forEachNode([&](wire::NodeReport::Reader node) {
+    anyWith = anyWith || node.getSpec().hasGateway();
+    if (!node.getSpec().hasGateway()) {
+      without.push_back(str(node.getSpec().getName()));
+    }
+  });
+  return anyWith ? without : std::vector<std::string>();
+}
+
+void describeYarnApp(const Fields& body, const AppId& id, wire::AppSpec::Builder out) {
+  if (body.flag("unmanaged-AM")) {
+    throw Error("unmanaged-AM: let the cluster start the master, or use Heddle's SDK");
+  }
+  yarn::describeMaster(launchIn(body.object("am-container-spec")), id.text(), out);
+  out.setName(body.has("application-name") ? body.text("application-name") : "N/A");
+  out.setQueue(body.text("queue") == "default" ? "" : body.text("queue"));  // YARN's for none.
+  out.setPriority(
+      static_cast<int32_t>(body.number("priority", 0, -limits::kPriority, limits::kPriority)));
+  if (const int64_t attempts = body.number("max-app-attempts", 0, -1, INT32_MAX); attempts > 0) {
+    out.setMaxAttempts(std::min<int64_t>(attempts, limits::kAttempts));
+  }
+  out.setKeepContainers(body.flag("keep-containers-across-application-attempts"));
+  out.setType(body.has("application-type") ? body.text("application-type") : "YARN");
+  auto tags = body.object("application-tags").textOrTexts("tag");
+  std::ranges::for_each(tags, [](std::string& tag) { absl::AsciiStrToLower(&tag); });
+  copyInto(out.initTags(tags.size()), tags);
+  const Fields size = body.object("resource");
+  Resources{1000 * size.number("vCores", 0, 0, INT32_MAX), size.number("memory", 0, 0, INT32_MAX)}
+      .write(out.initSize());
+  out.initWishes().setLabel(body.text(body.has("am-container-node-label-expression")
+                                          ? "am-container-node-label-expression"
+                                          : "app-node-label-expression"));
+}
+
+}  // namespace
+
+Reply submitAsYarn(Request& request) {
+  const Fields body = request.fields();
+  body.require("application-id");
+  const AppId id = body.parsed("application-id", AppId::parse);
+  const auto avoid = nodesToAvoid(request.manager);
+  const Message reply = request.manager.call([&](Draft out) {
+    auto submit = out.initSubmit();
+    submit.setKey(randomHex(32));
+    id.write(submit.initReserved());
+    describeYarnApp(body, id, submit.initSpec());
+    copyInto(submit.getSpec().getWishes().initAvoid(avoid.size()), avoid);
+  });
+  return {.status = 202, .headers = {{"Location", yarnLocation(request, reply->getApp())}}};
+}
+
+}  // namespace heddle::http

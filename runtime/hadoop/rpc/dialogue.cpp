@@ -1,0 +1,178 @@
+#include "runtime/hadoop/rpc/dialogue.hpp"
+
+#include <utility>
+
+#include <google/protobuf/io/coded_stream.h>
+
+#include "actors/model/text.hpp"
+#include "runtime/hadoop/rpc/protocol.pb.h"
+
+namespace heddle::hadoop {
+namespace {
+
+using google::protobuf::io::CodedInputStream;
+using google::protobuf::io::CodedOutputStream;
+
+constexpr char kRpcVersion = 9;
+constexpr char kSaslMark = '\xdf';
+constexpr size_t kLengthBytes = 4;
+constexpr size_t kClientIdBytes = 16;
+
+constexpr int32_t kContextCall = -3;
+constexpr int32_t kPingCall = -4;
+constexpr int32_t kSaslCall = -33;
+
+// Hadoop's RpcErrorCode.
+int codeOf(const JavaException& why, bool fatal) {
+  if (fatal) {
+    return why.is(kAccessDenied) ? 15 : 12;
+  }
+  return why.is(kNoSuchMethod) ? 2 : why.is(kNoSuchProtocol) ? 3 : 1;
+}
+
+// A frame is a row of messages, each after its length.
+std::string_view takeDelimited(std::string_view& frame) {
+  CodedInputStream input(reinterpret_cast<const uint8_t*>(frame.data()),
+                         static_cast<int>(frame.size()));
+  uint32_t size = 0;
+  if (!input.ReadVarint32(&size) || size > frame.size() - input.CurrentPosition()) {
+    throw javaError(kBadCall, "a frame ends in the middle of a message");
+  }
+  const std::string_view message = frame.substr(input.CurrentPosition(), size);
+  frame.remove_prefix(input.CurrentPosition() + size);
+  return message;
+}
+
+std::string frameOf(std::initializer_list<std::string_view> messages) {
+  std::string frame(kLengthBytes, '\0');
+  for (const std::string_view message : messages) {
+    std::array<uint8_t, 5> size{};
+    frame.append(size.data(), CodedOutputStream::WriteVarint32ToArray(message.size(), size.data()));
+    frame += message;
+  }
+  for (size_t index = 0; index < kLengthBytes; ++index) {
+    frame[index] = static_cast<char>((frame.size() - kLengthBytes) >> (24 - (8 * index)));
+  }
+  return frame;
+}
+
+pb::ReplyHeader replyHeader(int32_t callId, const std::string& clientId) {
+  pb::ReplyHeader header;
+  header.set_call_id(callId);
+  header.set_status(pb::ReplyHeader::SUCCESS);
+  header.set_version(kRpcVersion);
+  header.set_client_id(clientId);
+  return header;
+}
+
+}  // namespace
+
+Dialogue::Step Dialogue::take(std::string_view bytes) {
+  if (phase_ == Phase::kPreamble) {
+    takePreamble(bytes);
+    wanted_ = kLengthBytes;
+    return {};
+  }
+  if (!std::exchange(wantsLength_, !wantsLength_)) {
+    wanted_ = kLengthBytes;
+    return takeFrame(bytes);
+  }
+  wanted_ = 0;
+  for (const char byte : bytes) {
+    wanted_ = (wanted_ << 8) | static_cast<uint8_t>(byte);
+  }
+  if (const size_t limit = admitted() ? kCallFrameBytes : kGreetingFrameBytes; wanted_ > limit) {
+    throw javaError(kBadCall, fmt::format("a frame of {} is over the limit of {}",
+                                          bytesText(wanted_), bytesText(limit)));
+  }
+  return {};
+}
+
+void Dialogue::takePreamble(std::string_view bytes) {
+  if (!bytes.starts_with("hrpc") || bytes[4] != kRpcVersion ||
+      (bytes[6] != 0 && bytes[6] != kSaslMark)) {
+    throw javaError(kBadCall, "this port speaks only version 9 of Hadoop's RPC");
+  }
+  phase_ = bytes[6] == kSaslMark ? Phase::kNegotiation : Phase::kContext;
+}
+
+Dialogue::Step Dialogue::takeFrame(std::string_view frame) {
+  const auto header = parsed<pb::CallHeader>(takeDelimited(frame));
+  callId_ = header.call_id();
+  clientId_ = header.client_id().substr(0, kClientIdBytes);
+  if (callId_ == kSaslCall && (phase_ == Phase::kNegotiation || phase_ == Phase::kProof)) {
+    return {answer(takeSasl(takeDelimited(frame)))};
+  }
+  if (callId_ == kContextCall && phase_ == Phase::kContext) {
+    takeContext(takeDelimited(frame));
+    return {};
+  }
+  if (!admitted() || (callId_ < 0 && callId_ != kPingCall)) {
+    throw javaError(kBadCall, fmt::format("call {} is out of turn", callId_));
+  }
+  if (callId_ == kPingCall) {
+    return {};
+  }
+  const auto target = parsed<pb::Pair>(takeDelimited(frame));  // The method, and the protocol.
+  if (target.second() != door_.protocol) {
+    return {refusal(JavaException(
+        javaError(kNoSuchProtocol, "this port serves only " + door_.protocol).what()))};
+  }
+  return {.call = Call{target.first(), std::string(takeDelimited(frame))}};
+}
+
+std::string Dialogue::takeSasl(std::string_view bytes) {
+  const auto request = parsed<pb::Sasl>(bytes);
+  if (request.state() != (phase_ == Phase::kProof ? pb::Sasl::INITIATE : pb::Sasl::NEGOTIATE)) {
+    throw javaError(kAccessDenied, "a SASL message is out of turn");
+  }
+  pb::Sasl reply;
+  reply.set_state(pb::Sasl::SUCCESS);
+  if (!door_.passwordFor) {
+    phase_ = Phase::kContext;  // Success with no offer tells the client to assert a name.
+  } else if (phase_ == Phase::kProof) {
+    reply.set_token(login_->step(request.token()));
+    peer_ = login_->identifier();
+    login_.reset();
+    phase_ = Phase::kContext;
+  } else {
+    reply.set_state(pb::Sasl::NEGOTIATE);
+    pb::Sasl::Offer& offer = *reply.mutable_offer();
+    offer.set_method("TOKEN");
+    offer.set_mechanism(DigestLogin::kMechanism);
+    offer.set_protocol("");
+    offer.set_server_id(DigestLogin::kRealm);
+    offer.set_challenge(login_.emplace(door_.passwordFor).step(""));
+    phase_ = Phase::kProof;
+  }
+  return reply.SerializeAsString();
+}
+
+void Dialogue::takeContext(std::string_view bytes) {
+  const auto context = parsed<pb::ConnectionContext>(bytes);
+  if (door_.admitUser) {
+    if (context.user().has_second() && context.user().second() != context.user().first()) {
+      throw javaError(kAccessDenied, "nobody may act as a proxy user; run as that user instead");
+    }
+    door_.admitUser(context.user().first());
+    peer_ = context.user().first();
+  } else if (peer_.empty()) {
+    throw javaError(kAccessDenied, "this port needs a token");
+  }
+  phase_ = Phase::kCalls;
+}
+
+std::string Dialogue::answer(const std::string& response) const {
+  return frameOf({replyHeader(callId_, clientId_).SerializeAsString(), response});
+}
+
+std::string Dialogue::error(const JavaException& why, bool fatal) const {
+  pb::ReplyHeader header = replyHeader(callId_, clientId_);
+  header.set_status(fatal ? pb::ReplyHeader::FATAL : pb::ReplyHeader::ERROR);
+  header.set_exception(why.name);
+  header.set_message(clipped(why.message));
+  header.set_code(codeOf(why, fatal));
+  return frameOf({header.SerializeAsString()});
+}
+
+}  // namespace heddle::hadoop

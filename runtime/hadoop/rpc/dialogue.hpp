@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+
+#include "actors/model/limits.hpp"
+#include "runtime/hadoop/rpc/digest_login.hpp"
+#include "runtime/hadoop/rpc/exceptions.hpp"
+
+namespace heddle::hadoop {
+
+constexpr size_t kGreetingFrameBytes = 16 * limits::kKib;  // Until the peer has been admitted.
+constexpr size_t kCallFrameBytes = 4 * limits::kMib;
+
+// Whom a port lets in. One of the two functions is set.
+struct Door {
+  std::string protocol;
+  // Throws Error unless the peer may go by the name that it asserts.
+  std::function<void(const std::string& user)> admitUser{};
+  DigestLogin::PasswordFor passwordFor{};
+};
+
+struct Call {
+  std::string method;
+  std::string request;
+};
+
+// The server's side of one Hadoop RPC connection, with no I/O. Calls are taken one at a time.
+class Dialogue {
+public:
+  struct Step {
+    std::string reply{};
+    std::optional<Call> call{};  // To be answered before anything more is taken.
+  };
+
+  explicit Dialogue(Door door) : door_(std::move(door)) {}
+
+  // How many bytes `take` needs next.
+  [[nodiscard]] size_t wanted() const { return wanted_; }
+  // After it has thrown Error, send `farewell` and close the connection.
+  Step take(std::string_view bytes);
+
+  // Each gives the bytes to send.
+  [[nodiscard]] std::string answer(const std::string& response) const;
+  [[nodiscard]] std::string refusal(const JavaException& why) const { return error(why, false); }
+  [[nodiscard]] std::string farewell(const JavaException& why) const { return error(why, true); }
+
+  [[nodiscard]] bool admitted() const { return phase_ == Phase::kCalls; }
+  // The user's name, or the identifier of the token.
+  [[nodiscard]] const std::string& peer() const { return peer_; }
+
+private:
+  enum class Phase : uint8_t { kPreamble, kNegotiation, kProof, kContext, kCalls };
+
+  void takePreamble(std::string_view bytes);
+  Step takeFrame(std::string_view frame);
+  std::string takeSasl(std::string_view bytes);
+  void takeContext(std::string_view bytes);
+  [[nodiscard]] std::string error(const JavaException& why, bool fatal) const;
+
+  Door door_;
+  Phase phase_ = Phase::kPreamble;
+  size_t wanted_ = 7;
+  bool wantsLength_ = true;
+  int32_t callId_ = -1;
+  std::string clientId_;
+  std::optional<DigestLogin> login_;
+  std::string peer_;
+};
+
+}  // namespace heddle::hadoop

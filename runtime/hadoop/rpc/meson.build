@@ -1,0 +1,31 @@
+protobuf = dependency('protobuf-lite')
+gsasl = dependency('libgsasl')
+
+generated = custom_target(
+  'protocol.proto',
+  input: 'protocol.proto',
+  output: ['protocol.pb.h', 'protocol.pb.cc'],
+  command: [find_program('protoc'), '--proto_path=@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
+)
+# Unoptimised, since that halves its compile time and little of the gateway's time is spent in it.
+protocol = static_library('schema-hadoop', generated, dependencies: protobuf, override_options: ['optimization=0'])
+
+needs = [hadoop, protobuf, gsasl]
+hadoop_rpc = declare_dependency(
+  sources: generated[0],
+  link_with: static_library(
+    'hadoop-rpc',
+    generated[0],
+    files(
+      'dialogue.cpp',
+      'digest_login.cpp',
+      'queries.cpp',
+      'records.cpp',
+      'server.cpp',
+      'socket_owner.cpp',
+    ),
+    link_with: protocol,
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

@@ -1,0 +1,183 @@
+#include "runtime/hadoop/rpc/queries.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+
+#include "actors/model/text.hpp"
+#include "actors/policy/amounts.hpp"
+#include "runtime/hadoop/rpc/exceptions.hpp"
+
+namespace heddle::hadoop {
+namespace {
+
+using QueueReader = wire::QueueReport::Reader;
+
+std::string lastPart(const std::string& path) {
+  return path.empty() ? "root" : path.substr(path.rfind('.') + 1);
+}
+
+std::string parentOf(const std::string& path) {
+  return path.substr(0, path.find('.') == std::string::npos ? 0 : path.rfind('.'));
+}
+
+std::string withoutRoot(const std::string& name) {
+  return name == "root" ? "" : std::string(absl::StripPrefix(name, "root."));
+}
+
+float ratioOf(wire::Resources::Reader part, wire::Resources::Reader whole,
+              const Resources& cluster) {
+  const double all = Resources::from(whole).shareOf(cluster);
+  return static_cast<float>(all > 0 ? Resources::from(part).shareOf(cluster) / all : 0);
+}
+
+class QueueTree {
+public:
+  QueueTree(capnp::List<wire::QueueReport>::Reader queues, const std::vector<pb::AppReport>& apps) {
+    for (const auto queue : queues) {
+      const std::string path = str(queue.getPath());
+      if (queue.getLabel().size() == 0 && byPath_.emplace(path, queue).second && !path.empty()) {
+        children_.emplace(parentOf(path), path);
+      }
+    }
+    for (const pb::AppReport& app : apps) {
+      if (app.finish_time() == 0) {
+        apps_.emplace(app.queue(), &app);
+      }
+    }
+  }
+
+  [[nodiscard]] std::string find(const std::string& name) const {
+    if (byPath_.contains(withoutRoot(name))) {
+      return withoutRoot(name);
+    }
+    std::vector<std::string> found;
+    for (const auto& entry : byPath_) {
+      if (lastPart(entry.first) == name) {
+        found.push_back(entry.first);
+      }
+    }
+    if (found.size() != 1) {
+      throw Error("there is {} queue named '{}'; 'heddle queues' lists their paths",
+                  found.empty() ? "no" : "more than one", name);
+    }
+    return found.front();
+  }
+
+  // With `depth` generations of children.
+  void describe(const std::string& path, size_t depth, pb::QueueInfo& out) const {
+    const QueueReader queue = byPath_.at(path);
+    const QueueReader parent = byPath_.at(parentOf(path));
+    out.set_name(lastPart(path));
+    out.set_path(path.empty() ? "root" : "root." + path);
+    out.set_scheduler("CapacityScheduler");  // Whose terms these are.
+    const Resources cluster = Resources::from(queue.getCluster());
+    out.set_capacity(ratioOf(queue.getGuarantee(), parent.getGuarantee(), cluster));
+    out.set_max_capacity(static_cast<float>(
+        tightestShare(Resources::from(queue.getMax()), Resources::from(parent.getMax()))));
+    out.set_used_capacity(ratioOf(queue.getUsed(), queue.getGuarantee(), cluster));
+    out.set_state(queue.getStopped() ? pb::QueueInfo::STOPPED : pb::QueueInfo::RUNNING);
+    for (auto [app, end] = apps_.equal_range(path); app != end; ++app) {
+      *out.add_apps() = *app->second;
+    }
+    for (auto [child, end] = children_.equal_range(path); depth > 0 && child != end; ++child) {
+      describe(child->second, depth - 1, *out.add_children());
+    }
+  }
+
+private:
+  std::map<std::string, QueueReader> byPath_;
+  std::multimap<std::string, std::string> children_;
+  std::multimap<std::string, const pb::AppReport*> apps_;
+};
+
+}  // namespace
+
+void describeSubmission(const pb::Submission& submission, const Nodes& nodes,
+                        const std::string& usualScheme, wire::AppSpec::Builder out) {
+  if (submission.unmanaged()) {
+    throw Error("Heddle's gateway runs no unmanaged masters; let the cluster start the master");
+  }
+  if (largestOf(nodes).memoryMib == 0) {
+    throw Error("no running node has Hadoop's gateway; set hadoop.enabled on the nodes");
+  }
+  yarn::describeMaster(fromYarn(submission.launch(), usualScheme), fromYarn(submission.id()).text(),
+                       out);
+  out.setName(submission.name().substr(0, limits::kNameBytes));
+  out.setQueue(submission.queue() == "default" ? "" : submission.queue());  // Hadoop's for none.
+  out.setPriority(submission.priority().value());
+  if (submission.max_attempts() > 0) {
+    out.setMaxAttempts(std::min<uint32_t>(submission.max_attempts(), limits::kAttempts));
+  }
+  out.setKeepContainers(submission.keep_containers());
+  out.setType(submission.type());
+  std::vector<std::string> tags;
+  for (const std::string& tag : submission.tags()) {
+    tags.push_back(absl::AsciiStrToLower(tag));
+  }
+  copyInto(out.initTags(tags.size()), tags);
+
+  const auto& asks = submission.master_requests();
+  const auto ask = std::ranges::find(asks, "*", &pb::ResourceRequest::location);
+  fromYarn(ask != asks.end() ? ask->size() : submission.size()).write(out.initSize());
+  out.initWishes().setLabel(ask != asks.end() && ask->has_label() ? ask->label()
+                                                                  : submission.label());
+  std::vector<std::string> unfit;
+  for (const auto& [name, node] : nodes) {
+    if (!node->getSpec().hasGateway()) {
+      unfit.push_back(name);
+    }
+  }
+  copyInto(out.getWishes().initAvoid(unfit.size()), unfit);
+}
+
+bool matches(const pb::AppFilter& filter, const pb::AppReport& app, const std::string& caller) {
+  const auto allows = [](const auto& choices, const auto& isMet) {
+    return choices.empty() || std::any_of(choices.begin(), choices.end(), isMet);
+  };
+  const auto isTag = [&](const std::string& tag) {
+    return std::ranges::any_of(app.tags(),
+                               [&](const auto& own) { return absl::EqualsIgnoreCase(own, tag); });
+  };
+  return allows(filter.types(),
+                [&](auto& type) { return absl::EqualsIgnoreCase(type, app.type()); }) &&
+         allows(filter.states(), [&](int state) { return state == app.state(); }) &&
+         allows(filter.users(), [&](auto& user) { return user == app.user(); }) &&
+         allows(filter.queues(),
+                [&](auto& queue) {
+                  return withoutRoot(queue) == app.queue() || queue == lastPart(app.queue());
+                }) &&
+         allows(filter.tags(), isTag) && (!filter.has_name() || filter.name() == app.name()) &&
+         (filter.scope() != pb::AppFilter::OWN || app.user() == caller) &&
+         app.start_time() >= filter.started_from() && app.start_time() <= filter.started_until() &&
+         app.finish_time() >= filter.finished_from() &&
+         app.finish_time() <= filter.finished_until();
+}
+
+pb::QueueInfo describeQueue(const pb::QueueRequest& request,
+                            capnp::List<wire::QueueReport>::Reader queues,
+                            const std::vector<pb::AppReport>& apps) {
+  const QueueTree tree(queues, apps);
+  const size_t depth = !request.with_children() ? 0 : request.recursive() ? limits::kQueueDepth : 1;
+  pb::QueueInfo info;
+  tree.describe(tree.find(request.name()), depth, info);
+  return info;
+}
+
+pb::ClusterMetrics countNodes(const Nodes& nodes) {
+  std::map<pb::NodeReport::State, int32_t> counts;
+  for (const auto& entry : nodes) {
+    ++counts[toYarn(*entry.second).state()];
+  }
+  pb::ClusterMetrics out;
+  out.set_active(counts[pb::NodeReport::RUNNING]);
+  out.set_unhealthy(counts[pb::NodeReport::UNHEALTHY]);
+  out.set_decommissioning(counts[pb::NodeReport::DECOMMISSIONING]);
+  out.set_decommissioned(counts[pb::NodeReport::DECOMMISSIONED]);
+  out.set_lost(counts[pb::NodeReport::LOST]);
+  out.set_shut_down(counts[pb::NodeReport::SHUTDOWN]);
+  out.set_nodes(out.active() + out.unhealthy() + out.decommissioning());
+  return out;
+}
+
+}  // namespace heddle::hadoop

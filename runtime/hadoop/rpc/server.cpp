@@ -1,0 +1,105 @@
+#include "runtime/hadoop/rpc/server.hpp"
+
+#include "actors/model/text.hpp"
+#include "runtime/os/logging.hpp"
+#include "runtime/net/sockets.hpp"
+
+namespace heddle::hadoop {
+namespace {
+
+constexpr std::chrono::seconds kGreetingTime{30};  // A JVM on a busy machine is slow to start.
+constexpr std::chrono::minutes kIdleTime{10};      // Clients close idle connections far sooner.
+constexpr std::chrono::seconds kFarewellTime{2};
+
+class Visit {
+public:
+  Visit(EventLoop& loop, kj::AuthenticatedStream peer, const OpenService& open)
+      : loop_(loop),
+        origin_(peer.peerIdentity->toString().cStr()),
+        stream_(std::move(peer.stream)),
+        service_(open(*stream_)),
+        dialogue_(service_->door()) {}
+
+  kj::Promise<void> run() {
+    auto dawdled = loop_.after(kGreetingTime).then([this]() -> kj::Promise<void> {
+      return dialogue_.admitted() ? kj::Promise<void>(kj::NEVER_DONE) : kj::READY_NOW;
+    });
+    return converse()
+        .catch_([this](kj::Exception&& why) {
+          return why.getType() == kj::Exception::Type::FAILED ? refuse(JavaException(describe(why)))
+                                                              : kj::READY_NOW;
+        })
+        .exclusiveJoin(std::move(dawdled));
+  }
+
+private:
+  kj::Promise<void> converse() {
+    input_.clear();
+    return loop_.within(kIdleTime, fill())
+        .then([this] {
+          Dialogue::Step step = dialogue_.take(input_);
+          return step.call ? serve(std::move(*step.call)) : Answer(std::move(step.reply));
+        })
+        .then([this](std::string reply) { return write(std::move(reply)); })
+        .then([this] { return converse(); });
+  }
+
+  // The buffer grows with what has arrived, so that a length alone cannot claim much memory.
+  kj::Promise<void> fill() {
+    const size_t have = input_.size();
+    if (have == dialogue_.wanted()) {
+      return kj::READY_NOW;
+    }
+    input_.resize(std::min(dialogue_.wanted(), std::max(4 * have, kGreetingFrameBytes)));
+    return stream_->read(&input_[have], input_.size() - have).then([this] { return fill(); });
+  }
+
+  Answer serve(Call call) {
+    log(Level::kDebug, "gateway", fmt::format("{} calls {}", dialogue_.peer(), call.method));
+    return kj::evalNow([&] { return service_->serve(dialogue_.peer(), call); })
+        .then([this](const std::string& response) { return dialogue_.answer(response); },
+              [this](kj::Exception&& why) {
+                return dialogue_.refusal(JavaException(describe(why)));
+              });
+  }
+
+  kj::Promise<void> write(std::string bytes) {
+    output_ = std::move(bytes);
+    return output_.empty()
+               ? kj::READY_NOW
+               : loop_.within(kIdleTime, stream_->write(output_.data(), output_.size()));
+  }
+
+  // Closing with input unread would reset the connection, and the client would not learn why.
+  kj::Promise<void> refuse(const JavaException& why) {
+    log(Level::kWarning, "gateway", fmt::format("refused {}: {}", origin_, clipped(why.message)));
+    auto leave = write(dialogue_.farewell(why)).then([this] {
+      stream_->shutdownWrite();
+      return stream_->readAllBytes(limits::kChunkBytes).ignoreResult();
+    });
+    return loop_.within(kFarewellTime, std::move(leave)).catch_([](kj::Exception&&) {});
+  }
+
+  EventLoop& loop_;
+  std::string origin_;
+  kj::Own<kj::AsyncIoStream> stream_;
+  std::unique_ptr<Service> service_;
+  Dialogue dialogue_;
+  std::string input_;
+  std::string output_;
+};
+
+}  // namespace
+
+kj::Promise<void> serveRpc(EventLoop& loop, kj::Own<kj::ConnectionReceiver> listener,
+                           OpenService open) {
+  const auto visits = std::make_shared<Tasks>();
+  return acceptAll(loop, std::move(listener),
+                   [&loop, visits, open = std::move(open)](kj::AuthenticatedStream peer) {
+                     auto visit = kj::heap<Visit>(loop, std::move(peer), open);
+                     auto served = visit->run();
+                     visits->add(served.attach(std::move(visit)));
+                   });
+}
+
+}  // namespace heddle::hadoop

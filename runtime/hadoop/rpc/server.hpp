@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/hadoop/rpc/dialogue.hpp"
+#include "runtime/net/event_loop.hpp"
+
+namespace heddle::hadoop {
+
+// A serialised response. It is broken, or the method throws, to refuse the call.
+using Answer = kj::Promise<std::string>;
+
+// One protocol, for one connection.
+class Service {
+public:
+  virtual ~Service() = default;
+
+  virtual Door door() = 0;
+  // `peer` is as Dialogue gives it.
+  virtual Answer serve(const std::string& peer, const Call& call) = 0;
+
+protected:
+  template <class Method>
+  static Method choose(const std::map<std::string_view, Method>& methods, const Call& call) {
+    const auto found = methods.find(call.method);
+    if (found == methods.end()) {
+      throw javaError(kNoSuchMethod, fmt::format("Heddle has no method {}", call.method));
+    }
+    return found->second;
+  }
+};
+
+using OpenService = std::function<std::unique_ptr<Service>(kj::AsyncIoStream&)>;
+
+// Serves every connection to a port, for ever.
+kj::Promise<void> serveRpc(EventLoop& loop, kj::Own<kj::ConnectionReceiver> listener,
+                           OpenService open);
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,15 @@
+needs = [store, node_runtime, manager, scheduler]
+manager_runtime = declare_dependency(
+  link_with: static_library(
+    'manager',
+    files(
+      'bulk_connections.cpp',
+      'election.cpp',
+      'manager_actors.cpp',
+      'relay.cpp',
+      'uploads.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)

@@ -1,0 +1,191 @@
+#include "runtime/manager/relay.hpp"
+
+#include "actors/model/store_keys.hpp"
+#include "actors/model/error.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kRequestsPerLink = 64;
+// Longer than a client waits for a manager that is away.
+constexpr std::chrono::minutes kTrimInterval{15};
+// A client that lost its connection, and is alive, is back within this.
+constexpr std::chrono::seconds kRedialTime{30};
+
+}  // namespace
+
+struct Relay::Link {
+  kj::Own<Connection> connection;
+  Owned<wire::Identity> who;
+  size_t requests = 0;
+  std::unique_ptr<Uploads::Partial> upload{};
+  Owned<wire::Container> fed{};  // The container to which it last offered stdin.
+  std::string submission{};
+  Tasks tasks{};
+};
+
+Relay::Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads)
+    : loop_(loop),
+      audit_(audit),
+      takesUploads_(takesUploads),
+      inputs_(folder),
+      uploads_(folder, inputs_),
+      nodes_(loop) {
+  tasks_.add(keepTrimming());
+}
+
+kj::Promise<void> Relay::keepTrimming() {
+  return kj::evalLater([this] {
+    tasks_.add(loop_.after(kTrimInterval).then([this] { return keepTrimming(); }));
+    uploads_.dropAbandoned();
+    uploads_.trim();
+  });
+}
+
+// A connection holds the submission that it last uploaded for, until it ends.
+void Relay::holdUploads(Link& user, const std::string& submission) {
+  if (!submission.empty()) {
+    uploads_.hold(submission);
+  }
+  const std::string former = std::exchange(user.submission, submission);
+  if (former.empty()) {
+    return;
+  }
+  uploads_.release(former);
+  if (submission.empty()) {
+    tasks_.add(loop_.after(kRedialTime).then([this, former] { uploads_.dropUnlessHeld(former); }));
+  }
+}
+
+kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who) {
+  if ((who->getRole() != wire::Role::NODE && who->getRole() != wire::Role::USER) ||
+      who->getReadOnly() || who->getUse() == wire::Identity::Use::LINK) {
+    return kj::READY_NOW;
+  }
+  auto link = kj::heap<Link>(std::move(connection), who);
+  auto served = link->connection
+                    ->serve([this, &peer = *link](const Message& message) -> kj::Promise<void> {
+                      receive(peer, message);
+                      return kj::READY_NOW;
+                    })
+                    .then([this, &peer = *link](const std::string&) {
+                      if (peer.who->getRole() == wire::Role::NODE) {
+                        nodes_.closed(str(peer.who->getName()), *peer.connection);
+                      }
+                      if (peer.fed) {
+                        reportSenderLeft(*peer.fed);
+                      }
+                      holdUploads(peer, "");
+                      return peer.connection->linger();
+                    });
+  return served.attach(std::move(link));
+}
+
+void Relay::receive(Link& link, const Message& message) {
+  const bool isNode = link.who->getRole() == wire::Role::NODE;
+  if (message->isHeartbeat()) {
+    link.connection->send(message);
+  }
+  if (isNode && !message->isReadFile() && !message->isFileDamaged()) {
+    nodes_.hear(str(link.who->getName()), *link.connection, message);
+  } else if (!message->isHeartbeat()) {
+    ++link.requests;
+    auto answer = kj::evalNow([&]() -> kj::Promise<Message> {
+      if (link.requests > kRequestsPerLink) {
+        throw Error("more than {} requests at once on one connection; wait for some answers",
+                    kRequestsPerLink);
+      }
+      return isNode ? answerNode(message) : answerUser(link, message);
+    });
+    link.tasks.add(answer
+                       .catch_([this, &link, kind = kindOf(*message)](kj::Exception&& why) {
+                         audit_.recordRefusal(*link.who, kind, describe(why));
+                         return refusal(0, describe(why));
+                       })
+                       .then([&link, call = message->getCall()](const Message& reply) {
+                         --link.requests;
+                         link.connection->send(withCall(reply, call));
+                       }));
+  }
+}
+
+kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
+  const auto name = view(user.who->getName());
+  if (!takesUploads_ && (request->isUploadFile() || request->isUpload())) {
+    throw Error(
+        "not submitted: files would not survive a failover; have an admin set etcd.shared_folder");
+  }
+  if (request->isUploadFile()) {
+    const uint64_t bytes = uploads_.receive(name, request->getUploadFile(), user.upload);
+    holdUploads(user, keys::input(name, view(request->getUploadFile().getKey())));
+    return Message::build([&](Draft out) { out.setUploaded(bytes); });
+  }
+  if (const auto part = request->isUpload() ? request->getUpload() : wire::Upload::Reader();
+      keys::isSubmitKey(view(part.getKey()))) {
+    holdUploads(user, keys::input(name, view(part.getKey())));
+    inputs_.upload(user.submission, part.getOffset(), view(part.getBytes()));
+    return Message::build([](Draft out) { out.setDone(); });
+  }
+  if (request->isOfferStdin()) {
+    return offerStdin(user, request);
+  }
+  if ((!request->isReadLog() && !request->isReadUsage()) ||
+      request.bytes().size() > 2 * limits::kKib) {
+    throw Error("a bulk connection carries only uploads, stdin, and requests for logs and usage");
+  }
+  return askNode(
+      user, request->isReadLog() ? request->getReadLog().getContainer() : request->getReadUsage(),
+      request);
+}
+
+kj::Promise<Message> Relay::offerStdin(Link& user, const Message& request) {
+  const auto container = request->getOfferStdin().getContainer();
+  if (container.getUser() != user.who->getName()) {
+    throw Error("that container belongs to {}, and takes input from nobody else",
+                view(container.getUser()));
+  }
+  if (request.bytes().size() > limits::kChunkBytes + (4 * limits::kKib)) {
+    throw Error("stdin travels in parts of at most {} KiB", limits::kChunkBytes / limits::kKib);
+  }
+  user.fed = request->getOfferStdin().getLast() ? Owned<wire::Container>()
+                                                : Owned<wire::Container>(container);
+  return askNode(user, container, request);
+}
+
+void Relay::reportSenderLeft(wire::Container::Reader container) {
+  const Message news = Message::build([&](Draft out) {
+    out.initOfferStdin().setContainer(container);
+    out.getOfferStdin().setSenderLeft(true);
+  });
+  // A node that misses this finds out by the silence.
+  tasks_.add(
+      nodes_.ask(str(container.getNode()), news).ignoreResult().catch_([](kj::Exception&&) {}));
+}
+
+Message Relay::answerNode(const Message& request) const {
+  const auto name =
+      request->isReadFile() ? request->getReadFile().getName() : request->getFileDamaged();
+  const Path path = inputs_.pathOf(Path(str(name)).filename());
+  if (!std::filesystem::is_regular_file(path)) {
+    throw Error("the manager no longer has this file; submit it again");
+  }
+  if (request->isFileDamaged()) {
+    uploads_.forget(path);
+    return Message::build([](Draft out) { out.setDone(); });
+  }
+  const std::string bytes =
+      readAt(openFile(path, O_RDONLY), request->getReadFile().getOffset(), limits::kPageBytes);
+  return Message::build([&](Draft out) { out.setFileChunk(asData(bytes)); });
+}
+
+kj::Promise<Message> Relay::askNode(const Link& user, wire::Container::Reader container,
+                                    const Message& request) {
+  if (!user.who->getAdmin() && container.getUser() != user.who->getName()) {
+    throw Error("that output belongs to {}; ask them or an admin", view(container.getUser()));
+  }
+  return nodes_.ask(str(container.getNode()), request).catch_([](kj::Exception&&) {
+    return nodeAway();
+  });
+}
+
+}  // namespace heddle

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/auth/audit.hpp"
+#include "runtime/manager/bulk_connections.hpp"
+#include "runtime/manager/uploads.hpp"
+
+namespace heddle {
+
+// The manager's end of every bulk connection. It passes stdin and requests for logs from users to
+// nodes, and files from users to disk to nodes, without touching a mailbox. Readers pull, so a slow
+// one costs nothing.
+class Relay {
+public:
+  Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads);
+
+  kj::Promise<void> serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
+  NodeLines& nodes() { return nodes_; }
+  [[nodiscard]] const Uploads& uploads() const { return uploads_; }
+
+private:
+  struct Link;
+
+  void receive(Link& link, const Message& message);
+  kj::Promise<Message> answerUser(Link& user, const Message& request);
+  kj::Promise<Message> offerStdin(Link& user, const Message& request);
+  void reportSenderLeft(wire::Container::Reader container);
+  [[nodiscard]] Message answerNode(const Message& request) const;
+  kj::Promise<Message> askNode(const Link& user, wire::Container::Reader container,
+                               const Message& request);
+  void holdUploads(Link& user, const std::string& submission);
+  kj::Promise<void> keepTrimming();
+
+  EventLoop& loop_;
+  AuditLog& audit_;
+  bool takesUploads_;
+  Inputs inputs_;
+  Uploads uploads_;
+  NodeLines nodes_;
+  Tasks tasks_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,242 @@
+#include "runtime/node/files/staging.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/os/archive.hpp"
+#include "runtime/os/digest.hpp"
+#include "runtime/node/health/disks.hpp"
+#include "runtime/node/files/fetchers.hpp"
+#include "runtime/node/files/file_cache.hpp"
+#include "runtime/node/launch/subprocess.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr const char* kLoneFile = "file";
+constexpr mode_t kReadAndRun = 0555;
+constexpr uint64_t kLeastLinkedBytes = 64 * limits::kMib;
+
+// Some programs know the time only to the second.
+void requireModifiedAt(const std::string& path, uint64_t expectedMs) {
+  struct stat status{};
+  check(stat(path.c_str(), &status), "read " + path);
+  const uint64_t second = status.st_mtim.tv_sec * 1000;
+  if (expectedMs != second && expectedMs != second + (status.st_mtim.tv_nsec / 1'000'000)) {
+    throw Error("it has changed since it was submitted; submit it again");
+  }
+}
+
+bool isLocalFolder(wire::ShippedFile::Reader file) {
+  std::error_code unknown;
+  return file.isUrl() && schemeOf(view(file.getUrl())) == "file" &&
+         std::filesystem::is_directory(pathOfFileUrl(str(file.getUrl())), unknown);
+}
+
+void makeReadOnly(const Path& folder) {
+  for (const auto& item : std::filesystem::recursive_directory_iterator(folder)) {
+    if (is_regular_file(item.symlink_status())) {
+      chmod(item.path().c_str(), kReadAndRun);
+    }
+  }
+}
+
+// One shipped file, on its way through the cache.
+class Delivery {
+public:
+  Delivery(const Staging& staging, wire::ShippedFile::Reader file)
+      : staging_(staging),
+        file_(file),
+        isFolder_(file.getReadOnly() && isLocalFolder(file)),
+        unpacks_(isFolder_ || file.getUnpack()),
+        user_(staging.container.user),
+        capacityBytes_(staging.settings.getCacheMib() * limits::kMib),
+        limitBytes_(std::min(capacityBytes_, limits::kShippedBytes)) {}
+
+  // True if it has added to the cache.
+  [[nodiscard]] bool run() const {
+    return FileCache(staging_.node.cache())
+        .use(key(), {.keeps = !file_.getSecret(),
+                     .linked = [this](const Path& entry) { return isLinked(entry); },
+                     .fill = [this](const Path& entry) { fill(entry); },
+                     .take = [this](const Path& entry) { take(entry); }});
+  }
+
+private:
+  // Users share nothing. What is behind a URL may change, so each application fetches its own,
+  // unless it says which version it means.
+  [[nodiscard]] std::string key() const {
+    const AppId app = ContainerId::of(staging_.launch.getGrant().getContainer()).app;
+    const std::string version =
+        file_.getModifiedAt() != 0 ? std::to_string(file_.getModifiedAt()) : app.text();
+    return Digest()
+        .add(fmt::format(
+            "{} {} {} {} {} {}", user_.uid, unpacks_, file_.getExecutable(), file_.getSecret(),
+            file_.getReadOnly(),
+            file_.isDigest() ? str(file_.getDigest()) : version + " " + str(file_.getUrl())))
+        .hex();
+  }
+
+  void download(int target) const {
+    uint64_t bytes = 0;
+    const Fetcher fetcher(staging_, file_, isFolder_);
+    const Start start = fetcher.start();
+    const Exit exit = runTool(start, [&](std::string_view chunk) {
+      bytes += chunk.size();
+      if (bytes > limitBytes_) {
+        throw Error("it is larger than the limit of {}{}", bytesText(limitBytes_),
+                    limitBytes_ == capacityBytes_ ? "; raise node.cache_size" : "; split it");
+      }
+      if (!writeAll(target, chunk)) {
+        const std::string cause = errnoText();
+        throw NodeFault("cannot store it in {}: {}", staging_.node.cache().string(), cause);
+      }
+    });
+    if (!exit.succeeded()) {
+      throw Error("{} {}; its stderr says why",
+                  file_.isDigest() ? "the download" : start.command.arguments.front(), exit.text());
+    }
+  }
+
+  void fill(const Path& entry) const {
+    const Path content = entry / "content";
+    const Path fetched = unpacks_ ? entry / "archive" : content / kLoneFile;
+    makeFolder(content, kPrivateFolder);
+    const Fd file = openFile(fetched, O_RDWR | O_CREAT | O_EXCL);
+    download(file);
+    if (file_.isUrl() && file_.getModifiedAt() != 0 && schemeOf(view(file_.getUrl())) == "file") {
+      runAs(user_, [this] {
+        requireModifiedAt(pathOfFileUrl(str(file_.getUrl())), file_.getModifiedAt());
+      });
+    }
+    check(fchmod(file, file_.getReadOnly()     ? kReadAndRun
+                       : file_.getExecutable() ? 0755
+                                               : 0644),
+          "protect it");
+    if (user_.uid != geteuid()) {
+      check(chown(content.c_str(), user_.uid, user_.gid), "give it to its user");
+    }
+    if (unpacks_) {
+      unlink(fetched.c_str());
+      unpack(entry, file);
+    }
+  }
+
+  void unpack(const Path& entry, int archive) const {
+    try {
+      asUserIn(entry, [&] {
+        unpackArchive(archive, limitBytes_);
+        if (file_.getReadOnly()) {
+          makeReadOnly(".");
+        }
+      });
+    } catch (const Error& error) {
+      if (isFullOrFailing(entry)) {  // Now, since closing the archive makes room.
+        throw NodeFault("{}", error.what());
+      }
+      throw;
+    }
+  }
+
+  // The user has no path to the cache, so the way in is the current folder.
+  void asUserIn(const Path& entry, const std::function<void()>& work) const {
+    std::filesystem::current_path(entry / "content");
+    runAs(user_, work);
+  }
+
+  // A link costs nothing, but is safe only to a file that the container's user cannot change,
+  // or will not by accident.
+  [[nodiscard]] bool isLinked(const Path& entry) const {
+    struct stat lone{};
+    return file_.getReadOnly() || (!unpacks_ && user_.uid != geteuid() &&
+                                   stat((entry / "content" / kLoneFile).c_str(), &lone) == 0 &&
+                                   std::cmp_greater_equal(lone.st_size, kLeastLinkedBytes));
+  }
+
+  void take(const Path& entry) const {
+    const Path lone = entry / "content" / kLoneFile;
+    const Path target = staging_.destination / str(file_.getName());
+    if (unpacks_ || !isLinked(entry) || link(lone.c_str(), target.c_str()) < 0) {
+      asUserIn(entry, [this] { place(); });
+    }
+  }
+
+  void place() const {
+    const Path target = staging_.destination / str(file_.getName());
+    if (!unpacks_) {
+      placeOne(std::filesystem::directory_entry(kLoneFile), target);
+      return;
+    }
+    placeOne(std::filesystem::directory_entry("."), target);
+    for (const auto& item : std::filesystem::recursive_directory_iterator(".")) {
+      placeOne(item, target / item.path());
+    }
+  }
+
+  void placeOne(const std::filesystem::directory_entry& item, const Path& target) const {
+    const auto there = std::filesystem::symlink_status(target);
+    if (exists(there) && (!is_directory(there) || !is_directory(item.symlink_status()))) {
+      throw Error("'{}' comes from another shipped file too; put #NAME after one of them",
+                  target.filename().string());
+    }
+    if (item.is_symlink()) {
+      std::filesystem::copy_symlink(item, target);
+    } else if (item.is_directory()) {
+      std::filesystem::create_directory(target);
+    } else if (!file_.getReadOnly() || link(item.path().c_str(), target.c_str()) < 0) {
+      std::filesystem::copy_file(item, target);
+      std::filesystem::last_write_time(target, item.last_write_time());
+    }
+  }
+
+  const Staging& staging_;
+  wire::ShippedFile::Reader file_;
+  bool isFolder_;  // It travels as an archive.
+  bool unpacks_;
+  const Account& user_;
+  uint64_t capacityBytes_;
+  uint64_t limitBytes_;
+};
+
+void deliverAll(const Staging& staging) {
+  bool added = false;
+  for (const auto file : staging.launch.getFiles()) {
+    const auto explain = [&](const std::exception& error) {
+      return fmt::format("cannot ship {} to {}: {}", view(file.getLabel()),
+                         view(staging.launch.getGrant().getContainer().getNode()), error.what());
+    };
+    try {
+      added |= Delivery(staging, file).run();
+    } catch (const NodeFault& fault) {
+      throw NodeFault("{}", explain(fault));
+    } catch (const std::exception& error) {
+      throw Error("{}", explain(error));
+    }
+  }
+  if (added) {
+    FileCache(staging.node.cache()).trim(staging.settings.getCacheMib() * limits::kMib);
+  }
+}
+
+}  // namespace
+
+void stageFiles(const Staging& staging) {
+  umask(022);
+  try {
+    deliverAll(staging);
+  } catch (const NodeFault& fault) {
+    // An empty cache has nothing damaged in it, and leaves more room.
+    try {
+      runAs(staging.container.user, [&] { emptyFolder(staging.destination); });
+      FileCache(staging.node.cache()).trim(0);
+    } catch (const std::exception&) {
+      throw NodeFault("{}", fault.what());
+    }
+    deliverAll(staging);
+  }
+}
+
+}  // namespace heddle

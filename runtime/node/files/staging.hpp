@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/config/home.hpp"
+#include "runtime/node/launch/launcher.hpp"
+#include "schema/message.capnp.h"
+
+namespace heddle {
+
+// Tells `heddle download` which file to fetch. Its name is a secret, and arguments are public.
+constexpr const char* kDownloadVariable = "HEDDLE_DOWNLOAD";
+
+struct Staging {
+  const NodeFolder& node;
+  wire::NodeSettings::Reader settings;
+  wire::Launch::Reader launch;
+  const Start& container;  // A fetch command runs as it will, in its cgroup and with its stderr.
+  Path destination;
+};
+
+// Puts a container's shipped files in its folder, fetching those that the node lacks. It takes its
+// time and changes the current folder, so give it a process of its own. Throws Error, or NodeFault.
+void stageFiles(const Staging& staging);
+
+}  // namespace heddle

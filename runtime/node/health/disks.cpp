@@ -1,0 +1,74 @@
+#include "runtime/node/health/disks.hpp"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "actors/model/text.hpp"
+#include "runtime/node/files/folders.hpp"
+#include "runtime/node/launch/subprocess.hpp"
+#include "runtime/net/frame.hpp"
+
+namespace heddle {
+namespace {
+
+bool lacksInodes(const struct statvfs& disk) {
+  constexpr uint64_t kFewestInodes = 100;
+  return disk.f_files > 0 && disk.f_favail < kFewestInodes;
+}
+
+// Sets errno if it cannot. The file has no name, so a kill leaves nothing behind.
+bool canWriteIn(const Path& folder) {
+  const Fd file(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kPrivateFile));
+  if (file.get() < 0) {
+    return errno == EOPNOTSUPP && access(folder.c_str(), W_OK | X_OK) == 0;
+  }
+  return writeAll(file, "x");
+}
+
+}  // namespace
+
+bool isFullOrFailing(const Path& folder) {
+  struct statvfs disk{};
+  return statvfs(folder.c_str(), &disk) < 0 || lacksInodes(disk) ||
+         disk.f_bavail * disk.f_frsize <
+             std::min<uint64_t>(limits::kMib, usualReserve(disk.f_blocks * disk.f_frsize)) ||
+         !canWriteIn(folder);
+}
+
+std::string diskShortage(const Path& folder, wire::NodeSettings::Reader settings) {
+  struct statvfs disk{};
+  if (statvfs(folder.c_str(), &disk) < 0) {
+    return "";  // Making room would not help.
+  }
+  const uint64_t least = settings.getMinFreeMib() > 0 ? settings.getMinFreeMib() * limits::kMib
+                                                      : usualReserve(disk.f_blocks * disk.f_frsize);
+  if (disk.f_bavail * disk.f_frsize < least) {
+    return fmt::format("the disk of {} has less than {} free (node.min_free_disk)", folder.string(),
+                       bytesText(least));
+  }
+  return lacksInodes(disk) ? fmt::format("the disk of {} can hold no more files", folder.string())
+                           : "";
+}
+
+std::string diskProblem(const Path& folder, wire::NodeSettings::Reader settings) {
+  std::string shortage = diskShortage(folder, settings);
+  if (!shortage.empty() || canWriteIn(folder)) {
+    return shortage;
+  }
+  const std::string cause = errnoText();
+  return fmt::format("cannot write to {}: {}", folder.string(), cause);
+}
+
+void reportDiskProblem(const NodeFolder& node, wire::NodeSettings::Reader settings) {
+  for (const Path& folder : {node.work(), node.logs()}) {
+    if (const std::string problem = diskProblem(folder, settings); !problem.empty()) {
+      std::ignore = writeFrame(
+          kKeeperSocket, Message::build([&](Draft out) { out.setSickness(clipped(problem)); }));
+      return;
+    }
+  }
+}
+
+}  // namespace heddle

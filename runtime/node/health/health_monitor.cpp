@@ -1,0 +1,144 @@
+#include "runtime/node/health/health_monitor.hpp"
+
+#include <csignal>
+
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "actors/model/text.hpp"
+#include "runtime/node/health/housekeeping.hpp"
+#include "runtime/node/logs/log_file.hpp"
+#include "runtime/node/launch/subprocess.hpp"
+#include "runtime/net/frame.hpp"
+#include "runtime/net/sockets.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr uint64_t kLongestExpiryPauseMs = 3'600'000;
+constexpr std::chrono::minutes kDiskPatience{5};
+
+Message verdict(const std::string& sickness) {
+  return Message::build([&](Draft out) { out.setSickness(clipped(sickness)); });
+}
+
+void killDescendantsOf(pid_t parent) {
+  for (const pid_t pid : descendantsOf(parent)) {
+    kill(pid, SIGKILL);
+  }
+}
+
+[[noreturn]] void keepHouse(int keeperSocket, const Housekeeping& round, bool expires) {
+  detachFromKeeper(keeperSocket, "heddle-checks");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  umask(022);
+  std::string sickness;
+  try {
+    if (expires) {
+      round.expire();
+    }
+    sickness = round.sickness();
+  } catch (const std::exception& error) {
+    sickness = error.what();
+  }
+  do {  // Whatever the health script left behind.
+    killDescendantsOf(getpid());
+  } while (wait(nullptr) > 0);
+  std::ignore = writeFrame(kKeeperSocket, verdict(sickness));
+  _exit(0);
+}
+
+}  // namespace
+
+void Caretaker::configure(const Owned<wire::NodeSettings>& settings) {
+  stop();
+  settings_ = settings;
+  // Not at the keeper's start, which may fall within a jump of the clock.
+  nextExpiry_ = startedAt_ + std::min<uint64_t>(TrustedClock::kSettleMs, settings->getLogAgeMs()) *
+                                 kj::MILLISECONDS;
+  rounds_ = makeRounds().eagerlyEvaluate(nullptr);
+}
+
+void Caretaker::checkAgain() {
+  faultSinceRoundBegan_ = true;
+  if (endPause_.get() != nullptr) {
+    endPause_->fulfill();
+  }
+}
+
+void Caretaker::stop() {
+  rounds_ = nullptr;
+  if (worker_ && worker_->signal(SIGSTOP)) {
+    // Twice, since a process can be missed while it passes from a dying parent to the worker.
+    killDescendantsOf(worker_->pid());
+    killDescendantsOf(worker_->pid());
+    worker_->signal(SIGKILL);
+  }
+}
+
+void Caretaker::dateLogs(wire::Container::Reader ended) {
+  const auto now = fileTimeAt(clock_.read().latest);
+  for (const auto stream : {wire::Stream::OUT, wire::Stream::ERR}) {
+    std::error_code absent;
+    std::filesystem::last_write_time(LogFile(folder_.logs(), ended, stream).partAt(0), now, absent);
+  }
+}
+
+kj::Promise<void> Caretaker::makeRounds() {
+  return kj::evalLater([this] { return makeRound(); })
+      .catch_([this](kj::Exception&& why) { report("it cannot be checked: " + describe(why)); })
+      .then([this] { return pause(); })
+      .then([this] { return makeRounds(); });
+}
+
+kj::Promise<void> Caretaker::pause() {
+  if (faultSinceRoundBegan_) {
+    return kj::READY_NOW;
+  }
+  auto ended = kj::newPromiseAndFulfiller<void>();
+  endPause_ = std::move(ended.fulfiller);
+  return loop_.after(std::chrono::milliseconds(settings_->getCheckIntervalMs()))
+      .exclusiveJoin(std::move(ended.promise));
+}
+
+kj::Promise<void> Caretaker::makeRound() {
+  faultSinceRoundBegan_ = false;
+  // Expiry reads every log's age, so it is done less often.
+  const bool expires = loop_.timer().now() >= nextExpiry_;
+  if (expires) {
+    nextExpiry_ = loop_.timer().now() +
+                  std::min(kLongestExpiryPauseMs, settings_->getLogAgeMs() / 10) * kj::MILLISECONDS;
+  }
+  const auto now = fileTimeAt(clock_.read().earliest);
+  auto sockets = socketPair();
+  const pid_t pid = check(fork(), "create a process");
+  if (pid == 0) {
+    keepHouse(sockets.theirs, {folder_, *settings_, shepherds_.running(), shepherds_.mark(), now},
+              expires);
+  }
+  worker_ = Process::open(pid);
+  shepherds_.spare(pid);
+  auto connection = adoptSocket(loop_, std::move(sockets.ours));
+  auto answered = connection->serve([this](const Message& news) -> kj::Promise<void> {
+    if (!faultSinceRoundBegan_ || news->getSickness().size() > 0) {
+      onNews_(news);
+    }
+    return kj::READY_NOW;
+  });
+  // A process that waits for a dead disk cannot be killed, so no second one is sent after it.
+  auto late =
+      loop_.after(kDiskPatience + std::chrono::milliseconds(settings_->getHealthTimeoutMs()))
+          .then([this]() -> kj::Promise<void> {
+            report("its disk check hangs");
+            return kj::NEVER_DONE;
+          });
+  return answered.ignoreResult().exclusiveJoin(std::move(late)).attach(std::move(connection));
+}
+
+void Caretaker::report(const std::string& sickness) const {
+  onNews_(verdict(sickness));
+}
+
+}  // namespace heddle

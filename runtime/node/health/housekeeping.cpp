@@ -1,0 +1,122 @@
+#include "runtime/node/health/housekeeping.hpp"
+
+#include <map>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <absl/strings/ascii.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/node/health/disks.hpp"
+#include "runtime/node/files/file_cache.hpp"
+#include "runtime/node/files/folders.hpp"
+#include "runtime/node/launch/short_path.hpp"
+#include "runtime/node/launch/subprocess.hpp"
+
+namespace heddle {
+namespace {
+
+using FileTime = std::filesystem::file_time_type;
+
+// Even on a full disk, whoever waits for a container's output has this long to fetch it.
+constexpr std::chrono::minutes kShortestLogStay{10};
+
+// A script written for YARN exits 0, and prints a line that starts like this.
+constexpr std::string_view kErrorLine = "\nERROR";
+
+struct ContainerLogs {
+  FileTime written = FileTime::min();
+  std::vector<Path> files;
+};
+
+}  // namespace
+
+template <class Wanted>
+void Housekeeping::removeLogsOlderThan(std::chrono::milliseconds age, const Wanted& wanted) const {
+  // Never less, or a container that started after `running` was drawn up could lose its log.
+  const FileTime cutoff = now - std::max<std::chrono::milliseconds>(age, std::chrono::seconds(1));
+  std::map<std::string, ContainerLogs> byContainer;
+  std::error_code gone;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.logs(), gone)) {
+    const std::string name = entry.path().filename();
+    if (const std::string id = name.substr(0, name.find('.')); !running.contains(id)) {
+      ContainerLogs& logs = byContainer[id];
+      logs.written = std::max(logs.written, entry.last_write_time(gone));
+      logs.files.push_back(entry.path());
+    }
+  }
+  std::multimap<FileTime, const ContainerLogs*> oldestFirst;
+  for (const auto& [id, logs] : byContainer) {
+    oldestFirst.emplace(logs.written, &logs);
+  }
+  for (const auto& [written, logs] : oldestFirst) {
+    if (written >= cutoff || !wanted()) {
+      return;
+    }
+    for (const Path& file : logs->files) {
+      unlink(file.c_str());
+    }
+  }
+}
+
+void Housekeeping::expire() const {
+  const std::chrono::milliseconds age(settings.getLogAgeMs());
+  removeLogsOlderThan(age, [] { return true; });
+  FileCache(folder.cache()).trim(settings.getCacheMib() * limits::kMib, now - age);
+}
+
+std::string Housekeeping::sickness() const {
+  const std::string disks = checkDisks();
+  return disks.empty() && settings.hasHealthScript() ? runScript() : disks;
+}
+
+std::string Housekeeping::checkDisks() const {
+  mkdir(folder.logs().c_str(), kPrivateFolder);  // In case somebody has tidied it away.
+  remakeWorkFolder(folder.work());
+  for (const Path& path : {folder.work(), folder.logs()}) {
+    if (access(path.c_str(), W_OK | X_OK) < 0 || !std::filesystem::is_directory(path)) {
+      return fmt::format("cannot write to {}: {}", path.string(), errnoText());
+    }
+  }
+  refreshShortPath(folder.work(), mark);
+  removeAbandonedFolders(folder.work());
+  const auto isShort = [this](const Path& path) { return !diskShortage(path, settings).empty(); };
+  if (isShort(folder.work())) {
+    FileCache(folder.cache()).trim(0);
+  }
+  if (isShort(folder.logs())) {
+    removeLogsOlderThan(kShortestLogStay, [&] { return isShort(folder.logs()); });
+  }
+  const std::string work = diskProblem(folder.work(), settings);
+  return work.empty() ? diskProblem(folder.logs(), settings) : work;
+}
+
+std::string Housekeeping::runScript() const {
+  Command command{strings(settings.getHealthScript()), basicEnvironment(ownAccount()), "/",
+                  std::chrono::milliseconds(settings.getHealthTimeoutMs())};
+  command.environment.insert(
+      command.environment.end(),
+      {"PATH=" + environmentValue("PATH"), "HEDDLE_NODE=" + folder.root.filename().string(), mark});
+  std::string output = "\n";  // Its end, or from the first ERROR on.
+  try {
+    const Exit exit = runTool({command, ownAccount()}, [&](std::string_view chunk) {
+      output += chunk;
+      const size_t latest = output.size() - std::min(output.size(), limits::kKib);
+      output = output.substr(std::min(latest, output.find(kErrorLine)), limits::kKib);
+    });
+    if (const size_t at = output.find(kErrorLine); at != std::string::npos) {
+      return "its health script says: " + output.substr(at + 1, output.find('\n', at + 1) - at - 1);
+    }
+    absl::StripAsciiWhitespace(&output);
+    return exit.succeeded()
+               ? ""
+               : fmt::format("its health script {}{}{}", exit.text(), output.empty() ? "" : ": ",
+                             output.substr(startOfLastLines(output, 1)));
+  } catch (const Error& error) {
+    return fmt::format("its health script failed: {}", error.what());
+  }
+}
+
+}  // namespace heddle

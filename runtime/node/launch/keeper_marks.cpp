@@ -1,0 +1,102 @@
+#include "runtime/node/launch/keeper_marks.hpp"
+
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include <sys/stat.h>
+
+#include <fmt/format.h>
+
+#include "actors/model/error.hpp"
+#include "runtime/auth/authority.hpp"
+#include "runtime/node/files/file_cache.hpp"
+#include "runtime/node/files/folders.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/node/launch/short_path.hpp"
+#include "runtime/os/logging.hpp"
+
+namespace heddle {
+namespace {
+
+// The mark, and then each cgroup folder, on lines of their own.
+void noteTerritory(const NodeFolder& folder, const Territory& territory) {
+  std::string text = territory.mark + "\n";
+  for (const Path& path : territory.cgroup ? territory.cgroup->folders() : std::set<Path>()) {
+    text += path.string() + "\n";
+  }
+  replaceFile(folder.keeperMark(), text);
+}
+
+// These are not our children, so there is no event to wait for.
+void killUntilGone(const std::string& mark, const std::vector<Path>& cgroups) {
+  constexpr int kMostRounds = 500;
+  for (int round = 0; round < kMostRounds; ++round) {
+    auto found = processesMarked(mark);
+    for (const Path& cgroup : cgroups) {
+      std::ranges::copy(cgroupMembers(cgroup), std::back_inserter(found));
+    }
+    if (found.empty()) {
+      return;
+    }
+    for (const pid_t pid : found) {
+      kill(pid, SIGKILL);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+}  // namespace
+
+Territory Territory::claim(const NodeFolder& folder) {
+  if (std::filesystem::exists(folder.keeperMark())) {
+    FileCache(folder.cache()).trim(0);  // If the machine lost power, a file there may be cut short.
+  }
+  clearRemains(folder);
+  for (const Path& passage : {folder.work().parent_path(), folder.work()}) {
+    makeFolder(passage, kPassageFolder);
+    chmod(passage.c_str(), kPassageFolder);  // Whatever the umask.
+  }
+  Territory territory{"HEDDLE_KEEPER=" + randomHex(32), std::nullopt};
+  try {
+    territory.cgroup = Cgroup::claim().child(
+        fmt::format("heddle-{}-{}", folder.root.filename().string(), randomHex(8)));
+  } catch (const Error& error) {
+    log(Level::kWarning, "keeper",
+        fmt::format("limits are kept by watching, not by cgroups: {}", error.what()));
+  }
+  noteTerritory(folder, territory);
+  if (territory.cgroup) {
+    territory.cgroup->create();
+    territory.cgroup->delegate();
+  }
+  return territory;
+}
+
+wire::Enforcement Territory::enforcement() const {
+  if (!cgroup) {
+    return wire::Enforcement::WATCHING;
+  }
+  return cgroup->unified ? wire::Enforcement::CGROUP_V2 : wire::Enforcement::CGROUP_V1;
+}
+
+void clearRemains(const NodeFolder& folder) {
+  std::ifstream noted(folder.keeperMark());
+  std::string mark;
+  if (!std::getline(noted, mark) || mark.empty()) {
+    return;
+  }
+  std::vector<Path> cgroups;
+  for (std::string line; std::getline(noted, line);) {
+    cgroups.emplace_back(line);
+  }
+  killUntilGone(mark, cgroups);
+  std::ranges::for_each(cgroups, removeCgroup);
+  if (std::filesystem::is_directory(folder.work())) {
+    removeAbandonedFolders(folder.work());
+  }
+  removeShortPath(mark);
+  std::filesystem::remove(folder.keeperMark());
+}
+
+}  // namespace heddle

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "runtime/config/home.hpp"
+#include "runtime/node/limits/cgroup.hpp"
+
+namespace heddle {
+
+// What marks one keeper's containers. It is noted in the node's folder, so that whatever outlives
+// the keeper can be found.
+struct Territory {
+  std::string mark;              // An entry in each container's environment.
+  std::optional<Cgroup> cgroup;  // Above all of theirs, if the keeper may make cgroups.
+
+  // Clears away the last keeper's first.
+  static Territory claim(const NodeFolder& folder);
+
+  [[nodiscard]] wire::Enforcement enforcement() const;
+};
+
+// Kills what is left of a dead keeper's containers, and removes their cgroups and folders.
+void clearRemains(const NodeFolder& folder);
+
+}  // namespace heddle

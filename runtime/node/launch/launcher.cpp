@@ -1,0 +1,162 @@
+#include "runtime/node/launch/launcher.hpp"
+
+#include <csignal>
+#include <map>
+#include <utility>
+
+#include <grp.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "actors/model/exit.hpp"
+#include "actors/model/limits.hpp"
+#include "runtime/os/process.hpp"
+
+namespace heddle {
+namespace {
+
+using Step = StartFailure::Step;
+
+// What the child needs, made ready so that it allocates nothing.
+struct Plan {
+  const Start& start;
+  std::vector<char*> arguments;
+  bool changesUser;
+  std::vector<gid_t> groups;
+  std::optional<StartFailure>& failure;
+  std::string pwd = "PWD=" + start.command.directory;
+};
+
+// As a shell does, it keeps a PWD that leads here by way of a link, and replaces any other.
+void correctPwd(Plan& plan) {
+  constexpr std::string_view kPrefix = "PWD=";
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    struct stat named{};
+    struct stat here{};
+    if (std::string_view(*entry).starts_with(kPrefix) &&
+        (stat(*entry + kPrefix.size(), &named) < 0 || stat(".", &here) < 0 ||
+         !isSameFile(named, here) || (*entry)[kPrefix.size()] != '/')) {
+      *entry = plan.pwd.data();
+    }
+  }
+}
+
+Step enterAndExecute(Plan& plan) {
+  const Start& start = plan.start;
+  for (const int tasks : start.entrance.taskLists) {
+    if (write(tasks, "0", 1) < 0) {
+      return Step::kJoinCgroup;
+    }
+  }
+  setsid();
+  umask(start.command.umask);
+  dup2(start.in, STDIN_FILENO);
+  dup2(start.out, STDOUT_FILENO);
+  dup2(start.err, STDERR_FILENO);
+  // It must own its pipes to open them again as /dev/stdout and the like.
+  if (plan.changesUser &&
+      ((start.in >= 0 && fchown(STDIN_FILENO, start.user.uid, start.user.gid) < 0) ||
+       fchown(STDOUT_FILENO, start.user.uid, start.user.gid) < 0 ||
+       fchown(STDERR_FILENO, start.user.uid, start.user.gid) < 0 ||
+       !becomeUser(start.user, plan.groups))) {
+    return Step::kBecomeUser;
+  }
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // After setuid, which clears it.
+  if (chdir(start.command.directory.c_str()) < 0) {
+    return Step::kEnterFolder;
+  }
+  correctPwd(plan);
+  unblockSignals();
+  execvp(plan.arguments.front(), plan.arguments.data());
+  return Step::kExecute;
+}
+
+int runChild(void* shared) {
+  auto& plan = *static_cast<Plan*>(shared);
+  const Step step = enterAndExecute(plan);
+  plan.failure = {step, errno};
+  _exit(kNotFoundStatus);
+}
+
+// Both return once the child has called exec, or given up.
+pid_t createInOwnMemory(Plan& plan) {
+  // execvp may copy the arguments onto the stack.
+  const size_t stackBytes = (64 * limits::kKib) + (plan.arguments.size() * 16);
+  auto stack = kj::heapArray<std::max_align_t>(stackBytes / sizeof(std::max_align_t));
+  return clone(runChild, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+}
+
+pid_t createInCgroup(Plan& plan) {
+  clone_args how{.flags = CLONE_VFORK | CLONE_INTO_CGROUP,
+                 .exit_signal = SIGCHLD,
+                 .cgroup = static_cast<uint64_t>(plan.start.entrance.folder)};
+  const auto pid = static_cast<pid_t>(syscall(SYS_clone3, &how, sizeof(how)));
+  return pid == 0 ? runChild(&plan) : pid;
+}
+
+std::vector<std::string> withoutRepeats(const std::vector<std::string>& environment) {
+  std::map<std::string_view, std::string_view> latest;
+  for (const std::string_view entry : environment) {
+    latest[entry.substr(0, entry.find('='))] = entry;
+  }
+  std::vector<std::string> entries;
+  entries.reserve(latest.size());
+  for (const auto& [name, entry] : latest) {
+    entries.emplace_back(entry);
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::variant<pid_t, StartFailure> startProcess(const Start& start) {
+  std::optional<StartFailure> failure;
+  std::optional<Shared<std::optional<StartFailure>>> sharedFailure;
+  const bool copiesMemory = start.entrance.folder >= 0;
+  const bool changesUser = start.user.uid != geteuid();
+  Plan plan{start, pointersTo(start.command.arguments), changesUser,
+            changesUser ? start.user.groups() : std::vector<gid_t>(),
+            copiesMemory ? *sharedFailure.emplace() : failure};
+
+  const auto environment = withoutRepeats(start.command.environment);
+  auto variables = pointersTo(environment);
+  char** ours = std::exchange(environ, variables.data());  // execvp searches this one's PATH.
+  const pid_t pid = copiesMemory ? createInCgroup(plan) : createInOwnMemory(plan);
+  environ = ours;
+  if (pid < 0) {
+    return StartFailure{Step::kCreate, errno};
+  }
+  if (plan.failure) {
+    waitpid(pid, nullptr, 0);
+    return *plan.failure;
+  }
+  return pid;
+}
+
+const Account& ownAccount() {
+  static const Account kSelf = accountOf(geteuid());
+  return kSelf;
+}
+
+bool becomeUser(const Account& user, const std::vector<gid_t>& groups) {
+  return setgroups(groups.size(), groups.data()) == 0 && setgid(user.gid) == 0 &&
+         setuid(user.uid) == 0;
+}
+
+std::vector<std::string> basicEnvironment(const Account& user) {
+  return {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + user.home, "USER=" + user.name,
+          "LOGNAME=" + user.name};
+}
+
+void unblockSignals() {
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+}  // namespace heddle

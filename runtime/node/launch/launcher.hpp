@@ -1,0 +1,45 @@
+#pragma once
+
+#include <variant>
+
+#include "actors/model/command.hpp"
+#include "runtime/os/accounts.hpp"
+#include "runtime/os/files.hpp"
+
+namespace heddle {
+
+// How a new process gets into its cgroups without the kernel's slow lock on moving processes.
+struct Entrance {
+  int folder = -1;               // v2: it is born in this cgroup.
+  std::vector<int> taskLists{};  // v1: it adds its one thread to each of these.
+};
+
+struct Start {
+  Command command;  // Its environment is all that the process gets.
+  const Account& user;
+  int out = -1;
+  int err = -1;
+  Entrance entrance{};
+  int in = -1;  // None: the caller's own, which is empty.
+};
+
+struct StartFailure {
+  enum class Step : uint8_t { kCreate, kJoinCgroup, kBecomeUser, kEnterFolder, kExecute };
+  Step step;
+  int error;
+};
+
+// Starts a process in a session of its own. The caller must have only one thread.
+std::variant<pid_t, StartFailure> startProcess(const Start& start);
+
+const Account& ownAccount();
+
+// For good. False, with errno set, on failure.
+[[nodiscard]] bool becomeUser(const Account& user, const std::vector<gid_t>& groups);
+
+// PATH first, then HOME and the like, which every process gets.
+std::vector<std::string> basicEnvironment(const Account& user);
+
+void unblockSignals();
+
+}  // namespace heddle

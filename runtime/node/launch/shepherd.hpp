@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/config/home.hpp"
+#include "runtime/node/limits/cgroup.hpp"
+
+namespace heddle {
+
+// The body of a process forked from the keeper, which runs one container at a time. It is the
+// subreaper of that container alone, so however the container's processes fork or detach, they stay
+// its descendants, and "no children left" means that the container is gone. If the keeper dies, it
+// kills the container and exits.
+[[noreturn]] void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& mark,
+                              const std::optional<Cgroup>& cgroup);
+
+}  // namespace heddle

@@ -1,0 +1,256 @@
+#include "runtime/node/launch/shepherds.hpp"
+
+#include <csignal>
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "actors/codec/decode.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/node_faults.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/node/launch/container_run.hpp"
+#include "runtime/node/logs/log_file.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/node/launch/shepherd.hpp"
+#include "runtime/net/sockets.hpp"
+
+namespace heddle {
+namespace {
+
+using wire::ExitReason;
+
+constexpr std::chrono::seconds kIdleTime{5};
+constexpr uint64_t kShutdownGraceMs = 5000;
+
+// How long a shepherd may be stopped by a signal, and how long blocked in the kernel. A busy disk
+// can block it for a good while.
+constexpr int kMostStoppedSeconds = 3;
+constexpr int kMostBlockedSeconds = 60;
+
+// What a dead shepherd would have said of its container's output and usage.
+Report withWhatIsOnDisk(const Report& started, const Path& logs) {
+  const auto container = started->getContainer();
+  return started.with([&](wire::ContainerReport::Builder out) {
+    try {
+      out.setStdoutBytes(LogFile(logs, container, wire::Stream::OUT).startOfLastLines(0));
+      out.setStderrBytes(LogFile(logs, container, wire::Stream::ERR).startOfLastLines(0));
+      const Path usage = usageFile(logs, container);
+      const auto last = decode<wire::ContainerReport>(readFile(usage, limits::kMib));
+      unlink(usage.c_str());
+      out.setUsage(last->getUsage());
+      out.getUsage().setMemoryBytes(0);
+    } catch (const Error&) {
+      return;  // It had not been sampled yet, or the disk has failed.
+    }
+  });
+}
+
+}  // namespace
+
+Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territory, OnNews onNews)
+    : loop_(loop), folder_(folder), territory_(std::move(territory)), onNews_(std::move(onNews)) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::ignore =
+      std::signal(SIGCHLD, SIG_IGN);  // The kernel reaps; a shepherd's end shows on its socket.
+  tasks_.add(watchForHangs());
+}
+
+void Shepherds::obey(const Message& order) {
+  if (blocks_.obey(order)) {
+    return;
+  }
+  if (order->isLaunch()) {
+    launch(order);
+  } else if (order->isConfigure()) {
+    configuration_ = order;
+    ++settingsVersion_;
+  } else if (const auto found = busy_.find(ContainerId::from(order->getStop().getContainer()));
+             found != busy_.end() && shepherds_.contains(found->second)) {
+    shepherds_.at(found->second).connection->send(order);
+  }
+}
+
+std::set<std::string> Shepherds::running() const {
+  std::set<std::string> ids;
+  for (const auto& [id, pid] : busy_) {
+    ids.insert(id.text());
+  }
+  return ids;
+}
+
+void Shepherds::launch(const Message& order) {
+  const Report started = startedReport(order->getLaunch(), wallClockMs());
+  if (allGone_.get() != nullptr) {
+    fail(started, Exit::imposed(ExitReason::LOST, "its node was stopped"));
+    return;
+  }
+  try {
+    if (idle_.empty()) {
+      idle_.push_back(hire());
+    }
+  } catch (const Error& error) {
+    const auto node = view(started->getContainer().getNode());
+    fail(started, Exit::imposed(ExitReason::NODE_FAILED, fmt::format("{} {}", node, error.what())));
+    return;
+  }
+  Shepherd& shepherd = shepherds_.at(idle_.back());
+  busy_[ContainerId::of(*started)] = idle_.back();
+  idle_.pop_back();
+  shepherd.retirement = nullptr;
+  shepherd.running = started;
+  if (std::exchange(shepherd.settingsVersion, settingsVersion_) != settingsVersion_) {
+    shepherd.connection->send(configuration_);
+  }
+  for (const Message& block : blocks_.neededBy(order->getLaunch())) {
+    shepherd.connection->send(block);
+  }
+  shepherd.connection->send(order);
+}
+
+pid_t Shepherds::hire() {
+  auto sockets = socketPair();
+  const pid_t pid = check(fork(), "create a process");
+  if (pid == 0) {
+    runShepherd(sockets.theirs, folder_, territory_.mark, territory_.cgroup);
+  }
+  auto& connection = shepherds_.emplace(pid, Shepherd{adoptSocket(loop_, std::move(sockets.ours))})
+                         .first->second.connection;
+  tasks_.add(connection
+                 ->serve([this, pid](const Message& report) -> kj::Promise<void> {
+                   onReport(pid, report);
+                   return kj::READY_NOW;
+                 })
+                 .then([this, pid](const std::string& why) { onGone(pid, why); }));
+  return pid;
+}
+
+void Shepherds::onReport(pid_t pid, const Message& report) {
+  Shepherd& shepherd = shepherds_.at(pid);
+  if (report->isRefused()) {
+    shepherd.connection->close(str(report->getRefused()));
+    return;
+  }
+  if (report->isContainerChanged() || report->isSickness()) {
+    onNews_(report);
+    return;
+  }
+  busy_.erase(ContainerId::of(*std::exchange(shepherd.running, {})));
+  idle_.push_back(pid);
+  shepherd.retirement = loop_.after(allGone_.get() != nullptr ? std::chrono::seconds(0) : kIdleTime)
+                            .then([this, pid] {
+                              std::erase(idle_, pid);
+                              dismiss(pid, "idle");
+                            })
+                            .eagerlyEvaluate(nullptr);
+  onNews_(report);
+}
+
+void Shepherds::dismiss(pid_t pid, const std::string& why) {
+  kill(pid, SIGCONT);  // If it has been stopped, it would never exit.
+  shepherds_.at(pid).connection->close(why);
+}
+
+kj::Promise<void> Shepherds::watchForHangs() {
+  return loop_.after(std::chrono::seconds(1)).then([this] {
+    for (auto& [pid, shepherd] : shepherds_) {
+      if (shepherd.running) {
+        checkForHang(pid, shepherd);
+      }
+    }
+    return watchForHangs();
+  });
+}
+
+// The kernel is asked, not the shepherd, which may rightly be busy for minutes deleting files.
+void Shepherds::checkForHang(pid_t pid, Shepherd& shepherd) {
+  const auto fields = statFields(pid);
+  const std::string state = fields.empty() ? "" : fields.front();
+  const bool stopped = state == "T" || state == "t";
+  if (!stopped && state != "D") {
+    shepherd.stalledSeconds = 0;
+    return;
+  }
+  const uint64_t switches = numberAfter(procFile(pid, "status"), "voluntary_ctxt_switches:");
+  const bool hasRun = std::exchange(shepherd.contextSwitches, switches) != switches;
+  shepherd.stalledSeconds = hasRun ? 0 : shepherd.stalledSeconds + 1;
+  if (stopped && shepherd.stalledSeconds >= kMostStoppedSeconds) {
+    shepherd.connection->close("it had been stopped by a signal");
+  } else if (shepherd.stalledSeconds >= kMostBlockedSeconds) {
+    // It may outlive SIGKILL, and then no end of its container would take the node out of service.
+    onNews_(Message::build([](Draft out) { out.setSickness("a shepherd hangs in the kernel"); }));
+    shepherd.connection->close(fmt::format("it had hung for {} s", kMostBlockedSeconds));
+  }
+}
+
+void Shepherds::onGone(pid_t pid, const std::string& why) {
+  const Report running = shepherds_.extract(pid).mapped().running;
+  std::erase(idle_, pid);
+  if (running) {
+    tasks_.add(bury(pid, running, why, {}));
+  } else {
+    noteIfAllGone();
+  }
+}
+
+// The processes of a dead shepherd's container have fallen to us, and the kernel reaps them unseen.
+kj::Promise<void> Shepherds::bury(pid_t pid, const Report& running, const std::string& why,
+                                  std::chrono::milliseconds waited) {
+  std::set<pid_t> spared{checker_};
+  for (const auto& entry : shepherds_) {
+    spared.insert(entry.first);
+  }
+  const auto orphans = descendantsOf(getpid(), spared);
+  if (orphans.empty()) {
+    if (territory_.cgroup) {
+      removeCgroupsOf(pid, *territory_.cgroup);
+    }
+    busy_.erase(ContainerId::of(*running));
+    fail(withWhatIsOnDisk(running, folder_.logs()),
+         cutShortByNode(fmt::format("the shepherd that watched over it on {} was lost: {}",
+                                    view(running->getContainer().getNode()), why)));
+    noteIfAllGone();
+    return kj::READY_NOW;
+  }
+  for (const pid_t orphan : orphans) {
+    kill(orphan, SIGKILL);
+  }
+  if (waited == kStuckTime) {
+    onNews_(Message::build(
+        [&](Draft out) { out.setContainerChanged(*stuckReport(running, orphans)); }));
+  }
+  const std::chrono::milliseconds pause(waited < kStuckTime ? 20 : 1000);
+  return loop_.after(pause).then([=, this] { return bury(pid, running, why, waited + pause); });
+}
+
+void Shepherds::noteIfAllGone() {
+  if (shepherds_.empty() && busy_.empty() && allGone_.get() != nullptr) {
+    allGone_->fulfill();
+  }
+}
+
+void Shepherds::fail(const Report& started, const Exit& exit) {
+  const Report ended = endedReport(started, exit, wallClockMs());
+  onNews_(Message::build([&](Draft out) { out.setContainerEnded(*ended); }));
+}
+
+kj::Promise<void> Shepherds::stopAll() {
+  auto gone = kj::newPromiseAndFulfiller<void>();
+  allGone_ = std::move(gone.fulfiller);
+  for (const pid_t pid : idle_) {
+    dismiss(pid, "stopping");
+  }
+  for (const auto& entry : busy_) {
+    obey(Message::build([&](Draft out) {
+      auto stop = out.initStop();
+      entry.first.write(stop.initContainer());
+      stop.setReason(ExitReason::LOST);
+      stop.setDiagnostics("its node was stopped");
+      stop.setGraceMs(kShutdownGraceMs);
+    }));
+  }
+  noteIfAllGone();
+  return std::move(gone.promise);
+}
+
+}  // namespace heddle

@@ -1,0 +1,79 @@
+#include "runtime/node/logs/capture.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "actors/model/exit.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/node/logs/pipe_readers.hpp"
+
+namespace heddle {
+
+std::string Capture::pipeName() const {
+  return heddle::pipeName(getpid(), pipe_.outlet.get());
+}
+
+bool Capture::pump() {
+  return pipe_.read([this](std::string_view chunk) {
+    tail_.append(chunk.substr(chunk.size() - std::min(chunk.size(), limits::kStderrTailBytes)));
+    tail_.erase(0, tail_.size() - std::min(tail_.size(), limits::kStderrTailBytes));
+    while (!chunk.empty()) {
+      const auto piece = chunk.substr(0, LogFile::kPartBytes - (bytes_ % LogFile::kPartBytes));
+      store(piece);
+      chunk.remove_prefix(piece.size());
+    }
+    trim();
+  });
+}
+
+void Capture::store(std::string_view chunk) {
+  if (problem_.empty() && bytes_ % LogFile::kPartBytes == 0) {
+    part_ = Fd(
+        open(log_.partAt(bytes_).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kPrivateFile));
+  }
+  bytes_ += chunk.size();
+  if (problem_.empty() && (part_.get() < 0 || !writeAll(part_, chunk))) {
+    problem_ = fmt::format("{}: {}", kUnsavedOutput, errnoText());
+  }
+}
+
+void Capture::trim() {
+  const auto now = std::chrono::steady_clock::now();
+  while (problem_.empty() && bytes_ + LogFile::kPartBytes > resumeAt_ + capBytes_) {
+    if (awaitsReader_ && log_.readerOffset() < resumeAt_ + LogFile::kPartBytes) {
+      if (const auto visit = log_.readerVisit(); !pausedAt_ || visit != readerVisit_) {
+        readerVisit_ = visit;
+        pausedAt_ = now;
+      }
+      // A reader that has gone must not hold the container up for ever. It is told of the gap.
+      if (now - *pausedAt_ < kClientPatience) {
+        return;
+      }
+      awaitsReader_ = false;
+    }
+    log_.dropPartAt(resumeAt_);
+    resumeAt_ += LogFile::kPartBytes;
+    pausedAt_.reset();
+  }
+  pausedAt_.reset();
+}
+
+void Capture::drain() {
+  // No more than is there now: a process outside the container may have opened the pipe.
+  int waiting = 0;
+  ioctl(pipe_.outlet, FIONREAD, &waiting);
+  for (const uint64_t end = bytes_ + waiting; bytes_ < end && pump();) {
+  }
+  if (part_.get() >= 0) {
+    futimens(part_, nullptr);  // A log's age counts from its container's end.
+  }
+}
+
+std::string_view Capture::lastLines() const {
+  return std::string_view(tail_).substr(startOfLastLines(tail_, limits::kStderrTailLines));
+}
+
+}  // namespace heddle

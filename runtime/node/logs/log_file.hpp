@@ -1,0 +1,49 @@
+#pragma once
+
+#include "actors/model/limits.hpp"
+#include "runtime/os/files.hpp"
+#include "schema/client.capnp.h"
+
+namespace heddle {
+
+// One stream of one container, on disk. It is plain text in parts of one size; past its cap, the
+// oldest parts but the first are dropped, and offsets go on counting them.
+class LogFile {
+public:
+  static constexpr uint64_t kPartBytes = limits::kMib;
+
+  struct Chunk {
+    uint64_t offset;  // Beyond the one asked for, if what lay between was dropped.
+    std::string bytes;
+  };
+
+  LogFile(const Path& folder, wire::Container::Reader container, wire::Stream stream);
+
+  // A chunk that ends sooner holds all that there is so far.
+  static uint64_t endOfChunkAt(uint64_t offset) {
+    return std::min(offset + limits::kChunkBytes, (offset / kPartBytes + 1) * kPartBytes);
+  }
+
+  [[nodiscard]] Path partAt(uint64_t offset) const;
+  [[nodiscard]] Chunk read(uint64_t offset) const;
+  [[nodiscard]] uint64_t startOfLastLines(uint64_t lines) const;
+  void dropPartAt(uint64_t offset) const;
+
+  // How far the reader that its container waits for has come.
+  [[nodiscard]] uint64_t readerOffset() const { return readMark(".reader"); }
+  void setReaderOffset(uint64_t offset) const { writeMark(".reader", offset); }
+  // Differs after each time that the offset is set.
+  [[nodiscard]] std::filesystem::file_time_type readerVisit() const;
+
+private:
+  [[nodiscard]] uint64_t size() const;
+  [[nodiscard]] uint64_t readMark(const char* suffix) const;
+  void writeMark(const char* suffix, uint64_t offset) const;
+
+  std::string path_;
+};
+
+// Holds a running container's report, with its latest usage.
+Path usageFile(const Path& folder, wire::Container::Reader container);
+
+}  // namespace heddle

@@ -1,0 +1,16 @@
+needs = [core, spdlog, libarchive]
+os = declare_dependency(
+  link_with: static_library(
+    'os',
+    files(
+      'accounts.cpp',
+      'archive.cpp',
+      'files.cpp',
+      'logging.cpp',
+      'process.cpp',
+      'scratch_folder.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)
