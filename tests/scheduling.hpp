@@ -7,7 +7,7 @@
 namespace heddle::testing {
 
 inline Owned<wire::Config> configOf(const std::string& toml) {
-  return Config::parse({{"test.toml", toml}}).settings;
+  return Config::parse({"test.toml", toml}).settings;
 }
 
 inline Owned<wire::OfferNode> nodeOffer(const std::string& name, const std::string& rack,

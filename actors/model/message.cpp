@@ -52,6 +52,10 @@ Message refusal(uint32_t call, const Error& error) {
   });
 }
 
+Message nodeAway() {
+  return Message::build([](Draft out) { out.initLogChunk().setNodeAway(); });
+}
+
 bool isHostOnly(Received message) {
   if (message.isBatch()) {
     for (const auto inner : message.getBatch().getMessages()) {

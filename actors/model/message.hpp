@@ -36,6 +36,8 @@ Owned<wire::AuditEvent> auditEvent(wire::Identity::Reader who, const char* event
 std::string kindOf(Received message);
 Message refusal(uint32_t call, const std::string& reason);
 Message refusal(uint32_t call, const Error& error);
+// The answer to a question that did not reach its container's node. It may be asked again.
+Message nodeAway();
 
 // True for what only an actor's host may tell it. A transport must not let a peer send these.
 bool isHostOnly(Received message);

@@ -9,6 +9,7 @@
 #include "runtime/config/config.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/store/backup/backup.hpp"
+#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
 
@@ -31,7 +32,7 @@ int restore(Terminal& terminal, const Path& file, const std::vector<std::string>
   }
   const StorePlace place =
       config.empty() ? StorePlace::lastUsed(home)
-                     : StorePlace{home, EtcdSettings(Config::load(config).settings->getEtcd())};
+                     : StorePlace{home, EtcdSettings(loadConfig(config).settings->getEtcd())};
   if (PidFile::holder(home.pidFile("manager"))) {
     throw Error("the manager is running; stop it with 'heddle down', then restore");
   }

@@ -6,6 +6,7 @@
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/json.hpp"
 #include "runtime/config/config.hpp"
+#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 using Portions = capnp::List<wire::Portion>::Reader;
 
 Config loadAndTell(Terminal& terminal, const std::vector<std::string>& files) {
-  Config config = Config::load(files);
+  Config config = loadConfig(files);
   for (const std::string& notice : config.notices) {
     terminal.notice(notice);
   }

@@ -1,7 +1,5 @@
 #include "runtime/config/config.hpp"
 
-#include <sstream>
-
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
@@ -9,7 +7,6 @@
 
 #include "actors/model/text.hpp"
 #include "runtime/config/etcd_config.hpp"
-#include "runtime/hadoop/config/import.hpp"
 #include "runtime/config/node_config.hpp"
 #include "runtime/config/policy_config.hpp"
 #include "runtime/config/units.hpp"
@@ -136,52 +133,17 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
   readPolicy(top, out.initPolicy(), notices);
 }
 
-bool isXml(const ConfigFile& file) {
-  return absl::EndsWithIgnoreCase(file.name, ".xml");
-}
-
-std::string toText(const toml::table& table) {
-  std::ostringstream text;
-  text << toml::toml_formatter(table, toml::format_flags::relaxed_float_precision) << '\n';
-  return text.str();
-}
-
 }  // namespace
 
-Config Config::parse(const std::vector<ConfigFile>& files) {
-  std::vector<ConfigFile> hadoop;
-  std::vector<ConfigFile> native;
-  std::ranges::partition_copy(files, std::back_inserter(hadoop), std::back_inserter(native), isXml);
-  if (native.size() > 1) {
-    throw Error("a configuration has one TOML file, but {} and {} were both given", native[0].name,
-                native[1].name);
-  }
-  Config config;
-  config.toml = native.empty() ? "" : native[0].text;
-  toml::table table = parseToml(config.toml, native.empty() ? "" : native[0].name);
-  if (!hadoop.empty()) {
-    for (auto&& [key, value] : importHadoop(hadoop, config.notices)) {
-      if (!table.insert(key.str(), std::move(value)).second) {
-        TomlSection(table, "", "")
-            .fail(key.str(), "this is also set by " + hadoop[0].name + "; keep it in one place");
-      }
-    }
-    config.toml = toText(table);
-  }
-  const TomlSection top(
-      table, "", hadoop.empty() ? "" : hadoop[0].name + ", as 'heddle config import' reads it");
-  config.settings =
-      Owned<wire::Config>::build([&](auto out) { readSettings(top, out, config.notices); });
+Config Config::parse(const ConfigFile& file) {
+  Config config{.toml = file.text};
+  const toml::table table = parseToml(file.text, file.name);
+  config.read(TomlSection(table, "", ""));
   return config;
 }
 
-Config Config::load(const std::vector<std::string>& paths) {
-  std::vector<ConfigFile> files;
-  files.reserve(paths.size());
-  for (const std::string& path : paths) {
-    files.push_back({path, readFile(path, kConfigBytes)});
-  }
-  return parse(files);
+void Config::read(const TomlSection& top) {
+  settings = Owned<wire::Config>::build([&](auto out) { readSettings(top, out, notices); });
 }
 
 }  // namespace heddle

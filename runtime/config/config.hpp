@@ -9,6 +9,8 @@
 
 namespace heddle {
 
+class TomlSection;
+
 constexpr size_t kConfigBytes = 16 * limits::kMib;
 
 struct ConfigFile {
@@ -22,10 +24,10 @@ struct Config {
   std::string toml;                  // All of it as one TOML file.
   std::vector<std::string> notices;  // What was accepted, but may not do what its author thinks.
 
-  // The one validator, for check, start and reload. It takes a TOML file, Hadoop's XML files, or
-  // both, and throws Error with the file, line, key and remedy.
-  static Config parse(const std::vector<ConfigFile>& files);
-  static Config load(const std::vector<std::string>& paths);
+  // Both throw Error with the file, line, key and remedy.
+  static Config parse(const ConfigFile& file);
+  // The one validator, for check, start and reload. It sets `settings`, and adds to `notices`.
+  void read(const TomlSection& top);
 };
 
 }  // namespace heddle

@@ -11,6 +11,7 @@ hadoop = declare_dependency(
       'config/hints.cpp',
       'config/import.cpp',
       'config/java_text.cpp',
+      'config/load.cpp',
       'config/mappings.cpp',
       'config/preemption.cpp',
       'config/properties.cpp',

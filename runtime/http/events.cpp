@@ -23,9 +23,9 @@ struct Watch {
   Event sent{};
 };
 
-Watch watchFor(const std::string& path) {
+Watch watchFor(const Site& site, const std::string& path) {
   Target target(path);
-  const Route& route = Site::routeFor("GET", target);
+  const Route& route = site.routeFor("GET", target);
   if (route.access != Access::kShared && route.access != Access::kPrivate) {
     throw Error("watch: {} cannot be watched; fetch it instead", clipped(path));
   }
@@ -47,7 +47,7 @@ Event latest(Request& request, const Watch& watch) {
   site.watched[key].staleAt = start + kLeastFresh;
 
   Request inner{site, request.manager, watch.target};
-  Reply reply = Site::attempt(watch.path, [&] { return watch.route->handle(inner); });
+  Reply reply = site.attempt(watch.path, [&] { return watch.route->handle(inner); });
   if (reply.status == 401 || reply.status == 503) {
     throw Refusal(reply.status, reply.body);  // That ends this stream, and concerns no other.
   }
@@ -87,7 +87,8 @@ Reply events(Request& request) {
     throw Error("name from 1 to {} paths, like watch=/api/v1/overview", kMostWatched);
   }
   std::vector<Watch> watches;
-  std::ranges::transform(paths, std::back_inserter(watches), watchFor);
+  std::ranges::transform(paths, std::back_inserter(watches),
+                         [&](const std::string& path) { return watchFor(request.site, path); });
   return {.type = "text/event-stream", .stream = [&request, watches](Stream& stream) {
             streamEvents(request, watches, stream);
           }};

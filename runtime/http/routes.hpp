@@ -12,7 +12,6 @@ std::vector<Route> containerRoutes();
 std::vector<Route> eventRoutes();
 std::vector<Route> loginRoutes();
 std::vector<Route> metricRoutes();
-std::vector<Route> yarnRoutes();
 
 // The token that a request carries: in its Authorization header, or in a console's cookie and key.
 Credential tokenOf(const Arrival& arrival, const Settings& settings);
@@ -20,9 +19,7 @@ Credential tokenOf(const Arrival& arrival, const Settings& settings);
 Credential linkTokenOf(const Target& target);
 
 Reply submitBatch(Request& request);
-Reply submitAsYarn(Request& request);
 Json configJson(wire::Config::Reader config);
-std::string yarnLocation(const Request& request, wire::AppReport::Reader app);
 
 // These are the same in both APIs, but for the form of the answer.
 Owned<wire::AppReport> killApp(Request& request);

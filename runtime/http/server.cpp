@@ -174,7 +174,7 @@ private:
   kj::Promise<void> refuse(unsigned status, const std::string& reason, Response& response,
                            std::string_view path = "") {
     auto reply =
-        kj::heap<Reply>(Site::attempt(path, [&]() -> Reply { throw Refusal(status, reason); }));
+        kj::heap<Reply>(site_.attempt(path, [&]() -> Reply { throw Refusal(status, reason); }));
     auto output = beginReply(*reply, table_, response);
     auto written = output->write(reply->body.data(), reply->body.size());
     return written.attach(std::move(output), std::move(reply));

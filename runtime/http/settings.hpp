@@ -6,8 +6,16 @@
 #include "runtime/config/home.hpp"
 #include "runtime/host/gauges.hpp"
 #include "runtime/http/static_file.hpp"
+#include "runtime/http/request.hpp"
 
 namespace heddle::http {
+
+// Another system's API, served beside Heddle's own.
+struct ForeignApi {
+  std::string prefix;  // Of all its paths.
+  std::vector<Route> routes;
+  Json (*errorBody)(unsigned status, const std::string& reason);
+};
 
 // What the HTTP server knows of the manager in whose process it runs.
 struct Settings {
@@ -17,6 +25,7 @@ struct Settings {
   std::string signingKey;
   std::shared_ptr<const MailboxGauges> gauges;
   std::span<const StaticFile> console;
+  std::vector<ForeignApi> foreignApis;
 };
 
 }  // namespace heddle::http

@@ -3,47 +3,28 @@
 #include "actors/codec/signing.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/http/routes.hpp"
-#include "runtime/hadoop/rest/json.hpp"
 
 namespace heddle::http {
 namespace {
 
 constexpr size_t kSamplerStackBytes = 256 * limits::kKib;
 
-const std::vector<Route>& allRoutes() {
-  static const std::vector<Route> kRoutes = [] {
-    std::vector<Route> all;
-    for (const auto& some : {apiRoutes(), containerRoutes(), eventRoutes(), loginRoutes(),
-                             metricRoutes(), yarnRoutes()}) {
-      all.insert(all.end(), some.begin(), some.end());
-    }
-    return all;
-  }();
-  return kRoutes;
-}
-
-bool isConsolePath(Target& target) {
-  const std::string folder = target.path() + "/";
-  return !folder.starts_with("/api/") && !folder.starts_with("/ws/") &&
-         std::ranges::none_of(allRoutes(),
-                              [&](const Route& route) { return target.matches(route.pattern); });
-}
-
-Reply errorReply(std::string_view path, unsigned status, const char* reason) {
-  Reply reply = Reply::of(
-      path.starts_with("/ws/") ? remoteException(status, reason) : Json{{"error", reason}}, status);
-  if (status == 401) {
-    reply.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"heddle\"");
-  } else if (status == 503) {
-    reply.headers.emplace_back("Retry-After", "1");
+std::vector<Route> allRoutes(const Settings& settings) {
+  std::vector<Route> all;
+  for (const auto& some :
+       {apiRoutes(), containerRoutes(), eventRoutes(), loginRoutes(), metricRoutes()}) {
+    all.insert(all.end(), some.begin(), some.end());
   }
-  return reply;
+  for (const ForeignApi& api : settings.foreignApis) {
+    all.insert(all.end(), api.routes.begin(), api.routes.end());
+  }
+  return all;
 }
 
 }  // namespace
 
 Site::Site(EventLoop& eventLoop, Settings siteSettings)
-    : loop(eventLoop), settings(std::move(siteSettings)), idle_(eventLoop, settings.home) {
+    : loop(eventLoop), settings(std::move(siteSettings)), routes_(allRoutes(settings)), idle_(eventLoop, settings.home) {
   tasks_.add(keepHouse());
 }
 
@@ -79,9 +60,9 @@ void Site::serve(const Arrival& arrival, kj::WaitScope& scope,
   }));
 }
 
-const Route& Site::routeFor(std::string_view method, Target& target) {
+const Route& Site::routeFor(std::string_view method, Target& target) const {
   std::vector<std::string_view> methods;
-  for (const Route& route : allRoutes()) {
+  for (const Route& route : routes_) {
     if (!target.matches(route.pattern)) {
       continue;
     }
@@ -98,7 +79,7 @@ const Route& Site::routeFor(std::string_view method, Target& target) {
                 fmt::format("{} takes {}", clipped(target.path()), fmt::join(methods, " or ")));
 }
 
-Reply Site::attempt(std::string_view path, const std::function<Reply()>& handle) {
+Reply Site::attempt(std::string_view path, const std::function<Reply()>& handle) const {
   try {
     return handle();
   } catch (const Refusal& refusal) {
@@ -110,6 +91,31 @@ Reply Site::attempt(std::string_view path, const std::function<Reply()>& handle)
   } catch (const Error& error) {
     return errorReply(path, 400, error.what());
   }
+}
+
+const ForeignApi* Site::foreignApiAt(std::string_view path) const {
+  const auto found = std::ranges::find_if(
+      settings.foreignApis, [&](const ForeignApi& api) { return path.starts_with(api.prefix); });
+  return found == settings.foreignApis.end() ? nullptr : &*found;
+}
+
+bool Site::isConsolePath(Target& target) const {
+  const std::string folder = target.path() + "/";
+  return !folder.starts_with("/api/") && foreignApiAt(folder) == nullptr &&
+         std::ranges::none_of(routes_,
+                              [&](const Route& route) { return target.matches(route.pattern); });
+}
+
+Reply Site::errorReply(std::string_view path, unsigned status, const char* reason) const {
+  const ForeignApi* api = foreignApiAt(path);
+  Reply reply =
+      Reply::of(api != nullptr ? api->errorBody(status, reason) : Json{{"error", reason}}, status);
+  if (status == 401) {
+    reply.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"heddle\"");
+  } else if (status == 503) {
+    reply.headers.emplace_back("Retry-After", "1");
+  }
+  return reply;
 }
 
 // The console tells its own pages apart, so any path that names no file gets the same one.

@@ -37,9 +37,9 @@ public:
              const std::function<void(const Reply&)>& send);
 
   // Throws NotFound, or a Refusal of the method.
-  static const Route& routeFor(std::string_view method, Target& target);
+  const Route& routeFor(std::string_view method, Target& target) const;
   // What `handle` returns, or else what it throws, in the form that this path's clients expect.
-  static Reply attempt(std::string_view path, const std::function<Reply()>& handle);
+  Reply attempt(std::string_view path, const std::function<Reply()>& handle) const;
 
   EventLoop& loop;
   const Settings settings;
@@ -47,10 +47,14 @@ public:
   std::map<std::string, Watched> watched;
 
 private:
+  [[nodiscard]] const ForeignApi* foreignApiAt(std::string_view path) const;
+  bool isConsolePath(Target& target) const;
+  Reply errorReply(std::string_view path, unsigned status, const char* reason) const;
   [[nodiscard]] Reply consoleFile(const Target& target) const;
   [[nodiscard]] Credential monitor() const;
   kj::Promise<void> keepHouse();
 
+  std::vector<Route> routes_;
   TrustedWallClock clock_;
   IdleConnections idle_;
   Tasks tasks_;

@@ -7,11 +7,6 @@
 
 namespace heddle {
 
-// The answer to a question that did not reach its container's node. It may be asked again.
-inline Message nodeAway() {
-  return Message::build([](Draft out) { out.initLogChunk().setNodeAway(); });
-}
-
 // The bulk connections on which nodes answer for their containers. Each costs a TLS session, so
 // only the first nodes keep one. The others are told to open theirs when there is a question.
 class NodeLines {

@@ -8,9 +8,6 @@
 
 namespace heddle {
 
-// Holds the leader's name, for as long as its lease lasts.
-constexpr const char* kLeaderKey = "leader";
-
 // One term of one candidate. It has a thread of its own, so that a busy manager keeps its lease.
 // Destroying it gives the lease up, and the next leader need not wait.
 class Election {

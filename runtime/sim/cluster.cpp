@@ -41,7 +41,7 @@ bool isExpectedCrash(const std::string& what) {
 Cluster::Cluster(Setup setup)
     : setup_(std::move(setup)),
       stage_(setup_.seed),
-      settings_{Config::parse({{"config", setup_.config}}).settings, 0, "a simulated signing key",
+      settings_{Config::parse({"config", setup_.config}).settings, 0, "a simulated signing key",
                 "manager", ""},
       programs_{{"sleep", sleepAndExit}} {
   stage_.timeline.tracer = std::move(setup_.tracer);
@@ -183,7 +183,7 @@ void Cluster::move(const AppId& app, const std::string& queue) {
 
 void Cluster::reload(const std::string& toml) {
   call(Message::build(
-      [&](Draft out) { out.setReload(*Config::parse({{"config", toml}}).settings); }));
+      [&](Draft out) { out.setReload(*Config::parse({"config", toml}).settings); }));
 }
 
 std::string Cluster::why(const AppId& app) {

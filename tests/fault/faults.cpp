@@ -108,9 +108,9 @@ void changeQueues(Run& run) {
           anyApp(run).write(out.initMove().initApp());
           out.getMove().setQueue(anyQueue(run));
         } else {
-          out.setReload(*Config::parse({{"config", randomConfig([&](int64_t least, int64_t most) {
+          out.setReload(*Config::parse({"config", randomConfig([&](int64_t least, int64_t most) {
                                            return run.between(least, most);
-                                         })}})
+                                         })})
                              .settings);
         }
       }),

@@ -1,6 +1,7 @@
 #include "actors/policy/routing.hpp"
 #include "tests/scheduling.hpp"
 #include "tests/unit/harness.hpp"
+#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::unit {
 namespace {
@@ -9,7 +10,7 @@ using testing::configOf;
 
 std::string complaintAbout(const std::string& name, const std::string& text) {
   try {
-    Config::parse({{name, text}});
+    parseConfig({{name, text}});
   } catch (const Error& error) {
     return error.what();
   }
@@ -75,7 +76,7 @@ TEST_CASE("a wrong configuration is refused with its file, line, key and remedy"
 }
 
 TEST_CASE("thirds add up") {
-  CHECK(Config::parse({{"c.toml", R"(queues.a.guarantee = "33.33%"
+  CHECK(parseConfig({{"c.toml", R"(queues.a.guarantee = "33.33%"
                                      queues.b.guarantee = "33.33%"
                                      queues.c.guarantee = "33.34%")"}})
             .notices.empty());
@@ -91,7 +92,7 @@ TEST_CASE("thirds add up") {
 }
 
 TEST_CASE("imported TOML means what the XML did, and a misplaced key gets a hint") {
-  const Config config = Config::parse(
+  const Config config = parseConfig(
       {{"c.xml", capacityXml({{"root.queues", "a,b"},
                               {"root.a.capacity", "2w"},
                               {"root.b.capacity", "${yarn.scheduler.capacity.root.a.capacity}"},
@@ -105,7 +106,7 @@ TEST_CASE("imported TOML means what the XML did, and a misplaced key gets a hint
 }
 
 TEST_CASE("a star in Hadoop's ACLs opens a queue, but makes nobody an admin") {
-  const auto config = Config::parse(
+  const auto config = parseConfig(
       {{"c.xml", capacityXml({{"root.queues", "a"},
                               {"root.a.capacity", "100"},
                               {"root.acl_administer_queue", "*"}})},

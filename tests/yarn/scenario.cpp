@@ -5,6 +5,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/message.hpp"
 #include "runtime/hadoop/config/xml.hpp"
+#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::testing {
 namespace {
@@ -84,7 +85,7 @@ std::string textOr(const Json& value) {
 
 Scenario::Scenario(const Json& given) {
   try {
-    engine_.emplace(Config::parse(filesOf(given)).settings->getPolicy(), 1, decisions_);
+    engine_.emplace(parseConfig(filesOf(given)).settings->getPolicy(), 1, decisions_);
   } catch (const Error& error) {
     refusal = error.what();
     return;

@@ -22,6 +22,7 @@
 #include "runtime/manager/election.hpp"
 #include "runtime/manager/manager_actors.hpp"
 #include "runtime/os/scratch_folder.hpp"
+#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -279,7 +280,7 @@ int runManager(const DaemonOptions& daemon) {
   const Home home = Home::own();
   home.create();
   const auto files = configFiles(home, daemon);
-  const Config config = Config::load(files);
+  const Config config = loadConfig(files);
   PidFile running(home.pidFile("manager"), "a manager");
   if (!config.settings->getEtcd().hasMembers() && std::filesystem::exists(home.etcdSettings())) {
     throw Error(

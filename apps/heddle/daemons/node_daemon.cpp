@@ -21,6 +21,7 @@
 #include "runtime/node/files/staging.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/os/logging.hpp"
+#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -219,7 +220,7 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   requirePlainNames(options);
   check(access("/proc/thread-self/children", R_OK),
         "find containers' processes on a kernel without CONFIG_PROC_CHILDREN");
-  const Config config = Config::load(configFiles(home, daemon));
+  const Config config = loadConfig(configFiles(home, daemon));
   const auto settings = settingsOf(config, options);
   const NodeFolder folder = home.node(options.name);
   home.create();

@@ -6,6 +6,7 @@
 #include "actors/model/error.hpp"
 #include "apps/heddle/daemons/machine.hpp"
 #include "runtime/config/config.hpp"
+#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 // As TOML.
 std::string chooseConfig(Terminal& terminal, const ConfigFile& last,
                          const std::vector<std::string>& given) {
-  const Config chosen = given.empty() ? Config::parse({last}) : Config::load(given);
+  const Config chosen = given.empty() ? Config::parse(last) : loadConfig(given);
   if (!given.empty() && !chosen.notices.empty()) {
     terminal.notice(
         chosen.notices.size() == 1
@@ -121,13 +122,13 @@ Layout settleLayout(Terminal& terminal, const Home& home, const UpOptions& given
                   saved.value("named", Resources().named)});
   };
   const auto gateway =
-      Owned<wire::GatewaySettings>(Config::parse({{home.config(), config}}).settings->getGateway());
+      Owned<wire::GatewaySettings>(Config::parse({home.config(), config}).settings->getGateway());
   const bool hadoop = next.value("hadoop", gateway->getEnabled());
   const bool restarts =
       resolve(next) != resolve(last) || hadoop != last.value("hadoop", gateway->getEnabled()) ||
       (running && config != lastConfig &&
-       manager::needsRestart(*Config::parse({{"new", config}}).settings,
-                             *Config::parse({{home.config(), lastConfig}}).settings));
+       manager::needsRestart(*Config::parse({"new", config}).settings,
+                             *Config::parse({home.config(), lastConfig}).settings));
   if (running && config != lastConfig && !restarts) {
     throw Error(
         "the cluster is running with another configuration; apply this one with 'heddle config "

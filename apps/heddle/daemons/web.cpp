@@ -3,6 +3,7 @@
 #include "actors/model/text.hpp"
 #include "apps/console/files.hpp"
 #include "runtime/os/logging.hpp"
+#include "runtime/hadoop/rest/api.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -53,7 +54,7 @@ void Web::serve(const manager::Settings& manager, std::shared_ptr<const MailboxG
   if (!url_.empty()) {
     server_.emplace(std::move(listener_.socket), std::move(tls_),
                     http::Settings{home_, url_, manager.listening, manager.signingKey,
-                                   std::move(gauges), console::files()});
+                                   std::move(gauges), console::files(), {http::yarnApi()}});
     log(Level::kInfo, "http", "serving " + url_);
   }
 }

@@ -10,6 +10,7 @@
 #include "runtime/replay/history.hpp"
 #include "runtime/replay/replay.hpp"
 #include "apps/heddle/simulate/report.hpp"
+#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -55,7 +56,7 @@ std::vector<Config> loadConfigs(Terminal& terminal, std::vector<std::vector<std:
   files.resize(std::max<size_t>(1, files.size()));
   std::vector<Config> configs;
   for (const auto& paths : files) {
-    for (const std::string& notice : configs.emplace_back(Config::load(paths)).notices) {
+    for (const std::string& notice : configs.emplace_back(loadConfig(paths)).notices) {
       terminal.notice(notice);
     }
   }

@@ -1,4 +1,6 @@
-// YARN's ResourceManager REST API. As there, a parameter that is not known is ignored.
+// As in YARN, a parameter that is not known is ignored.
+
+#include "runtime/hadoop/rest/api.hpp"
 
 #include <absl/strings/ascii.h>
 
@@ -263,8 +265,8 @@ std::string yarnLocation(const Request& request, wire::AppReport::Reader app) {
                      AppId::from(app.getId()).text());
 }
 
-std::vector<Route> yarnRoutes() {
-  return {{"GET", "/ws/v1/cluster", Access::kOther, getClusterInfo},
+ForeignApi yarnApi() {
+  std::vector<Route> routes{{"GET", "/ws/v1/cluster", Access::kOther, getClusterInfo},
           {"GET", "/ws/v1/cluster/info", Access::kOther, getClusterInfo},
           {"GET", "/ws/v1/cluster/metrics", Access::kOther, getClusterMetrics},
           {"GET", "/ws/v1/cluster/scheduler", Access::kOther, getScheduler},
@@ -282,6 +284,7 @@ std::vector<Route> yarnRoutes() {
           {"PUT", "/ws/v1/cluster/apps/{id}/queue", Access::kOther, putQueue},
           {"GET", "/ws/v1/cluster/apps/{id}/priority", Access::kOther, getPriority},
           {"PUT", "/ws/v1/cluster/apps/{id}/priority", Access::kOther, putPriority}};
+  return {"/ws/", std::move(routes), remoteException};
 }
 
 }  // namespace heddle::http

@@ -10,6 +10,7 @@
 #include "runtime/http/routes.hpp"
 #include "runtime/hadoop/launch/credentials.hpp"
 #include "runtime/hadoop/launch/launch.hpp"
+#include "runtime/hadoop/rest/api.hpp"
 
 namespace heddle::http {
 namespace {

@@ -8,7 +8,6 @@
 #include "actors/model/exit.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/node/logs/log_file.hpp"
-#include "runtime/manager/bulk_connections.hpp"
 #include "runtime/node/logs/stdin_pipe.hpp"
 #include "runtime/net/calls.hpp"
 #include "runtime/os/logging.hpp"

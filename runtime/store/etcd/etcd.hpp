@@ -10,6 +10,9 @@
 
 namespace heddle {
 
+// Holds the leader's name, for as long as its lease lasts.
+constexpr const char* kLeaderKey = "leader";
+
 using EtcdSettings = Owned<wire::EtcdSettings>;
 
 // No member answered, so a write may or may not have happened. It is not an Error, which would be

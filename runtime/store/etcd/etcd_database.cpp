@@ -6,7 +6,6 @@
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/auth/authority.hpp"
-#include "runtime/manager/election.hpp"
 #include "runtime/store/etcd/etcd_layout.hpp"
 
 namespace heddle {
