@@ -41,7 +41,7 @@ struct PlaceCheck {
 
   ticket @0 :UInt64;  # The master's own number for the task.
   size @1 :Model.Resources;
-  wishes @2 :Model.Wishes;  # Its label, hosts and racks.
+  constraints @2 :Model.Constraints;  # Its label, hosts and racks.
 }
 
 struct PlacesRefused {

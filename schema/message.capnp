@@ -145,7 +145,7 @@ struct Message {
     stop @66 :Node.Stop;
     forget @67 :Model.ContainerId;  # Its end is stored.
     containerChanged @93 :Model.ContainerReport;  # Of one that has not ended.
-    sickness @94 :Text;
+    healthProblem @94 :Text;
     forMaster @121 :Master.ForMaster;
 
     # Agent and keeper.

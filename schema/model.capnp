@@ -208,7 +208,7 @@ struct AppSpec {
     managed @8 :Void;
     unmanaged @9 :Void;
   }
-  wishes @10 :Wishes;       # For each task, or for the managed master.
+  constraints @10 :Constraints;       # For each task, or for the managed master.
   after @11 :List(AppId);   # It starts once these have succeeded, and fails if one does not.
   files @12 :List(ShippedFile);  # For each of its containers.
   remote @13 :Bool;              # As in its submitter's Identity. The manager sets it.
@@ -217,7 +217,7 @@ struct AppSpec {
   masterSeconds @16 :UInt32;     # Its master may be silent this long, if the cluster allows less.
 }
 
-struct Wishes {
+struct Constraints {
   label @0 :Text;
   hosts @1 :List(Text);
   racks @2 :List(Text);

@@ -7,14 +7,14 @@ using Model = import "model.capnp";
 struct RegisterNode {
   spec @0 :Model.NodeSpec;
   containers @1 :List(Model.ContainerReport);  # Running, or ended and not yet forgotten.
-  sickness @2 :Text;                           # Empty while it is healthy.
+  healthProblem @2 :Text;                           # Empty while it is healthy.
   takesPatches @3 :Bool;                       # As in its keeper's Inventory.
 }
 
 struct Inventory {
   # A keeper's answer to its settings.
   containers @0 :List(Model.ContainerReport);
-  sickness @1 :Text;
+  healthProblem @1 :Text;
   enforcement @2 :Model.Enforcement;
   takesPatches @3 :Bool;  # In launches. A keeper outlives upgrades, so it may be too old for that.
 }

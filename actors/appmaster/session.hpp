@@ -4,13 +4,13 @@
 
 #include <absl/container/btree_map.h>
 
-#include "actors/core/actor.hpp"
-#include "actors/core/blocks.hpp"
-#include "actors/model/exit.hpp"
-#include "actors/model/ids.hpp"
 #include "actors/codec/packed.hpp"
 #include "actors/codec/patch.hpp"
+#include "actors/core/actor.hpp"
+#include "actors/core/blocks.hpp"
 #include "actors/core/uplink.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
 
 namespace heddle {
 

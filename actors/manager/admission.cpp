@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "actors/appmaster/batch/batch_command.hpp"
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
 
@@ -26,15 +26,15 @@ void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
   }
 }
 
-void checkWishes(wire::AppSpec::Reader spec) {
-  const auto wishes = spec.getWishes();
-  if (std::max({wishes.getHosts().size(), wishes.getRacks().size(), wishes.getAvoid().size(),
-                spec.getAfter().size()}) > limits::kPlacesNamed ||
-      wishes.getGroup().getName().size() > limits::kNameBytes) {
+void checkConstraints(wire::AppSpec::Reader spec) {
+  const auto constraints = spec.getConstraints();
+  if (std::max({constraints.getHosts().size(), constraints.getRacks().size(),
+                constraints.getAvoid().size(), spec.getAfter().size()}) > limits::kPlacesNamed ||
+      constraints.getGroup().getName().size() > limits::kNameBytes) {
     throw Error("a list of hosts, racks or applications may have at most {} entries",
                 limits::kPlacesNamed);
   }
-  if (wishes.getGang() && spec.getMaster().isBatch() &&
+  if (constraints.getGang() && spec.getMaster().isBatch() &&
       spec.getMaster().getBatch().getTasks() > limits::kGangSize) {
     throw Error("a gang may have at most {} tasks; use fewer and larger ones", limits::kGangSize);
   }
@@ -100,7 +100,7 @@ void checkShape(wire::AppSpec::Reader spec) {
   if (master.isBatch()) {
     checkBatch(master.getBatch(), spec.getCommand());
   }
-  checkWishes(spec);
+  checkConstraints(spec);
   checkFiles(spec.getFiles());
 }
 
@@ -141,20 +141,20 @@ Resources withDefaults(const Resources& size, const std::vector<const Node*>& no
   return on(*std::ranges::min_element(nodes, {}, on));
 }
 
-// Leaves the nodes that the wishes allow.
-void narrow(std::vector<const Node*>& nodes, wire::Wishes::Reader wishes) {
+// Leaves the nodes that the constraints allow.
+void narrow(std::vector<const Node*>& nodes, wire::Constraints::Reader constraints) {
   const auto asSet = [](auto names) {
     const auto all = strings(names);
     return std::set<std::string, std::less<>>(all.begin(), all.end());
   };
-  const auto hosts = asSet(wishes.getHosts());
-  const auto racks = asSet(wishes.getRacks());
-  const auto avoided = asSet(wishes.getAvoid());
+  const auto hosts = asSet(constraints.getHosts());
+  const auto racks = asSet(constraints.getRacks());
+  const auto avoided = asSet(constraints.getAvoid());
   std::erase_if(nodes, [&](const Node* node) {
     const auto name = view(node->spec->getName());
     const auto rack = view(node->spec->getRack());
     return avoided.contains(name) || avoided.contains(rack) ||
-           (wishes.getStrict() && !hosts.contains(name) && !racks.contains(rack));
+           (constraints.getStrict() && !hosts.contains(name) && !racks.contains(rack));
   });
   if (nodes.empty()) {
     throw Error(
@@ -162,8 +162,10 @@ void narrow(std::vector<const Node*>& nodes, wire::Wishes::Reader wishes) {
   }
 }
 
-void requireKnownPlaces(const Cluster& cluster, wire::Wishes::Reader wishes) {
-  if (wishes.getHosts().size() + wishes.getRacks().size() + wishes.getAvoid().size() == 0) {
+void requireKnownPlaces(const Cluster& cluster, wire::Constraints::Reader constraints) {
+  if (constraints.getHosts().size() + constraints.getRacks().size() +
+          constraints.getAvoid().size() ==
+      0) {
     return;
   }
   std::set<std::string_view> hosts;
@@ -180,27 +182,27 @@ void requireKnownPlaces(const Cluster& cluster, wire::Wishes::Reader wishes) {
       }
     }
   };
-  require(wishes.getHosts(), hosts, "node");
-  require(wishes.getRacks(), racks, "rack");
+  require(constraints.getHosts(), hosts, "node");
+  require(constraints.getRacks(), racks, "rack");
   hosts.merge(racks);
-  require(wishes.getAvoid(), hosts, "node or rack");
+  require(constraints.getAvoid(), hosts, "node or rack");
 }
 
 // How many containers of this size could ever run at once on these nodes, as their group allows.
 int64_t mostAtOnce(const std::vector<const Node*>& nodes, const Resources& size,
-                   wire::Wishes::Reader wishes) {
+                   wire::Constraints::Reader constraints) {
   std::map<std::string_view, int64_t> byPlace;
   for (const Node* node : nodes) {
     const auto spec = *node->spec;
-    byPlace[!wishes.hasGroup()
+    byPlace[!constraints.hasGroup()
                 ? ""
-                : view(wishes.getGroup().getByRack() ? spec.getRack() : spec.getName())] +=
+                : view(constraints.getGroup().getByRack() ? spec.getRack() : spec.getName())] +=
         size.timesIn(Resources::from(spec.getCapacity()));
   }
   int64_t most = 0;
   for (const auto& [place, count] : byPlace) {
-    most =
-        wishes.getGroup().getApart() ? most + std::min<int64_t>(count, 1) : std::max(most, count);
+    most = constraints.getGroup().getApart() ? most + std::min<int64_t>(count, 1)
+                                             : std::max(most, count);
   }
   return most;
 }
@@ -208,8 +210,8 @@ int64_t mostAtOnce(const std::vector<const Node*>& nodes, const Resources& size,
 void requireFitsNodes(const Cluster& cluster, std::vector<const Node*> nodes,
                       wire::AppSpec::Reader spec) {
   const Resources size = Resources::from(spec.getSize());
-  narrow(nodes, spec.getWishes());
-  const int64_t most = mostAtOnce(nodes, cluster.policy.counted(size), spec.getWishes());
+  narrow(nodes, spec.getConstraints());
+  const int64_t most = mostAtOnce(nodes, cluster.policy.counted(size), spec.getConstraints());
   if (most == 0) {
     const auto capacityOf = [](const Node* node) {
       return Resources::from(node->spec->getCapacity());
@@ -228,7 +230,7 @@ void requireFitsNodes(const Cluster& cluster, std::vector<const Node*> nodes,
   }
   if (const uint32_t tasks =
           spec.getMaster().isBatch() ? spec.getMaster().getBatch().getTasks() : 1;
-      spec.getWishes().getGang() && tasks > most) {
+      spec.getConstraints().getGang() && tasks > most) {
     throw Error(
         "a gang of {} tasks of {} can never start: the nodes hold {} at once; ask for fewer or "
         "smaller ones",
@@ -237,37 +239,37 @@ void requireFitsNodes(const Cluster& cluster, std::vector<const Node*> nodes,
 }
 
 // Work that prefers some hosts prefers their racks next.
-void addRacksOfHosts(const Cluster& cluster, wire::Wishes::Builder wishes) {
-  const auto named = strings(wishes.asReader().getRacks());
+void addRacksOfHosts(const Cluster& cluster, wire::Constraints::Builder constraints) {
+  const auto named = strings(constraints.asReader().getRacks());
   std::set<std::string> racks(named.begin(), named.end());
-  for (const auto host : wishes.asReader().getHosts()) {
+  for (const auto host : constraints.asReader().getHosts()) {
     racks.insert(str(cluster.nodes.find(view(host))->second.spec->getRack()));
   }
-  copyInto(wishes.initRacks(racks.size()), racks);
+  copyInto(constraints.initRacks(racks.size()), racks);
 }
 
 }  // namespace
 
 Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reader spec) {
   checkShape(spec);
-  requireKnownPlaces(cluster, spec.getWishes());
+  requireKnownPlaces(cluster, spec.getConstraints());
   const std::string user = str(who.getName());
   const std::string queue = routeSubmission(cluster.policy, who, view(spec.getQueue()));
   requireOpenTo(cluster.policy, who, queue);
   cluster.appCounts.requireRoomInCluster(cluster.policy);
   cluster.appCounts.requireRoomInQueue(cluster.policy, queue, user);
   const QueueSettings settings = cluster.policy.queue(queue);
-  const std::string label = Policy::labelFor(*settings, view(spec.getWishes().getLabel()));
+  const std::string label = Policy::labelFor(*settings, view(spec.getConstraints().getLabel()));
 
   auto admitted = Owned<wire::AppSpec>(spec).with([&](wire::AppSpec::Builder out) {
     out.setQueue(queue);
     out.setRemote(who.getRemote());
-    out.getWishes().setLabel(label);
+    out.getConstraints().setLabel(label);
     out.getCommand().setTimeLimitMs(
         std::min(spec.getCommand().getTimeLimitMs(), limits::kTimeLimitMs));
     out.setKeepContainers(spec.getKeepContainers() || spec.getMaster().isBatch());
-    if (!spec.getWishes().getStrict()) {
-      addRacksOfHosts(cluster, out.getWishes());
+    if (!spec.getConstraints().getStrict()) {
+      addRacksOfHosts(cluster, out.getConstraints());
     }
     if (!spec.getMaster().isUnmanaged()) {
       const auto nodes = nodesFor(cluster, user, label);
@@ -291,7 +293,7 @@ void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec,
     return;
   }
   const QueueSettings settings = cluster.policy.queue(queue);
-  const auto label = view(spec.getWishes().getLabel());
+  const auto label = view(spec.getConstraints().getLabel());
   std::ignore = Policy::labelFor(*settings, label);
   const Resources size = cluster.policy.normalise(*settings, Resources::from(spec.getSize()));
   Resources total;
@@ -300,7 +302,7 @@ void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec,
       total += Resources::from(node.spec->getCapacity());
     }
   }
-  const bool gang = spec.getWishes().getGang() && spec.getMaster().isBatch();
+  const bool gang = spec.getConstraints().getGang() && spec.getMaster().isBatch();
   cluster.policy.requireWithinMax(
       queue, label, size.times(gang ? spec.getMaster().getBatch().getTasks() : 1), total);
 }
@@ -341,29 +343,29 @@ Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Rea
 }
 
 void requireFittingPlace(const Cluster& cluster, const App& app, wire::PlaceCheck::Reader check) {
-  const auto wishes = check.getWishes();
+  const auto constraints = check.getConstraints();
   const QueueSettings queue = cluster.policy.queue(app.queue);
-  const std::string label = Policy::labelFor(*queue, view(wishes.getLabel()));
+  const std::string label = Policy::labelFor(*queue, view(constraints.getLabel()));
   const Resources size = cluster.policy.normalise(*queue, Resources::from(check.getSize()));
   const auto fits = [&, need = cluster.policy.counted(size)](wire::NodeSpec::Reader node) {
     const auto owner = view(node.getOnlyUser());
     return view(node.getLabel()) == label && (owner.empty() || owner == app.user) &&
            need.fitsIn(Resources::from(node.getCapacity()));
   };
-  for (const auto host : wishes.getHosts()) {
+  for (const auto host : constraints.getHosts()) {
     if (const auto node = cluster.nodes.find(view(host));
         node != cluster.nodes.end() && fits(*node->second.spec)) {
       return;
     }
   }
-  const auto named = strings(wishes.getRacks());
+  const auto named = strings(constraints.getRacks());
   const std::set<std::string, std::less<>> racks(named.begin(), named.end());
   if (!racks.empty() && std::ranges::any_of(cluster.nodes, [&](const auto& node) {
         return racks.contains(view(node.second.spec->getRack())) && fits(*node.second.spec);
       })) {
     return;
   }
-  requireKnownPlaces(cluster, wishes);
+  requireKnownPlaces(cluster, constraints);
   throw Error("none of the nodes that it names can run {} as {} with {}; see 'heddle nodes'",
               size.text(), app.user, label.empty() ? "no label" : "the label '" + label + "'");
 }

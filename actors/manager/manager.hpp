@@ -6,8 +6,8 @@
 
 namespace heddle::manager {
 
-// The resource manager. It hands each message to the desk that serves its sender; starting from a
-// snapshot of the store is its only way to start, and so its only way to recover.
+// The resource manager. It hands each message to the handler that serves its sender; starting from
+// a snapshot of the store is its only way to start, and so its only way to recover.
 class Manager : public Actor {
 public:
   Manager(Context& context, Settings settings, const Snapshot& snapshot);
@@ -30,9 +30,9 @@ private:
   Containers containers_;
   Applications applications_;
   Credentials credentials_{cluster_};
-  NodeDesk nodes_;
-  MasterDesk masters_;
-  ClientDesk clients_;
+  NodeHandler nodes_;
+  MasterHandler masters_;
+  ClientHandler clients_;
   std::unordered_map<Address, Owned<wire::Identity>> peers_;
   int readOnlyTicks_ = 0;
   uint64_t ticks_ = 0;

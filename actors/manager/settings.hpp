@@ -2,8 +2,8 @@
 
 #include <capnp/any.h>
 
-#include "actors/model/ids.hpp"
 #include "actors/codec/signing.hpp"
+#include "actors/model/ids.hpp"
 
 namespace heddle::manager {
 

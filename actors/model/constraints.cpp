@@ -3,26 +3,26 @@
 namespace heddle {
 
 std::vector<Owned<wire::Ask>> asksFor(wire::AppSpec::Reader spec, uint32_t count) {
-  const auto wishes = spec.getWishes();
+  const auto constraints = spec.getConstraints();
   const auto anywhere = Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
     out.setSize(spec.getSize());
     out.setCount(count);
-    out.setLabel(wishes.getLabel());
+    out.setLabel(constraints.getLabel());
     out.setTimeLimitMs(spec.getCommand().getTimeLimitMs());
-    out.setGang(wishes.getGang());
+    out.setGang(constraints.getGang());
     out.setForMaster(spec.getMaster().isManaged());
-    if (wishes.hasGroup()) {
-      out.setGroup(wishes.getGroup());
+    if (constraints.hasGroup()) {
+      out.setGroup(constraints.getGroup());
     }
   });
   std::vector<Owned<wire::Ask>> asks;
-  for (const auto host : wishes.getHosts()) {
+  for (const auto host : constraints.getHosts()) {
     asks.push_back(anywhere.with([&](auto out) { out.getLocation().setHost(host); }));
   }
-  for (const auto rack : wishes.getRacks()) {
+  for (const auto rack : constraints.getRacks()) {
     asks.push_back(anywhere.with([&](auto out) { out.getLocation().setRack(rack); }));
   }
-  asks.push_back(anywhere.with([&](auto out) { out.setRelax(!wishes.getStrict()); }));
+  asks.push_back(anywhere.with([&](auto out) { out.setRelax(!constraints.getStrict()); }));
   return asks;
 }
 

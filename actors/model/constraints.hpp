@@ -5,7 +5,7 @@
 
 namespace heddle {
 
-// The asks for `count` containers of a submission's size and wishes. The total comes last.
+// The asks for `count` containers of a submission's size and constraints. The total comes last.
 std::vector<Owned<wire::Ask>> asksFor(wire::AppSpec::Reader spec, uint32_t count);
 
 }  // namespace heddle

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "actors/codec/signing.hpp"
 #include "actors/core/blocks.hpp"
 #include "actors/model/resources.hpp"
-#include "actors/codec/signing.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::node {
@@ -101,8 +101,8 @@ void Agent::receiveFromKeeper(Received message) {
     attach();
   } else if (message.isInventory()) {
     takeInventory(message.getInventory());
-  } else if (message.isSickness()) {
-    sickness_ = str(message.getSickness());
+  } else if (message.isHealthProblem()) {
+    healthProblem_ = str(message.getHealthProblem());
     manager_.send(Message(message));
   } else if (message.isContainerChanged()) {
     containers_[ContainerId::of(message.getContainerChanged())] =
@@ -124,7 +124,7 @@ void Agent::takeInventory(wire::Inventory::Reader inventory) {
   for (const auto report : inventory.getContainers()) {
     containers_.emplace(ContainerId::of(report), Report(report));
   }
-  sickness_ = str(inventory.getSickness());
+  healthProblem_ = str(inventory.getHealthProblem());
   spec_ = spec_.with([&](auto out) { out.setEnforcement(inventory.getEnforcement()); });
   hasInventory_ = true;
   keeperTakesPatches_ = inventory.getTakesPatches();
@@ -148,7 +148,7 @@ void Agent::sendRegistration() {
   manager_.send([&](Draft out) {
     auto request = out.initRegisterNode();
     request.setSpec(*spec_);
-    request.setSickness(sickness_);
+    request.setHealthProblem(healthProblem_);
     request.setTakesPatches(keeperTakesPatches_);
     copyValuesInto(request.initContainers(containers_.size()), containers_);
   });

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "actors/core/actor.hpp"
-#include "actors/model/exit.hpp"
-#include "actors/model/ids.hpp"
 #include "actors/core/transitions.hpp"
 #include "actors/core/uplink.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
 
 namespace heddle::node {
 
@@ -56,7 +56,7 @@ private:
   Owned<wire::NodeSpec> spec_;
   std::string nodeKey_;
   Owned<wire::NodeSettings> settings_;
-  std::string sickness_;
+  std::string healthProblem_;
   Uplink manager_;
   Address keeper_ = Address::kNobody;
   bool hasInventory_ = false;

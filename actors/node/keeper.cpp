@@ -14,8 +14,9 @@ void Keeper::receive(Address from, Received message) {
 }
 
 void Keeper::receiveFromProcesses(Received message) {
-  if (message.isSickness()) {
-    if (std::exchange(sickness_, str(message.getSickness())).value_or("") != *sickness_) {
+  if (message.isHealthProblem()) {
+    if (std::exchange(healthProblem_, str(message.getHealthProblem())).value_or("") !=
+        *healthProblem_) {
       forward(agent_, message);
     }
     return;
@@ -29,14 +30,14 @@ void Keeper::receiveFromProcesses(Received message) {
 }
 
 void Keeper::configure(Received message) {
-  if (!sickness_ && message.getConfigure().hasHealthScript()) {
-    sickness_ = "its health script has yet to answer";
+  if (!healthProblem_ && message.getConfigure().hasHealthScript()) {
+    healthProblem_ = "its health script has yet to answer";
   }
   forward(Address::kProcesses, message);
   send(agent_, [&](Draft out) {
     auto inventory = out.initInventory();
     copyValuesInto(inventory.initContainers(reports_.size()), reports_);
-    inventory.setSickness(sickness_.value_or(""));
+    inventory.setHealthProblem(healthProblem_.value_or(""));
     inventory.setEnforcement(enforcement_);
     inventory.setTakesPatches(true);
   });

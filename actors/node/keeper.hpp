@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "actors/core/actor.hpp"
+#include "actors/core/transitions.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
-#include "actors/core/transitions.hpp"
 
 namespace heddle::node {
 
@@ -32,7 +32,7 @@ private:
   [[nodiscard]] bool allows(const ContainerId& id, KeptEvent event) const;
 
   wire::Enforcement enforcement_;
-  std::optional<std::string> sickness_;  // Nothing before the first check.
+  std::optional<std::string> healthProblem_;  // Nothing before the first check.
   Address agent_ = Address::kNobody;
   std::map<ContainerId, Report> reports_;
 };

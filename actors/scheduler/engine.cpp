@@ -1,7 +1,7 @@
 #include "actors/scheduler/engine.hpp"
 
-#include "actors/scheduler/preemption/preemption.hpp"
 #include "actors/scheduler/index/prefetch.hpp"
+#include "actors/scheduler/preemption/preemption.hpp"
 #include "actors/scheduler/queues/turns.hpp"
 
 namespace heddle::scheduler {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/scheduler/queues/activation.hpp"
 #include "actors/scheduler/placement/placer.hpp"
+#include "actors/scheduler/queues/activation.hpp"
 #include "actors/scheduler/queues/queue_tree.hpp"
 
 namespace heddle::scheduler {

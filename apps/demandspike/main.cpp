@@ -1,10 +1,10 @@
 #include <csignal>
 
+#include "apps/common/command_line.hpp"
 #include "apps/demandspike/cluster/local.hpp"
 #include "apps/demandspike/cluster/remote.hpp"
 #include "apps/demandspike/http/tls.hpp"
 #include "apps/demandspike/sink.hpp"
-#include "apps/common/command_line.hpp"
 
 namespace demandspike {
 namespace {

@@ -5,11 +5,11 @@
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/json.hpp"
-#include "runtime/os/accounts.hpp"
 #include "runtime/config/config.hpp"
+#include "runtime/hadoop/config/load.hpp"
+#include "runtime/os/accounts.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/store/backup/backup.hpp"
-#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
 

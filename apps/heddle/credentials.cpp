@@ -6,10 +6,10 @@
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/json.hpp"
-#include "runtime/os/accounts.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/config/units.hpp"
+#include "runtime/os/accounts.hpp"
 #include "runtime/os/logging.hpp"
 
 namespace heddle::cli {
@@ -70,7 +70,8 @@ std::string secretFrom(const std::string& argument) {
 Credential exchangeCredential(const Credential& held, const Message& request) {
   EventLoop loop;
   Session manager(
-      loop, [&] { return dialRemote(loop, held, Lane::kControl); }, Session::AtFirst::kFailFast);
+      loop, [&] { return dialRemote(loop, held, ConnectionKind::kControl); },
+      Session::AtFirst::kFailFast);
   return Credential(loop.wait(manager.call(request))->getCredential());
 }
 

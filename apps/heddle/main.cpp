@@ -1,13 +1,13 @@
 #include <CLI/CLI.hpp>
 
+#include "apps/common/command_line.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/simulate/simulate.hpp"
 #include "runtime/auth/credential_text.hpp"
-#include "apps/common/command_line.hpp"
 #include "runtime/client/task_list.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/node/keeper_process.hpp"
 #include "runtime/hadoop/launch/container.hpp"
+#include "runtime/node/keeper_process.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -73,17 +73,18 @@ private:
         ->type_name("FILE");
   }
 
-  void addWishes(CLI::App& command) {
-    Submission::Wishes& wishes = run_.submission.wishes;
-    command.add_option("--label", wishes.label, "Run on nodes with this label")->type_name("NAME");
-    auto* host = addNames(command, "--host", wishes.hosts, "Run only on these nodes");
-    auto* rack = addNames(command, "--rack", wishes.racks, "Run only in these racks");
+  void addConstraints(CLI::App& command) {
+    Submission::Constraints& constraints = run_.submission.constraints;
+    command.add_option("--label", constraints.label, "Run on nodes with this label")
+        ->type_name("NAME");
+    auto* host = addNames(command, "--host", constraints.hosts, "Run only on these nodes");
+    auto* rack = addNames(command, "--rack", constraints.racks, "Run only in these racks");
     addNames(command, "--prefer-host", run_.preferredHosts,
              "Wait briefly for these nodes, then their racks")
         ->excludes(host, rack);
     addNames(command, "--prefer-rack", run_.preferredRacks, "Wait briefly for these racks")
         ->excludes(host, rack);
-    addNames(command, "--avoid", wishes.avoid, "Stay off these nodes or racks");
+    addNames(command, "--avoid", constraints.avoid, "Stay off these nodes or racks");
     addEach(
         command, "--after",
         [this](const std::string& app) { run_.submission.after.push_back(AppId::parse(app)); },
@@ -163,7 +164,7 @@ private:
     addShipping(command, "--file", "Put this file in a private folder, and start there");
     addShipping(command, "--archive", "Likewise, unpacking a zip, jar or tar file");
     command.add_flag("--detach", run_.detach, "Print the application's id and return");
-    addWishes(command);
+    addConstraints(command);
     addProgram(command, run_.arguments);
     return command;
   }
@@ -187,10 +188,10 @@ private:
     addCount(run, "--retries", run_.submission.batch.retries, 0, limits::kRetries,
              "Run a failed task again, up to this many times");
 
-    run.add_flag("--gang", run_.submission.wishes.gang, "Start all tasks at once, or none");
-    auto* together = addGrouping(run, "--together", run_.submission.wishes.group,
+    run.add_flag("--gang", run_.submission.constraints.gang, "Start all tasks at once, or none");
+    auto* together = addGrouping(run, "--together", run_.submission.constraints.group,
                                  "Keep the tasks on one node, or in one rack");
-    addGrouping(run, "--apart", run_.submission.wishes.group,
+    addGrouping(run, "--apart", run_.submission.constraints.group,
                 "Run at most one task on each node, or in each rack")
         ->excludes(together);
 

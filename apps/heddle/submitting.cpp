@@ -19,11 +19,11 @@ int submit(Terminal& terminal, RunOptions options) {
   for (const auto* entries : {&options.matchedVariables, &options.variables}) {
     std::ranges::copy(*entries, std::back_inserter(submission.command.environment));
   }
-  Submission::Wishes& wishes = submission.wishes;
-  wishes.strict = !wishes.hosts.empty() || !wishes.racks.empty();
-  if (!wishes.strict) {
-    wishes.hosts = options.preferredHosts;
-    wishes.racks = options.preferredRacks;
+  Submission::Constraints& constraints = submission.constraints;
+  constraints.strict = !constraints.hosts.empty() || !constraints.racks.empty();
+  if (!constraints.strict) {
+    constraints.hosts = options.preferredHosts;
+    constraints.racks = options.preferredRacks;
   }
   if (options.eachLine) {
     const bool isStdin = options.eachLine == "-";

@@ -9,8 +9,8 @@
 #include <kj/encoding.h>
 
 #include "actors/codec/decode.hpp"
-#include "actors/model/error.hpp"
 #include "actors/codec/signing.hpp"
+#include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/lean_tls.hpp"
@@ -24,13 +24,13 @@ constexpr std::chrono::seconds kDialTime{10};
 constexpr std::chrono::milliseconds kRedialPause{200};
 
 kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> connection,
-                                          const Credential& credential, Lane lane,
+                                          const Credential& credential, ConnectionKind kind,
                                           const Proxied& proxied = {}) {
   connection->send(Message::build([&](Draft out) {
     auto hello = out.initHello();
     hello.setVersion(wire::PROTOCOL_VERSION);
-    hello.setBulk(lane == Lane::kBulk);
-    hello.setAgent(lane == Lane::kAgent);
+    hello.setBulk(kind == ConnectionKind::kBulk);
+    hello.setAgent(kind == ConnectionKind::kAgent);
     hello.setActsFor(proxied.account);
     if (credential) {
       hello.setToken(credential->getToken());
@@ -41,13 +41,13 @@ kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> c
   }));
   auto answer = connection->receive();
   return answer.then(
-      [&loop, lane, local = !credential->hasAddress(), connection = std::move(connection)](
+      [&loop, kind, local = !credential->hasAddress(), connection = std::move(connection)](
           const Message& reply) mutable -> kj::Promise<kj::Own<Connection>> {
         if (reply->isRefused()) {
           return failure("the manager refused the connection: " + str(reply->getRefused()));
         }
         if (local && reply->isCredential()) {  // A standby vouches for us to the leader.
-          return dialRemote(loop, Credential(reply->getCredential()), lane);
+          return dialRemote(loop, Credential(reply->getCredential()), kind);
         }
         return std::move(connection);
       });
@@ -70,10 +70,10 @@ std::shared_ptr<kj::TlsContext> clientContext(const Credential& credential) {
 // Tries every manager at once, so that one which hangs delays nobody. Only the leader answers.
 class Race {
 public:
-  Race(EventLoop& loop, Credential credential, Lane lane)
+  Race(EventLoop& loop, Credential credential, ConnectionKind kind)
       : loop_(loop),
         credential_(std::move(credential)),
-        lane_(lane),
+        kind_(kind),
         addresses_(absl::StrSplit(str(credential_->getAddress()), ',')) {}
 
   kj::Promise<kj::Own<Connection>> run() {
@@ -89,7 +89,7 @@ private:
     return secure(address).then(
         [this, &address](kj::Own<kj::AsyncIoStream> stream) {
           failing_.erase(address);
-          return sayHello(loop_, kj::heap<Connection>(loop_, std::move(stream)), credential_, lane_)
+          return sayHello(loop_, kj::heap<Connection>(loop_, std::move(stream)), credential_, kind_)
               .catch_([this, &address](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
                 return why.getType() == kj::Exception::Type::FAILED ? std::move(why)
                                                                     : retry(address, describe(why));
@@ -131,18 +131,18 @@ private:
 
   EventLoop& loop_;
   Credential credential_;
-  Lane lane_;
+  ConnectionKind kind_;
   std::vector<std::string> addresses_;
   std::set<std::string> failing_;
 };
 
 }  // namespace
 
-kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane,
+kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, ConnectionKind kind,
                                            const Proxied& proxied) {
   auto connection = connectToPath(loop, home.socket());
   if (connection.get() != nullptr) {
-    return sayHello(loop, std::move(connection), proxied.credential, lane, proxied)
+    return sayHello(loop, std::move(connection), proxied.credential, kind, proxied)
         // A little longer, so that a dial which a standby passed on gives its own reason.
         .exclusiveJoin(loop.after(kDialTime + 2 * kRedialPause)
                            .then([home]() -> kj::Promise<kj::Own<Connection>> {
@@ -165,8 +165,8 @@ kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, La
 }
 
 kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& credential,
-                                            Lane lane) {
-  auto race = kj::heap<Race>(loop, credential, lane);
+                                            ConnectionKind kind) {
+  auto race = kj::heap<Race>(loop, credential, kind);
   auto connected = race->run().exclusiveJoin(
       loop.after(kDialTime).then([credential]() -> kj::Promise<kj::Own<Connection>> {
         return unreachable(fmt::format("no manager is in charge at {}; see their logs",
@@ -175,9 +175,10 @@ kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& c
   return connected.attach(std::move(race));
 }
 
-kj::Promise<kj::Own<Connection>> dialAsUser(EventLoop& loop, const Home& home, Lane lane) {
-  return home.usesLogin() ? dialRemote(loop, readCredential(home.login()), lane)
-                          : dialLocal(loop, home, lane);
+kj::Promise<kj::Own<Connection>> dialAsUser(EventLoop& loop, const Home& home,
+                                            ConnectionKind kind) {
+  return home.usesLogin() ? dialRemote(loop, readCredential(home.login()), kind)
+                          : dialLocal(loop, home, kind);
 }
 
 Credential readCredential(const Path& file) {

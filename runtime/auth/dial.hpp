@@ -8,7 +8,7 @@ namespace heddle {
 
 using Credential = Owned<wire::Credential>;
 // kAgent is the control connection of a node's agent, and not of its gateway.
-enum class Lane : uint8_t { kControl, kAgent, kBulk };
+enum class ConnectionKind : uint8_t { kControl, kAgent, kBulk };
 
 // How the manager's refusal says it. A node that hears this stops its containers.
 constexpr std::string_view kRevoked = "the credential has been revoked";
@@ -20,13 +20,13 @@ struct Proxied {
   std::string account{};  // In place of a credential, from root or the manager's own account.
 };
 
-kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, Lane lane,
+kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, ConnectionKind kind,
                                            const Proxied& proxied = {});
 kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& credential,
-                                            Lane lane);
+                                            ConnectionKind kind);
 
 // By the home's socket, or else by its saved login.
-kj::Promise<kj::Own<Connection>> dialAsUser(EventLoop& loop, const Home& home, Lane lane);
+kj::Promise<kj::Own<Connection>> dialAsUser(EventLoop& loop, const Home& home, ConnectionKind kind);
 
 Credential readCredential(const Path& file);
 

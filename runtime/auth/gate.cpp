@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "actors/model/error.hpp"
 #include "actors/codec/signing.hpp"
+#include "actors/model/error.hpp"
+#include "runtime/net/sockets.hpp"
 #include "runtime/os/accounts.hpp"
 #include "runtime/os/logging.hpp"
-#include "runtime/net/sockets.hpp"
 
 namespace heddle {
 namespace {
@@ -44,7 +44,7 @@ struct Gate::Visit {
   kj::Own<Connection> connection;
   std::optional<uid_t> localUser;
   Owned<wire::Identity> who;  // Only its origin, until the peer has proved more.
-  Lane lane = Lane::kControl;
+  ConnectionKind kind = ConnectionKind::kControl;
 };
 
 Gate::Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
@@ -148,9 +148,10 @@ void Gate::identify(Received hello, Visit& visit) {
     throw Error("the peer speaks protocol {} and the manager speaks {}; upgrade the older one",
                 version, wire::PROTOCOL_VERSION);
   }
-  visit.lane = hello.getHello().getBulk()
-                   ? Lane::kBulk
-                   : (hello.getHello().getAgent() ? Lane::kAgent : Lane::kControl);
+  visit.kind =
+      hello.getHello().getBulk()
+          ? ConnectionKind::kBulk
+          : (hello.getHello().getAgent() ? ConnectionKind::kAgent : ConnectionKind::kControl);
   const auto token = hello.getHello().getToken();
   Owned<wire::Identity> who(token.getIdentity());
   if (visit.localUser && !hello.getHello().hasToken()) {
@@ -180,14 +181,14 @@ kj::Promise<void> Gate::admit(Visit& visit) {
                  : kj::READY_NOW;
     }
     // A login link ends by being used, and must still hear the answer.
-    if (visit.lane == Lane::kBulk || who->getUse() != wire::Identity::Use::LINK) {
+    if (visit.kind == ConnectionKind::kBulk || who->getUse() != wire::Identity::Use::LINK) {
       const auto entry = bySerial_.emplace(serial, visit.connection.get());
       visit.connection =
           visit.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
     }
   }
   visit.connection->send(Message::build([](Draft out) { out.setDone(); }));
-  return admit_(rights_.watch(std::move(visit.connection), visit.who, who), who, visit.lane);
+  return admit_(rights_.watch(std::move(visit.connection), visit.who, who), who, visit.kind);
 }
 
 kj::Promise<void> Gate::redirect(Visit& visit) {

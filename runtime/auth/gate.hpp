@@ -19,7 +19,8 @@ namespace heddle {
 // waiting in case it takes over.
 class Gate {
 public:
-  using Admit = std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, Lane)>;
+  using Admit =
+      std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, ConnectionKind)>;
 
   Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
        AuditLog& audit);

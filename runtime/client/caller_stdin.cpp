@@ -8,8 +8,8 @@
 #include "actors/model/limits.hpp"
 #include "runtime/client/output_file.hpp"
 #include "runtime/client/spool.hpp"
-#include "runtime/os/process.hpp"
 #include "runtime/net/event_loop.hpp"
+#include "runtime/os/process.hpp"
 
 namespace heddle {
 namespace {

@@ -36,15 +36,15 @@ void Submission::write(wire::AppSpec::Builder out) const {
     out.getCommand().setDirectory("");
   }
   size.write(out.initSize());
-  auto where = out.initWishes();
-  where.setLabel(wishes.label);
-  copyInto(where.initHosts(wishes.hosts.size()), wishes.hosts);
-  copyInto(where.initRacks(wishes.racks.size()), wishes.racks);
-  copyInto(where.initAvoid(wishes.avoid.size()), wishes.avoid);
-  where.setStrict(wishes.strict);
-  where.setGang(wishes.gang);
-  if (!wishes.group.name.empty()) {
-    wishes.group.write(where.initGroup());
+  auto where = out.initConstraints();
+  where.setLabel(constraints.label);
+  copyInto(where.initHosts(constraints.hosts.size()), constraints.hosts);
+  copyInto(where.initRacks(constraints.racks.size()), constraints.racks);
+  copyInto(where.initAvoid(constraints.avoid.size()), constraints.avoid);
+  where.setStrict(constraints.strict);
+  where.setGang(constraints.gang);
+  if (!constraints.group.name.empty()) {
+    constraints.group.write(where.initGroup());
   }
   auto earlier = out.initAfter(after.size());
   for (unsigned index = 0; index < after.size(); ++index) {
@@ -75,9 +75,9 @@ uint32_t resultsOf(wire::AppReport::Reader report) {
 Client::Client(Home home, Session::AtFirst atFirst)
     : home_(std::move(home)),
       control_(
-          loop_, [this] { return dialAsUser(loop_, home_, Lane::kControl); }, atFirst),
+          loop_, [this] { return dialAsUser(loop_, home_, ConnectionKind::kControl); }, atFirst),
       bulk_(
-          loop_, [this] { return dialAsUser(loop_, home_, Lane::kBulk); },
+          loop_, [this] { return dialAsUser(loop_, home_, ConnectionKind::kBulk); },
           Session::AtFirst::kWait) {
   if (home_.usesLogin()) {
     loop_.wait(renewIfDue());

@@ -30,7 +30,7 @@ struct Submission {
     std::string lines{};  // One for each task, each ended by a line feed; or none.
   };
 
-  struct Wishes {
+  struct Constraints {
     std::string label{};
     std::vector<std::string> hosts{};
     std::vector<std::string> racks{};
@@ -49,7 +49,7 @@ struct Submission {
   uint32_t maxAttempts = 2;
   bool keepContainers = false;
   Batch batch{};
-  Wishes wishes{};  // For each task, or for the managed master.
+  Constraints constraints{};  // For each task, or for the managed master.
   std::vector<AppId> after{};
   std::vector<Shipment> files{};
 

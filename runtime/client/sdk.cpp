@@ -25,7 +25,7 @@ int runManaged(const std::shared_ptr<Master>& master) {
   EventLoop loop;
   return runMaster(
       loop, AppId::from(credential->getToken().getIdentity().getContainer().getApp()),
-      [&] { return dialRemote(loop, credential, Lane::kControl); }, master);
+      [&] { return dialRemote(loop, credential, ConnectionKind::kControl); }, master);
 }
 
 int runUnmanaged(Client& client, Submission submission, const std::shared_ptr<Master>& master) {
@@ -40,7 +40,8 @@ int runUnmanaged(Client& client, Submission submission, const std::shared_ptr<Ma
   }));
   try {
     return runMaster(
-        loop, app, [&] { return dialAsUser(loop, client.home(), Lane::kControl); }, master);
+        loop, app, [&] { return dialAsUser(loop, client.home(), ConnectionKind::kControl); },
+        master);
   } catch (const Error&) {
     loop.wait(client.kill(app));  // It has no next attempt, so do not leave its workers running.
     throw;

@@ -11,8 +11,8 @@
 #include "runtime/auth/dial.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/net/frame.hpp"
-#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle {
 namespace {
@@ -33,7 +33,8 @@ int runActor(const Credential& credential, Fd socket) {
     connections.add(
         supervisor.attach(adoptSocket(loop, std::move(socket)), identity(wire::Role::WORKER)));
     connections.add(supervisor.keepAttached(
-        [&] { return dialRemote(loop, credential, Lane::kControl); }, wire::Role::MANAGER));
+        [&] { return dialRemote(loop, credential, ConnectionKind::kControl); },
+        wire::Role::MANAGER));
     return loop.wait(supervisor.exitStatus());
   } catch (const std::exception& error) {
     log(Level::kError, "worker", error.what());

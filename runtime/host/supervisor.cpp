@@ -4,8 +4,8 @@
 
 #include "actors/model/text.hpp"
 #include "runtime/net/frame.hpp"
-#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle {
 namespace {
@@ -78,11 +78,11 @@ private:
   uint64_t generation_;
 };
 
-Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast,
+Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, MakeActors makeActors,
                        std::shared_ptr<MailboxGauges> gauges)
     : loop_(loop),
       onCrash_(onCrash),
-      cast_(std::move(cast)),
+      makeActors_(std::move(makeActors)),
       gauges_(std::move(gauges)),
       host_(threads) {
   start();
@@ -94,7 +94,7 @@ Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast ca
 }
 
 void Supervisor::start() {
-  actors_.emplace(host_, std::make_shared<Outlet>(errands_, gauges_, generation_), cast_());
+  actors_.emplace(host_, std::make_shared<Outlet>(errands_, gauges_, generation_), makeActors_());
   startedAt_ = loop_.timer().now();
 }
 

@@ -13,10 +13,10 @@ namespace heddle {
 class Supervisor {
 public:
   enum class OnCrash : uint8_t { kRestart, kExit };
-  using Cast = std::function<std::vector<Member>()>;
+  using MakeActors = std::function<std::vector<Member>()>;
 
-  // `cast` is called for each start. What it throws ends the process.
-  Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, Cast cast,
+  // `makeActors` is called for each start. What it throws ends the process.
+  Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, MakeActors makeActors,
              std::shared_ptr<MailboxGauges> gauges = std::make_shared<MailboxGauges>());
 
   // Connects a peer to the main actor. Kept when the connection is over.
@@ -59,7 +59,7 @@ private:
 
   EventLoop& loop_;
   OnCrash onCrash_;
-  Cast cast_;
+  MakeActors makeActors_;
   std::shared_ptr<MailboxGauges> gauges_;
   std::shared_ptr<Inbox<Errand>> errands_ = std::make_shared<Inbox<Errand>>();
   Host host_;

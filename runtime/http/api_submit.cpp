@@ -4,8 +4,8 @@
 #include "runtime/client/client.hpp"
 #include "runtime/client/task_list.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/os/digest.hpp"
 #include "runtime/http/routes.hpp"
+#include "runtime/os/digest.hpp"
 
 namespace heddle::http {
 namespace {
@@ -59,10 +59,10 @@ Submission submissionIn(const Fields& body) {
                         .size = {body.has("cores") ? body.parsed("cores", parseMilliCores) : 0,
                                  body.has("memory") ? body.parsed("memory", parseMemoryMib) : 0},
                         .batch = batchIn(body),
-                        .wishes = {.label = body.text("label"),
-                                   .hosts = body.texts("hosts"),
-                                   .strict = !body.texts("hosts").empty(),
-                                   .gang = body.flag("gang")}};
+                        .constraints = {.label = body.text("label"),
+                                        .hosts = body.texts("hosts"),
+                                        .strict = !body.texts("hosts").empty(),
+                                        .gang = body.flag("gang")}};
   submission.size.set(kGpu, body.number("gpus", 0, 0, limits::kGpus));
   std::ranges::transform(body.texts("after"), std::back_inserter(submission.after), AppId::parse);
   return submission;
@@ -80,7 +80,7 @@ Reply submitBatch(Request& request) {
     request.manager.call([](Draft out) { out.initSubmit(); });
   }
   uploadLines(key, submission.batch.lines, [&](const Message& part) {
-    request.manager.callAll({part}, Lane::kBulk, std::chrono::minutes(1));
+    request.manager.callAll({part}, ConnectionKind::kBulk, std::chrono::minutes(1));
   });
   const Message reply = request.manager.call([&](Draft out) {
     out.initSubmit().setKey(key);

@@ -28,7 +28,7 @@ void addUsage(Delegate& manager, std::span<Report> running) {
         questions.push_back(
             Message::build([&](Draft out) { out.setReadUsage(report->getContainer()); }));
       }
-      const auto answers = manager.callAll(questions, Lane::kBulk, kUsageTime);
+      const auto answers = manager.callAll(questions, ConnectionKind::kBulk, kUsageTime);
       for (size_t index = 0; index < answers.size(); ++index) {
         running[index] = withUsage(running[index], *answers[index]);
       }
@@ -128,7 +128,7 @@ private:
           out.getReadLog().setStream(stream_);
           position(out.getReadLog());
         },
-        Lane::kBulk);
+        ConnectionKind::kBulk);
     if (reply->getLogChunk().isNodeAway()) {
       throw Refusal(503,
                     fmt::format("the output is on {}, which cannot be reached; try when it is back",

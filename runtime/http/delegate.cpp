@@ -26,14 +26,14 @@ Refusal managerAway(const kj::Exception& why) {
 
 }  // namespace
 
-std::vector<Message> Delegate::callAll(const std::vector<Message>& requests, Lane lane,
+std::vector<Message> Delegate::callAll(const std::vector<Message>& requests, ConnectionKind kind,
                                        std::chrono::milliseconds patience) {
-  const std::string key =
-      fmt::format("{} {} {}", lane == Lane::kBulk, client_.origin, client_.credential.bytes());
+  const std::string key = fmt::format("{} {} {}", kind == ConnectionKind::kBulk, client_.origin,
+                                      client_.credential.bytes());
   auto idle = idle_.newer_.contains(key) ? idle_.newer_.extract(key) : idle_.older_.extract(key);
   while (true) {
     const bool fresh = idle.empty();
-    auto connection = fresh ? dial(lane, patience) : std::move(std::exchange(idle, {}).mapped());
+    auto connection = fresh ? dial(kind, patience) : std::move(std::exchange(idle, {}).mapped());
     try {
       auto replies = converse(*connection, requests, patience);
       if (idle_.newer_.size() < kMostIdle) {
@@ -52,9 +52,9 @@ std::vector<Message> Delegate::callAll(const std::vector<Message>& requests, Lan
   }
 }
 
-kj::Own<Connection> Delegate::dial(Lane lane, std::chrono::milliseconds patience) {
+kj::Own<Connection> Delegate::dial(ConnectionKind kind, std::chrono::milliseconds patience) {
   try {
-    return idle_.loop_.within(patience, dialLocal(idle_.loop_, idle_.home_, lane, client_))
+    return idle_.loop_.within(patience, dialLocal(idle_.loop_, idle_.home_, kind, client_))
         .wait(scope_);
   } catch (const kj::Exception& why) {
     throw why.getType() == kj::Exception::Type::FAILED ? Refusal(401, describe(why))

@@ -42,10 +42,10 @@ public:
       : idle_(idle), scope_(scope), client_(std::move(client)) {}
 
   template <class Fill>
-  Message call(const Fill& fill, Lane lane = Lane::kControl) {
-    return callAll({Message::build(fill)}, lane, kPatience).front();
+  Message call(const Fill& fill, ConnectionKind kind = ConnectionKind::kControl) {
+    return callAll({Message::build(fill)}, kind, kPatience).front();
   }
-  std::vector<Message> callAll(const std::vector<Message>& requests, Lane lane,
+  std::vector<Message> callAll(const std::vector<Message>& requests, ConnectionKind kind,
                                std::chrono::milliseconds patience);
 
   // Throws unless the token still works.
@@ -61,7 +61,7 @@ public:
 private:
   static constexpr std::chrono::seconds kPatience{20};
 
-  kj::Own<Connection> dial(Lane lane, std::chrono::milliseconds patience);
+  kj::Own<Connection> dial(ConnectionKind kind, std::chrono::milliseconds patience);
   std::vector<Message> converse(Connection& connection, const std::vector<Message>& requests,
                                 std::chrono::milliseconds patience);
 

@@ -178,7 +178,7 @@ Reply getReadiness(Request& request) {
   try {
     const Message reply = request.manager
                               .callAll({Message::build([](Draft out) { out.setGetInfo(); })},
-                                       Lane::kControl, kReadinessTime)
+                                       ConnectionKind::kControl, kReadinessTime)
                               .front();
     const auto info = reply->getInfo();
     state = view(info.getLeader()) != request.site.settings.listening

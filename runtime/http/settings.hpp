@@ -5,8 +5,8 @@
 
 #include "runtime/config/home.hpp"
 #include "runtime/host/gauges.hpp"
-#include "runtime/http/static_file.hpp"
 #include "runtime/http/request.hpp"
+#include "runtime/http/static_file.hpp"
 
 namespace heddle::http {
 

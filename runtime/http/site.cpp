@@ -24,7 +24,10 @@ std::vector<Route> allRoutes(const Settings& settings) {
 }  // namespace
 
 Site::Site(EventLoop& eventLoop, Settings siteSettings)
-    : loop(eventLoop), settings(std::move(siteSettings)), routes_(allRoutes(settings)), idle_(eventLoop, settings.home) {
+    : loop(eventLoop),
+      settings(std::move(siteSettings)),
+      routes_(allRoutes(settings)),
+      idle_(eventLoop, settings.home) {
   tasks_.add(keepHouse());
 }
 

@@ -8,26 +8,26 @@ constexpr std::chrono::seconds kNodeAnswerTime{15};
 
 }  // namespace
 
-void NodeLines::Node::summon() {
+void BulkConnections::Node::summon() {
   if (!std::exchange(summoned, true)) {
     control->send(Message::build([](Draft out) { out.setServeLogs(); }));
   }
 }
 
-void NodeLines::Node::dropLine(const std::string& why) {
+void BulkConnections::Node::dropLine(const std::string& why) {
   summoned = false;
   if (line != nullptr) {
     std::exchange(line, nullptr)->close(why);
   }
 }
 
-NodeLines::Node& NodeLines::named(const std::string& name) {
+BulkConnections::Node& BulkConnections::named(const std::string& name) {
   const auto [entry, isNew] = nodes_.try_emplace(name);
   entry->second.keepsLine |= isNew && nodes_.size() <= kNodesThatKeepLines;
   return entry->second;
 }
 
-kj::Own<Connection> NodeLines::track(const std::string& name, kj::Own<Connection> control) {
+kj::Own<Connection> BulkConnections::track(const std::string& name, kj::Own<Connection> control) {
   Node& node = named(name);
   node.control = control.get();
   node.dropLine("the node connected again");  // Its machine may have restarted without a word.
@@ -44,7 +44,7 @@ kj::Own<Connection> NodeLines::track(const std::string& name, kj::Own<Connection
   }));
 }
 
-void NodeLines::hear(const std::string& name, Connection& line, const Message& message) {
+void BulkConnections::hear(const std::string& name, Connection& line, const Message& message) {
   Node& node = named(name);
   if (node.line != &line) {
     if (message->isServeLogs()) {
@@ -62,14 +62,14 @@ void NodeLines::hear(const std::string& name, Connection& line, const Message& m
   }
 }
 
-void NodeLines::closed(const std::string& name, const Connection& line) {
+void BulkConnections::closed(const std::string& name, const Connection& line) {
   if (Node& node = named(name); node.line == &line) {
     node.line = nullptr;
     node.calls.failAll(unreachable("the node has gone"));
   }
 }
 
-kj::Promise<Message> NodeLines::ask(const std::string& name, const Message& request) {
+kj::Promise<Message> BulkConnections::ask(const std::string& name, const Message& request) {
   const auto found = nodes_.find(name);
   if (found == nodes_.end() ||
       (found->second.line == nullptr && found->second.control == nullptr)) {

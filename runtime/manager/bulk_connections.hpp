@@ -9,9 +9,9 @@ namespace heddle {
 
 // The bulk connections on which nodes answer for their containers. Each costs a TLS session, so
 // only the first nodes keep one. The others are told to open theirs when there is a question.
-class NodeLines {
+class BulkConnections {
 public:
-  explicit NodeLines(EventLoop& loop) : loop_(loop) {}
+  explicit BulkConnections(EventLoop& loop) : loop_(loop) {}
 
   // Notes the connection of a node's agent for as long as the result lives.
   kj::Own<Connection> track(const std::string& name, kj::Own<Connection> control);

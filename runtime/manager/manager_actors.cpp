@@ -5,9 +5,9 @@
 
 namespace heddle {
 
-std::vector<Member> managerCast(const std::shared_ptr<Database>& database,
-                                const std::shared_ptr<const manager::Snapshot>& snapshot,
-                                const manager::Settings& settings) {
+std::vector<Member> managerActors(const std::shared_ptr<Database>& database,
+                                  const std::shared_ptr<const manager::Snapshot>& snapshot,
+                                  const manager::Settings& settings) {
   return {
       {Address::kMain, "manager",
        [snapshot, settings](Context& context) {

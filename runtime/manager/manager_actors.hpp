@@ -6,9 +6,9 @@
 namespace heddle {
 
 // The manager's set of actors, for one epoch: the manager, the scheduler and the store.
-std::vector<Member> managerCast(const std::shared_ptr<Database>& database,
-                                const std::shared_ptr<const manager::Snapshot>& snapshot,
-                                const manager::Settings& settings);
+std::vector<Member> managerActors(const std::shared_ptr<Database>& database,
+                                  const std::shared_ptr<const manager::Snapshot>& snapshot,
+                                  const manager::Settings& settings);
 
 std::shared_ptr<MailboxGauges> managerGauges();
 

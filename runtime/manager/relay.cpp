@@ -1,7 +1,7 @@
 #include "runtime/manager/relay.hpp"
 
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 
 namespace heddle {
 namespace {

@@ -14,7 +14,7 @@ public:
   Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads);
 
   kj::Promise<void> serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
-  NodeLines& nodes() { return nodes_; }
+  BulkConnections& nodes() { return nodes_; }
   [[nodiscard]] const Uploads& uploads() const { return uploads_; }
 
 private:
@@ -35,7 +35,7 @@ private:
   bool takesUploads_;
   Inputs inputs_;
   Uploads uploads_;
-  NodeLines nodes_;
+  BulkConnections nodes_;
   Tasks tasks_;
 };
 

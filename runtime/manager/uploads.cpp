@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/node/files/folders.hpp"

@@ -7,11 +7,11 @@
 #include "actors/model/error.hpp"
 #include "actors/model/node_faults.hpp"
 #include "actors/node/keeper.hpp"
-#include "runtime/node/health/health_monitor.hpp"
-#include "runtime/net/repair.hpp"
 #include "runtime/net/frame.hpp"
-#include "runtime/os/logging.hpp"
+#include "runtime/net/repair.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/node/health/health_monitor.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle {
 namespace {
@@ -19,12 +19,12 @@ namespace {
 // The keeper forks, which is safe only with one thread, so its actor runs on the event loop itself.
 class KeeperProcess final : private Context {
 public:
-  KeeperProcess(EventLoop& loop, const NodeFolder& folder, const Territory& territory)
+  KeeperProcess(EventLoop& loop, const NodeFolder& folder, const KeeperMarks& marks)
       : loop_(loop),
-        keeper_(*this, territory.enforcement()),
-        shepherds_(loop, folder, territory, [this](const Message& news) { hearShepherds(news); }),
-        caretaker_(loop, folder, shepherds_,
-                   [this](const Message& news) { deliver(Address::kProcesses, news); }) {}
+        keeper_(*this, marks.enforcement()),
+        shepherds_(loop, folder, marks, [this](const Message& news) { hearShepherds(news); }),
+        healthMonitor_(loop, folder, shepherds_,
+                       [this](const Message& news) { deliver(Address::kProcesses, news); }) {}
 
   void listen(const Path& socket) {
     tasks_.add(acceptAll(loop_, listenOnPath(loop_, socket, kPrivateFile),
@@ -36,20 +36,20 @@ public:
   ~KeeperProcess() noexcept override = default;
 
   kj::Promise<void> stop() {
-    caretaker_.stop();
+    healthMonitor_.stop();
     return shepherds_.stopAll();
   }
 
 private:
   void hearShepherds(const Message& news) {
     if (news->isContainerEnded()) {
-      caretaker_.dateLogs(news->getContainerEnded().getContainer());
+      healthMonitor_.dateLogs(news->getContainerEnded().getContainer());
     }
     deliver(Address::kProcesses, news);
     // A check makes room on a full disk, and removes the folder that a dead shepherd has left.
-    if (news->isSickness() ||
+    if (news->isHealthProblem() ||
         (news->isContainerEnded() && wasCutShortByNode(news->getContainerEnded().getExit()))) {
-      caretaker_.checkAgain();
+      healthMonitor_.checkAgain();
     }
   }
 
@@ -84,7 +84,7 @@ private:
       for (const Message& order : unbatch(message)) {
         shepherds_.obey(order);
         if (order->isConfigure()) {
-          caretaker_.configure(Owned<wire::NodeSettings>(order->getConfigure()));
+          healthMonitor_.configure(Owned<wire::NodeSettings>(order->getConfigure()));
         }
       }
     } else if (const auto agent = agents_.find(to); agent == agents_.end()) {
@@ -110,7 +110,7 @@ private:
   EventLoop& loop_;
   node::Keeper keeper_;
   Shepherds shepherds_;
-  Caretaker caretaker_;
+  HealthMonitor healthMonitor_;
   std::map<Address, Connection*> agents_;
   Address nextAddress_ = Address::kFirstConnection;
   bool settleQueued_ = false;
@@ -128,8 +128,8 @@ void runKeeper(const NodeFolder& folder) {
   makeFolder(folder.logs(), kPrivateFolder);
   EventLoop::captureInterrupts();
   EventLoop loop;
-  const Territory territory = Territory::claim(folder);
-  KeeperProcess keeper(loop, folder, territory);
+  const KeeperMarks marks = KeeperMarks::claim(folder);
+  KeeperProcess keeper(loop, folder, marks);
   keeper.listen(folder.keeperSocket());
   loop.wait(loop.onInterrupt().exclusiveJoin(keepRepairing(loop, folder.root, [&] {
     running.renew();
@@ -140,8 +140,8 @@ void runKeeper(const NodeFolder& folder) {
   loop.wait(keeper.stop());
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Clearing up waits for children of its own.
   clearRemains(folder);
-  if (territory.cgroup) {  // In case the file that names them was deleted.
-    std::ranges::for_each(territory.cgroup->folders(), removeCgroup);
+  if (marks.cgroup) {  // In case the file that names them was deleted.
+    std::ranges::for_each(marks.cgroup->folders(), removeCgroup);
   }
   while (wait(nullptr) > 0) {
   }

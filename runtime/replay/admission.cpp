@@ -16,7 +16,7 @@ Owned<wire::Identity> submitterOf(const Job& job) {
 
 }  // namespace
 
-Doorkeeper::Doorkeeper(const Policy& policy, const std::vector<Machine>& nodes, Notes& notes)
+Admission::Admission(const Policy& policy, const std::vector<Machine>& nodes, Notes& notes)
     : policy_(policy), notes_(notes) {
   Resources all;
   for (const Machine& node : nodes) {
@@ -30,7 +30,7 @@ Doorkeeper::Doorkeeper(const Policy& policy, const std::vector<Machine>& nodes, 
   }
 }
 
-Admitted Doorkeeper::admit(const Job& job) {
+Admitted Admission::admit(const Job& job) {
   const auto who = submitterOf(job);
   Admitted admitted;
   bool strayed = false;
@@ -65,7 +65,7 @@ Admitted Doorkeeper::admit(const Job& job) {
   return admitted;
 }
 
-Owned<wire::Ask> Doorkeeper::askFor(const Batch& batch, const Admitted& admitted) const {
+Owned<wire::Ask> Admission::askFor(const Batch& batch, const Admitted& admitted) const {
   const auto fleet = fleets_.find(admitted.label);
   if (fleet == fleets_.end()) {
     throw admitted.label.empty() ? Error("every node has a label, and it names none")

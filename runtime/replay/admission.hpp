@@ -12,9 +12,9 @@ struct Admitted {
 };
 
 // Routes, sizes and refuses jobs by the rules that the manager applies at submit.
-class Doorkeeper {
+class Admission {
 public:
-  Doorkeeper(const Policy& policy, const std::vector<Machine>& nodes, Notes& notes);
+  Admission(const Policy& policy, const std::vector<Machine>& nodes, Notes& notes);
 
   // Throws Error with the reason for a refusal.
   Admitted admit(const Job& job);

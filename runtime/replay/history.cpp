@@ -1,10 +1,10 @@
 #include "runtime/replay/history.hpp"
 
 #include "actors/model/error.hpp"
-#include "runtime/os/accounts.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/client/client.hpp"
 #include "runtime/config/units.hpp"
+#include "runtime/os/accounts.hpp"
 
 namespace heddle::replay {
 namespace {

@@ -7,8 +7,8 @@
 #include "actors/model/error.hpp"
 #include "actors/scheduler/explain/audit.hpp"
 #include "actors/scheduler/explain/explain.hpp"
-#include "runtime/replay/backlog.hpp"
 #include "runtime/replay/admission.hpp"
+#include "runtime/replay/backlog.hpp"
 #include "runtime/replay/pacer.hpp"
 
 namespace heddle::replay {
@@ -317,7 +317,7 @@ private:
   const Workload& workload_;
   Outcome outcome_;
   scheduler::Engine engine_;
-  Doorkeeper door_;
+  Admission door_;
   Tally tally_;
   Pacer pacer_{engine_};
   std::vector<const scheduler::Node*> hosts_;  // Null for one that is not among the nodes.

@@ -3,14 +3,14 @@
 #include <absl/strings/str_split.h>
 
 #include "actors/appmaster/sdk/master_actor.hpp"
-#include "actors/model/store_keys.hpp"
-#include "actors/model/error.hpp"
 #include "actors/codec/signing.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/config/units.hpp"
+#include "runtime/manager/manager_actors.hpp"
 #include "runtime/net/calls.hpp"
 #include "runtime/sim/client_actor.hpp"
-#include "runtime/manager/manager_actors.hpp"
 
 namespace heddle::sim {
 namespace {
@@ -81,7 +81,7 @@ void Cluster::addNode() {
 
 void Cluster::startManager() {
   auto members =
-      managerCast(disk_, std::make_shared<manager::Snapshot>(takeOver(*disk_)), settings_);
+      managerActors(disk_, std::make_shared<manager::Snapshot>(takeOver(*disk_)), settings_);
   std::ranges::find(members, Address::kStore, &Member::address)->create =
       [disk = disk_](Context& context) { return Disk::createActor(context, disk); };
   Process::start(stage_, "manager", members)->onCrash = [this](const std::string& what) {
@@ -182,8 +182,8 @@ void Cluster::move(const AppId& app, const std::string& queue) {
 }
 
 void Cluster::reload(const std::string& toml) {
-  call(Message::build(
-      [&](Draft out) { out.setReload(*Config::parse({"config", toml}).settings); }));
+  call(
+      Message::build([&](Draft out) { out.setReload(*Config::parse({"config", toml}).settings); }));
 }
 
 std::string Cluster::why(const AppId& app) {

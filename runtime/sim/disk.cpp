@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_split.h>
 
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 
 namespace heddle::sim {
 

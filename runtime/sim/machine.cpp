@@ -65,7 +65,7 @@ void Machine::obey(const Message& order) {
   if (order->isLaunch()) {
     launch(*blocks_.expand(order->getLaunch()));
   } else if (order->isConfigure()) {
-    setSickness(sickness_);
+    setHealthProblem(healthProblem_);
   } else if (const auto found = running_.find(ContainerId::from(order->getStop().getContainer()));
              found != running_.end()) {
     const auto stop = order->getStop();
@@ -74,9 +74,9 @@ void Machine::obey(const Message& order) {
   }
 }
 
-void Machine::setSickness(std::string sickness) {
-  sickness_ = std::move(sickness);
-  tellKeeper(Message::build([&](Draft out) { out.setSickness(sickness_); }));
+void Machine::setHealthProblem(std::string healthProblem) {
+  healthProblem_ = std::move(healthProblem);
+  tellKeeper(Message::build([&](Draft out) { out.setHealthProblem(healthProblem_); }));
 }
 
 void Machine::tellKeeper(const Message& news) {

@@ -17,7 +17,7 @@ public:
   void start();
   void killKeeper();
   // As its health checks would report it. Empty: healthy.
-  void setSickness(std::string sickness);
+  void setHealthProblem(std::string healthProblem);
 
   [[nodiscard]] size_t running() const { return running_.size(); }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -46,7 +46,7 @@ private:
   KeptBlocks blocks_;
   Resources used_;
   std::set<std::string> gpusInUse_;
-  std::string sickness_;
+  std::string healthProblem_;
 };
 
 }  // namespace heddle::sim

@@ -2,9 +2,9 @@
 
 #include <zlib.h>
 
-#include "actors/model/store_keys.hpp"
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 
 namespace heddle {
 

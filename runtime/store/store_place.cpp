@@ -1,8 +1,8 @@
 #include "runtime/store/store_place.hpp"
 
-#include "actors/model/store_keys.hpp"
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/store/etcd/etcd_database.hpp"
 #include "runtime/store/sqlite/sqlite_database.hpp"

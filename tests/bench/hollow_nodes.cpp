@@ -16,10 +16,10 @@ namespace {
 constexpr int kNodesPerRack = 40;
 
 // This one thread does the work of every node's handshakes.
-Dial paced(EventLoop& loop, Turnstile& dials, const Credential& credential, Lane lane) {
-  return [&loop, &dials, credential, lane] {
+Dial paced(EventLoop& loop, Turnstile& dials, const Credential& credential, ConnectionKind kind) {
+  return [&loop, &dials, credential, kind] {
     return dials.pass().then(
-        [&loop, credential, lane] { return dialRemote(loop, credential, lane); });
+        [&loop, credential, kind] { return dialRemote(loop, credential, kind); });
   };
 }
 
@@ -33,8 +33,8 @@ public:
               return std::make_unique<node::Agent>(context, spec,
                                                    std::string(view(credential->getNodeKey())));
             },
-            paced(loop, dials, credential, Lane::kAgent), phase),
-        dialRelay_(paced(loop, dials, credential, Lane::kBulk)) {
+            paced(loop, dials, credential, ConnectionKind::kAgent), phase),
+        dialRelay_(paced(loop, dials, credential, ConnectionKind::kBulk)) {
     seat_.toNeighbour = [this](Received order) { obey(order); };
     seat_.deliver(Seat::kNeighbour, openedBy(*identity(wire::Role::KEEPER)));
   }

@@ -111,7 +111,7 @@ int run(uint64_t rate, uint64_t seconds) {
   Seat seat(
       client.loop(),
       [&](Context& context) { return std::make_unique<PacedMaster>(context, app, rate, seconds); },
-      [&] { return dialAsUser(client.loop(), client.home(), Lane::kControl); });
+      [&] { return dialAsUser(client.loop(), client.home(), ConnectionKind::kControl); });
   auto exited = kj::newPromiseAndFulfiller<int>();
   seat.onExit = [&](int status) { exited.fulfiller->fulfill(int{status}); };
   return client.loop().wait(std::move(exited.promise));

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/core/actor.hpp"
-#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle::bench {
 

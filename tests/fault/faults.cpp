@@ -1,6 +1,6 @@
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/node_faults.hpp"
+#include "actors/model/store_keys.hpp"
 #include "runtime/config/config.hpp"
 #include "tests/fault/explorer.hpp"
 
@@ -109,8 +109,8 @@ void changeQueues(Run& run) {
           out.getMove().setQueue(anyQueue(run));
         } else {
           out.setReload(*Config::parse({"config", randomConfig([&](int64_t least, int64_t most) {
-                                           return run.between(least, most);
-                                         })})
+                                          return run.between(least, most);
+                                        })})
                              .settings);
         }
       }),
@@ -160,9 +160,9 @@ void closeANode(Run& run) {
     return;
   }
   if (run.oneIn(2)) {
-    run.cluster.machine(node).setSickness("a simulated sickness");
+    run.cluster.machine(node).setHealthProblem("a simulated health problem");
     run.cluster.timeline().after(outage(run),
-                                 [&run, node] { run.cluster.machine(node).setSickness(""); });
+                                 [&run, node] { run.cluster.machine(node).setHealthProblem(""); });
     return;
   }
   run.cluster.callLater(

@@ -3,10 +3,10 @@
 // may crash.
 #include <cstdlib>
 
-#include "runtime/os/files.hpp"
 #include "runtime/hadoop/gateway/attempt.hpp"
 #include "runtime/hadoop/rpc/dialogue.hpp"
 #include "runtime/hadoop/rpc/queries.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle::hadoop {
 namespace {

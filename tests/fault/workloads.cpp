@@ -115,14 +115,14 @@ Submission randomBatch(Run& run, bool reliable) {
     work.command.timeLimit = Duration(run.between(100, 2000));
   }
   if (run.oneIn(4)) {
-    work.wishes.gang = true;
+    work.constraints.gang = true;
     work.batch.tasks = run.between(1, 4);
   }
   if (run.oneIn(2)) {
     work.command.environment = {"BALLAST=" + kBallast};
   }
   if (run.oneIn(6)) {
-    work.wishes.group = {"tasks", run.oneIn(2), run.oneIn(2)};
+    work.constraints.group = {"tasks", run.oneIn(2), run.oneIn(2)};
   }
   if (reliable && run.oneIn(3)) {
     work.command.timeLimit =

@@ -32,7 +32,7 @@ TEST_CASE("a batch's traffic does not grow as its size times its tasks") {
     };
   }
   SUBCASE("the environment of a gang") {
-    work.wishes.gang = true;
+    work.constraints.gang = true;
     work.command.environment = {"LARGE=" + scriptAround("")};
     isRight = [](sim::Program& program) {
       return program.variable("LARGE") == scriptAround("") &&

@@ -26,7 +26,7 @@ TEST_CASE("a sick node keeps its containers and takes no more") {
   Cluster cluster({.nodes = 1});
   cluster.submit(batch(1, "sleep 5m"));
   runUntilRunning(cluster, 1);
-  cluster.machine("node-1").setSickness("its fan has stopped");
+  cluster.machine("node-1").setHealthProblem("its fan has stopped");
   cluster.runFor(1s);
   const AppId waiting = cluster.submit(batch(1, "sleep 1s"));
   cluster.kill("node-1");
@@ -34,7 +34,7 @@ TEST_CASE("a sick node keeps its containers and takes no more") {
   cluster.runFor(1min);
   CHECK(stateOfNode(cluster, 1) == NodeState::UNHEALTHY);
   CHECK(cluster.starts() == 1);
-  cluster.machine("node-1").setSickness("");
+  cluster.machine("node-1").setHealthProblem("");
   CHECK(cluster.await(waiting)->getState() == AppState::SUCCEEDED);
   CHECK(cluster.running() == 1);
 }

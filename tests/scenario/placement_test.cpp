@@ -19,7 +19,7 @@ TEST_CASE("labelled nodes take only work that names their label") {
   cluster.runFor(1s);
   CHECK(cluster.runningOn("node-3") == 0);
   Submission labelled = batch(9, "sleep 1m");
-  labelled.wishes.label = "big";
+  labelled.constraints.label = "big";
   cluster.submit(labelled);
   runUntilRunning(cluster, 6);
 }
@@ -36,10 +36,10 @@ TEST_CASE("a named resource is scheduled like any other") {
 }
 
 TEST_CASE("tasks are packed, kept together, kept apart or kept off a rack as asked") {
-  const auto spreadOf = [](const std::string& config, Submission::Wishes wishes) {
+  const auto spreadOf = [](const std::string& config, Submission::Constraints constraints) {
     Cluster cluster({.nodes = 4, .nodeSize = {4000, 4096}, .config = config});
     Submission work = batch(6, "sleep 1m");
-    work.wishes = std::move(wishes);
+    work.constraints = std::move(constraints);
     cluster.submit(work);
     cluster.runFor(3s);
     return fmt::format("{} {} {} {}", cluster.runningOn("node-1"), cluster.runningOn("node-2"),
@@ -94,7 +94,7 @@ TEST_CASE("a gang backfills too, whole or not at all") {
 TEST_CASE("a task waits for its preferred host, though its queue is below its guarantee") {
   Cluster cluster({.nodes = 2, .config = kTwoQueues});
   Submission work = sized(2, batch(1, "sleep 1h"));
-  work.wishes = {.hosts = {"node-1"}};
+  work.constraints = {.hosts = {"node-1"}};
   cluster.submit(in("adhoc", work));
   runUntilRunning(cluster, 1);
   cluster.submit(in("prod", work));
@@ -109,7 +109,7 @@ TEST_CASE("work that waits for one host does not keep its queue from reserving a
       {.nodes = 2, .nodeSize = {4000, 4096}, .config = "queues.default.order = \"drf\""});
   for (const int cores : {3, 4}) {
     Submission tied = sized(cores, batch(1, "sleep 1h"));
-    tied.wishes = {.hosts = {"node-1"}, .strict = true};
+    tied.constraints = {.hosts = {"node-1"}, .strict = true};
     cluster.submit(tied);
   }
   submitStreamOfSmallTasks(cluster);

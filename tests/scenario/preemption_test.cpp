@@ -49,7 +49,7 @@ TEST_CASE("only what clears one node is evicted") {
 TEST_CASE("nothing is evicted from a queue that has opted out, or for work that could not use it") {
   Cluster cluster({.config = kTwoQueues + "[queues.safe]\npreemptable = false"});
   Submission pinned = in("safe", batch(2, "sleep 1h"));
-  pinned.wishes = {.hosts = {"node-1"}, .strict = true};
+  pinned.constraints = {.hosts = {"node-1"}, .strict = true};
   cluster.submit(pinned);
   cluster.submit(in("adhoc", batch(4, "sleep 1h")));
   runUntilRunning(cluster, 6);

@@ -36,7 +36,7 @@ inline Submission limited(sim::Duration timeLimit, Submission work) {
 
 inline Submission gang(uint32_t tasks, const std::string& command) {
   Submission work = batch(tasks, command);
-  work.wishes.gang = true;
+  work.constraints.gang = true;
   return work;
 }
 

@@ -1,7 +1,7 @@
 #include "actors/policy/routing.hpp"
+#include "runtime/hadoop/config/load.hpp"
 #include "tests/scheduling.hpp"
 #include "tests/unit/harness.hpp"
-#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::unit {
 namespace {

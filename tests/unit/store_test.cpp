@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "runtime/config/home.hpp"
-#include "runtime/sim/disk.hpp"
 #include "runtime/manager/election.hpp"
+#include "runtime/sim/disk.hpp"
 #include "runtime/store/etcd/etcd_database.hpp"
 #include "runtime/store/sqlite/sqlite_database.hpp"
 #include "tests/unit/harness.hpp"

@@ -4,8 +4,8 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/message.hpp"
-#include "runtime/hadoop/config/xml.hpp"
 #include "runtime/hadoop/config/load.hpp"
+#include "runtime/hadoop/config/xml.hpp"
 
 namespace heddle::testing {
 namespace {

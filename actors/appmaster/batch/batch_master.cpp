@@ -32,7 +32,7 @@ BatchMaster::BatchMaster(Context& context, const Start& start)
 }
 
 void BatchMaster::onRegistered(uint32_t /*attempt*/) {
-  tell([&](Draft out) { out.setAvoid(spec_->getWishes().getAvoid()); });
+  tell([&](Draft out) { out.setAvoid(spec_->getConstraints().getAvoid()); });
   askAgain_ = true;
   if (isGang() && waiting() > 0) {
     releaseRunning();  // Only a part of it was stored.

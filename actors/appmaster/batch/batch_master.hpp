@@ -34,7 +34,7 @@ private:
 
   [[nodiscard]] uint32_t unissued() const { return batch_.getTasks() - issued_; }
   [[nodiscard]] size_t waiting() const { return stopping_ ? 0 : again_.size() + unissued(); }
-  [[nodiscard]] bool isGang() const { return spec_->getWishes().getGang(); }
+  [[nodiscard]] bool isGang() const { return spec_->getConstraints().getGang(); }
   [[nodiscard]] bool hasLinesFor(size_t tasks) const {
     return !batch_.getEachLine() || lines_.size() >= std::min<size_t>(tasks, unissued());
   }

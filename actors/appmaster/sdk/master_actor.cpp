@@ -78,10 +78,10 @@ void MasterActor::checkPlaces() {
         auto check = out.initCheckPlaces();
         check.setTicket(ticket);
         task->size.write(check.initSize());
-        auto wishes = check.initWishes();
-        wishes.setLabel(task->label);
-        copyInto(wishes.initHosts(task->hosts.size()), task->hosts);
-        copyInto(wishes.initRacks(task->racks.size()), task->racks);
+        auto constraints = check.initConstraints();
+        constraints.setLabel(task->label);
+        copyInto(constraints.initHosts(task->hosts.size()), task->hosts);
+        copyInto(constraints.initRacks(task->racks.size()), task->racks);
       });
     }
   }

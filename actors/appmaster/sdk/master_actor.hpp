@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/appmaster/sdk/channel.hpp"
-#include "actors/appmaster/session.hpp"
 #include "actors/appmaster/sdk/task_matcher.hpp"
+#include "actors/appmaster/session.hpp"
 
 namespace heddle {
 

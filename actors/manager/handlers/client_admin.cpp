@@ -1,10 +1,10 @@
-// The part of ClientDesk that concerns credentials, and what only admins may do.
+// The part of ClientHandler that concerns credentials, and what only admins may do.
 #include "actors/manager/handlers/client_handler.hpp"
 #include "actors/model/error.hpp"
 
 namespace heddle::manager {
 
-bool ClientDesk::administer(Caller caller, Who who, Received request) {
+bool ClientHandler::administer(Caller caller, Who who, Received request) {
   const auto permit = [&] {
     requireAdmin(who);
     requireWritable();
@@ -54,7 +54,7 @@ bool ClientDesk::administer(Caller caller, Who who, Received request) {
   }
 }
 
-bool ClientDesk::manageTokens(Caller caller, Who who, Received request) {
+bool ClientHandler::manageTokens(Caller caller, Who who, Received request) {
   if (request.isIssueToken()) {
     requireWritable();
     answer(caller, credentials_.issueToken(who, request.getIssueToken()));
@@ -79,7 +79,7 @@ bool ClientDesk::manageTokens(Caller caller, Who who, Received request) {
   return request.isRevoke();
 }
 
-void ClientDesk::drain(Caller caller, Who who, wire::DrainNode::Reader request) {
+void ClientHandler::drain(Caller caller, Who who, wire::DrainNode::Reader request) {
   Node& node = cluster_.lookUpNode(view(request.getNode()));
   nodes_.drain(node, request.getDeadlineMs(),
                fmt::format("drain by {}{}{}", view(who.getName()),
@@ -92,13 +92,13 @@ void ClientDesk::drain(Caller caller, Who who, wire::DrainNode::Reader request) 
   }
 }
 
-void ClientDesk::retire(std::string_view name) {
+void ClientHandler::retire(std::string_view name) {
   if (Node* node = cluster_.findNode(name)) {
     nodes_.retire(*node);
   }
 }
 
-void ClientDesk::revoke(Caller caller, Who who, wire::Revoke::Reader request) {
+void ClientHandler::revoke(Caller caller, Who who, wire::Revoke::Reader request) {
   const auto revoked = credentials_.revoke(who, request);
   for (const Listing& listing : revoked) {
     if (listing->getHolder().getRole() == wire::Role::NODE) {
@@ -108,14 +108,14 @@ void ClientDesk::revoke(Caller caller, Who who, wire::Revoke::Reader request) {
   answer(caller, [&](Draft out) { copyInto(out.initCredentials(revoked.size()), revoked); });
 }
 
-void ClientDesk::requireAdmin(Who who) {
+void ClientHandler::requireAdmin(Who who) {
   requireFullAccess(who);
   if (!who.getAdmin()) {
     throw Forbidden("only an admin may do that, and {} is not one", view(who.getName()));
   }
 }
 
-void ClientDesk::requireFullAccess(Who who) {
+void ClientHandler::requireFullAccess(Who who) {
   if (who.getReadOnly()) {
     throw Forbidden(
         "read-only access changes nothing, and shows no containers or logs; use a token from "

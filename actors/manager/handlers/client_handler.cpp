@@ -1,8 +1,8 @@
 #include "actors/manager/handlers/client_handler.hpp"
 
 #include "actors/manager/handlers/app_search.hpp"
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
@@ -30,14 +30,14 @@ std::vector<Owned<Wire>> pageAfter(const Table& table, const Key& after, Extra..
 }  // namespace
 
 template <class Key>
-void ClientDesk::Waiters<Key>::add(const Key& key, Caller caller) {
+void ClientHandler::Waiters<Key>::add(const Key& key, Caller caller) {
   remove(caller.address);
   calls[key][caller.address] = caller.call;
   keys[caller.address] = key;
 }
 
 template <class Key>
-void ClientDesk::Waiters<Key>::remove(Address address) {
+void ClientHandler::Waiters<Key>::remove(Address address) {
   if (const auto entry = keys.extract(address)) {
     const auto waiting = calls.find(entry.mapped());
     waiting->second.erase(address);
@@ -48,7 +48,7 @@ void ClientDesk::Waiters<Key>::remove(Address address) {
 }
 
 template <class Key>
-std::vector<ClientDesk::Caller> ClientDesk::Waiters<Key>::take(const Key& key) {
+std::vector<ClientHandler::Caller> ClientHandler::Waiters<Key>::take(const Key& key) {
   std::vector<Caller> callers;
   if (const auto entry = calls.extract(key)) {
     for (const auto& [address, call] : entry.mapped()) {
@@ -59,7 +59,7 @@ std::vector<ClientDesk::Caller> ClientDesk::Waiters<Key>::take(const Key& key) {
   return callers;
 }
 
-bool ClientDesk::receive(Address from, wire::Identity::Reader who, Received message) {
+bool ClientHandler::receive(Address from, wire::Identity::Reader who, Received message) {
   if (message.isClosed()) {
     appWaiters_.remove(from);
     nodeWaiters_.remove(from);
@@ -83,7 +83,7 @@ bool ClientDesk::receive(Address from, wire::Identity::Reader who, Received mess
   }
 }
 
-bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received request) {
+bool ClientHandler::query(Caller caller, wire::Identity::Reader who, Received request) {
   switch (request.which()) {
     case wire::Message::GET_INFO: describeCluster(caller, who); return true;
     case wire::Message::LIST_APPS: listApps(caller, request.getListApps()); return true;
@@ -136,7 +136,7 @@ bool ClientDesk::query(Caller caller, wire::Identity::Reader who, Received reque
   }
 }
 
-bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received request) {
+bool ClientHandler::command(Caller caller, wire::Identity::Reader who, Received request) {
   if (!request.isHeartbeat()) {
     requireFullAccess(who);
   }
@@ -161,7 +161,7 @@ bool ClientDesk::command(Caller caller, wire::Identity::Reader who, Received req
   }
 }
 
-bool ClientDesk::join(Caller caller, Who who, Received request) {
+bool ClientHandler::join(Caller caller, Who who, Received request) {
   if (request.isJoinNode()) {
     requireWritable();
     answer(caller, credentials_.join(who, request.getJoinNode()));
@@ -171,7 +171,7 @@ bool ClientDesk::join(Caller caller, Who who, Received request) {
   return request.isJoinNode();
 }
 
-App& ClientDesk::lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who) {
+App& ClientHandler::lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who) {
   App& app = lookUp(id);
   requireFullAccess(who);
   if (!who.getAdmin() && view(who.getName()) != app.user) {
@@ -180,18 +180,19 @@ App& ClientDesk::lookUpOwn(wire::AppId::Reader id, wire::Identity::Reader who) {
   return app;
 }
 
-App& ClientDesk::lookUpManaged(wire::AppId::Reader id, Who who) {
+App& ClientHandler::lookUpManaged(wire::AppId::Reader id, Who who) {
   App& app = lookUp(id);
   return administers(cluster_.policy, who, app.queue) ? app : lookUpOwn(id, who);
 }
 
-void ClientDesk::requireWritable() const {
+void ClientHandler::requireWritable() const {
   if (!cluster_.writeError.empty()) {
     throw Error("{}", cluster_.writeError);
   }
 }
 
-void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit::Reader request) {
+void ClientHandler::submit(Caller caller, wire::Identity::Reader who,
+                           wire::Submit::Reader request) {
   const uint64_t before = cluster_.totals.appsSubmitted;
   const App& app = applications_.submit(who, request);
   answer(caller, app);
@@ -205,7 +206,7 @@ void ClientDesk::submit(Caller caller, wire::Identity::Reader who, wire::Submit:
 }
 
 // To the rest of this process, an `upload` names one that it may delete.
-void ClientDesk::dropUploads(Who who, wire::Submit::Reader refused) {
+void ClientHandler::dropUploads(Who who, wire::Submit::Reader refused) {
   if (const auto key = view(refused.getKey()); keys::isSubmitKey(key)) {
     for (const std::string& input : keys::inputsOf(refused.getSpec(), view(who.getName()), key)) {
       cluster_.exchange.send(Address::kProcesses,
@@ -214,7 +215,7 @@ void ClientDesk::dropUploads(Who who, wire::Submit::Reader refused) {
   }
 }
 
-void ClientDesk::kill(Caller caller, Who who, wire::AppId::Reader id) {
+void ClientHandler::kill(Caller caller, Who who, wire::AppId::Reader id) {
   App& app = lookUpManaged(id, who);
   // One that is still being killed has not ended, so a repeated request gets the same answer.
   const bool alreadyEnded =
@@ -231,7 +232,7 @@ void ClientDesk::kill(Caller caller, Who who, wire::AppId::Reader id) {
   });
 }
 
-void ClientDesk::describeCluster(Caller caller, Who who) {
+void ClientHandler::describeCluster(Caller caller, Who who) {
   answer(caller, [&](Draft out) {
     auto info = out.initInfo();
     info.setAddress(cluster_.settings.address);
@@ -246,24 +247,24 @@ void ClientDesk::describeCluster(Caller caller, Who who) {
   });
 }
 
-void ClientDesk::listApps(Caller caller, uint32_t after) {
+void ClientHandler::listApps(Caller caller, uint32_t after) {
   const auto apps = pageAfter<wire::AppReport>(cluster_.apps, after, cluster_.context.now());
   answer(caller, [&](Draft out) { copyInto(out.initApps(apps.size()), apps); });
 }
 
-void ClientDesk::listNodes(Caller caller, std::string_view after) {
+void ClientHandler::listNodes(Caller caller, std::string_view after) {
   const auto nodes = pageAfter<wire::NodeReport>(cluster_.nodes, after);
   answer(caller, [&](Draft out) { copyInto(out.initNodes(nodes.size()), nodes); });
 }
 
-void ClientDesk::listCredentials(Caller caller, const std::string& after) {
+void ClientHandler::listCredentials(Caller caller, const std::string& after) {
   const auto listings = page<wire::CredentialListing>(cluster_.credentials.upper_bound(after),
                                                       cluster_.credentials.end(),
                                                       [](const auto& row) { return row.second; });
   answer(caller, [&](Draft out) { copyInto(out.initCredentials(listings.size()), listings); });
 }
 
-void ClientDesk::listTasks(Caller caller, const App& app, wire::ListTasks::Reader request) {
+void ClientHandler::listTasks(Caller caller, const App& app, wire::ListTasks::Reader request) {
   if (request.isOpenFrom()) {
     const auto open =
         page<wire::Task>(app.tasks.open.lower_bound(request.getOpenFrom()), app.tasks.open.end(),
@@ -280,8 +281,8 @@ void ClientDesk::listTasks(Caller caller, const App& app, wire::ListTasks::Reade
   }
 }
 
-void ClientDesk::listContainers(Caller caller, const App& app,
-                                wire::ListContainers::Reader request) {
+void ClientHandler::listContainers(Caller caller, const App& app,
+                                   wire::ListContainers::Reader request) {
   ContainerId after = ContainerId::from(request.getAfter());
   after.app.number = app.id.number;
   if (request.getEnded()) {
@@ -301,8 +302,8 @@ void ClientDesk::listContainers(Caller caller, const App& app,
   answer(caller, [&](Draft out) { copyInto(out.initContainers(live.size()), live); });
 }
 
-void ClientDesk::readHistory(Caller caller, const std::string& from, const std::string& until,
-                             Presenter present) {
+void ClientHandler::readHistory(Caller caller, const std::string& from, const std::string& until,
+                                Presenter present) {
   beginWaiting(caller);
   cluster_.journal.read(from, until, [this, caller, present](wire::Page::Reader page) {
     endWaiting(caller);
@@ -314,20 +315,20 @@ void ClientDesk::readHistory(Caller caller, const std::string& from, const std::
   });
 }
 
-void ClientDesk::beginWaiting(Caller caller) {
+void ClientHandler::beginWaiting(Caller caller) {
   if (readsWaiting_[caller.address] >= kMostReadsWaiting) {
     throw Error("too many requests at once on one connection; wait for some answers");
   }
   ++readsWaiting_[caller.address];
 }
 
-void ClientDesk::endWaiting(Caller caller) {
+void ClientHandler::endWaiting(Caller caller) {
   if (--readsWaiting_[caller.address] == 0) {
     readsWaiting_.erase(caller.address);
   }
 }
 
-void ClientDesk::publish() {
+void ClientHandler::publish() {
   for (const uint32_t number : cluster_.changedApps) {
     for (const Caller caller : appWaiters_.take(number)) {
       answer(caller, cluster_.apps.at(number));
@@ -348,22 +349,22 @@ void ClientDesk::publish() {
   }
 }
 
-void ClientDesk::answer(Caller caller, const std::function<void(Draft)>& fill) {
+void ClientHandler::answer(Caller caller, const std::function<void(Draft)>& fill) {
   cluster_.exchange.send(caller.address, [&](Draft out) {
     out.setCall(caller.call);
     fill(out);
   });
 }
 
-void ClientDesk::answer(Caller caller, const App& app) {
+void ClientHandler::answer(Caller caller, const App& app) {
   answer(caller, [&](Draft out) { app.write(out.initApp(), cluster_.context.now()); });
 }
 
-void ClientDesk::answer(Caller caller, const Node& node) {
+void ClientHandler::answer(Caller caller, const Node& node) {
   answer(caller, [&](Draft out) { node.write(out.initNode()); });
 }
 
-void ClientDesk::answer(Caller caller, const Owned<wire::Credential>& credential) {
+void ClientHandler::answer(Caller caller, const Owned<wire::Credential>& credential) {
   answer(caller, [&](Draft out) { out.setCredential(*credential); });
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
+#include "actors/manager/handlers/node_handler.hpp"
 #include "actors/manager/state/applications.hpp"
 #include "actors/manager/state/credentials.hpp"
-#include "actors/manager/handlers/node_handler.hpp"
 
 namespace heddle::manager {
 
 // Answers users' requests.
-class ClientDesk {
+class ClientHandler {
 public:
-  ClientDesk(Cluster& cluster, Containers& containers, Applications& applications, NodeDesk& nodes,
-             Credentials& credentials)
+  ClientHandler(Cluster& cluster, Containers& containers, Applications& applications,
+                NodeHandler& nodes, Credentials& credentials)
       : cluster_(cluster),
         containers_(containers),
         applications_(applications),
@@ -90,7 +90,7 @@ private:
   Cluster& cluster_;
   Containers& containers_;
   Applications& applications_;
-  NodeDesk& nodes_;
+  NodeHandler& nodes_;
   Credentials& credentials_;
   Waiters<uint32_t> appWaiters_;
   Waiters<std::string> nodeWaiters_;

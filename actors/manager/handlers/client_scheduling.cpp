@@ -1,16 +1,16 @@
-// The part of ClientDesk that concerns queues: moves, reloads and questions for the scheduler.
+// The part of ClientHandler that concerns queues: moves, reloads and questions for the scheduler.
 #include <fmt/format.h>
 
 #include "actors/manager/admission.hpp"
 #include "actors/manager/handlers/client_handler.hpp"
-#include "actors/model/store_keys.hpp"
-#include "actors/model/error.hpp"
-#include "actors/model/text.hpp"
 #include "actors/model/constraints.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle::manager {
 
-void ClientDesk::move(Caller caller, Who who, wire::Move::Reader request) {
+void ClientHandler::move(Caller caller, Who who, wire::Move::Reader request) {
   App& app = lookUpManaged(request.getApp(), who);
   requireWritable();
   const std::string queue = findLeaf(cluster_.policy, app.user, view(request.getQueue()));
@@ -29,7 +29,7 @@ void ClientDesk::move(Caller caller, Who who, wire::Move::Reader request) {
   answer(caller, app);
 }
 
-void ClientDesk::prioritise(Caller caller, Who who, wire::Prioritise::Reader request) {
+void ClientHandler::prioritise(Caller caller, Who who, wire::Prioritise::Reader request) {
   App& app = lookUpManaged(request.getApp(), who);
   requireWritable();
   if (request.getPriority() != app.priority) {
@@ -43,7 +43,7 @@ void ClientDesk::prioritise(Caller caller, Who who, wire::Prioritise::Reader req
   answer(caller, app);
 }
 
-void ClientDesk::reload(Caller caller, wire::Config::Reader config) {
+void ClientHandler::reload(Caller caller, wire::Config::Reader config) {
   if (needsRestart(config, *cluster_.settings.config)) {
     throw Error(
         "nothing was changed: store, [etcd], [http], [hadoop], [node], manager.listen and "
@@ -73,7 +73,7 @@ void ClientDesk::reload(Caller caller, wire::Config::Reader config) {
   answer(caller, [](Draft out) { out.setDone(); });
 }
 
-void ClientDesk::explain(Caller caller, const App& app) {
+void ClientHandler::explain(Caller caller, const App& app) {
   const auto say = [&](const char* cause, const std::string& text) {
     answer(caller, [&](Draft out) {
       out.initExplanation().setCause(cause);
@@ -97,7 +97,7 @@ void ClientDesk::explain(Caller caller, const App& app) {
   }
 }
 
-void ClientDesk::giveOverview(Caller caller) {
+void ClientHandler::giveOverview(Caller caller) {
   const Totals& totals = cluster_.totals;
   CountsBy<NodeState> nodes;
   Resources capacity;
@@ -130,7 +130,7 @@ void ClientDesk::giveOverview(Caller caller) {
   });
 }
 
-void ClientDesk::dryRun(Caller caller, Who who, wire::AppSpec::Reader spec) {
+void ClientHandler::dryRun(Caller caller, Who who, wire::AppSpec::Reader spec) {
   requireWritable();
   const auto admitted = admit(cluster_, who, spec);
   if (const auto awaited = applications_.unfinishedAmong(admitted->getAfter()); !awaited.empty()) {
@@ -151,11 +151,11 @@ void ClientDesk::dryRun(Caller caller, Who who, wire::AppSpec::Reader spec) {
     describeAttempt(*admitted, str(who.getName()), trial.initAttempt());
     trial.getAttempt().initApp().setNumber(UINT32_MAX);  // After every real one.
     copyInto(trial.initAsks(asks.size()), asks);
-    trial.setAvoid(admitted->getWishes().getAvoid());
+    trial.setAvoid(admitted->getConstraints().getAvoid());
   });
 }
 
-void ClientDesk::askScheduler(Caller caller, const std::function<void(Draft)>& fill) {
+void ClientHandler::askScheduler(Caller caller, const std::function<void(Draft)>& fill) {
   beginWaiting(caller);
   lastQuestion_ = std::max(1U, lastQuestion_ + 1);
   withScheduler_[lastQuestion_] = caller;
@@ -165,7 +165,7 @@ void ClientDesk::askScheduler(Caller caller, const std::function<void(Draft)>& f
   });
 }
 
-void ClientDesk::receiveFromScheduler(Received answer) {
+void ClientHandler::receiveFromScheduler(Received answer) {
   if (const auto entry = withScheduler_.extract(answer.getCall())) {
     const Caller caller = entry.mapped();
     endWaiting(caller);

@@ -1,13 +1,13 @@
-// The part of MasterDesk that serves masters which talk to nodes, and not to the manager.
+// The part of MasterHandler that serves masters which talk to nodes, and not to the manager.
 #include "actors/manager/admission.hpp"
-#include "actors/model/store_keys.hpp"
 #include "actors/manager/handlers/master_handler.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
 
-bool MasterDesk::receiveFromNode(Address from, wire::Identity::Reader who, Received message) {
+bool MasterHandler::receiveFromNode(Address from, wire::Identity::Reader who, Received message) {
   if (message.isForMaster()) {
     try {
       serveThrough(from, view(who.getName()), message);
@@ -23,7 +23,7 @@ bool MasterDesk::receiveFromNode(Address from, wire::Identity::Reader who, Recei
   return speaks && !message.isClosed();
 }
 
-void MasterDesk::serveThrough(Address node, std::string_view name, Received message) {
+void MasterHandler::serveThrough(Address node, std::string_view name, Received message) {
   const auto request = message.getForMaster();
   const ContainerId master = ContainerId::from(request.getMaster());
   const ContainerId id = ContainerId::from(request.getContainer());

@@ -1,8 +1,8 @@
 #include "actors/manager/handlers/master_handler.hpp"
 
 #include "actors/manager/admission.hpp"
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
@@ -39,7 +39,7 @@ bool mayClaim(const App& app, wire::Container::Reader container) {
 
 }  // namespace
 
-void MasterDesk::receive(Address from, wire::Identity::Reader who, Received message) {
+void MasterHandler::receive(Address from, wire::Identity::Reader who, Received message) {
   if (message.isRegisterMaster()) {
     registerMaster(from, who, message.getRegisterMaster());
     return;
@@ -65,8 +65,8 @@ void MasterDesk::receive(Address from, wire::Identity::Reader who, Received mess
   }
 }
 
-void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
-                                wire::RegisterMaster::Reader request) {
+void MasterHandler::registerMaster(Address from, wire::Identity::Reader who,
+                                   wire::RegisterMaster::Reader request) {
   if (sessions_.contains(from)) {
     return;
   }
@@ -103,7 +103,7 @@ void MasterDesk::registerMaster(Address from, wire::Identity::Reader who,
 }
 
 // Brings the master's idea of its containers, and the manager's, into line.
-void MasterDesk::brief(App& app, wire::RegisterMaster::Reader request) {
+void MasterHandler::brief(App& app, wire::RegisterMaster::Reader request) {
   cluster_.exchange.send(Address::kScheduler,
                          [&](Draft out) { app.id.write(out.initClearAsks()); });
   for (const auto container : request.getHeld()) {
@@ -128,7 +128,7 @@ void MasterDesk::brief(App& app, wire::RegisterMaster::Reader request) {
   containers_.revokeGrants(app, "its master connected again before launching it");
 }
 
-void MasterDesk::serve(App& app, Received message) {
+void MasterHandler::serve(App& app, Received message) {
   switch (message.which()) {
     case wire::Message::ASK: ask(app, message.getAsk()); break;
     case wire::Message::CHECK_PLACES: checkPlaces(app, message.getCheckPlaces()); break;
@@ -172,7 +172,7 @@ void MasterDesk::serve(App& app, Received message) {
   }
 }
 
-void MasterDesk::serveBatch(App& app, Received message) {
+void MasterHandler::serveBatch(App& app, Received message) {
   if (message.isRecordTask()) {
     applications_.recordTask(app, message.getRecordTask());
   } else if (message.isYield()) {
@@ -187,7 +187,7 @@ void MasterDesk::serveBatch(App& app, Received message) {
   }
 }
 
-void MasterDesk::launch(App& app, wire::Launch::Reader launch) {
+void MasterHandler::launch(App& app, wire::Launch::Reader launch) {
   LaunchRequest request{Command::from(launch.getCommand())};
   if (launch.hasCommandPatch()) {
     request.patched = containers_.blocks().resolve(app, launch.getCommandPatch());
@@ -200,7 +200,7 @@ void MasterDesk::launch(App& app, wire::Launch::Reader launch) {
   containers_.launch(app, launch.getGrant(), std::move(request));
 }
 
-void MasterDesk::checkPlaces(const App& app, wire::PlaceCheck::Reader check) {
+void MasterHandler::checkPlaces(const App& app, wire::PlaceCheck::Reader check) {
   try {
     requireFittingPlace(cluster_, app, check);
   } catch (const Error& error) {
@@ -211,7 +211,7 @@ void MasterDesk::checkPlaces(const App& app, wire::PlaceCheck::Reader check) {
   }
 }
 
-void MasterDesk::ask(App& app, wire::Ask::Reader ask) {
+void MasterHandler::ask(App& app, wire::Ask::Reader ask) {
   if (!app.wantsWork()) {
     return;
   }
@@ -234,7 +234,7 @@ void MasterDesk::ask(App& app, wire::Ask::Reader ask) {
   }
 }
 
-void MasterDesk::disconnect(App& app, const std::string& why) {
+void MasterHandler::disconnect(App& app, const std::string& why) {
   app.master = Address::kNobody;
   app.masterRegistered = false;
   cluster_.exchange.send(Address::kScheduler,
@@ -244,7 +244,7 @@ void MasterDesk::disconnect(App& app, const std::string& why) {
   }
 }
 
-void MasterDesk::receiveFromWorker(Address from, wire::Identity::Reader who, Received message) {
+void MasterHandler::receiveFromWorker(Address from, wire::Identity::Reader who, Received message) {
   const ContainerId id = ContainerId::from(who.getContainer());
   const App* app = cluster_.findApp(id.app);
   if (app == nullptr || app->finished()) {
@@ -266,7 +266,7 @@ void MasterDesk::receiveFromWorker(Address from, wire::Identity::Reader who, Rec
   }
 }
 
-void MasterDesk::receiveFromScheduler(Received message) {
+void MasterHandler::receiveFromScheduler(Received message) {
   if (message.isPlaced()) {
     onPlaced(message.getPlaced());
   } else if (message.isPreempt()) {
@@ -293,7 +293,7 @@ void MasterDesk::receiveFromScheduler(Received message) {
   }
 }
 
-void MasterDesk::onPlaced(wire::Container::Reader container) {
+void MasterHandler::onPlaced(wire::Container::Reader container) {
   const ContainerId id = ContainerId::of(container);
   App* app = cluster_.findApp(id.app);
   const bool nodeRuns =
@@ -318,7 +318,7 @@ void MasterDesk::onPlaced(wire::Container::Reader container) {
   }
 }
 
-void MasterDesk::publish() {
+void MasterHandler::publish() {
   for (const std::string& name : cluster_.changedNodes) {
     for (const Address master : observers_) {
       describe(master, *cluster_.findNode(name));
@@ -326,7 +326,7 @@ void MasterDesk::publish() {
   }
 }
 
-void MasterDesk::describe(Address master, const Node& node) {
+void MasterHandler::describe(Address master, const Node& node) {
   cluster_.exchange.send(master, [&](Draft out) {
     node.write(out.initNodeChanged());
     if (const auto found = spokenFor_.find(master); found != spokenFor_.end()) {
@@ -336,12 +336,12 @@ void MasterDesk::describe(Address master, const Node& node) {
   });
 }
 
-void MasterDesk::askForHeadroom(const App& app) {
+void MasterHandler::askForHeadroom(const App& app) {
   cluster_.exchange.send(Address::kScheduler,
                          [&](Draft out) { app.id.write(out.initGetHeadroom()); });
 }
 
-void MasterDesk::dismiss(Address peer, const std::string& why) {
+void MasterHandler::dismiss(Address peer, const std::string& why) {
   cluster_.exchange.send(peer, [&](Draft out) { out.setDismissed(why); });
   cluster_.exchange.hangUp(peer);
 }

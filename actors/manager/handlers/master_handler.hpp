@@ -5,9 +5,9 @@
 namespace heddle::manager {
 
 // The manager's side of the AppMaster protocol, and the relay between masters and their workers.
-class MasterDesk {
+class MasterHandler {
 public:
-  MasterDesk(Cluster& cluster, Containers& containers, Applications& applications)
+  MasterHandler(Cluster& cluster, Containers& containers, Applications& applications)
       : cluster_(cluster), containers_(containers), applications_(applications) {}
 
   void receive(Address from, wire::Identity::Reader who, Received message);

@@ -28,14 +28,14 @@ bool isValid(wire::RegisterNode::Reader request, std::string_view name) {
 
 }  // namespace
 
-void NodeDesk::resume() {
+void NodeHandler::resume() {
   for (auto& [name, node] : cluster_.nodes) {
     noteSize(node);
     announce(node);
   }
 }
 
-void NodeDesk::receive(Address from, Who who, Received message) {
+void NodeHandler::receive(Address from, Who who, Received message) {
   const auto name = view(who.getName());
   if (message.isRegisterNode()) {
     registerNode(from, who, message.getRegisterNode());
@@ -52,13 +52,13 @@ void NodeDesk::receive(Address from, Who who, Received message) {
     onEnded(*node, message.getContainerEnded());
   } else if (message.isContainerChanged() && isOwn(message.getContainerChanged(), name)) {
     containers_.reportChanged(*node, message.getContainerChanged());
-  } else if (message.isSickness()) {
-    node->sickness = clipped(view(message.getSickness()));
+  } else if (message.isHealthProblem()) {
+    node->healthProblem = clipped(view(message.getHealthProblem()));
     review(*node);
   }
 }
 
-void NodeDesk::registerNode(Address from, Who who, wire::RegisterNode::Reader request) {
+void NodeHandler::registerNode(Address from, Who who, wire::RegisterNode::Reader request) {
   const auto name = view(who.getName());
   if (!isValid(request, name) || !isWithinLimits(request.getSpec())) {
     const std::string reason = fmt::format(
@@ -99,7 +99,7 @@ void NodeDesk::registerNode(Address from, Who who, wire::RegisterNode::Reader re
   }
   node.takesPatches = request.getTakesPatches();
   node.agent = from;
-  node.sickness = clipped(view(request.getSickness()));
+  node.healthProblem = clipped(view(request.getHealthProblem()));
   node.silentTicks = 0;
   announce(node);  // What it is, though not yet that it offers.
   advance(kNodeTransitions, node.state, NodeEvent::kRegistered);
@@ -115,7 +115,7 @@ void NodeDesk::registerNode(Address from, Who who, wire::RegisterNode::Reader re
                counted(node.containers.size(), "container"));
 }
 
-void NodeDesk::suspect(Node& node, std::string_view why) {
+void NodeHandler::suspect(Node& node, std::string_view why) {
   if (advance(kNodeTransitions, node.state, NodeEvent::kWentQuiet)) {
     cluster_.exchange.hangUp(std::exchange(node.agent, Address::kNobody));
     announce(node);
@@ -123,12 +123,12 @@ void NodeDesk::suspect(Node& node, std::string_view why) {
   }
 }
 
-void NodeDesk::retire(Node& node) {
+void NodeHandler::retire(Node& node) {
   suspect(node, "it is being stopped");
   giveUp(node, NodeEvent::kRetired, fmt::format("{} was stopped", view(node.spec->getName())));
 }
 
-void NodeDesk::giveUp(Node& node, NodeEvent event, const std::string& why) {
+void NodeHandler::giveUp(Node& node, NodeEvent event, const std::string& why) {
   if (advance(kNodeTransitions, node.state, event)) {
     cluster_.log(Level::kWarning, "{}; giving up {}", why,
                  counted(node.containers.size(), "container"));
@@ -138,7 +138,7 @@ void NodeDesk::giveUp(Node& node, NodeEvent event, const std::string& why) {
   }
 }
 
-bool NodeDesk::isWithinLimits(wire::NodeSpec::Reader spec) const {
+bool NodeHandler::isWithinLimits(wire::NodeSpec::Reader spec) const {
   std::set<std::string> labels = labels_;
   labels.insert(str(spec.getLabel()));
   Resources kinds = Resources::from(spec.getCapacity());
@@ -146,14 +146,14 @@ bool NodeDesk::isWithinLimits(wire::NodeSpec::Reader spec) const {
   return kinds.named.size() <= limits::kResourceKinds && labels.size() <= limits::kLabels + 1;
 }
 
-void NodeDesk::noteSize(const Node& node) {
+void NodeHandler::noteSize(const Node& node) {
   const Resources capacity = Resources::from(node.spec->getCapacity());
   cluster_.nodeSizes.emplace(str(node.spec->getLabel()), capacity);
   labels_.insert(str(node.spec->getLabel()));
   kinds_.named.insert(capacity.named.begin(), capacity.named.end());
 }
 
-void NodeDesk::announce(Node& node) {
+void NodeHandler::announce(Node& node) {
   node.announced = node.standing();
   cluster_.changedNodes.insert(str(node.spec->getName()));
   cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
@@ -162,14 +162,14 @@ void NodeDesk::announce(Node& node) {
   });
 }
 
-void NodeDesk::save(const Node& node) {
+void NodeHandler::save(const Node& node) {
   cluster_.journal.put(keys::node(view(node.spec->getName())), [&](auto out) {
     node.write(out.initNode());
     out.getNode().setState(node.state);
   });
 }
 
-void NodeDesk::tick() {
+void NodeHandler::tick() {
   const int64_t timeout = cluster_.timeouts().getNodeSeconds();
   const auto quarantine = cluster_.config->getQuarantine();
   const int64_t longestQuarantine = quarantine.getMaxShare() > 0 ? quarantine.getSeconds() : 0;

@@ -5,9 +5,10 @@
 namespace heddle::manager {
 
 // The manager's side of the node protocol: registration, liveness, reports and standing.
-class NodeDesk {
+class NodeHandler {
 public:
-  NodeDesk(Cluster& cluster, Containers& containers) : cluster_(cluster), containers_(containers) {}
+  NodeHandler(Cluster& cluster, Containers& containers)
+      : cluster_(cluster), containers_(containers) {}
 
   // Tells the scheduler of the nodes that the store held.
   void resume();

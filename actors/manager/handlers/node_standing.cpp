@@ -1,4 +1,4 @@
-// The part of NodeDesk that keeps work off nodes that are alive: drains and quarantines.
+// The part of NodeHandler that keeps work off nodes that are alive: drains and quarantines.
 #include <algorithm>
 
 #include "actors/manager/handlers/node_handler.hpp"
@@ -21,7 +21,7 @@ std::optional<uint32_t> taskRunIn(const App& app, const ContainerId& id) {
 
 }  // namespace
 
-void NodeDesk::drain(Node& node, uint64_t deadlineMs, const std::string& reason) {
+void NodeHandler::drain(Node& node, uint64_t deadlineMs, const std::string& reason) {
   const uint64_t now = cluster_.time().latest;
   const uint64_t earlier = node.drain->getDeadline();
   const uint64_t asked = deadlineMs == 0 ? 0 : now + std::min(deadlineMs, limits::kTimeLimitMs);
@@ -41,7 +41,7 @@ void NodeDesk::drain(Node& node, uint64_t deadlineMs, const std::string& reason)
   review(node);
 }
 
-void NodeDesk::reopen(Node& node) {
+void NodeHandler::reopen(Node& node) {
   node.drain = {};
   node.quarantineTicks = 0;
   node.failedLaunches = 0;
@@ -49,7 +49,7 @@ void NodeDesk::reopen(Node& node) {
   announce(node);
 }
 
-void NodeDesk::onEnded(Node& node, wire::ContainerReport::Reader report) {
+void NodeHandler::onEnded(Node& node, wire::ContainerReport::Reader report) {
   Report ended(report);
   if (report.getExit().getReason() == ExitReason::NODE_FAILED ||
       wasCutShortByNode(report.getExit())) {
@@ -62,7 +62,7 @@ void NodeDesk::onEnded(Node& node, wire::ContainerReport::Reader report) {
   review(node);
 }
 
-Owned<wire::RegisterNode> NodeDesk::judgeFaults(Node& node, wire::RegisterNode::Reader request) {
+Owned<wire::RegisterNode> NodeHandler::judgeFaults(Node& node, wire::RegisterNode::Reader request) {
   return Owned<wire::RegisterNode>::build([&](wire::RegisterNode::Builder out) {
     out.setContainers(request.getContainers());
     for (auto report : out.getContainers()) {
@@ -73,10 +73,10 @@ Owned<wire::RegisterNode> NodeDesk::judgeFaults(Node& node, wire::RegisterNode::
   });
 }
 
-Exit NodeDesk::judgeFault(Node& node, wire::ContainerReport::Reader report) {
+Exit NodeHandler::judgeFault(Node& node, wire::ContainerReport::Reader report) {
   Exit exit = Exit::from(report.getExit());
   const bool hadBegun = wasCutShortByNode(report.getExit());
-  const bool isSick = !node.sickness.empty();
+  const bool isSick = !node.healthProblem.empty();
   uint32_t faults = hadBegun || isSick ? countFault(report.getContainer()) : 0;
   if (!isSick && node.quarantineTicks == 0) {
     const auto rules = cluster_.config->getQuarantine();
@@ -105,7 +105,7 @@ Exit NodeDesk::judgeFault(Node& node, wire::ContainerReport::Reader report) {
 
 // Returns the count, which hearing of one container twice does not raise. Zero if nothing waits for
 // this container's end.
-uint32_t NodeDesk::countFault(wire::Container::Reader container) {
+uint32_t NodeHandler::countFault(wire::Container::Reader container) {
   std::erase_if(faults_, [this](const auto& entry) {
     const App* app = cluster_.findApp(entry.first.first);
     return app == nullptr || !app->wantsWork() ||
@@ -134,7 +134,7 @@ uint32_t NodeDesk::countFault(wire::Container::Reader container) {
 }
 
 // Among nodes with its label, since no others can take its work.
-bool NodeDesk::mayQuarantine(const Node& node) const {
+bool NodeHandler::mayQuarantine(const Node& node) const {
   int64_t alive = 0;
   int64_t quarantined = 0;
   bool anotherWorks = false;
@@ -150,7 +150,7 @@ bool NodeDesk::mayQuarantine(const Node& node) const {
   return share > 0 && anotherWorks && quarantined < std::max<int64_t>(most, 1);
 }
 
-void NodeDesk::tickStanding(Node& node) {
+void NodeHandler::tickStanding(Node& node) {
   node.quarantineTicks = std::max<int64_t>(0, node.quarantineTicks - 1);
   // After a long stop the ticks count too much, until the clock has been confirmed.
   if (const uint64_t deadline = node.drain->getDeadline();
@@ -164,7 +164,7 @@ void NodeDesk::tickStanding(Node& node) {
   review(node);
 }
 
-void NodeDesk::review(Node& node) {
+void NodeHandler::review(Node& node) {
   if (node.standing() != node.announced) {
     announce(node);
     const std::string note = node.note();

@@ -7,12 +7,12 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
+#include "actors/codec/packed.hpp"
+#include "actors/core/transitions.hpp"
 #include "actors/manager/state/footprint.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/message.hpp"
-#include "actors/codec/packed.hpp"
-#include "actors/core/transitions.hpp"
 
 namespace heddle::manager {
 

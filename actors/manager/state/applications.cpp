@@ -2,10 +2,10 @@
 
 #include "actors/appmaster/batch/batch_master.hpp"
 #include "actors/manager/admission.hpp"
-#include "actors/model/store_keys.hpp"
-#include "actors/model/error.hpp"
-#include "actors/model/text.hpp"
 #include "actors/model/constraints.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -99,7 +99,7 @@ App& Applications::submit(Who who, wire::Submit::Reader request) {
   app.queue = str(spec->getQueue());
   app.kind = static_cast<MasterKind>(spec->getMaster().which());
   app.type = str(spec->getType());
-  app.label = str(spec->getWishes().getLabel());
+  app.label = str(spec->getConstraints().getLabel());
   app.tags = strings(spec->getTags());
   app.priority = spec->getPriority();
   app.submittedAt = cluster_.context.now();
@@ -241,7 +241,7 @@ void Applications::summonMaster(App& app) {
 }
 
 void Applications::askForMaster(const App& app) {
-  cluster_.avoid(app, app.spec->getWishes().getAvoid());
+  cluster_.avoid(app, app.spec->getConstraints().getAvoid());
   for (const auto& ask : asksFor(*app.spec, 1)) {
     cluster_.ask(app, *ask);
   }

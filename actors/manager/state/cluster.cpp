@@ -1,7 +1,7 @@
 #include "actors/manager/state/cluster.hpp"
 
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {

@@ -5,12 +5,12 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include "actors/core/trusted_clock.hpp"
+#include "actors/manager/settings.hpp"
 #include "actors/manager/state/app.hpp"
 #include "actors/manager/state/journal.hpp"
 #include "actors/manager/state/node.hpp"
-#include "actors/manager/settings.hpp"
 #include "actors/manager/state/totals.hpp"
-#include "actors/core/trusted_clock.hpp"
 #include "actors/policy/routing.hpp"
 
 namespace heddle::manager {

@@ -1,9 +1,9 @@
 // The part of Containers that turns a grant into an order for its node.
 #include <kj/encoding.h>
 
+#include "actors/codec/signing.hpp"
 #include "actors/manager/state/containers.hpp"
 #include "actors/model/store_keys.hpp"
-#include "actors/codec/signing.hpp"
 
 namespace heddle::manager {
 namespace {

@@ -1,8 +1,8 @@
 #include "actors/manager/state/containers.hpp"
 
-#include "actors/model/store_keys.hpp"
-#include "actors/model/error.hpp"
 #include "actors/codec/signing.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {

@@ -3,8 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
-#include "actors/manager/state/launch_blocks.hpp"
 #include "actors/codec/packed.hpp"
+#include "actors/manager/state/launch_blocks.hpp"
 
 namespace heddle::manager {
 

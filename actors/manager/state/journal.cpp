@@ -1,7 +1,7 @@
 #include "actors/manager/state/journal.hpp"
 
-#include "actors/model/error.hpp"
 #include "actors/codec/gather.hpp"
+#include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
 
 namespace heddle::manager {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "actors/manager/state/cluster.hpp"
-#include "actors/core/blocks.hpp"
 #include "actors/codec/patch.hpp"
+#include "actors/core/blocks.hpp"
+#include "actors/manager/state/cluster.hpp"
 
 namespace heddle::manager {
 

@@ -13,7 +13,7 @@ NodeState Node::standing() const {
   if (drain) {
     return containers.empty() ? NodeState::DRAINED : NodeState::DRAINING;
   }
-  if (!sickness.empty()) {
+  if (!healthProblem.empty()) {
     return NodeState::UNHEALTHY;
   }
   return quarantineTicks > 0 ? NodeState::QUARANTINED : NodeState::RUNNING;
@@ -27,8 +27,8 @@ std::string Node::note() const {
       parts.push_back(fmt::format("its containers are stopped in {} s", ticksToDeadline));
     }
   }
-  if (!sickness.empty()) {
-    parts.push_back(sickness);
+  if (!healthProblem.empty()) {
+    parts.push_back(healthProblem);
   }
   if (quarantineTicks > 0) {
     parts.push_back(

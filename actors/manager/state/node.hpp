@@ -4,10 +4,10 @@
 
 #include <absl/container/btree_set.h>
 
+#include "actors/core/transitions.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/message.hpp"
 #include "actors/model/resources.hpp"
-#include "actors/core/transitions.hpp"
 
 namespace heddle::manager {
 
@@ -37,7 +37,7 @@ struct Node {
   // What keeps new work off a node that is alive.
   Owned<wire::Drain> drain;
   int64_t ticksToDeadline = 0;
-  std::string sickness;
+  std::string healthProblem;
   uint32_t failedLaunches = 0;  // In a row.
   std::string lastFailure;
   int64_t quarantineTicks = 0;

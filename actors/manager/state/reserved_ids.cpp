@@ -1,9 +1,9 @@
 #include "actors/manager/state/reserved_ids.hpp"
 
-#include "actors/model/store_keys.hpp"
 #include "actors/model/counts.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
+#include "actors/model/store_keys.hpp"
 
 namespace heddle::manager {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/scheduler/queues/limits.hpp"
 #include "actors/scheduler/placement/placement.hpp"
+#include "actors/scheduler/queues/limits.hpp"
 
 namespace heddle::scheduler {
 

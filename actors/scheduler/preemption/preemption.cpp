@@ -2,11 +2,11 @@
 
 #include <absl/container/node_hash_map.h>
 
-#include "actors/scheduler/queues/limits.hpp"
 #include "actors/scheduler/placement/placement.hpp"
 #include "actors/scheduler/preemption/settling.hpp"
-#include "actors/scheduler/queues/turns.hpp"
 #include "actors/scheduler/preemption/victims.hpp"
+#include "actors/scheduler/queues/limits.hpp"
+#include "actors/scheduler/queues/turns.hpp"
 
 namespace heddle::scheduler {
 namespace {

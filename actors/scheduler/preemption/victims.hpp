@@ -1,8 +1,8 @@
 #pragma once
 
+#include "actors/scheduler/placement/ledger.hpp"
 #include "actors/scheduler/preemption/candidates.hpp"
 #include "actors/scheduler/preemption/ideal_shares.hpp"
-#include "actors/scheduler/placement/ledger.hpp"
 
 namespace heddle::scheduler {
 

@@ -1,10 +1,10 @@
 #include <cmath>
 
+#include "apps/common/chart.hpp"
+#include "apps/common/page.hpp"
 #include "apps/demandspike/report/forms.hpp"
 #include "apps/demandspike/report/numbers.hpp"
 #include "apps/demandspike/report/tables.hpp"
-#include "apps/common/chart.hpp"
-#include "apps/common/page.hpp"
 
 namespace demandspike {
 namespace {

@@ -13,8 +13,8 @@
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/up_settings.hpp"
-#include "runtime/os/process.hpp"
 #include "runtime/node/launch/keeper_marks.hpp"
+#include "runtime/os/process.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/config/home.hpp"
-#include "runtime/node/limits/cgroup.hpp"
 #include "runtime/node/launch/subprocess.hpp"
+#include "runtime/node/limits/cgroup.hpp"
 #include "runtime/os/logging.hpp"
 
 namespace heddle::cli {

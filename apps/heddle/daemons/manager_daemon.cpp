@@ -12,17 +12,17 @@
 #include "apps/heddle/daemons/web.hpp"
 #include "runtime/auth/gate.hpp"
 #include "runtime/config/config.hpp"
-#include "runtime/os/process.hpp"
-#include "runtime/manager/relay.hpp"
-#include "runtime/net/repair.hpp"
+#include "runtime/hadoop/config/load.hpp"
 #include "runtime/host/supervisor.hpp"
-#include "runtime/os/logging.hpp"
-#include "runtime/net/sockets.hpp"
-#include "runtime/store/backup/backup.hpp"
 #include "runtime/manager/election.hpp"
 #include "runtime/manager/manager_actors.hpp"
+#include "runtime/manager/relay.hpp"
+#include "runtime/net/repair.hpp"
+#include "runtime/net/sockets.hpp"
+#include "runtime/os/logging.hpp"
+#include "runtime/os/process.hpp"
 #include "runtime/os/scratch_folder.hpp"
-#include "runtime/hadoop/config/load.hpp"
+#include "runtime/store/backup/backup.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -195,22 +195,22 @@ private:
 
   void lead() {
     supervisor_.emplace(
-        loop_, kActorThreads, Supervisor::OnCrash::kRestart, [this] { return castFromStore(); },
+        loop_, kActorThreads, Supervisor::OnCrash::kRestart, [this] { return actorsFromStore(); },
         gauges_);
     supervisor_->onLocalMessage = [this](const Message& news) { hear(*news); };
     const bool losesFiles = place_.inEtcd() && !place_.etcd->hasSharedFolder();
     relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles);
-    gate_->open(
-        [this](kj::Own<Connection> connection, const Owned<wire::Identity>& who, Lane lane) {
-          if (lane == Lane::kAgent && who->getRole() == wire::Role::NODE) {
-            connection = relay_->nodes().track(str(who->getName()), std::move(connection));
-          }
-          return lane == Lane::kBulk ? relay_->serve(std::move(connection), who)
-                                     : supervisor_->attach(std::move(connection), who);
-        });
+    gate_->open([this](kj::Own<Connection> connection, const Owned<wire::Identity>& who,
+                       ConnectionKind kind) {
+      if (kind == ConnectionKind::kAgent && who->getRole() == wire::Role::NODE) {
+        connection = relay_->nodes().track(str(who->getName()), std::move(connection));
+      }
+      return kind == ConnectionKind::kBulk ? relay_->serve(std::move(connection), who)
+                                           : supervisor_->attach(std::move(connection), who);
+    });
   }
 
-  std::vector<Member> castFromStore() {
+  std::vector<Member> actorsFromStore() {
     putStoreBack();
     const std::shared_ptr database = place_.open(election_ ? election_->candidate() : "");
     place_.checkAgainstMark(*database);
@@ -233,7 +233,7 @@ private:
     }
     gate_->setCredentials(std::move(serials));
     gate_->configure(*manager::configInForce(settings_, *snapshot));
-    return managerCast(database, snapshot, settings_);
+    return managerActors(database, snapshot, settings_);
   }
 
   // What the manager's actor says to the rest of its process, once that is stored.

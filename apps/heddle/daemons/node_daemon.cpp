@@ -11,17 +11,17 @@
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/machine.hpp"
-#include "runtime/os/accounts.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/config/config.hpp"
-#include "runtime/os/digest.hpp"
-#include "runtime/node/logs/log_server.hpp"
-#include "runtime/os/process.hpp"
+#include "runtime/hadoop/config/load.hpp"
+#include "runtime/host/supervisor.hpp"
 #include "runtime/net/repair.hpp"
 #include "runtime/node/files/staging.hpp"
-#include "runtime/host/supervisor.hpp"
+#include "runtime/node/logs/log_server.hpp"
+#include "runtime/os/accounts.hpp"
+#include "runtime/os/digest.hpp"
 #include "runtime/os/logging.hpp"
-#include "runtime/hadoop/config/load.hpp"
+#include "runtime/os/process.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -170,7 +170,8 @@ void ensureEnrolled(const Home& home, const NodeOptions& options) {
 int download(Terminal& terminal, const NodeFolder& node) {
   EventLoop loop;
   Session manager(
-      loop, [&] { return dialRemote(loop, readCredential(node.credential()), Lane::kBulk); },
+      loop,
+      [&] { return dialRemote(loop, readCredential(node.credential()), ConnectionKind::kBulk); },
       Session::AtFirst::kWait);
   const std::string name = environmentValue(kDownloadVariable);
   Digest digest;
@@ -247,19 +248,19 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
                                  return std::make_unique<node::Agent>(context, spec, key, settings);
                                }}};
                         });
-  const auto managerDial = [&](Lane lane) {
-    return [&, lane] { return dialRemote(loop, refresh(folder, credential), lane); };
+  const auto managerDial = [&](ConnectionKind kind) {
+    return [&, kind] { return dialRemote(loop, refresh(folder, credential), kind); };
   };
   KeeperDial keeperDial(loop, folder, !options.leavesKeeper);
   LogServer logs(loop, folder.logs(), settings);
   supervisor.onLocalMessage = [&](const Message& order) {
-    order->isServeLogs() ? logs.connect(managerDial(Lane::kBulk))
+    order->isServeLogs() ? logs.connect(managerDial(ConnectionKind::kBulk))
                          : saveRenewal(folder, order->getCredential());
   };
   Tasks connections;
   connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));
-  connections.add(supervisor.keepAttached(heedingRevocation(managerDial(Lane::kAgent), supervisor),
-                                          wire::Role::MANAGER));
+  connections.add(supervisor.keepAttached(
+      heedingRevocation(managerDial(ConnectionKind::kAgent), supervisor), wire::Role::MANAGER));
   connections.add(keepRepairing(loop, home.root, [&] {
     home.create();
     running.renew();

@@ -2,8 +2,8 @@
 
 #include "actors/model/text.hpp"
 #include "apps/console/files.hpp"
-#include "runtime/os/logging.hpp"
 #include "runtime/hadoop/rest/api.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -53,8 +53,13 @@ Web::Web(Home home, const Authority& authority, wire::Config::Reader config)
 void Web::serve(const manager::Settings& manager, std::shared_ptr<const MailboxGauges> gauges) {
   if (!url_.empty()) {
     server_.emplace(std::move(listener_.socket), std::move(tls_),
-                    http::Settings{home_, url_, manager.listening, manager.signingKey,
-                                   std::move(gauges), console::files(), {http::yarnApi()}});
+                    http::Settings{home_,
+                                   url_,
+                                   manager.listening,
+                                   manager.signingKey,
+                                   std::move(gauges),
+                                   console::files(),
+                                   {http::yarnApi()}});
     log(Level::kInfo, "http", "serving " + url_);
   }
 }

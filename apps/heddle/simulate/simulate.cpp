@@ -5,12 +5,12 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "apps/heddle/simulate/report.hpp"
 #include "runtime/config/config.hpp"
+#include "runtime/hadoop/config/load.hpp"
 #include "runtime/replay/formats/formats.hpp"
 #include "runtime/replay/history.hpp"
 #include "runtime/replay/replay.hpp"
-#include "apps/heddle/simulate/report.hpp"
-#include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
 namespace {

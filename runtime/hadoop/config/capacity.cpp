@@ -4,8 +4,8 @@
 #include <absl/strings/ascii.h>
 
 #include "actors/policy/policy.hpp"
-#include "runtime/hadoop/config/import.hpp"
 #include "runtime/config/units.hpp"
+#include "runtime/hadoop/config/import.hpp"
 
 namespace heddle::hadoop {
 namespace {

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "runtime/config/config.hpp"
-#include "runtime/hadoop/config/properties.hpp"
-#include "runtime/hadoop/config/java_text.hpp"
 #include "runtime/config/toml_section.hpp"
+#include "runtime/hadoop/config/java_text.hpp"
+#include "runtime/hadoop/config/properties.hpp"
 
 // Translates Hadoop's files into the TOML that means the same, with Hadoop's defaults written out.
 namespace heddle {

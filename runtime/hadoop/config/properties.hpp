@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "runtime/os/files.hpp"
 #include "runtime/hadoop/config/xml.hpp"
+#include "runtime/os/files.hpp"
 
 // Hadoop's <configuration> files, read as its Configuration class reads them.
 namespace heddle::hadoop {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/appmaster/session.hpp"
-#include "runtime/os/files.hpp"
 #include "runtime/hadoop/gateway/asks.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle::hadoop {
 

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "actors/model/text.hpp"
-#include "runtime/os/accounts.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/hadoop/rpc/queries.hpp"
+#include "runtime/os/accounts.hpp"
 
 namespace heddle::hadoop {
 namespace {
@@ -26,9 +26,9 @@ ClientService::ClientService(EventLoop& loop, const Home& home, bool everyUser,
       manager_(
           loop,
           [this, &loop, home] {
-            return owner_ == geteuid()
-                       ? dialAsUser(loop, home, Lane::kControl)
-                       : dialLocal(loop, home, Lane::kControl, {{}, "Hadoop's gateway", user_});
+            return owner_ == geteuid() ? dialAsUser(loop, home, ConnectionKind::kControl)
+                                       : dialLocal(loop, home, ConnectionKind::kControl,
+                                                   {{}, "Hadoop's gateway", user_});
           },
           Session::AtFirst::kWait) {}
 

@@ -8,13 +8,13 @@
 #include "actors/codec/decode.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/client/client.hpp"
-#include "runtime/os/process.hpp"
 #include "runtime/hadoop/gateway/client_service.hpp"
 #include "runtime/hadoop/gateway/container_service.hpp"
 #include "runtime/hadoop/gateway/master_service.hpp"
 #include "runtime/hadoop/gateway/site.hpp"
 #include "runtime/hadoop/rpc/socket_owner.hpp"
 #include "runtime/os/logging.hpp"
+#include "runtime/os/process.hpp"
 
 namespace heddle::hadoop {
 namespace {

@@ -12,7 +12,7 @@ struct LocalNode {
   LocalNode(EventLoop& loop, const NodeFolder& own)
       : folder(own),
         dial([&loop, own] {
-          return dialRemote(loop, readCredential(own.credential()), Lane::kControl);
+          return dialRemote(loop, readCredential(own.credential()), ConnectionKind::kControl);
         }),
         manager(loop, dial, Session::AtFirst::kWait) {}
 

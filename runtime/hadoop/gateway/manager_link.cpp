@@ -1,8 +1,8 @@
 #include "runtime/hadoop/gateway/manager_link.hpp"
 
 #include "actors/model/error.hpp"
-#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle::hadoop {
 

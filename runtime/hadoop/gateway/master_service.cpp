@@ -46,9 +46,9 @@ struct Masters::Seat {
   std::vector<kj::Own<kj::PromiseFulfiller<void>>> waiters;
 };
 
-class Masters::Desk final : public Service {
+class Masters::Handler final : public Service {
 public:
-  explicit Desk(Masters& masters) : masters_(masters) {}
+  explicit Handler(Masters& masters) : masters_(masters) {}
 
   Door door() override {
     return {.protocol = "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB",
@@ -79,7 +79,7 @@ Masters::Masters(EventLoop& loop, LocalNodes& nodes) : loop_(loop), nodes_(nodes
 }
 
 std::unique_ptr<Service> Masters::open() {
-  return std::make_unique<Desk>(*this);
+  return std::make_unique<Handler>(*this);
 }
 
 Answer Masters::registerMaster(const PassHolder& who, const std::string& request) {

@@ -15,7 +15,7 @@ public:
   std::unique_ptr<Service> open();
 
 private:
-  class Desk;
+  class Handler;
   struct Seat;
 
   Answer registerMaster(const PassHolder& who, const std::string& request);

@@ -7,8 +7,8 @@
 #include "actors/model/error.hpp"
 #include "actors/model/owned.hpp"
 #include "runtime/config/config.hpp"
-#include "runtime/hadoop/config/properties.hpp"
 #include "runtime/config/home.hpp"
+#include "runtime/hadoop/config/properties.hpp"
 #include "runtime/hadoop/launch/container.hpp"
 
 namespace heddle::hadoop {

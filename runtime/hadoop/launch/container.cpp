@@ -10,12 +10,12 @@
 
 #include <absl/strings/str_split.h>
 
-#include "actors/model/error.hpp"
 #include "actors/codec/signing.hpp"
+#include "actors/model/error.hpp"
 #include "runtime/config/home.hpp"
-#include "runtime/node/launch/subprocess.hpp"
 #include "runtime/hadoop/launch/credentials.hpp"
 #include "runtime/hadoop/launch/launch.hpp"
+#include "runtime/node/launch/subprocess.hpp"
 
 namespace heddle::yarn {
 namespace {

@@ -13,8 +13,8 @@
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
 #include "runtime/config/home.hpp"
-#include "runtime/net/event_loop.hpp"
 #include "runtime/hadoop/launch/credentials.hpp"
+#include "runtime/net/event_loop.hpp"
 
 namespace heddle::yarn {
 namespace {

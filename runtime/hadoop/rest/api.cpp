@@ -7,9 +7,9 @@
 #include "actors/model/resources.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
-#include "runtime/http/routes.hpp"
 #include "runtime/hadoop/rest/json.hpp"
 #include "runtime/hadoop/terms.hpp"
+#include "runtime/http/routes.hpp"
 
 namespace heddle::http {
 namespace {
@@ -266,24 +266,25 @@ std::string yarnLocation(const Request& request, wire::AppReport::Reader app) {
 }
 
 ForeignApi yarnApi() {
-  std::vector<Route> routes{{"GET", "/ws/v1/cluster", Access::kOther, getClusterInfo},
-          {"GET", "/ws/v1/cluster/info", Access::kOther, getClusterInfo},
-          {"GET", "/ws/v1/cluster/metrics", Access::kOther, getClusterMetrics},
-          {"GET", "/ws/v1/cluster/scheduler", Access::kOther, getScheduler},
-          {"GET", "/ws/v1/cluster/nodes", Access::kOther, getYarnNodes},
-          {"GET", "/ws/v1/cluster/nodes/{id}", Access::kOther, getYarnNode},
-          {"GET", "/ws/v1/cluster/appstatistics", Access::kOther, getAppStatistics},
-          {"GET", "/ws/v1/cluster/apps", Access::kOther, getYarnApps},
-          {"POST", "/ws/v1/cluster/apps", Access::kOther, submitAsYarn},
-          {"POST", "/ws/v1/cluster/apps/new-application", Access::kOther, postNewApplication},
-          {"GET", "/ws/v1/cluster/apps/{id}", Access::kOther, getYarnApp},
-          {"GET", "/ws/v1/cluster/apps/{id}/appattempts", Access::kOther, getAttempts},
-          {"GET", "/ws/v1/cluster/apps/{id}/state", Access::kOther, getState},
-          {"PUT", "/ws/v1/cluster/apps/{id}/state", Access::kOther, putState},
-          {"GET", "/ws/v1/cluster/apps/{id}/queue", Access::kOther, getQueue},
-          {"PUT", "/ws/v1/cluster/apps/{id}/queue", Access::kOther, putQueue},
-          {"GET", "/ws/v1/cluster/apps/{id}/priority", Access::kOther, getPriority},
-          {"PUT", "/ws/v1/cluster/apps/{id}/priority", Access::kOther, putPriority}};
+  std::vector<Route> routes{
+      {"GET", "/ws/v1/cluster", Access::kOther, getClusterInfo},
+      {"GET", "/ws/v1/cluster/info", Access::kOther, getClusterInfo},
+      {"GET", "/ws/v1/cluster/metrics", Access::kOther, getClusterMetrics},
+      {"GET", "/ws/v1/cluster/scheduler", Access::kOther, getScheduler},
+      {"GET", "/ws/v1/cluster/nodes", Access::kOther, getYarnNodes},
+      {"GET", "/ws/v1/cluster/nodes/{id}", Access::kOther, getYarnNode},
+      {"GET", "/ws/v1/cluster/appstatistics", Access::kOther, getAppStatistics},
+      {"GET", "/ws/v1/cluster/apps", Access::kOther, getYarnApps},
+      {"POST", "/ws/v1/cluster/apps", Access::kOther, submitAsYarn},
+      {"POST", "/ws/v1/cluster/apps/new-application", Access::kOther, postNewApplication},
+      {"GET", "/ws/v1/cluster/apps/{id}", Access::kOther, getYarnApp},
+      {"GET", "/ws/v1/cluster/apps/{id}/appattempts", Access::kOther, getAttempts},
+      {"GET", "/ws/v1/cluster/apps/{id}/state", Access::kOther, getState},
+      {"PUT", "/ws/v1/cluster/apps/{id}/state", Access::kOther, putState},
+      {"GET", "/ws/v1/cluster/apps/{id}/queue", Access::kOther, getQueue},
+      {"PUT", "/ws/v1/cluster/apps/{id}/queue", Access::kOther, putQueue},
+      {"GET", "/ws/v1/cluster/apps/{id}/priority", Access::kOther, getPriority},
+      {"PUT", "/ws/v1/cluster/apps/{id}/priority", Access::kOther, putPriority}};
   return {"/ws/", std::move(routes), remoteException};
 }
 

@@ -7,10 +7,10 @@
 
 #include "actors/model/resources.hpp"
 #include "runtime/auth/authority.hpp"
-#include "runtime/http/routes.hpp"
 #include "runtime/hadoop/launch/credentials.hpp"
 #include "runtime/hadoop/launch/launch.hpp"
 #include "runtime/hadoop/rest/api.hpp"
+#include "runtime/http/routes.hpp"
 
 namespace heddle::http {
 namespace {
@@ -101,9 +101,9 @@ void describeYarnApp(const Fields& body, const AppId& id, wire::AppSpec::Builder
   const Fields size = body.object("resource");
   Resources{1000 * size.number("vCores", 0, 0, INT32_MAX), size.number("memory", 0, 0, INT32_MAX)}
       .write(out.initSize());
-  out.initWishes().setLabel(body.text(body.has("am-container-node-label-expression")
-                                          ? "am-container-node-label-expression"
-                                          : "app-node-label-expression"));
+  out.initConstraints().setLabel(body.text(body.has("am-container-node-label-expression")
+                                               ? "am-container-node-label-expression"
+                                               : "app-node-label-expression"));
 }
 
 }  // namespace
@@ -118,7 +118,7 @@ Reply submitAsYarn(Request& request) {
     submit.setKey(randomHex(32));
     id.write(submit.initReserved());
     describeYarnApp(body, id, submit.initSpec());
-    copyInto(submit.getSpec().getWishes().initAvoid(avoid.size()), avoid);
+    copyInto(submit.getSpec().getConstraints().initAvoid(avoid.size()), avoid);
   });
   return {.status = 202, .headers = {{"Location", yarnLocation(request, reply->getApp())}}};
 }

@@ -120,15 +120,15 @@ void describeSubmission(const pb::Submission& submission, const Nodes& nodes,
   const auto& asks = submission.master_requests();
   const auto ask = std::ranges::find(asks, "*", &pb::ResourceRequest::location);
   fromYarn(ask != asks.end() ? ask->size() : submission.size()).write(out.initSize());
-  out.initWishes().setLabel(ask != asks.end() && ask->has_label() ? ask->label()
-                                                                  : submission.label());
+  out.initConstraints().setLabel(ask != asks.end() && ask->has_label() ? ask->label()
+                                                                       : submission.label());
   std::vector<std::string> unfit;
   for (const auto& [name, node] : nodes) {
     if (!node->getSpec().hasGateway()) {
       unfit.push_back(name);
     }
   }
-  copyInto(out.getWishes().initAvoid(unfit.size()), unfit);
+  copyInto(out.getConstraints().initAvoid(unfit.size()), unfit);
 }
 
 bool matches(const pb::AppFilter& filter, const pb::AppReport& app, const std::string& caller) {

@@ -9,8 +9,8 @@
 
 #include "actors/model/exit.hpp"
 #include "runtime/hadoop/rpc/exceptions.hpp"
-#include "runtime/net/event_loop.hpp"
 #include "runtime/hadoop/terms.hpp"
+#include "runtime/net/event_loop.hpp"
 
 namespace heddle::hadoop {
 namespace {

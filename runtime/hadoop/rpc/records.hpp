@@ -2,8 +2,8 @@
 
 #include "actors/model/ids.hpp"
 #include "actors/model/resources.hpp"
-#include "runtime/hadoop/rpc/protocol.pb.h"
 #include "runtime/hadoop/launch/launch.hpp"
+#include "runtime/hadoop/rpc/protocol.pb.h"
 
 // Heddle's nouns as YARN's records, and back.
 namespace heddle::hadoop {

@@ -1,8 +1,8 @@
 #include "runtime/hadoop/rpc/server.hpp"
 
 #include "actors/model/text.hpp"
-#include "runtime/os/logging.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/os/logging.hpp"
 
 namespace heddle::hadoop {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "actors/appmaster/batch/batch_command.hpp"
 #include "actors/appmaster/batch/inline_scripts.hpp"
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle {

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/os/digest.hpp"
-#include "runtime/node/health/disks.hpp"
 #include "runtime/node/files/folders.hpp"
+#include "runtime/node/health/disks.hpp"
 #include "runtime/node/launch/subprocess.hpp"
+#include "runtime/os/digest.hpp"
 
 namespace heddle {
 namespace {

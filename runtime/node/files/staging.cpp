@@ -6,12 +6,12 @@
 #include "actors/model/error.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/text.hpp"
-#include "runtime/os/archive.hpp"
-#include "runtime/os/digest.hpp"
-#include "runtime/node/health/disks.hpp"
 #include "runtime/node/files/fetchers.hpp"
 #include "runtime/node/files/file_cache.hpp"
+#include "runtime/node/health/disks.hpp"
 #include "runtime/node/launch/subprocess.hpp"
+#include "runtime/os/archive.hpp"
+#include "runtime/os/digest.hpp"
 
 namespace heddle {
 namespace {

@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include "actors/model/text.hpp"
+#include "runtime/net/frame.hpp"
 #include "runtime/node/files/folders.hpp"
 #include "runtime/node/launch/subprocess.hpp"
-#include "runtime/net/frame.hpp"
 
 namespace heddle {
 namespace {
@@ -64,8 +64,9 @@ std::string diskProblem(const Path& folder, wire::NodeSettings::Reader settings)
 void reportDiskProblem(const NodeFolder& node, wire::NodeSettings::Reader settings) {
   for (const Path& folder : {node.work(), node.logs()}) {
     if (const std::string problem = diskProblem(folder, settings); !problem.empty()) {
-      std::ignore = writeFrame(
-          kKeeperSocket, Message::build([&](Draft out) { out.setSickness(clipped(problem)); }));
+      std::ignore =
+          writeFrame(kKeeperSocket,
+                     Message::build([&](Draft out) { out.setHealthProblem(clipped(problem)); }));
       return;
     }
   }

@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "actors/model/text.hpp"
-#include "runtime/node/health/housekeeping.hpp"
-#include "runtime/node/logs/log_file.hpp"
-#include "runtime/node/launch/subprocess.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/node/health/housekeeping.hpp"
+#include "runtime/node/launch/subprocess.hpp"
+#include "runtime/node/logs/log_file.hpp"
 
 namespace heddle {
 namespace {
@@ -20,8 +20,8 @@ namespace {
 constexpr uint64_t kLongestExpiryPauseMs = 3'600'000;
 constexpr std::chrono::minutes kDiskPatience{5};
 
-Message verdict(const std::string& sickness) {
-  return Message::build([&](Draft out) { out.setSickness(clipped(sickness)); });
+Message verdict(const std::string& healthProblem) {
+  return Message::build([&](Draft out) { out.setHealthProblem(clipped(healthProblem)); });
 }
 
 void killDescendantsOf(pid_t parent) {
@@ -34,25 +34,25 @@ void killDescendantsOf(pid_t parent) {
   detachFromKeeper(keeperSocket, "heddle-checks");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   umask(022);
-  std::string sickness;
+  std::string healthProblem;
   try {
     if (expires) {
       round.expire();
     }
-    sickness = round.sickness();
+    healthProblem = round.healthProblem();
   } catch (const std::exception& error) {
-    sickness = error.what();
+    healthProblem = error.what();
   }
   do {  // Whatever the health script left behind.
     killDescendantsOf(getpid());
   } while (wait(nullptr) > 0);
-  std::ignore = writeFrame(kKeeperSocket, verdict(sickness));
+  std::ignore = writeFrame(kKeeperSocket, verdict(healthProblem));
   _exit(0);
 }
 
 }  // namespace
 
-void Caretaker::configure(const Owned<wire::NodeSettings>& settings) {
+void HealthMonitor::configure(const Owned<wire::NodeSettings>& settings) {
   stop();
   settings_ = settings;
   // Not at the keeper's start, which may fall within a jump of the clock.
@@ -61,14 +61,14 @@ void Caretaker::configure(const Owned<wire::NodeSettings>& settings) {
   rounds_ = makeRounds().eagerlyEvaluate(nullptr);
 }
 
-void Caretaker::checkAgain() {
+void HealthMonitor::checkAgain() {
   faultSinceRoundBegan_ = true;
   if (endPause_.get() != nullptr) {
     endPause_->fulfill();
   }
 }
 
-void Caretaker::stop() {
+void HealthMonitor::stop() {
   rounds_ = nullptr;
   if (worker_ && worker_->signal(SIGSTOP)) {
     // Twice, since a process can be missed while it passes from a dying parent to the worker.
@@ -78,7 +78,7 @@ void Caretaker::stop() {
   }
 }
 
-void Caretaker::dateLogs(wire::Container::Reader ended) {
+void HealthMonitor::dateLogs(wire::Container::Reader ended) {
   const auto now = fileTimeAt(clock_.read().latest);
   for (const auto stream : {wire::Stream::OUT, wire::Stream::ERR}) {
     std::error_code absent;
@@ -86,14 +86,14 @@ void Caretaker::dateLogs(wire::Container::Reader ended) {
   }
 }
 
-kj::Promise<void> Caretaker::makeRounds() {
+kj::Promise<void> HealthMonitor::makeRounds() {
   return kj::evalLater([this] { return makeRound(); })
       .catch_([this](kj::Exception&& why) { report("it cannot be checked: " + describe(why)); })
       .then([this] { return pause(); })
       .then([this] { return makeRounds(); });
 }
 
-kj::Promise<void> Caretaker::pause() {
+kj::Promise<void> HealthMonitor::pause() {
   if (faultSinceRoundBegan_) {
     return kj::READY_NOW;
   }
@@ -103,7 +103,7 @@ kj::Promise<void> Caretaker::pause() {
       .exclusiveJoin(std::move(ended.promise));
 }
 
-kj::Promise<void> Caretaker::makeRound() {
+kj::Promise<void> HealthMonitor::makeRound() {
   faultSinceRoundBegan_ = false;
   // Expiry reads every log's age, so it is done less often.
   const bool expires = loop_.timer().now() >= nextExpiry_;
@@ -122,7 +122,7 @@ kj::Promise<void> Caretaker::makeRound() {
   shepherds_.spare(pid);
   auto connection = adoptSocket(loop_, std::move(sockets.ours));
   auto answered = connection->serve([this](const Message& news) -> kj::Promise<void> {
-    if (!faultSinceRoundBegan_ || news->getSickness().size() > 0) {
+    if (!faultSinceRoundBegan_ || news->getHealthProblem().size() > 0) {
       onNews_(news);
     }
     return kj::READY_NOW;
@@ -137,8 +137,8 @@ kj::Promise<void> Caretaker::makeRound() {
   return answered.ignoreResult().exclusiveJoin(std::move(late)).attach(std::move(connection));
 }
 
-void Caretaker::report(const std::string& sickness) const {
-  onNews_(verdict(sickness));
+void HealthMonitor::report(const std::string& healthProblem) const {
+  onNews_(verdict(healthProblem));
 }
 
 }  // namespace heddle

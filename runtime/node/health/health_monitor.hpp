@@ -1,16 +1,16 @@
 #pragma once
 
-#include "runtime/os/process.hpp"
-#include "runtime/node/launch/shepherds.hpp"
 #include "runtime/net/trusted_wall_clock.hpp"
+#include "runtime/node/launch/shepherds.hpp"
+#include "runtime/os/process.hpp"
 
 namespace heddle {
 
-// Runs the keeper's rounds of housekeeping, and reports each verdict as `sickness`.
-class Caretaker {
+// Runs the keeper's rounds of housekeeping, and reports each verdict as `healthProblem`.
+class HealthMonitor {
 public:
-  Caretaker(EventLoop& loop, const NodeFolder& folder, Shepherds& shepherds,
-            Shepherds::OnNews onNews)
+  HealthMonitor(EventLoop& loop, const NodeFolder& folder, Shepherds& shepherds,
+                Shepherds::OnNews onNews)
       : loop_(loop), folder_(folder), shepherds_(shepherds), onNews_(std::move(onNews)) {}
 
   // Begins a round at once.
@@ -25,7 +25,7 @@ private:
   kj::Promise<void> makeRounds();
   kj::Promise<void> makeRound();
   kj::Promise<void> pause();
-  void report(const std::string& sickness) const;
+  void report(const std::string& healthProblem) const;
 
   EventLoop& loop_;
   const NodeFolder& folder_;

@@ -9,9 +9,9 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "runtime/node/health/disks.hpp"
 #include "runtime/node/files/file_cache.hpp"
 #include "runtime/node/files/folders.hpp"
+#include "runtime/node/health/disks.hpp"
 #include "runtime/node/launch/short_path.hpp"
 #include "runtime/node/launch/subprocess.hpp"
 
@@ -67,7 +67,7 @@ void Housekeeping::expire() const {
   FileCache(folder.cache()).trim(settings.getCacheMib() * limits::kMib, now - age);
 }
 
-std::string Housekeeping::sickness() const {
+std::string Housekeeping::healthProblem() const {
   const std::string disks = checkDisks();
   return disks.empty() && settings.hasHealthScript() ? runScript() : disks;
 }

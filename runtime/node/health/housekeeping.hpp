@@ -18,7 +18,7 @@ struct Housekeeping {
   // Removes the logs and cached files that have had their time.
   void expire() const;
   // Why the node should take no work, or nothing. It makes room on a full disk before it says so.
-  [[nodiscard]] std::string sickness() const;
+  [[nodiscard]] std::string healthProblem() const;
 
 private:
   [[nodiscard]] std::string checkDisks() const;

@@ -13,15 +13,15 @@
 #include "actors/model/error.hpp"
 #include "actors/model/node_faults.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/node/logs/capture.hpp"
-#include "runtime/node/launch/container_start.hpp"
-#include "runtime/node/health/disks.hpp"
-#include "runtime/node/logs/pipe_readers.hpp"
-#include "runtime/node/files/staging.hpp"
-#include "runtime/node/logs/stdin_pipe.hpp"
-#include "runtime/node/launch/subprocess.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/frame.hpp"
+#include "runtime/node/files/staging.hpp"
+#include "runtime/node/health/disks.hpp"
+#include "runtime/node/launch/container_start.hpp"
+#include "runtime/node/launch/subprocess.hpp"
+#include "runtime/node/logs/capture.hpp"
+#include "runtime/node/logs/pipe_readers.hpp"
+#include "runtime/node/logs/stdin_pipe.hpp"
 
 namespace heddle {
 namespace {
@@ -43,20 +43,20 @@ constexpr auto kNever = Clock::time_point::max();
 class Run {
 public:
   // Throws Error, as `begin` does, if the node is at fault.
-  Run(wire::Launch::Reader launch, const Account& user, const Pasture& pasture)
+  Run(wire::Launch::Reader launch, const Account& user, const RunContext& context)
       : launch_(launch),
         container_(launch.getGrant().getContainer()),
-        pasture_(pasture),
+        context_(context),
         started_(startedReport(launch, wallClockMs())),
         out_(captureOf(wire::Stream::OUT)),
         err_(captureOf(wire::Stream::ERR)),
-        start_{containerCommand(launch, user, pasture.privateFolder->path(), pasture.mark), user,
+        start_{containerCommand(launch, user, context.privateFolder->path(), context.mark), user,
                out_.inlet(), err_.inlet()} {
     if (start_.command.timeLimit.count() > 0) {
       timeUp_ = Clock::now() + start_.command.timeLimit;
     }
     if (start_.command.stdinSource != wire::StdinSource::NONE) {
-      in_.emplace(pasture.folder.logs(), container_, start_.command.stdinSource);
+      in_.emplace(context.folder.logs(), container_, start_.command.stdinSource);
     }
   }
 
@@ -89,10 +89,10 @@ public:
       }
     }
     if (enclosed_) {
-      pasture_.enclosure.close(reaped_, usage_, exit);
+      context_.isolator.close(reaped_, usage_, exit);
     }
     if (published_) {
-      unlink(usageFile(pasture_.folder.logs(), container_).c_str());
+      unlink(usageFile(context_.folder.logs(), container_).c_str());
     }
     usage_.memoryBytes = 0;
     // So that a jump of the wall clock is not counted as time that it ran.
@@ -108,15 +108,15 @@ private:
   enum class Phase : uint8_t { kRunning, kFlushing, kTerminating, kKilling, kStuck };
 
   [[nodiscard]] Capture captureOf(wire::Stream stream) const {
-    return {LogFile(pasture_.folder.logs(), container_, stream),
-            pasture_.settings->getLogMib() * limits::kMib, launch_.getCommand().getAwaitsReader()};
+    return {LogFile(context_.folder.logs(), container_, stream),
+            context_.settings->getLogMib() * limits::kMib, launch_.getCommand().getAwaitsReader()};
   }
 
   void enclose(int64_t leastMib) {
     const auto size = container_.getSize();
-    start_.entrance = pasture_.enclosure.open(
+    start_.entrance = context_.isolator.open(
         {std::max(size.getMemoryMib(), leastMib) * limits::kMib, size.getMilliCores(),
-         pasture_.settings->getCapCores(), pasture_.settings->getProcesses()});
+         context_.settings->getCapCores(), context_.settings->getProcesses()});
     enclosed_ = true;
     nextSample_ = Clock::now() + milliseconds(100);
   }
@@ -132,14 +132,14 @@ private:
       close(kKeeperSocket);
       unblockSignals();
       stageFiles(
-          {pasture_.folder, *pasture_.settings, launch_, start_, pasture_.privateFolder->path()});
+          {context_.folder, *context_.settings, launch_, start_, context_.privateFolder->path()});
     });
     first_ = stager.pid();
     staging_ = true;
     watchOver();
     staging_ = false;
     if (std::exchange(enclosed_, false)) {
-      pasture_.enclosure.close(reaped_, usage_, *exit_);
+      context_.isolator.close(reaped_, usage_, *exit_);
     }
     nextSample_ = kNever;
     if (exit_->reason != ExitReason::EXITED && exit_->reason != ExitReason::SIGNALLED) {
@@ -192,7 +192,7 @@ private:
   void stopIfOutputIsLost() {
     const std::string& problem = out_.problem().empty() ? err_.problem() : out_.problem();
     if (phase_ <= Phase::kFlushing && !problem.empty()) {
-      reportDiskProblem(pasture_.folder, *pasture_.settings);
+      reportDiskProblem(context_.folder, *context_.settings);
       terminate({ExitReason::OUTPUT_LOST, 1, problem}, kDefaultGrace);
     }
   }
@@ -215,9 +215,9 @@ private:
   void waitForEvent() {
     std::array<pollfd, 6> sources{{{out_.source(), POLLIN, 0},
                                    {err_.source(), POLLIN, 0},
-                                   {pasture_.childSignals, POLLIN, 0},
+                                   {context_.childSignals, POLLIN, 0},
                                    {keeperAlive_ ? kKeeperSocket : -1, POLLIN, 0},
-                                   {enclosed_ ? pasture_.enclosure.alarm() : -1, POLLIN, 0},
+                                   {enclosed_ ? context_.isolator.alarm() : -1, POLLIN, 0},
                                    {in_ ? in_->listener() : -1, POLLIN, 0}}};
     const bool paused = out_.paused() || err_.paused();
     poll(sources.data(), sources.size(),
@@ -232,7 +232,7 @@ private:
       feed();
     }
     if (signalfd_siginfo signal{}; sources[2].revents != 0) {
-      std::ignore = read(pasture_.childSignals, &signal, sizeof(signal));
+      std::ignore = read(context_.childSignals, &signal, sizeof(signal));
     }
     // The program that has already ended keeps its result; its stager has none to keep.
     if (sources[3].revents != 0 && reap()) {
@@ -252,14 +252,14 @@ private:
 
   void sample() {
     const Usage before = usage_;
-    if (const auto broken = pasture_.enclosure.sample(reaped_, usage_);
+    if (const auto broken = context_.isolator.sample(reaped_, usage_);
         broken && phase_ < Phase::kKilling) {
       terminate(*broken, {});
       escalate();  // Now, before a script goes on to its next step.
     }
-    nextSample_ = Clock::now() + pasture_.enclosure.samplePause();
+    nextSample_ = Clock::now() + context_.isolator.samplePause();
     if (usage_ != before || !published_) {
-      overwrite(usageFile(pasture_.folder.logs(), container_), liveReport().bytes());
+      overwrite(usageFile(context_.folder.logs(), container_), liveReport().bytes());
       published_ = true;
     }
   }
@@ -358,7 +358,7 @@ private:
       phase_ = Phase::kKilling;
       stuckAt_ = Clock::now() + kStuckTime;
       if (enclosed_) {
-        pasture_.enclosure.forbidForks();
+        context_.isolator.forbidForks();
       }
     } else if (phase_ == Phase::kKilling && Clock::now() >= stuckAt_) {
       phase_ = Phase::kStuck;
@@ -391,7 +391,7 @@ private:
 
   wire::Launch::Reader launch_;
   wire::Container::Reader container_;
-  const Pasture& pasture_;
+  const RunContext& context_;
   Report started_;
   Clock::time_point begun_ = Clock::now();
   Capture out_;
@@ -420,7 +420,7 @@ private:
 
 }  // namespace
 
-Report runContainer(wire::Launch::Reader launch, Pasture& pasture) {
+Report runContainer(wire::Launch::Reader launch, RunContext& context) {
   const auto container = launch.getGrant().getContainer();
   const auto refuse = [&](ExitReason reason, const std::string& why) {
     return endedReport(startedReport(launch, wallClockMs()), Exit::imposed(reason, why),
@@ -434,7 +434,7 @@ Report runContainer(wire::Launch::Reader launch, Pasture& pasture) {
                               view(container.getNode()), name));
   }
   if (launch.getRemote() && user->isSystem() &&
-      std::ranges::count(strings(pasture.settings->getSystemUsers()), name) == 0) {
+      std::ranges::count(strings(context.settings->getSystemUsers()), name) == 0) {
     return refuse(
         ExitReason::LAUNCH_FAILED,
         fmt::format("{} is a system account on {}, which takes no remote work for it; use "
@@ -444,13 +444,13 @@ Report runContainer(wire::Launch::Reader launch, Pasture& pasture) {
   if (launch.getCommand().getArguments().size() == 0) {
     return refuse(ExitReason::LAUNCH_FAILED, "its command is empty");
   }
-  auto& folder = pasture.privateFolder;
+  auto& folder = context.privateFolder;
   std::optional<Run> run;
   try {
     if (!folder || folder->owner() != user->uid || !std::filesystem::exists(folder->path())) {
-      folder.emplace(pasture.folder.work(), *user);
+      folder.emplace(context.folder.work(), *user);
     }
-    run.emplace(launch, *user, pasture).begin();
+    run.emplace(launch, *user, context).begin();
   } catch (const Error& error) {
     return refuse(ExitReason::NODE_FAILED,
                   fmt::format("{} {}", view(container.getNode()), error.what()));

@@ -12,17 +12,17 @@
 #include "runtime/auth/authority.hpp"
 #include "runtime/node/files/file_cache.hpp"
 #include "runtime/node/files/folders.hpp"
-#include "runtime/os/process.hpp"
 #include "runtime/node/launch/short_path.hpp"
 #include "runtime/os/logging.hpp"
+#include "runtime/os/process.hpp"
 
 namespace heddle {
 namespace {
 
 // The mark, and then each cgroup folder, on lines of their own.
-void noteTerritory(const NodeFolder& folder, const Territory& territory) {
-  std::string text = territory.mark + "\n";
-  for (const Path& path : territory.cgroup ? territory.cgroup->folders() : std::set<Path>()) {
+void noteKeeperMarks(const NodeFolder& folder, const KeeperMarks& marks) {
+  std::string text = marks.mark + "\n";
+  for (const Path& path : marks.cgroup ? marks.cgroup->folders() : std::set<Path>()) {
     text += path.string() + "\n";
   }
   replaceFile(folder.keeperMark(), text);
@@ -48,7 +48,7 @@ void killUntilGone(const std::string& mark, const std::vector<Path>& cgroups) {
 
 }  // namespace
 
-Territory Territory::claim(const NodeFolder& folder) {
+KeeperMarks KeeperMarks::claim(const NodeFolder& folder) {
   if (std::filesystem::exists(folder.keeperMark())) {
     FileCache(folder.cache()).trim(0);  // If the machine lost power, a file there may be cut short.
   }
@@ -57,23 +57,23 @@ Territory Territory::claim(const NodeFolder& folder) {
     makeFolder(passage, kPassageFolder);
     chmod(passage.c_str(), kPassageFolder);  // Whatever the umask.
   }
-  Territory territory{"HEDDLE_KEEPER=" + randomHex(32), std::nullopt};
+  KeeperMarks marks{"HEDDLE_KEEPER=" + randomHex(32), std::nullopt};
   try {
-    territory.cgroup = Cgroup::claim().child(
+    marks.cgroup = Cgroup::claim().child(
         fmt::format("heddle-{}-{}", folder.root.filename().string(), randomHex(8)));
   } catch (const Error& error) {
     log(Level::kWarning, "keeper",
         fmt::format("limits are kept by watching, not by cgroups: {}", error.what()));
   }
-  noteTerritory(folder, territory);
-  if (territory.cgroup) {
-    territory.cgroup->create();
-    territory.cgroup->delegate();
+  noteKeeperMarks(folder, marks);
+  if (marks.cgroup) {
+    marks.cgroup->create();
+    marks.cgroup->delegate();
   }
-  return territory;
+  return marks;
 }
 
-wire::Enforcement Territory::enforcement() const {
+wire::Enforcement KeeperMarks::enforcement() const {
   if (!cgroup) {
     return wire::Enforcement::WATCHING;
   }

@@ -7,12 +7,12 @@ namespace heddle {
 
 // What marks one keeper's containers. It is noted in the node's folder, so that whatever outlives
 // the keeper can be found.
-struct Territory {
+struct KeeperMarks {
   std::string mark;              // An entry in each container's environment.
   std::optional<Cgroup> cgroup;  // Above all of theirs, if the keeper may make cgroups.
 
   // Clears away the last keeper's first.
-  static Territory claim(const NodeFolder& folder);
+  static KeeperMarks claim(const NodeFolder& folder);
 
   [[nodiscard]] wire::Enforcement enforcement() const;
 };

@@ -9,11 +9,11 @@
 #include <fmt/core.h>
 
 #include "actors/core/blocks.hpp"
-#include "runtime/node/launch/container_run.hpp"
-#include "runtime/node/health/disks.hpp"
-#include "runtime/node/files/folders.hpp"
-#include "runtime/node/launch/subprocess.hpp"
 #include "runtime/net/frame.hpp"
+#include "runtime/node/files/folders.hpp"
+#include "runtime/node/health/disks.hpp"
+#include "runtime/node/launch/container_run.hpp"
+#include "runtime/node/launch/subprocess.hpp"
 
 namespace heddle {
 namespace {
@@ -21,20 +21,20 @@ namespace {
 using wire::ExitReason;
 
 // Runs a container, removes its files, and looks to the disks if they may be why it failed.
-Report runAndClearUp(wire::Launch::Reader launch, Pasture& pasture) {
-  const Path work = pasture.folder.work();
+Report runAndClearUp(wire::Launch::Reader launch, RunContext& context) {
+  const Path work = context.folder.work();
   remakeWorkFolder(work);
-  Report report = runContainer(launch, pasture);
+  Report report = runContainer(launch, context);
   Exit exit = Exit::from(report->getExit());
   const bool failedOnBadDisk =
       (exit.reason == ExitReason::EXITED || exit.reason == ExitReason::SIGNALLED) &&
       !exit.succeeded() && isFullOrFailing(work);
-  if (pasture.privateFolder && !pasture.privateFolder->renew()) {
-    pasture.privateFolder.reset();
+  if (context.privateFolder && !context.privateFolder->renew()) {
+    context.privateFolder.reset();
   }
   if (failedOnBadDisk) {
     // If the disk is well now that the container's files have gone, the container filled it.
-    if (const std::string problem = diskProblem(work, *pasture.settings); !problem.empty()) {
+    if (const std::string problem = diskProblem(work, *context.settings); !problem.empty()) {
       exit = {ExitReason::OUTPUT_LOST, 1, fmt::format("it {}, and {}", exit.text(), problem)};
     } else if (exit.diagnostics.empty()) {
       exit.diagnostics = "it had filled the disk of its private folder";
@@ -45,7 +45,7 @@ Report runAndClearUp(wire::Launch::Reader launch, Pasture& pasture) {
   if (exit.reason == ExitReason::OUTPUT_LOST ||
       (exit.reason == ExitReason::NODE_FAILED &&
        (access(work.c_str(), F_OK) == 0 || errno != ENOENT))) {
-    reportDiskProblem(pasture.folder, *pasture.settings);
+    reportDiskProblem(context.folder, *context.settings);
   }
   return report;
 }
@@ -60,17 +60,17 @@ void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& 
     sigset_t childEnded;
     sigemptyset(&childEnded);
     sigaddset(&childEnded, SIGCHLD);
-    const auto enclosure = cgroup ? cgroupEnclosure(*cgroup) : watchedEnclosure();
-    Pasture pasture{folder, mark, *enclosure,
-                    check(signalfd(-1, &childEnded, SFD_CLOEXEC), "create a signalfd")};
+    const auto isolator = cgroup ? cgroupIsolator(*cgroup) : watchingIsolator();
+    RunContext context{folder, mark, *isolator,
+                       check(signalfd(-1, &childEnded, SFD_CLOEXEC), "create a signalfd")};
     KeptBlocks blocks;
     while (const auto order = readFrame(kKeeperSocket)) {
       blocks.obey(*order);
       if ((*order)->isConfigure()) {
-        pasture.settings = Owned<wire::NodeSettings>((*order)->getConfigure());
+        context.settings = Owned<wire::NodeSettings>((*order)->getConfigure());
       } else if ((*order)->isLaunch()) {
         const auto launch = std::exchange(blocks, {}).expand((*order)->getLaunch());
-        const Report report = runAndClearUp(*launch, pasture);
+        const Report report = runAndClearUp(*launch, context);
         std::ignore = writeFrame(
             kKeeperSocket, Message::build([&](Draft out) { out.setContainerEnded(*report); }));
       }

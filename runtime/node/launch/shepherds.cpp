@@ -9,11 +9,11 @@
 #include "actors/model/error.hpp"
 #include "actors/model/node_faults.hpp"
 #include "actors/model/text.hpp"
+#include "runtime/net/sockets.hpp"
 #include "runtime/node/launch/container_run.hpp"
+#include "runtime/node/launch/shepherd.hpp"
 #include "runtime/node/logs/log_file.hpp"
 #include "runtime/os/process.hpp"
-#include "runtime/node/launch/shepherd.hpp"
-#include "runtime/net/sockets.hpp"
 
 namespace heddle {
 namespace {
@@ -48,8 +48,8 @@ Report withWhatIsOnDisk(const Report& started, const Path& logs) {
 
 }  // namespace
 
-Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territory, OnNews onNews)
-    : loop_(loop), folder_(folder), territory_(std::move(territory)), onNews_(std::move(onNews)) {
+Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, KeeperMarks marks, OnNews onNews)
+    : loop_(loop), folder_(folder), marks_(std::move(marks)), onNews_(std::move(onNews)) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::ignore =
       std::signal(SIGCHLD, SIG_IGN);  // The kernel reaps; a shepherd's end shows on its socket.
@@ -112,7 +112,7 @@ pid_t Shepherds::hire() {
   auto sockets = socketPair();
   const pid_t pid = check(fork(), "create a process");
   if (pid == 0) {
-    runShepherd(sockets.theirs, folder_, territory_.mark, territory_.cgroup);
+    runShepherd(sockets.theirs, folder_, marks_.mark, marks_.cgroup);
   }
   auto& connection = shepherds_.emplace(pid, Shepherd{adoptSocket(loop_, std::move(sockets.ours))})
                          .first->second.connection;
@@ -131,7 +131,7 @@ void Shepherds::onReport(pid_t pid, const Message& report) {
     shepherd.connection->close(str(report->getRefused()));
     return;
   }
-  if (report->isContainerChanged() || report->isSickness()) {
+  if (report->isContainerChanged() || report->isHealthProblem()) {
     onNews_(report);
     return;
   }
@@ -178,7 +178,8 @@ void Shepherds::checkForHang(pid_t pid, Shepherd& shepherd) {
     shepherd.connection->close("it had been stopped by a signal");
   } else if (shepherd.stalledSeconds >= kMostBlockedSeconds) {
     // It may outlive SIGKILL, and then no end of its container would take the node out of service.
-    onNews_(Message::build([](Draft out) { out.setSickness("a shepherd hangs in the kernel"); }));
+    onNews_(
+        Message::build([](Draft out) { out.setHealthProblem("a shepherd hangs in the kernel"); }));
     shepherd.connection->close(fmt::format("it had hung for {} s", kMostBlockedSeconds));
   }
 }
@@ -202,8 +203,8 @@ kj::Promise<void> Shepherds::bury(pid_t pid, const Report& running, const std::s
   }
   const auto orphans = descendantsOf(getpid(), spared);
   if (orphans.empty()) {
-    if (territory_.cgroup) {
-      removeCgroupsOf(pid, *territory_.cgroup);
+    if (marks_.cgroup) {
+      removeCgroupsOf(pid, *marks_.cgroup);
     }
     busy_.erase(ContainerId::of(*running));
     fail(withWhatIsOnDisk(running, folder_.logs()),

@@ -5,8 +5,8 @@
 #include "actors/core/blocks.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
-#include "runtime/node/launch/keeper_marks.hpp"
 #include "runtime/net/connection.hpp"
+#include "runtime/node/launch/keeper_marks.hpp"
 
 namespace heddle {
 
@@ -16,13 +16,13 @@ class Shepherds {
 public:
   using OnNews = std::function<void(const Message&)>;
 
-  Shepherds(EventLoop& loop, const NodeFolder& folder, Territory territory, OnNews onNews);
+  Shepherds(EventLoop& loop, const NodeFolder& folder, KeeperMarks marks, OnNews onNews);
 
   // A `configure`, a `launch`, a `stop`, or an order about a block.
   void obey(const Message& order);
 
   [[nodiscard]] std::set<std::string> running() const;
-  [[nodiscard]] const std::string& mark() const { return territory_.mark; }
+  [[nodiscard]] const std::string& mark() const { return marks_.mark; }
 
   // The keeper's other child. Any more are taken for what a dead shepherd left.
   void spare(pid_t checker) { checker_ = checker; }
@@ -54,7 +54,7 @@ private:
 
   EventLoop& loop_;
   const NodeFolder& folder_;
-  Territory territory_;
+  KeeperMarks marks_;
   OnNews onNews_;
   Message configuration_;
   KeptBlocks blocks_;

@@ -145,9 +145,9 @@ private:
   Fd alarm_;
 };
 
-class CgroupEnclosure final : public Enclosure {
+class CgroupIsolator final : public Isolator {
 public:
-  explicit CgroupEnclosure(Cgroup parent) : parent_(std::move(parent)) {}
+  explicit CgroupIsolator(Cgroup parent) : parent_(std::move(parent)) {}
 
   Entrance open(const Allowance& allowance) override {
     if (!cell_ || allowance != allowance_ || !restartCounts()) {
@@ -252,8 +252,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Enclosure> cgroupEnclosure(Cgroup parent) {
-  return std::make_unique<CgroupEnclosure>(std::move(parent));
+std::unique_ptr<Isolator> cgroupIsolator(Cgroup parent) {
+  return std::make_unique<CgroupIsolator>(std::move(parent));
 }
 
 void removeCgroupsOf(pid_t shepherd, const Cgroup& parent) {

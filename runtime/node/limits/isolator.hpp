@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 
 #include "actors/model/exit.hpp"
-#include "runtime/node/limits/cgroup.hpp"
 #include "runtime/node/launch/launcher.hpp"
+#include "runtime/node/limits/cgroup.hpp"
 
 namespace heddle {
 
@@ -39,9 +39,9 @@ struct Reaped {
 };
 
 // Holds a shepherd's containers, one after another, to their allowances, and measures them.
-class Enclosure {
+class Isolator {
 public:
-  virtual ~Enclosure() = default;
+  virtual ~Isolator() = default;
 
   // Makes ready for the next container. Throws Error.
   virtual Entrance open(const Allowance& allowance) = 0;
@@ -57,12 +57,12 @@ public:
 };
 
 // The kernel enforces the limits, in cgroups under `parent` that are named for this process.
-std::unique_ptr<Enclosure> cgroupEnclosure(Cgroup parent);
+std::unique_ptr<Isolator> cgroupIsolator(Cgroup parent);
 // Those of a process that has died.
 void removeCgroupsOf(pid_t shepherd, const Cgroup& parent);
 
 // This process's descendants are counted several times a second.
-std::unique_ptr<Enclosure> watchedEnclosure();
+std::unique_ptr<Isolator> watchingIsolator();
 
 Exit outOfMemory(uint64_t usedBytes, const Allowance& allowance);
 

@@ -9,7 +9,7 @@
 namespace heddle {
 namespace {
 
-class WatchedEnclosure final : public Enclosure {
+class WatchingIsolator final : public Isolator {
 public:
   Entrance open(const Allowance& allowance) override {
     allowance_ = allowance;
@@ -112,8 +112,8 @@ void Reaped::add(const rusage& used) {
   }
 }
 
-std::unique_ptr<Enclosure> watchedEnclosure() {
-  return std::make_unique<WatchedEnclosure>();
+std::unique_ptr<Isolator> watchingIsolator() {
+  return std::make_unique<WatchingIsolator>();
 }
 
 Exit outOfMemory(uint64_t usedBytes, const Allowance& allowance) {

@@ -7,11 +7,11 @@
 #include "actors/model/error.hpp"
 #include "actors/model/exit.hpp"
 #include "runtime/config/units.hpp"
+#include "runtime/net/calls.hpp"
+#include "runtime/net/sockets.hpp"
 #include "runtime/node/logs/log_file.hpp"
 #include "runtime/node/logs/stdin_pipe.hpp"
-#include "runtime/net/calls.hpp"
 #include "runtime/os/logging.hpp"
-#include "runtime/net/sockets.hpp"
 
 namespace heddle {
 namespace {

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "actors/model/ids.hpp"
-#include "runtime/node/logs/capture.hpp"
-#include "runtime/node/logs/pipe_readers.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/node/logs/capture.hpp"
+#include "runtime/node/logs/pipe_readers.hpp"
 
 namespace heddle {
 namespace {

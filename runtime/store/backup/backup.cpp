@@ -4,11 +4,11 @@
 
 #include <capnp/schema.h>
 
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
+#include "runtime/os/scratch_folder.hpp"
 #include "runtime/store/backup/backup_inputs.hpp"
 #include "runtime/store/etcd/etcd_database.hpp"
-#include "runtime/os/scratch_folder.hpp"
 
 namespace heddle {
 namespace {

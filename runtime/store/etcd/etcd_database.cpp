@@ -2,9 +2,9 @@
 
 #include <sstream>
 
-#include "actors/model/store_keys.hpp"
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/store/etcd/etcd_layout.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <sys/stat.h>
 
-#include "actors/model/store_keys.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
 
 namespace heddle {
 namespace {
