@@ -2,11 +2,11 @@
 
 #include <limits>
 
-#include "actors/appmaster/batch/batch_command.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
+#include "actors/policy/task_command.hpp"
 
 namespace heddle::manager {
 namespace {

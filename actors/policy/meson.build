@@ -4,9 +4,11 @@ policy = declare_dependency(
     'policy',
     files(
       'amounts.cpp',
+      'inline_scripts.cpp',
       'policy.cpp',
       'routing.cpp',
       'shares.cpp',
+      'task_command.cpp',
     ),
     dependencies: needs,
   ),

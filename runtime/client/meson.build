@@ -1,4 +1,4 @@
-needs = [node_runtime, host, zlib]
+needs = [node_runtime, appmaster, host, zlib]
 client = declare_dependency(
   link_with: static_library(
     'client',

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/appmaster/batch/inline_scripts.hpp"
+#include "actors/policy/inline_scripts.hpp"
 #include "runtime/client/client.hpp"
 
 // The two ways of saying what a batch's tasks are.

@@ -1,4 +1,4 @@
-needs = [auth, node, appmaster]
+needs = [auth, node, policy]
 node_runtime = declare_dependency(
   link_with: static_library(
     'node',

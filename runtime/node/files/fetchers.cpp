@@ -9,11 +9,11 @@
 #include <absl/strings/str_replace.h>
 #include <kj/encoding.h>
 
-#include "actors/appmaster/batch/batch_command.hpp"
-#include "actors/appmaster/batch/inline_scripts.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/inline_scripts.hpp"
+#include "actors/policy/task_command.hpp"
 
 namespace heddle {
 namespace {

@@ -1,4 +1,4 @@
-#include "actors/appmaster/batch/batch_command.hpp"
+#include "actors/policy/task_command.hpp"
 
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>

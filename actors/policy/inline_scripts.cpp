@@ -1,4 +1,4 @@
-#include "actors/appmaster/batch/inline_scripts.hpp"
+#include "actors/policy/inline_scripts.hpp"
 
 #include <algorithm>
 #include <array>
