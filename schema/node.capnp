@@ -7,8 +7,8 @@ using Model = import "model.capnp";
 struct RegisterNode {
   spec @0 :Model.NodeSpec;
   containers @1 :List(Model.ContainerReport);  # Running, or ended and not yet forgotten.
-  healthProblem @2 :Text;                           # Empty while it is healthy.
-  takesPatches @3 :Bool;                       # As in its keeper's Inventory.
+  healthProblem @2 :Text;                      # Empty while it is healthy.
+  keeperVersion @3 :UInt16;                    # As in its keeper's Inventory.
 }
 
 struct Inventory {
@@ -16,7 +16,7 @@ struct Inventory {
   containers @0 :List(Model.ContainerReport);
   healthProblem @1 :Text;
   enforcement @2 :Model.Enforcement;
-  takesPatches @3 :Bool;  # In launches. A keeper outlives upgrades, so it may be too old for that.
+  keeperVersion @3 :UInt16;  # actors/model/keeper_version.hpp says what each version can do.
 }
 
 struct Stop {

@@ -127,7 +127,7 @@ void Agent::takeInventory(wire::Inventory::Reader inventory) {
   healthProblem_ = str(inventory.getHealthProblem());
   spec_ = spec_.with([&](auto out) { out.setEnforcement(inventory.getEnforcement()); });
   hasInventory_ = true;
-  keeperTakesPatches_ = inventory.getTakesPatches();
+  keeperVersion_ = inventory.getKeeperVersion();
   attach();
 }
 
@@ -149,7 +149,7 @@ void Agent::sendRegistration() {
     auto request = out.initRegisterNode();
     request.setSpec(*spec_);
     request.setHealthProblem(healthProblem_);
-    request.setTakesPatches(keeperTakesPatches_);
+    request.setKeeperVersion(keeperVersion_);
     copyValuesInto(request.initContainers(containers_.size()), containers_);
   });
 }

@@ -60,7 +60,7 @@ private:
   Uplink manager_;
   Address keeper_ = Address::kNobody;
   bool hasInventory_ = false;
-  bool keeperTakesPatches_ = false;
+  uint16_t keeperVersion_ = 0;
   std::set<uint64_t> blocks_;  // That the keeper has from the manager's present connection.
   bool reportedEnd_ = false;   // Since the last tick.
   int keeperSilentTicks_ = 0;

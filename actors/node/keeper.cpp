@@ -1,5 +1,7 @@
 #include "actors/node/keeper.hpp"
 
+#include "actors/model/keeper_version.hpp"
+
 namespace heddle::node {
 
 void Keeper::receive(Address from, Received message) {
@@ -39,7 +41,7 @@ void Keeper::configure(Received message) {
     copyValuesInto(inventory.initContainers(reports_.size()), reports_);
     inventory.setHealthProblem(healthProblem_.value_or(""));
     inventory.setEnforcement(enforcement_);
-    inventory.setTakesPatches(true);
+    inventory.setKeeperVersion(kKeeperVersion);
   });
 }
 

@@ -97,7 +97,7 @@ void NodeHandler::registerNode(Address from, Who who, wire::RegisterNode::Reader
       noteSize(entry.second);
     }
   }
-  node.takesPatches = request.getTakesPatches();
+  node.keeperVersion = request.getKeeperVersion();
   node.agent = from;
   node.healthProblem = clipped(view(request.getHealthProblem()));
   node.silentTicks = 0;

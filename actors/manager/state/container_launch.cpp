@@ -3,6 +3,7 @@
 
 #include "actors/codec/signing.hpp"
 #include "actors/manager/state/containers.hpp"
+#include "actors/model/keeper_version.hpp"
 #include "actors/model/store_keys.hpp"
 
 namespace heddle::manager {
@@ -94,7 +95,8 @@ void Containers::sendLaunch(const App& app, wire::Container::Reader container,
   }
   // If the node is away this goes nowhere, and the node disowns the container when it returns.
   const Node& node = *cluster_.findNode(view(container.getNode()));
-  if (command.stdinSource == wire::StdinSource::STREAM && !node.takesPatches) {
+  if (command.stdinSource == wire::StdinSource::STREAM &&
+      node.keeperVersion < kKeeperVersionForStdin) {
     giveUp(ContainerId::of(container), wire::ExitReason::LAUNCH_FAILED,
            fmt::format("the keeper of {} is too old to pass stdin on; have it restarted, or add "
                        "'< /dev/null'",

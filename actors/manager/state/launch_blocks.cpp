@@ -1,5 +1,7 @@
 #include "actors/manager/state/launch_blocks.hpp"
 
+#include "actors/model/keeper_version.hpp"
+
 namespace heddle::manager {
 
 bool LaunchBlocks::obey(const App& app, Received order) {
@@ -56,7 +58,7 @@ void LaunchBlocks::send(const App& app, const Node& node, const Message& order,
                         const std::vector<Message>& blocks) {
   if (blocks.empty()) {
     cluster_.exchange.send(node.agent, order);
-  } else if (node.takesPatches) {
+  } else if (node.keeperVersion >= kKeeperVersionForPatches) {
     const std::string name = str(node.spec->getName());
     apps_[app.id.number].nodes.insert(name);
     for (const Message& block : blocks) {

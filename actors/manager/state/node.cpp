@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/model/keeper_version.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
@@ -34,7 +35,7 @@ std::string Node::note() const {
     parts.push_back(
         fmt::format("back in {} s; its latest fault: {}", quarantineTicks, lastFailure));
   }
-  if (agent != Address::kNobody && !takesPatches) {
+  if (agent != Address::kNobody && keeperVersion < kKeeperVersion) {
     parts.emplace_back("its keeper is from an older version; drain the node and restart that");
   }
   if (!stuck.empty()) {

@@ -29,7 +29,7 @@ struct Node {
   Owned<wire::NodeSpec> spec;
   NodeState state = NodeState::STOPPED;
   Address agent = Address::kNobody;  // Set while it is running.
-  bool takesPatches = false;
+  uint16_t keeperVersion = 0;
   int64_t silentTicks = 0;
   Resources used;
   absl::btree_set<ContainerId> containers;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+// A keeper outlives upgrades, so it may be older than its agent and the manager. It states its
+// version, and the manager sends it only what that version understands. The first keepers state
+// none, which reads as zero.
+namespace heddle {
+
+constexpr uint16_t kKeeperVersion = 1;
+
+// The first version that can do each thing.
+constexpr uint16_t kKeeperVersionForPatches = 1;
+constexpr uint16_t kKeeperVersionForStdin = 1;
+
+}  // namespace heddle
