@@ -123,6 +123,21 @@ std::string bytesText(uint64_t bytes) {
                       : fmt::format("{:.0f} {}", amount, unit);
 }
 
+std::string durationText(std::chrono::milliseconds duration) {
+  const int64_t seconds = duration.count() / 1000;
+  if (seconds == 0) {
+    return fmt::format("{}ms", duration.count());
+  }
+  if (seconds < 60) {
+    return fmt::format("{:.3g}s", static_cast<double>(duration.count()) / 1000);
+  }
+  if (constexpr int64_t kDay = 86400; seconds % kDay == 0) {
+    return fmt::format("{}d", seconds / kDay);
+  }
+  return seconds < 3600 ? fmt::format("{}m{:02}s", seconds / 60, seconds % 60)
+                        : fmt::format("{}h{:02}m", seconds / 3600, seconds / 60 % 60);
+}
+
 std::string snakeCase(std::string_view camelCase) {
   std::string name;
   for (const char c : camelCase) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,9 @@ size_t startOfLastLines(std::string_view text, size_t lines);
 
 // To about three digits, for a measurement: "512 KiB", "1.25 GiB".
 std::string bytesText(uint64_t bytes);
+
+// "500ms", "1.5s", "1h30m".
+std::string durationText(std::chrono::milliseconds duration);
 
 std::string snakeCase(std::string_view camelCase);
 std::string enumerantName(capnp::EnumSchema schema, uint16_t value);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "actors/model/resources.hpp"
+#include "actors/model/text.hpp"
 
 // Quantities as people type them. Each parser throws Error, with an example, on anything else.
 namespace heddle {
@@ -18,7 +19,5 @@ void requireAddress(const std::string& text);  // "host:7420"
 
 // "gpu=2", into `size`.
 void parseNamedResource(std::string_view text, Resources& size);
-
-std::string durationText(std::chrono::milliseconds duration);
 
 }  // namespace heddle
