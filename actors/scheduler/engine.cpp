@@ -1,8 +1,8 @@
 #include "actors/scheduler/engine.hpp"
 
 #include "actors/scheduler/index/prefetch.hpp"
-#include "actors/scheduler/preemption/preemption.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/preemption/round.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

@@ -1,6 +1,6 @@
 // The part of Engine that makes a copy of another, on which work can be tried out.
 #include "actors/scheduler/engine.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

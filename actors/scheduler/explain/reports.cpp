@@ -2,7 +2,7 @@
 
 #include "actors/model/limits.hpp"
 #include "actors/scheduler/queues/limits.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

@@ -1,7 +1,7 @@
 #include "actors/scheduler/placement/ledger.hpp"
 
 #include "actors/model/counts.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

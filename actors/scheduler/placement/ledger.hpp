@@ -5,7 +5,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "actors/scheduler/index/allocations.hpp"
+#include "actors/scheduler/state/allocation_table.hpp"
 
 namespace heddle::scheduler {
 

@@ -1,7 +1,7 @@
 #include "actors/scheduler/placement/placer.hpp"
 
 #include "actors/scheduler/index/prefetch.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/scheduler/placement/placement.hpp"
+#include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 
 namespace heddle::scheduler {

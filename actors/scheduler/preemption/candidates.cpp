@@ -1,6 +1,6 @@
 #include "actors/scheduler/preemption/candidates.hpp"
 
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 

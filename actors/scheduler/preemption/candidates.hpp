@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/scheduler/index/state.hpp"
+#include "actors/scheduler/state/tables.hpp"
 
 namespace heddle::scheduler {
 

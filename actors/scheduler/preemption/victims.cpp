@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "actors/scheduler/placement/placement.hpp"
-#include "actors/scheduler/preemption/settling.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/placement/node_search.hpp"
+#include "actors/scheduler/preemption/stability.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "actors/model/counts.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/scheduler/index/state.hpp"
+#include "actors/scheduler/state/tables.hpp"
 
 // The limits on queues, users and masters. Where several resources count, amounts are compared by
 // Partition::measure. docs/scheduling.md gives the formulas.

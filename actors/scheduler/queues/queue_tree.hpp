@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "actors/scheduler/index/state.hpp"
+#include "actors/scheduler/state/tables.hpp"
 
 namespace heddle::scheduler {
 

@@ -5,7 +5,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "actors/scheduler/index/state.hpp"
+#include "actors/scheduler/state/tables.hpp"
 
 namespace heddle::scheduler {
 

@@ -1,7 +1,7 @@
-#include "actors/scheduler/preemption/settling.hpp"
+#include "actors/scheduler/preemption/stability.hpp"
 
 #include "actors/scheduler/queues/limits.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

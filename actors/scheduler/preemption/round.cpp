@@ -1,12 +1,12 @@
-#include "actors/scheduler/preemption/preemption.hpp"
+#include "actors/scheduler/preemption/round.hpp"
 
 #include <absl/container/node_hash_map.h>
 
-#include "actors/scheduler/placement/placement.hpp"
-#include "actors/scheduler/preemption/settling.hpp"
+#include "actors/scheduler/placement/node_search.hpp"
+#include "actors/scheduler/preemption/stability.hpp"
 #include "actors/scheduler/preemption/victims.hpp"
 #include "actors/scheduler/queues/limits.hpp"
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {

@@ -1,4 +1,4 @@
-#include "actors/scheduler/queues/turns.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
 
 #include <bit>
 #include <utility>

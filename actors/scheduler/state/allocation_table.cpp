@@ -1,4 +1,4 @@
-#include "actors/scheduler/index/allocations.hpp"
+#include "actors/scheduler/state/allocation_table.hpp"
 
 #include "actors/scheduler/index/prefetch.hpp"
 

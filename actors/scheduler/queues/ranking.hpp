@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/scheduler/index/state.hpp"
+#include "actors/scheduler/state/tables.hpp"
 
 // Whose turn it is. Every change to use or demand is carried up the tree of lines, and an
 // ask that cannot be placed is kept out of them until something changes, so no step scans those who

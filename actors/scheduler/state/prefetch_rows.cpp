@@ -1,6 +1,6 @@
 #include "actors/scheduler/index/prefetch.hpp"
 
-#include "actors/scheduler/index/state.hpp"
+#include "actors/scheduler/state/tables.hpp"
 
 namespace heddle::scheduler {
 
