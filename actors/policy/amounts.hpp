@@ -17,8 +17,8 @@ Amounts limitsIn(const Resources& most, const Resources& total);
 // down to whole GPUs does not count as limiting them more.
 double tightestShare(const Resources& most, const Resources& total);
 
-// Whether `most` is the same share of every resource of `total`, but for a rounding that leaves
-// some.
+// Whether `most` is the same share of every resource of `total`. Rounding down is allowed for,
+// unless it leaves none of a resource.
 bool isEvenShare(const Resources& most, const Resources& total);
 
 // "a", "a and b", "a, b and c".

@@ -151,12 +151,12 @@ Resources Policy::counted(Resources size) const {
 
 void Policy::requireWithinMax(const std::string& path, std::string_view label,
                               const Resources& wanted, const Resources& total) const {
-  std::vector<std::string> line;
+  std::vector<std::string> fromRoot;
   for (std::string step = path; !step.empty(); step = parentOf(step)) {
-    line.insert(line.begin(), step);
+    fromRoot.insert(fromRoot.begin(), step);
   }
   Resources most = total;
-  for (const std::string& step : line) {
+  for (const std::string& step : fromRoot) {
     most = maximumOf(boundsFor(*queue(step), label), most, total);
     if (!counted(wanted).fitsIn(most)) {
       throw Error(

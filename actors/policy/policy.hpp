@@ -33,16 +33,17 @@ public:
   // The configuration reader says far more about a mistake; this guards against other senders.
   void requireSound() const;
 
-  // A queue that is not configured was made on demand, and takes after its nearest ancestor.
+  // A queue that is not configured was made on demand, and inherits its nearest ancestor's
+  // settings.
   [[nodiscard]] QueueSettings queue(const std::string& path) const;
 
   // Raised to the smallest size, and rounded. Throws Error if that is not a size, or is too large.
   [[nodiscard]] Resources normalise(wire::Queue::Reader queue, Resources size) const;
 
-  // The label to use. Throws Error if the queue may not.
+  // The label that was asked for, or the queue's default. Throws Error if the queue may not use it.
   [[nodiscard]] static std::string labelFor(wire::Queue::Reader queue, std::string_view asked);
 
-  // Without the resources that are not counted.
+  // The size with no cores, if only memory is scheduled.
   [[nodiscard]] Resources counted(Resources size) const;
 
   // Throws Error if `wanted` is more than this queue, or one above it, may ever use of `total`.

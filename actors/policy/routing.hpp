@@ -8,12 +8,13 @@ namespace heddle {
 
 using Who = wire::Identity::Reader;
 
-// A leaf's path. These throw Error, with the remedy.
+// The first two return a leaf's path. All three throw Error, with the remedy, if they refuse.
 std::string routeSubmission(const Policy& policy, Who who, std::string_view requested);
 std::string findLeaf(const Policy& policy, std::string_view owner, std::string_view requested);
 void requireOpenTo(const Policy& policy, Who who, const std::string& path);
 
-// What a size leaves out: one core, and for each core 1 GiB or this node's memory per core.
+// Fills in what a size leaves out: one core, and for each core 1 GiB, or this node's memory per
+// core if that is less.
 Resources withDefaults(Resources size, const Resources& node);
 
 bool administers(const Policy& policy, Who who, const std::string& path);

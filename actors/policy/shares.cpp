@@ -10,7 +10,7 @@ namespace {
 
 using Portions = capnp::List<wire::Portion>::Reader;
 
-int64_t whole(double amount) {
+int64_t roundedToUnits(double amount) {
   return static_cast<int64_t>(std::floor((amount * (1 + 1e-12)) + 1e-6));
 }
 
@@ -104,7 +104,8 @@ Resources maximumOf(wire::Bounds::Reader bounds, const Resources& parentMax,
   Resources most = parentMax;
   parentMax.forEach([&](std::string_view resource, int64_t parent) {
     if (const auto portion = portionOf(bounds.getMax(), resource)) {
-      most.set(resource, std::min(parent, whole(amountOf(*portion, parent, total.get(resource)))));
+      most.set(resource,
+               std::min(parent, roundedToUnits(amountOf(*portion, parent, total.get(resource)))));
     }
   });
   return most;
@@ -115,8 +116,9 @@ Resources minShareOf(wire::Bounds::Reader bounds, const Resources& parentGuarant
   Resources least;
   total.forEach([&](std::string_view resource, int64_t all) {
     if (const auto portion = portionOf(bounds.getMinShare(), resource)) {
-      least.set(resource,
-                std::min(all, whole(amountOf(*portion, parentGuarantee.get(resource), all))));
+      least.set(
+          resource,
+          std::min(all, roundedToUnits(amountOf(*portion, parentGuarantee.get(resource), all))));
     }
   });
   return least;
@@ -133,27 +135,27 @@ std::vector<Resources> divideGuarantee(std::span<const wire::Bounds::Reader> chi
   parent.forEach([&](std::string_view resource, int64_t /*amount*/) {
     const auto shares = divideOne(children, resource, parent, total);
     for (size_t child = 0; child < children.size(); ++child) {
-      guarantees[child].set(resource, whole(shares[child]));
+      guarantees[child].set(resource, roundedToUnits(shares[child]));
     }
   });
   return guarantees;
 }
 
-std::vector<int64_t> waterFill(int64_t total, std::span<const Claimant> claimants) {
-  // The sum is linear in the level between the points where a claimant starts or stops growing.
-  std::vector<std::pair<double, double>> bends;
+std::vector<int64_t> waterFill(int64_t total, std::span<const Recipient> recipients) {
+  // The sum is linear in the level between the points where a recipient starts or stops growing.
+  std::vector<std::pair<double, double>> slopeChanges;
   double sum = 0;
-  for (const auto& [weight, least, most] : claimants) {
+  for (const auto& [weight, least, most] : recipients) {
     sum += std::min(least, most);
     if (weight > 0 && most > least) {
-      bends.emplace_back(least / weight, weight);
-      bends.emplace_back(most / weight, -weight);
+      slopeChanges.emplace_back(least / weight, weight);
+      slopeChanges.emplace_back(most / weight, -weight);
     }
   }
-  std::ranges::sort(bends);
+  std::ranges::sort(slopeChanges);
   double level = 0;
   double slope = 0;
-  for (const auto& [at, change] : bends) {
+  for (const auto& [at, change] : slopeChanges) {
     const double room = static_cast<double>(total) - sum;
     if (room <= slope * (at - level)) {
       level += room > 0 ? room / slope : 0;
@@ -164,7 +166,7 @@ std::vector<int64_t> waterFill(int64_t total, std::span<const Claimant> claimant
     slope += change;
   }
   std::vector<int64_t> shares;
-  for (const auto& [weight, least, most] : claimants) {
+  for (const auto& [weight, least, most] : recipients) {
     shares.push_back(std::llround(std::min(most, std::max(least, weight * level))));
   }
   return shares;

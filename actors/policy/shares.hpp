@@ -22,14 +22,14 @@ double weightOf(wire::Bounds::Reader bounds);
 std::vector<Resources> divideGuarantee(std::span<const wire::Bounds::Reader> children,
                                        const Resources& parent, const Resources& total);
 
-struct Claimant {
+struct Recipient {
   double weight;
   double least;
   double most;
 };
 
-// Gives each claimant its weight times one common level, kept between its least and its most, with
+// Gives each recipient its weight times one common level, kept between its least and its most, with
 // the level as high as `total` allows.
-std::vector<int64_t> waterFill(int64_t total, std::span<const Claimant> claimants);
+std::vector<int64_t> waterFill(int64_t total, std::span<const Recipient> recipients);
 
 }  // namespace heddle

@@ -1,8 +1,11 @@
 #include "actors/scheduler/engine.hpp"
 
-#include "actors/scheduler/index/prefetch.hpp"
+#include "actors/scheduler/placement/asks.hpp"
 #include "actors/scheduler/preemption/round.hpp"
+#include "actors/scheduler/queues/accounting.hpp"
+#include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
+#include "actors/scheduler/state/prefetch_rows.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -28,25 +31,6 @@ Owned<wire::Ask> askLike(wire::Container::Reader container) {
   });
 }
 
-template <class Where>
-void setWanted(Where* place, wire::Ask::Reader wanted,
-               absl::btree_map<uint32_t, Ask::Wanted>& places, std::vector<Where*>& untried) {
-  if (place == nullptr) {
-    return;
-  }
-  if (wanted.getCount() == 0) {
-    places.erase(place->number);
-    return;
-  }
-  const auto [entry, isNew] = places.try_emplace(place->number, Ask::Wanted{place});
-  if (isNew ||
-      (entry->second.relax != wanted.getRelax() && std::exchange(entry->second.watched, false))) {
-    untried.push_back(place);
-  }
-  entry->second.count = wanted.getCount();
-  entry->second.relax = wanted.getRelax();
-}
-
 }  // namespace
 
 Engine::Engine(wire::Policy::Reader policy, uint32_t epoch, Listener& listener)
@@ -56,21 +40,21 @@ Engine::Engine(wire::Policy::Reader policy, uint32_t epoch, Listener& listener)
 }
 
 void Engine::reconfigure(wire::Policy::Reader policy) {
-  std::vector<std::tuple<App*, std::string, bool>> places;
+  std::vector<std::tuple<App*, std::string, bool>> detached;
   for (App* app : apps()) {
     const std::string path = app->queue->path;
-    places.emplace_back(app, path, withdraw(*app));
+    detached.emplace_back(app, path, leaveQueue(*app));
   }
   queues_.emplace(policy, partitions_, axes_);
-  noteChange();
-  ledger_.countCores(!policy.getMemoryOnly());
-  for (const auto& [app, path, wasRunning] : places) {
-    rejoin(*app, path, wasRunning);
+  endSteadyDemand();
+  ledger_.setCoresScheduled(!policy.getMemoryOnly());
+  for (const auto& [app, path, wasRunning] : detached) {
+    joinQueue(*app, path, wasRunning);
   }
 }
 
-// After a change to nodes or queues, preemption may rearrange what had settled.
-void Engine::noteChange() {
+// After a change to nodes or queues, no container is protected from preemption by steady demand.
+void Engine::endSteadyDemand() {
   for (Partition& partition : partitions_) {
     partition.steadySince = kNever;
   }
@@ -90,7 +74,7 @@ Partition& Engine::partitionOf(std::string_view label) {
 
 void Engine::offer(wire::OfferNode::Reader node) {
   const auto spec = node.getSpec();
-  noteChange();
+  endSteadyDemand();
   if (ledger_.offer(node, partitionOf(view(spec.getLabel())),
                     axes_.toVector(Resources::from(spec.getCapacity())))) {
     queues_->invalidate();
@@ -119,7 +103,7 @@ App& Engine::admit(wire::AdmitAttempt::Reader attempt) {
   bool started = attempt.getStarted();
   if (entry) {
     clearAsks(*entry);
-    started |= withdraw(*entry);
+    started |= leaveQueue(*entry);
   } else {
     entry = std::make_unique<App>();
   }
@@ -134,28 +118,32 @@ App& Engine::admit(wire::AdmitAttempt::Reader attempt) {
   app.masterNeed = axes_.toVector(Resources::from(attempt.getMaster().getSize()));
   app.masterPartition =
       attempt.hasMaster() ? &partitionOf(view(attempt.getMaster().getLabel())) : nullptr;
-  rejoin(app, str(attempt.getQueue()), started);
+  joinQueue(app, str(attempt.getQueue()), started);
   return app;
 }
 
 // Takes an application out of its queue, with all that it uses. True if it was running.
-bool Engine::withdraw(App& app) {
+bool Engine::leaveQueue(App& app) {
   for (const auto& [key, ask] : app.asks) {
     ledger_.dropHolds(*ask);
   }
   const bool wasRunning = app.running;
   activation_.remove(app);
   for (const Allocation* allocation : app.allocations) {
-    Ledger::countAsLeaving(*allocation, -1);
+    if (allocation->isVictim()) {
+      Ledger::chargeAsVictim(*allocation, -1);
+    }
   }
   queues_->detach(app);
   return wasRunning;
 }
 
-void Engine::rejoin(App& app, const std::string& queue, bool running) {
+void Engine::joinQueue(App& app, const std::string& queue, bool running) {
   queues_->attach(app, queues_->leaf(queue));
   for (const Allocation* allocation : app.allocations) {
-    Ledger::countAsLeaving(*allocation, 1);
+    if (allocation->isVictim()) {
+      Ledger::chargeAsVictim(*allocation, 1);
+    }
   }
   app.masterShare =
       app.masterPartition == nullptr ? nullptr : &queues_->shareOf(app, *app.masterPartition);
@@ -165,21 +153,21 @@ void Engine::rejoin(App& app, const std::string& queue, bool running) {
 }
 
 void Engine::move(App& app, const std::string& queue) {
-  const bool wasRunning = withdraw(app);
-  rejoin(app, queue, wasRunning);
-  noteChange();
-  // Its containers were condemned for where it was. The next round chooses again.
+  const bool wasRunning = leaveQueue(app);
+  joinQueue(app, queue, wasRunning);
+  endSteadyDemand();
+  // Its victims were chosen because of its old queue. The next round chooses again.
   for (Allocation* allocation : app.allocations) {
-    ledger_.reprieveUnlessKilled(*allocation);
+    ledger_.reprieve(*allocation);
   }
 }
 
 void Engine::prioritise(App& app, int32_t priority) {
   const std::string queue = app.queue->path;
-  const bool wasRunning = withdraw(app);
+  const bool wasRunning = leaveQueue(app);
   app.priority = priority;
-  rejoin(app, queue, wasRunning);
-  makeWayFor(app);
+  joinQueue(app, queue, wasRunning);
+  dropReservationsBehind(app, ledger_);
 }
 
 void Engine::remove(App& app) {
@@ -221,8 +209,8 @@ Ask& Engine::askFor(App& app, wire::Ask::Reader wanted) {
     if (!isNew) {
       ledger_.dropHolds(ask);
       app.askEntries -= std::exchange(ask.count, 0) > 0 ? 1 : 0;
-      enterOrLeave(ask);
-      retryPlaces(ask);
+      updateWaiting(ask);
+      retryLocations(ask);
     }
     ask.request = requestFrom(wanted);
     ask.owner = &queues_->shareOf(app, partitionOf(view(wanted.getLabel())));
@@ -231,75 +219,15 @@ Ask& Engine::askFor(App& app, wire::Ask::Reader wanted) {
 }
 
 void Engine::ask(App& app, wire::Ask::Reader wanted) {
-  Ask& ask = askFor(app, wanted);
-  const auto location = wanted.getLocation();
-  const bool wasWaiting = ask.count > 0;
-  app.askEntries -= ask.entries();
-  if (location.isHost()) {
-    setWanted(ledger_.findNode(view(location.getHost())), wanted, ask.hosts, ask.untriedHosts);
-  } else if (location.isRack()) {
-    setWanted(ledger_.findRack(view(location.getRack())), wanted, ask.racks, ask.untriedRacks);
-  } else {
-    ask.count = wanted.getCount();
-    ask.relax = wanted.getRelax();
-  }
-  app.askEntries += ask.entries();
-  for (size_t index = ask.holds.size(); index-- > 0;) {
-    Hold& hold = *ask.holds[index];
-    const bool strayed =
-        !ask.request->group && std::ranges::any_of(hold.seats, [&](const auto& seats) {
-          return !accepts(ask, *seats.node);
-        });
-    if (std::ssize(ask.holds) > ask.count || hold.count != ask.batch() || strayed) {
-      ledger_.drop(hold);
-    }
-  }
-  if (!wasWaiting && ask.count > 0) {
-    ask.since = ask.askedAt = now_;
-    makeWayFor(ask);
-  }
-  wake(ask);
-  Placer::tidy(ask);
+  updateAsk(askFor(app, wanted), wanted, ledger_, now_);
 }
 
-// A reservation keeps later work from passing it, and must not keep earlier work from doing so.
-void Engine::makeWayFor(const Ask& ask) {
-  const auto& reservations = leafOf(ask).reservations;
-  for (size_t index = reservations.size(); ask.owner->app->running && index-- > 0;) {
-    const Ask& holder = *reservations[index]->ask;
-    if (holder.owner == ask.owner ? ask.request->key < holder.request->key
-                                  : ask.owner->app->priority > holder.owner->app->priority) {
-      ledger_.drop(*reservations[index]);
-    }
-  }
-}
-
-void Engine::makeWayFor(const App& app) {
-  for (const auto& [key, ask] : app.asks) {
-    if (ask->count > 0) {
-      makeWayFor(*ask);
-    }
-  }
-}
-
-void Engine::avoid(App& app, const std::vector<std::string>& places) {
-  if (std::set avoided(places.begin(), places.end()); avoided != app.avoided) {
-    app.avoided = std::move(avoided);
-    for (const auto& [key, ask] : app.asks) {
-      ledger_.dropHolds(*ask);
-      retryPlaces(*ask);
-    }
-  }
+void Engine::avoid(App& app, const std::vector<std::string>& locations) {
+  setAvoided(app, locations, ledger_);
 }
 
 void Engine::clearAsks(App& app) {
-  for (const auto& [key, ask] : app.asks) {
-    ledger_.dropHolds(*ask);
-    ask->count = 0;
-    enterOrLeave(*ask);
-  }
-  app.asks.clear();
-  app.askEntries = 0;
+  removeAsks(app, ledger_);
 }
 
 void Engine::adopt(wire::Container::Reader container, Millis runFor) {
@@ -309,12 +237,12 @@ void Engine::adopt(wire::Container::Reader container, Millis runFor) {
     return;
   }
   auto& app = apps_[id.app.number];
-  if (!app) {  // It is over, and its containers are about to be stopped.
+  if (!app) {  // The application has ended, and its containers are about to be stopped.
     app = std::make_unique<App>();
     app->id = id.app;
     app->user = str(container.getUser());
     app->removed = true;
-    rejoin(*app, "", false);
+    joinQueue(*app, "", false);
   }
   const auto request = requestFrom(*askLike(container));
   Allocation& allocation =
@@ -333,7 +261,7 @@ void Engine::free(const ContainerId& id) {
 
 void Engine::prefetch(std::span<const ContainerId> aboutToBeFreed) const {
   for (const ContainerId& id : aboutToBeFreed) {
-    prefetchKey(apps_, id.app.number);  // Most will ask for another.
+    prefetchKey(apps_, id.app.number);  // Most will ask for another container.
   }
   prefetchAround(ledger_.allocations().prefetch(aboutToBeFreed));
 }
@@ -343,17 +271,17 @@ void Engine::updateShares() {
     // Dominant shares are measured against the cluster, so they change with its size.
     for (App* app : apps()) {
       for (const auto& share : app->shares) {
-        refresh(*share);
+        rerank(*share);
       }
     }
-    activation_.lookAgain();
+    activation_.markForRecheck();
   }
 }
 
 void Engine::startApps() {
   updateShares();
   for (const App* app : activation_.run(policy().settings())) {
-    makeWayFor(*app);
+    dropReservationsBehind(*app, ledger_);
   }
 }
 
@@ -363,16 +291,16 @@ void Engine::schedule() {
 }
 
 void Engine::tick(Round round) {
-  activation_.lookAgain();
+  activation_.markForRecheck();
   schedule();
-  if (!listener_.takesMore()) {
+  if (!listener_.acceptsPlacements()) {
     killOverdue();
-    return;  // The rest is for asks that have found no room, and some have not yet looked.
+    return;  // Backfill and preemption must wait until every ask has tried the free space.
   }
   for (Partition& partition : partitions_) {
     placer_.retryHolders(partition);
     placer_.backfill(partition);
-    placer_.admitLaterMasters(partition);
+    placer_.placeRestartedMasters(partition);
   }
   if (round == Round::kNow ||
       now_ - lastRound_ >=
@@ -396,15 +324,16 @@ void Engine::preempt() {
     return;
   }
   for (Partition& partition : partitions_) {
-    for (const Allocation* victim : planPreemption(partition, ledger_, policy().settings(), now_)) {
+    for (const Allocation* victim :
+         runPreemptionRound(partition, ledger_, policy().settings(), now_)) {
       listener_.onWarned(*victim, victim->killAt - now_);
     }
   }
 }
 
 void Engine::killOverdue() {
-  while (!ledger_.condemned().empty() && ledger_.condemned().begin()->first <= now_) {
-    Allocation& victim = *ledger_.find(ledger_.condemned().begin()->second);
+  while (!ledger_.killDeadlines().empty() && ledger_.killDeadlines().begin()->first <= now_) {
+    Allocation& victim = *ledger_.find(ledger_.killDeadlines().begin()->second);
     ledger_.markKilled(victim);
     listener_.onPreempted(victim);
   }

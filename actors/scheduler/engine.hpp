@@ -28,7 +28,7 @@ public:
   void remove(App& app);
 
   void ask(App& app, wire::Ask::Reader wanted);
-  void avoid(App& app, const std::vector<std::string>& places);
+  void avoid(App& app, const std::vector<std::string>& locations);
   void clearAsks(App& app);
 
   void adopt(wire::Container::Reader container, Millis runFor);
@@ -38,7 +38,7 @@ public:
   void setTime(Millis now) { now_ = now; }
   void schedule();
 
-  // What time alone brings about: backfill, rounds of preemption, and the end of a victim's grace.
+  // Does what depends on time: backfill, rounds of preemption, and killing overdue victims.
   enum class Round : uint8_t { kWhenDue, kNow };
   void tick(Round round = Round::kWhenDue);
   [[nodiscard]] bool needsTicks() const;
@@ -48,11 +48,11 @@ public:
   void preempt();
   void killOverdue();
 
-  // Why this cannot be placed, as things stand.
-  [[nodiscard]] Verdict obstacleTo(const App& app) const {
+  // What keeps the application from starting, or the ask from being placed.
+  [[nodiscard]] Obstacle obstacleTo(const App& app) const {
     return activation_.obstacleTo(app, policy().settings());
   }
-  [[nodiscard]] Verdict obstacleTo(const Ask& ask) const { return placer_.obstacleTo(ask); }
+  [[nodiscard]] Obstacle obstacleTo(const Ask& ask) const { return placer_.obstacleTo(ask); }
 
   [[nodiscard]] Resources headroomOf(App& app);
   [[nodiscard]] const Policy& policy() const { return queues_->policy(); }
@@ -62,7 +62,7 @@ public:
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] Ledger& ledger() { return ledger_; }
   [[nodiscard]] std::vector<App*> apps() const;
-  // In no order.
+  // Visits them in no order, while `apps` sorts them by number.
   template <class Visit>
   void forEachApp(const Visit& visit) const {
     for (const auto& [number, app] : apps_) {
@@ -72,26 +72,18 @@ public:
   [[nodiscard]] Millis now() const { return now_; }
 
 private:
+  friend class EngineCopier;
+
   Partition& partitionOf(std::string_view label);
   std::shared_ptr<const Request> requestFrom(wire::Ask::Reader wanted);
   Ask& askFor(App& app, wire::Ask::Reader wanted);
-  void makeWayFor(const Ask& ask);
-  void makeWayFor(const App& app);
-  bool withdraw(App& app);
-  void rejoin(App& app, const std::string& queue, bool running);
+  bool leaveQueue(App& app);
+  void joinQueue(App& app, const std::string& queue, bool running);
   void forgetIfDone(App& app);
-  void noteChange();
+  void endSteadyDemand();
   void updateShares();
 
-  void copyApp(const App& original);
-  void copyAsk(const Ask& original, App& app);
-  void copyContainers(const Node& original);
-  void copyHold(const Hold& original);
-  void copyTurns(const Engine& original);
-  void copyTurns(const Share& original, Share& share);
-  Ask& copyOf(const Ask& original);
-  Sleepers copyOf(const Sleepers& originals);
-
+  // EngineCopier must copy or rebuild each of these.
   Listener& listener_;
   uint32_t epoch_;
   Axes axes_;

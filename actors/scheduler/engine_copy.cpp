@@ -1,9 +1,51 @@
-// The part of Engine that makes a copy of another, on which work can be tried out.
+// Copies an Engine, for a dry run. The copy's rows are made by the same operations as the
+// original's, which rebuild every pointer, sum and index. Only the fields that record history are
+// assigned.
+#include <cstdlib>
+#include <map>
+#include <memory>
+
 #include "actors/scheduler/engine.hpp"
+#include "actors/scheduler/queues/accounting.hpp"
+#include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {
+
+// Stands for the initialiser of a field of any type. It is never evaluated.
+struct AnyField {
+  template <class Field>
+  operator Field() const {
+    std::abort();
+  }
+};
+
+// How many fields an aggregate has. A base counts as one.
+template <class Row, class... Counted>
+constexpr size_t fieldsOf() {
+  if constexpr (requires { Row{Counted()..., AnyField()}; }) {
+    return fieldsOf<Row, Counted..., AnyField>();
+  } else {
+    return sizeof...(Counted);
+  }
+}
+
+// A table that gains a field stops the build here. Assign the field below, unless the operations
+// rebuild it, and then correct the count.
+static_assert(fieldsOf<Location>() == 3);
+static_assert(fieldsOf<Rack>() == 2);
+static_assert(fieldsOf<Node>() == 18);
+static_assert(fieldsOf<Hold>() == 10);
+static_assert(fieldsOf<Allocation>() == 13);
+static_assert(fieldsOf<Partition>() == 20);
+static_assert(fieldsOf<Queue>() == 8);
+static_assert(fieldsOf<QueueShare>() == 43);
+static_assert(fieldsOf<UserShare>() == 9);
+static_assert(fieldsOf<AppShare>() == 6);
+static_assert(fieldsOf<App>() == 17);
+static_assert(fieldsOf<Ask>() == 21);
+static_assert(fieldsOf<Ask::Preference>() == 4);
 
 Owned<wire::OfferNode> offerLike(const Node& node) {
   return Owned<wire::OfferNode>::build([&](wire::OfferNode::Builder out) {
@@ -11,16 +53,18 @@ Owned<wire::OfferNode> offerLike(const Node& node) {
     spec.setName(node.name);
     spec.setRack(node.rack->name);
     spec.setOnlyUser(node.onlyUser);
-    const auto absent = node.counted ? wire::NodeState::SUSPECT : wire::NodeState::LOST;
-    out.setState(node.offering ? wire::NodeState::RUNNING : absent);
+    const auto absent = node.countsInTotal ? wire::NodeState::SUSPECT : wire::NodeState::LOST;
+    out.setState(node.schedulable ? wire::NodeState::RUNNING : absent);
   });
 }
 
 template <class Where, class Find>
-void copyPlaces(const Ask& original, absl::btree_map<uint32_t, Ask::Wanted> Ask::* places,
-                std::vector<Where*> Ask::* untried, const Find& find, Ask& ask) {
-  for (const auto& [number, wanted] : original.*places) {
-    (ask.*places)[number] = {find(wanted.place->name), wanted.count, wanted.relax, wanted.watched};
+void copyPreferences(const Ask& original,
+                     absl::btree_map<uint32_t, Ask::Preference> Ask::* locations,
+                     std::vector<Where*> Ask::* untried, const Find& find, Ask& ask) {
+  for (const auto& [number, wanted] : original.*locations) {
+    (ask.*locations)[number] = {find(wanted.location->name), wanted.count, wanted.relax,
+                                wanted.watched};
   }
   for (const Where* was : original.*untried) {
     (ask.*untried).push_back(find(was->name));
@@ -29,26 +73,44 @@ void copyPlaces(const Ask& original, absl::btree_map<uint32_t, Ask::Wanted> Ask:
 
 }  // namespace
 
-Engine::Engine(const Engine& original, Listener& listener)
-    : Engine(original.policy().settings(), original.epoch_, listener) {
-  axes_ = original.axes_;
-  now_ = original.now_;
-  lastRound_ = original.lastRound_;
+class EngineCopier {
+public:
+  explicit EngineCopier(Engine& copy) : copy_(copy) {}
+
+  void run(const Engine& original);
+
+private:
+  void copyApp(const App& original);
+  void copyAsk(const Ask& original, App& app);
+  void copyContainers(const Node& original);
+  void copyHold(const Hold& original);
+  void copyBlocking(const Engine& original);
+  void copyBlocking(const QueueShare& original, QueueShare& share);
+  [[nodiscard]] Ask& copyOf(const Ask& original) const;
+  [[nodiscard]] WaitList copyOf(const WaitList& originals) const;
+
+  Engine& copy_;
+};
+
+void EngineCopier::run(const Engine& original) {
+  copy_.axes_ = original.axes_;
+  copy_.now_ = original.now_;
+  copy_.lastRound_ = original.lastRound_;
   for (const Partition& partition : original.partitions_) {
-    partitionOf(partition.label);
+    copy_.partitionOf(partition.label);
   }
   // Made in order, racks and nodes get the numbers that they have in the original.
   for (const Rack& rack : original.ledger_.racks()) {
-    ledger_.rackNamed(rack.name);
+    copy_.ledger_.rackNamed(rack.name);
   }
   for (const Node& node : original.ledger_.nodes()) {
-    ledger_.offer(*offerLike(node), partitions_[node.partition->number], node.declared);
+    copy_.ledger_.offer(*offerLike(node), copy_.partitions_[node.partition->number], node.declared);
   }
   // Older queues win ties, so those made on demand are made again in their order.
   std::map<uint64_t, const Queue*> leaves;
   original.forEachApp([&](const App& app) { leaves.emplace(app.queue->number, app.queue); });
   for (const auto& [number, leaf] : leaves) {
-    queues_->leaf(leaf->path);
+    copy_.queues_->leaf(leaf->path);
   }
   for (const App* app : original.apps()) {
     copyApp(*app);
@@ -63,63 +125,65 @@ Engine::Engine(const Engine& original, Listener& listener)
       }
     }
   }
-  updateShares();
-  copyTurns(original);
+  copy_.updateShares();
+  copyBlocking(original);
 }
 
-Ask& Engine::copyOf(const Ask& original) {
-  return *apps_.at(original.owner->app->id.number)->asks.at(original.request->key);
+Ask& EngineCopier::copyOf(const Ask& original) const {
+  return *copy_.apps_.at(original.owner->app->id.number)->asks.at(original.request->key);
 }
 
-Sleepers Engine::copyOf(const Sleepers& originals) {
-  Sleepers sleepers;
-  for (const auto& sleeper : originals) {
-    if (const auto ask = sleeper.lock()) {
-      sleepers.push_back(copyOf(*ask).weak_from_this());
+WaitList EngineCopier::copyOf(const WaitList& originals) const {
+  WaitList list;
+  for (const auto& entry : originals) {
+    if (const auto ask = entry.lock()) {
+      list.push_back(copyOf(*ask).weak_from_this());
     }
   }
-  return sleepers;
+  return list;
 }
 
-// What is set aside decides who reserves a node next. This comes last, as all else wakes asks.
-void Engine::copyTurns(const Engine& original) {
+// Which asks are blocked decides which reserves a node next. This is copied last, since the other
+// steps unblock asks.
+void EngineCopier::copyBlocking(const Engine& original) {
   for (const Partition& was : original.partitions_) {
-    Partition& partition = partitions_[was.number];
-    partition.shapes = was.shapes;
-    partition.everClosed = was.everClosed;
-    partition.room = {was.room.closed, copyOf(was.room.sleepers)};
+    Partition& partition = copy_.partitions_[was.number];
+    partition.sizes = was.sizes;
+    partition.everBlocked = was.everBlocked;
+    partition.blockedByRoom = {was.blockedByRoom.sizes, copyOf(was.blockedByRoom.asks)};
     partition.unreservable = copyOf(was.unreservable);
     partition.steadySince = was.steadySince;
     for (const auto& [path, queue] : original.queues_->queues()) {
-      if (const auto found = queues_->queues().find(path); found != queues_->queues().end()) {
-        copyTurns(*queue.shares[was.number], *found->second.shares[was.number]);
+      if (const auto found = copy_.queues_->queues().find(path);
+          found != copy_.queues_->queues().end()) {
+        copyBlocking(*queue.shares[was.number], *found->second.shares[was.number]);
       }
     }
   }
   for (const Node& was : original.ledger_.nodes()) {
-    Node& node = *ledger_.findNode(was.name);
-    node.moreReservable = was.moreReservable;
+    Node& node = *copy_.ledger_.findNode(was.name);
+    node.reservableGrew = was.reservableGrew;
     node.watchers = copyOf(was.watchers);
   }
   for (const Rack& was : original.ledger_.racks()) {
-    ledger_.findRack(was.name)->watchers = copyOf(was.watchers);
+    copy_.ledger_.findRack(was.name)->watchers = copyOf(was.watchers);
   }
   original.forEachApp([&](const App& app) {
-    apps_.at(app.id.number)->groups = app.groups;  // A node may since have changed its rack.
+    copy_.apps_.at(app.id.number)->groups = app.groups;  // A node may since have changed its rack.
     for (const auto& [key, was] : app.asks) {
       Ask& ask = copyOf(*was);
-      ask.shape = was->shape;
-      ask.asleep = was->asleep;
+      ask.sizeBit = was->sizeBit;
+      ask.blocked = was->blocked;
       ask.mayReserve = was->mayReserve;
-      refresh(ask);
+      rerank(ask);
     }
   });
 }
 
-void Engine::copyTurns(const Share& original, Share& share) {
-  share.gate = {original.gate.closed, copyOf(original.gate.sleepers)};
-  share.starvedSince = original.starvedSince;
-  share.owedUpTo = original.owedUpTo;
+void EngineCopier::copyBlocking(const QueueShare& original, QueueShare& share) {
+  share.blockedByMax = {original.blockedByMax.sizes, copyOf(original.blockedByMax.asks)};
+  share.waitingSince = original.waitingSince;
+  share.guaranteedLoad = original.guaranteedLoad;
   share.demand = original.demand;
   share.peak = original.peak;
   for (const auto& [name, user] : original.byUser) {
@@ -127,11 +191,11 @@ void Engine::copyTurns(const Share& original, Share& share) {
       blockUser(found->second);
     }
   }
-  refresh(share);
+  rerank(share);
 }
 
-void Engine::copyApp(const App& original) {
-  App& app = *(apps_[original.id.number] = std::make_unique<App>());
+void EngineCopier::copyApp(const App& original) {
+  App& app = *(copy_.apps_[original.id.number] = std::make_unique<App>());
   app.id = original.id;
   app.attempt = original.attempt;
   app.priority = original.priority;
@@ -142,63 +206,70 @@ void Engine::copyApp(const App& original) {
   app.avoided = original.avoided;
   app.masterNeed = original.masterNeed;
   if (original.masterPartition != nullptr) {
-    app.masterPartition = &partitions_[original.masterPartition->number];
+    app.masterPartition = &copy_.partitions_[original.masterPartition->number];
   }
-  rejoin(app, original.queue->path, original.running);
+  copy_.joinQueue(app, original.queue->path, original.running);
   for (const auto& [key, ask] : original.asks) {
     copyAsk(*ask, app);
   }
 }
 
-void Engine::copyAsk(const Ask& original, App& app) {
+void EngineCopier::copyAsk(const Ask& original, App& app) {
   Ask& ask = *(app.asks[original.request->key] = std::make_shared<Ask>());
   ask.request = original.request;
-  ask.owner = &queues_->shareOf(app, partitions_[original.owner->partition->number]);
+  ask.owner = &copy_.queues_->shareOf(app, copy_.partitions_[original.owner->partition->number]);
   ask.count = original.count;
   ask.relax = original.relax;
-  const auto findNode = [&](const std::string& name) { return ledger_.findNode(name); };
-  const auto findRack = [&](const std::string& name) { return ledger_.findRack(name); };
-  copyPlaces(original, &Ask::hosts, &Ask::untriedHosts, findNode, ask);
-  copyPlaces(original, &Ask::racks, &Ask::untriedRacks, findRack, ask);
-  enterOrLeave(ask);
+  const auto findNode = [&](const std::string& name) { return copy_.ledger_.findNode(name); };
+  const auto findRack = [&](const std::string& name) { return copy_.ledger_.findRack(name); };
+  copyPreferences(original, &Ask::hosts, &Ask::untriedHosts, findNode, ask);
+  copyPreferences(original, &Ask::racks, &Ask::untriedRacks, findRack, ask);
+  updateWaiting(ask);
   ask.askedAt = original.askedAt;
-  ask.since = original.since;
-  ask.reservesInVain = original.reservesInVain;
-  ask.thwartedAt = original.thwartedAt;
-  ask.rest = original.rest;
+  ask.localityWaitSince = original.localityWaitSince;
+  ask.reservingIsFutile = original.reservingIsFutile;
+  ask.searchFailedAt = original.searchFailedAt;
+  ask.searchBackoff = original.searchBackoff;
+  ask.whyNoPreemption = original.whyNoPreemption;
 }
 
-void Engine::copyContainers(const Node& original) {
-  Node& node = *ledger_.findNode(original.name);
+void EngineCopier::copyContainers(const Node& original) {
+  Node& node = *copy_.ledger_.findNode(original.name);
   for (const Allocation* each : original.allocations) {
-    AppShare& owner = queues_->shareOf(*apps_.at(each->id.app.number),
-                                       partitions_[each->owner->partition->number]);
-    Allocation& allocation = ledger_.allocate(each->id, node, owner, each->request);
-    allocation.groupPlace = each->groupPlace;
+    AppShare& owner = copy_.queues_->shareOf(*copy_.apps_.at(each->id.app.number),
+                                             copy_.partitions_[each->owner->partition->number]);
+    Allocation& allocation = copy_.ledger_.allocate(each->id, node, owner, each->request);
+    allocation.groupLocation = each->groupLocation;
     allocation.startedAt = each->startedAt;
     allocation.endsBy = each->endsBy;
-    allocation.spared = each->spared;
+    allocation.exempt = each->exempt;
   }
   for (const Allocation* each : original.victims) {
-    Allocation& victim = *ledger_.find(each->id);
-    ledger_.condemn(victim, each->killAt);
-    victim.forLimit = each->forLimit;
-    if (each->killed) {
-      ledger_.markKilled(victim);
+    Allocation& victim = *copy_.ledger_.find(each->id);
+    copy_.ledger_.markVictim(victim, each->killAt);
+    victim.victimForMax = each->victimForMax;
+    Ledger::markWarned(victim);
+    if (each->preemption == PreemptionState::kKilled) {
+      copy_.ledger_.markKilled(victim);
     }
   }
 }
 
-void Engine::copyHold(const Hold& original) {
-  Hold& hold = Ledger::beginHold(copyOf(*original.ask), original.preempts);
-  hold.forStarter = original.forStarter;
-  hold.queueUse = original.queueUse;
-  hold.queueDue = original.queueDue;
-  hold.limitVictims = original.limitVictims;
-  for (const auto& [node, count] : original.seats) {
-    Ledger::addSeats(hold, *ledger_.findNode(node->name), count);
+void EngineCopier::copyHold(const Hold& original) {
+  Hold& hold = Ledger::beginHold(copyOf(*original.ask), original.kind);
+  hold.forEmptyQueue = original.forEmptyQueue;
+  hold.queueUsedAtClaim = original.queueUsedAtClaim;
+  hold.queueIdealAtClaim = original.queueIdealAtClaim;
+  hold.victimsForMax = original.victimsForMax;
+  for (const auto& [node, count] : original.parts) {
+    Ledger::addToHold(hold, *copy_.ledger_.findNode(node->name), count);
   }
-  ledger_.confirm(hold);
+  copy_.ledger_.confirm(hold);
+}
+
+Engine::Engine(const Engine& original, Listener& listener)
+    : Engine(original.policy().settings(), original.epoch_, listener) {
+  EngineCopier(*this).run(original);
 }
 
 }  // namespace heddle::scheduler

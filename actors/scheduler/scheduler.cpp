@@ -32,7 +32,7 @@ void Scheduler::prepare(wire::Batch::Reader batch) {
   }
 }
 
-// Looks ahead by only as many as the nearest cache holds.
+// Prefetches for the next few containers only, since more would not stay in the first-level cache.
 void Scheduler::free(const ContainerId& id) {
   constexpr size_t kAhead = 8;
   if (freed_ % kAhead == 0 && freed_ < toFree_.size()) {
@@ -101,7 +101,11 @@ void Scheduler::receiveAboutApp(Received message) {
 }
 
 void Scheduler::beforeSending() {
-  std::exchange(tickDue_, false) ? engine_.tick() : engine_.schedule();
+  if (std::exchange(tickDue_, false)) {
+    engine_.tick();
+  } else {
+    engine_.schedule();
+  }
   for (const Message& question : std::exchange(questions_, {})) {
     answer(*question);
   }

@@ -24,7 +24,7 @@ private:
   void prepare(wire::Batch::Reader batch) override;
   void free(const ContainerId& id);
 
-  [[nodiscard]] bool takesMore() const override { return placed_ < allowed_; }
+  [[nodiscard]] bool acceptsPlacements() const override { return placed_ < allowed_; }
   void onPlaced(const Placement& placement) override;
   void onWarned(const Allocation& victim, Millis grace) override;
   void onPreempted(const Allocation& victim) override;
@@ -35,11 +35,11 @@ private:
   std::vector<Message> questions_;  // Answered once all that came before them has been placed.
   DryRunQueue dryRuns_;
   std::vector<ContainerId> toFree_;  // By the batch that is being received.
-  size_t freed_ = 0;
+  size_t freed_ = 0;                 // How many of `toFree_` have been freed.
   uint64_t placed_ = 0;
-  uint64_t allowed_ = UINT64_MAX;
-  uint64_t lastReading_;
-  bool clockRead_ = false;
+  uint64_t allowed_ = UINT64_MAX;  // How far the manager lets `placed_` rise.
+  uint64_t lastReading_;           // Of the context's clock.
+  bool clockRead_ = false;         // The clock is read once for each batch.
   bool tickRequested_ = false;
   bool tickDue_ = false;
 };

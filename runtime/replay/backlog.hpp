@@ -45,7 +45,7 @@ private:
   absl::btree_map<Turn, Entry> entries_;
   uint32_t arrivals_ = 0;
   int64_t total_ = 0;
-  absl::flat_hash_map<const scheduler::Place*, int64_t> wanted_;
+  absl::flat_hash_map<const scheduler::Location*, int64_t> wanted_;
   absl::btree_map<uint32_t, const scheduler::Node*> staleHosts_;
   bool totalIsStale_ = false;
 };

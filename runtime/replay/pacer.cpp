@@ -35,21 +35,22 @@ Millis Pacer::nextDeadline() const {
   const auto consider = [&](Millis time) {
     first = time > lastChange_ ? std::min(first, time) : first;
   };
-  if (const auto& condemned = engine_.ledger().condemned(); !condemned.empty()) {
-    consider(condemned.begin()->first);
+  if (const auto& killDeadlines = engine_.ledger().killDeadlines(); !killDeadlines.empty()) {
+    consider(killDeadlines.begin()->first);
   }
   for (const scheduler::App* app : engine_.apps()) {
     for (const auto& [key, ask] : app->asks) {
       if (!ask->slot) {
         continue;
       }
-      const auto patience = patienceOf(*ask, engine_.policy().settings());
-      consider(patience.racksFrom);
-      consider(patience.anywhereFrom);
-      consider(ask->thwartedAt < lastEvent_ ? ask->thwartedAt + ask->rest : kNever);
-      if (const scheduler::Share& leaf = leafOf(*ask); leaf.starvedSince != kNever) {
-        consider(leaf.starvedSince + leaf.rules.getReclaimAfterMs());
-        consider(leaf.starvedSince + leaf.rules.getReclaimMinShareAfterMs());
+      const auto waits = localityWaitsOf(*ask, engine_.policy().settings());
+      consider(waits.racksFrom);
+      consider(waits.anywhereFrom);
+      consider(ask->searchFailedAt < lastEvent_ ? ask->searchFailedAt + ask->searchBackoff
+                                                : kNever);
+      if (const scheduler::QueueShare& leaf = leafOf(*ask); leaf.waitingSince != kNever) {
+        consider(leaf.waitingSince + leaf.rules.getReclaimAfterMs());
+        consider(leaf.waitingSince + leaf.rules.getReclaimMinShareAfterMs());
       }
     }
   }

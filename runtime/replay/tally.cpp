@@ -101,7 +101,7 @@ bool Tally::isUnderGuarantee(const QueueState& queue) const {
       return false;
     }
     const auto& share = *engine_.queues().queues().at(queue.path).shares[partition.number];
-    return partition.measure(share.used.without(share.reserved)) < share.guaranteed;
+    return partition.dominantShare(share.used.without(share.reserved)) < share.guaranteeMib;
   });
 }
 

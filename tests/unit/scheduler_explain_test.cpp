@@ -102,7 +102,7 @@ void requireTrue(scheduler::Engine& engine, const App& app) {
   RC_ASSERT((cause == "none") == (ask.count == 0));
   RC_ASSERT(!says("as fast as it can"));
   RC_ASSERT(!says("taking work"));  // Every node is.
-  const bool claims = !ask.holds.empty() && ask.holds.front()->preempts;
+  const bool claims = hasClaims(ask);
   RC_ASSERT((cause == "preempting") == claims);
   RC_ASSERT(says("has a reservation") == (!ask.holds.empty() && !claims));
   RC_ASSERT(!(claims && says("nothing is preempted")));
@@ -185,6 +185,24 @@ TEST_CASE("a copy of the scheduler is whole, whatever has become of nodes, queue
     }
     RC_ASSERT(copied.placed.size() == decisions.placed.size());
   }));
+}
+
+TEST_CASE("a copy of the scheduler keeps a reservation pinned after its ask has been relaxed") {
+  testing::Decisions decisions;
+  scheduler::Engine engine(testing::configOf("[queues.q]")->getPolicy(), 1, decisions);
+  engine.offer(*testing::nodeOffer("n1", "r1", {4000, 4096}));
+  engine.offer(*testing::nodeOffer("n2", "r1", {1000, 1024}));
+  engine.ask(engine.admit(*testing::attemptOf(1, "ann", "q")), *testing::askOf({3000, 3072}, 1));
+  engine.schedule();
+  App& app = engine.admit(*testing::attemptOf(2, "ann", "q"));
+  const auto wanted = testing::askOf({2000, 2048}, 1);
+  engine.ask(app, *testing::onHost(wanted, "n1"));
+  engine.ask(app, *wanted.with([](auto out) { out.setRelax(false); }));
+  engine.schedule();
+  engine.ask(app, *wanted.with([](auto out) { out.setRelax(true); }));
+  REQUIRE(engine.partitions().front().pinnedReservations == 1);
+  const scheduler::Engine copy(engine, decisions);
+  CHECK(copy.partitions().front().pinnedReservations == 1);
 }
 
 TEST_CASE("a user's reported limit is where the scheduler then stops them") {

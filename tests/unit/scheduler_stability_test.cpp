@@ -91,7 +91,7 @@ private:
           fmt::format("\n  {} ({}):", node.name, engine_.axes().toResources(node.capacity).text());
       for (const auto* allocation : node.allocations) {
         text +=
-            fmt::format(" {}{}", allocation->id.app.number, allocation->spared ? " spared" : "");
+            fmt::format(" {}{}", allocation->id.app.number, allocation->exempt ? " exempt" : "");
       }
     }
     return text;
@@ -122,7 +122,7 @@ private:
         if (placeable && ask->holds.empty()) {
           RC_FAIL(fmt::format("application {} could run on{}", app->id.number, describe()));
         }
-        // A holder may be out of line, and so wait for a tick, and another holder may then go
+        // A holder may be blocked, and so wait for a tick, and another holder may then go
         // first.
         lateTicks_[app->id.number] = placeable ? lateTicks_[app->id.number] + 1 : 0;
         RC_ASSERT(lateTicks_[app->id.number] < 4);

@@ -227,8 +227,9 @@ void Scenario::reserveAsGiven(const Json& description) {
     auto* node = engine_->ledger().findNode(textOr(wanted["reserved_on"]));
     if (node != nullptr && app != nullptr && app->asks.contains(key) &&
         !leafOf(*app->asks.at(key)).hasReserved) {
-      auto& hold = scheduler::Ledger::beginHold(*app->asks.at(key), false);
-      scheduler::Ledger::addSeats(hold, *node, 1);
+      auto& hold =
+          scheduler::Ledger::beginHold(*app->asks.at(key), reservationKindFor(*app->asks.at(key)));
+      scheduler::Ledger::addToHold(hold, *node, 1);
       engine_->ledger().confirm(hold);
     }
   }
@@ -323,13 +324,13 @@ Json Scenario::measureApp(const std::string& metric, const std::string& of) {
   return values.at(metric);
 }
 
-Json Scenario::measureQueue(const std::string& metric, const scheduler::Share& share) const {
+Json Scenario::measureQueue(const std::string& metric, const scheduler::QueueShare& share) const {
   const auto percent = [](const scheduler::Vector& part, const scheduler::Vector& whole) {
     return 100 * static_cast<double>(part[kMemoryAxis]) /
            static_cast<double>(std::max<int64_t>(1, whole[kMemoryAxis]));
   };
   scheduler::UserShare newcomer;
-  newcomer.leaf = const_cast<scheduler::Share*>(&share);
+  newcomer.leaf = const_cast<scheduler::QueueShare*>(&share);
   const std::map<std::string, Json> values{
       {"queue_active_apps", share.queue->runningApps},
       {"queue_pending_apps", share.queue->apps - share.queue->runningApps},
@@ -357,7 +358,7 @@ const scheduler::UserShare& Scenario::userNamed(const std::string& name) const {
   throw Error("there is no user {}", name);
 }
 
-const scheduler::Share* Scenario::findShare(const std::string& path) const {
+const scheduler::QueueShare* Scenario::findShare(const std::string& path) const {
   const auto& queues = engine_->queues().queues();
   const auto found =
       queues.find(path == "root" ? "" : path.substr(path.starts_with("root.") ? 5 : 0));

@@ -39,9 +39,9 @@ private:
   void preempt(bool kill);
 
   Json measureApp(const std::string& metric, const std::string& of);
-  Json measureQueue(const std::string& metric, const scheduler::Share& share) const;
+  Json measureQueue(const std::string& metric, const scheduler::QueueShare& share) const;
   [[nodiscard]] const scheduler::UserShare& userNamed(const std::string& name) const;
-  [[nodiscard]] const scheduler::Share* findShare(const std::string& path) const;
+  [[nodiscard]] const scheduler::QueueShare* findShare(const std::string& path) const;
 
   Decisions decisions_;
   std::optional<scheduler::Engine> engine_;

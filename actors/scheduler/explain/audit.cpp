@@ -5,41 +5,44 @@ namespace {
 
 struct Recount {
   Vector used;
-  Vector leaving;
+  Vector victimUse;
 };
 
-std::string auditNode(const Node& node, std::map<const Share*, Recount>& shares) {
+std::string auditNode(const Node& node, std::map<const QueueShare*, Recount>& shares) {
   Vector used;
   for (const Allocation* allocation : node.allocations) {
     const Vector& need = allocation->request->need;
     used.add(need);
-    for (const Share* level = &leafOf(*allocation); level != nullptr; level = level->parent) {
+    if (allocation->preemption == PreemptionState::kMarked) {
+      return node.name + " has a victim that was never warned";
+    }
+    for (const QueueShare* level = &leafOf(*allocation); level != nullptr; level = level->parent) {
       shares[level].used.add(need);
-      shares[level].leaving.add(need, allocation->killAt == kNever ? 0 : 1);
+      shares[level].victimUse.add(need, allocation->isVictim() ? 1 : 0);
     }
   }
   Vector held;
   for (const Hold* hold : node.holds) {
-    const int64_t count = std::ranges::find(hold->seats, &node, &Hold::Seats::node)->count;
+    const int64_t count = std::ranges::find(hold->parts, &node, &Hold::Part::node)->count;
     held.add(hold->ask->request->need, count);
-    for (const Share* level = &leafOf(*hold->ask); level != nullptr && !hold->preempts;
+    for (const QueueShare* level = &leafOf(*hold->ask); level != nullptr && !hold->isClaim();
          level = level->parent) {
       shares[level].used.add(hold->ask->request->need, count);
     }
-    if (hold->ask->count < hold->count) {
+    if (hold->state != HoldState::kConfirmed || hold->ask->count < hold->count) {
       return node.name + " holds space that is no longer wanted";
     }
   }
   if (!(used == node.used) || !(held == node.held)) {
     return node.name + "'s use is not the sum of its containers";
   }
-  return node.offering && !used.fitsIn(node.capacity) ? node.name + " is overcommitted" : "";
+  return node.schedulable && !used.fitsIn(node.capacity) ? node.name + " is overcommitted" : "";
 }
 
 }  // namespace
 
 std::string audit(const Engine& engine) {
-  std::map<const Share*, Recount> shares;
+  std::map<const QueueShare*, Recount> shares;
   for (const Node& node : engine.ledger().nodes()) {
     if (std::string problem = auditNode(node, shares); !problem.empty()) {
       return problem;
@@ -48,7 +51,7 @@ std::string audit(const Engine& engine) {
   for (const auto& [path, queue] : engine.queues().queues()) {
     for (const auto& share : queue.shares) {
       if (const Recount& recount = shares[share.get()];
-          !(recount.used == share->used) || !(recount.leaving == share->leaving)) {
+          !(recount.used == share->used) || !(recount.victimUse == share->victimUse)) {
         return "the use of queue '" + queueName(path) + "' is not the sum of its containers";
       }
     }

@@ -11,7 +11,7 @@ constexpr int64_t kMostTried = 10'000;
 constexpr int64_t kMostOthersTried = 100'000;
 constexpr size_t kMostNamed = 8;
 constexpr int kMostRounds = 8;
-constexpr size_t kRowsPerMillisecond = 100;  // About a tenth of what can be copied in that time.
+constexpr size_t kRowsPerMillisecond = 100;  // Keeps copying to about a tenth of the time.
 
 // Notes where one application's containers go.
 struct TrialListener final : Listener {
@@ -23,7 +23,7 @@ struct TrialListener final : Listener {
 
   [[nodiscard]] int64_t decisions() const { return own + others + warnings; }
 
-  [[nodiscard]] bool takesMore() const override {
+  [[nodiscard]] bool acceptsPlacements() const override {
     return own < kMostTried && others < kMostOthersTried;
   }
   void onPlaced(const Placement& placement) override {
@@ -53,8 +53,8 @@ struct TrialListener final : Listener {
   }
 };
 
-// Backfill, and taking space that is only reserved, need a tick but no waiting. A round may do no
-// more than drop holds, which the next one acts on, so it takes two idle rounds to be sure.
+// Backfill and claims on reserved space need a tick, but no time to pass. One round may only drop
+// holds, for the next to act on, so this stops after two rounds in a row that decide nothing.
 void placeWithoutWaiting(Engine& engine, const TrialListener& listener) {
   engine.schedule();
   for (int round = 0, idle = 0; round < kMostRounds && idle < 2; ++round) {
@@ -79,7 +79,7 @@ Explanation tryAsks(const Engine& engine, wire::DryRun::Reader trial) {
   }
   placeWithoutWaiting(copy, listener);
   if (!app.running) {
-    return explain(copy, app, Mood::kSupposed);
+    return explain(copy, app, Subject::kDryRun);
   }
   if (wanted == 0) {
     return {"none", "it would start now"};
@@ -91,7 +91,7 @@ Explanation tryAsks(const Engine& engine, wire::DryRun::Reader trial) {
   if (listener.own >= std::min(wanted, kMostTried)) {
     return {"none", (listener.own < wanted ? "at least " : "") + where};
   }
-  const Explanation rest = explain(copy, app, Mood::kSupposed);
+  const Explanation rest = explain(copy, app, Subject::kDryRun);
   return {rest.cause, fmt::format("{}; {}{}", where, none ? "" : "then ", rest.text)};
 }
 

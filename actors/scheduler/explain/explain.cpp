@@ -12,7 +12,7 @@ namespace heddle::scheduler {
 namespace {
 
 // A queue that sets no lower maximum has its parent's.
-const Share& ownerOfMaximum(const Share& share, const Vector& excess) {
+const QueueShare& ownerOfMaximum(const QueueShare& share, const Vector& excess) {
   bool inherited = share.parent != nullptr && share.parent->capped;
   for (size_t axis = 0; inherited && axis < excess.width(); ++axis) {
     inherited = excess[axis] == 0 || share.parent->max[axis] == share.max[axis];
@@ -26,25 +26,25 @@ double secondsOf(auto milliseconds) {
 
 class Explainer {
 public:
-  Explainer(Engine& engine, const App& app, Mood mood)
-      : engine_(engine), app_(app), supposed_(mood == Mood::kSupposed) {}
+  Explainer(Engine& engine, const App& app, Subject subject)
+      : engine_(engine), app_(app), isDryRun_(subject == Subject::kDryRun) {}
 
   [[nodiscard]] Explanation ofStart() const {
-    const Verdict verdict = engine_.obstacleTo(app_);
-    const auto apps = counted(static_cast<uint64_t>(verdict.have), "running application");
-    switch (verdict.cause) {
+    const Obstacle obstacle = engine_.obstacleTo(app_);
+    const auto apps = counted(static_cast<uint64_t>(obstacle.have), "running application");
+    switch (obstacle.cause) {
       case Cause::kRunningApps:
         return {"running_apps", fmt::format("queue '{}' has {}, and its limit is {} ({})",
-                                            queueName(verdict.queue->path), apps, verdict.limit,
-                                            ownSetting(*verdict.queue, "max_running_apps"))};
+                                            queueName(obstacle.queue->path), apps, obstacle.limit,
+                                            ownSetting(*obstacle.queue, "max_running_apps"))};
       case Cause::kUserRunningApps:
         return {"user_running_apps",
                 fmt::format("{0} has {1}, and their limit is {2} (users.{0}.max_running_apps, or "
                             "scheduling.max_running_apps_per_user)",
-                            app_.user, apps, verdict.limit)};
+                            app_.user, apps, obstacle.limit)};
       case Cause::kMasterShare:
       case Cause::kUserMasterShare: {
-        const bool own = verdict.cause == Cause::kUserMasterShare;
+        const bool own = obstacle.cause == Cause::kUserMasterShare;
         const UserShare& user = *app_.masterShare->user;
         const Vector& masters = own ? user.masters : user.leaf->masters;
         return {
@@ -53,7 +53,7 @@ public:
                 "{}masters in queue '{}' use {}, and one more of {} would pass {} limit of {} ({})",
                 own ? app_.user + "'s " : "", app_.queue->path, text(masters),
                 text(app_.masterNeed), own ? "that user's" : "its",
-                measureText(verdict.limit, *app_.masterPartition, masters.plus(app_.masterNeed)),
+                limitText(obstacle.limit, *app_.masterPartition, masters.plus(app_.masterNeed)),
                 inheritedSetting(*app_.queue, "master_share"))};
       }
       default: return {"none", "it is about to start"};
@@ -61,22 +61,22 @@ public:
   }
 
   [[nodiscard]] Explanation ofAsk(const Ask& ask) const {
-    const Verdict limit = checkLimits(ask);
+    const Obstacle limit = checkLimits(ask);
     Explanation explanation = !limit                            ? explainRoom(engine_, ask)
                               : limit.cause == Cause::kQueueMax ? ofMaximum(ask, limit)
                                                                 : ofUserLimit(ask, limit);
-    if (!ask.holds.empty() && ask.holds.front()->preempts) {
+    if (hasClaims(ask)) {
       return {"preempting", explanation.text + "; " + ofClaims(ask)};
     }
     if (const Hold* reservation = reservationOf(ask)) {
       explanation.text += fmt::format("; it {} a reservation on {}",
-                                      supposed_ ? "would have" : "has", nodesOf({&reservation, 1}));
+                                      isDryRun_ ? "would have" : "has", nodesOf({&reservation, 1}));
     }
-    // No eviction lifts a limit, unless it is one that other queues share.
+    // Preemption cannot ease a limit, unless it is the maximum of a parent that other queues share.
     const bool mightHelp = limit ? limit.queue != app_.queue : explanation.cause != "busy";
     if (const std::string reason = mightHelp ? ofNoPreemption(ask) : ""; !reason.empty()) {
       explanation.text += fmt::format("; nothing {} preempted for it, since {}",
-                                      supposed_ ? "would be" : "is", reason);
+                                      isDryRun_ ? "would be" : "is", reason);
     }
     return explanation;
   }
@@ -98,17 +98,16 @@ private:
                        key);
   }
 
-  [[nodiscard]] Explanation ofMaximum(const Ask& ask, const Verdict& verdict) const {
+  [[nodiscard]] Explanation ofMaximum(const Ask& ask, const Obstacle& obstacle) const {
     const Partition& partition = *ask.owner->partition;
     const Vector more = Vector().plus(ask.request->need, ask.batch());
-    const auto heldIn = [&](const Share& level) {
-      const bool hasClaim = !ask.holds.empty() && ask.holds.front()->preempts;
-      return hasClaim
+    const auto heldIn = [&](const QueueShare& level) {
+      return hasClaims(ask)
                  ? level.reserved
                  : level.reserved.plus(level.claimed).without(ask.holds.empty() ? Vector() : more);
     };
-    const Share& lowest = *verdict.queue->shares[partition.number];
-    const Share& share = ownerOfMaximum(
+    const QueueShare& lowest = *obstacle.queue->shares[partition.number];
+    const QueueShare& share = ownerOfMaximum(
         lowest,
         lowest.used.without(lowest.reserved).plus(heldIn(lowest)).plus(more).without(lowest.max));
     const Vector held = heldIn(share);
@@ -125,30 +124,30 @@ private:
             ownSetting(*share.queue, byLabel ? "label." + partition.label + ".max" : "max"))};
   }
 
-  [[nodiscard]] Explanation ofUserLimit(const Ask& ask, const Verdict& verdict) const {
+  [[nodiscard]] Explanation ofUserLimit(const Ask& ask, const Obstacle& obstacle) const {
     const UserShare& user = *ask.owner->user;
-    const Share& leaf = *user.leaf;
+    const QueueShare& leaf = *user.leaf;
     const double factor = leaf.userLimitFactor;
     const bool byFactor =
-        factor >= 0 && leaf.guaranteed > 0 &&
-        verdict.limit + leaf.partition->smallest > leaf.guaranteed * factor * user.weight;
+        factor >= 0 && leaf.guaranteeMib > 0 &&
+        obstacle.limit + leaf.partition->smallestMib > leaf.guaranteeMib * factor * user.weight;
     const Vector used = user.used.plus(ask.request->need, ask.holds.empty() ? 0 : -ask.batch());
     return {"user_limit",
             fmt::format(
                 "{} uses {} in queue '{}', and their limit there is {} ({}{})", app_.user,
-                text(used), leaf.queue->path, measureText(verdict.limit, *leaf.partition, used),
+                text(used), leaf.queue->path, limitText(obstacle.limit, *leaf.partition, used),
                 inheritedSetting(*leaf.queue, byFactor ? "user_limit_factor" : "min_user_share"),
                 user.weight == 1 ? "" : " and user_weights")};
   }
 
   // A limit on a dominant share is reached by whichever resource in use gets there first.
-  [[nodiscard]] std::string measureText(double measure, const Partition& partition,
-                                        const Vector& inUse) const {
+  [[nodiscard]] std::string limitText(double shareMib, const Partition& partition,
+                                      const Vector& inUse) const {
     std::vector<std::string> amounts;
     for (size_t axis = 0; axis < inUse.width(); ++axis) {
-      if (inUse[axis] > 0 && partition.worth[axis] > 0) {
-        amounts.push_back(
-            amountText(engine_.axes().nameOf(axis), wholeUnits(measure, partition.worth[axis])));
+      if (inUse[axis] > 0 && partition.mibPerUnit[axis] > 0) {
+        amounts.push_back(amountText(engine_.axes().nameOf(axis),
+                                     wholeUnits(shareMib, partition.mibPerUnit[axis])));
       }
     }
     return fmt::format("{}", fmt::join(amounts, " or "));
@@ -157,8 +156,8 @@ private:
   [[nodiscard]] static std::string nodesOf(std::span<const Hold* const> holds) {
     std::set<std::string> names;
     for (const Hold* hold : holds) {
-      for (const auto& seats : hold->seats) {
-        names.insert(seats.node->name);
+      for (const auto& part : hold->parts) {
+        names.insert(part.node->name);
       }
     }
     return names.size() == 1 ? *names.begin() : counted(names.size(), "node");
@@ -169,14 +168,14 @@ private:
     return fmt::format(
         "room {}{} taken back on {}, within {:g} s (preemption.grace)",
         ask.request->gang || claims == ask.count ? "" : fmt::format("for {} more ", claims),
-        supposed_ ? "would be" : "is being", nodesOf(ask.holds),
+        isDryRun_ ? "would be" : "is being", nodesOf(ask.holds),
         secondsOf(engine_.policy().settings().getPreemption().getGraceMs()));
   }
 
-  // Nothing, if no other queue has anything to take or no round has yet seen the ask.
+  // Why nothing is preempted. Empty if no other queue runs anything, or no round has seen the ask.
   [[nodiscard]] std::string ofNoPreemption(const Ask& ask) const {
-    const Share& leaf = leafOf(ask);
-    const Share& root = *leaf.partition->root;
+    const QueueShare& leaf = leafOf(ask);
+    const QueueShare& root = *leaf.partition->root;
     if (root.used.without(root.reserved) == leaf.used.without(leaf.reserved)) {
       return "";
     }
@@ -184,36 +183,37 @@ private:
       return "preemption is off (preemption.enabled)";
     }
     const std::string& path = leaf.queue->path;
-    switch (ask.unhelped) {
-      case Unhelped::kLowUtilisation:
+    switch (ask.whyNoPreemption) {
+      case NoPreemption::kLowUtilisation:
         return "too little of the cluster is in use (preemption.min_utilisation)";
-      case Unhelped::kNotDue:
+      case NoPreemption::kNotDue:
         return fmt::format(
             "queue '{}' would then have more than it is due: it uses {}, and is "
             "guaranteed {}",
             path, text(leaf.used.without(leaf.reserved), ask.request->need),
             text(guaranteeOf(leaf), ask.request->need));
-      case Unhelped::kNotReclaimed:
+      case NoPreemption::kNotReclaimed:
         return fmt::format(
             "queue '{}' does not take that much of its share back, or not yet ({} "
             "and reclaim_up_to)",
             path, inheritedSetting(*leaf.queue, "reclaim_after"));
-      case Unhelped::kUserLimit:
+      case NoPreemption::kUserLimit:
         return fmt::format("{} would then be over their limit in queue '{}'", app_.user, path);
-      case Unhelped::kLeftToRun:
+      case NoPreemption::kProtected:
         return "what is in its way started in its turn, and is left to run while demand is steady";
-      case Unhelped::kNoVictims: return ofNoVictims(leaf);
+      case NoPreemption::kNoVictims: return ofNoVictims(leaf);
       default: return "";
     }
   }
 
-  [[nodiscard]] std::string ofNoVictims(const Share& taker) const {
+  [[nodiscard]] std::string ofNoVictims(const QueueShare& taker) const {
     bool borrowed = false;
     std::string exempt;
     for (const auto& [path, queue] : engine_.queues().queues()) {
-      const Share& share = *queue.shares[taker.partition->number];
+      const QueueShare& share = *queue.shares[taker.partition->number];
       const Vector excess = share.used.without(share.reserved).without(guaranteeOf(share));
-      if (queue.children.empty() && &share != &taker && taker.partition->measure(excess) > 0) {
+      if (queue.children.empty() && &share != &taker &&
+          taker.partition->dominantShare(excess) > 0) {
         borrowed = true;
         if (!share.rules.getPreemptable() && exempt.empty()) {
           exempt = fmt::format("; queue '{}' is exempt ({})", path,
@@ -227,7 +227,7 @@ private:
 
   Engine& engine_;
   const App& app_;
-  bool supposed_;
+  bool isDryRun_;
 };
 
 }  // namespace
@@ -236,8 +236,8 @@ std::string sizeText(const Engine& engine, const Vector& amount, const Vector& n
   return textBeside(engine.axes().toResources(amount), engine.axes().toResources(need));
 }
 
-Explanation explain(Engine& engine, const App& app, Mood mood) {
-  const Explainer explainer(engine, app, mood);
+Explanation explain(Engine& engine, const App& app, Subject subject) {
+  const Explainer explainer(engine, app, subject);
   if (!app.running) {
     return explainer.ofStart();
   }

@@ -10,15 +10,15 @@ struct Explanation {
   std::string text;
 };
 
-// Whether the application exists, or is a dry run's.
-enum class Mood : uint8_t { kActual, kSupposed };
+// Decides the wording: "has" or "would have".
+enum class Subject : uint8_t { kRealApp, kDryRun };
 
-Explanation explain(Engine& engine, const App& app, Mood mood = Mood::kActual);
+Explanation explain(Engine& engine, const App& app, Subject subject = Subject::kRealApp);
 
 // Why no node takes the next container, or the gang, of an ask that is within its limits.
 Explanation explainRoom(Engine& engine, const Ask& ask);
 
-// With a zero for each resource that `need` uses and `amount` lacks.
+// An amount as text, with a zero for each resource that `need` uses and `amount` lacks.
 std::string sizeText(const Engine& engine, const Vector& amount, const Vector& need = {});
 
 }  // namespace heddle::scheduler

@@ -9,25 +9,8 @@
 namespace heddle::scheduler {
 namespace {
 
-// While one of these lives, the space of these holds is free.
-class LiftedHolds {
-public:
-  explicit LiftedHolds(std::vector<const Hold*> holds) : holds_(std::move(holds)) { lift(true); }
-  LiftedHolds(const LiftedHolds&) = delete;
-  LiftedHolds& operator=(const LiftedHolds&) = delete;
-  ~LiftedHolds() { lift(false); }
-
-private:
-  void lift(bool lifted) const {
-    for (const Hold* hold : holds_) {
-      Ledger::lift(*hold, lifted);
-    }
-  }
-
-  std::vector<const Hold*> holds_;
-};
-
-// What a partition's nodes could do for one container. Only someone who asks why pays for the scan.
+// How near a partition's nodes are to taking one container. It scans them all, which placement
+// never does.
 struct NodeSurvey {
   NodeSurvey(const Ask& ask, const Vector& need) {
     const Partition& partition = *ask.owner->partition;
@@ -38,11 +21,10 @@ struct NodeSurvey {
       }
       const bool allowed = accepts(ask, *node);
       const bool largeEnough = need.fitsIn(node->capacity);
-      if (!node->offering) {
+      if (!node->schedulable) {
         anyAbsent |= allowed && largeEnough;
         continue;
       }
-      ++offering;
       if (!allowed) {
         ++barred;
         roomElsewhere |= need.fitsIn(node->free());
@@ -50,7 +32,7 @@ struct NodeSurvey {
       }
       fits |= need.fitsIn(node->free());
       const Vector unused = node->unused();
-      const std::tuple fit{largeEnough, partOf(need, unused), partition.measure(unused)};
+      const std::tuple fit{largeEnough, partOf(need, unused), partition.dominantShare(unused)};
       if (fit > nearestFit) {
         nearest = node;
         nearestFit = fit;
@@ -69,12 +51,11 @@ struct NodeSurvey {
     return part;
   }
 
-  size_t offering = 0;
-  size_t barred = 0;              // Of those, by the ask's constraints.
-  const Node* nearest = nullptr;  // To having room, of the rest.
-  bool fits = false;
-  bool roomElsewhere = false;
-  bool anyAbsent = false;  // A node that would do is not taking work.
+  size_t barred = 0;              // Schedulable nodes that the ask's constraints rule out.
+  const Node* nearest = nullptr;  // Of the allowed nodes, the one that is closest to having room.
+  bool fits = false;              // An allowed node has room.
+  bool roomElsewhere = false;     // A barred node has room.
+  bool anyAbsent = false;         // An allowed node is large enough, but is not taking work.
 };
 
 class RoomExplainer {
@@ -82,9 +63,10 @@ public:
   RoomExplainer(Engine& engine, const Ask& ask) : engine_(engine), ask_(ask) {}
 
   [[nodiscard]] Explanation run() const {
-    // As in placement. Each claim of an ask that is no gang is for a container of its own.
+    // As in placement, an ask may use its own reservation, and a gang its own claim. Any other
+    // claim is for a different container of the ask.
     const bool usesOwn = ask_.request->gang || reservationOf(ask_) != nullptr;
-    const LiftedHolds own({ask_.holds.begin(), usesOwn ? ask_.holds.end() : ask_.holds.begin()});
+    const IgnoredHolds own(std::span(ask_.holds).first(usesOwn ? ask_.holds.size() : 0));
     return ask_.request->gang ? ofGang() : ofContainer(ask_.request->need);
   }
 
@@ -97,14 +79,14 @@ private:
     const NodeSurvey survey(ask_, need);
     const std::string size = sizeText(engine_, need);
     if (survey.fits) {
-      const Verdict verdict = engine_.obstacleTo(ask_);
-      if (verdict.cause != Cause::kLocalityWait) {
+      const Obstacle obstacle = engine_.obstacleTo(ask_);
+      if (obstacle.cause != Cause::kLocalityWait) {
         return busy();
       }
       return {"locality_wait",
               fmt::format("the places that it prefers have no room for {}; it looks further in "
                           "{:.1f} s (locality.host_wait, locality.rack_wait)",
-                          size, verdict.limit / 1000)};
+                          size, obstacle.limit / 1000)};
     }
     const char* cause = survey.roomElsewhere ? "constraints" : "no_room";
     const std::string& label = ask_.owner->partition->label;
@@ -154,17 +136,17 @@ private:
       return {whole.cause, fmt::format("{} on one node, and {}", needs, whole.text)};
     }
     for (Node* node : nodes) {
-      Ledger::pencilIn(ask_, *node, 1);
+      Ledger::chargeTentatively(ask_, *node, 1);
     }
     const Explanation next = ofContainer(need);
     for (Node* node : nodes) {
-      Ledger::pencilIn(ask_, *node, -1);
+      Ledger::chargeTentatively(ask_, *node, -1);
     }
     return {next.cause, fmt::format("{}, and there is room for {}; {}{}", needs, nodes.size(),
                                     nodes.empty() ? "" : "with those placed, ", next.text)};
   }
 
-  // For a node that would have room, were none of it held.
+  // Says for whom space is held, on a node that would otherwise have room.
   [[nodiscard]] std::string ofHolder(const Node& node) const {
     const auto other =
         std::ranges::find_if(node.holds, [&](const Hold* hold) { return hold->ask != &ask_; });
@@ -173,7 +155,7 @@ private:
     }
     const Hold& hold = **other;
     return fmt::format(", and that is kept for application {}{}", hold.ask->owner->app->id.number,
-                       hold.preempts || ask_.request->forMaster ? "" : ofBackfill(hold));
+                       hold.isClaim() || ask_.request->forMaster ? "" : ofBackfill(hold));
   }
 
   [[nodiscard]] std::string ofBackfill(const Hold& reservation) const {

@@ -2,7 +2,6 @@
 
 #include "actors/model/limits.hpp"
 #include "actors/scheduler/queues/limits.hpp"
-#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -65,19 +64,19 @@ public:
   }
 
 private:
-  QueueSums sumUp(const Share& share) {
+  QueueSums sumUp(const QueueShare& share) {
     QueueSums sums = sums_[&share];
     if (const auto own = preempted_.find({share.partition->label, share.queue->path});
         own != preempted_.end()) {
       sums.preempted = own->second;
     }
-    for (const Share* child : childrenOf(share)) {
+    for (const QueueShare* child : childrenOf(share)) {
       sums.add(sumUp(*child));
     }
     return sums_[&share] = sums;
   }
 
-  void report(const Share& share) {
+  void report(const QueueShare& share) {
     const Axes& axes = engine_.axes();
     const QueueSums sums = sums_[&share];
     reports_.push_back(Owned<wire::QueueReport>::build([&](wire::QueueReport::Builder out) {
@@ -99,7 +98,7 @@ private:
       reportLimits(share.rules, out.initLimits());
       reportUsers(share, out);
     }));
-    for (const Share* child : childrenOf(share)) {
+    for (const QueueShare* child : childrenOf(share)) {
       if (share.partition->label.empty() || !child->guarantee.isZero() || !child->used.isZero() ||
           !sums_[child].waiting.isZero()) {
         report(*child);
@@ -107,7 +106,7 @@ private:
     }
   }
 
-  void reportUsers(const Share& leaf, wire::QueueReport::Builder out) {
+  void reportUsers(const QueueShare& leaf, wire::QueueReport::Builder out) {
     auto list = out.initUsers(leaf.byUser.size());
     unsigned index = 0;
     for (const auto& [name, user] : leaf.byUser) {
@@ -125,26 +124,26 @@ private:
   const Engine& engine_;
   absl::flat_hash_map<const UserShare*, uint32_t> waitingApps_;
   const PreemptionCounts& preempted_;
-  absl::flat_hash_map<const Share*, QueueSums> sums_;
+  absl::flat_hash_map<const QueueShare*, QueueSums> sums_;
   std::vector<Owned<wire::QueueReport>> reports_;
 };
 
 // The free space of the node that has most, by whichever of cores and memory it has less of.
 Vector largestFit(const Engine& engine) {
   Vector best;
-  double bestWorth = 0;
+  double bestMib = 0;
   for (const Node& node : engine.ledger().nodes()) {
-    if (!node.offering) {
+    if (!node.schedulable) {
       continue;
     }
     const Vector free = node.free().cappedAt(node.declared);
     const auto memory = static_cast<double>(free[kMemoryAxis]);
-    const double perCore = node.partition->worth[kCoresAxis];
-    const double worth =
+    const double perCore = node.partition->mibPerUnit[kCoresAxis];
+    const double freeMib =
         perCore > 0 ? std::min(memory, perCore * static_cast<double>(free[kCoresAxis])) : memory;
-    if (worth > bestWorth) {
+    if (freeMib > bestMib) {
       best = free;
-      bestWorth = worth;
+      bestMib = freeMib;
     }
   }
   return best;

@@ -7,7 +7,7 @@
 // The scheduler's state in figures.
 namespace heddle::scheduler {
 
-// By label and leaf.
+// How many containers have been warned of preemption, by label and leaf.
 using PreemptionCounts = std::map<std::pair<std::string, std::string>, uint64_t>;
 
 std::vector<Owned<wire::QueueReport>> reportQueues(const Engine& engine,

@@ -15,7 +15,8 @@ public:
   void set(size_t slot, const Vector& free);
   void prefetch(size_t slot) const;
 
-  // A slot that has room for `size` and that `accept` takes: the roomiest, or to pack, the first.
+  // A slot that has room for `size` and that `accept` agrees to. Roomier slots are tried first or,
+  // with `pack`, lower ones.
   template <class Accept>
   [[nodiscard]] std::optional<size_t> find(const Vector& size, bool pack,
                                            const Accept& accept) const {
@@ -24,8 +25,7 @@ public:
         return std::nullopt;
       }
     }
-    // The bits of `siblingsLeft` say, from the present level up, where a sibling is yet to be
-    // tried.
+    // Bit n of `siblingsLeft` is set if the branch n levels up has a sibling still to be tried.
     for (size_t branch = 1, siblingsLeft = 0;;) {
       if (mayHold(branch, size)) {
         if (branch < leaves_) {
@@ -63,7 +63,7 @@ private:
     return fits;
   }
 
-  // By cores and then memory, without a jump, since which way it goes cannot be predicted.
+  // Compares cores and then memory, without branches, since the outcome cannot be predicted.
   [[nodiscard]] bool isRightRoomier(size_t branch) const {
     const int64_t* left = row(2 * branch);
     const int64_t* right = left + width_;
@@ -73,8 +73,8 @@ private:
   size_t leaves_ = 1;
   size_t width_ = 2;
   size_t slots_ = 0;
-  std::vector<int64_t> most_ =
-      std::vector<int64_t>(4);  // A heap of rows: n's children are 2n and 2n + 1.
+  // A binary heap of rows, each `width_` long: the children of row n are 2n and 2n + 1.
+  std::vector<int64_t> most_ = std::vector<int64_t>(4);
 };
 
 }  // namespace heddle::scheduler

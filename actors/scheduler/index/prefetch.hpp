@@ -1,13 +1,10 @@
 #pragma once
 
-#include <span>
+#include <cstddef>
 
 // In a large cluster nearly all that an event touches is in main memory, and waiting for many loads
 // at once costs little more than waiting for one. These start such loads, and change nothing.
 namespace heddle::scheduler {
-
-struct Allocation;
-struct Node;
 
 // GCC takes a function that only prefetches for a pure one, and drops the calls to it.
 inline void keepPrefetches() {
@@ -19,7 +16,7 @@ inline void prefetchLine(const void* address) {
   keepPrefetches();
 }
 
-// The fields that a placement reads come first in each table, up to `cold`.
+// Prefetches a row up to the field at `cold`. In each table, what placement reads comes first.
 inline void prefetchUpTo(const void* row, const void* cold) {
   constexpr size_t kLine = 64;
   const char* const last = static_cast<const char*>(cold) - 1;
@@ -29,7 +26,7 @@ inline void prefetchUpTo(const void* row, const void* cold) {
   prefetchLine(last);
 }
 
-// Flattened, or Abseil's own function would be dropped.
+// Flattened, because GCC would drop a call to Abseil's own function for the same reason.
 template <class Table, class Key>
 [[gnu::flatten]] void prefetchKey(const Table& table, const Key& key) {
   table.prefetch(key);
@@ -40,11 +37,5 @@ template <class Row>
 void prefetchAll(const Row* row) {
   prefetchUpTo(row, row + 1);
 }
-
-// What a container that comes or goes there will touch.
-void prefetchAround(const Node& node);
-
-// What freeing these will touch, and placing their applications' next containers.
-void prefetchAround(std::span<const Allocation* const> allocations);
 
 }  // namespace heddle::scheduler

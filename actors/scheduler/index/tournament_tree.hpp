@@ -9,10 +9,10 @@
 
 namespace heddle::scheduler {
 
-// A set of shapes: one bit for each size that is being asked for.
-using Shapes = uint64_t;
+// A set of container sizes, with one bit for each size that is being asked for.
+using SizeSet = uint64_t;
 
-// Lower goes first.
+// Compared field by field. The lower rank goes first.
 struct Rank {
   int64_t tier = 0;
   double load = 0;
@@ -20,24 +20,25 @@ struct Rank {
 
   bool operator==(const Rank&) const = default;
 
-  // Without a branch, since which way it goes cannot be predicted.
+  // Written without branches, since the processor cannot predict the outcome.
   bool operator<(const Rank& other) const {
     const bool byLoad = (load < other.load) | ((load <= other.load) & (tie < other.tie));
     return (tier < other.tier) | ((tier == other.tier) & byLoad);
   }
 };
 
-// Queues, users, applications or asks waiting their turn, as a tournament tree. Each branch knows
-// who leads it and all the shapes beneath it, so finding the first that wants something which
-// might fit takes logarithmic time, however many wait for something that does not.
-template <class Member>
-class Line {
-public:
-  struct Entry {
-    Rank rank;
-    Shapes shapes = 0;  // None: not waiting.
-  };
+// A member's rank, and the sizes that it wants. One that wants none is not waiting.
+struct TournamentEntry {
+  Rank rank;
+  SizeSet sizes = 0;
+};
 
+// Queues, users, applications or asks, by rank. Each branch knows its best member and all the sizes
+// that are wanted beneath it. So finding the best member that wants a size which might fit takes
+// logarithmic time, however many others wait for sizes that do not.
+template <class Member>
+class TournamentTree {
+public:
   struct Choice {
     Member* member = nullptr;
     Rank rank;
@@ -48,7 +49,7 @@ public:
       grow();
     }
     Branch& leaf = tree_[slots() + firstVacant_];
-    leaf.leader = member;
+    leaf.winner = member;
     return std::exchange(firstVacant_, leaf.rank.tie);
   }
 
@@ -57,43 +58,43 @@ public:
     tree_[slots() + slot] = vacancyBefore(std::exchange(firstVacant_, slot));
   }
 
-  void set(size_t slot, const Entry& entry) {
+  void set(size_t slot, const TournamentEntry& entry) {
     size_t branch = slots() + slot;
-    if (entry.shapes == tree_[branch].shapes &&
-        (entry.shapes == 0 || entry.rank == tree_[branch].rank)) {
+    if (entry.sizes == tree_[branch].sizes &&
+        (entry.sizes == 0 || entry.rank == tree_[branch].rank)) {
       return;
     }
-    tree_[branch] = {entry.rank, tree_[branch].leader, entry.shapes, entry.shapes};
+    tree_[branch] = {entry.rank, tree_[branch].winner, entry.sizes, entry.sizes};
     while ((branch /= 2) > 0) {
-      play(branch);
+      updateBranch(branch);
     }
   }
 
-  // Waiting or not, in no order.
+  // Visits every member, waiting or not, in no order.
   template <class Visit>
   void forEach(const Visit& visit) const {
     for (size_t leaf = slots(); leaf < tree_.size(); ++leaf) {
-      if (tree_[leaf].leader != nullptr) {
-        visit(*tree_[leaf].leader);
+      if (tree_[leaf].winner != nullptr) {
+        visit(*tree_[leaf].winner);
       }
     }
   }
 
-  [[nodiscard]] Entry front() const {
-    return tree_.empty() ? Entry() : Entry{tree_[1].rank, tree_[1].shapes};
+  [[nodiscard]] TournamentEntry front() const {
+    return tree_.empty() ? TournamentEntry() : TournamentEntry{tree_[1].rank, tree_[1].sizes};
   }
 
-  // The first member that wants one of `open`.
-  [[nodiscard]] Choice first(Shapes open) const {
-    return first(open, [](const Member&, const Rank& rank) { return rank; });
+  // The best member that wants one of the `eligible` sizes.
+  [[nodiscard]] Choice first(SizeSet eligible) const {
+    return first(eligible, [](const Member&, const Rank& rank) { return rank; });
   }
 
-  // For members whose true rank, given `open`, may be worse than the one they were set with.
+  // The same, where a member's rank for the eligible sizes alone may be worse than its entry says.
   template <class TrueRank>
-  [[nodiscard]] Choice first(Shapes open, const TrueRank& trueRank) const {
+  [[nodiscard]] Choice first(SizeSet eligible, const TrueRank& trueRank) const {
     Choice best;
     if (!tree_.empty()) {
-      search(1, open, trueRank, best);
+      search(1, eligible, trueRank, best);
     }
     return best;
   }
@@ -107,13 +108,13 @@ public:
 
 private:
   struct Branch {
-    Rank rank;
-    Member* leader = nullptr;
-    Shapes leaderShapes = 0;
-    Shapes shapes = 0;
+    Rank rank;                 // The winner's.
+    Member* winner = nullptr;  // The waiting member of lowest rank beneath. In a slot, its member.
+    SizeSet winnerSizes = 0;
+    SizeSet sizes = 0;  // The union over all members beneath.
   };
 
-  // Vacant slots form a list, each naming the next in place of a rank.
+  // Vacant slots form a linked list. Each keeps the number of the next in `rank.tie`.
   static Branch vacancyBefore(size_t next) { return {{.tie = next}}; }
 
   [[nodiscard]] size_t slots() const { return tree_.size() / 2; }
@@ -121,32 +122,32 @@ private:
   [[nodiscard]] size_t betterChildOf(size_t branch) const {
     const Branch& left = tree_[2 * branch];
     const Branch& right = tree_[(2 * branch) + 1];
-    return (2 * branch) + ((right.shapes != 0) & ((left.shapes == 0) | (right.rank < left.rank)));
+    return (2 * branch) + ((right.sizes != 0) & ((left.sizes == 0) | (right.rank < left.rank)));
   }
 
-  void play(size_t branch) {
+  void updateBranch(size_t branch) {
     const size_t better = betterChildOf(branch);
-    const Branch& winner = tree_[better];
-    tree_[branch] = {winner.rank, winner.leader, winner.leaderShapes,
-                     winner.shapes | tree_[better ^ 1U].shapes};
+    const Branch& child = tree_[better];
+    tree_[branch] = {child.rank, child.winner, child.winnerSizes,
+                     child.sizes | tree_[better ^ 1U].sizes};
   }
 
   template <class TrueRank>
-  void search(size_t branch, Shapes open, const TrueRank& trueRank, Choice& best) const {
+  void search(size_t branch, SizeSet eligible, const TrueRank& trueRank, Choice& best) const {
     const auto beats = [&](const Rank& rank) { return best.member == nullptr || rank < best.rank; };
     const Branch& here = tree_[branch];
-    if ((here.shapes & open) == 0 || !beats(here.rank)) {
+    if ((here.sizes & eligible) == 0 || !beats(here.rank)) {
       return;
     }
-    if ((here.leaderShapes & open) != 0) {
-      if (const Rank rank = trueRank(*here.leader, here.rank); beats(rank)) {
-        best = {here.leader, rank};
+    if ((here.winnerSizes & eligible) != 0) {
+      if (const Rank rank = trueRank(*here.winner, here.rank); beats(rank)) {
+        best = {here.winner, rank};
       }
     }
     if (branch < slots() && beats(here.rank)) {
       const size_t better = betterChildOf(branch);
-      search(better, open, trueRank, best);
-      search(better ^ 1U, open, trueRank, best);
+      search(better, eligible, trueRank, best);
+      search(better ^ 1U, eligible, trueRank, best);
     }
   }
 
@@ -158,11 +159,11 @@ private:
       tree_[slots() + slot] = slot < before ? old[before + slot] : vacancyBefore(slot + 1);
     }
     for (size_t branch = slots() - 1; branch > 0; --branch) {
-      play(branch);
+      updateBranch(branch);
     }
   }
 
-  // A heap: n's children are 2n and 2n + 1, and its later half is the slots.
+  // A binary heap: the children of n are 2n and 2n + 1. The second half holds the members' slots.
   std::vector<Branch> tree_;
   size_t firstVacant_ = 0;
 };

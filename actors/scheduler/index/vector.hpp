@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <vector>
@@ -55,7 +56,7 @@ public:
     return sum;
   }
 
-  // What is left, and never less than nothing.
+  // The difference, with zero in place of any negative amount.
   [[nodiscard]] Vector without(const Vector& other) const {
     Vector left = *this;
     left.combine(other, [](int64_t own, int64_t less) { return std::max<int64_t>(0, own - less); });
@@ -64,12 +65,13 @@ public:
 
   [[nodiscard]] Vector cappedAt(const Vector& most) const { return without(without(most)); }
 
-  // An axis that this does not use is no obstacle, even if `space` is overdrawn there.
+  // A resource of which this has none always fits, even if `space` is negative there.
   [[nodiscard]] bool fitsIn(const Vector& space) const {
     return onEveryAxis(
         [&](size_t axis) { return (*this)[axis] <= std::max<int64_t>(0, space[axis]); });
   }
 
+  // Whether `times` of this, added to `used`, fit in `space`.
   [[nodiscard]] bool fitsBeside(const Vector& used, int64_t times, const Vector& space) const {
     return onEveryAxis([&](size_t axis) {
       return (*this)[axis] <= 0 || used[axis] + ((*this)[axis] * times) <= space[axis];
@@ -129,37 +131,6 @@ private:
 
   std::array<int64_t, kInline> first_{};
   std::unique_ptr<Rest> rest_;
-};
-
-// Gives each resource's name an axis.
-class Axes {
-public:
-  Vector toVector(const Resources& resources) {
-    Vector vector(resources.milliCores, resources.memoryMib);
-    for (const auto& [name, amount] : resources.named) {
-      const auto axis = static_cast<size_t>(std::ranges::find(names_, name) - names_.begin());
-      if (axis == names_.size() && axis < Vector::kAxes - 1) {
-        names_.push_back(name);
-      }
-      vector.set(axis, amount);
-    }
-    return vector;
-  }
-
-  [[nodiscard]] Resources toResources(const Vector& vector) const {
-    Resources resources;
-    for (size_t axis = 0; axis < names_.size(); ++axis) {
-      resources.set(names_[axis], vector[axis]);
-    }
-    return resources;
-  }
-
-  [[nodiscard]] std::string_view nameOf(size_t axis) const {
-    return axis < names_.size() ? std::string_view(names_[axis]) : "other";
-  }
-
-private:
-  std::vector<std::string> names_{std::string(kCores), std::string(kMemory)};
 };
 
 }  // namespace heddle::scheduler

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <set>
+#include <span>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
@@ -9,8 +11,8 @@
 
 namespace heddle::scheduler {
 
-// What is on each node: containers, space that is held, and containers marked for preemption. Every
-// change goes through here, which keeps the indexes of free space and the queues' use in step.
+// What is on each node: containers, holds, and victims of preemption. Every change to them goes
+// through here, which keeps the indexes of free space and the queues' use in step.
 class Ledger {
 public:
   [[nodiscard]] const std::deque<Node>& nodes() const { return nodes_; }
@@ -20,68 +22,91 @@ public:
   Rack* findRack(std::string_view name) const;
   Rack& rackNamed(const std::string& name);  // Made if need be.
   Allocation* find(const ContainerId& id) { return allocations_.find(id); }
-  [[nodiscard]] const Allocations& allocations() const { return allocations_; }
+  [[nodiscard]] const AllocationTable& allocations() const { return allocations_; }
 
-  // True if the partitions' totals have changed.
+  // Adds or updates a node, and drops its holds. True if any partition's total has changed.
   bool offer(wire::OfferNode::Reader offer, Partition& partition, const Vector& capacity);
-  void countCores(bool counted);
+  void setCoresScheduled(bool scheduled);
 
   Allocation& allocate(const ContainerId& id, Node& node, AppShare& owner,
                        std::shared_ptr<const Request> request);
   void free(Allocation& allocation);
 
-  // For trying an arrangement out: nobody is told, and it must be undone with a negative count.
-  static void pencilIn(const Ask& ask, Node& node, int64_t count);
-  static void lift(const Hold& hold, bool lifted);
+  // Takes space on the node, to try an arrangement out, without charging any queue. The caller must
+  // undo it with a negative count.
+  static void chargeTentatively(const Ask& ask, Node& node, int64_t count);
 
-  static Hold& beginHold(Ask& ask, bool preempts);
-  static void addSeats(Hold& hold, Node& node, int64_t count);
+  // A hold is begun, given its nodes, and then confirmed. It may be dropped at any point.
+  static Hold& beginHold(Ask& ask, HoldKind kind);
+  static void addToHold(Hold& hold, Node& node, int64_t count);
   void confirm(Hold& hold);
-  void stir(const Hold& hold);  // It may be ready.
   void drop(Hold& hold);
   void dropHolds(Ask& ask);
 
-  // Undoes a hold that was never confirmed. Nothing was set aside for its sake, so nobody is woken.
-  void abandon(Hold& hold);
+  // Marks the hold's nodes for another look: enough space may now be empty to place it.
+  void markForRecheck(const Hold& hold);
+  [[nodiscard]] bool hasNodesToRecheck() const { return !nodesToRecheck_.empty(); }
+  std::vector<Node*> takeNodesToRecheck() { return std::exchange(nodesToRecheck_, {}); }
 
-  void condemn(Allocation& victim, Millis killAt);
-  void reprieveUnlessKilled(Allocation& allocation);
+  // The events of kPreemptionTransitions.
+  void markVictim(Allocation& victim, Millis killAt);
+  static bool markWarned(Allocation& victim);  // False if it is no victim, or is warned already.
+  void markKilled(Allocation& victim);
+  void reprieve(Allocation& allocation);  // Does nothing if it is no victim, or has been killed.
 
-  // If it is condemned, adds it to what its queues are about to lose.
-  static void countAsLeaving(const Allocation& allocation, int64_t times);
-
-  // Reprieves the victims that holds no longer need, and drops holds that can no longer be met.
+  // Reprieves the victims that no claim needs any more, and drops the claims that cannot be met.
   void reconcileVictims();
 
-  // What a node will have once its victims have gone and its preemptors have come.
-  static Vector prospect(const Node& node);
+  // Adds a victim to its queues' `victimUse`, or takes it away.
+  static void chargeAsVictim(const Allocation& allocation, int64_t times);
 
-  [[nodiscard]] const std::set<std::pair<Millis, ContainerId>>& condemned() const {
-    return condemned_;
+  // What a node will have left once its victims have gone and its claims are placed.
+  static Vector roomAfterPreemption(const Node& node);
+
+  // The victims that have yet to be killed, soonest first.
+  [[nodiscard]] const std::set<std::pair<Millis, ContainerId>>& killDeadlines() const {
+    return killDeadlines_;
   }
-  void markKilled(Allocation& victim);
-
-  // Nodes with holds whose room has grown since this was last called.
-  std::vector<Node*> takeStirred() { return std::exchange(stirred_, {}); }
-  [[nodiscard]] bool isStirred() const { return !stirred_.empty(); }
 
 private:
+  friend class IgnoredHolds;
+
   Node& nodeNamed(const std::string& name);
-  void enrol(Node& node, Partition& partition, const std::string& rack);
+  void addToPools(Node& node, Partition& partition, const std::string& rack);
   void setCapacity(Node& node) const;
   static void reindex(Node& node);
-  void roomGrew(Node& node);
-  void reprieve(Allocation& victim);
+  void onMoreRoom(Node& node);
+  static void setIgnored(const Hold& hold, bool ignored);
+  void unlink(const Hold& hold);
+  bool unmarkVictim(Allocation& victim, PreemptionEvent event);
 
   std::deque<Node> nodes_;
   std::deque<Rack> racks_;
   absl::flat_hash_map<std::string, Node*> nodesByName_;
   absl::flat_hash_map<std::string, Rack*> racksByName_;
-  Allocations allocations_;
-  std::set<std::pair<Millis, ContainerId>> condemned_;  // Until they are killed.
-  std::vector<Node*> stirred_;
-  std::vector<Node*> unsettled_;
-  bool coresCount_ = true;
+  AllocationTable allocations_;
+  std::set<std::pair<Millis, ContainerId>> killDeadlines_;
+  std::vector<Node*> nodesToRecheck_;    // Their holds may be ready.
+  std::vector<Node*> nodesToReconcile_;  // Their victims may no longer match their claims.
+  bool coresScheduled_ = true;
+};
+
+// While this lives, the space of these holds counts as free. They must not change meanwhile.
+class IgnoredHolds {
+public:
+  explicit IgnoredHolds(std::span<Hold* const> holds) : holds_(holds) { setIgnored(true); }
+  IgnoredHolds(const IgnoredHolds&) = delete;
+  IgnoredHolds& operator=(const IgnoredHolds&) = delete;
+  ~IgnoredHolds() { setIgnored(false); }
+
+private:
+  void setIgnored(bool ignored) const {
+    for (const Hold* hold : holds_) {
+      Ledger::setIgnored(*hold, ignored);
+    }
+  }
+
+  std::span<Hold* const> holds_;
 };
 
 }  // namespace heddle::scheduler

@@ -1,19 +1,11 @@
 #include "actors/scheduler/placement/node_search.hpp"
 
 #include "actors/scheduler/index/prefetch.hpp"
-#include "actors/scheduler/queues/ranking.hpp"
+#include "actors/scheduler/placement/groups.hpp"
+#include "actors/scheduler/queues/blocking.hpp"
 
 namespace heddle::scheduler {
 namespace {
-
-bool suitsGroup(const Ask& ask, const Node& node) {
-  const auto group = *ask.request->group;
-  const auto& groups = ask.owner->app->groups;
-  const auto places = groups.find(str(group.getName()));
-  return places == groups.end() ||
-         places->second.contains(group.getByRack() ? node.rack->number : node.number) !=
-             group.getApart();
-}
 
 Node* findIn(const Pool& pool, const Ask& ask, const Vector& size) {
   const auto slot = pool.space.find(size, leafOf(ask).pack, [&](size_t index) {
@@ -35,7 +27,7 @@ Node* findIn(Node& host, const Ask& ask, const Vector& size) {
 
 template <class Where>
 Node* tryUntried(Ask& ask, std::vector<Where*>& untried,
-                 absl::btree_map<uint32_t, Ask::Wanted>& wanted) {
+                 absl::btree_map<uint32_t, Ask::Preference>& wanted) {
   for (; !untried.empty(); untried.pop_back()) {
     const auto entry = wanted.find(untried.back()->number);
     if (entry == wanted.end() || entry->second.watched) {
@@ -45,7 +37,7 @@ Node* tryUntried(Ask& ask, std::vector<Where*>& untried,
       return node;
     }
     entry->second.watched = true;
-    watchFrom(untried.back()->watchers, ask);
+    addToWaitList(untried.back()->watchers, ask);
   }
   return nullptr;
 }
@@ -55,16 +47,16 @@ bool staysTogether(const Ask& ask, bool byRack) {
   return group && !group->getApart() && group->getByRack() == byRack;
 }
 
-// The first of a gang decides where all must go, so it must go where all would fit.
+// A gang that must share a node needs room for all of its remaining containers there.
 Vector sizeToSeek(const Ask& ask, int64_t remaining) {
   return Vector().plus(ask.request->need,
                        ask.request->gang && staysTogether(ask, false) ? remaining : 1);
 }
 
-// Calls `attempt` with no rack or, for a gang that must share one, with each in turn until it
-// succeeds.
+// For a gang that must share a rack, calls `attempt` with each rack until it succeeds. For any
+// other ask, calls it once with null.
 template <class Attempt>
-bool tryDomains(const Ask& ask, Ledger& ledger, const Attempt& attempt) {
+bool tryEachRack(const Ask& ask, Ledger& ledger, const Attempt& attempt) {
   if (!ask.request->gang || !staysTogether(ask, true)) {
     return attempt(nullptr);
   }
@@ -73,7 +65,7 @@ bool tryDomains(const Ask& ask, Ledger& ledger, const Attempt& attempt) {
 
 Node* findNearest(const Ask& ask, const Vector& size, const Rack* within) {
   for (const auto& [number, wanted] : ask.hosts) {
-    Node& host = *static_cast<Node*>(wanted.place);
+    Node& host = *static_cast<Node*>(wanted.location);
     if ((within == nullptr || host.rack == within) && findIn(host, ask, size) != nullptr) {
       return &host;
     }
@@ -82,7 +74,7 @@ Node* findNearest(const Ask& ask, const Vector& size, const Rack* within) {
     return findIn(*within, ask, size);
   }
   for (const auto& [number, wanted] : ask.racks) {
-    if (Node* node = findIn(*static_cast<const Rack*>(wanted.place), ask, size)) {
+    if (Node* node = findIn(*static_cast<const Rack*>(wanted.location), ask, size)) {
       return node;
     }
   }
@@ -96,18 +88,18 @@ Node* findReservable(const Ask& ask, const Vector& size, const Rack* within) {
            accepts(ask, node);
   };
   for (const auto& [number, wanted] : ask.hosts) {
-    if (auto* host = static_cast<Node*>(wanted.place); suits(*host)) {
+    if (auto* host = static_cast<Node*>(wanted.location); suits(*host)) {
       return host;
     }
   }
-  // One of the roomiest nodes has least to wait for. Failing that, any that is large enough will
-  // do.
-  int looksLeft = 16;
+  // The roomiest nodes will be ready soonest, so a few of them are tried first. Failing that, any
+  // node that is large enough will do.
+  int triesLeft = 16;
   const auto roomy = partition.pool.space.find({1, 1}, false, [&](size_t slot) {
-    return --looksLeft < 0 || suits(*partition.pool.nodes[slot]);
+    return --triesLeft < 0 || suits(*partition.pool.nodes[slot]);
   });
   const auto slot =
-      roomy && looksLeft >= 0 ? roomy : partition.reservable.find(size, false, [&](size_t index) {
+      roomy && triesLeft >= 0 ? roomy : partition.reservable.find(size, false, [&](size_t index) {
         return suits(*partition.pool.nodes[index]);
       });
   return slot ? partition.pool.nodes[*slot] : nullptr;
@@ -131,7 +123,7 @@ bool accepts(const Ask& ask, const Node& node) {
   return rack == ask.racks.end() ? ask.relax : rack->second.relax;
 }
 
-Patience patienceOf(const Ask& ask, wire::Policy::Reader policy) {
+LocalityWaits localityWaitsOf(const Ask& ask, wire::Policy::Reader policy) {
   if (ask.hosts.empty() && ask.racks.empty()) {
     return {0, 0};
   }
@@ -149,15 +141,15 @@ Patience patienceOf(const Ask& ask, wire::Policy::Reader policy) {
     racksAfter = ask.hosts.empty() ? 0 : (std::min(hostOffers, nodes) + 1) * 1000 / nodes;
     anywhereAfter = std::max(racksAfter, (std::min(rackOffers, nodes) + 1) * 1000 / nodes);
   }
-  return {ask.since + racksAfter, ask.since + anywhereAfter};
+  return {ask.localityWaitSince + racksAfter, ask.localityWaitSince + anywhereAfter};
 }
 
-Node* findNode(Ask& ask, const Patience& patience, Millis now) {
+Node* findNode(Ask& ask, const LocalityWaits& waits, Millis now) {
   Node* node = tryUntried(ask, ask.untriedHosts, ask.hosts);
-  if (node == nullptr && now >= patience.racksFrom) {
+  if (node == nullptr && now >= waits.racksFrom) {
     node = tryUntried(ask, ask.untriedRacks, ask.racks);
   }
-  if (node == nullptr && now >= patience.anywhereFrom && ask.relax) {
+  if (node == nullptr && now >= waits.anywhereFrom && ask.relax) {
     node = findIn(ask.owner->partition->pool, ask, ask.request->need);
   }
   return node;
@@ -165,17 +157,17 @@ Node* findNode(Ask& ask, const Patience& patience, Millis now) {
 
 std::vector<Node*> findNodes(const Ask& ask, int64_t count, Ledger& ledger) {
   std::vector<Node*> most;
-  tryDomains(ask, ledger, [&](const Rack* within) {
+  tryEachRack(ask, ledger, [&](const Rack* within) {
     std::vector<Node*> nodes;
     while (std::ssize(nodes) < count) {
       Node* node = findNearest(ask, sizeToSeek(ask, count - std::ssize(nodes)), within);
       if (node == nullptr) {
         break;
       }
-      Ledger::pencilIn(ask, *nodes.emplace_back(node), 1);
+      Ledger::chargeTentatively(ask, *nodes.emplace_back(node), 1);
     }
     for (Node* node : nodes) {
-      Ledger::pencilIn(ask, *node, -1);
+      Ledger::chargeTentatively(ask, *node, -1);
     }
     if (nodes.size() > most.size()) {
       most = std::move(nodes);
@@ -186,19 +178,19 @@ std::vector<Node*> findNodes(const Ask& ask, int64_t count, Ledger& ledger) {
 }
 
 bool reserve(Ask& ask, Ledger& ledger) {
-  return tryDomains(ask, ledger, [&](const Rack* within) {
-    Hold& hold = Ledger::beginHold(ask, false);
+  return tryEachRack(ask, ledger, [&](const Rack* within) {
+    Hold& hold = Ledger::beginHold(ask, reservationKindFor(ask));
     while (hold.count < ask.batch()) {
       const int64_t remaining = ask.batch() - hold.count;
       Node* node = findReservable(ask, sizeToSeek(ask, remaining), within);
       if (node == nullptr) {
-        ledger.abandon(hold);
+        ledger.drop(hold);
         return false;
       }
-      Ledger::addSeats(hold, *node,
-                       ask.request->group->getApart()
-                           ? 1
-                           : std::min(remaining, ask.request->need.timesIn(node->reservable())));
+      Ledger::addToHold(hold, *node,
+                        ask.request->group->getApart()
+                            ? 1
+                            : std::min(remaining, ask.request->need.timesIn(node->reservable())));
     }
     ledger.confirm(hold);
     return true;
@@ -206,22 +198,22 @@ bool reserve(Ask& ask, Ledger& ledger) {
 }
 
 bool isReady(const Hold& hold) {
-  return std::ranges::all_of(hold.seats, [&](const Hold::Seats& seats) {
+  return std::ranges::all_of(hold.parts, [&](const Hold::Part& part) {
     Vector ahead;
-    for (const Hold* other : seats.node->holds) {
+    for (const Hold* other : part.node->holds) {
       if (other == &hold) {
         break;
       }
       ahead.add(other->ask->request->need,
-                std::ranges::find(other->seats, seats.node, &Hold::Seats::node)->count);
+                std::ranges::find(other->parts, part.node, &Hold::Part::node)->count);
     }
-    return hold.ask->request->need.fitsBeside(ahead, seats.count, seats.node->unused());
+    return hold.ask->request->need.fitsBeside(ahead, part.count, part.node->unused());
   });
 }
 
 Millis readyBy(const Hold& hold) {
   Millis latest = 0;
-  for (const auto& [node, count] : hold.seats) {
+  for (const auto& [node, count] : hold.parts) {
     std::vector<Allocation*> soonestFirst = node->allocations;
     std::ranges::sort(soonestFirst, {}, &Allocation::endsBy);
     Vector used = node->used;

@@ -5,34 +5,35 @@
 // Where an ask's containers can go.
 namespace heddle::scheduler {
 
-// Whether nothing but room stands between this ask and this node.
+// Whether the ask's label, user, group and locations allow this node. Room is not considered.
 bool accepts(const Ask& ask, const Node& node);
 
 // When an ask that has found its hosts full may use their racks, and then any node.
-struct Patience {
+struct LocalityWaits {
   Millis racksFrom;
   Millis anywhereFrom;
 };
-Patience patienceOf(const Ask& ask, wire::Policy::Reader policy);
+LocalityWaits localityWaitsOf(const Ask& ask, wire::Policy::Reader policy);
 
-// The nearest node that the ask may have by now. Hosts and racks that it finds full are watched,
-// and not tried again until they have room.
-Node* findNode(Ask& ask, const Patience& patience, Millis now);
+// A node with room, among those that the ask's locality waits allow by now, named ones first. Hosts
+// and racks that are full are watched, and not tried again until they have room.
+Node* findNode(Ask& ask, const LocalityWaits& waits, Millis now);
 
-// Nodes for up to `count` containers at once, whatever the waits. It changes nothing.
+// Nodes for up to `count` containers at once, ignoring locality waits. It changes nothing.
 std::vector<Node*> findNodes(const Ask& ask, int64_t count, Ledger& ledger);
 
 // Reserves nodes on which the ask's next container, or its whole gang, will fit once they drain.
 bool reserve(Ask& ask, Ledger& ledger);
 
-// Whether all of a hold's seats are empty now.
+// Whether all of the hold's space is empty now. Older holds on a node are served first.
 bool isReady(const Hold& hold);
 
-// When time limits say that a reservation will be ready at the latest, if they do.
+// The latest time at which a reservation will be ready, going by time limits. kNever if it waits
+// for a container that has none.
 Millis readyBy(const Hold& hold);
 
-// The longest time limit with which work may start now in a reservation's space. None if not
-// positive.
+// The longest time limit with which work may start now in a reservation's space. Zero or less if no
+// work may.
 Millis backfillGap(const Hold& hold, Millis now);
 
 }  // namespace heddle::scheduler

@@ -1,7 +1,10 @@
 #include "actors/scheduler/placement/placer.hpp"
 
-#include "actors/scheduler/index/prefetch.hpp"
+#include "actors/scheduler/placement/asks.hpp"
+#include "actors/scheduler/queues/accounting.hpp"
+#include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
+#include "actors/scheduler/state/prefetch_rows.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -9,25 +12,27 @@ namespace {
 constexpr size_t kNodesPerReservation = 20;
 constexpr size_t kBackfillCandidates = 100;
 
-void takeOne(absl::btree_map<uint32_t, Ask::Wanted>& places, uint32_t number) {
-  if (const auto found = places.find(number); found != places.end() && --found->second.count == 0) {
-    places.erase(found);
+void takeOne(absl::btree_map<uint32_t, Ask::Preference>& locations, uint32_t number) {
+  if (const auto found = locations.find(number);
+      found != locations.end() && --found->second.count == 0) {
+    locations.erase(found);
   }
 }
 
 // Whether an ask that is about to get a container elsewhere is still due all that it has claimed.
-// One that only replaces a container which has ended must not begin its victims' grace again.
+// If the container only replaces one that ended, dropping a claim would restart its victims' grace.
 bool keepsClaims(const Ask& ask) {
   const Hold& last = *ask.holds.back();
-  const Share& leaf = leafOf(ask);
+  const QueueShare& leaf = leafOf(ask);
   const Vector& need = ask.request->need;
   const Vector after = leaf.used.without(leaf.reserved).plus(leaf.claimed).plus(need);
-  bool keeps = last.preempts && leaf.partition->measure(after.without(last.queueDue)) == 0 &&
+  bool keeps = last.isClaim() &&
+               leaf.partition->dominantShare(after.without(last.queueIdealAtClaim)) == 0 &&
                !isOverUserLimit(*ask.owner->user, Vector().plus(need, std::ssize(ask.holds)));
-  for (const Share* level = &leaf; keeps && level != nullptr; level = level->parent) {
+  for (const QueueShare* level = &leaf; keeps && level != nullptr; level = level->parent) {
     keeps =
         !level->capped ||
-        need.fitsBeside(level->used.without(level->leaving).plus(level->claimed), 1, level->max);
+        need.fitsBeside(level->used.without(level->victimUse).plus(level->claimed), 1, level->max);
   }
   return keeps;
 }
@@ -37,12 +42,12 @@ bool keepsClaims(const Ask& ask) {
 void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy, Millis now) {
   policy_ = policy;
   now_ = now;
-  ringAlarms();
+  retryDueAsks();
   for (bool again = true; again;) {
     serveHolds();
     again = false;
     for (Partition& partition : partitions) {
-      while (Ask* ask = listener_.takesMore() ? nextAsk(partition) : nullptr) {
+      while (Ask* ask = listener_.acceptsPlacements() ? nextAsk(partition) : nullptr) {
         takeTurn(*ask);
         serveHolds();
         again = true;
@@ -56,23 +61,23 @@ ContainerId Placer::nextIdOf(const App& app) const {
           uint64_t{epoch_} << ContainerId::kSequenceBits | (app.containersGranted + 1)};
 }
 
-void Placer::ringAlarms() {
-  while (!alarms_.empty() && alarms_.begin()->first <= now_) {
-    if (const auto ask = alarms_.extract(alarms_.begin()).mapped().lock()) {
-      ask->alarm = kNever;
-      wake(*ask);
+void Placer::retryDueAsks() {
+  while (!retryTimes_.empty() && retryTimes_.begin()->first <= now_) {
+    if (const auto ask = retryTimes_.extract(retryTimes_.begin()).mapped().lock()) {
+      ask->retryAt = kNever;
+      unblock(*ask);
     }
   }
 }
 
 void Placer::serveHolds() {
-  for (ledger_.reconcileVictims(); ledger_.isStirred(); ledger_.reconcileVictims()) {
-    for (Node* node : ledger_.takeStirred()) {
-      // Serving one stirs the node again, so the rest get their chance.
+  for (ledger_.reconcileVictims(); ledger_.hasNodesToRecheck(); ledger_.reconcileVictims()) {
+    for (Node* node : ledger_.takeNodesToRecheck()) {
+      // Serving a hold marks its node for another check, which finds any other that is ready.
       if (const auto ready = std::ranges::find_if(
               node->holds,
               [](const Hold* hold) {
-                return isReady(*hold) && !(hold->preempts && checkLimits(*hold->ask));
+                return isReady(*hold) && !(hold->isClaim() && checkLimits(*hold->ask));
               });
           ready != node->holds.end()) {
         serve(**ready);
@@ -84,29 +89,29 @@ void Placer::serveHolds() {
 void Placer::serve(Hold& hold) {
   Ask& ask = *hold.ask;
   std::vector<Node*> nodes;
-  for (const auto& [node, count] : hold.seats) {
+  for (const auto& [node, count] : hold.parts) {
     nodes.insert(nodes.end(), count, node);
   }
-  const bool spared = hold.forStarter;
+  const bool exempt = hold.forEmptyQueue;
   const bool allowed = !checkLimits(ask);
   ledger_.drop(hold);
   if (allowed) {
-    place(ask, nodes, spared);
+    place(ask, nodes, exempt);
   }
 }
 
-// Each turn places something, reserves something or sets something aside, so a run comes to an end.
+// Each turn places, reserves or blocks something, so a run always ends.
 void Placer::takeTurn(Ask& ask) {
-  if (const Verdict limit = checkLimits(ask)) {
-    setAside(ask, limit);
+  if (const Obstacle limit = checkLimits(ask)) {
+    blockBehind(ask, limit);
     return;
   }
   Partition& partition = *ask.owner->partition;
-  if (!ask.asleep && (partition.room.closed & ask.shape) == 0) {
+  if (!ask.blocked && (partition.blockedByRoom.sizes & ask.sizeBit) == 0) {
     if (tryToPlace(ask)) {
       return;
     }
-    setAside(ask, obstacleTo(ask));
+    blockBehind(ask, obstacleTo(ask));
   }
   considerReserving(ask);
 }
@@ -116,7 +121,7 @@ void Placer::retryHolders(Partition& partition) {
   for (const auto* holds : {&partition.claims, &partition.reservations}) {
     for (const Hold& hold : *holds) {
       holders.push_back(hold.ask->shared_from_this());
-      ledger_.stir(hold);
+      ledger_.markForRecheck(hold);
     }
   }
   serveHolds();
@@ -127,7 +132,7 @@ void Placer::retryHolders(Partition& partition) {
     if (!checkLimits(*ask)) {
       tryToPlace(*ask);
     } else if (Hold* reservation = reservationOf(*ask)) {
-      ledger_.drop(*reservation);  // It could not use the space.
+      ledger_.drop(*reservation);  // A limit would keep it from using the space.
     }
   }
 }
@@ -138,13 +143,11 @@ bool Placer::tryToPlace(Ask& ask) {
   }
   ledger_.allocations().prefetchEntry(nextIdOf(*ask.owner->app));
   // A reservation counts in its group, and must not rule out the nodes that would make it needless.
-  const Hold* grouped = ask.request->group ? reservationOf(ask) : nullptr;
-  if (grouped != nullptr) {
-    Ledger::lift(*grouped, true);
-  }
-  Node* node = findNode(ask, patienceOf(ask, policy_), now_);
-  if (grouped != nullptr) {
-    Ledger::lift(*grouped, false);
+  const bool ignoresOwn = ask.request->group && reservationOf(ask) != nullptr;
+  Node* node = nullptr;
+  {
+    const IgnoredHolds own(std::span(ask.holds).first(ignoresOwn ? 1 : 0));
+    node = findNode(ask, localityWaitsOf(ask, policy_), now_);
   }
   if (node != nullptr) {
     if (!ask.holds.empty() && !keepsClaims(ask)) {
@@ -161,12 +164,10 @@ bool Placer::tryGang(Ask& ask, std::span<Hold* const> usable) {
   if (!ask.request->need.fitsBeside({}, ask.count, room)) {
     return false;
   }
-  for (const Hold* hold : usable) {
-    Ledger::lift(*hold, true);
-  }
-  const auto nodes = findNodes(ask, ask.count, ledger_);
-  for (const Hold* hold : usable) {
-    Ledger::lift(*hold, false);
+  std::vector<Node*> nodes;
+  {
+    const IgnoredHolds ignored(usable);
+    nodes = findNodes(ask, ask.count, ledger_);
   }
   if (std::ssize(nodes) < ask.count) {
     return false;
@@ -176,15 +177,15 @@ bool Placer::tryGang(Ask& ask, std::span<Hold* const> usable) {
   return true;
 }
 
-Verdict Placer::obstacleTo(const Ask& ask) const {
+Obstacle Placer::obstacleTo(const Ask& ask) const {
   if (ask.request->gang || !ask.owner->partition->pool.space.hasRoomFor(ask.request->need)) {
     return {Cause::kNoRoom};
   }
-  const Patience patience = patienceOf(ask, policy_);
-  const Millis until = now_ < patience.racksFrom ? patience.racksFrom : patience.anywhereFrom;
+  const LocalityWaits waits = localityWaitsOf(ask, policy_);
+  const Millis until = now_ < waits.racksFrom ? waits.racksFrom : waits.anywhereFrom;
   const bool mayGoFurther =
       ask.relax ||
-      (now_ < patience.racksFrom &&
+      (now_ < waits.racksFrom &&
        std::ranges::any_of(ask.racks, [](const auto& rack) { return rack.second.relax; }));
   if (now_ < until && mayGoFurther) {
     return {Cause::kLocalityWait, nullptr, 0, static_cast<double>(until - now_)};
@@ -192,95 +193,90 @@ Verdict Placer::obstacleTo(const Ask& ask) const {
   return {Cause::kConstraints};
 }
 
-void Placer::setAside(Ask& ask, const Verdict& verdict) {
+void Placer::blockBehind(Ask& ask, const Obstacle& obstacle) {
   Partition& partition = *ask.owner->partition;
-  const bool limited = verdict.cause == Cause::kQueueMax || verdict.cause == Cause::kUserLimit;
+  const bool limited = obstacle.cause == Cause::kQueueMax || obstacle.cause == Cause::kUserLimit;
   if (Hold* reservation = reservationOf(ask); limited && reservation != nullptr) {
     ledger_.drop(*reservation);
   }
-  if (verdict.cause == Cause::kUserLimit) {
+  if (obstacle.cause == Cause::kUserLimit) {
     blockUser(*ask.owner->user);
-  } else if (verdict.cause == Cause::kQueueMax) {
-    Share& share = *verdict.queue->shares[partition.number];
-    ask.mayReserve = ask.mayReserve && ask.shape != kOtherShapes && !ask.request->gang;
-    share.gate.closed |= ask.mayReserve ? kMayReserve : 0;
-    block(share.gate, ask);
-    refresh(share);
-  } else if (verdict.cause == Cause::kNoRoom) {
-    block(partition.room, ask);
-  } else if (verdict.cause == Cause::kConstraints) {
-    // If it may go only where it has named, it is already watching those places.
-    ask.asleep = true;
-    ask.relax ? sleepIn(partition.room.sleepers, ask) : refresh(ask);
+  } else if (obstacle.cause == Cause::kQueueMax) {
+    QueueShare& share = *obstacle.queue->shares[partition.number];
+    ask.mayReserve = ask.mayReserve && ask.sizeBit != kOtherSizes && !ask.request->gang;
+    share.blockedByMax.sizes |= ask.mayReserve ? kMayReserve : 0;
+    block(share.blockedByMax, ask);
+    rerank(share);
+  } else if (obstacle.cause == Cause::kNoRoom) {
+    block(partition.blockedByRoom, ask);
+  } else if (obstacle.cause == Cause::kConstraints) {
+    // An ask that may run only where it names is already watching those locations.
+    if (ask.relax) {
+      addToWaitList(partition.blockedByRoom.asks, ask);
+    }
+    ask.blocked = true;
+    rerank(ask);
   } else {
-    ask.asleep = true;
+    ask.blocked = true;
     ask.mayReserve = false;
-    refresh(ask);
-    if (const Millis when = now_ + static_cast<Millis>(verdict.limit); when < ask.alarm) {
-      alarms_.emplace(ask.alarm = when, ask.weak_from_this());
+    rerank(ask);
+    if (const Millis when = now_ + static_cast<Millis>(obstacle.limit); when < ask.retryAt) {
+      retryTimes_.emplace(ask.retryAt = when, ask.weak_from_this());
     }
   }
 }
 
-// A queue's first ask to find no room gets a reservation, but only while there are scraps of free
-// space for smaller work to take. In a cluster that is simply full, order alone is fair.
+// The first ask of a leaf to find no room gets a reservation, but only while some free space is
+// left for smaller work to overtake it in. In a full cluster, the order of asks is enough.
 void Placer::considerReserving(Ask& ask) {
   Partition& partition = *ask.owner->partition;
-  if (!ask.mayReserve || leafOf(ask).hasReserved || (partition.room.closed & kMayReserve) != 0) {
+  if (!ask.mayReserve || leafOf(ask).hasReserved ||
+      (partition.blockedByRoom.sizes & kMayReserve) != 0) {
     return;
   }
   const auto most =
       std::max<ptrdiff_t>(2, static_cast<ptrdiff_t>(partition.nodes / kNodesPerReservation));
-  const ptrdiff_t tied = partition.tiedReservations;
-  if (std::ssize(partition.reservations) - tied >= most ||
-      !partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallest)})) {
-    partition.room.closed |= kMayReserve;
-  } else if (!ask.holds.empty() || ask.reservesInVain || (!ask.relax && tied >= most) ||
+  const ptrdiff_t pinned = partition.pinnedReservations;
+  if (std::ssize(partition.reservations) - pinned >= most ||
+      !partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallestMib)})) {
+    partition.blockedByRoom.sizes |= kMayReserve;
+  } else if (!ask.holds.empty() || ask.reservingIsFutile || (!ask.relax && pinned >= most) ||
              !reserve(ask, ledger_)) {
     ask.mayReserve = false;
-    watchFrom(partition.unreservable, ask);
-    refresh(ask);
+    addToWaitList(partition.unreservable, ask);
+    rerank(ask);
   }
 }
 
-void Placer::place(Ask& ask, std::span<Node* const> nodes, bool spared) {
+void Placer::place(Ask& ask, std::span<Node* const> nodes, bool exempt) {
   App& app = *ask.owner->app;
   const auto gangSize = static_cast<uint32_t>(ask.request->gang ? nodes.size() : 0);
   uint32_t rank = 0;
   app.askEntries -= ask.entries();
   for (Node* node : nodes) {
     prefetchAround(*node);
-    ask.since = ask.hosts.contains(node->number) ? now_ : ask.since;
+    ask.localityWaitSince = ask.hosts.contains(node->number) ? now_ : ask.localityWaitSince;
     const ContainerId id = nextIdOf(app);
     ++app.containersGranted;
-    // A grant counts at its own level and at each wider one.
+    // A container counts against the ask for its node, for its rack and in all.
     takeOne(ask.hosts, node->number);
     takeOne(ask.racks, node->rack->number);
     --ask.count;
-    enterOrLeave(ask);  // First, so that a spent ask is not ranked again for nothing.
+    updateWaiting(ask);  // First, so that an empty ask is not ranked again for nothing.
     Allocation& allocation = ledger_.allocate(id, *node, *ask.owner, ask.request);
     allocation.startedAt = now_;
     allocation.endsBy = ask.request->timeLimit > 0 ? now_ + ask.request->timeLimit : kNever;
-    allocation.spared = spared;
+    allocation.exempt = exempt;
     listener_.onPlaced({allocation, gangSize, gangSize > 0 ? rank++ : 0, now_ - ask.askedAt});
   }
   app.askEntries += ask.entries();
   while (std::ssize(ask.holds) > ask.count) {
     ledger_.drop(*ask.holds.back());
   }
-  if (ask.asleep || !ask.mayReserve) {
-    retryPlaces(ask);
+  if (ask.blocked || !ask.mayReserve) {
+    retryLocations(ask);
   }
-  tidy(ask);
-}
-
-void Placer::tidy(Ask& ask) {
-  enterOrLeave(ask);
-  // A few spent asks are kept, since most applications soon ask for the same again.
-  constexpr size_t kAsksKept = 4;
-  if (ask.entries() == 0 && ask.owner->app->asks.size() > kAsksKept) {
-    ask.owner->app->asks.erase(AskKey(ask.request->key));
-  }
+  updateOrDelete(ask);
 }
 
 void Placer::backfill(Partition& partition) {
@@ -298,7 +294,7 @@ void Placer::backfill(Partition& partition) {
        !gaps.empty() && entry != partition.timeLimited.end() &&
        candidates.size() < kBackfillCandidates;
        ++entry) {
-    // Placing one that has holds could drop them, and `gaps` points at them.
+    // Placing an ask that has holds could drop them, and leave dangling pointers in `gaps`.
     if (entry->second->holds.empty() && !entry->second->request->forMaster) {
       candidates.push_back(entry->second->shared_from_this());
     }
@@ -323,7 +319,7 @@ void Placer::fillGaps(Ask& ask, std::span<Hold* const> usable) {
   }
   const auto isUsable = [&](const Hold* hold) { return std::ranges::count(usable, hold) > 0; };
   for (const Hold* hold : usable) {
-    for (const auto& [node, count] : hold->seats) {
+    for (const auto& [node, count] : hold->parts) {
       while (ask.count > 0 && ask.request->need.fitsIn(node->unused()) && accepts(ask, *node) &&
              std::ranges::all_of(node->holds, isUsable) && !checkLimits(ask)) {
         place(ask, {&node, 1});
@@ -332,9 +328,9 @@ void Placer::fillGaps(Ask& ask, std::span<Hold* const> usable) {
   }
 }
 
-void Placer::admitLaterMasters(Partition& partition) {
+void Placer::placeRestartedMasters(Partition& partition) {
   std::vector<std::shared_ptr<Ask>> candidates;
-  for (const auto& [number, ask] : partition.laterMasters) {
+  for (const auto& [number, ask] : partition.restartedMasters) {
     if (!ask->owner->app->allocations.empty() && !checkLimits(*ask)) {
       candidates.push_back(ask->shared_from_this());
     }
@@ -342,7 +338,7 @@ void Placer::admitLaterMasters(Partition& partition) {
   for (const auto& ask : candidates) {
     Node* chosen = nullptr;
     for (const Hold& hold : partition.reservations) {
-      for (const auto& [node, count] : hold.seats) {
+      for (const auto& [node, count] : hold.parts) {
         chosen = ask->request->need.fitsIn(node->unused()) && accepts(*ask, *node) ? node : chosen;
       }
     }

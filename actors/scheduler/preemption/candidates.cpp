@@ -10,7 +10,7 @@ bool Candidates::precedes(const Allocation* a, const Allocation* b) {
                                     std::tie(b->request->key.priority, b->id);
 }
 
-Allocation* Candidates::at(size_t index, bool masters) {
+const Candidate* Candidates::at(size_t index, bool masters) {
   if (!unlisted_) {
     unlisted_.emplace();
     leaf_->users.forEach([&](const UserShare& user) {
@@ -23,14 +23,14 @@ Allocation* Candidates::at(size_t index, bool masters) {
   for (; index >= listed.size() && !unlisted_->empty(); unlisted_->pop_back()) {
     std::vector<Allocation*> own = unlisted_->back()->app->allocations;
     std::erase_if(own, [&](const Allocation* each) {
-      return each->owner != unlisted_->back() || each->spared;
+      return each->owner != unlisted_->back() || each->exempt;
     });
     std::ranges::sort(own, precedes);
     for (Allocation* each : own) {
-      (each->request->forMaster ? masters_ : others_).push_back(each);
+      (each->request->forMaster ? masters_ : others_).push_back({each, each->startedAt});
     }
   }
-  return index < listed.size() ? listed[index] : nullptr;
+  return index < listed.size() ? &listed[index] : nullptr;
 }
 
 }  // namespace heddle::scheduler

@@ -4,23 +4,28 @@
 
 namespace heddle::scheduler {
 
-// A leaf's containers in the order in which they would be preempted: those of the application that
-// would be served last, and of those, the highest priority number and the newest. They are listed
-// only as far as they are looked at, so a round costs what it takes and not what is running.
+struct Candidate {
+  Allocation* allocation;
+  Millis startedAt;  // A copy of the allocation's, which is seldom in the cache.
+};
+
+// A leaf's containers in the order in which they would be preempted: first those of the application
+// that would be served last, and among those, the highest priority number and then the newest. The
+// list grows only as far as it is read, so a round need not visit every running container.
 class Candidates {
 public:
-  explicit Candidates(const Share& leaf) : leaf_(&leaf) {}
+  explicit Candidates(const QueueShare& leaf) : leaf_(&leaf) {}
 
   static bool precedes(const Allocation* a, const Allocation* b);
 
-  // Masters are counted apart from the rest. Null past the end.
-  Allocation* at(size_t index, bool masters);
+  // Masters have a list of their own. Null past the end. The next call invalidates the result.
+  const Candidate* at(size_t index, bool masters);
 
 private:
-  const Share* leaf_;
+  const QueueShare* leaf_;
   std::optional<std::vector<const AppShare*>> unlisted_;  // The next is at the back.
-  std::vector<Allocation*> masters_;
-  std::vector<Allocation*> others_;
+  std::vector<Candidate> masters_;
+  std::vector<Candidate> others_;
 };
 
 }  // namespace heddle::scheduler

@@ -7,23 +7,23 @@
 
 namespace heddle::scheduler {
 
-// One queue's position in a round of preemption.
-struct Standing {
+// One queue's figures for a round of preemption.
+struct QueueTotals {
   Vector used;     // By containers: reservations do not count here.
-  Vector pending;  // Cut to its users' limits.
+  Vector pending;  // What waits, cut to its users' limits.
   Vector guarantee;
-  Vector shielded;  // Over its guarantee, but in queues that may not be preempted.
+  Vector unpreemptable;  // Use over its guarantee, but in queues that may not be preempted.
   Vector ideal;
 };
 
-using Standings = absl::node_hash_map<const Share*, Standing>;
+using TotalsByQueue = absl::node_hash_map<const QueueShare*, QueueTotals>;
 
 // What each leaf's asks come to, cut to its users' limits.
-using Demand = absl::flat_hash_map<const Share*, Vector>;
+using Demand = absl::flat_hash_map<const QueueShare*, Vector>;
 Vector withinUserLimit(const UserShare& user, const Vector& pending);
 
 // What each queue of a partition would have if containers could be moved freely.
-Standings idealShares(const Partition& partition, const Demand& demand,
-                      wire::Preemption::Reader settings);
+TotalsByQueue idealShares(const Partition& partition, const Demand& demand,
+                          wire::Preemption::Reader settings);
 
 }  // namespace heddle::scheduler

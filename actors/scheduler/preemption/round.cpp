@@ -11,21 +11,21 @@
 namespace heddle::scheduler {
 namespace {
 
-using Reach = VictimFinder::Reach;
+using Scope = VictimFinder::Scope;
 
 int64_t claimedBy(const Ask& ask) {
   int64_t count = 0;
   for (const Hold* hold : ask.holds) {
-    count += hold->preempts ? hold->count : 0;
+    count += hold->isClaim() ? hold->count : 0;
   }
   return count;
 }
 
-// How far a queue will be over its maximum, in what `need` uses, once its victims have gone and its
-// preemptors and `more` of `need` have come.
-Vector excessOf(const Share& level, const Vector& need, int64_t more) {
+// How far a queue will be over its maximum, in the resources that `need` uses, once its victims
+// have gone and its claims and `more` containers of `need` are placed.
+Vector excessOf(const QueueShare& level, const Vector& need, int64_t more) {
   Vector excess = level.used.without(level.reserved)
-                      .without(level.leaving)
+                      .without(level.victimUse)
                       .plus(level.claimed)
                       .plus(need, more)
                       .without(level.max);
@@ -36,16 +36,16 @@ Vector excessOf(const Share& level, const Vector& need, int64_t more) {
 }
 
 bool willFitUnderMaximums(const Ask& ask) {
-  const Share* level = &leafOf(ask);
+  const QueueShare* level = &leafOf(ask);
   while (level != nullptr && excessOf(*level, ask.request->need, 0).isZero()) {
     level = level->parent;
   }
   return level == nullptr;
 }
 
-class Round {
+class PreemptionRound {
 public:
-  Round(Partition& partition, Ledger& ledger, wire::Policy::Reader policy, Millis now)
+  PreemptionRound(Partition& partition, Ledger& ledger, wire::Policy::Reader policy, Millis now)
       : partition_(partition),
         ledger_(ledger),
         policy_(policy),
@@ -58,26 +58,27 @@ public:
       return {};
     }
     reviewDemand(partition_, waiting_, ledger_, now_);
-    if (partition_.measure(partition_.root->used) <
-        settings_.getMinUtilisation() * partition_.measure(partition_.total)) {
+    if (partition_.dominantShare(partition_.root->used) <
+        settings_.getMinUtilisation() * partition_.dominantShare(partition_.total)) {
       for (Ask* ask : waiting_) {
-        ask->unhelped = Unhelped::kLowUtilisation;
+        ask->whyNoPreemption = NoPreemption::kLowUtilisation;
       }
       return {};
     }
-    standings_ = idealShares(partition_, demand_, settings_);
-    reviewClaims();
+    totalsByQueue_ = idealShares(partition_, demand_, settings_);
+    dropLapsedClaims();
+    keepEntitledAsks();
     for (Ask* ask : waiting_) {
-      serve(*ask);
+      claimFor(*ask);
     }
-    std::erase_if(condemned_, [](const Allocation* victim) { return victim->killAt == kNever; });
-    std::ranges::sort(condemned_, {}, &Allocation::id);
-    condemned_.erase(std::ranges::unique(condemned_).begin(), condemned_.end());
-    return condemned_;
+    // Some have been reprieved since they were marked, and some were marked twice.
+    std::ranges::sort(marked_, {}, &Allocation::id);
+    std::erase_if(marked_, [](Allocation* victim) { return !Ledger::markWarned(*victim); });
+    return marked_;
   }
 
 private:
-  void survey(Share& share) {
+  void survey(QueueShare& share) {
     for (const Queue* child : share.queue->children) {
       if (child->apps > 0) {
         survey(*child->shares[partition_.number]);
@@ -87,7 +88,7 @@ private:
       leaves_.push_back(&share);
     }
     if (share.waitingUsers > 0) {
-      share.starvedSince = std::min(share.starvedSince, now_);
+      share.waitingSince = std::min(share.waitingSince, now_);
       share.users.forEach([&](const UserShare& user) {
         if (user.waitingAsks > 0) {
           demand_[&share].add(withinUserLimit(user, listAsks(user)));
@@ -96,7 +97,7 @@ private:
     }
   }
 
-  // Returns their sum.
+  // Adds the user's waiting asks to `waiting_`, and returns what they want in all.
   Vector listAsks(const UserShare& user) {
     Vector sum;
     user.apps.forEach([&](const AppShare& app) {
@@ -108,18 +109,19 @@ private:
     return sum;
   }
 
-  [[nodiscard]] Vector holdingOf(const Share& leaf) {
-    return standings_.at(&leaf).used.plus(claimed_[&leaf]);
+  [[nodiscard]] Vector holdingOf(const QueueShare& leaf) {
+    return totalsByQueue_.at(&leaf).used.plus(claimed_[&leaf]);
   }
 
   // How much of a resource this queue may take back from others by now.
-  [[nodiscard]] int64_t dueTo(const Share& leaf, size_t axis) const {
+  [[nodiscard]] int64_t dueTo(const QueueShare& leaf, size_t axis) const {
     const auto hasWaited = [&](int64_t wait) {
-      return wait >= 0 && now_ - leaf.starvedSince >= wait;
+      return wait >= 0 && now_ - leaf.waitingSince >= wait;
     };
-    const int64_t ideal = standings_.at(&leaf).ideal[axis];
-    const auto share = static_cast<int64_t>(
-        static_cast<double>(standings_.at(&leaf).guarantee[axis]) * leaf.rules.getReclaimUpTo());
+    const int64_t ideal = totalsByQueue_.at(&leaf).ideal[axis];
+    const auto share =
+        static_cast<int64_t>(static_cast<double>(totalsByQueue_.at(&leaf).guarantee[axis]) *
+                             leaf.rules.getReclaimUpTo());
     return std::max(hasWaited(leaf.rules.getReclaimAfterMs())
                         ? (leaf.rules.getReclaimUpTo() < 1 ? std::min(ideal, share) : ideal)
                         : 0,
@@ -128,61 +130,62 @@ private:
                         : 0);
   }
 
-  [[nodiscard]] Unhelped whyNotDue(const Ask& ask, const Vector& holding) const {
-    const Standing& standing = standings_.at(&leafOf(ask));
+  [[nodiscard]] NoPreemption whyNotDue(const Ask& ask, const Vector& holding) const {
+    const QueueTotals& totals = totalsByQueue_.at(&leafOf(ask));
     const Vector more = Vector().plus(ask.request->need, ask.batch());
     const auto passes = [&](const Vector& share) {
-      return partition_.measure(holding.plus(more).without(share).cappedAt(more)) > 0;
+      return partition_.dominantShare(holding.plus(more).without(share).cappedAt(more)) > 0;
     };
-    if (!passes(standing.ideal)) {
-      return Unhelped::kNotReclaimed;
+    if (!passes(totals.ideal)) {
+      return NoPreemption::kNotReclaimed;
     }
-    if (passes(standing.guarantee)) {
-      return Unhelped::kNotDue;
+    if (passes(totals.guarantee)) {
+      return NoPreemption::kNotDue;
     }
     // Its ideal share is cut by its users' limits, or by what others may keep.
-    return isOverUserLimit(*ask.owner->user, more) ? Unhelped::kUserLimit : Unhelped::kNoVictims;
+    return isOverUserLimit(*ask.owner->user, more) ? NoPreemption::kUserLimit
+                                                   : NoPreemption::kNoVictims;
   }
 
-  // If it has none, the ask is told why.
-  [[nodiscard]] std::optional<Reach> entitlementOf(Ask& ask) {
-    const Share& leaf = leafOf(ask);
+  // From whom the ask may take space. If from nobody, the reason is recorded in the ask.
+  [[nodiscard]] std::optional<Scope> entitlementOf(Ask& ask) {
+    const QueueShare& leaf = leafOf(ask);
     const Vector& need = ask.request->need;
     const Vector holding = holdingOf(leaf);
     bool whole = true;
     bool any = true;
     for (size_t axis = 0; axis < need.width(); ++axis) {
-      if (need[axis] > 0 && partition_.worth[axis] > 0) {
+      if (need[axis] > 0 && partition_.mibPerUnit[axis] > 0) {
         whole = whole && holding[axis] + (need[axis] * ask.batch()) <= dueTo(leaf, axis);
         any = any && (dueTo(leaf, axis) > 0 || axis > kMemoryAxis);
       }
     }
-    const bool starter = any && holding.isZero() && !ask.request->gang;
-    if (!whole && !starter) {
-      ask.unhelped = whyNotDue(ask, holding);
+    const bool isFirstContainer = any && holding.isZero() && !ask.request->gang;
+    if (!whole && !isFirstContainer) {
+      ask.whyNoPreemption = whyNotDue(ask, holding);
       return std::nullopt;
     }
     const Hold* own = reservationOf(ask);
     if (isOverUserLimit(*ask.owner->user,
                         claimed_[&leaf].plus(need, own == nullptr ? 0 : -own->count))) {
-      ask.unhelped = Unhelped::kUserLimit;
+      ask.whyNoPreemption = NoPreemption::kUserLimit;
       return std::nullopt;
     }
-    return whole ? Reach::kOverIdeal : Reach::kForStarter;
+    return whole ? Scope::kOverIdeal : Scope::kForEmptyQueue;
   }
 
   [[nodiscard]] bool awaitsNearerNode(const Ask& ask) const {
-    const Patience patience = patienceOf(ask, policy_);
-    return !ask.request->gang && (ask.relax ? now_ < patience.anywhereFrom
-                                            : !ask.racks.empty() && now_ < patience.racksFrom);
+    const LocalityWaits waits = localityWaitsOf(ask, policy_);
+    return !ask.request->gang &&
+           (ask.relax ? now_ < waits.anywhereFrom : !ask.racks.empty() && now_ < waits.racksFrom);
   }
 
-  // A claim lapses if its queue has had its due in some other way meanwhile.
-  void reviewClaims() {
+  // A claim lapses if its queue has meanwhile got its due in another way, or would pass a maximum.
+  void dropLapsedClaims() {
     std::vector<Hold*> lapsed;
     for (Hold& hold : partition_.claims) {
-      const Share& leaf = leafOf(*hold.ask);
-      const bool hasGained = !standings_.at(&leaf).used.fitsIn(hold.queueUse);
+      const QueueShare& leaf = leafOf(*hold.ask);
+      const bool hasGained = !totalsByQueue_.at(&leaf).used.fitsIn(hold.queueUsedAtClaim);
       if ((!hasGained || entitlementOf(*hold.ask)) && willFitUnderMaximums(*hold.ask)) {
         claimed_[&leaf].add(hold.ask->request->need, hold.count);
       } else {
@@ -193,8 +196,13 @@ private:
       ledger_.drop(*hold);
     }
     ledger_.reconcileVictims();
+  }
+
+  // Leaves in `waiting_` the asks that may preempt now, in the order in which they are served.
+  void keepEntitledAsks() {
     std::erase_if(waiting_, [&](Ask* ask) {
-      return now_ < ask->thwartedAt + ask->rest || !entitlementOf(*ask) || awaitsNearerNode(*ask);
+      return now_ < ask->searchFailedAt + ask->searchBackoff || !entitlementOf(*ask) ||
+             awaitsNearerNode(*ask);
     });
     const auto turnOf = [](const Ask* ask) {
       return std::tuple(rankOf(leafOf(*ask)), rankOf(*ask->owner), ask->request->key);
@@ -202,61 +210,62 @@ private:
     std::ranges::sort(waiting_, std::less(), turnOf);
   }
 
-  void serve(Ask& ask) {
-    std::map<Reach, VictimFinder::Search> searches;
+  void claimFor(Ask& ask) {
+    std::map<Scope, VictimFinder::Search> searches;
     for (int64_t claimed = claimedBy(ask); claimed < ask.count; claimed += ask.batch()) {
-      const auto reach = entitlementOf(ask);
-      if (!reach) {
+      const auto scope = entitlementOf(ask);
+      if (!scope) {
         return;
       }
-      if (!claim(ask, *reach, searches)) {
-        rest(ask, searches);
+      if (!claim(ask, *scope, searches)) {
+        backOff(ask, searches);
         return;
       }
-      ask.rest = 0;
-      ask.unhelped = Unhelped::kUnknown;
+      ask.searchBackoff = 0;
+      ask.whyNoPreemption = NoPreemption::kUnknown;
     }
   }
 
-  // A long search that keeps finding nothing is made less and less often. A short one loses no
-  // round.
-  void rest(Ask& ask, const std::map<Reach, VictimFinder::Search>& searches) const {
-    constexpr Millis kFirstRest = 250;
-    constexpr Millis kLongestRest = 60'000;
-    constexpr Millis kRestPerNode = 20;
-    Millis worth = 0;
-    ask.unhelped = Unhelped::kNoVictims;
-    for (const auto& [reach, search] : searches) {
-      worth += kRestPerNode * std::ssize(search.gathered);
-      ask.unhelped = search.leftAny ? Unhelped::kLeftToRun : ask.unhelped;
+  // A search that keeps failing is repeated less and less often, up to a delay in proportion to the
+  // nodes that it visited. A short search is therefore repeated in every round.
+  void backOff(Ask& ask, const std::map<Scope, VictimFinder::Search>& searches) const {
+    constexpr Millis kFirstBackoff = 250;
+    constexpr Millis kLongestBackoff = 60'000;
+    constexpr Millis kBackoffPerNode = 20;
+    Millis searchCost = 0;
+    ask.whyNoPreemption = NoPreemption::kNoVictims;
+    for (const auto& [scope, search] : searches) {
+      searchCost += kBackoffPerNode * std::ssize(search.candidatesByNode);
+      ask.whyNoPreemption = search.metProtected ? NoPreemption::kProtected : ask.whyNoPreemption;
     }
-    ask.thwartedAt = now_;
-    ask.rest = std::min({std::max(kFirstRest, 2 * ask.rest), worth, kLongestRest});
+    ask.searchFailedAt = now_;
+    ask.searchBackoff =
+        std::min({std::max(kFirstBackoff, 2 * ask.searchBackoff), searchCost, kLongestBackoff});
   }
 
-  // For one container or a whole gang. If any part cannot be had, none of it is taken.
-  bool claim(Ask& ask, Reach reach, std::map<Reach, VictimFinder::Search>& searches) {
+  // Claims space for one container or a whole gang. If any part cannot be had, nothing is claimed.
+  bool claim(Ask& ask, Scope scope, std::map<Scope, VictimFinder::Search>& searches) {
     if (!finder_) {
-      finder_.emplace(partition_, standings_, leaves_, settings_, now_);
+      finder_.emplace(partition_, totalsByQueue_, leaves_, settings_, now_);
     }
-    Hold& hold = Ledger::beginHold(ask, true);
-    hold.queueUse = standings_.at(&leafOf(ask)).used;
-    hold.queueDue = standings_.at(&leafOf(ask)).ideal;
-    hold.forStarter = reach == Reach::kForStarter;
+    Hold& hold = Ledger::beginHold(ask, HoldKind::kClaim);
+    hold.queueUsedAtClaim = totalsByQueue_.at(&leafOf(ask)).used;
+    hold.queueIdealAtClaim = totalsByQueue_.at(&leafOf(ask)).ideal;
+    hold.forEmptyQueue = scope == Scope::kForEmptyQueue;
     const Millis steadySince = regainingSince(ask, holdingOf(leafOf(ask)));
-    const auto searchBy = [&](Reach how) -> auto& {
+    const auto searchBy = [&](Scope how) -> auto& {
       auto& search = searches.try_emplace(how, VictimFinder::Search{ask, how}).first->second;
       search.steadySince = steadySince;
       return search;
     };
     bool possible = true;
     while (possible && hold.count < ask.batch()) {
-      possible = addSeat(hold, searchBy(reach)) ||
-                 (reach == Reach::kOverIdeal && settings_.getDefragment() &&
-                  addSeat(hold, searchBy(Reach::kOverGuarantee)));
+      possible = claimOneContainer(hold, searchBy(scope)) ||
+                 (scope == Scope::kOverIdeal && settings_.getDefragment() &&
+                  claimOneContainer(hold, searchBy(Scope::kOverGuarantee)));
     }
-    if (!possible || !makeRoomUnderMaximums(hold, searchBy(reach))) {
-      ledger_.abandon(hold);
+    if (!possible || !makeRoomUnderMaximums(hold, searchBy(scope))) {
+      ledger_.drop(hold);
       ledger_.reconcileVictims();
       return false;
     }
@@ -267,71 +276,72 @@ private:
     return true;
   }
 
-  bool addSeat(Hold& hold, VictimFinder::Search& search) {
-    const auto clearing = clear(*hold.ask, search);
-    for (Allocation* victim : clearing.victims) {
-      condemn(*victim);
+  bool claimOneContainer(Hold& hold, VictimFinder::Search& search) {
+    const auto eviction = findSpace(*hold.ask, search);
+    for (Allocation* victim : eviction.victims) {
+      markVictim(*victim);
     }
-    if (clearing.node != nullptr) {
-      Ledger::addSeats(hold, *clearing.node, 1);
+    if (eviction.node != nullptr) {
+      Ledger::addToHold(hold, *eviction.node, 1);
     }
-    return clearing.node != nullptr;
+    return eviction.node != nullptr;
   }
 
   // A sibling may have borrowed all that a shared parent is allowed, while nodes stand idle.
   bool makeRoomUnderMaximums(Hold& hold, const VictimFinder::Search& search) {
-    for (const Share* level = &leafOf(*hold.ask); level != nullptr; level = level->parent) {
+    for (const QueueShare* level = &leafOf(*hold.ask); level != nullptr; level = level->parent) {
       for (Vector excess;
            !(excess = excessOf(*level, hold.ask->request->need, hold.count)).isZero();) {
         Allocation* victim = finder_->findUnder(*level, excess, search);
         if (victim == nullptr) {
           return false;
         }
-        condemn(*victim);
-        victim->forLimit = true;
-        hold.limitVictims.push_back(victim->id);
+        markVictim(*victim);
+        victim->victimForMax = true;
+        hold.victimsForMax.push_back(victim->id);
       }
     }
     return true;
   }
 
-  void condemn(Allocation& victim) {
-    ledger_.condemn(*condemned_.emplace_back(&victim),
-                    now_ + static_cast<Millis>(settings_.getGraceMs()));
+  void markVictim(Allocation& victim) {
+    ledger_.markVictim(*marked_.emplace_back(&victim),
+                       now_ + static_cast<Millis>(settings_.getGraceMs()));
   }
 
-  // The cheapest first: free space, then space that is only reserved, then evictions.
-  VictimFinder::Clearing clear(const Ask& ask, VictimFinder::Search& search) {
+  // Space for one container, the cheapest first: free space, then reserved space, then evictions.
+  VictimFinder::Eviction findSpace(const Ask& ask, VictimFinder::Search& search) {
     if (const auto free = findNodes(ask, 1, ledger_); !free.empty()) {
       return {free.front()};
     }
-    VictimFinder::Clearing onOwn;
+    VictimFinder::Eviction onOwn;
     for (const Hold& reservation : partition_.reservations) {
-      for (const auto& seats : reservation.seats) {
-        if (ask.request->need.fitsIn(Ledger::prospect(*seats.node)) &&
-            finder_->mayUse(*seats.node, ask)) {
-          return {seats.node};
+      for (const auto& part : reservation.parts) {
+        if (ask.request->need.fitsIn(Ledger::roomAfterPreemption(*part.node)) &&
+            finder_->mayUse(*part.node, ask)) {
+          return {part.node};
         }
         if (reservation.ask == &ask && onOwn.node == nullptr &&
-            search.reach == Reach::kOverGuarantee) {
-          onOwn = finder_->findOn(*seats.node, search);
+            search.scope == Scope::kOverGuarantee) {
+          onOwn = finder_->findOn(*part.node, search);
         }
       }
     }
     return onOwn.node != nullptr ? onOwn : finder_->find(search);
   }
 
-  // Its own, those on its nodes, and those that would keep it from fitting under a maximum.
+  // Drops the ask's own reservation, those on the claim's nodes, and those that would keep the
+  // claim from fitting under a maximum.
   void dropReservationsInTheWay(const Hold& claim) {
     std::vector<Hold*> inTheWay;
     for (Hold& reservation : partition_.reservations) {
       bool blocks = reservation.ask == claim.ask ||
-                    std::ranges::any_of(reservation.seats, [&](const auto& seats) {
-                      return seats.node->holds.size() > 1;
+                    std::ranges::any_of(reservation.parts, [&](const auto& part) {
+                      return part.node->holds.size() > 1;
                     });
-      for (const Share* level = &leafOf(*claim.ask); level != nullptr; level = level->parent) {
+      for (const QueueShare* level = &leafOf(*claim.ask); level != nullptr; level = level->parent) {
         blocks |= level->capped && isWithin(&leafOf(*reservation.ask), level) &&
-                  !level->used.without(level->leaving).plus(level->claimed).fitsIn(level->max);
+                  !level->used.without(level->victimUse).plus(level->claimed).fitsIn(level->max);
       }
       if (blocks) {
         inTheWay.push_back(&reservation);
@@ -348,19 +358,19 @@ private:
   wire::Preemption::Reader settings_;
   Millis now_;
   std::vector<Ask*> waiting_;
-  std::vector<const Share*> leaves_;  // That have applications.
+  std::vector<const QueueShare*> leaves_;  // Those that have applications.
   Demand demand_;
-  absl::node_hash_map<const Share*, Vector> claimed_;
-  Standings standings_;
+  absl::node_hash_map<const QueueShare*, Vector> claimed_;
+  TotalsByQueue totalsByQueue_;
   std::optional<VictimFinder> finder_;
-  std::vector<Allocation*> condemned_;
+  std::vector<Allocation*> marked_;
 };
 
 }  // namespace
 
-std::vector<Allocation*> planPreemption(Partition& partition, Ledger& ledger,
-                                        wire::Policy::Reader policy, Millis now) {
-  return Round(partition, ledger, policy, now).run();
+std::vector<Allocation*> runPreemptionRound(Partition& partition, Ledger& ledger,
+                                            wire::Policy::Reader policy, Millis now) {
+  return PreemptionRound(partition, ledger, policy, now).run();
 }
 
 }  // namespace heddle::scheduler

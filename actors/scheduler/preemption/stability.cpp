@@ -1,17 +1,17 @@
 #include "actors/scheduler/preemption/stability.hpp"
 
-#include "actors/scheduler/queues/limits.hpp"
+#include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {
 
-constexpr Millis kShortestRun = 60'000;
+constexpr Millis kShortestProtection = 60'000;
 
 // What waits in a queue, or beneath it.
 struct Backlog {
   Vector sum;
-  std::optional<Vector> least;  // Of each resource, that any of it needs at once.
+  std::optional<Vector> least;  // For each resource, the least that any ask needs at once.
   bool onlyGangs = true;
 
   void add(const Backlog& other) {
@@ -37,7 +37,7 @@ public:
     visit(*partition_.root);
     const bool changed = grew_ || partition_.steadySince == kNever;
     partition_.steadySince = changed ? now : partition_.steadySince;
-    for (Share* leaf : leaves_) {
+    for (QueueShare* leaf : leaves_) {
       leaf->peak = changed ? Vector() : leaf->peak;
       notePeak(*leaf, leaf->used.without(leaf->reserved));
     }
@@ -47,7 +47,7 @@ public:
   }
 
 private:
-  Backlog visit(Share& share) {
+  Backlog visit(QueueShare& share) {
     Backlog backlog = backlogs_[&share];
     for (const Queue* child : share.queue->children) {
       if (child->apps > 0) {
@@ -66,51 +66,52 @@ private:
   }
 
   // A queue with nothing is owed one container of any size, but not a gang.
-  void rankByNextContainer(Share& share, const Backlog& backlog) const {
+  void rankByNextContainer(QueueShare& share, const Backlog& backlog) const {
     constexpr double kRounding = 1e-6;
     const double room = loadOf(guaranteeOf(share), share.orderedBy, partition_) -
                         loadOf(backlog.least.value_or(Vector()), share.orderedBy, partition_) +
                         kRounding;
-    const double owedUpTo = backlog.onlyGangs ? room : std::max(0.0, room);
-    if (std::exchange(share.owedUpTo, owedUpTo) != owedUpTo) {
-      refresh(share);
+    const double guaranteedLoad = backlog.onlyGangs ? room : std::max(0.0, room);
+    if (std::exchange(share.guaranteedLoad, guaranteedLoad) != guaranteedLoad) {
+      rerank(share);
     }
   }
 
-  // What a leaf would take back if it lost it.
-  [[nodiscard]] static Vector defendedBy(const Share& leaf) {
+  // The part of a leaf's use that it would take back by preemption if it lost it.
+  [[nodiscard]] static Vector defendedBy(const QueueShare& leaf) {
     return leaf.waitingUsers > 0 && leaf.rules.getReclaimAfterMs() >= 0
                ? leaf.used.without(leaf.reserved).cappedAt(guaranteeOf(leaf))
                : Vector();
   }
 
-  // A queue's first container may always reserve, and so may work that its own queue's would
-  // overtake.
-  [[nodiscard]] bool wouldReserveInVain(const Ask& ask) const {
-    const Share& leaf = leafOf(ask);
+  // Whether the space could only come out of the guarantees of other waiting queues. Reserving is
+  // still allowed for a queue's first container, and for an ask that smaller ones in its own queue
+  // would overtake.
+  [[nodiscard]] bool isReservingFutile(const Ask& ask) const {
+    const QueueShare& leaf = leafOf(ask);
     const Vector used = leaf.used.without(leaf.reserved);
     const Vector atOnce = Vector().plus(ask.request->need, ask.batch());
     const Vector others = defended_.without(defendedBy(leaf));
-    const bool first = used.isZero() && !ask.request->gang && leaf.guaranteed > 0;
+    const bool first = used.isZero() && !ask.request->gang && leaf.guaranteeMib > 0;
     return leaf.rules.getPreemptable() && !first && !others.isZero() &&
            backlogs_.at(&leaf).least == atOnce &&
            !atOnce.fitsBeside(used.plus(others), 1, partition_.root->max);
   }
 
   void reviewReserving(Ask& ask) {
-    const bool inVain = wouldReserveInVain(ask);
-    if (std::exchange(ask.reservesInVain, inVain) && !inVain) {
-      wake(ask);
+    const bool futile = isReservingFutile(ask);
+    if (std::exchange(ask.reservingIsFutile, futile) && !futile) {
+      unblock(ask);
     }
-    if (Hold* reservation = reservationOf(ask); inVain && reservation != nullptr) {
+    if (Hold* reservation = reservationOf(ask); futile && reservation != nullptr) {
       ledger_.drop(*reservation);
     }
   }
 
   Partition& partition_;
   Ledger& ledger_;
-  absl::flat_hash_map<const Share*, Backlog> backlogs_;
-  std::vector<Share*> leaves_;
+  absl::flat_hash_map<const QueueShare*, Backlog> backlogs_;
+  std::vector<QueueShare*> leaves_;
   Vector defended_;
   bool grew_ = false;
 };
@@ -121,20 +122,20 @@ void reviewDemand(Partition& partition, std::span<Ask* const> waiting, Ledger& l
   DemandReview(partition, ledger).run(waiting, now);
 }
 
-void notePeak(Share& leaf, const Vector& holding) {
+void notePeak(QueueShare& leaf, const Vector& holding) {
   leaf.peak = leaf.peak.without(holding).plus(holding);
 }
 
 Millis regainingSince(const Ask& ask, const Vector& holding) {
-  const Share& leaf = leafOf(ask);
+  const QueueShare& leaf = leafOf(ask);
   return ask.request->need.fitsBeside(holding, ask.batch(), leaf.peak)
              ? std::max(ask.askedAt, leaf.partition->steadySince)
              : kNever;
 }
 
-bool isLeftToRun(const Allocation& allocation, Millis steadySince, Millis now) {
-  return allocation.startedAt > steadySince &&
-         now - allocation.startedAt < std::max(kShortestRun, allocation.startedAt - steadySince);
+bool isProtected(Millis startedAt, Millis steadySince, Millis now) {
+  return startedAt > steadySince &&
+         now - startedAt < std::max(kShortestProtection, startedAt - steadySince);
 }
 
 }  // namespace heddle::scheduler

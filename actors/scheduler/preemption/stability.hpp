@@ -13,16 +13,16 @@ namespace heddle::scheduler {
 // It also notes whether any queue wants more of its guarantee than it did.
 void reviewDemand(Partition& partition, std::span<Ask* const> waiting, Ledger& ledger, Millis now);
 
-// The queue has, or has claimed, this much.
-void notePeak(Share& leaf, const Vector& holding);
+// Raises the leaf's peak to `holding`, which is what it uses and has claimed.
+void notePeak(QueueShare& leaf, const Vector& holding);
 
-// If the ask would only regain what its queue has let go while demand was steady, since when it has
-// been steady. Otherwise kNever. `holding` is what the queue has, and has claimed.
+// If the ask would only regain what its queue gave up while demand was steady, the time since which
+// demand has been steady. Otherwise kNever. `holding` is what the queue uses and has claimed.
 Millis regainingSince(const Ask& ask, const Vector& holding);
 
-// A container that started in its turn under steady demand is not preempted for a queue that is
-// regaining: for a minute, or for as long as demand had by then been steady. So once that is longer
-// than tasks last, none is preempted, and yet none can keep a queue from its guarantee for ever.
-bool isLeftToRun(const Allocation& allocation, Millis steadySince, Millis now);
+// Whether a container is protected from a queue that is regaining space. One that started under
+// steady demand is protected for a minute, or for as long as demand had by then been steady. So
+// preemption stops once that exceeds the length of tasks, yet no task is protected for ever.
+bool isProtected(Millis startedAt, Millis steadySince, Millis now);
 
 }  // namespace heddle::scheduler

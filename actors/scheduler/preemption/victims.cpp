@@ -4,105 +4,106 @@
 
 #include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/preemption/stability.hpp"
-#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {
 
 // What a queue will have once its victims, and those `taken`, have gone.
-Vector remainingOf(const Share& share, const Standing& standing,
+Vector remainingOf(const QueueShare& share, const QueueTotals& totals,
                    const std::vector<Allocation*>& taken) {
-  Vector gone = share.leaving;
+  Vector gone = share.victimUse;
   for (const Allocation* allocation : taken) {
     gone.add(allocation->request->need, isWithin(&leafOf(*allocation), &share) ? 1 : 0);
   }
-  return standing.used.without(gone);
+  return totals.used.without(gone);
 }
 
-bool isPastTolerance(const Partition& partition, const Standing& standing, double tolerance) {
-  for (size_t axis = 0; axis < standing.used.width(); ++axis) {
-    if (partition.worth[axis] > 0 &&
-        static_cast<double>(standing.used[axis]) >
-            static_cast<double>(standing.guarantee[axis]) * (1 + tolerance)) {
+bool isPastTolerance(const Partition& partition, const QueueTotals& totals, double tolerance) {
+  for (size_t axis = 0; axis < totals.used.width(); ++axis) {
+    if (partition.mibPerUnit[axis] > 0 &&
+        static_cast<double>(totals.used[axis]) >
+            static_cast<double>(totals.guarantee[axis]) * (1 + tolerance)) {
       return true;
     }
   }
   return false;
 }
 
-// The part of a debt that one round may take.
-Vector instalmentOf(Vector debt, const Vector& owedByAll, const Partition& partition,
-                    wire::Preemption::Reader settings) {
-  for (size_t axis = 0; axis < debt.width(); ++axis) {
+// The part of a queue's excess over its ideal share that one round may take.
+Vector allowanceOf(Vector excess, const Vector& totalExcess, const Partition& partition,
+                   wire::Preemption::Reader settings) {
+  for (size_t axis = 0; axis < excess.width(); ++axis) {
     const double scale =
         std::min(1.0, settings.getRoundLimit() * static_cast<double>(partition.total[axis]) /
-                          static_cast<double>(std::max<int64_t>(1, owedByAll[axis])));
-    const double allowed = static_cast<double>(debt[axis]) * scale * settings.getPace();
-    debt.set(axis, allowed > 0 ? std::max<int64_t>(1, static_cast<int64_t>(allowed + 1e-6)) : 0);
+                          static_cast<double>(std::max<int64_t>(1, totalExcess[axis])));
+    const double allowed = static_cast<double>(excess[axis]) * scale * settings.getPace();
+    excess.set(axis, allowed > 0 ? std::max<int64_t>(1, static_cast<int64_t>(allowed + 1e-6)) : 0);
   }
-  return debt;
+  return excess;
 }
 
 }  // namespace
 
-VictimFinder::VictimFinder(const Partition& partition, const Standings& standings,
-                           const std::vector<const Share*>& leaves,
+VictimFinder::VictimFinder(const Partition& partition, const TotalsByQueue& totalsByQueue,
+                           const std::vector<const QueueShare*>& leaves,
                            wire::Preemption::Reader settings, Millis now)
-    : standings_(standings), now_(now) {
-  Vector owedByAll;
-  std::vector<const Share*> paying;
-  for (const Share* leaf : leaves) {
-    if (const Standing& standing = standings.at(leaf); leaf->rules.getPreemptable()) {
-      owedByAll.add(standing.used.without(standing.ideal));
-      if (isPastTolerance(partition, standing, settings.getTolerance())) {
-        paying.push_back(leaf);
+    : totalsByQueue_(totalsByQueue), now_(now) {
+  Vector totalExcess;
+  std::vector<const QueueShare*> borrowing;
+  for (const QueueShare* leaf : leaves) {
+    if (const QueueTotals& totals = totalsByQueue.at(leaf); leaf->rules.getPreemptable()) {
+      totalExcess.add(totals.used.without(totals.ideal));
+      if (isPastTolerance(partition, totals, settings.getTolerance())) {
+        borrowing.push_back(leaf);
       }
     }
   }
-  std::ranges::sort(paying, std::greater(), [&](const Share* leaf) {
-    return std::pair(partition.measure(leaf->used) / std::max(1.0, leaf->guaranteed),
+  std::ranges::sort(borrowing, std::greater(), [&](const QueueShare* leaf) {
+    return std::pair(partition.dominantShare(leaf->used) / std::max(1.0, leaf->guaranteeMib),
                      leaf->queue->number);
   });
-  for (const Share* leaf : paying) {
-    const Standing& standing = standings.at(leaf);
-    turns_[leaf] = payers_.size();
-    payers_.push_back(
-        {*leaf, standing,
-         instalmentOf(standing.used.without(standing.ideal), owedByAll, partition, settings),
-         leaf->leaving, Candidates(*leaf)});
+  for (const QueueShare* leaf : borrowing) {
+    const QueueTotals& totals = totalsByQueue.at(leaf);
+    turns_[leaf] = borrowers_.size();
+    borrowers_.push_back(
+        {*leaf, totals,
+         allowanceOf(totals.used.without(totals.ideal), totalExcess, partition, settings),
+         leaf->victimUse, Candidates(*leaf)});
   }
 }
 
-// Where the two queues' paths part. Otherwise the loser would be entitled to take the space back.
-bool VictimFinder::staysWithinGuarantee(const Ask& ask, const Share& loser) const {
-  const Share* side = &leafOf(ask);
+// Whether the ask's side stays within its guarantee, at the level where its path and the loser's
+// diverge. Otherwise the loser would be entitled to take the space back.
+bool VictimFinder::staysWithinGuarantee(const Ask& ask, const QueueShare& loser) const {
+  const QueueShare* side = &leafOf(ask);
   while (!isWithin(&loser, side->parent)) {
     side = side->parent;
   }
-  const Standing& standing = standings_.at(side);
-  const Vector after = standing.used.plus(side->claimed).plus(ask.request->need, ask.batch());
-  return side->partition->measure(after.without(standing.guarantee)) == 0;
+  const QueueTotals& totals = totalsByQueue_.at(side);
+  const Vector after = totals.used.plus(side->claimed).plus(ask.request->need, ask.batch());
+  return side->partition->dominantShare(after.without(totals.guarantee)) == 0;
 }
 
-// Whether it has too much of any resource that is short.
-bool VictimFinder::owes(const Payer& payer, const Vector& shortfall,
-                        const std::vector<Allocation*>& taken, const Search& search) const {
-  const Share& leaf = payer.leaf;
-  const Share& taker = leafOf(search.ask);
-  const bool pastIdeal = search.reach == Reach::kOverGuarantee;
+// Whether this round may still take from the borrower any resource that `shortfall` includes.
+bool VictimFinder::hasExcess(const Borrower& borrower, const Vector& shortfall,
+                             const std::vector<Allocation*>& taken, const Search& search) const {
+  const QueueShare& leaf = borrower.leaf;
+  const QueueShare& taker = leafOf(search.ask);
+  const bool pastIdeal = search.scope == Scope::kOverGuarantee;
   if (&leaf == &taker || (pastIdeal && !staysWithinGuarantee(search.ask, leaf))) {
     return false;
   }
-  const Vector remaining = remainingOf(leaf, payer.standing, taken);
+  const Vector remaining = remainingOf(leaf, borrower.totals, taken);
   for (size_t axis = 0; axis < shortfall.width(); ++axis) {
-    bool isOver = shortfall[axis] > 0 &&
-                  (remaining[axis] > payer.standing.ideal[axis]
-                       ? leaf.leaving[axis] - payer.leavingBefore[axis] < payer.allowance[axis]
-                       : pastIdeal);
-    for (const Share* level = &leaf; isOver && pastIdeal && !isWithin(&taker, level);
+    bool isOver =
+        shortfall[axis] > 0 &&
+        (remaining[axis] > borrower.totals.ideal[axis]
+             ? leaf.victimUse[axis] - borrower.victimUseBefore[axis] < borrower.allowance[axis]
+             : pastIdeal);
+    for (const QueueShare* level = &leaf; isOver && pastIdeal && !isWithin(&taker, level);
          level = level->parent) {
-      const Standing& standing = standings_.at(level);
-      isOver = remainingOf(*level, standing, taken)[axis] > standing.guarantee[axis];
+      const QueueTotals& totals = totalsByQueue_.at(level);
+      isOver = remainingOf(*level, totals, taken)[axis] > totals.guarantee[axis];
     }
     if (isOver) {
       return true;
@@ -113,57 +114,67 @@ bool VictimFinder::owes(const Payer& payer, const Vector& shortfall,
 
 bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
                            const std::vector<Allocation*>& taken, const Search& search) const {
-  const Share& leaf = leafOf(victim);
-  const Payer& payer = payers_[turns_.at(&leaf)];
+  const QueueShare& leaf = leafOf(victim);
+  const Borrower& borrower = borrowers_[turns_.at(&leaf)];
   const Vector& size = victim.request->need;
-  if (victim.killAt != kNever ||
-      (search.reach == Reach::kForStarter && remainingOf(leaf, payer.standing, taken) == size)) {
+  if (victim.isVictim() || (search.scope == Scope::kForEmptyQueue &&
+                            remainingOf(leaf, borrower.totals, taken) == size)) {
     return false;
   }
   if (victim.request->forMaster &&
-      leaf.partition->measure(leaf.masters.without(leaf.mastersLeaving)) <=
-          leaf.guaranteed * leaf.rules.getMasterShare()) {
+      leaf.partition->dominantShare(leaf.masters.without(leaf.victimMasterUse)) <=
+          leaf.guaranteeMib * leaf.rules.getMasterShare()) {
     return false;
   }
-  if (!owes(payer, shortfall.cappedAt(size), taken, search)) {
+  if (!hasExcess(borrower, shortfall.cappedAt(size), taken, search)) {
     return false;
   }
-  const bool left = isLeftToRun(victim, search.steadySince, now_);
-  search.leftAny |= left;
-  return !left;
+  const bool protectedNow = isProtected(victim.startedAt, search.steadySince, now_);
+  search.metProtected |= protectedNow;
+  return !protectedNow;
 }
 
-Allocation* VictimFinder::advance(Cursor& cursor, const Vector& shortfall, const Search& search) {
-  while (cursor.turn < 2 * payers_.size() && looksLeft_ > 0) {
-    --looksLeft_;
-    Payer& payer = payers_[cursor.turn % payers_.size()];
-    const bool masters = cursor.turn >= payers_.size();
-    const bool worthListing =
-        !(masters && payer.leaf.masters.isZero()) && owes(payer, shortfall, {}, search);
-    Allocation* candidate = worthListing ? payer.candidates.at(cursor.index++, masters) : nullptr;
-    if (candidate == nullptr) {
-      cursor = {cursor.turn + 1, 0};
-    } else if (mayTake(*candidate, shortfall, {}, search)) {
-      return candidate;
+Allocation* VictimFinder::nextVictim(Cursor& cursor, const Vector& shortfall,
+                                     const Search& search) {
+  for (; cursor.turn < 2 * borrowers_.size() && stepsLeft_ > 0; cursor = {cursor.turn + 1, 0}) {
+    Borrower& borrower = borrowers_[cursor.turn % borrowers_.size()];
+    const bool masters = cursor.turn >= borrowers_.size();
+    const bool mayHelp =
+        !(masters && borrower.leaf.masters.isZero()) && hasExcess(borrower, shortfall, {}, search);
+    while (stepsLeft_ > 0) {
+      --stepsLeft_;
+      const Candidate* candidate =
+          mayHelp ? borrower.candidates.at(cursor.index++, masters) : nullptr;
+      if (candidate == nullptr) {
+        break;
+      }
+      // Under steady demand nearly every container is protected, and every search passes them all.
+      // Once the search has noted one, it can skip the others without loading their rows.
+      if (search.metProtected && isProtected(candidate->startedAt, search.steadySince, now_)) {
+        continue;
+      }
+      if (mayTake(*candidate->allocation, shortfall, {}, search)) {
+        return candidate->allocation;
+      }
     }
   }
   return nullptr;
 }
 
 bool VictimFinder::mayUse(const Node& node, const Ask& ask) const {
-  return node.offering && accepts(ask, node) &&
+  return node.schedulable && accepts(ask, node) &&
          std::ranges::all_of(node.holds, [&](const Hold* hold) {
-           const Share& holder = leafOf(*hold->ask);
-           return hold->preempts || hold->ask == &ask ||
-                  (&holder != &leafOf(ask) &&
-                   node.partition->measure(holder.used.without(standings_.at(&holder).ideal)) > 0);
+           const QueueShare& holder = leafOf(*hold->ask);
+           return hold->isClaim() || hold->ask == &ask ||
+                  (&holder != &leafOf(ask) && node.partition->dominantShare(holder.used.without(
+                                                  totalsByQueue_.at(&holder).ideal)) > 0);
          });
 }
 
-VictimFinder::Clearing VictimFinder::choose(Node& node, const std::vector<Allocation*>& candidates,
+VictimFinder::Eviction VictimFinder::choose(Node& node, const std::vector<Allocation*>& candidates,
                                             const Search& search) const {
   const Vector& need = search.ask.request->need;
-  Vector room = Ledger::prospect(node);
+  Vector room = Ledger::roomAfterPreemption(node);
   Vector most = room;
   for (const Allocation* candidate : candidates) {
     most.add(candidate->request->need);
@@ -190,42 +201,41 @@ VictimFinder::Clearing VictimFinder::choose(Node& node, const std::vector<Alloca
   return {&node, taken};
 }
 
-VictimFinder::Clearing VictimFinder::find(Search& search) {
-  // What the last victims left over may be enough for another.
+VictimFinder::Eviction VictimFinder::find(Search& search) {
+  // The node that was cleared last may have room, or victims, for another container.
   if (search.last != nullptr) {
-    if (Clearing again = choose(*search.last, search.gathered[search.last->number], search);
+    if (Eviction again = choose(*search.last, search.candidatesByNode[search.last->number], search);
         again.node != nullptr) {
       return again;
     }
   }
-  // In a large cluster, a size that nothing could be cleared for is not sought again by every
-  // queue.
+  // Once a round has grown costly, a size for which no node could be cleared is not sought again.
   const Ask& ask = search.ask;
   const bool unconstrained = ask.relax && !ask.request->group && ask.owner->app->avoided.empty();
-  const std::pair kind(ask.request->size, search.reach);
-  if (unconstrained && looksLeft_ < kLooks - kThoroughLooks && hopeless_.contains(kind)) {
+  const std::pair kind(ask.request->size, search.scope);
+  if (unconstrained && stepsLeft_ < kMaxSteps - kThoroughSteps && unclearable_.contains(kind)) {
     return {};
   }
-  while (Allocation* candidate = advance(search.next, ask.request->need, search)) {
-    auto& gathered = search.gathered[candidate->node->number];
-    std::erase_if(gathered, [](const Allocation* each) { return each->killAt != kNever; });
-    gathered.push_back(candidate);
-    looksLeft_ -= std::min(looksLeft_, gathered.size());
-    if (Clearing clearing = choose(*candidate->node, gathered, search); clearing.node != nullptr) {
-      search.last = clearing.node;
-      return clearing;
+  while (Allocation* candidate = nextVictim(search.next, ask.request->need, search)) {
+    auto& onNode = search.candidatesByNode[candidate->node->number];
+    std::erase_if(onNode, [](const Allocation* each) { return each->isVictim(); });
+    onNode.push_back(candidate);
+    stepsLeft_ -= std::min(stepsLeft_, onNode.size());
+    if (Eviction eviction = choose(*candidate->node, onNode, search); eviction.node != nullptr) {
+      search.last = eviction.node;
+      return eviction;
     }
   }
-  if (unconstrained && !search.leftAny) {
-    hopeless_.insert(kind);
+  if (unconstrained && !search.metProtected) {
+    unclearable_.insert(kind);
   }
   return {};
 }
 
-VictimFinder::Clearing VictimFinder::findOn(Node& node, const Search& search) const {
+VictimFinder::Eviction VictimFinder::findOn(Node& node, const Search& search) const {
   std::vector<Allocation*> present;
   std::ranges::copy_if(node.allocations, std::back_inserter(present), [&](const Allocation* each) {
-    return !each->spared && turns_.contains(&leafOf(*each));
+    return !each->exempt && turns_.contains(&leafOf(*each));
   });
   const auto turnOf = [&](const Allocation* each) {
     return std::pair(each->request->forMaster, turns_.at(&leafOf(*each)));
@@ -236,9 +246,9 @@ VictimFinder::Clearing VictimFinder::findOn(Node& node, const Search& search) co
   return choose(node, present, search);
 }
 
-Allocation* VictimFinder::findUnder(const Share& parent, const Vector& shortfall,
+Allocation* VictimFinder::findUnder(const QueueShare& parent, const Vector& shortfall,
                                     const Search& search) {
-  for (Cursor cursor; Allocation* candidate = advance(cursor, shortfall, search);
+  for (Cursor cursor; Allocation* candidate = nextVictim(cursor, shortfall, search);
        cursor = {cursor.turn + 1, 0}) {
     if (isWithin(&leafOf(*candidate), &parent)) {
       return candidate;

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "actors/model/counts.hpp"
-#include "actors/scheduler/queues/ranking.hpp"
+#include "actors/scheduler/queues/accounting.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -12,17 +12,17 @@ std::pair<int64_t, uint32_t> turnOf(const App& app) {
   return {-int64_t{app.priority}, app.id.number};
 }
 
-Verdict checkMasterLimits(const App& app) {
+Obstacle checkMasterLimits(const App& app) {
   const UserShare& user = *app.masterShare->user;
-  const Share& leaf = *user.leaf;
+  const QueueShare& leaf = *user.leaf;
   // A queue or user with no master may always start one, however small its share.
   const auto check = [&](Cause cause, const Vector& running, double limit) {
     const Partition& partition = *leaf.partition;
     const bool over =
-        !running.isZero() && partition.measure(running.plus(app.masterNeed)) > limit + 1e-6;
-    return over ? Verdict{cause, leaf.queue, partition.measure(running), limit} : Verdict();
+        !running.isZero() && partition.dominantShare(running.plus(app.masterNeed)) > limit + 1e-6;
+    return over ? Obstacle{cause, leaf.queue, partition.dominantShare(running), limit} : Obstacle();
   };
-  const Verdict queue = check(Cause::kMasterShare, leaf.masters, masterLimit(leaf));
+  const Obstacle queue = check(Cause::kMasterShare, leaf.masters, masterLimit(leaf));
   return queue ? queue : check(Cause::kUserMasterShare, user.masters, masterLimit(user));
 }
 
@@ -60,7 +60,7 @@ std::vector<App*> Activation::run(wire::Policy::Reader policy) {
   return started;
 }
 
-Verdict Activation::obstacleTo(const App& app, wire::Policy::Reader policy) const {
+Obstacle Activation::obstacleTo(const App& app, wire::Policy::Reader policy) const {
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     if (const int64_t most = queue->settings->getMaxRunningApps();
         most >= 0 && queue->runningApps >= most) {
@@ -77,7 +77,7 @@ Verdict Activation::obstacleTo(const App& app, wire::Policy::Reader policy) cons
       most >= 0 && have >= most) {
     return {Cause::kUserRunningApps, nullptr, have, most};
   }
-  return app.masterShare == nullptr ? Verdict() : checkMasterLimits(app);
+  return app.masterShare == nullptr ? Obstacle() : checkMasterLimits(app);
 }
 
 void Activation::setRunning(App& app, bool running) {
@@ -92,7 +92,7 @@ void Activation::setRunning(App& app, bool running) {
     app.masterShare->user->leaf->masters.add(app.masterNeed, change);
   }
   for (const auto& [key, ask] : app.asks) {
-    enterOrLeave(*ask);
+    updateWaiting(*ask);
   }
 }
 

@@ -5,27 +5,28 @@
 namespace heddle::scheduler {
 
 // Decides when an application may start, under the limits on running applications and on masters.
-// Until it may, its asks stay out of line.
+// Until it starts, its asks are not considered.
 class Activation {
 public:
   void add(App& app, bool alreadyStarted);
   void remove(App& app);
 
-  // Starts those that may, in order, and returns them. One that may not holds up nobody behind it.
+  // Starts the applications that may start, in order, and returns them. One that may not start does
+  // not hold up those behind it.
   std::vector<App*> run(wire::Policy::Reader policy);
 
-  // The limits may have eased.
-  void lookAgain() { due_ = true; }
+  // Has the next run check every waiting application, since the limits may have eased.
+  void markForRecheck() { due_ = true; }
 
-  [[nodiscard]] Verdict obstacleTo(const App& app, wire::Policy::Reader policy) const;
+  [[nodiscard]] Obstacle obstacleTo(const App& app, wire::Policy::Reader policy) const;
   [[nodiscard]] bool anyWaiting() const { return !waiting_.empty(); }
 
 private:
   void setRunning(App& app, bool running);
 
-  std::map<std::pair<int64_t, uint32_t>, App*> waiting_;
+  std::map<std::pair<int64_t, uint32_t>, App*> waiting_;  // By priority, and then oldest first.
   std::map<std::string, int64_t> runningByUser_;
-  bool due_ = false;
+  bool due_ = false;  // If false, none of `waiting_` could start at the last check.
 };
 
 }  // namespace heddle::scheduler

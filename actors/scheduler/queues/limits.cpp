@@ -16,7 +16,7 @@ double roundedDown(double amount, double unit) {
 }
 
 // The most that a queue could use now: its maximum, or what its parent has left for it.
-Vector currentLimit(const Share& share) {
+Vector currentLimit(const QueueShare& share) {
   if (share.parent == nullptr) {
     return share.max;
   }
@@ -28,23 +28,23 @@ Vector currentLimit(const Share& share) {
 
 // `use` is the queue's, and the last two are sums over its users who wait.
 double userLimitGiven(const UserShare& user, double use, double waitingUse, double waitingWeight) {
-  const Share& leaf = *user.leaf;
+  const QueueShare& leaf = *user.leaf;
   const Partition& partition = *leaf.partition;
-  const double unit = partition.smallest;
-  const double guaranteed = std::max(leaf.guaranteed, unit);
+  const double unit = partition.smallestMib;
+  const double guaranteed = std::max(leaf.guaranteeMib, unit);
   const double capacity = use < guaranteed ? guaranteed : use + unit;
   const double share = std::max((waitingUse + unit) / waitingWeight, capacity * leaf.minUserShare);
   const double factor = leaf.userLimitFactor;
-  const double cap =
-      factor < 0 || leaf.guaranteed == 0 ? partition.measure(leaf.max) : guaranteed * factor;
+  const double cap = factor < 0 || leaf.guaranteeMib == 0 ? partition.dominantShare(leaf.max)
+                                                          : guaranteed * factor;
   return roundedDown(roundedUp(std::min(share, cap), unit) * user.weight, unit);
 }
 
-Vector amountsWorth(double measure, const Partition& partition) {
+Vector amountsAtShare(double shareMib, const Partition& partition) {
   Vector amounts = partition.total;
   for (size_t axis = 0; axis < amounts.width(); ++axis) {
-    if (partition.worth[axis] > 0) {
-      amounts.set(axis, wholeUnits(measure, partition.worth[axis]));
+    if (partition.mibPerUnit[axis] > 0) {
+      amounts.set(axis, wholeUnits(shareMib, partition.mibPerUnit[axis]));
     }
   }
   return amounts;
@@ -53,59 +53,55 @@ Vector amountsWorth(double measure, const Partition& partition) {
 }  // namespace
 
 double userLimit(const UserShare& user, const Vector& extra) {
-  const Share& leaf = *user.leaf;
+  const QueueShare& leaf = *user.leaf;
   const Partition& partition = *leaf.partition;
-  return userLimitGiven(user, partition.measure(leaf.used.plus(extra)),
-                        partition.measure(leaf.waitingUsersUse.plus(extra)),
+  return userLimitGiven(user, partition.dominantShare(leaf.used.plus(extra)),
+                        partition.dominantShare(leaf.waitingUsersUse.plus(extra)),
                         leaf.waitingUsers > 0 ? leaf.waitingUsersWeight : 1);
 }
 
 bool isOverUserLimit(const UserShare& user, const Vector& extra) {
-  return user.leaf->limitsUsers &&
-         user.leaf->partition->measure(user.used.plus(extra)) > userLimit(user, extra) + kSlack;
+  return user.leaf->limitsUsers && user.leaf->partition->dominantShare(user.used.plus(extra)) >
+                                       userLimit(user, extra) + kSlack;
 }
 
-Hold* reservationOf(const Ask& ask) {
-  return ask.holds.empty() || ask.holds.front()->preempts ? nullptr : ask.holds.front();
-}
-
-Verdict checkLimits(const Ask& ask, Vector extra) {
+Obstacle checkLimits(const Ask& ask, Vector extra) {
   const Vector& need = ask.request->need;
   const UserShare& user = *ask.owner->user;
-  const bool hasClaim = !ask.holds.empty() && ask.holds.front()->preempts;
+  const bool hasClaim = hasClaims(ask);
   if (const Hold* own = reservationOf(ask)) {
     extra.add(need, -own->count);
   }
-  for (const Share* level = user.leaf; level != nullptr; level = level->parent) {
+  for (const QueueShare* level = user.leaf; level != nullptr; level = level->parent) {
     if (level->capped &&
         !need.fitsBeside(level->used.plus(extra).plus(level->claimed, hasClaim ? 0 : 1),
                          ask.batch(), level->max)) {
       return {Cause::kQueueMax, level->queue};
     }
   }
-  // A preemptor's user was within the limit when its victims were chosen, and they must not die in
-  // vain.
+  // An ask with a claim was within its user's limit when the victims were chosen. Refusing it now
+  // would have killed them for nothing.
   if (!hasClaim && isOverUserLimit(user, extra)) {
     return {Cause::kUserLimit, user.leaf->queue,
-            user.leaf->partition->measure(user.used.plus(extra)), userLimit(user, extra)};
+            user.leaf->partition->dominantShare(user.used.plus(extra)), userLimit(user, extra)};
   }
   return {};
 }
 
-double masterLimit(const Share& leaf) {
+double masterLimit(const QueueShare& leaf) {
   const double share = leaf.rules.getMasterShare();
   const Partition& partition = *leaf.partition;
   if (share < 0) {
     return HUGE_VAL;
   }
   const double base = leaf.orderedBy == wire::Order::FIFO
-                          ? std::max(leaf.guaranteed, partition.measure(currentLimit(leaf)))
-                          : partition.measure(leaf.fairShare);
-  return roundedUp(base * share, partition.smallest);
+                          ? std::max(leaf.guaranteeMib, partition.dominantShare(currentLimit(leaf)))
+                          : partition.dominantShare(leaf.fairShare);
+  return roundedUp(base * share, partition.smallestMib);
 }
 
 double masterLimit(const UserShare& user) {
-  const Share& leaf = *user.leaf;
+  const QueueShare& leaf = *user.leaf;
   const double whole = masterLimit(leaf);
   if (!leaf.limitsUsers || std::isinf(whole)) {
     return whole;
@@ -115,44 +111,45 @@ double masterLimit(const UserShare& user) {
                       user.weight;
   const double factor = leaf.userLimitFactor;
   const double own =
-      factor < 0 ? whole * part : leaf.guaranteed * leaf.rules.getMasterShare() * part * factor;
-  return std::min(whole, roundedUp(own, leaf.partition->smallest));
+      factor < 0 ? whole * part : leaf.guaranteeMib * leaf.rules.getMasterShare() * part * factor;
+  return std::min(whole, roundedUp(own, leaf.partition->smallestMib));
 }
 
-int64_t wholeUnits(double measure, double worth) {
-  return static_cast<int64_t>((measure / worth) + kSlack);
+int64_t wholeUnits(double shareMib, double mibPerUnit) {
+  return static_cast<int64_t>((shareMib / mibPerUnit) + kSlack);
 }
 
 Vector reachableLimit(const UserShare& user) {
-  const Share& leaf = *user.leaf;
+  const QueueShare& leaf = *user.leaf;
   const Partition& partition = *leaf.partition;
   const bool waits = user.waitingAsks > 0;
-  const double own = partition.measure(user.used);
-  const double use = partition.measure(leaf.used);
-  const double waitingUse = partition.measure(leaf.waitingUsersUse.plus(user.used, waits ? 0 : 1));
+  const double own = partition.dominantShare(user.used);
+  const double use = partition.dominantShare(leaf.used);
+  const double waitingUse =
+      partition.dominantShare(leaf.waitingUsersUse.plus(user.used, waits ? 0 : 1));
   const double weight = leaf.waitingUsersWeight + (waits ? 0 : user.weight);
   const auto limitAt = [&](double reached) {
     return userLimitGiven(user, use + reached - own, waitingUse + reached - own, weight);
   };
   double within = own;
-  double beyond = own > limitAt(own) + kSlack ? own : partition.measure(leaf.max) + 1;
+  double beyond = own > limitAt(own) + kSlack ? own : partition.dominantShare(leaf.max) + 1;
   while (beyond - within > 0.5) {
     const double middle = (within + beyond) / 2;
     (middle > limitAt(middle) + kSlack ? beyond : within) = middle;
   }
-  return amountsWorth(limitAt(within), partition).cappedAt(leaf.max);
+  return amountsAtShare(limitAt(within), partition).cappedAt(leaf.max);
 }
 
 Vector headroom(const UserShare& user) {
-  const Share& leaf = *user.leaf;
+  const QueueShare& leaf = *user.leaf;
   const Partition& partition = *leaf.partition;
   Vector room =
       currentLimit(leaf).without(leaf.used).cappedAt(partition.total.without(partition.root->used));
   if (leaf.limitsUsers) {
-    room = room.cappedAt(amountsWorth(userLimit(user, {}), partition).without(user.used));
+    room = room.cappedAt(amountsAtShare(userLimit(user, {}), partition).without(user.used));
   }
   room.set(kMemoryAxis, static_cast<int64_t>(roundedDown(static_cast<double>(room[kMemoryAxis]),
-                                                         partition.smallest)));
+                                                         partition.smallestMib)));
   return room;
 }
 

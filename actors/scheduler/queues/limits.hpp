@@ -3,7 +3,7 @@
 #include "actors/scheduler/state/tables.hpp"
 
 // The limits on queues, users and masters. Where several resources count, amounts are compared by
-// Partition::measure. docs/scheduling.md gives the formulas.
+// Partition::dominantShare. docs/scheduling.md gives the formulas.
 namespace heddle::scheduler {
 
 enum class Cause : uint8_t {
@@ -19,36 +19,35 @@ enum class Cause : uint8_t {
   kConstraints,
 };
 
-// Why something must wait.
-struct Verdict {
+// Why an application or an ask must wait. It converts to false if nothing is in the way.
+struct Obstacle {
   Cause cause = Cause::kNone;
   Queue* queue = nullptr;  // Whose limit it is.
-  double have = 0;
-  double limit = 0;
+  double have = 0;         // This and `limit` are applications or MiB, as the cause requires.
+  double limit = 0;        // For kLocalityWait, the milliseconds that are left.
 
   explicit operator bool() const { return cause != Cause::kNone; }
 };
 
-// The space that the ask is waiting to see drain, if any.
-Hold* reservationOf(const Ask& ask);
-
-// `extra` is use to be supposed beyond what is charged; it may be negative.
+// In MiB of dominant share, supposing that the user had `extra` more. That may be negative.
 double userLimit(const UserShare& user, const Vector& extra);
 bool isOverUserLimit(const UserShare& user, const Vector& extra);
 
-// Whether the ask's queues and user may take its next container, or its whole gang.
-Verdict checkLimits(const Ask& ask, Vector extra = {});
+// The queue maximum or user limit, if any, that bars the ask's next container or its whole gang.
+Obstacle checkLimits(const Ask& ask, Vector extra = {});
 
-double masterLimit(const Share& leaf);
+// The dominant share that masters may use.
+double masterLimit(const QueueShare& leaf);
 double masterLimit(const UserShare& user);
 
-// So many MiB of a dominant share, in whole units of a resource of this worth.
-int64_t wholeUnits(double measure, double worth);
+// Converts a dominant share to whole units of one resource.
+int64_t wholeUnits(double shareMib, double mibPerUnit);
 
 // Where the user would be stopped if they asked for ever more and the others stayed as they are, as
 // an amount of each resource. Their limit rises with their use, so this may be far above it.
 Vector reachableLimit(const UserShare& user);
 
+// How much more the user could get now, without waiting.
 Vector headroom(const UserShare& user);
 
 }  // namespace heddle::scheduler

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "actors/policy/shares.hpp"
+#include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
@@ -43,7 +44,7 @@ void QueueTree::addPartition(Partition& partition) {
 }
 
 void QueueTree::addShare(Queue& queue, Partition& partition) {
-  Share& share = *queue.shares.emplace_back(std::make_unique<Share>());
+  QueueShare& share = *queue.shares.emplace_back(std::make_unique<QueueShare>());
   share.queue = &queue;
   share.partition = &partition;
   share.rules = *queue.settings;
@@ -80,7 +81,7 @@ void QueueTree::attach(App& app, Queue& leaf) {
 
 void QueueTree::join(AppShare& share) {
   const App& app = *share.app;
-  Share& leaf = *app.queue->shares[share.partition->number];
+  QueueShare& leaf = *app.queue->shares[share.partition->number];
   UserShare& user = leaf.byUser[app.user];
   if (user.appCount++ == 0) {
     user.leaf = &leaf;
@@ -101,7 +102,7 @@ void QueueTree::detach(App& app) {
     share->used = used;
     UserShare& user = *std::exchange(share->user, nullptr);
     user.apps.remove(share->slot);
-    if (Share& leaf = *user.leaf; --user.appCount == 0) {
+    if (QueueShare& leaf = *user.leaf; --user.appCount == 0) {
       leaf.users.remove(user.slot);
       std::erase(leaf.blockedUsers, &user);
       leaf.byUser.erase(app.user);
@@ -118,7 +119,7 @@ void QueueTree::detach(App& app) {
     for (const auto& share : leaf.shares) {
       share->parent->children.remove(share->slot);
       std::erase(share->parent->staleChildren, share.get());
-      refresh(*share->parent);
+      rerank(*share->parent);
     }
     std::erase(leaf.parent->children, &leaf);
     queues_.erase(std::string(leaf.path));
@@ -151,11 +152,11 @@ bool QueueTree::update() {
     partition.root->fairShare = partition.total;
     for (auto& [path, queue] : queues_) {
       if (queue.settings->getShareBy() != wire::Order::FIFO) {
-        divideFairly(*queue.shares[partition.number], &Share::fairShare, true);
+        divideFairly(*queue.shares[partition.number], &QueueShare::fairShare, true);
         // Until the next round of preemption has seen the new shares, weights alone decide.
-        for (Share* child : childrenOf(*queue.shares[partition.number])) {
-          child->owedUpTo = HUGE_VAL;
-          refresh(*child);
+        for (QueueShare* child : childrenOf(*queue.shares[partition.number])) {
+          child->guaranteedLoad = HUGE_VAL;
+          rerank(*child);
         }
       }
     }
@@ -165,34 +166,34 @@ bool QueueTree::update() {
 
 void QueueTree::resolve(Partition& partition) {
   const auto settings = policy_.settings();
-  partition.smallest =
+  partition.smallestMib =
       static_cast<double>(std::max<int64_t>(1, settings.getSmallest().getMemoryMib()));
   for (size_t axis = 0; axis < Vector::kAxes; ++axis) {
     const bool counts =
         partition.total[axis] > 0 && (axis != kCoresAxis || !settings.getMemoryOnly());
-    partition.worth[axis] = counts ? static_cast<double>(partition.total[kMemoryAxis]) /
-                                         static_cast<double>(partition.total[axis])
-                                   : 0;
+    partition.mibPerUnit[axis] = counts ? static_cast<double>(partition.total[kMemoryAxis]) /
+                                              static_cast<double>(partition.total[axis])
+                                        : 0;
   }
   const Resources total = axes_.toResources(partition.total);
   partition.root->guarantee = partition.total;
   applySettings(*partition.root, total);
   resolveChildren(*partition.root, total);
-  reopenAll(partition);
+  unblockPartition(partition);
 }
 
-void QueueTree::resolveChildren(Share& parent, const Resources& total) {
+void QueueTree::resolveChildren(QueueShare& parent, const Resources& total) {
   const auto children = childrenOf(parent);
   const Resources parentGuarantee = axes_.toResources(parent.guarantee);
   const Resources parentMax = axes_.toResources(parent.max.cappedAt(parent.partition->total));
   std::vector<wire::Bounds::Reader> bounds;
   bounds.reserve(children.size());
-  for (const Share* child : children) {
+  for (const QueueShare* child : children) {
     bounds.push_back(boundsFor(child->rules, parent.partition->label));
   }
   const auto guarantees = divideGuarantee(bounds, parentGuarantee, total);
   for (size_t index = 0; index < children.size(); ++index) {
-    Share& child = *children[index];
+    QueueShare& child = *children[index];
     applySettings(child, maximumOf(bounds[index], parentMax, total));
     child.weight = weightOf(bounds[index]);
     child.minShare =
@@ -203,30 +204,30 @@ void QueueTree::resolveChildren(Share& parent, const Resources& total) {
                           .cappedAt(child.max);
   }
   if (parent.rules.getShareBy() != wire::Order::FIFO) {
-    divideFairly(parent, &Share::guarantee, false);
+    divideFairly(parent, &QueueShare::guarantee, false);
   }
-  for (Share* child : children) {
+  for (QueueShare* child : children) {
     const Partition& partition = *parent.partition;
     child->fairShare = child->guarantee;
-    child->owedUpTo = HUGE_VAL;
-    child->guaranteed = partition.measure(child->guarantee);
-    child->minimum = child->orderedBy == wire::Order::FAIR
-                         ? static_cast<double>(child->minShare[kMemoryAxis])
-                         : partition.measure(child->minShare);
+    child->guaranteedLoad = HUGE_VAL;
+    child->guaranteeMib = partition.dominantShare(child->guarantee);
+    child->minShareMib = child->orderedBy == wire::Order::FAIR
+                             ? static_cast<double>(child->minShare[kMemoryAxis])
+                             : partition.dominantShare(child->minShare);
     // Between equals, the larger guarantee goes first, and then the older queue.
     constexpr int kNumberBits = 24;
-    child->tie = ((UINT64_MAX >> kNumberBits) - static_cast<uint64_t>(child->guaranteed))
+    child->tie = ((UINT64_MAX >> kNumberBits) - static_cast<uint64_t>(child->guaranteeMib))
                      << kNumberBits |
                  (child->queue->number % (1U << kNumberBits));
     resolveChildren(*child, total);
   }
 }
 
-void QueueTree::applySettings(Share& share, const Resources& max) {
+void QueueTree::applySettings(QueueShare& share, const Resources& max) {
   const auto rules = share.rules;
   share.max = axes_.toVector(max);
   if (policy_.settings().getMemoryOnly()) {
-    share.max.set(kCoresAxis, kBoundless);
+    share.max.set(kCoresAxis, kUnlimited);
   }
   share.capped = share.parent != nullptr && !share.partition->total.fitsIn(share.max);
   share.orderedBy = share.parent == nullptr ? wire::Order::FIFO : share.parent->rules.getShareBy();
@@ -239,20 +240,21 @@ void QueueTree::applySettings(Share& share, const Resources& max) {
       share.minUserShare < 1 || share.userLimitFactor >= 0 || rules.getUserWeights().size() > 0;
 }
 
-// By weight, between each child's minimum share and its maximum.
-void QueueTree::divideFairly(const Share& parent, Vector Share::* target, bool onlyBusy) {
+// Divides the parent's `target` by weight, within each child's minimum share and maximum.
+void QueueTree::divideFairly(const QueueShare& parent, Vector QueueShare::* target,
+                             bool onlyWithApps) {
   const auto children = childrenOf(parent);
   for (size_t axis = 0; axis < parent.partition->total.width(); ++axis) {
-    std::vector<Claimant> claimants;
-    claimants.reserve(children.size());
-    for (const Share* child : children) {
-      const bool idle = onlyBusy && child->queue->apps == 0;
-      claimants.push_back(
+    std::vector<Recipient> recipients;
+    recipients.reserve(children.size());
+    for (const QueueShare* child : children) {
+      const bool idle = onlyWithApps && child->queue->apps == 0;
+      recipients.push_back(
           {child->weight, static_cast<double>(child->minShare[axis]),
            idle ? 0
                 : static_cast<double>(std::min(child->max[axis], parent.partition->total[axis]))});
     }
-    const auto shares = waterFill((parent.*target)[axis], claimants);
+    const auto shares = waterFill((parent.*target)[axis], recipients);
     for (size_t index = 0; index < children.size(); ++index) {
       (children[index]->*target).set(axis, shares[index]);
     }

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "actors/scheduler/index/axes.hpp"
 #include "actors/scheduler/state/tables.hpp"
 
 namespace heddle::scheduler {
@@ -19,13 +20,12 @@ public:
   // Makes the leaf if it is not configured: a user's own, or one that a new policy has dropped.
   Queue& leaf(const std::string& path);
 
-  // An application's use moves with it. Its asks must be out of line meanwhile.
+  // An application's use moves with it. None of its asks may be waiting meanwhile.
   void attach(App& app, Queue& leaf);
   void detach(App& app);
   AppShare& shareOf(App& app, Partition& partition);
 
-  // Shares follow the size of the cluster and the set of queues, and are worked out when next
-  // needed.
+  // For when nodes or queues have changed. The next `update` works out every share again.
   void invalidate() { stale_ = true; }
   bool update();  // True if guarantees and limits were worked out anew.
 
@@ -34,9 +34,10 @@ private:
   static void addShare(Queue& queue, Partition& partition);
   static void join(AppShare& share);
   void resolve(Partition& partition);
-  void resolveChildren(Share& parent, const Resources& total);
-  void applySettings(Share& share, const Resources& max);
-  static void divideFairly(const Share& parent, Vector Share::* target, bool onlyBusy);
+  void resolveChildren(QueueShare& parent, const Resources& total);
+  void applySettings(QueueShare& share, const Resources& max);
+  static void divideFairly(const QueueShare& parent, Vector QueueShare::* target,
+                           bool onlyWithApps);
 
   Policy policy_;
   std::deque<Partition>& partitions_;
@@ -46,14 +47,5 @@ private:
   bool stale_ = true;
   bool fairSharesStale_ = true;
 };
-
-inline std::vector<Share*> childrenOf(const Share& share) {
-  std::vector<Share*> children;
-  children.reserve(share.queue->children.size());
-  for (const Queue* child : share.queue->children) {
-    children.push_back(child->shares[share.partition->number].get());
-  }
-  return children;
-}
 
 }  // namespace heddle::scheduler

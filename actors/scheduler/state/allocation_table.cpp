@@ -11,12 +11,12 @@ size_t hashOf(const ContainerId& id) {
 
 }  // namespace
 
-Allocation* Allocations::find(const ContainerId& id) const {
+Allocation* AllocationTable::find(const ContainerId& id) const {
   const auto found = index_.find(Key{hashOf(id), &id});
   return found == index_.end() ? nullptr : found->row;
 }
 
-Allocation& Allocations::add(Allocation allocation) {
+Allocation& AllocationTable::add(Allocation allocation) {
   if (vacant_.empty()) {
     vacant_.push_back(&rows_.emplace_back());
   }
@@ -27,17 +27,17 @@ Allocation& Allocations::add(Allocation allocation) {
   return row;
 }
 
-void Allocations::remove(Allocation& allocation) {
+void AllocationTable::remove(Allocation& allocation) {
   index_.erase(Entry{hashOf(allocation.id), &allocation});
   allocation = {};
   vacant_.push_back(&allocation);
 }
 
-void Allocations::prefetchEntry(const ContainerId& id) const {
+void AllocationTable::prefetchEntry(const ContainerId& id) const {
   prefetchKey(index_, Key{hashOf(id)});
 }
 
-std::vector<const Allocation*> Allocations::prefetch(std::span<const ContainerId> ids) const {
+std::vector<const Allocation*> AllocationTable::prefetch(std::span<const ContainerId> ids) const {
   std::vector<const Allocation*> rows;
   rows.reserve(ids.size());
   for (const ContainerId& id : ids) {

@@ -11,7 +11,7 @@ namespace heddle::scheduler {
 
 // The containers, by id. Rows never move, and the last one removed is used next, while it is still
 // in the cache. The index keeps each id's hash, so that it reads no row but the one that is sought.
-class Allocations {
+class AllocationTable {
 public:
   [[nodiscard]] size_t size() const { return index_.size(); }
   [[nodiscard]] Allocation* find(const ContainerId& id) const;
@@ -21,7 +21,7 @@ public:
 
   void prefetchEntry(const ContainerId& id) const;
 
-  // Starts to load these rows and returns them. As ids are not compared, a few may be others.
+  // Prefetches these rows and returns them. Only hashes are compared, so a few may be wrong.
   [[nodiscard]] std::vector<const Allocation*> prefetch(std::span<const ContainerId> ids) const;
 
 private:

@@ -1,6 +1,4 @@
-#include "actors/scheduler/index/prefetch.hpp"
-
-#include "actors/scheduler/state/tables.hpp"
+#include "actors/scheduler/state/prefetch_rows.hpp"
 
 namespace heddle::scheduler {
 
@@ -45,7 +43,7 @@ void prefetchAround(std::span<const Allocation* const> allocations) {
   }
   for (const Allocation* allocation : allocations) {
     const AppShare& owner = *allocation->owner;
-    const Share& leaf = *owner.user->leaf;
+    const QueueShare& leaf = *owner.user->leaf;
     prefetchLine(&owner.app->allocations.back()->indexInApp);
     leaf.users.prefetch(owner.user->slot);
     leaf.parent->children.prefetch(leaf.slot);

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "actors/scheduler/state/tables.hpp"
+
+namespace heddle::scheduler {
+
+struct Placement {
+  const Allocation& allocation;
+  uint32_t gangSize;
+  uint32_t gangRank;
+  Millis waited;
+};
+
+// Receives the scheduler's decisions as they are made. It must not call the Engine.
+class Listener {
+public:
+  virtual ~Listener() = default;
+  // While this is false, nothing is placed, even where there is room.
+  [[nodiscard]] virtual bool acceptsPlacements() const { return true; }
+  virtual void onPlaced(const Placement& placement) = 0;
+  virtual void onWarned(const Allocation& victim, Millis grace) = 0;
+  virtual void onPreempted(const Allocation& victim) = 0;
+};
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,125 @@
+#include "actors/scheduler/queues/accounting.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+#include <utility>
+
+#include "actors/scheduler/queues/blocking.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+void countWaiting(UserShare& user, int64_t change) {
+  const bool before = user.waitingAsks > 0;
+  user.waitingAsks += change;
+  if (before != (user.waitingAsks > 0)) {
+    QueueShare& leaf = *user.leaf;
+    leaf.waitingUsers += change;
+    leaf.waitingUsersWeight =
+        leaf.waitingUsers == 0
+            ? 0
+            : leaf.waitingUsersWeight + (user.weight * static_cast<double>(change));
+    leaf.waitingUsersUse.add(user.used, change);
+    leaf.waitingSince = leaf.waitingUsers == 0 ? kNever : leaf.waitingSince;
+    unblockUsers(leaf);
+  }
+}
+
+// Counts one more ask of this size, and returns the size's bit.
+SizeSet takeSizeBit(Partition& partition, const Vector& size) {
+  auto& sizes = partition.sizes;
+  auto entry = std::ranges::find(sizes, size, &Partition::SizeInDemand::size);
+  if (entry == sizes.end()) {
+    entry = sizes.size() < kSizeBits
+                ? sizes.emplace(sizes.end())
+                : std::ranges::find(sizes, size_t{0}, &Partition::SizeInDemand::asks);
+    if (entry == sizes.end()) {
+      return kOtherSizes;
+    }
+    entry->size = size;
+    // The bit may still be blocked from when it stood for another size.
+    if (const SizeSet bit = SizeSet{1} << (entry - sizes.begin());
+        (partition.everBlocked & bit) != 0) {
+      unblockPartition(partition);
+    }
+  }
+  ++entry->asks;
+  return SizeSet{1} << (entry - sizes.begin());
+}
+
+std::tuple<int64_t, uint32_t, int32_t, uint64_t> backfillOrderOf(const Ask& ask) {
+  const App& app = *ask.owner->app;
+  return {-int64_t{app.priority}, app.id.number, ask.request->key.priority,
+          ask.request->key.requestId};
+}
+
+void startWaiting(Ask& ask) {
+  AppShare& owner = *ask.owner;
+  Partition& partition = *owner.partition;
+  ask.sizeBit = takeSizeBit(partition, ask.request->need);
+  ask.slot = owner.asks.add(&ask);
+  ask.blocked = false;
+  ask.mayReserve = true;
+  ask.reservingIsFutile = false;
+  ask.whyNoPreemption = NoPreemption::kUnknown;
+  ask.searchBackoff = 0;
+  if (ask.request->timeLimit > 0) {
+    partition.timeLimited.emplace(backfillOrderOf(ask), &ask);
+  }
+  if (ask.request->forMaster && owner.app->attempt > 1) {
+    partition.restartedMasters.emplace(owner.app->id.number, &ask);
+  }
+  rerank(ask);
+  ++partition.waitingAsks;
+  countWaiting(*owner.user, 1);
+}
+
+void stopWaiting(Ask& ask) {
+  AppShare& owner = *ask.owner;
+  Partition& partition = *owner.partition;
+  if (ask.sizeBit != kOtherSizes) {
+    --partition.sizes[std::countr_zero(ask.sizeBit)].asks;
+  }
+  owner.asks.remove(*std::exchange(ask.slot, std::nullopt));
+  if (ask.request->timeLimit > 0) {
+    partition.timeLimited.erase(backfillOrderOf(ask));
+  }
+  if (ask.request->forMaster) {
+    partition.restartedMasters.erase(owner.app->id.number);
+  }
+  rerank(owner);
+  --partition.waitingAsks;
+  countWaiting(*owner.user, -1);
+}
+
+}  // namespace
+
+void updateWaiting(Ask& ask) {
+  const bool waits = ask.count > 0 && ask.owner->app->running;
+  if (waits && !ask.slot) {
+    startWaiting(ask);
+  } else if (!waits && ask.slot) {
+    stopWaiting(ask);
+  }
+}
+
+void charge(AppShare& share, const Vector& amount, int64_t times) {
+  UserShare& user = *share.user;
+  share.used.add(amount, times);
+  user.used.add(amount, times);
+  if (user.waitingAsks > 0) {
+    user.leaf->waitingUsersUse.add(amount, times);
+  }
+  for (QueueShare* level = user.leaf; level != nullptr; level = level->parent) {
+    level->used.add(amount, times);
+    if (times < 0 && (level->blockedByMax.sizes != 0 || !level->blockedByMax.asks.empty())) {
+      unblockAll(level->blockedByMax);
+    }
+  }
+  unblockUsers(*user.leaf);
+  rerank(share);
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/container/btree_map.h>
+
+#include "actors/model/ids.hpp"
+#include "actors/model/owned.hpp"
+#include "actors/scheduler/index/vector.hpp"
+#include "actors/scheduler/state/common.hpp"
+#include "actors/scheduler/state/node.hpp"
+#include "schema/scheduler.capnp.h"
+
+namespace heddle::scheduler {
+
+// An application's asks are served in this order.
+struct AskKey {
+  int32_t priority = 0;
+  uint64_t requestId = 0;
+
+  auto operator<=>(const AskKey&) const = default;
+};
+
+// What each container of an ask is like. It never changes, and those containers share it.
+struct Request {
+  Vector need;  // The same amounts as `size`.
+  Resources size;
+  AskKey key;
+  Millis timeLimit = 0;  // Zero for none.
+  Owned<wire::Group> group{};
+  bool forMaster = false;
+  bool gang = false;
+};
+
+// Why the last round of preemption that looked at an ask made no more room for it.
+enum class NoPreemption : uint8_t {
+  kUnknown,
+  kLowUtilisation,
+  kNotDue,        // Its queue would pass its guarantee.
+  kNotReclaimed,  // It is due, but its queue's settings say not to take it back, or not yet.
+  kUserLimit,
+  kProtected,  // See isProtected in preemption/stability.hpp.
+  kNoVictims,
+};
+
+// The standard base's destructor is protected, which would keep engine_copy.cpp from counting the
+// fields of Ask.
+struct SharedAsk : std::enable_shared_from_this<Ask> {};
+
+// A number of like containers that an application wants. It is "waiting" while that number is above
+// zero and the application is running.
+struct Ask : SharedAsk {
+  // How many of the containers are wanted on one node, or in one rack.
+  struct Preference {
+    Location* location = nullptr;
+    uint32_t count = 0;  // Never zero.
+    bool relax = true;
+    bool watched = false;  // The ask is among the location's watchers. If not, it is untried.
+  };
+
+  std::shared_ptr<const Request> request;
+  AppShare* owner = nullptr;
+  int64_t count = 0;                            // Still to be placed.
+  bool relax = true;                            // It may run on nodes that it does not name.
+  absl::btree_map<uint32_t, Preference> hosts;  // By Location::number.
+  absl::btree_map<uint32_t, Preference> racks;
+  std::vector<Node*> untriedHosts;  // Includes every one of `hosts` that is not watched.
+  std::vector<Rack*> untriedRacks;
+  Millis askedAt = 0;            // When `count` last rose from zero.
+  Millis localityWaitSince = 0;  // The same, or when it last got a container on one of `hosts`.
+  Millis retryAt = kNever;       // When the Placer will unblock it, as a locality wait ends.
+
+  std::optional<size_t> slot;  // In its owner's `asks`, exactly while it is waiting.
+  SizeSet sizeBit = 0;         // One bit, valid while it is waiting.
+  bool blocked = false;        // It is not tried until some event unblocks it.
+  bool mayReserve = true;
+  bool reservingIsFutile = false;  // What a reservation gathered for it would be preempted.
+  NoPreemption whyNoPreemption = NoPreemption::kUnknown;
+  std::vector<Hold*> holds;   // One reservation, or claims. Never more of them than `count`.
+  Millis searchFailedAt = 0;  // When a search for victims last found none.
+  Millis searchBackoff = 0;   // How long after that the next search may begin.
+
+  // What it counts for against limits::kAsksPerApp.
+  [[nodiscard]] size_t entries() const { return (count > 0 ? 1 : 0) + hosts.size() + racks.size(); }
+
+  // How many containers must be placed at once.
+  [[nodiscard]] int64_t batch() const { return request->gang ? count : 1; }
+};
+
+// One application's part of one partition.
+struct AppShare {
+  Vector used;  // By its containers and reservations.
+  App* app = nullptr;
+  Partition* partition = nullptr;
+  UserShare* user = nullptr;
+  size_t slot = 0;           // In the user's `apps`.
+  TournamentTree<Ask> asks;  // Those that are waiting.
+};
+
+struct App {
+  AppId id;
+  uint32_t attempt = 0;
+  int32_t priority = 0;
+  bool running = false;  // Activation has let it past the limits on applications and masters.
+  bool removed = false;  // It is kept only until its last container is freed.
+  uint64_t containersGranted = 0;  // In this attempt.
+  std::string user;
+  absl::btree_map<AskKey, std::shared_ptr<Ask>> asks;
+  size_t askEntries = 0;                 // The sum of the asks' `entries()`.
+  std::vector<Allocation*> allocations;  // In no order.
+  std::set<std::string> avoided;         // Names of nodes and racks.
+
+  // Few placements read the fields below, so they are not prefetched.
+  Queue* queue = nullptr;                         // A leaf.
+  std::vector<std::unique_ptr<AppShare>> shares;  // For the partitions that it has used.
+
+  // For each group, how many containers it has or holds on each node, or in each rack. No zeros.
+  std::map<std::string, std::map<uint32_t, int64_t>> groups;
+
+  Partition* masterPartition = nullptr;  // Null unless its master needs a container.
+  AppShare* masterShare = nullptr;       // Its share of `masterPartition`.
+  Vector masterNeed;
+};
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "actors/scheduler/index/free_space.hpp"
+#include "actors/scheduler/state/common.hpp"
+
+namespace heddle::scheduler {
+
+// A set of nodes, indexed by free space.
+struct Pool {
+  FreeSpace space;
+  std::vector<Node*> nodes;  // By slot of `space`. A node that moves away leaves an empty slot.
+};
+
+// A node or a rack, as an ask may name it.
+struct Location {
+  std::string name;
+  uint32_t number = 0;  // From 1, in the order in which nodes, or racks, were first seen.
+  WaitList watchers;    // Asks that name it, and found it full.
+};
+
+struct Rack : Location {
+  std::map<size_t, Pool> pools;  // By the partition's number.
+};
+
+// Only the Ledger changes a node's use, and it never deletes a node.
+struct Node : Location {
+  Vector used;               // The sum of `allocations`.
+  Vector capacity;           // As `declared`, but with unlimited cores if only memory is scheduled.
+  Vector held;               // The sum of the parts of `holds` that are on this node.
+  bool schedulable = false;  // It is running, and takes new containers.
+  bool reservableGrew = false;  // `reservable()` may have grown since waiting asks were last told.
+  Partition* partition = nullptr;
+  size_t slot = 0;  // In the partition's pool.
+  Pool* rackPool = nullptr;
+  size_t rackSlot = 0;  // In `rackPool`.
+  Rack* rack = nullptr;
+  std::string onlyUser;                  // If not empty, only this user's containers may run here.
+  std::vector<Allocation*> allocations;  // In no order.
+  std::vector<Hold*> holds;              // Oldest first.
+  std::vector<Allocation*> victims;  // Those of `allocations` that are victims, oldest mark first.
+
+  // Few placements read the fields below, so they are not prefetched.
+  Vector masters;   // The part of `used` that is masters, which no reservation can wait for.
+  Vector declared;  // The capacity that the node reported.
+  bool countsInTotal = false;  // `declared` is part of its partition's total.
+
+  // What no container uses, whether or not it is held.
+  [[nodiscard]] Vector unused() const { return schedulable ? capacity.without(used) : Vector(); }
+
+  // What is neither used nor held.
+  [[nodiscard]] Vector free() const { return holds.empty() ? unused() : unused().without(held); }
+
+  // The most that a new reservation could wait for here.
+  [[nodiscard]] Vector reservable() const {
+    return schedulable && holds.empty() ? capacity.without(masters) : Vector();
+  }
+};
+
+}  // namespace heddle::scheduler

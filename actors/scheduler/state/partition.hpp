@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <list>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <absl/container/btree_map.h>
+
+#include "actors/scheduler/state/hold.hpp"
+#include "actors/scheduler/state/node.hpp"
+
+namespace heddle::scheduler {
+
+// The nodes of one label. Each partition is shared out, placed in and preempted on its own.
+struct Partition {
+  struct SizeInDemand {
+    Vector size;
+    size_t asks = 0;  // Waiting asks of this size. At zero, the bit may go to another size.
+  };
+
+  std::string label;
+  size_t number = 0;  // Its index among the partitions.
+  QueueShare* root = nullptr;
+  Blocked blockedByRoom;
+  SizeSet everBlocked = 0;  // Includes every size that is blocked anywhere in the partition.
+  Pool pool;
+  FreeSpace reservable;    // Each node's `reservable()`, in the same slots as `pool`.
+  Vector total;            // The declared capacity of the nodes that count,
+  size_t nodes = 0;        // and their number.
+  double smallestMib = 1;  // The memory of the smallest container. Limits are multiples of it.
+
+  // For each resource, the memory that is the same share of `total` as one unit of it. Zero for a
+  // resource that is not scheduled.
+  std::array<double, Vector::kAxes> mibPerUnit{};
+
+  int64_t waitingAsks = 0;
+  std::vector<SizeInDemand> sizes;   // By bit of a SizeSet. At most kSizeBits.
+  WaitList unreservable;             // Asks that wanted a reservation, and got none.
+  std::list<Hold> reservations;      // Oldest first.
+  ptrdiff_t pinnedReservations = 0;  // How many of `reservations` are pinned.
+  std::list<Hold> claims;            // Oldest first.
+
+  // Waiting asks that have a time limit, in the order in which backfill tries them.
+  absl::btree_map<std::tuple<int64_t, uint32_t, int32_t, uint64_t>, Ask*> timeLimited;
+
+  // Waiting asks for the masters of second and later attempts, by application.
+  absl::btree_map<uint32_t, Ask*> restartedMasters;
+
+  // Since this time no node or setting has changed, and no queue's demand has grown. kNever from a
+  // change until the next round of preemption.
+  Millis steadySince = kNever;
+
+  // The largest share that `amount` is of any scheduled resource, as so many MiB of this partition.
+  [[nodiscard]] double dominantShare(const Vector& amount) const {
+    const auto along = [&](size_t axis) {
+      return static_cast<double>(amount[axis]) * mibPerUnit[axis];
+    };
+    double most = std::max({0.0, along(kCoresAxis), along(kMemoryAxis)});
+    for (size_t axis = kMemoryAxis + 1; axis < amount.width(); ++axis) {
+      most = std::max(most, along(axis));
+    }
+    return most;
+  }
+};
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cmath>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "actors/policy/policy.hpp"
+#include "actors/scheduler/state/partition.hpp"
+
+namespace heddle::scheduler {
+
+struct Queue {
+  std::string path;
+  QueueSettings settings;
+  uint64_t number = 0;  // Rises in the order in which queues were made.
+  Queue* parent = nullptr;
+  std::vector<Queue*> children;
+  std::vector<std::unique_ptr<QueueShare>> shares;  // One for each partition, by its number.
+  int64_t apps = 0;                                 // In the whole subtree.
+  int64_t runningApps = 0;                          // Those of `apps` that Activation has started.
+};
+
+// One user's part of a leaf's share. It exists while they have an application there.
+struct UserShare {
+  Vector used;  // The sum over `apps`.
+  QueueShare* leaf = nullptr;
+  size_t slot = 0;  // In the leaf's `users`.
+  TournamentTree<AppShare> apps;
+  int64_t waitingAsks = 0;
+  bool blocked = false;  // At their user limit, and among the leaf's `blockedUsers`.
+  double weight = 1;
+  int64_t appCount = 0;  // The members of `apps`.
+  Vector masters;        // What the masters of their running applications need.
+};
+
+// One queue's part of one partition.
+struct QueueShare {
+  Vector used;  // By the containers and reservations of the whole subtree.
+  QueueShare* parent = nullptr;
+  Partition* partition = nullptr;
+  size_t slot = 0;                      // In the parent's `children`.
+  TournamentTree<QueueShare> children;  // Empty in a leaf.
+  TournamentTree<UserShare> users;      // Empty in a parent.
+  bool stale = false;  // Its rank is out of date, and it is among its parent's `staleChildren`.
+  std::vector<QueueShare*> staleChildren;
+  Blocked blockedByMax;
+  std::vector<Hold*> reservations;  // A leaf's own, oldest first.
+  bool hasReserved = false;  // One of `reservations` is not pinned, so no other ask may reserve.
+
+  // The settings, in the form in which each placement needs them.
+  wire::Order orderedBy = wire::Order::FIFO;  // How it is ranked among its siblings.
+  wire::Order order = wire::Order::FIFO;      // How its applications are ranked.
+  bool limitsUsers = false;
+  bool capped = false;  // `max` is less than the whole partition.
+  bool pack = false;
+  int64_t priority = 0;
+  double weight = 0;
+  double guaranteeMib = 0;           // The dominant share of `guarantee`.
+  double guaranteedLoad = HUGE_VAL;  // Above this load, its next container passes its guarantee.
+  double minShareMib = 0;            // `minShare`, as a load.
+  uint64_t tie = 0;                  // Between siblings of equal load, the lower goes first.
+  double minUserShare = 1;
+  double userLimitFactor = -1;  // Negative for no limit.
+  Vector max;
+
+  Vector claimed;  // By the subtree's claims. It counts against `max` for asks that have no claim.
+  std::vector<UserShare*> blockedUsers;
+
+  // Over the leaf's users who have a waiting ask: their use, their weights and their number.
+  Vector waitingUsersUse;
+  double waitingUsersWeight = 0;
+  int64_t waitingUsers = 0;
+  Millis waitingSince = kNever;  // The first round of preemption that saw them. kNever with none.
+
+  // No placement reads the fields below, so they are not prefetched.
+  Queue* queue = nullptr;
+  wire::Queue::Reader rules;  // The queue's settings.
+  Vector guarantee;
+  Vector minShare;
+  Vector fairShare;  // As `guarantee`, but divided only among the siblings that have applications.
+  Vector reserved;   // The part of `used` that is reservations.
+  Vector victimUse;  // The part of `used` that is victims of preemption.
+  Vector masters;    // What the masters of a leaf's running applications need.
+  Vector victimMasterUse;  // The part of a leaf's `victimUse` that is masters.
+  Vector demand;           // What it used and waited for at the last round, up to its guarantee.
+  Vector peak;  // The most that it has had or claimed since its partition's `steadySince`.
+  std::map<std::string, UserShare> byUser;  // Owns the members of `users`.
+};
+
+// What preemption defends. Under fair sharing, that depends on which queues are busy.
+inline const Vector& guaranteeOf(const QueueShare& share) {
+  return share.orderedBy == wire::Order::FIFO ? share.guarantee : share.fairShare;
+}
+
+inline bool isWithin(const QueueShare* share, const QueueShare* ancestor) {
+  while (share != nullptr && share != ancestor) {
+    share = share->parent;
+  }
+  return share != nullptr;
+}
+
+inline std::vector<QueueShare*> childrenOf(const QueueShare& share) {
+  std::vector<QueueShare*> children;
+  children.reserve(share.queue->children.size());
+  for (const Queue* child : share.queue->children) {
+    children.push_back(child->shares[share.partition->number].get());
+  }
+  return children;
+}
+
+}  // namespace heddle::scheduler
