@@ -1,0 +1,52 @@
+"""A release's cluster is upgraded while it works, as the operator's guide says."""
+import pytest
+
+from contents import LINES, check_whole, check_work_finishes, fill
+from harness import finish, is_alive
+from installation import BOB, PRESENT, STORES, Installation, Machine
+
+
+@pytest.mark.parametrize("store", STORES)
+def test_containers_run_on_under_the_old_keeper_and_each_task_runs_once(cluster, released, store):
+    site = Installation(cluster, store)
+    site.install(released)
+    filled = fill(site)
+    keeper = site.worker.keeper()
+    follower = site.manager.start("logs", "-f", filled["batch"], bufsize=0, text=False)
+    followed = follower.stdout.readline()
+
+    site.stop_daemons()
+    site.install(PRESENT)
+    site.start_manager()
+    site.start_node(site.worker)
+    site.start_node(site.spare)
+    check_whole(site, filled)
+    check_work_finishes(site, filled, LINES)
+    rest = finish(follower)
+    assert rest.returncode == 0, rest.stderr
+    assert (followed + rest.stdout).decode() == site.manager.ok("logs", filled["batch"])
+    assert site.worker.keeper() == keeper and is_alive(keeper)
+
+    site.manager.ok("admin", "drain", "worker", "--wait")
+    site.worker.ok("down")
+    site.worker.stop()
+    site.start_node(site.worker)
+    site.manager.ok("admin", "resume", "worker")
+    assert site.worker.keeper() != keeper
+    assert site.laptop.ok("logs", filled["history"][3], "--tail", 1) == "2000\n"
+    assert site.laptop.ok("run", "--", "id", "-un") == f"{BOB.pw_name}\n"
+
+
+def test_a_cluster_from_up_keeps_its_settings_history_and_reload(cluster, released):
+    home = Machine(cluster, "home").install(released)
+    home.ok("up", "--nodes", 2, "--cores", 3, "--memory", "1G", "--config",
+            cluster.write("first.toml", "[queues.default]"))
+    home.ok("config", "reload", cluster.write("second.toml", "[queues.default]\n[queues.added]"))
+    home.ok("run", "--queue", "added", "--", "echo", "before")
+    home.ok("down")
+
+    home.install(PRESENT).ok("up")
+    assert [node["capacity"] for node in home.json("nodes")] == [
+        {"cores": 3, "memory_mib": 1024}] * 2
+    assert home.ok("logs", 1) == "before\n"
+    assert home.ok("run", "--queue", "added", "--", "echo", "after") == "after\n"
