@@ -12,7 +12,7 @@
 #include "runtime/net/frame.hpp"
 #include "runtime/node/files/folders.hpp"
 #include "runtime/node/health/disks.hpp"
-#include "runtime/node/launch/container_run.hpp"
+#include "runtime/node/launch/process_driver.hpp"
 #include "runtime/node/launch/subprocess.hpp"
 
 namespace heddle {

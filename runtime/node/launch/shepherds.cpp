@@ -10,7 +10,7 @@
 #include "actors/model/node_faults.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/net/sockets.hpp"
-#include "runtime/node/launch/container_run.hpp"
+#include "runtime/node/launch/process_driver.hpp"
 #include "runtime/node/launch/shepherd.hpp"
 #include "runtime/node/logs/log_file.hpp"
 #include "runtime/os/process.hpp"

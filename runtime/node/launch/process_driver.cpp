@@ -1,4 +1,4 @@
-#include "runtime/node/launch/container_run.hpp"
+#include "runtime/node/launch/process_driver.hpp"
 
 #include <csignal>
 
