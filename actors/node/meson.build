@@ -5,6 +5,12 @@ node = declare_dependency(
     files(
       'agent.cpp',
       'keeper.cpp',
+      'container/filter_wait.cpp',
+      'container/life.cpp',
+      'container/limit_check.cpp',
+      'container/output.cpp',
+      'container/stdin_feed.cpp',
+      'container/termination.cpp',
     ),
     dependencies: needs,
   ),

@@ -273,6 +273,7 @@ void Cluster::mend() {
   }
   start("manager");
   for (Machine& machine : machines_) {
+    machine.clearFaults();
     machine.start();
   }
 }

@@ -6,8 +6,6 @@
 namespace heddle::sim {
 namespace {
 
-constexpr Duration kGrace{5000};
-
 Owned<wire::NodeSettings> settingsFor(wire::NodeSpec::Reader spec) {
   return Owned<wire::NodeSettings>::build([&](auto out) {
     auto gpus = out.initGpus(Resources::from(spec.getCapacity()).get(kGpu));
@@ -63,14 +61,13 @@ void Machine::obey(const Message& order) {
     return;
   }
   if (order->isLaunch()) {
-    launch(*blocks_.expand(order->getLaunch()));
+    launch(blocks_.expand(order->getLaunch()));
   } else if (order->isConfigure()) {
+    settings_ = Owned<wire::NodeSettings>(order->getConfigure());
     setHealthProblem(healthProblem_);
   } else if (const auto found = running_.find(ContainerId::from(order->getStop().getContainer()));
              found != running_.end()) {
-    const auto stop = order->getStop();
-    found->second->stop(Exit::imposed(stop.getReason(), str(stop.getDiagnostics())),
-                        Duration(stop.getGraceMs()));
+    found->second->stop(order->getStop());
   }
 }
 
@@ -79,8 +76,14 @@ void Machine::setHealthProblem(std::string healthProblem) {
   tellKeeper(Message::build([&](Draft out) { out.setHealthProblem(healthProblem_); }));
 }
 
-void Machine::tellKeeper(const Message& news) {
-  stage_.processes.at(keeperName())->post(Address::kProcesses, news);
+void Machine::clearFaults() {
+  if (!std::exchange<MachineFaults>(*this, {}).diskProblem.empty()) {
+    setHealthProblem(healthProblem_);  // As its next health check would.
+  }
+}
+
+void Machine::tellKeeper(const Message& message) {
+  stage_.processes.at(keeperName())->post(Address::kProcesses, message);
 }
 
 void Machine::recover(const std::string& what) {
@@ -91,9 +94,9 @@ void Machine::recover(const std::string& what) {
 void Machine::killKeeper() {
   stage_.processes.at(keeperName())->kill();
   checker_.excuse(name_);
-  forEach([](Program& program) {
-    program.end(Exit::imposed(wire::ExitReason::LOST, "its keeper died"));
-  });
+  for (const auto& [id, driver] : std::map(running_)) {
+    driver->loseKeeper();
+  }
   stage_.timeline.after(kRestartDelay, [this] {
     if (stage_.find(name_)) {
       startKeeper();
@@ -102,58 +105,38 @@ void Machine::killKeeper() {
 }
 
 void Machine::forEach(const std::function<void(Program&)>& action) {
-  for (const auto& [id, program] : std::map(running_)) {
-    action(*program);
+  for (const auto& [id, driver] : std::map(running_)) {
+    action(driver->program());
   }
 }
 
-void Machine::launch(wire::Launch::Reader launch) {
-  const auto container = launch.getGrant().getContainer();
-  const Report started = startedReport(launch, stage_.wallClock(keeperName()));
-  const auto program = std::make_shared<Program>(
-      stage_, launch, [this, started](const Exit& exit) { onEnded(started, exit); });
-  running_.emplace(ContainerId::of(container), program);
+void Machine::launch(const Owned<wire::Launch>& launch) {
+  const auto container = launch->getGrant().getContainer();
+  const auto driver =
+      std::make_shared<Driver>(Driver::Host{stage_, programs_, *this,
+                                            [this](const Message& message) { tellKeeper(message); },
+                                            [this](const Report& ended) { onEnded(ended); }},
+                               launch, settings_, stage_.wallClock(keeperName()));
+  running_.emplace(ContainerId::of(container), driver);
   used_ += Resources::from(container.getSize());
-  checker_.onStarted(*program, used_, Resources::from(spec_->getCapacity()));
+  checker_.onStarted(driver->program(), used_, Resources::from(spec_->getCapacity()));
 
   const size_t gpusBefore = gpusInUse_.size();
-  std::ranges::copy(strings(launch.getGpus()), std::inserter(gpusInUse_, gpusInUse_.end()));
+  std::ranges::copy(strings(launch->getGpus()), std::inserter(gpusInUse_, gpusInUse_.end()));
   stage_.require(std::cmp_equal(gpusInUse_.size() - gpusBefore,
                                 Resources::from(container.getSize()).get(kGpu)),
                  [&] { return name_ + " did not give a container GPUs of its own"; });
-  if (failsLaunches) {
-    program->end(Exit::imposed(wire::ExitReason::NODE_FAILED, "a simulated fault"));
-    return;
-  }
-
-  const Command& command = program->command();
-  const auto code = programs_.find(command.arguments.empty() ? "" : command.arguments.front());
-  if (code == programs_.end()) {
-    program->end(
-        {wire::ExitReason::LAUNCH_FAILED, kNotFoundStatus, "there is no such simulated program"});
-    return;
-  }
-  if (command.timeLimit.count() > 0) {
-    program->after(command.timeLimit, [&late = *program] {
-      late.stop(Exit::imposed(wire::ExitReason::TIMED_OUT, ""), kGrace);
-    });
-  }
-  try {
-    code->second(*program);
-  } catch (const std::exception& misuse) {
-    program->end({wire::ExitReason::EXITED, 2, misuse.what()});
-  }
+  driver->begin();
 }
 
-void Machine::onEnded(const Report& started, const Exit& exit) {
-  const ContainerId id = ContainerId::of(*started);
+void Machine::onEnded(const Report& ended) {
+  const ContainerId id = ContainerId::of(*ended);
   running_.erase(id);
-  used_ -= Resources::from(started->getContainer().getSize());
-  for (const auto gpu : started->getGpus()) {
+  used_ -= Resources::from(ended->getContainer().getSize());
+  for (const auto gpu : ended->getGpus()) {
     gpusInUse_.erase(str(gpu));
   }
-  checker_.onEnded(id, exit);
-  const Report ended = endedReport(started, exit, stage_.wallClock(keeperName()));
+  checker_.onEnded(id, Exit::from(ended->getExit()));
   tellKeeper(Message::build([&](Draft out) { out.setContainerEnded(*ended); }));
 }
 

@@ -2,13 +2,12 @@
 
 #include "actors/core/blocks.hpp"
 #include "runtime/sim/checker.hpp"
+#include "runtime/sim/driver.hpp"
 
 namespace heddle::sim {
 
-using Programs = std::map<std::string, Program::Code>;
-
 // A node's machine: its agent, its keeper, and the containers under that.
-class Machine {
+class Machine : public MachineFaults {
 public:
   Machine(Stage& stage, Checker& checker, const Programs& programs, Owned<wire::NodeSpec> spec,
           std::string nodeKey);
@@ -18,22 +17,23 @@ public:
   void killKeeper();
   // As its health checks would report it. Empty: healthy.
   void setHealthProblem(std::string healthProblem);
+  void setSickness(std::string why) { setHealthProblem(std::move(why)); }
+  // Sets its MachineFaults back.
+  void clearFaults();
 
   [[nodiscard]] size_t running() const { return running_.size(); }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::string keeperName() const { return name_ + ".keeper"; }
 
-  // Calls `action` on each running container.
+  // Calls `action` on each container, even one that is still staging or is being stopped.
   void forEach(const std::function<void(Program&)>& action);
-
-  bool failsLaunches = false;
 
 private:
   void obey(const Message& order);
-  void tellKeeper(const Message& news);
+  void tellKeeper(const Message& message);
   void startKeeper();
-  void launch(wire::Launch::Reader launch);
-  void onEnded(const Report& started, const Exit& exit);
+  void launch(const Owned<wire::Launch>& launch);
+  void onEnded(const Report& ended);
   void recover(const std::string& what);
 
   Stage& stage_;
@@ -42,7 +42,8 @@ private:
   Owned<wire::NodeSpec> spec_;
   std::string name_;
   std::string nodeKey_;
-  std::map<ContainerId, std::shared_ptr<Program>> running_;
+  std::map<ContainerId, std::shared_ptr<Driver>> running_;
+  Owned<wire::NodeSettings> settings_;
   KeptBlocks blocks_;
   Resources used_;
   std::set<std::string> gpusInUse_;

@@ -6,6 +6,7 @@ sim = declare_dependency(
       'checker.cpp',
       'cluster.cpp',
       'disk.cpp',
+      'driver.cpp',
       'machine.cpp',
       'network.cpp',
       'process.cpp',

@@ -4,14 +4,15 @@
 #include "actors/appmaster/sdk/worker_actor.hpp"
 #include "actors/codec/signing.hpp"
 #include "runtime/auth/dial.hpp"
+#include "runtime/sim/driver.hpp"
 
 namespace heddle::sim {
 
-Program::Program(Stage& stage, wire::Launch::Reader launch, OnEnded onEnded)
+Program::Program(Stage& stage, wire::Launch::Reader launch, Driver& driver)
     : stage_(stage),
       container_(launch.getGrant().getContainer()),
       command_(Command::from(launch.getCommand())),
-      onEnded_(std::move(onEnded)) {}
+      driver_(driver) {}
 
 std::string Program::variable(const std::string& name) const {
   std::string value;
@@ -24,26 +25,21 @@ std::string Program::variable(const std::string& name) const {
 void Program::after(Duration delay, std::function<void()> action) {
   stage_.timeline.after(delay, [weak = weak_from_this(), action = std::move(action)] {
     if (const auto self = weak.lock(); self && !self->ended_) {
+      const auto driver = self->driver_.shared_from_this();  // The action may end the container.
       action();
     }
   });
 }
 
-void Program::stop(const Exit& reason, Duration grace) {
-  after(grace, [this] { exit(kKilledStatus); });
-  if (!imposed_) {
-    imposed_ = reason;
-    after(Duration(1), [this] { onTerminate(); });
+void Program::end(const Exit& exit) {
+  if (!ended_) {
+    driver_.onProgramEnded(exit);
   }
 }
 
-void Program::end(const Exit& exit) {
-  const auto self = shared_from_this();
-  if (!std::exchange(ended_, true)) {
-    if (process_) {
-      process_->kill();
-    }
-    onEnded_(imposed_.value_or(exit));
+void Program::kill() {
+  if (!std::exchange(ended_, true) && process_) {
+    process_->kill();
   }
 }
 

@@ -5,14 +5,15 @@
 
 namespace heddle::sim {
 
-// A simulated container's process. The function that stands for its code gets this, and sets up
-// what is to happen; none of it happens once the container has ended.
+class Driver;
+
+// A simulated container's first process. The function that stands for its code gets this, and sets
+// up what is to happen; none of it happens once the container has ended.
 class Program : public std::enable_shared_from_this<Program> {
 public:
   using Code = std::function<void(Program&)>;
-  using OnEnded = std::function<void(const Exit&)>;
 
-  Program(Stage& stage, wire::Launch::Reader launch, OnEnded onEnded);
+  Program(Stage& stage, wire::Launch::Reader launch, Driver& driver);
 
   [[nodiscard]] const Command& command() const { return command_; }
   [[nodiscard]] wire::Container::Reader container() const { return *container_; }
@@ -34,9 +35,14 @@ public:
   // What SIGTERM does. By default it dies at once.
   std::function<void()> onTerminate = [this] { exit(kSignalStatusBase + 15); };
 
-  // For its machine.
-  void stop(const Exit& reason, Duration grace);
+  // Ends it with any exit. A stop that has begun, or a limit, may give its container another.
   void end(const Exit& exit);
+
+  // The rest of its container: other processes, memory, output, and their faults.
+  [[nodiscard]] Driver& driver() const { return driver_; }
+
+  // For its driver. None of its code runs after this.
+  void kill();
 
 private:
   Process& startActor(const std::string& name, const std::string& actor, ActorFactory create);
@@ -45,8 +51,7 @@ private:
   Stage& stage_;
   Owned<wire::Container> container_;
   Command command_;
-  OnEnded onEnded_;
-  std::optional<Exit> imposed_;
+  Driver& driver_;
   std::shared_ptr<Process> process_;
   bool ended_ = false;
 };

@@ -100,12 +100,12 @@ Fetcher::Fetcher(const Staging& staging, wire::ShippedFile::Reader file, bool is
               builtInEnvironment(), staging.destination};
 }
 
-Start Fetcher::start() const {
-  const Start& container = staging_.container;
+ProcessSpec Fetcher::start() const {
+  const ProcessSpec& container = staging_.container;
   if (fromManager_) {
     return {command_, ownAccount(), -1, container.err};
   }
-  return {command_, container.user, -1, container.err, container.entrance};
+  return {command_, container.user, -1, container.err, container.cgroup};
 }
 
 std::vector<std::string> Fetcher::builtInEnvironment() const {

@@ -83,7 +83,7 @@ private:
   void download(int target) const {
     uint64_t bytes = 0;
     const Fetcher fetcher(staging_, file_, isFolder_);
-    const Start start = fetcher.start();
+    const ProcessSpec start = fetcher.start();
     const Exit exit = runTool(start, [&](std::string_view chunk) {
       bytes += chunk.size();
       if (bytes > limitBytes_) {

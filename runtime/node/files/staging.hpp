@@ -13,7 +13,8 @@ struct Staging {
   const NodeFolder& node;
   wire::NodeSettings::Reader settings;
   wire::Launch::Reader launch;
-  const Start& container;  // A fetch command runs as it will, in its cgroup and with its stderr.
+  const ProcessSpec&
+      container;  // A fetch command runs as it will, in its cgroup and with its stderr.
   Path destination;
 };
 

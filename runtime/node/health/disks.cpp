@@ -5,10 +5,9 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/limits.hpp"
 #include "actors/model/text.hpp"
-#include "runtime/net/frame.hpp"
 #include "runtime/node/files/folders.hpp"
-#include "runtime/node/launch/subprocess.hpp"
 
 namespace heddle {
 namespace {
@@ -59,17 +58,6 @@ std::string diskProblem(const Path& folder, wire::NodeSettings::Reader settings)
   }
   const std::string cause = errnoText();
   return fmt::format("cannot write to {}: {}", folder.string(), cause);
-}
-
-void reportDiskProblem(const NodeFolder& node, wire::NodeSettings::Reader settings) {
-  for (const Path& folder : {node.work(), node.logs()}) {
-    if (const std::string problem = diskProblem(folder, settings); !problem.empty()) {
-      std::ignore =
-          writeFrame(kKeeperSocket,
-                     Message::build([&](Draft out) { out.setHealthProblem(clipped(problem)); }));
-      return;
-    }
-  }
 }
 
 }  // namespace heddle

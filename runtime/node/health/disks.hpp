@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/config/home.hpp"
+#include "runtime/os/files.hpp"
 #include "schema/config.capnp.h"
 
 // The state of the disks that a node's folders are on. Each text is empty if all is well.
@@ -14,8 +14,5 @@ std::string diskShortage(const Path& folder, wire::NodeSettings::Reader settings
 
 // A shortage, or why no file can be written there.
 std::string diskProblem(const Path& folder, wire::NodeSettings::Reader settings);
-
-// For a shepherd. If a disk has a problem, tells the keeper, which takes the node out of service.
-void reportDiskProblem(const NodeFolder& node, wire::NodeSettings::Reader settings);
 
 }  // namespace heddle

@@ -28,7 +28,8 @@ Command containerCommand(wire::Launch::Reader launch, const Account& user,
   return command;
 }
 
-Exit explainStartFailure(const StartFailure& failure, const Start& start, std::string_view node) {
+Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& start,
+                         std::string_view node) {
   using Step = StartFailure::Step;
   using wire::ExitReason;
   const std::string cause = std::generic_category().message(failure.error);

@@ -11,6 +11,7 @@ Command containerCommand(wire::Launch::Reader launch, const Account& user,
                          const Path& privateFolder, const std::string& mark);
 
 // Tells the node's faults from the user's.
-Exit explainStartFailure(const StartFailure& failure, const Start& start, std::string_view node);
+Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& start,
+                         std::string_view node);
 
 }  // namespace heddle

@@ -24,7 +24,7 @@ using Step = StartFailure::Step;
 
 // What the child needs, made ready so that it allocates nothing.
 struct Plan {
-  const Start& start;
+  const ProcessSpec& start;
   std::vector<char*> arguments;
   bool changesUser;
   std::vector<gid_t> groups;
@@ -47,8 +47,8 @@ void correctPwd(Plan& plan) {
 }
 
 Step enterAndExecute(Plan& plan) {
-  const Start& start = plan.start;
-  for (const int tasks : start.entrance.taskLists) {
+  const ProcessSpec& start = plan.start;
+  for (const int tasks : start.cgroup.taskLists) {
     if (write(tasks, "0", 1) < 0) {
       return Step::kJoinCgroup;
     }
@@ -94,7 +94,7 @@ pid_t createInOwnMemory(Plan& plan) {
 pid_t createInCgroup(Plan& plan) {
   clone_args how{.flags = CLONE_VFORK | CLONE_INTO_CGROUP,
                  .exit_signal = SIGCHLD,
-                 .cgroup = static_cast<uint64_t>(plan.start.entrance.folder)};
+                 .cgroup = static_cast<uint64_t>(plan.start.cgroup.folder)};
   const auto pid = static_cast<pid_t>(syscall(SYS_clone3, &how, sizeof(how)));
   return pid == 0 ? runChild(&plan) : pid;
 }
@@ -114,10 +114,10 @@ std::vector<std::string> withoutRepeats(const std::vector<std::string>& environm
 
 }  // namespace
 
-std::variant<pid_t, StartFailure> startProcess(const Start& start) {
+std::variant<pid_t, StartFailure> startProcess(const ProcessSpec& start) {
   std::optional<StartFailure> failure;
   std::optional<Shared<std::optional<StartFailure>>> sharedFailure;
-  const bool copiesMemory = start.entrance.folder >= 0;
+  const bool copiesMemory = start.cgroup.folder >= 0;
   const bool changesUser = start.user.uid != geteuid();
   Plan plan{start, pointersTo(start.command.arguments), changesUser,
             changesUser ? start.user.groups() : std::vector<gid_t>(),

@@ -9,17 +9,17 @@
 namespace heddle {
 
 // How a new process gets into its cgroups without the kernel's slow lock on moving processes.
-struct Entrance {
+struct CgroupEntry {
   int folder = -1;               // v2: it is born in this cgroup.
   std::vector<int> taskLists{};  // v1: it adds its one thread to each of these.
 };
 
-struct Start {
+struct ProcessSpec {
   Command command;  // Its environment is all that the process gets.
   const Account& user;
   int out = -1;
   int err = -1;
-  Entrance entrance{};
+  CgroupEntry cgroup{};
   int in = -1;  // None: the caller's own, which is empty.
 };
 
@@ -30,7 +30,7 @@ struct StartFailure {
 };
 
 // Starts a process in a session of its own. The caller must have only one thread.
-std::variant<pid_t, StartFailure> startProcess(const Start& start);
+std::variant<pid_t, StartFailure> startProcess(const ProcessSpec& start);
 
 const Account& ownAccount();
 

@@ -1,6 +1,8 @@
 #include "runtime/node/launch/process_driver.hpp"
 
+#include <array>
 #include <csignal>
+#include <utility>
 
 #include <poll.h>
 #include <sys/resource.h>
@@ -8,11 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <fmt/format.h>
-
-#include "actors/model/error.hpp"
-#include "actors/model/node_faults.hpp"
-#include "runtime/config/units.hpp"
+#include "actors/node/container/life.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/node/files/staging.hpp"
@@ -26,450 +24,253 @@
 namespace heddle {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using std::chrono::milliseconds;
-using wire::ExitReason;
-
-constexpr milliseconds kDefaultGrace{5000};
-constexpr milliseconds kStragglerTime{250};         // For what the first process leaves behind.
-constexpr std::chrono::seconds kFilterSilence{30};  // For those that filter its output.
-constexpr std::chrono::minutes kFilterTime{10};
-constexpr std::chrono::seconds kReaderCalmTime{1};  // So that a slow reader causes few reports.
-constexpr milliseconds kKillInterval{50};
-constexpr milliseconds kReaderPollInterval{5};
-constexpr int64_t kLeastFetcherMib = 1024;  // Hadoop's are JVMs.
-constexpr auto kNever = Clock::time_point::max();
-
-class Run {
+class ProcessDriver final : public node::ContainerDriver {
 public:
-  // Throws Error, as `begin` does, if the node is at fault.
-  Run(wire::Launch::Reader launch, const Account& user, const RunContext& context)
+  ProcessDriver(wire::Launch::Reader launch, ShepherdContext& context)
       : launch_(launch),
         container_(launch.getGrant().getContainer()),
         context_(context),
-        started_(startedReport(launch, wallClockMs())),
-        out_(captureOf(wire::Stream::OUT)),
-        err_(captureOf(wire::Stream::ERR)),
-        start_{containerCommand(launch, user, context.privateFolder->path(), context.mark), user,
-               out_.inlet(), err_.inlet()} {
-    if (start_.command.timeLimit.count() > 0) {
-      timeUp_ = Clock::now() + start_.command.timeLimit;
-    }
-    if (start_.command.stdinSource != wire::StdinSource::NONE) {
-      in_.emplace(context.folder.logs(), container_, start_.command.stdinSource);
-    }
-  }
+        life_(*this, launch, *context.settings, wallClockMs()) {}
+  ~ProcessDriver() noexcept override = default;
 
-  void begin() {
-    if (launch_.hasFiles() && !stage()) {
-      return;
+  Report run() {
+    life_.begin();
+    while (reap()) {
+      waitForEvents();
     }
-    enclose(0);
-    start_.in = in_ ? in_->outlet() : -1;
-    const auto process = startProcess(start_);
-    if (const auto* failure = std::get_if<StartFailure>(&process)) {
-      exit_ = explainStartFailure(*failure, start_, view(container_.getNode()));
-    } else {
-      first_ = std::get<pid_t>(process);
-    }
-  }
-
-  Report complete() {
-    out_.closeInlet();
-    err_.closeInlet();
-    watchOver();
-    Exit exit = exit_.value_or(Exit::imposed(ExitReason::LOST, "its first process vanished"));
-    for (Capture* capture : {&out_, &err_}) {
-      capture->drain();
-      if (!capture->problem().empty()) {
-        if (exit.reason == ExitReason::EXITED || exit.reason == ExitReason::SIGNALLED) {
-          exit = {ExitReason::OUTPUT_LOST, 1};
-        }
-        exit.diagnostics = capture->problem();
-      }
-    }
-    if (enclosed_) {
-      context_.isolator.close(reaped_, usage_, exit);
-    }
-    if (published_) {
-      unlink(usageFile(context_.folder.logs(), container_).c_str());
-    }
-    usage_.memoryBytes = 0;
-    // So that a jump of the wall clock is not counted as time that it ran.
-    const uint64_t ranMs = std::chrono::floor<milliseconds>(Clock::now() - begun_).count();
-    return endedReport(liveReport(), exit, started_->getStartedAt() + ranMs).with([&](auto out) {
-      if (!exit.succeeded() && err_.bytes() > 0) {
-        out.setStderrTail(asData(err_.lastLines()));
-      }
-    });
+    return life_.report();
   }
 
 private:
-  enum class Phase : uint8_t { kRunning, kFlushing, kTerminating, kKilling, kStuck };
-
-  [[nodiscard]] Capture captureOf(wire::Stream stream) const {
-    return {LogFile(context_.folder.logs(), container_, stream),
-            context_.settings->getLogMib() * limits::kMib, launch_.getCommand().getAwaitsReader()};
-  }
-
-  void enclose(int64_t leastMib) {
-    const auto size = container_.getSize();
-    start_.entrance = context_.isolator.open(
-        {std::max(size.getMemoryMib(), leastMib) * limits::kMib, size.getMilliCores(),
-         context_.settings->getCapCores(), context_.settings->getProcesses()});
-    enclosed_ = true;
-    nextSample_ = Clock::now() + milliseconds(100);
-  }
-
-  // False if the container is already over.
-  bool stage() {
-    for (const auto file : launch_.getFiles()) {
-      if (file.isUrl() && !enclosed_) {
-        enclose(kLeastFetcherMib);
-      }
-    }
-    const Forked stager([&] {
-      close(kKeeperSocket);
-      unblockSignals();
-      stageFiles(
-          {context_.folder, *context_.settings, launch_, start_, context_.privateFolder->path()});
-    });
-    first_ = stager.pid();
-    staging_ = true;
-    watchOver();
-    staging_ = false;
-    if (std::exchange(enclosed_, false)) {
-      context_.isolator.close(reaped_, usage_, *exit_);
-    }
-    nextSample_ = kNever;
-    if (exit_->reason != ExitReason::EXITED && exit_->reason != ExitReason::SIGNALLED) {
-      return false;
-    }
-    if (!exit_->succeeded()) {
-      const bool nodesFault = exit_->status == kNodeFaultStatus;
-      exit_ = Exit::imposed(nodesFault ? ExitReason::NODE_FAILED : ExitReason::LAUNCH_FAILED,
-                            stager.problem(*exit_));
-      return false;
-    }
-    exit_.reset();
-    reaped_ = {};
-    usage_ = {};
-    phase_ = Phase::kRunning;
-    return true;
-  }
-
-  void watchOver() {
-    deadline_ = timeUp_;
-    while (reap()) {
-      waitForEvent();
-      stopIfOutputIsLost();
-      if (Clock::now() >= nextSample_) {
-        sample();
-      }
-      if (Clock::now() >= deadline_) {
-        escalate();
-      }
-      reportWaitForReader();
-    }
-  }
-
-  void reportWaitForReader() {
-    if (out_.paused() || err_.paused()) {
-      lastPause_ = Clock::now();
-    }
-    if (const bool waits = Clock::now() < lastPause_ + kReaderCalmTime;
-        phase_ != Phase::kStuck && std::exchange(awaitsReader_, waits) != waits) {
-      tellKeeper(started_.with([&](auto out) { out.setAwaitsReader(waits); }));
-    }
-  }
-
-  static void tellKeeper(const Report& report) {
-    std::ignore = writeFrame(kKeeperSocket,
-                             Message::build([&](Draft out) { out.setContainerChanged(*report); }));
-  }
-
-  // This run cannot count, so the sooner it ends the sooner another can begin.
-  void stopIfOutputIsLost() {
-    const std::string& problem = out_.problem().empty() ? err_.problem() : out_.problem();
-    if (phase_ <= Phase::kFlushing && !problem.empty()) {
-      reportDiskProblem(context_.folder, *context_.settings);
-      terminate({ExitReason::OUTPUT_LOST, 1, problem}, kDefaultGrace);
-    }
-  }
-
-  // False once there are no children at all.
+  // False once the container has ended.
   bool reap() {
+    if (life_.ended()) {
+      return false;
+    }
     int status = 0;
     rusage used{};
     pid_t pid = 0;
     while ((pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0) {
       reaped_.add(used);
-      if (pid == first_ && !exit_) {
-        exit_ = exitFromWaitStatus(status);
-        deadline_ = Clock::now() + kStragglerTime;
+      if (pid == firstProcess_) {
+        onFirstProcessEnded(exitFromWaitStatus(status));
       }
     }
-    return pid == 0;
+    if (pid < 0) {  // There are no children at all.
+      if (firstProcess_ != 0) {
+        onFirstProcessEnded(Exit::imposed(wire::ExitReason::LOST, "its first process vanished"));
+      }
+      life_.onProcessesGone();
+    }
+    return !life_.ended();
   }
 
-  void waitForEvent() {
-    std::array<pollfd, 6> sources{{{out_.source(), POLLIN, 0},
-                                   {err_.source(), POLLIN, 0},
+  void onFirstProcessEnded(Exit exit) {
+    firstProcess_ = 0;
+    if (stager_) {
+      exit.diagnostics = stager_->problem(exit);
+      stager_.reset();
+    }
+    life_.onFirstProcessEnded(std::move(exit));
+  }
+
+  void waitForEvents() {
+    enum Source : uint8_t { kOut, kErr, kChildren, kKeeper, kAlarm, kOffers };
+    std::array<pollfd, 6> sources{{{out_->source(), POLLIN, 0},
+                                   {err_->source(), POLLIN, 0},
                                    {context_.childSignals, POLLIN, 0},
                                    {keeperAlive_ ? kKeeperSocket : -1, POLLIN, 0},
-                                   {enclosed_ ? context_.isolator.alarm() : -1, POLLIN, 0},
+                                   {limited_ ? context_.isolator.alarm() : -1, POLLIN, 0},
                                    {in_ ? in_->listener() : -1, POLLIN, 0}}};
-    const bool paused = out_.paused() || err_.paused();
-    poll(sources.data(), sources.size(),
-         pollTimeUntil(std::min({deadline_, nextSample_, in_ ? in_->due() : kNever,
-                                 paused ? Clock::now() + kReaderPollInterval : kNever})));
-    if (sources[4].revents != 0) {
-      sample();
+    poll(sources.data(), sources.size(), pollTimeUntil(life_.nextTimer()));
+    const auto ready = [&](Source source) { return sources.at(source).revents != 0; };
+    if (ready(kAlarm)) {
+      life_.onLimitAlarm();
     }
-    sources[0].revents != 0 ? static_cast<void>(out_.pump()) : out_.trim();
-    sources[1].revents != 0 ? static_cast<void>(err_.pump()) : err_.trim();
-    if (in_ && (sources[5].revents != 0 || Clock::now() >= in_->due())) {
-      feed();
+    for (const auto& [source, capture] : {std::pair(kOut, &*out_), std::pair(kErr, &*err_)}) {
+      if (ready(source) && capture->pump()) {
+        life_.onOutput();
+      }
     }
-    if (signalfd_siginfo signal{}; sources[2].revents != 0) {
-      std::ignore = read(context_.childSignals, &signal, sizeof(signal));
+    if (ready(kOffers)) {
+      in_->receiveOffer(
+          [this](wire::OfferStdin::Reader offer) { return life_.onStdinOffer(offer); });
     }
-    // The program that has already ended keeps its result; its stager has none to keep.
-    if (sources[3].revents != 0 && reap()) {
-      obey(readFrame(kKeeperSocket));
+    if (signalfd_siginfo info{}; ready(kChildren)) {
+      std::ignore = read(context_.childSignals, &info, sizeof(info));
     }
+    // Reaping comes first, so that a command which ended before the order keeps its result.
+    if (ready(kKeeper) && reap()) {
+      receiveOrder();
+    }
+    life_.onTimer();
   }
 
-  void feed() {
-    in_->advance();
-    if (in_->starved() && !exit_) {
-      terminate({ExitReason::INPUT_LOST, 1,
-                 "it needed more of its stdin, and the command that sent that has gone; keep that "
-                 "command running, or have the task read a file"},
-                kDefaultGrace);
-    }
-  }
-
-  void sample() {
-    const Usage before = usage_;
-    if (const auto broken = context_.isolator.sample(reaped_, usage_);
-        broken && phase_ < Phase::kKilling) {
-      terminate(*broken, {});
-      escalate();  // Now, before a script goes on to its next step.
-    }
-    nextSample_ = Clock::now() + context_.isolator.samplePause();
-    if (usage_ != before || !published_) {
-      overwrite(usageFile(context_.folder.logs(), container_), liveReport().bytes());
-      published_ = true;
-    }
-  }
-
-  void obey(const std::optional<Message>& order) {
-    if (!order) {
+  void receiveOrder() {
+    if (const auto order = readFrame(kKeeperSocket)) {
+      life_.onStop((*order)->getStop());
+    } else {
       keeperAlive_ = false;
-      terminate(Exit::imposed(ExitReason::LOST, "its keeper died"), {});
-    } else if (const auto stop = (*order)->getStop();
-               ContainerId::from(stop.getContainer()) == ContainerId::of(container_)) {
-      terminate(Exit::imposed(stop.getReason(), str(stop.getDiagnostics())),
-                milliseconds(stop.getGraceMs()));
+      life_.onKeeperLost();
     }
   }
 
-  void terminate(const Exit& reason, milliseconds grace) {
-    // A success is none while its output is still on its way.
-    const bool cutsOutput = exit_ && exit_->succeeded() && phase_ <= Phase::kFlushing &&
-                            !outputFiltersAmong(descendantsOf(getpid()), pipes()).empty();
-    exit_ = staging_ || cutsOutput ? reason : exit_.value_or(reason);
-    beginTerminating(grace);
+  [[nodiscard]] node::Instant now() const override { return std::chrono::steady_clock::now(); }
+
+  void tellKeeper(const Message& message) override {
+    std::ignore = writeFrame(kKeeperSocket, message);
   }
 
-  void beginTerminating(milliseconds grace) {
-    if (phase_ <= Phase::kFlushing) {
-      phase_ = Phase::kTerminating;
-      deadline_ = kNever;
-      if (grace.count() > 0) {
-        signalAll({SIGTERM, SIGCONT});
-      }
+  AccountKind findAccount() override {
+    const std::string name = str(container_.getUser());
+    user_ = name == ownAccount().name ? ownAccount() : heddle::findAccount(name);
+    if (!user_) {
+      return AccountKind::kMissing;
     }
-    deadline_ = std::min(deadline_, Clock::now() + grace);
+    return user_->isSystem() ? AccountKind::kSystem : AccountKind::kPerson;
   }
 
-  [[nodiscard]] StandardPipes pipes() const {
-    return {in_ ? in_->name() : "", out_.pipeName(), err_.pipeName()};
+  Streams prepare() override {
+    auto& folder = context_.privateFolder;
+    if (!folder || folder->owner() != user_->uid || !std::filesystem::exists(folder->path())) {
+      folder.emplace(context_.folder.work(), *user_);
+    }
+    const Path logs = context_.folder.logs();
+    out_.emplace(LogFile(logs, container_, wire::Stream::OUT));
+    err_.emplace(LogFile(logs, container_, wire::Stream::ERR));
+    spec_.emplace(ProcessSpec{containerCommand(launch_, *user_, folder->path(), context_.mark),
+                              *user_, out_->inlet(), err_->inlet()});
+    if (spec_->command.stdinSource != wire::StdinSource::NONE) {
+      in_.emplace(stdinSocket(logs, container_));
+    }
+    return {*out_, *err_, in_ ? &*in_ : nullptr};
   }
 
-  // Once the first process has ended, the others are stopped. The filters of its output then see
-  // the end of their input, and are given time to finish.
-  void awaitFilters() {
-    const auto now = Clock::now();
-    const auto processes = descendantsOf(getpid());
-    const auto filters = outputFiltersAmong(processes, pipes());
-    if (phase_ == Phase::kRunning) {
-      phase_ = Phase::kFlushing;
-      flushingSince_ = lastOutput_ = now;
-      noteLostWriters(processes, filters);
-      if (!filters.empty()) {
-        signalAll({SIGTERM, SIGCONT}, filters);
-      }
-    } else if (now >= flushingSince_ + kDefaultGrace) {
-      signalAll({SIGKILL}, filters);
-    }
-    if (const uint64_t bytes = out_.bytes() + err_.bytes();
-        std::exchange(bytesFlushed_, bytes) != bytes || awaitsReader_) {
-      lastOutput_ = now;
-    }
-    deadline_ = now + kStragglerTime;
-    if (filters.empty()) {
-      beginTerminating(kDefaultGrace);
-    } else if (now >= std::min(lastOutput_ + kFilterSilence,
-                               std::max(flushingSince_, lastPause_) + kFilterTime)) {
-      terminate({ExitReason::OUTPUT_CUT, 1,
-                 "a process that filters its output did not finish after it, and was stopped; "
-                 "close that filter's input and 'wait' for it"},
-                kDefaultGrace);
-    }
+  void applyLimits(const node::ContainerLimits& wanted) override {
+    spec_->cgroup = context_.isolator.open(wanted);
+    limited_ = true;
+    reaped_ = {};
   }
 
-  void noteLostWriters(const std::vector<pid_t>& processes, const std::set<pid_t>& filters) {
-    for (const pid_t pid : processes) {
-      if (exit_->succeeded() && !filters.contains(pid) && holdsOutput(pid, pipes())) {
-        exit_->diagnostics = fmt::format(
-            "it left '{}' running, which was stopped; if that had more to print, 'wait' for it",
-            processName(pid));
-      }
-    }
-  }
-
-  void escalate() {
-    if (phase_ <= Phase::kFlushing) {
-      if (!exit_ || Clock::now() >= timeUp_) {
-        terminate(Exit::imposed(ExitReason::TIMED_OUT,
-                                fmt::format("it ran for {}; raise --time-limit",
-                                            durationText(start_.command.timeLimit))),
-                  kDefaultGrace);
-      } else if (staging_) {
-        beginTerminating(kDefaultGrace);
-      } else {
-        awaitFilters();
-      }
-      return;
-    }
-    if (phase_ == Phase::kTerminating) {
-      phase_ = Phase::kKilling;
-      stuckAt_ = Clock::now() + kStuckTime;
-      if (enclosed_) {
-        context_.isolator.forbidForks();
-      }
-    } else if (phase_ == Phase::kKilling && Clock::now() >= stuckAt_) {
-      phase_ = Phase::kStuck;
-      tellKeeper(stuckReport(started_, descendantsOf(getpid())));
-    }
-    signalAll({SIGKILL});  // Again and again, for those that were forking at the time.
-    deadline_ = Clock::now() + (phase_ == Phase::kStuck ? milliseconds(kStuckTime) : kKillInterval);
-  }
-
-  static void signalAll(std::initializer_list<int> signals, const std::set<pid_t>& spared = {}) {
-    for (const pid_t pid : descendantsOf(getpid(), spared)) {
-      for (const int signal : signals) {
-        kill(pid, signal);
-      }
-    }
-  }
-
-  [[nodiscard]] Report liveReport() const {
-    return started_.with([&](wire::ContainerReport::Builder out) {
-      out.setStdoutBytes(out_.bytes());
-      out.setStderrBytes(err_.bytes());
-      out.setStdinBytes(in_ ? in_->bytesRead() : 0);
-      if (enclosed_) {
-        out.initUsage().setMemoryBytes(usage_.memoryBytes);
-        out.getUsage().setPeakBytes(usage_.peakBytes);
-        out.getUsage().setCpuMicros(usage_.cpuMicros);
-      }
+  void stage() override {
+    stager_.emplace([this] {
+      close(kKeeperSocket);
+      unblockSignals();
+      stageFiles(
+          {context_.folder, *context_.settings, launch_, *spec_, context_.privateFolder->path()});
     });
+    firstProcess_ = stager_->pid();
+  }
+
+  std::optional<Exit> start() override {
+    spec_->in = in_ ? in_->outlet() : -1;
+    const auto process = startProcess(*spec_);
+    out_->closeInlet();
+    err_->closeInlet();
+    if (const auto* failure = std::get_if<StartFailure>(&process)) {
+      return explainStartFailure(*failure, *spec_, view(container_.getNode()));
+    }
+    firstProcess_ = std::get<pid_t>(process);
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::vector<node::ProcessInfo> processes() const override {
+    return describeProcesses(descendantsOf(getpid()));
+  }
+
+  [[nodiscard]] std::vector<node::OutputWriter> outputWriters() const override {
+    const StandardPipes pipes{in_ ? in_->name() : "", out_->pipeName(), err_->pipeName()};
+    const auto pids = descendantsOf(getpid());
+    const auto filters = outputFiltersAmong(pids, pipes);
+    std::vector<node::OutputWriter> writers;
+    for (const pid_t pid : pids) {
+      if (filters.contains(pid) || holdsOutput(pid, pipes)) {
+        writers.push_back({{pid, processName(pid)}, filters.contains(pid)});
+      }
+    }
+    return writers;
+  }
+
+  void signal(Signal kind, const std::set<int>& spared) override {
+    if (kind == Signal::kKill && spared.empty() && limited_) {
+      context_.isolator.forbidForks();
+    }
+    for (const pid_t pid : descendantsOf(getpid(), spared)) {
+      if (kind == Signal::kKill) {
+        kill(pid, SIGKILL);
+      } else {
+        kill(pid, SIGTERM);
+        kill(pid, SIGCONT);  // A stopped process would not act on it.
+      }
+    }
+  }
+
+  node::Measurement measure() override { return context_.isolator.measure(reaped_); }
+
+  void publishUsage(const Report& report) override {
+    overwrite(usageFile(context_.folder.logs(), container_), report.bytes());
+    publishedUsage_ = true;
+  }
+
+  node::Measurement releaseLimits() override {
+    limited_ = false;
+    return context_.isolator.close(reaped_);
+  }
+
+  void removeFiles() override {
+    if (publishedUsage_) {
+      unlink(usageFile(context_.folder.logs(), container_).c_str());
+    }
+    if (context_.privateFolder && !context_.privateFolder->renew()) {
+      context_.privateFolder.reset();
+    }
+  }
+
+  [[nodiscard]] WorkFolder checkWorkFolder() const override {
+    const Path work = context_.folder.work();
+    if (!isFullOrFailing(work)) {
+      return WorkFolder::kUsable;
+    }
+    return access(work.c_str(), F_OK) < 0 && errno == ENOENT ? WorkFolder::kMissing
+                                                             : WorkFolder::kFullOrFailing;
+  }
+
+  [[nodiscard]] std::string diskProblem(Disk disk) const override {
+    return heddle::diskProblem(
+        disk == Disk::kWork ? context_.folder.work() : context_.folder.logs(), *context_.settings);
   }
 
   wire::Launch::Reader launch_;
   wire::Container::Reader container_;
-  const RunContext& context_;
-  Report started_;
-  Clock::time_point begun_ = Clock::now();
-  Capture out_;
-  Capture err_;
+  ShepherdContext& context_;
+  std::optional<Account> user_;
+  std::optional<Capture> out_;
+  std::optional<Capture> err_;
   std::optional<StdinPipe> in_;
-  Start start_;
-  pid_t first_ = 0;
-  Phase phase_ = Phase::kRunning;
-  Clock::time_point timeUp_ = kNever;
-  Clock::time_point deadline_ = kNever;
-  Clock::time_point nextSample_ = kNever;
-  Clock::time_point stuckAt_ = kNever;
-  Clock::time_point lastPause_ = Clock::time_point::min();
-  Clock::time_point flushingSince_;
-  Clock::time_point lastOutput_;
-  uint64_t bytesFlushed_ = 0;
-  std::optional<Exit> exit_;
-  Reaped reaped_;
-  Usage usage_;
-  bool staging_ = false;
-  bool enclosed_ = false;
-  bool published_ = false;
-  bool awaitsReader_ = false;
+  std::optional<ProcessSpec> spec_;
+  std::optional<Forked> stager_;
+  pid_t firstProcess_ = 0;  // The stager or the command, until it is reaped.
+  Reaped reaped_;           // Since the limits were applied.
+  bool limited_ = false;
+  bool publishedUsage_ = false;
   bool keeperAlive_ = true;
+  node::ContainerLife life_;
 };
 
 }  // namespace
 
-Report runContainer(wire::Launch::Reader launch, RunContext& context) {
-  const auto container = launch.getGrant().getContainer();
-  const auto refuse = [&](ExitReason reason, const std::string& why) {
-    return endedReport(startedReport(launch, wallClockMs()), Exit::imposed(reason, why),
-                       wallClockMs());
-  };
-  const std::string name = str(container.getUser());
-  const auto user = name == ownAccount().name ? ownAccount() : findAccount(name);
-  if (!user) {
-    return refuse(ExitReason::LAUNCH_FAILED,
-                  fmt::format("{} has no user named {}; create the account there",
-                              view(container.getNode()), name));
-  }
-  if (launch.getRemote() && user->isSystem() &&
-      std::ranges::count(strings(context.settings->getSystemUsers()), name) == 0) {
-    return refuse(
-        ExitReason::LAUNCH_FAILED,
-        fmt::format("{} is a system account on {}, which takes no remote work for it; use "
-                    "a person's account, or list it in node.system_users",
-                    name, view(container.getNode())));
-  }
-  if (launch.getCommand().getArguments().size() == 0) {
-    return refuse(ExitReason::LAUNCH_FAILED, "its command is empty");
-  }
-  auto& folder = context.privateFolder;
-  std::optional<Run> run;
-  try {
-    if (!folder || folder->owner() != user->uid || !std::filesystem::exists(folder->path())) {
-      folder.emplace(context.folder.work(), *user);
-    }
-    run.emplace(launch, *user, context).begin();
-  } catch (const Error& error) {
-    return refuse(ExitReason::NODE_FAILED,
-                  fmt::format("{} {}", view(container.getNode()), error.what()));
-  }
-  return run->complete();
+Report runContainer(wire::Launch::Reader launch, ShepherdContext& context) {
+  remakeWorkFolder(context.folder.work());
+  return ProcessDriver(launch, context).run();
 }
 
-Report stuckReport(const Report& started, const std::vector<pid_t>& survivors) {
-  constexpr size_t kMostNamed = 5;
-  std::vector<std::string> names;
-  for (const pid_t pid : survivors) {
-    if (const std::string name = processName(pid); !name.empty() && names.size() < kMostNamed) {
-      names.push_back(fmt::format("{} ({})", pid, name));
-    }
+std::vector<node::ProcessInfo> describeProcesses(const std::vector<pid_t>& pids) {
+  std::vector<node::ProcessInfo> processes;
+  processes.reserve(pids.size());
+  for (const pid_t pid : pids) {
+    processes.push_back({pid, processName(pid)});
   }
-  return started.with([&](auto out) {
-    out.setStuck(fmt::format("process {}{} cannot be killed", fmt::join(names, ", "),
-                             survivors.size() > kMostNamed ? " and others" : ""));
-  });
+  return processes;
 }
 
 }  // namespace heddle

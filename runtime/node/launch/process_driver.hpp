@@ -7,8 +7,8 @@
 
 namespace heddle {
 
-// What a shepherd brings to each of its containers.
-struct RunContext {
+// What a shepherd keeps from one container to the next.
+struct ShepherdContext {
   const NodeFolder& folder;
   const std::string& mark;
   Isolator& isolator;
@@ -17,12 +17,10 @@ struct RunContext {
   std::optional<PrivateFolder> privateFolder{};
 };
 
-// One container, from its launch until its last process has gone. Meanwhile
-// it takes orders from kKeeperSocket.
-Report runContainer(wire::Launch::Reader launch, RunContext& context);
+// Runs one node::ContainerLife on descendants of this process, and returns the report of its end.
+// Meanwhile it takes orders from kKeeperSocket.
+Report runContainer(wire::Launch::Reader launch, ShepherdContext& context);
 
-// How long processes may outlive SIGKILL before they are named.
-constexpr std::chrono::seconds kStuckTime{5};
-Report stuckReport(const Report& started, const std::vector<pid_t>& survivors);
+std::vector<node::ProcessInfo> describeProcesses(const std::vector<pid_t>& pids);
 
 }  // namespace heddle

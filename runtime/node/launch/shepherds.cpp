@@ -7,8 +7,8 @@
 
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
-#include "actors/model/node_faults.hpp"
 #include "actors/model/text.hpp"
+#include "actors/node/container/life.hpp"
 #include "runtime/net/sockets.hpp"
 #include "runtime/node/launch/process_driver.hpp"
 #include "runtime/node/launch/shepherd.hpp"
@@ -90,8 +90,8 @@ void Shepherds::launch(const Message& order) {
       idle_.push_back(hire());
     }
   } catch (const Error& error) {
-    const auto node = view(started->getContainer().getNode());
-    fail(started, Exit::imposed(ExitReason::NODE_FAILED, fmt::format("{} {}", node, error.what())));
+    const auto name = view(started->getContainer().getNode());
+    fail(started, Exit::imposed(ExitReason::NODE_FAILED, fmt::format("{} {}", name, error.what())));
     return;
   }
   Shepherd& shepherd = shepherds_.at(idle_.back());
@@ -208,19 +208,17 @@ kj::Promise<void> Shepherds::bury(pid_t pid, const Report& running, const std::s
     }
     busy_.erase(ContainerId::of(*running));
     fail(withWhatIsOnDisk(running, folder_.logs()),
-         cutShortByNode(fmt::format("the shepherd that watched over it on {} was lost: {}",
-                                    view(running->getContainer().getNode()), why)));
+         node::shepherdLost(view(running->getContainer().getNode()), why));
     noteIfAllGone();
     return kj::READY_NOW;
   }
   for (const pid_t orphan : orphans) {
     kill(orphan, SIGKILL);
   }
-  if (waited == kStuckTime) {
-    onNews_(Message::build(
-        [&](Draft out) { out.setContainerChanged(*stuckReport(running, orphans)); }));
+  if (waited == node::kStuckTime) {
+    onNews_(node::stuckNotice(running, describeProcesses(orphans)));
   }
-  const std::chrono::milliseconds pause(waited < kStuckTime ? 20 : 1000);
+  const std::chrono::milliseconds pause(waited < node::kStuckTime ? 20 : 1000);
   return loop_.after(pause).then([=, this] { return bury(pid, running, why, waited + pause); });
 }
 

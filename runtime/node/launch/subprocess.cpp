@@ -62,7 +62,7 @@ void runAs(const Account& user, const std::function<void()>& work) {
   }
 }
 
-Exit runTool(Start start, const std::function<void(std::string_view)>& take) {
+Exit runTool(ProcessSpec start, const std::function<void(std::string_view)>& take) {
   using Clock = std::chrono::steady_clock;
   const std::string& program = start.command.arguments.front();
   Pipe output;

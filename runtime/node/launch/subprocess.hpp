@@ -36,7 +36,7 @@ void runAs(const Account& user, const std::function<void()>& work);
 
 // Runs a program to its end, giving `take` its stdout, and its stderr too unless `start.err` is
 // set. Throws Error if it cannot start, or outlasts its time limit.
-Exit runTool(Start start, const std::function<void(std::string_view)>& take);
+Exit runTool(ProcessSpec start, const std::function<void(std::string_view)>& take);
 
 Exit exitFromWaitStatus(int status);
 

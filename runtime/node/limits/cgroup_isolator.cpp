@@ -10,39 +10,40 @@
 namespace heddle {
 namespace {
 
-// Making a cgroup halves the launch rate, so one serves again if its container was this small,
+// Making a cgroup for each container halves the launch rate. So a cgroup is reused if its last
+// container's peak, and what that left charged to it, were no more than these.
 constexpr uint64_t kReusablePeakBytes = 4 * limits::kMib;
-// and left no more than this charged to it.
 constexpr uint64_t kMostLeftoverBytes = limits::kMib;
 // The kernel charges a cgroup this much at a time, and the next container uses up the remainder.
 constexpr uint64_t kChargeStepBytes = 256 * limits::kKib;
 
 // One cgroup, with its files kept open.
-class Cell {
+class OpenCgroup {
 public:
-  Cell(Cgroup place, const Allowance& allowance) : place_(std::move(place)) {
+  OpenCgroup(Cgroup place, const node::ContainerLimits& allowed) : place_(std::move(place)) {
     try {
       place_.create();
-      place_.unified ? setUpV2(allowance) : setUpV1(allowance);
-      writeCgroupFile(place_.pids / "pids.max", std::to_string(allowance.processes));
+      place_.unified ? setUpV2(allowed) : setUpV1(allowed);
+      writeCgroupFile(place_.pids / "pids.max", std::to_string(allowed.processes));
       refusedForks_ = openFile(place_.pids / "pids.events", O_RDONLY);
     } catch (const Error&) {
       std::ranges::for_each(place_.folders(), removeCgroup);
       throw;
     }
   }
-  Cell(const Cell&) = delete;
-  Cell& operator=(const Cell&) = delete;
-  ~Cell() noexcept { std::ranges::for_each(place_.folders(), removeCgroup); }
+  OpenCgroup(const OpenCgroup&) = delete;
+  OpenCgroup& operator=(const OpenCgroup&) = delete;
+  ~OpenCgroup() noexcept { std::ranges::for_each(place_.folders(), removeCgroup); }
 
-  [[nodiscard]] Entrance entrance() const {
-    return place_.unified ? Entrance{doors_.front()} : Entrance{-1, {doors_.begin(), doors_.end()}};
+  [[nodiscard]] CgroupEntry entry() const {
+    return place_.unified ? CgroupEntry{entryFiles_.front()}
+                          : CgroupEntry{-1, {entryFiles_.begin(), entryFiles_.end()}};
   }
-  // With the cache of files. Linux keeps none in v2 before 5.19.
+  // Includes cached files. Linux keeps no peak in v2 before 5.19.
   [[nodiscard]] std::optional<uint64_t> peakBytes() const {
     return peak_.get() < 0 ? std::nullopt : std::optional(numberAfter(contents(peak_), ""));
   }
-  // To what it holds now. Linux cannot in v2 before 6.12.
+  // Lowers the peak to the present use. Linux cannot do that in v2 before 6.12.
   [[nodiscard]] bool resetPeak() const { return pwrite(peak_, "0", 1, 0) == 1; }
   [[nodiscard]] uint64_t cpuMicros() const {
     return place_.unified ? numberAfter(contents(cpuTime_), "usage_usec ")
@@ -63,12 +64,12 @@ public:
     const std::string stat = contents(openFile(place_.memory / "memory.stat", O_RDONLY));
     const bool v2 = place_.unified;
     const uint64_t shared = numberAfter(stat, v2 ? "shmem " : "total_shmem ");
-    const uint64_t files = numberAfter(stat, v2 ? "file " : "total_cache ");  // With the shared.
+    const uint64_t files = numberAfter(stat, v2 ? "file " : "total_cache ");  // Includes shmem.
     return {numberAfter(stat, v2 ? "anon " : "total_rss ") + shared,
             files - std::min(files, shared)};
   }
 
-  // v1 kills only the largest process, and sounds this just before, so that we can end the rest.
+  // v1 kills only the largest process, and signals this first, so that we can kill the rest.
   [[nodiscard]] int alarm() const { return alarm_; }
 
   void forbidForks() const { writeCgroupFile(place_.pids / "pids.max", "0"); }
@@ -82,8 +83,8 @@ private:
             static_cast<size_t>(check(pread(file, text.data(), text.size(), 0), "read a cgroup"))};
   }
 
-  static int64_t quotaMicros(const Allowance& allowance) {
-    return std::max<int64_t>(1000, allowance.milliCores * kPeriodMicros / 1000);
+  static int64_t quotaMicros(const node::ContainerLimits& allowed) {
+    return std::max<int64_t>(1000, allowed.milliCores * kPeriodMicros / 1000);
   }
 
   // Only a kernel that accounts for swap has the file.
@@ -93,18 +94,18 @@ private:
     }
   }
 
-  void setUpV2(const Allowance& allowance) {
+  void setUpV2(const node::ContainerLimits& allowed) {
     const Path& folder = place_.memory;
-    writeCgroupFile(folder / "memory.max", std::to_string(allowance.memoryBytes));
+    writeCgroupFile(folder / "memory.max", std::to_string(allowed.memoryBytes));
     limitSwap("memory.swap.max", 0);
     writeCgroupFile(folder / "memory.oom.group", "1");
     writeCgroupFile(folder / "cpu.weight",
-                    std::to_string(std::clamp<int64_t>(allowance.milliCores / 10, 1, 10'000)));
-    if (allowance.capsCores) {
+                    std::to_string(std::clamp<int64_t>(allowed.milliCores / 10, 1, 10'000)));
+    if (allowed.capsCores) {
       writeCgroupFile(folder / "cpu.max",
-                      fmt::format("{} {}", quotaMicros(allowance), kPeriodMicros));
+                      fmt::format("{} {}", quotaMicros(allowed), kPeriodMicros));
     }
-    doors_.push_back(openFile(folder, O_RDONLY));
+    entryFiles_.push_back(openFile(folder, O_RDONLY));
     for (const int access : {O_RDWR, O_RDONLY}) {
       if (peak_.get() < 0) {
         peak_ = Fd(::open((folder / "memory.peak").c_str(), access | O_CLOEXEC));
@@ -114,19 +115,18 @@ private:
     memoryEvents_ = openFile(folder / "memory.events", O_RDONLY);
   }
 
-  void setUpV1(const Allowance& allowance) {
-    writeCgroupFile(place_.memory / "memory.limit_in_bytes", std::to_string(allowance.memoryBytes));
-    limitSwap("memory.memsw.limit_in_bytes", allowance.memoryBytes);
+  void setUpV1(const node::ContainerLimits& allowed) {
+    writeCgroupFile(place_.memory / "memory.limit_in_bytes", std::to_string(allowed.memoryBytes));
+    limitSwap("memory.memsw.limit_in_bytes", allowed.memoryBytes);
     writeCgroupFile(place_.memory / "memory.swappiness", "0");
-    writeCgroupFile(
-        place_.cpu / "cpu.shares",
-        std::to_string(std::clamp<int64_t>(allowance.milliCores * 1024 / 1000, 2, 262'144)));
-    if (allowance.capsCores) {
+    writeCgroupFile(place_.cpu / "cpu.shares", std::to_string(std::clamp<int64_t>(
+                                                   allowed.milliCores * 1024 / 1000, 2, 262'144)));
+    if (allowed.capsCores) {
       writeCgroupFile(place_.cpu / "cpu.cfs_period_us", std::to_string(kPeriodMicros));
-      writeCgroupFile(place_.cpu / "cpu.cfs_quota_us", std::to_string(quotaMicros(allowance)));
+      writeCgroupFile(place_.cpu / "cpu.cfs_quota_us", std::to_string(quotaMicros(allowed)));
     }
     for (const Path& folder : place_.folders()) {
-      doors_.push_back(openFile(folder / "tasks", O_WRONLY));
+      entryFiles_.push_back(openFile(folder / "tasks", O_WRONLY));
     }
     peak_ = openFile(place_.memory / "memory.max_usage_in_bytes", O_RDWR);
     cpuTime_ = openFile(place_.cpuTime / "cpuacct.usage", O_RDONLY);
@@ -137,7 +137,7 @@ private:
   }
 
   Cgroup place_;
-  std::vector<Fd> doors_;
+  std::vector<Fd> entryFiles_;
   Fd peak_;
   Fd cpuTime_;
   Fd memoryEvents_;
@@ -149,101 +149,83 @@ class CgroupIsolator final : public Isolator {
 public:
   explicit CgroupIsolator(Cgroup parent) : parent_(std::move(parent)) {}
 
-  Entrance open(const Allowance& allowance) override {
-    if (!cell_ || allowance != allowance_ || !restartCounts()) {
-      cell_.reset();
-      cell_.emplace(parent_.child(fmt::format("{}-{}", getpid(), ++cellsMade_)), allowance);
+  CgroupEntry open(const node::ContainerLimits& allowed) override {
+    if (!cgroup_ || allowed != allowed_ || !restartCounts()) {
+      cgroup_.reset();
+      cgroup_.emplace(parent_.child(fmt::format("{}-{}", getpid(), ++cgroupsMade_)), allowed);
       earlierCpuMicros_ = 0;
       earlierBytes_ = 0;
     }
-    allowance_ = allowance;
+    allowed_ = allowed;
+    usage_ = {};
     mostCached_ = 0;
     forksForbidden_ = false;
-    return cell_->entrance();
+    return cgroup_->entry();
   }
 
-  std::optional<Exit> sample(const Reaped& reaped, Usage& usage) override {
-    const auto memory = cell_->memory();
+  node::Measurement measure(const Reaped& reaped) override {
+    const auto memory = cgroup_->memory();
     mostCached_ = std::max(mostCached_, memory.cached);
-    // The kernel's peak catches what falls between samples, but counts the cache. Each of these is
-    // a floor under the peak without it.
-    const auto peak = cell_->peakBytes();
-    usage.memoryBytes = memory.held;
+    // The kernel's peak catches what falls between samples, but includes cached files. The peak
+    // without those is at least each of these figures.
+    const auto peak = cgroup_->peakBytes();
+    usage_.memoryBytes = memory.held;
     const uint64_t notHeld = std::max(mostCached_, earlierBytes_);
-    usage.peakBytes = std::max({usage.peakBytes, memory.held,
-                                peak.value_or(0) - std::min(peak.value_or(0), notHeld),
-                                std::min(reaped.largestBytes, peak.value_or(UINT64_MAX))});
-    usage.cpuMicros = cell_->cpuMicros() - earlierCpuMicros_;
-    // The alarm also sounds when a cgroup above this one is full.
+    usage_.peakBytes = std::max({usage_.peakBytes, memory.held,
+                                 peak.value_or(0) - std::min(peak.value_or(0), notHeld),
+                                 std::min(reaped.largestBytes, peak.value_or(UINT64_MAX))});
+    usage_.cpuMicros = cgroup_->cpuMicros() - earlierCpuMicros_;
     eventfd_t alarms = 0;
-    const bool doomed = eventfd_read(cell_->alarm(), &alarms) == 0 &&
-                        memory.held >= allowance_.memoryBytes / 100 * 90;
-    if (!doomed && !cell_->killedForMemory()) {
-      return std::nullopt;
-    }
-    if (peak.value_or(UINT64_MAX) < allowance_.memoryBytes / 100 * 95) {
-      return Exit::imposed(wire::ExitReason::OUT_OF_MEMORY,
-                           "its node ran out of memory; give the node a smaller --memory");
-    }
-    usage.peakBytes = allowance_.memoryBytes;
-    return outOfMemory(usage.peakBytes, allowance_);
+    const bool alarmed = eventfd_read(cgroup_->alarm(), &alarms) == 0;
+    const node::Measurement::Kernel kernel{
+        .killedForMemory = cgroup_->killedForMemory(), .memoryAlarm = alarmed, .peakBytes = peak};
+    return {.usage = usage_, .kernel = kernel, .interval = std::chrono::milliseconds(500)};
   }
 
-  void close(const Reaped& reaped, Usage& usage, Exit& exit) override {
-    const bool refusedAFork = !forksForbidden_ && cell_->refusedAFork();
-    const uint64_t peak = cell_->peakBytes().value_or(UINT64_MAX);
+  node::Measurement close(const Reaped& reaped) override {
+    const bool refusedAFork = !forksForbidden_ && cgroup_->refusedAFork();
+    const uint64_t peak = cgroup_->peakBytes().value_or(UINT64_MAX);
     if (peak <= kReusablePeakBytes && !forksForbidden_ && !refusedAFork &&
-        !cell_->killedForMemory()) {
-      usage.peakBytes = peak - std::min(peak, earlierBytes_);
-      usage.cpuMicros = cell_->cpuMicros() - earlierCpuMicros_;
-      return;
+        !cgroup_->killedForMemory()) {
+      usage_.peakBytes = peak - std::min(peak, earlierBytes_);
+      usage_.cpuMicros = cgroup_->cpuMicros() - earlierCpuMicros_;
+      return {usage_, node::Measurement::Kernel{}};
     }
-    const auto broken = sample(reaped, usage);
-    if (usage.peakBytes == 0) {
-      usage.peakBytes = reaped.touchedBytes;  // There was no sample, and the kernel kept no peak.
+    node::Measurement last = measure(reaped);
+    last.kernel->refusedFork = refusedAFork;
+    if (last.usage.peakBytes == 0) {
+      last.usage.peakBytes = reaped.touchedBytes;  // It was never sampled, and has no kernel peak.
     }
-    cell_.reset();
-    if (exit.reason != wire::ExitReason::EXITED && exit.reason != wire::ExitReason::SIGNALLED &&
-        exit.reason != wire::ExitReason::LAUNCH_FAILED) {
-      return;  // It had been told to stop.
-    }
-    if (broken) {
-      exit = *broken;
-    } else if (refusedAFork && !exit.succeeded()) {
-      exit.diagnostics =
-          fmt::format("it had reached its limit of {} processes and threads (node.processes)",
-                      allowance_.processes);
-    }
+    cgroup_.reset();
+    return last;
   }
 
-  [[nodiscard]] int alarm() const override { return cell_ ? cell_->alarm() : -1; }
+  [[nodiscard]] int alarm() const override { return cgroup_ ? cgroup_->alarm() : -1; }
 
   void forbidForks() override {
-    if (cell_ && !std::exchange(forksForbidden_, true)) {
-      cell_->forbidForks();
+    if (cgroup_ && !std::exchange(forksForbidden_, true)) {
+      cgroup_->forbidForks();
     }
-  }
-
-  [[nodiscard]] std::chrono::milliseconds samplePause() const override {
-    return std::chrono::milliseconds(500);
   }
 
 private:
   // False if the next container's figures could not be told from the last one's.
   bool restartCounts() {
-    if (!cell_->resetPeak()) {
+    if (!cgroup_->resetPeak()) {
       return false;
     }
-    const uint64_t leftover = cell_->peakBytes().value_or(UINT64_MAX);
+    const uint64_t leftover = cgroup_->peakBytes().value_or(UINT64_MAX);
     earlierBytes_ = leftover - std::min(leftover, kChargeStepBytes);
-    earlierCpuMicros_ = cell_->cpuMicros();
+    earlierCpuMicros_ = cgroup_->cpuMicros();
     return leftover <= kMostLeftoverBytes;
   }
 
   Cgroup parent_;
-  std::optional<Cell> cell_;
-  uint64_t cellsMade_ = 0;
-  Allowance allowance_;
+  std::optional<OpenCgroup> cgroup_;
+  uint64_t cgroupsMade_ = 0;
+  node::ContainerLimits allowed_;
+  node::Usage usage_;
+  // What earlier containers have left on the counters of a reused cgroup.
   uint64_t earlierCpuMicros_ = 0;
   uint64_t earlierBytes_ = 0;
   uint64_t mostCached_ = 0;

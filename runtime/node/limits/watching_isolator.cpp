@@ -2,7 +2,6 @@
 
 #include <absl/strings/numbers.h>
 
-#include "actors/model/text.hpp"
 #include "runtime/node/limits/isolator.hpp"
 #include "runtime/os/process.hpp"
 
@@ -11,53 +10,38 @@ namespace {
 
 class WatchingIsolator final : public Isolator {
 public:
-  Entrance open(const Allowance& allowance) override {
-    allowance_ = allowance;
-    wasOver_ = false;
+  CgroupEntry open(const node::ContainerLimits& allowed) override {
+    memoryLimitBytes_ = allowed.memoryBytes;
+    usage_ = {};
     return {};
   }
 
-  std::optional<Exit> sample(const Reaped& reaped, Usage& usage) override {
+  node::Measurement measure(const Reaped& reaped) override {
     const auto pids = descendantsOf(getpid());
     uint64_t threads = 0;
     uint64_t cpuMicros = reaped.cpuMicros;
-    usage.memoryBytes = 0;
+    usage_.memoryBytes = 0;
     for (const pid_t pid : pids) {
       const std::string status = procFile(pid, "status");
       threads += numberAfter(status, "Threads:");
-      usage.memoryBytes += residentBytes(status);
+      usage_.memoryBytes += residentBytes(status);
       cpuMicros += cpuMicrosOf(pid);
     }
-    if (usage.memoryBytes > allowance_.memoryBytes && pids.size() > 1) {
-      usage.memoryBytes = proportionalBytes(pids);
+    if (usage_.memoryBytes > memoryLimitBytes_ && pids.size() > 1) {
+      usage_.memoryBytes = proportionalBytes(pids);
     }
-    usage.peakBytes = std::max(usage.peakBytes, usage.memoryBytes);
-    usage.cpuMicros = std::max(usage.cpuMicros, cpuMicros);
-
-    if (threads > allowance_.processes) {
-      return Exit::imposed(
-          wire::ExitReason::TOO_MANY_PROCESSES,
-          fmt::format("it had {} processes and threads, over its limit of {} (node.processes)",
-                      threads, allowance_.processes));
-    }
-    // Twice in a row, because between vfork and exec a parent's memory is counted twice.
-    const bool over = usage.memoryBytes > allowance_.memoryBytes;
-    if (std::exchange(wasOver_, over) && over) {
-      return outOfMemory(usage.memoryBytes, allowance_);
-    }
-    return std::nullopt;
+    usage_.peakBytes = std::max(usage_.peakBytes, usage_.memoryBytes);
+    usage_.cpuMicros = std::max(usage_.cpuMicros, cpuMicros);
+    return {.usage = usage_, .threads = threads, .interval = std::chrono::milliseconds(100)};
   }
 
-  void close(const Reaped& reaped, Usage& usage, Exit& /*exit*/) override {
-    usage.peakBytes = std::max(usage.peakBytes, reaped.largestBytes);
-    if (usage.peakBytes == 0) {
-      usage.peakBytes = reaped.touchedBytes;  // It ended before the first sample.
+  node::Measurement close(const Reaped& reaped) override {
+    usage_.peakBytes = std::max(usage_.peakBytes, reaped.largestBytes);
+    if (usage_.peakBytes == 0) {
+      usage_.peakBytes = reaped.touchedBytes;  // It ended before the first sample.
     }
-    usage.cpuMicros = std::max(usage.cpuMicros, reaped.cpuMicros);
-  }
-
-  [[nodiscard]] std::chrono::milliseconds samplePause() const override {
-    return std::chrono::milliseconds(wasOver_ ? 10 : 100);
+    usage_.cpuMicros = std::max(usage_.cpuMicros, reaped.cpuMicros);
+    return {usage_};
   }
 
 private:
@@ -90,8 +74,8 @@ private:
     return ticks * 1'000'000 / sysconf(_SC_CLK_TCK);
   }
 
-  Allowance allowance_;
-  bool wasOver_ = false;
+  uint64_t memoryLimitBytes_ = 0;
+  node::Usage usage_;
 };
 
 }  // namespace
@@ -114,14 +98,6 @@ void Reaped::add(const rusage& used) {
 
 std::unique_ptr<Isolator> watchingIsolator() {
   return std::make_unique<WatchingIsolator>();
-}
-
-Exit outOfMemory(uint64_t usedBytes, const Allowance& allowance) {
-  return Exit::imposed(
-      wire::ExitReason::OUT_OF_MEMORY,
-      fmt::format("used {} of its {} limit; raise --memory",
-                  memoryText(static_cast<int64_t>((usedBytes + limits::kMib - 1) / limits::kMib)),
-                  memoryText(static_cast<int64_t>(allowance.memoryBytes / limits::kMib))));
 }
 
 }  // namespace heddle

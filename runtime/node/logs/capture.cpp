@@ -25,7 +25,6 @@ bool Capture::pump() {
       store(piece);
       chunk.remove_prefix(piece.size());
     }
-    trim();
   });
 }
 
@@ -38,27 +37,6 @@ void Capture::store(std::string_view chunk) {
   if (problem_.empty() && (part_.get() < 0 || !writeAll(part_, chunk))) {
     problem_ = fmt::format("{}: {}", kUnsavedOutput, errnoText());
   }
-}
-
-void Capture::trim() {
-  const auto now = std::chrono::steady_clock::now();
-  while (problem_.empty() && bytes_ + LogFile::kPartBytes > resumeAt_ + capBytes_) {
-    if (awaitsReader_ && log_.readerOffset() < resumeAt_ + LogFile::kPartBytes) {
-      if (const auto visit = log_.readerVisit(); !pausedAt_ || visit != readerVisit_) {
-        readerVisit_ = visit;
-        pausedAt_ = now;
-      }
-      // A reader that has gone must not hold the container up for ever. It is told of the gap.
-      if (now - *pausedAt_ < kClientPatience) {
-        return;
-      }
-      awaitsReader_ = false;
-    }
-    log_.dropPartAt(resumeAt_);
-    resumeAt_ += LogFile::kPartBytes;
-    pausedAt_.reset();
-  }
-  pausedAt_.reset();
 }
 
 void Capture::drain() {

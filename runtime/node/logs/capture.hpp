@@ -1,56 +1,47 @@
 #pragma once
 
-#include <chrono>
-#include <optional>
-
+#include "actors/node/container/driver.hpp"
 #include "runtime/node/logs/log_file.hpp"
 #include "runtime/os/process.hpp"
 
 namespace heddle {
 
-// How long a container waits for a client that shows no sign of life.
-constexpr std::chrono::minutes kClientPatience{5};
-
-// Carries one of a container's streams to its log. A pipe, not the file itself, because
-// `> /dev/stderr` would truncate a file. Most short tasks leave a stream empty, so the file is made
-// only when needed.
-class Capture {
+// Carries one of a container's streams to its log. The container writes to a pipe, not to the file
+// itself, because `> /dev/stderr` would truncate a file. Most short tasks leave a stream empty, so
+// the file is made only when needed.
+class Capture final : public node::OutputLog {
 public:
-  Capture(LogFile log, uint64_t capBytes, bool awaitsReader)
-      : log_(std::move(log)), capBytes_(capBytes), awaitsReader_(awaitsReader) {}
+  explicit Capture(LogFile log) : log_(std::move(log)) {}
+  ~Capture() noexcept override = default;
 
   [[nodiscard]] int inlet() const { return pipe_.inlet; }
   void closeInlet() { pipe_.inlet = nullptr; }
 
-  // What to wait on, or -1. While the log is full of what its reader has yet to see, the pipe is
-  // left to fill, which makes the container wait.
-  [[nodiscard]] int source() const { return pausedAt_ ? -1 : pipe_.outlet.get(); }
-  [[nodiscard]] bool paused() const { return pausedAt_.has_value(); }
+  // The descriptor to wait on, or -1. While the log is paused, the pipe is left to fill.
+  [[nodiscard]] int source() const { return paused_ ? -1 : pipe_.outlet.get(); }
   // Empty once nothing can write to it.
   [[nodiscard]] std::string pipeName() const;
-  // True if there may be more to read at once.
+  // Copies one chunk from the pipe to the log. False if there was none.
   bool pump();
-  // Drops what is over the cap, as far as the reader allows.
-  void trim();
-  // For a container that has ended.
-  void drain();
 
-  [[nodiscard]] uint64_t bytes() const { return bytes_; }
-  [[nodiscard]] std::string_view lastLines() const;
-  [[nodiscard]] const std::string& problem() const { return problem_; }
+  [[nodiscard]] uint64_t bytes() const override { return bytes_; }
+  [[nodiscard]] const std::string& problem() const override { return problem_; }
+  [[nodiscard]] std::string_view lastLines() const override;
+  [[nodiscard]] Reader reader() const override {
+    return {log_.readerOffset(), log_.readerVisit().time_since_epoch().count()};
+  }
+  void dropPartAt(uint64_t offset) override { log_.dropPartAt(offset); }
+  void setPaused(bool paused) override { paused_ = paused; }
+  void drain() override;
 
 private:
   void store(std::string_view chunk);
 
   LogFile log_;
-  uint64_t capBytes_;
-  bool awaitsReader_;
   Pipe pipe_;
   Fd part_;
   uint64_t bytes_ = 0;
-  uint64_t resumeAt_ = LogFile::kPartBytes;  // Where the log goes on after its first part.
-  std::optional<std::chrono::steady_clock::time_point> pausedAt_;
-  std::filesystem::file_time_type readerVisit_;
+  bool paused_ = false;
   std::string tail_;
   std::string problem_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/model/limits.hpp"
+#include "actors/node/container/driver.hpp"
 #include "runtime/os/files.hpp"
 #include "schema/client.capnp.h"
 
@@ -10,7 +11,7 @@ namespace heddle {
 // oldest parts but the first are dropped, and offsets go on counting them.
 class LogFile {
 public:
-  static constexpr uint64_t kPartBytes = limits::kMib;
+  static constexpr uint64_t kPartBytes = node::kLogPartBytes;
 
   struct Chunk {
     uint64_t offset;  // Beyond the one asked for, if what lay between was dropped.

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <chrono>
+#include <functional>
 
-#include "actors/model/message.hpp"
+#include "actors/node/container/driver.hpp"
 #include "runtime/os/files.hpp"
 
 namespace heddle {
@@ -10,53 +10,35 @@ namespace heddle {
 // Where the shepherd of a container takes offers for its stdin.
 Path stdinSocket(const Path& folder, wire::Container::Reader container);
 
-// Carries a client's input to a container, and tells the client how much of it has been read. The
-// agent passes each offer on over a connection of its own, so nothing depends on that agent.
-class StdinPipe {
+// A container's stdin, and the socket on which input is offered. The agent passes each offer on
+// over a connection of its own, so restarting the agent loses nothing.
+class StdinPipe final : public node::StdinChannel {
 public:
-  using Clock = std::chrono::steady_clock;
-
-  StdinPipe(const Path& folder, wire::Container::Reader container, wire::StdinSource source);
+  explicit StdinPipe(Path socket);
   StdinPipe(const StdinPipe&) = delete;
   StdinPipe& operator=(const StdinPipe&) = delete;
-  ~StdinPipe();
+  ~StdinPipe() noexcept override;
 
   [[nodiscard]] int outlet() const { return outlet_; }
   [[nodiscard]] const std::string& name() const { return name_; }
-
-  // `advance` has work when the listener is readable, or else at this time.
   [[nodiscard]] int listener() const { return listener_; }
-  [[nodiscard]] Clock::time_point due() const { return due_; }
-  void advance();
 
-  [[nodiscard]] uint64_t bytesRead() const;
-  // The container waits for input that will never come.
-  [[nodiscard]] bool starved() const { return starved_; }
+  // For when the listener is readable. If `take` returns true, the next answer goes to this offer.
+  void receiveOffer(const std::function<bool(wire::OfferStdin::Reader)>& take);
+
+  size_t write(std::string_view bytes) override;
+  void close() override { inlet_ = nullptr; }
+  [[nodiscard]] uint64_t unreadBytes() const override;
+  [[nodiscard]] bool isAwaited() const override;
+  void answerOffer(const Message& progress) override;
 
 private:
-  void acceptOffer();
-  void fill();
-  void answerIfDue();
-  void checkForSender();
-  [[nodiscard]] bool isAwaited() const;
-
-  Path path_;
-  wire::Container::Reader container_;
-  wire::StdinSource source_;
+  Path socket_;
   Fd listener_;
   Fd outlet_;  // Kept open, to measure what is left in the pipe.
   Fd inlet_;
   std::string name_;
-  std::string unwritten_;
-  uint64_t written_ = 0;
-  bool hasLast_ = false;
-  bool starved_ = false;
-
-  Fd asker_;  // Of the offer that has yet to be answered.
-  bool awaitsDemand_ = false;
-  Clock::time_point offeredAt_ = Clock::now();
-  Clock::time_point senderGoneAt_;
-  Clock::time_point due_;
+  Fd offerer_;  // The connection of the offer that has yet to be answered.
 };
 
 }  // namespace heddle

@@ -1,0 +1,127 @@
+#pragma once
+
+#include "actors/core/transitions.hpp"
+#include "actors/node/container/filter_wait.hpp"
+#include "actors/node/container/limit_check.hpp"
+#include "actors/node/container/stdin_feed.hpp"
+#include "actors/node/container/termination.hpp"
+#include "schema/config.capnp.h"
+
+namespace heddle::node {
+
+enum class LifeState : uint8_t {
+  kStaging,  // Its folder is being made ready, and its shipped files fetched.
+  kStarting,
+  kRunning,
+  kFlushing,  // Its first process has ended, and others may still pass its output on.
+  kStopping,  // Whatever is left of it is being terminated.
+  kCleaning,  // No process is left.
+  kEnded,
+};
+
+enum class LifeEvent : uint8_t {
+  kStaged,
+  kStarted,
+  kFailed,
+  kFirstProcessEnded,
+  kStop,
+  kProcessesGone,
+  kCleaned,
+};
+
+inline constexpr auto kLifeTransitions = std::to_array<Transition<LifeState, LifeEvent>>({
+    {LifeState::kStaging, LifeEvent::kStaged, LifeState::kStarting},
+    {LifeState::kStaging, LifeEvent::kFailed, LifeState::kCleaning},
+    {LifeState::kStaging, LifeEvent::kStop, LifeState::kStopping},
+    {LifeState::kStarting, LifeEvent::kStarted, LifeState::kRunning},
+    {LifeState::kStarting, LifeEvent::kFailed, LifeState::kCleaning},
+    {LifeState::kRunning, LifeEvent::kFirstProcessEnded, LifeState::kFlushing},
+    {LifeState::kRunning, LifeEvent::kStop, LifeState::kStopping},
+    {LifeState::kFlushing, LifeEvent::kStop, LifeState::kStopping},
+    {LifeState::kFlushing, LifeEvent::kProcessesGone, LifeState::kCleaning},
+    {LifeState::kStopping, LifeEvent::kProcessesGone, LifeState::kCleaning},
+    {LifeState::kCleaning, LifeEvent::kCleaned, LifeState::kEnded},
+});
+
+// One container, from its launch to the report of its end. Events go in, and calls to the driver
+// come out. Its events are calls and not messages, since they never leave the shepherd's process.
+// Starting and cleaning are over by the time that the event which began them returns.
+class ContainerLife {
+public:
+  // The readers must outlast it. `startedAt` is by the wall clock, for the reports.
+  ContainerLife(ContainerDriver& driver, wire::Launch::Reader launch,
+                wire::NodeSettings::Reader settings, uint64_t startedAt);
+
+  void begin();
+
+  // One for another container is ignored.
+  void onStop(wire::Stop::Reader order);
+  void onKeeperLost();
+  // The stager or the command, whichever was started last.
+  void onFirstProcessEnded(Exit exit);
+  // Always after `onFirstProcessEnded`.
+  void onProcessesGone();
+  // A log has grown, or has failed.
+  void onOutput();
+  // The driver asks for a measurement now.
+  void onLimitAlarm();
+  // True if StdinChannel::answerOffer will be called for this offer.
+  bool onStdinOffer(wire::OfferStdin::Reader offer);
+
+  // An early call does nothing. Any event may change `nextTimer`.
+  void onTimer();
+  [[nodiscard]] Instant nextTimer() const;
+
+  [[nodiscard]] LifeState state() const { return state_; }
+  [[nodiscard]] bool ended() const { return state_ == LifeState::kEnded; }
+  [[nodiscard]] Instant begunAt() const { return begunAt_; }
+  // As it started, and once it has ended, with its exit and figures.
+  [[nodiscard]] const Report& report() const { return report_; }
+
+private:
+  [[nodiscard]] bool hasProcesses() const { return state_ < LifeState::kCleaning; }
+  bool advanceBy(LifeEvent event) { return advance(kLifeTransitions, state_, event); }
+
+  [[nodiscard]] std::string refusal();
+  void prepare();
+  void stage();
+  void finishStaging();
+  void start();
+  void applyLimits(int64_t leastMib);
+  [[nodiscard]] Exit nodeFailure(const std::exception& error) const;
+  void fail(Exit exit);
+
+  void onDeadline();
+  void flush();
+  void measure();
+  void stop(Exit reason, std::chrono::milliseconds grace);
+  [[nodiscard]] bool ownExitStands() const;
+
+  void clean();
+  void removeFiles();
+  void reportDiskProblem();
+  void writeFigures(wire::ContainerReport::Builder out) const;
+
+  ContainerDriver& driver_;
+  wire::Launch::Reader launch_;
+  wire::NodeSettings::Reader settings_;
+  Report report_;
+  LifeState state_ = LifeState::kStaging;
+  Instant begunAt_;
+  Instant timeLimitAt_ = kNever;
+  // The time limit until the first process ends, and then the next look at those that it left.
+  Instant deadline_ = kNever;
+  // The first process's, or the reason for a stop. Always set from kFlushing on.
+  std::optional<Exit> exit_;
+  std::optional<Output> output_;  // Set unless it failed before it had a folder.
+  std::optional<StdinFeed> stdin_;
+  std::optional<LimitCheck> limits_;  // Set once the driver applies limits to the present step.
+  std::optional<Usage> publishedUsage_;
+  FilterWait filterWait_;
+  Termination termination_;
+};
+
+// For a container whose shepherd has died or hung, so that its life cannot say how it ended.
+Exit shepherdLost(std::string_view node, std::string_view why);
+
+}  // namespace heddle::node

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "actors/node/container/driver.hpp"
+
+namespace heddle::node {
+
+// Keeps one log within its cap by dropping its oldest parts but the first. If a client streams the
+// log, the container is paused instead, until the client has fetched those parts.
+class LogCap {
+public:
+  LogCap(OutputLog& log, uint64_t capBytes, bool hasReader)
+      : log_(log), capBytes_(capBytes), hasReader_(hasReader) {}
+
+  void enforce(Instant now);
+
+  [[nodiscard]] OutputLog& log() const { return log_; }
+  [[nodiscard]] bool paused() const { return nextLook_ != kNever; }
+  [[nodiscard]] Instant nextTimer() const { return nextLook_; }
+
+private:
+  bool waitsForReader(Instant now);
+  void resume();
+
+  OutputLog& log_;
+  uint64_t capBytes_;
+  bool hasReader_;
+  uint64_t oldestPart_ = kLogPartBytes;  // Where the log goes on after its first part.
+  Instant nextLook_ = kNever;            // At the reader's progress. Never, unless it is paused.
+  Instant readerSeenAt_;
+  int64_t readerVisit_ = 0;
+};
+
+// A container's stdout and stderr.
+class Output {
+public:
+  Output(const ContainerDriver::Streams& streams, uint64_t capBytes, bool hasReader)
+      : out_(streams.out, capBytes, hasReader), err_(streams.err, capBytes, hasReader) {}
+
+  // After new output, and at `nextTimer`. True if `awaitsReader` has changed.
+  bool update(Instant now);
+  [[nodiscard]] Instant nextTimer() const;
+
+  // For a container that has ended.
+  void drain(Instant now);
+
+  // Stays true a while after each pause, so that a slow reader causes few reports.
+  [[nodiscard]] bool awaitsReader() const { return awaitsReader_; }
+  [[nodiscard]] Instant lastPause() const { return lastPause_; }
+
+  [[nodiscard]] const OutputLog& out() const { return out_.log(); }
+  [[nodiscard]] const OutputLog& err() const { return err_.log(); }
+  // Why some could not be saved. Empty if all was.
+  [[nodiscard]] const std::string& problem() const {
+    return out().problem().empty() ? err().problem() : out().problem();
+  }
+
+private:
+  LogCap out_;
+  LogCap err_;
+  Instant lastPause_ = Instant::min();
+  bool awaitsReader_ = false;
+};
+
+}  // namespace heddle::node

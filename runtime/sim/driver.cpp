@@ -1,0 +1,258 @@
+#include "runtime/sim/driver.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+namespace heddle::sim {
+namespace {
+
+constexpr Duration kSignalDelay{1};
+
+Exit diedOf(int number) {
+  return {wire::ExitReason::SIGNALLED, kSignalStatusBase + number};
+}
+
+}  // namespace
+
+Driver::Driver(Host host, Owned<wire::Launch> launch, Owned<wire::NodeSettings> settings,
+               uint64_t startedAt)
+    : host_(std::move(host)),
+      launch_(std::move(launch)),
+      settings_(std::move(settings)),
+      program_(std::make_shared<Program>(host_.stage, *launch_, *this)),
+      life_(*this, *launch_, *settings_, startedAt) {}
+
+// Events
+
+void Driver::begin() {
+  deliver([this] { life_.begin(); });
+}
+
+void Driver::stop(wire::Stop::Reader order) {
+  deliver([&] { life_.onStop(order); });
+}
+
+void Driver::loseKeeper() {
+  const auto self = shared_from_this();
+  deliver([this] { life_.onKeeperLost(); });
+  while (!processes_.empty()) {
+    endProcess(processes_.begin()->first, diedOf(SIGKILL));
+  }
+}
+
+void Driver::spawn(const Child& child) {
+  if (!processes_.empty()) {
+    after(child.lasts, [this, pid = addProcess(child)] { endProcess(pid, {}); });
+  }
+}
+
+void Driver::useMemory(uint64_t bytes) {
+  usage_.memoryBytes = hasCgroup_ ? std::min(bytes, memoryLimitBytes_) : bytes;
+  usage_.peakBytes = std::max(usage_.peakBytes, usage_.memoryBytes);
+  killedForMemory_ |= hasCgroup_ && bytes > memoryLimitBytes_;
+  deliver([this] { life_.onLimitAlarm(); });
+}
+
+void Driver::killForNodesMemory() {
+  killedForMemory_ = true;
+  endProcess(firstProcess_, diedOf(SIGKILL));
+}
+
+void Driver::print(uint64_t bytes, std::function<void()> onWritten) {
+  out_.unsaved += bytes;
+  onWritten_ = std::move(onWritten);
+  deliver([] {});
+}
+
+void Driver::loseOutput() {
+  out_.fault = std::string(kUnsavedOutput) + ": a simulated fault";
+  deliver([this] { life_.onOutput(); });
+}
+
+void Driver::killShepherd() {
+  const Report& started = life_.report();
+  const auto ran = std::chrono::floor<Duration>(now() - life_.begunAt());
+  finish(endedReport(started,
+                     node::shepherdLost(view(started->getContainer().getNode()), "it was killed"),
+                     started->getStartedAt() + ran.count()));
+}
+
+// Every event goes through here, as it goes through the real driver's loop.
+void Driver::deliver(const std::function<void()>& event) {
+  if (finished_) {
+    return;
+  }
+  const auto self = shared_from_this();
+  event();
+  pumpOutput();
+  if (life_.ended()) {
+    finish(life_.report());
+    return;
+  }
+  scheduleTimer();
+  if (codeToRun_ != nullptr) {
+    runProgram();
+  }
+}
+
+void Driver::pumpOutput() {
+  while (out_.unsaved > 0 && !out_.paused && !life_.ended()) {
+    const uint64_t chunk = std::min(out_.unsaved, node::kLogPartBytes);
+    out_.unsaved -= chunk;
+    out_.saved += chunk;
+    life_.onOutput();
+  }
+  if (out_.unsaved == 0 && onWritten_) {
+    program_->after({}, std::exchange(onWritten_, nullptr));
+  }
+}
+
+void Driver::scheduleTimer() {
+  if (const node::Instant due = life_.nextTimer(); due < timerAt_) {
+    timerAt_ = due;
+    after(std::chrono::ceil<Duration>(std::max(due, now()) - now()), [this, due] {
+      if (timerAt_ == due) {
+        timerAt_ = node::kNever;
+        deliver([this] { life_.onTimer(); });
+      }
+    });
+  }
+}
+
+void Driver::runProgram() {
+  try {
+    (*std::exchange(codeToRun_, nullptr))(*program_);
+  } catch (const std::exception& misuse) {
+    program_->end({wire::ExitReason::EXITED, 2, misuse.what()});
+  }
+}
+
+void Driver::finish(const Report& report) {
+  if (const auto self = shared_from_this(); !std::exchange(finished_, true)) {
+    processes_.clear();
+    program_->kill();
+    host_.onEnded(report);
+  }
+}
+
+void Driver::after(Duration delay, std::function<void()> action) {
+  host_.stage.timeline.after(delay, [weak = weak_from_this(), action = std::move(action)] {
+    if (const auto self = weak.lock()) {
+      action();
+    }
+  });
+}
+
+int Driver::addProcess(const Child& process) {
+  processes_.emplace(++lastPid_, process);
+  return lastPid_;
+}
+
+void Driver::endProcess(int pid, const Exit& exit) {
+  if (processes_.erase(pid) == 0) {
+    return;
+  }
+  if (pid == programPid_) {
+    program_->kill();
+  }
+  deliver([&] {
+    if (pid == firstProcess_) {
+      life_.onFirstProcessEnded(exit);
+    }
+    if (processes_.empty()) {
+      life_.onProcessesGone();
+    }
+  });
+}
+
+// What the container's life asks for
+
+node::Instant Driver::now() const {
+  return node::Instant(host_.stage.timeline.now());
+}
+
+Driver::Streams Driver::prepare() {
+  const bool hasStdin = program_->command().stdinSource != wire::StdinSource::NONE;
+  return {out_, err_, hasStdin ? &in_ : nullptr};
+}
+
+void Driver::applyLimits(const node::ContainerLimits& wanted) {
+  memoryLimitBytes_ = wanted.memoryBytes;
+  hasCgroup_ = !host_.faults.lacksCgroups;
+  killedForMemory_ = false;
+  usage_ = {};
+}
+
+void Driver::stage() {
+  firstProcess_ = addProcess({});
+  after(host_.faults.stagingTime, [this, pid = firstProcess_] {
+    const int status = host_.faults.stagingStatus;
+    endProcess(pid, {wire::ExitReason::EXITED, status,
+                     status == 0 ? "" : "cannot ship its files: a simulated fault"});
+  });
+}
+
+std::optional<Exit> Driver::start() {
+  if (host_.faults.failsLaunches) {
+    return Exit::imposed(wire::ExitReason::NODE_FAILED, "a simulated fault");
+  }
+  const auto code = host_.programs.find(program_->command().arguments.front());
+  if (code == host_.programs.end()) {
+    return Exit{wire::ExitReason::LAUNCH_FAILED, kNotFoundStatus,
+                "there is no such simulated program"};
+  }
+  codeToRun_ = &code->second;
+  firstProcess_ = programPid_ = addProcess({});
+  return std::nullopt;
+}
+
+std::vector<node::ProcessInfo> Driver::processes() const {
+  std::vector<node::ProcessInfo> all;
+  all.reserve(processes_.size());
+  for (const auto& [pid, process] : processes_) {
+    all.push_back({pid, "simulated"});
+  }
+  return all;
+}
+
+std::vector<node::OutputWriter> Driver::outputWriters() const {
+  std::vector<node::OutputWriter> writers;
+  for (const node::ProcessInfo& process : processes()) {
+    writers.push_back({process, processes_.at(process.pid).filtersOutput});
+  }
+  return writers;
+}
+
+void Driver::signal(Signal kind, const std::set<int>& spared) {
+  for (const auto& entry : processes_) {
+    const int pid = entry.first;
+    if (spared.contains(pid)) {
+      continue;
+    }
+    if (kind == Signal::kKill) {
+      if (pid == programPid_) {
+        program_->kill();  // It runs no more code, however long the kernel keeps it.
+      }
+      after(killTime_, [this, pid] { endProcess(pid, diedOf(SIGKILL)); });
+    } else if (pid == programPid_) {
+      program_->after(kSignalDelay, [this] { program_->onTerminate(); });
+    } else if (!entry.second.ignoresTerminate) {
+      after(kSignalDelay, [this, pid] { endProcess(pid, diedOf(SIGTERM)); });
+    }
+  }
+}
+
+node::Measurement Driver::measure() {
+  if (!hasCgroup_) {
+    return {.usage = usage_, .threads = processes_.size()};
+  }
+  return {usage_, node::Measurement::Kernel{.killedForMemory = killedForMemory_,
+                                            .peakBytes = usage_.peakBytes}};
+}
+
+Driver::WorkFolder Driver::checkWorkFolder() const {
+  return host_.faults.diskProblem.empty() ? WorkFolder::kUsable : WorkFolder::kFullOrFailing;
+}
+
+}  // namespace heddle::sim

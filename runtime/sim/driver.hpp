@@ -1,0 +1,148 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "actors/node/container/life.hpp"
+#include "runtime/sim/program.hpp"
+
+namespace heddle::sim {
+
+using Programs = std::map<std::string, Program::Code>;
+
+// What is wrong with a machine, or unusual about it. Each lasts until it is set back.
+struct MachineFaults {
+  bool failsLaunches = false;
+  Duration stagingTime{0};  // For a container that has shipped files.
+  int stagingStatus = 0;    // kNodeFaultStatus blames the node, and any other but zero the task.
+  bool lacksCgroups = false;
+  std::string diskProblem{};  // What a container that fails finds wrong with the disks.
+};
+
+// One simulated container: the production node::ContainerLife, over simulated processes and logs.
+class Driver final : public node::ContainerDriver, public std::enable_shared_from_this<Driver> {
+public:
+  // What it needs of its machine.
+  struct Host {
+    Stage& stage;
+    const Programs& programs;
+    const MachineFaults& faults;
+    std::function<void(const Message&)> tellKeeper;
+    std::function<void(const Report&)> onEnded;
+  };
+
+  // A process that the program has started in the background.
+  struct Child {
+    Duration lasts = std::chrono::hours(1);
+    bool ignoresTerminate = false;
+    bool filtersOutput = false;
+  };
+
+  Driver(Host host, Owned<wire::Launch> launch, Owned<wire::NodeSettings> settings,
+         uint64_t startedAt);
+
+  // For tests, which reach these through Program::driver. docs/faults.md describes them.
+  void spawn(const Child& child);
+  void outliveKill(Duration time) { killTime_ = time; }
+  void useMemory(uint64_t bytes);
+  void killForNodesMemory();
+  void print(uint64_t bytes, std::function<void()> onWritten = [] {});
+  void fetchOutput() { out_.client = {out_.saved, out_.client.visit + 1}; }
+  void loseOutput();
+  void awaitInput() { in_.awaited = true; }
+  void killShepherd();
+
+  [[nodiscard]] node::LifeState state() const { return life_.state(); }
+  [[nodiscard]] bool outputPaused() const { return out_.paused; }
+
+  // For its machine.
+  [[nodiscard]] Program& program() const { return *program_; }
+  void begin();
+  void stop(wire::Stop::Reader order);
+  // As the next keeper would, it also removes whatever outlives the kill.
+  void loseKeeper();
+
+  // For its program.
+  void onProgramEnded(const Exit& exit) { endProcess(firstProcess_, exit); }
+
+private:
+  struct Log final : node::OutputLog {
+    uint64_t saved = 0;
+    uint64_t unsaved = 0;  // What the program is blocked on writing.
+    bool paused = false;
+    Reader client;
+    std::string fault;
+
+    [[nodiscard]] uint64_t bytes() const override { return saved; }
+    [[nodiscard]] const std::string& problem() const override { return fault; }
+    [[nodiscard]] std::string_view lastLines() const override { return {}; }
+    [[nodiscard]] Reader reader() const override { return client; }
+    void dropPartAt(uint64_t /*offset*/) override {}
+    void setPaused(bool pause) override { paused = pause; }
+    void drain() override {}
+  };
+
+  // No client offers anything in the simulator.
+  struct Stdin final : node::StdinChannel {
+    bool awaited = false;
+
+    size_t write(std::string_view bytes) override { return bytes.size(); }
+    void close() override {}
+    [[nodiscard]] uint64_t unreadBytes() const override { return 0; }
+    [[nodiscard]] bool isAwaited() const override { return awaited; }
+    void answerOffer(const Message& /*progress*/) override {}
+  };
+
+  [[nodiscard]] node::Instant now() const override;
+  void tellKeeper(const Message& message) override { host_.tellKeeper(message); }
+  AccountKind findAccount() override { return AccountKind::kPerson; }
+  Streams prepare() override;
+  void applyLimits(const node::ContainerLimits& wanted) override;
+  void stage() override;
+  std::optional<Exit> start() override;
+  [[nodiscard]] std::vector<node::ProcessInfo> processes() const override;
+  [[nodiscard]] std::vector<node::OutputWriter> outputWriters() const override;
+  void signal(Signal kind, const std::set<int>& spared) override;
+  node::Measurement measure() override;
+  void publishUsage(const Report& /*report*/) override {}
+  node::Measurement releaseLimits() override { return measure(); }
+  void removeFiles() override {}
+  [[nodiscard]] WorkFolder checkWorkFolder() const override;
+  [[nodiscard]] std::string diskProblem(Disk /*disk*/) const override {
+    return host_.faults.diskProblem;
+  }
+
+  void deliver(const std::function<void()>& event);
+  void pumpOutput();
+  void scheduleTimer();
+  void runProgram();
+  void finish(const Report& report);
+  void after(Duration delay, std::function<void()> action);
+  int addProcess(const Child& process);
+  void endProcess(int pid, const Exit& exit);
+
+  Host host_;
+  Owned<wire::Launch> launch_;
+  Owned<wire::NodeSettings> settings_;
+  std::shared_ptr<Program> program_;
+  const Program::Code* codeToRun_ = nullptr;  // From `start` until the event that caused it ends.
+  std::map<int, Child> processes_;
+  int lastPid_ = 0;
+  int firstProcess_ = 0;  // The stager or the program.
+  int programPid_ = 0;
+  Duration killTime_{0};
+  Log out_;
+  Log err_;
+  Stdin in_;
+  std::function<void()> onWritten_;
+  node::Usage usage_;
+  uint64_t memoryLimitBytes_ = 0;
+  bool hasCgroup_ = true;
+  bool killedForMemory_ = false;
+  node::Instant timerAt_ = node::kNever;  // Of the earliest timer on the timeline.
+  bool finished_ = false;
+  node::ContainerLife life_;
+};
+
+}  // namespace heddle::sim
