@@ -35,7 +35,7 @@ void Agent::receive(Address from, Received message) {
   } else if (from == keeper_) {
     receiveFromKeeper(message);
   } else if (from == Address::kProcesses && message.isNodeStale() && !containers_.empty()) {
-    clear();  // The node has been revoked.
+    killStaleContainers();  // The node has been revoked.
   }
 }
 
@@ -57,7 +57,7 @@ void Agent::receiveFromManager(Received message) {
   switch (message.which()) {
     case wire::Message::OPENED:
       detach();
-      attach();
+      registerIfReady();
       break;
     case wire::Message::CLOSED:
       context().log(Level::kWarning, "lost the manager: " + str(message.getClosed()));
@@ -73,7 +73,7 @@ void Agent::receiveFromManager(Received message) {
       break;
     case wire::Message::NODE_STALE:
       if (advance(kAgentTransitions, state_, AgentEvent::kFoundStale)) {
-        clear();
+        killStaleContainers();
       }
       break;
     case wire::Message::LAUNCH:
@@ -98,7 +98,7 @@ void Agent::receiveFromManager(Received message) {
 void Agent::receiveFromKeeper(Received message) {
   keeperSilentTicks_ = 0;
   if (message.isHeartbeat()) {
-    attach();
+    registerIfReady();
   } else if (message.isInventory()) {
     takeInventory(message.getInventory());
   } else if (message.isHealthProblem()) {
@@ -128,10 +128,10 @@ void Agent::takeInventory(wire::Inventory::Reader inventory) {
   spec_ = spec_.with([&](auto out) { out.setEnforcement(inventory.getEnforcement()); });
   hasInventory_ = true;
   keeperVersion_ = inventory.getKeeperVersion();
-  attach();
+  registerIfReady();
 }
 
-void Agent::attach() {
+void Agent::registerIfReady() {
   if (manager_.connected() && hasInventory_ && keeperSilentTicks_ <= kKeeperPatienceTicks &&
       advance(kAgentTransitions, state_, AgentEvent::kAttached)) {
     sendRegistration();
@@ -144,7 +144,7 @@ void Agent::detach() {
 
 void Agent::sendRegistration() {
   blocks_.clear();
-  send(keeper_, [](Draft out) { out.setDropBlock(0); });
+  send(keeper_, [](Draft out) { out.setDropBlock(0); });  // Zero drops them all.
   manager_.send([&](Draft out) {
     auto request = out.initRegisterNode();
     request.setSpec(*spec_);
@@ -165,7 +165,7 @@ void Agent::passOnBlock(Received order) {
 
 void Agent::launch(wire::Launch::Reader launch) {
   if (!std::ranges::all_of(blocksOf(launch), [&](uint64_t id) { return blocks_.contains(id); })) {
-    manager_.hangUp();  // As for any lost message.
+    manager_.hangUp();  // A block was lost. Registering afresh has it sent again.
     detach();
     return;
   }
@@ -197,7 +197,7 @@ void Agent::launch(wire::Launch::Reader launch) {
       }
     });
     if (sizeInBytes(launch) > limits::kChunkBytes) {
-      // Its echo shows that a keeper with many of these to read is not stuck.
+      // The keeper echoes this, and so is not taken for stuck while it reads many large launches.
       send(keeper_, [](Draft out) { out.setHeartbeat(); });
     }
   }
@@ -230,7 +230,7 @@ void Agent::onEnded(const Report& report) {
   }
 }
 
-void Agent::clear() {
+void Agent::killStaleContainers() {
   context().log(Level::kWarning,
                 fmt::format("the manager has given up this node's {}; killing them",
                             counted(containers_.size(), "container")));

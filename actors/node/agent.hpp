@@ -29,8 +29,8 @@ constexpr auto kAgentTransitions = std::to_array<Transition<AgentState, AgentEve
     {AgentState::kClearing, AgentEvent::kDetached, AgentState::kDetached},
 });
 
-// A node's face to the manager. It checks launches and passes them to the keeper, and holds nothing
-// that the keeper cannot tell it again, so it may be restarted at any time.
+// A node's connection to the manager. It checks launches and passes them to the keeper, and holds
+// nothing that the keeper cannot tell it again, so it may be restarted at any time.
 class Agent : public Actor {
 public:
   Agent(Context& context, Owned<wire::NodeSpec> spec, std::string nodeKey,
@@ -42,7 +42,7 @@ private:
   void receiveFromKeeper(Received message);
 
   void tick();
-  void attach();
+  void registerIfReady();
   void detach();
   void sendRegistration();
   void passOnBlock(Received order);
@@ -50,7 +50,7 @@ private:
   [[nodiscard]] std::vector<std::string> freeGpus(int64_t most) const;
   void takeInventory(wire::Inventory::Reader inventory);
   void onEnded(const Report& report);
-  void clear();
+  void killStaleContainers();
   void forget(ContainerId id);
 
   Owned<wire::NodeSpec> spec_;
@@ -61,8 +61,8 @@ private:
   Address keeper_ = Address::kNobody;
   bool hasInventory_ = false;
   uint16_t keeperVersion_ = 0;
-  std::set<uint64_t> blocks_;  // That the keeper has from the manager's present connection.
-  bool reportedEnd_ = false;   // Since the last tick.
+  std::set<uint64_t> blocks_;  // Passed to the keeper since the last registration.
+  bool reportedEnd_ = false;   // Since the last tick, which then needs no heartbeat.
   int keeperSilentTicks_ = 0;
   AgentState state_ = AgentState::kDetached;
   std::map<ContainerId, Report> containers_;

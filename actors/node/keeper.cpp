@@ -25,7 +25,7 @@ void Keeper::receiveFromProcesses(Received message) {
   }
   const auto report =
       message.isContainerEnded() ? message.getContainerEnded() : message.getContainerChanged();
-  if (allows(ContainerId::of(report), KeptEvent::kTreeGone)) {
+  if (allows(ContainerId::of(report), KeptEvent::kProcessesGone)) {
     reports_[ContainerId::of(report)] = Report(report);
     forward(agent_, message);
   }

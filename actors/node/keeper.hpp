@@ -10,10 +10,10 @@
 namespace heddle::node {
 
 enum class KeptState : uint8_t { kRunning, kEnded, kForgotten };
-enum class KeptEvent : uint8_t { kTreeGone, kStored };
+enum class KeptEvent : uint8_t { kProcessesGone, kStored };
 
 constexpr auto kKeptTransitions = std::to_array<Transition<KeptState, KeptEvent>>({
-    {KeptState::kRunning, KeptEvent::kTreeGone, KeptState::kEnded},
+    {KeptState::kRunning, KeptEvent::kProcessesGone, KeptState::kEnded},
     {KeptState::kEnded, KeptEvent::kStored, KeptState::kForgotten},
 });
 

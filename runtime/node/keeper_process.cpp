@@ -22,9 +22,10 @@ public:
   KeeperProcess(EventLoop& loop, const NodeFolder& folder, const KeeperMarks& marks)
       : loop_(loop),
         keeper_(*this, marks.enforcement()),
-        shepherds_(loop, folder, marks, [this](const Message& news) { hearShepherds(news); }),
+        shepherds_(loop, folder, marks,
+                   [this](const Message& message) { onShepherdMessage(message); }),
         healthMonitor_(loop, folder, shepherds_,
-                       [this](const Message& news) { deliver(Address::kProcesses, news); }) {}
+                       [this](const Message& message) { deliver(Address::kProcesses, message); }) {}
 
   void listen(const Path& socket) {
     tasks_.add(acceptAll(loop_, listenOnPath(loop_, socket, kPrivateFile),
@@ -41,14 +42,14 @@ public:
   }
 
 private:
-  void hearShepherds(const Message& news) {
-    if (news->isContainerEnded()) {
-      healthMonitor_.dateLogs(news->getContainerEnded().getContainer());
+  void onShepherdMessage(const Message& message) {
+    if (message->isContainerEnded()) {
+      healthMonitor_.dateLogs(message->getContainerEnded().getContainer());
     }
-    deliver(Address::kProcesses, news);
+    deliver(Address::kProcesses, message);
     // A check makes room on a full disk, and removes the folder that a dead shepherd has left.
-    if (news->isHealthProblem() ||
-        (news->isContainerEnded() && wasCutShortByNode(news->getContainerEnded().getExit()))) {
+    if (message->isHealthProblem() || (message->isContainerEnded() &&
+                                       wasCutShortByNode(message->getContainerEnded().getExit()))) {
       healthMonitor_.checkAgain();
     }
   }
@@ -82,7 +83,7 @@ private:
   void transmit(Address to, Message message) override {
     if (to == Address::kProcesses) {
       for (const Message& order : unbatch(message)) {
-        shepherds_.obey(order);
+        shepherds_.handle(order);
         if (order->isConfigure()) {
           healthMonitor_.configure(Owned<wire::NodeSettings>(order->getConfigure()));
         }
@@ -139,7 +140,7 @@ void runKeeper(const NodeFolder& folder) {
   })));
   loop.wait(keeper.stop());
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Clearing up waits for children of its own.
-  clearRemains(folder);
+  cleanUpAfterKeeper(folder);
   if (marks.cgroup) {  // In case the file that names them was deleted.
     std::ranges::for_each(marks.cgroup->folders(), removeCgroup);
   }

@@ -281,7 +281,7 @@ int down(Terminal& terminal) {
   }
   stopAll(keepers, stopped);
   for (const std::string& name : names) {
-    clearRemains(home.node(name));
+    cleanUpAfterKeeper(home.node(name));
   }
   const uint32_t unfinished = retire(home, names);
   stopAll({home.pidFile("manager")}, stopped);

@@ -18,12 +18,12 @@
 namespace heddle {
 namespace {
 
-// How the entries of an environment start that `curl`, `cat` and `tar` are given, in either case.
+// Prefixes, in upper or lower case, of the variables that `curl`, `cat` and `tar` are given.
 constexpr auto kForBuiltIns = std::to_array<std::string_view>(
     {"HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=", "NO_PROXY=", "CURL_CA_BUNDLE=", "SSL_CERT_FILE=",
      "SSL_CERT_DIR=", "HEDDLE_KEEPER="});
 
-// And those that would make a node's own command load its user's code.
+// Prefixes of the variables that would make a node's own fetch command load its user's code.
 constexpr auto kLoadsCode = std::to_array<std::string_view>(
     {"LD_", "PYTHON", "VIRTUAL_ENV=", "CONDA_", "PYENV_", "PERL5", "PERLLIB=", "RUBY", "GEM_",
      "NODE_PATH=", "NODE_OPTIONS=", "CLASSPATH=", "BASH_ENV=", "ENV="});
@@ -100,7 +100,7 @@ Fetcher::Fetcher(const Staging& staging, wire::ShippedFile::Reader file, bool is
               builtInEnvironment(), staging.destination};
 }
 
-ProcessSpec Fetcher::start() const {
+ProcessSpec Fetcher::process() const {
   const ProcessSpec& container = staging_.container;
   if (fromManager_) {
     return {command_, ownAccount(), -1, container.err};

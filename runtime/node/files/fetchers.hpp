@@ -15,7 +15,7 @@ public:
   // A folder travels as an archive. Throws Error.
   Fetcher(const Staging& staging, wire::ShippedFile::Reader file, bool isFolder);
 
-  [[nodiscard]] ProcessSpec start() const;
+  [[nodiscard]] ProcessSpec process() const;
 
 private:
   [[nodiscard]] std::vector<std::string> builtInEnvironment() const;

@@ -15,11 +15,13 @@
 namespace heddle {
 namespace {
 
-// Written last, and holds what `sealFor` gave then.
+// The file that marks an entry as complete. It holds what `sealFor` returned when the entry was
+// filled, so that later damage shows.
 constexpr const char* kSeal = "seal";
 
-// Closed if the entry is in use and `how` says not to wait, or if it has been dropped meanwhile.
-Fd takeEntry(const Path& entry, int how) {
+// Opens the entry's folder and locks it. Returns no descriptor if the entry is in use and `how`
+// says not to wait, or if it has been dropped meanwhile.
+Fd openLocked(const Path& entry, int how) {
   Fd folder(open(entry.c_str(), O_RDONLY | O_CLOEXEC));
   if (folder.get() < 0 && errno != ENOENT) {
     throwSystemError("open " + entry.string());
@@ -91,16 +93,16 @@ std::pair<Fd, bool> FileCache::lockEntry(const Path& entry, const Use& how) cons
     }
     makeFolder(folder_, kPrivateFolder);
     makeFolder(entry, kPrivateFolder);
-    Fd turn = takeEntry(entry, shares ? LOCK_SH : LOCK_EX);
-    if (turn.get() >= 0 && isWhole(entry, how.linked(entry)) == shares) {
-      return {std::move(turn), shares};
+    Fd lock = openLocked(entry, shares ? LOCK_SH : LOCK_EX);
+    if (lock.get() >= 0 && isWhole(entry, how.linked(entry)) == shares) {
+      return {std::move(lock), shares};
     }
   }
 }
 
 bool FileCache::use(const std::string& key, const Use& how) const {
   const Path entry = folder_ / key;
-  Fd turn;
+  Fd lock;
   bool wasWhole = false;
   std::string seal;
   const auto hasChanged = [&] {
@@ -108,9 +110,9 @@ bool FileCache::use(const std::string& key, const Use& how) const {
                     : !seal.empty() && !matchesSeal(entry, how.linked(entry), seal);
   };
   try {
-    std::tie(turn, wasWhole) = lockEntry(entry, how);
+    std::tie(lock, wasWhole) = lockEntry(entry, how);
     if (wasWhole) {
-      futimens(turn, nullptr);
+      futimens(lock, nullptr);
     } else {
       emptyFolder(entry);
       how.fill(entry);
@@ -121,10 +123,10 @@ bool FileCache::use(const std::string& key, const Use& how) const {
       throw Error("it changed in {} while it was being copied", folder_.string());
     }
   } catch (const std::exception& error) {
-    // Before the entry is dropped, which makes room.
-    const bool nodesFault = turn.get() < 0 || isFullOrFailing(entry) || hasChanged();
-    if (turn.get() >= 0 && !wasWhole) {
-      kj::runCatchingExceptions([&] { dropEntry(entry); });  // Or `trim` will.
+    // Decided before the entry is dropped, since that makes room on a full disk.
+    const bool nodesFault = lock.get() < 0 || isFullOrFailing(entry) || hasChanged();
+    if (lock.get() >= 0 && !wasWhole) {
+      kj::runCatchingExceptions([&] { dropEntry(entry); });  // If this fails, `trim` drops it.
     }
     if (nodesFault) {
       throw NodeFault("{}", error.what());
@@ -153,7 +155,7 @@ void FileCache::trim(uint64_t capacityBytes, std::filesystem::file_time_type cut
       keptBytes += bytes;
     } else if (!isRealFolder(entry)) {
       unlink(entry.c_str());
-    } else if (const Fd turn = takeEntry(entry, LOCK_EX | LOCK_NB); turn.get() >= 0) {
+    } else if (const Fd lock = openLocked(entry, LOCK_EX | LOCK_NB); lock.get() >= 0) {
       dropEntry(entry);
     }
   }

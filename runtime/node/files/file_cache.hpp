@@ -31,7 +31,7 @@ public:
             std::filesystem::file_time_type cutoff = std::filesystem::file_time_type::min()) const;
 
 private:
-  // Shared if the entry is whole, and otherwise exclusive.
+  // Returns the lock, and whether the entry is whole. The lock is shared if so, and else exclusive.
   [[nodiscard]] std::pair<Fd, bool> lockEntry(const Path& entry, const Use& how) const;
 
   Path folder_;

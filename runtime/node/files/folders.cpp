@@ -76,13 +76,13 @@ PrivateFolder::~PrivateFolder() {
   removePrivateFolder(path_, user_);
 }
 
-void remakeWorkFolder(const Path& work) {
+void ensureWorkFolder(const Path& work) {
   if (access(work.c_str(), F_OK) == 0) {
     return;
   }
-  for (const Path& passage : {work.parent_path(), work}) {
-    if (mkdir(passage.c_str(), kPassageFolder) == 0) {
-      chmod(passage.c_str(), kPassageFolder);  // Whatever the umask.
+  for (const Path& path : {work.parent_path(), work}) {
+    if (mkdir(path.c_str(), kPassageFolder) == 0) {
+      chmod(path.c_str(), kPassageFolder);  // Whatever the umask.
     }
   }
 }

@@ -14,7 +14,8 @@ public:
   PrivateFolder& operator=(const PrivateFolder&) = delete;
   ~PrivateFolder();
 
-  // If it is as good as new, gives it a new name. That costs a fraction of making another.
+  // If it is empty and its mode unchanged, renames it for the next container, which is far cheaper
+  // than making another. False otherwise.
   [[nodiscard]] bool renew();
 
   [[nodiscard]] const Path& path() const { return path_; }
@@ -28,13 +29,14 @@ private:
 // Removes the private folders whose makers have died.
 void removeAbandonedFolders(const Path& parent);
 
-// Whatever its depth and permissions. It follows no link and enters no mounted file system.
+// Deletes all that is in it, whatever the depth and permissions. It follows no link and enters no
+// mounted file system.
 void emptyFolder(const Path& folder);
 
 // What Heddle leaves free on a disk, unless it is told otherwise.
 uint64_t usualReserve(uint64_t diskBytes);
 
-// In case somebody has tidied it away. A failure shows when the folder is next used.
-void remakeWorkFolder(const Path& work);
+// Makes the work folder again if it has been deleted. A failure shows when it is next used.
+void ensureWorkFolder(const Path& work);
 
 }  // namespace heddle

@@ -16,11 +16,11 @@
 namespace heddle {
 namespace {
 
-constexpr const char* kLoneFile = "file";
+constexpr const char* kSingleFile = "file";
 constexpr mode_t kReadAndRun = 0555;
 constexpr uint64_t kLeastLinkedBytes = 64 * limits::kMib;
 
-// Some programs know the time only to the second.
+// Some submitters state a file's time only to the second, so that matches too.
 void requireModifiedAt(const std::string& path, uint64_t expectedMs) {
   struct stat status{};
   check(stat(path.c_str(), &status), "read " + path);
@@ -45,9 +45,9 @@ void makeReadOnly(const Path& folder) {
 }
 
 // One shipped file, on its way through the cache.
-class Delivery {
+class FileStager {
 public:
-  Delivery(const Staging& staging, wire::ShippedFile::Reader file)
+  FileStager(const Staging& staging, wire::ShippedFile::Reader file)
       : staging_(staging),
         file_(file),
         isFolder_(file.getReadOnly() && isLocalFolder(file)),
@@ -83,8 +83,8 @@ private:
   void download(int target) const {
     uint64_t bytes = 0;
     const Fetcher fetcher(staging_, file_, isFolder_);
-    const ProcessSpec start = fetcher.start();
-    const Exit exit = runTool(start, [&](std::string_view chunk) {
+    const ProcessSpec spec = fetcher.process();
+    const Exit exit = runTool(spec, [&](std::string_view chunk) {
       bytes += chunk.size();
       if (bytes > limitBytes_) {
         throw Error("it is larger than the limit of {}{}", bytesText(limitBytes_),
@@ -97,13 +97,13 @@ private:
     });
     if (!exit.succeeded()) {
       throw Error("{} {}; its stderr says why",
-                  file_.isDigest() ? "the download" : start.command.arguments.front(), exit.text());
+                  file_.isDigest() ? "the download" : spec.command.arguments.front(), exit.text());
     }
   }
 
   void fill(const Path& entry) const {
     const Path content = entry / "content";
-    const Path fetched = unpacks_ ? entry / "archive" : content / kLoneFile;
+    const Path fetched = unpacks_ ? entry / "archive" : content / kSingleFile;
     makeFolder(content, kPrivateFolder);
     const Fd file = openFile(fetched, O_RDWR | O_CREAT | O_EXCL);
     download(file);
@@ -134,14 +134,14 @@ private:
         }
       });
     } catch (const Error& error) {
-      if (isFullOrFailing(entry)) {  // Now, since closing the archive makes room.
+      if (isFullOrFailing(entry)) {  // Checked here, since closing the archive makes room.
         throw NodeFault("{}", error.what());
       }
       throw;
     }
   }
 
-  // The user has no path to the cache, so the way in is the current folder.
+  // The user may not pass through the cache's folder, so enter the entry before dropping rights.
   void asUserIn(const Path& entry, const std::function<void()>& work) const {
     std::filesystem::current_path(entry / "content");
     runAs(user_, work);
@@ -150,16 +150,16 @@ private:
   // A link costs nothing, but is safe only to a file that the container's user cannot change,
   // or will not by accident.
   [[nodiscard]] bool isLinked(const Path& entry) const {
-    struct stat lone{};
+    struct stat single{};
     return file_.getReadOnly() || (!unpacks_ && user_.uid != geteuid() &&
-                                   stat((entry / "content" / kLoneFile).c_str(), &lone) == 0 &&
-                                   std::cmp_greater_equal(lone.st_size, kLeastLinkedBytes));
+                                   stat((entry / "content" / kSingleFile).c_str(), &single) == 0 &&
+                                   std::cmp_greater_equal(single.st_size, kLeastLinkedBytes));
   }
 
   void take(const Path& entry) const {
-    const Path lone = entry / "content" / kLoneFile;
+    const Path single = entry / "content" / kSingleFile;
     const Path target = staging_.destination / str(file_.getName());
-    if (unpacks_ || !isLinked(entry) || link(lone.c_str(), target.c_str()) < 0) {
+    if (unpacks_ || !isLinked(entry) || link(single.c_str(), target.c_str()) < 0) {
       asUserIn(entry, [this] { place(); });
     }
   }
@@ -167,7 +167,7 @@ private:
   void place() const {
     const Path target = staging_.destination / str(file_.getName());
     if (!unpacks_) {
-      placeOne(std::filesystem::directory_entry(kLoneFile), target);
+      placeOne(std::filesystem::directory_entry(kSingleFile), target);
       return;
     }
     placeOne(std::filesystem::directory_entry("."), target);
@@ -201,7 +201,7 @@ private:
   uint64_t limitBytes_;
 };
 
-void deliverAll(const Staging& staging) {
+void stageAll(const Staging& staging) {
   bool added = false;
   for (const auto file : staging.launch.getFiles()) {
     const auto explain = [&](const std::exception& error) {
@@ -209,7 +209,7 @@ void deliverAll(const Staging& staging) {
                          view(staging.launch.getGrant().getContainer().getNode()), error.what());
     };
     try {
-      added |= Delivery(staging, file).run();
+      added |= FileStager(staging, file).run();
     } catch (const NodeFault& fault) {
       throw NodeFault("{}", explain(fault));
     } catch (const std::exception& error) {
@@ -226,16 +226,16 @@ void deliverAll(const Staging& staging) {
 void stageFiles(const Staging& staging) {
   umask(022);
   try {
-    deliverAll(staging);
+    stageAll(staging);
   } catch (const NodeFault& fault) {
-    // An empty cache has nothing damaged in it, and leaves more room.
+    // Try once more with an empty cache, which has nothing damaged in it and leaves more room.
     try {
       runAs(staging.container.user, [&] { emptyFolder(staging.destination); });
       FileCache(staging.node.cache()).trim(0);
     } catch (const std::exception&) {
       throw NodeFault("{}", fault.what());
     }
-    deliverAll(staging);
+    stageAll(staging);
   }
 }
 

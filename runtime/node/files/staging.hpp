@@ -13,8 +13,8 @@ struct Staging {
   const NodeFolder& node;
   wire::NodeSettings::Reader settings;
   wire::Launch::Reader launch;
-  const ProcessSpec&
-      container;  // A fetch command runs as it will, in its cgroup and with its stderr.
+  // A fetch command runs as the container's user, in its cgroup and with its stderr.
+  const ProcessSpec& container;
   Path destination;
 };
 

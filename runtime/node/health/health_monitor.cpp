@@ -18,9 +18,9 @@ namespace heddle {
 namespace {
 
 constexpr uint64_t kLongestExpiryPauseMs = 3'600'000;
-constexpr std::chrono::minutes kDiskPatience{5};
+constexpr std::chrono::minutes kDiskCheckTimeout{5};
 
-Message verdict(const std::string& healthProblem) {
+Message healthMessage(const std::string& healthProblem) {
   return Message::build([&](Draft out) { out.setHealthProblem(clipped(healthProblem)); });
 }
 
@@ -30,7 +30,7 @@ void killDescendantsOf(pid_t parent) {
   }
 }
 
-[[noreturn]] void keepHouse(int keeperSocket, const Housekeeping& round, bool expires) {
+[[noreturn]] void runChecks(int keeperSocket, const Housekeeping& round, bool expires) {
   detachFromKeeper(keeperSocket, "heddle-checks");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   umask(022);
@@ -46,7 +46,7 @@ void killDescendantsOf(pid_t parent) {
   do {  // Whatever the health script left behind.
     killDescendantsOf(getpid());
   } while (wait(nullptr) > 0);
-  std::ignore = writeFrame(kKeeperSocket, verdict(healthProblem));
+  std::ignore = writeFrame(kKeeperSocket, healthMessage(healthProblem));
   _exit(0);
 }
 
@@ -58,7 +58,7 @@ void HealthMonitor::configure(const Owned<wire::NodeSettings>& settings) {
   // Not at the keeper's start, which may fall within a jump of the clock.
   nextExpiry_ = startedAt_ + std::min<uint64_t>(TrustedClock::kSettleMs, settings->getLogAgeMs()) *
                                  kj::MILLISECONDS;
-  rounds_ = makeRounds().eagerlyEvaluate(nullptr);
+  rounds_ = runRounds().eagerlyEvaluate(nullptr);
 }
 
 void HealthMonitor::checkAgain() {
@@ -70,11 +70,11 @@ void HealthMonitor::checkAgain() {
 
 void HealthMonitor::stop() {
   rounds_ = nullptr;
-  if (worker_ && worker_->signal(SIGSTOP)) {
-    // Twice, since a process can be missed while it passes from a dying parent to the worker.
-    killDescendantsOf(worker_->pid());
-    killDescendantsOf(worker_->pid());
-    worker_->signal(SIGKILL);
+  if (checkProcess_ && checkProcess_->signal(SIGSTOP)) {
+    // Twice, since a process can be missed while it passes from a dying parent to the subreaper.
+    killDescendantsOf(checkProcess_->pid());
+    killDescendantsOf(checkProcess_->pid());
+    checkProcess_->signal(SIGKILL);
   }
 }
 
@@ -86,11 +86,11 @@ void HealthMonitor::dateLogs(wire::Container::Reader ended) {
   }
 }
 
-kj::Promise<void> HealthMonitor::makeRounds() {
-  return kj::evalLater([this] { return makeRound(); })
+kj::Promise<void> HealthMonitor::runRounds() {
+  return kj::evalLater([this] { return runRound(); })
       .catch_([this](kj::Exception&& why) { report("it cannot be checked: " + describe(why)); })
       .then([this] { return pause(); })
-      .then([this] { return makeRounds(); });
+      .then([this] { return runRounds(); });
 }
 
 kj::Promise<void> HealthMonitor::pause() {
@@ -103,7 +103,7 @@ kj::Promise<void> HealthMonitor::pause() {
       .exclusiveJoin(std::move(ended.promise));
 }
 
-kj::Promise<void> HealthMonitor::makeRound() {
+kj::Promise<void> HealthMonitor::runRound() {
   faultSinceRoundBegan_ = false;
   // Expiry reads every log's age, so it is done less often.
   const bool expires = loop_.timer().now() >= nextExpiry_;
@@ -115,21 +115,21 @@ kj::Promise<void> HealthMonitor::makeRound() {
   auto sockets = socketPair();
   const pid_t pid = check(fork(), "create a process");
   if (pid == 0) {
-    keepHouse(sockets.theirs, {folder_, *settings_, shepherds_.running(), shepherds_.mark(), now},
+    runChecks(sockets.theirs, {folder_, *settings_, shepherds_.running(), shepherds_.mark(), now},
               expires);
   }
-  worker_ = Process::open(pid);
-  shepherds_.spare(pid);
+  checkProcess_ = Process::open(pid);
+  shepherds_.setCheckProcess(pid);
   auto connection = adoptSocket(loop_, std::move(sockets.ours));
-  auto answered = connection->serve([this](const Message& news) -> kj::Promise<void> {
-    if (!faultSinceRoundBegan_ || news->getHealthProblem().size() > 0) {
-      onNews_(news);
+  auto answered = connection->serve([this](const Message& message) -> kj::Promise<void> {
+    if (!faultSinceRoundBegan_ || message->getHealthProblem().size() > 0) {
+      onMessage_(message);
     }
     return kj::READY_NOW;
   });
   // A process that waits for a dead disk cannot be killed, so no second one is sent after it.
   auto late =
-      loop_.after(kDiskPatience + std::chrono::milliseconds(settings_->getHealthTimeoutMs()))
+      loop_.after(kDiskCheckTimeout + std::chrono::milliseconds(settings_->getHealthTimeoutMs()))
           .then([this]() -> kj::Promise<void> {
             report("its disk check hangs");
             return kj::NEVER_DONE;
@@ -138,7 +138,7 @@ kj::Promise<void> HealthMonitor::makeRound() {
 }
 
 void HealthMonitor::report(const std::string& healthProblem) const {
-  onNews_(verdict(healthProblem));
+  onMessage_(healthMessage(healthProblem));
 }
 
 }  // namespace heddle

@@ -10,32 +10,33 @@ namespace heddle {
 class HealthMonitor {
 public:
   HealthMonitor(EventLoop& loop, const NodeFolder& folder, Shepherds& shepherds,
-                Shepherds::OnNews onNews)
-      : loop_(loop), folder_(folder), shepherds_(shepherds), onNews_(std::move(onNews)) {}
+                Shepherds::OnMessage onMessage)
+      : loop_(loop), folder_(folder), shepherds_(shepherds), onMessage_(std::move(onMessage)) {}
 
   // Begins a round at once.
   void configure(const Owned<wire::NodeSettings>& settings);
-  // After a fault: another round begins as soon as it can, and only that may find the node well.
+  // After a fault: another round begins as soon as it can, and only that may report good health.
   void checkAgain();
   void stop();
-  // Their age counts from now, whatever the clock said as they were written.
+  // Makes the age of a container's logs count from now, whatever the clock said as they were
+  // written.
   void dateLogs(wire::Container::Reader ended);
 
 private:
-  kj::Promise<void> makeRounds();
-  kj::Promise<void> makeRound();
+  kj::Promise<void> runRounds();
+  kj::Promise<void> runRound();
   kj::Promise<void> pause();
   void report(const std::string& healthProblem) const;
 
   EventLoop& loop_;
   const NodeFolder& folder_;
   Shepherds& shepherds_;
-  Shepherds::OnNews onNews_;
+  Shepherds::OnMessage onMessage_;
   Owned<wire::NodeSettings> settings_;
   TrustedWallClock clock_;
   kj::TimePoint startedAt_ = loop_.timer().now();
   kj::TimePoint nextExpiry_ = kj::origin<kj::TimePoint>();
-  std::optional<Process> worker_;
+  std::optional<Process> checkProcess_;
   bool faultSinceRoundBegan_ = false;
   kj::Own<kj::PromiseFulfiller<void>> endPause_;
   kj::Promise<void> rounds_ = nullptr;

@@ -21,7 +21,7 @@ namespace {
 using FileTime = std::filesystem::file_time_type;
 
 // Even on a full disk, whoever waits for a container's output has this long to fetch it.
-constexpr std::chrono::minutes kShortestLogStay{10};
+constexpr std::chrono::minutes kLeastLogAge{10};
 
 // A script written for YARN exits 0, and prints a line that starts like this.
 constexpr std::string_view kErrorLine = "\nERROR";
@@ -35,7 +35,7 @@ struct ContainerLogs {
 
 template <class Wanted>
 void Housekeeping::removeLogsOlderThan(std::chrono::milliseconds age, const Wanted& wanted) const {
-  // Never less, or a container that started after `running` was drawn up could lose its log.
+  // At least a second, or a container that started after `running` was listed could lose its log.
   const FileTime cutoff = now - std::max<std::chrono::milliseconds>(age, std::chrono::seconds(1));
   std::map<std::string, ContainerLogs> byContainer;
   std::error_code gone;
@@ -73,8 +73,8 @@ std::string Housekeeping::healthProblem() const {
 }
 
 std::string Housekeeping::checkDisks() const {
-  mkdir(folder.logs().c_str(), kPrivateFolder);  // In case somebody has tidied it away.
-  remakeWorkFolder(folder.work());
+  mkdir(folder.logs().c_str(), kPrivateFolder);  // In case it has been deleted.
+  ensureWorkFolder(folder.work());
   for (const Path& path : {folder.work(), folder.logs()}) {
     if (access(path.c_str(), W_OK | X_OK) < 0 || !std::filesystem::is_directory(path)) {
       return fmt::format("cannot write to {}: {}", path.string(), errnoText());
@@ -87,7 +87,7 @@ std::string Housekeeping::checkDisks() const {
     FileCache(folder.cache()).trim(0);
   }
   if (isShort(folder.logs())) {
-    removeLogsOlderThan(kShortestLogStay, [&] { return isShort(folder.logs()); });
+    removeLogsOlderThan(kLeastLogAge, [&] { return isShort(folder.logs()); });
   }
   const std::string work = diskProblem(folder.work(), settings);
   return work.empty() ? diskProblem(folder.logs(), settings) : work;
@@ -99,7 +99,7 @@ std::string Housekeeping::runScript() const {
   command.environment.insert(
       command.environment.end(),
       {"PATH=" + environmentValue("PATH"), "HEDDLE_NODE=" + folder.root.filename().string(), mark});
-  std::string output = "\n";  // Its end, or from the first ERROR on.
+  std::string output = "\n";  // Keeps the last KiB, or the KiB from the first ERROR on.
   try {
     const Exit exit = runTool({command, ownAccount()}, [&](std::string_view chunk) {
       output += chunk;

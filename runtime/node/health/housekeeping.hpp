@@ -13,9 +13,9 @@ struct Housekeeping {
   wire::NodeSettings::Reader settings;
   std::set<std::string> running;  // Containers' ids.
   std::string mark;
-  std::filesystem::file_time_type now;  // Not ahead, even if the clock has just jumped.
+  std::filesystem::file_time_type now;  // Never ahead of the true time, even after a clock jump.
 
-  // Removes the logs and cached files that have had their time.
+  // Removes the logs and cached files that are older than `node.log_age`.
   void expire() const;
   // Why the node should take no work, or nothing. It makes room on a full disk before it says so.
   [[nodiscard]] std::string healthProblem() const;

@@ -28,12 +28,12 @@ Command containerCommand(wire::Launch::Reader launch, const Account& user,
   return command;
 }
 
-Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& start,
+Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& spec,
                          std::string_view node) {
   using Step = StartFailure::Step;
   using wire::ExitReason;
   const std::string cause = std::generic_category().message(failure.error);
-  const std::string& program = start.command.arguments.front();
+  const std::string& program = spec.command.arguments.front();
   switch (failure.step) {
     case Step::kCreate:
     case Step::kJoinCgroup:
@@ -41,12 +41,12 @@ Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& start,
                            fmt::format("{} cannot create a process: {}", node, cause));
     case Step::kBecomeUser:
       return Exit::imposed(ExitReason::LAUNCH_FAILED,
-                           fmt::format("{} cannot become {}: {}", node, start.user.name, cause));
+                           fmt::format("{} cannot become {}: {}", node, spec.user.name, cause));
     case Step::kEnterFolder:
       return Exit::imposed(ExitReason::LAUNCH_FAILED,
                            fmt::format("cannot enter the folder {} on {}: {}; submit from a folder "
                                        "that every node has, or ship what it needs with --file",
-                                       start.command.directory, node, cause));
+                                       spec.command.directory, node, cause));
     case Step::kExecute: break;
   }
   if (failure.error == ENOENT) {

@@ -11,7 +11,7 @@ Command containerCommand(wire::Launch::Reader launch, const Account& user,
                          const Path& privateFolder, const std::string& mark);
 
 // Tells the node's faults from the user's.
-Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& start,
+Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& spec,
                          std::string_view node);
 
 }  // namespace heddle

@@ -20,7 +20,7 @@ namespace heddle {
 namespace {
 
 // The mark, and then each cgroup folder, on lines of their own.
-void noteKeeperMarks(const NodeFolder& folder, const KeeperMarks& marks) {
+void saveKeeperMarks(const NodeFolder& folder, const KeeperMarks& marks) {
   std::string text = marks.mark + "\n";
   for (const Path& path : marks.cgroup ? marks.cgroup->folders() : std::set<Path>()) {
     text += path.string() + "\n";
@@ -52,10 +52,10 @@ KeeperMarks KeeperMarks::claim(const NodeFolder& folder) {
   if (std::filesystem::exists(folder.keeperMark())) {
     FileCache(folder.cache()).trim(0);  // If the machine lost power, a file there may be cut short.
   }
-  clearRemains(folder);
-  for (const Path& passage : {folder.work().parent_path(), folder.work()}) {
-    makeFolder(passage, kPassageFolder);
-    chmod(passage.c_str(), kPassageFolder);  // Whatever the umask.
+  cleanUpAfterKeeper(folder);
+  for (const Path& path : {folder.work().parent_path(), folder.work()}) {
+    makeFolder(path, kPassageFolder);
+    chmod(path.c_str(), kPassageFolder);  // Whatever the umask.
   }
   KeeperMarks marks{"HEDDLE_KEEPER=" + randomHex(32), std::nullopt};
   try {
@@ -65,7 +65,7 @@ KeeperMarks KeeperMarks::claim(const NodeFolder& folder) {
     log(Level::kWarning, "keeper",
         fmt::format("limits are kept by watching, not by cgroups: {}", error.what()));
   }
-  noteKeeperMarks(folder, marks);
+  saveKeeperMarks(folder, marks);
   if (marks.cgroup) {
     marks.cgroup->create();
     marks.cgroup->delegate();
@@ -80,7 +80,7 @@ wire::Enforcement KeeperMarks::enforcement() const {
   return cgroup->unified ? wire::Enforcement::CGROUP_V2 : wire::Enforcement::CGROUP_V1;
 }
 
-void clearRemains(const NodeFolder& folder) {
+void cleanUpAfterKeeper(const NodeFolder& folder) {
   std::ifstream noted(folder.keeperMark());
   std::string mark;
   if (!std::getline(noted, mark) || mark.empty()) {

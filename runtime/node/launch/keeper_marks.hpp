@@ -9,15 +9,15 @@ namespace heddle {
 // the keeper can be found.
 struct KeeperMarks {
   std::string mark;              // An entry in each container's environment.
-  std::optional<Cgroup> cgroup;  // Above all of theirs, if the keeper may make cgroups.
+  std::optional<Cgroup> cgroup;  // The parent of theirs, if the keeper may make cgroups.
 
-  // Clears away the last keeper's first.
+  // Cleans up after the previous keeper, and then makes and saves new marks.
   static KeeperMarks claim(const NodeFolder& folder);
 
   [[nodiscard]] wire::Enforcement enforcement() const;
 };
 
 // Kills what is left of a dead keeper's containers, and removes their cgroups and folders.
-void clearRemains(const NodeFolder& folder);
+void cleanUpAfterKeeper(const NodeFolder& folder);
 
 }  // namespace heddle

@@ -23,17 +23,18 @@ namespace {
 using Step = StartFailure::Step;
 
 // What the child needs, made ready so that it allocates nothing.
-struct Plan {
-  const ProcessSpec& start;
+struct ChildSetup {
+  const ProcessSpec& spec;
   std::vector<char*> arguments;
   bool changesUser;
   std::vector<gid_t> groups;
   std::optional<StartFailure>& failure;
-  std::string pwd = "PWD=" + start.command.directory;
+  std::string pwd = "PWD=" + spec.command.directory;
 };
 
-// As a shell does, it keeps a PWD that leads here by way of a link, and replaces any other.
-void correctPwd(Plan& plan) {
+// As a shell does, keeps a PWD that reaches the current folder through a link, and replaces any
+// other.
+void correctPwd(ChildSetup& setup) {
   constexpr std::string_view kPrefix = "PWD=";
   for (char** entry = environ; *entry != nullptr; ++entry) {
     struct stat named{};
@@ -41,62 +42,62 @@ void correctPwd(Plan& plan) {
     if (std::string_view(*entry).starts_with(kPrefix) &&
         (stat(*entry + kPrefix.size(), &named) < 0 || stat(".", &here) < 0 ||
          !isSameFile(named, here) || (*entry)[kPrefix.size()] != '/')) {
-      *entry = plan.pwd.data();
+      *entry = setup.pwd.data();
     }
   }
 }
 
-Step enterAndExecute(Plan& plan) {
-  const ProcessSpec& start = plan.start;
-  for (const int tasks : start.cgroup.taskLists) {
+Step enterAndExecute(ChildSetup& setup) {
+  const ProcessSpec& spec = setup.spec;
+  for (const int tasks : spec.cgroup.taskLists) {
     if (write(tasks, "0", 1) < 0) {
       return Step::kJoinCgroup;
     }
   }
   setsid();
-  umask(start.command.umask);
-  dup2(start.in, STDIN_FILENO);
-  dup2(start.out, STDOUT_FILENO);
-  dup2(start.err, STDERR_FILENO);
+  umask(spec.command.umask);
+  dup2(spec.in, STDIN_FILENO);
+  dup2(spec.out, STDOUT_FILENO);
+  dup2(spec.err, STDERR_FILENO);
   // It must own its pipes to open them again as /dev/stdout and the like.
-  if (plan.changesUser &&
-      ((start.in >= 0 && fchown(STDIN_FILENO, start.user.uid, start.user.gid) < 0) ||
-       fchown(STDOUT_FILENO, start.user.uid, start.user.gid) < 0 ||
-       fchown(STDERR_FILENO, start.user.uid, start.user.gid) < 0 ||
-       !becomeUser(start.user, plan.groups))) {
+  if (setup.changesUser &&
+      ((spec.in >= 0 && fchown(STDIN_FILENO, spec.user.uid, spec.user.gid) < 0) ||
+       fchown(STDOUT_FILENO, spec.user.uid, spec.user.gid) < 0 ||
+       fchown(STDERR_FILENO, spec.user.uid, spec.user.gid) < 0 ||
+       !becomeUser(spec.user, setup.groups))) {
     return Step::kBecomeUser;
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // After setuid, which clears it.
-  if (chdir(start.command.directory.c_str()) < 0) {
+  if (chdir(spec.command.directory.c_str()) < 0) {
     return Step::kEnterFolder;
   }
-  correctPwd(plan);
+  correctPwd(setup);
   unblockSignals();
-  execvp(plan.arguments.front(), plan.arguments.data());
+  execvp(setup.arguments.front(), setup.arguments.data());
   return Step::kExecute;
 }
 
 int runChild(void* shared) {
-  auto& plan = *static_cast<Plan*>(shared);
-  const Step step = enterAndExecute(plan);
-  plan.failure = {step, errno};
+  auto& setup = *static_cast<ChildSetup*>(shared);
+  const Step step = enterAndExecute(setup);
+  setup.failure = {step, errno};
   _exit(kNotFoundStatus);
 }
 
-// Both return once the child has called exec, or given up.
-pid_t createInOwnMemory(Plan& plan) {
+// This and createInCgroup return only once the child has called exec or exited.
+pid_t createInOwnMemory(ChildSetup& setup) {
   // execvp may copy the arguments onto the stack.
-  const size_t stackBytes = (64 * limits::kKib) + (plan.arguments.size() * 16);
+  const size_t stackBytes = (64 * limits::kKib) + (setup.arguments.size() * 16);
   auto stack = kj::heapArray<std::max_align_t>(stackBytes / sizeof(std::max_align_t));
-  return clone(runChild, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+  return clone(runChild, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, &setup);
 }
 
-pid_t createInCgroup(Plan& plan) {
+pid_t createInCgroup(ChildSetup& setup) {
   clone_args how{.flags = CLONE_VFORK | CLONE_INTO_CGROUP,
                  .exit_signal = SIGCHLD,
-                 .cgroup = static_cast<uint64_t>(plan.start.cgroup.folder)};
+                 .cgroup = static_cast<uint64_t>(setup.spec.cgroup.folder)};
   const auto pid = static_cast<pid_t>(syscall(SYS_clone3, &how, sizeof(how)));
-  return pid == 0 ? runChild(&plan) : pid;
+  return pid == 0 ? runChild(&setup) : pid;
 }
 
 std::vector<std::string> withoutRepeats(const std::vector<std::string>& environment) {
@@ -114,26 +115,26 @@ std::vector<std::string> withoutRepeats(const std::vector<std::string>& environm
 
 }  // namespace
 
-std::variant<pid_t, StartFailure> startProcess(const ProcessSpec& start) {
+std::variant<pid_t, StartFailure> startProcess(const ProcessSpec& spec) {
   std::optional<StartFailure> failure;
   std::optional<Shared<std::optional<StartFailure>>> sharedFailure;
-  const bool copiesMemory = start.cgroup.folder >= 0;
-  const bool changesUser = start.user.uid != geteuid();
-  Plan plan{start, pointersTo(start.command.arguments), changesUser,
-            changesUser ? start.user.groups() : std::vector<gid_t>(),
-            copiesMemory ? *sharedFailure.emplace() : failure};
+  const bool copiesMemory = spec.cgroup.folder >= 0;
+  const bool changesUser = spec.user.uid != geteuid();
+  ChildSetup setup{spec, pointersTo(spec.command.arguments), changesUser,
+                   changesUser ? spec.user.groups() : std::vector<gid_t>(),
+                   copiesMemory ? *sharedFailure.emplace() : failure};
 
-  const auto environment = withoutRepeats(start.command.environment);
+  const auto environment = withoutRepeats(spec.command.environment);
   auto variables = pointersTo(environment);
   char** ours = std::exchange(environ, variables.data());  // execvp searches this one's PATH.
-  const pid_t pid = copiesMemory ? createInCgroup(plan) : createInOwnMemory(plan);
+  const pid_t pid = copiesMemory ? createInCgroup(setup) : createInOwnMemory(setup);
   environ = ours;
   if (pid < 0) {
     return StartFailure{Step::kCreate, errno};
   }
-  if (plan.failure) {
+  if (setup.failure) {
     waitpid(pid, nullptr, 0);
-    return *plan.failure;
+    return *setup.failure;
   }
   return pid;
 }

@@ -20,7 +20,7 @@ struct ProcessSpec {
   int out = -1;
   int err = -1;
   CgroupEntry cgroup{};
-  int in = -1;  // None: the caller's own, which is empty.
+  int in = -1;  // If negative, it inherits the caller's stdin, which is empty.
 };
 
 struct StartFailure {
@@ -30,11 +30,11 @@ struct StartFailure {
 };
 
 // Starts a process in a session of its own. The caller must have only one thread.
-std::variant<pid_t, StartFailure> startProcess(const ProcessSpec& start);
+std::variant<pid_t, StartFailure> startProcess(const ProcessSpec& spec);
 
 const Account& ownAccount();
 
-// For good. False, with errno set, on failure.
+// It cannot be undone. False, with errno set, on failure.
 [[nodiscard]] bool becomeUser(const Account& user, const std::vector<gid_t>& groups);
 
 // PATH first, then HOME and the like, which every process gets.

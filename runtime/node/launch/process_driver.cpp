@@ -260,7 +260,7 @@ private:
 }  // namespace
 
 Report runContainer(wire::Launch::Reader launch, ShepherdContext& context) {
-  remakeWorkFolder(context.folder.work());
+  ensureWorkFolder(context.folder.work());
   return ProcessDriver(launch, context).run();
 }
 

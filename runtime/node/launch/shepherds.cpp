@@ -29,7 +29,7 @@ constexpr int kMostStoppedSeconds = 3;
 constexpr int kMostBlockedSeconds = 60;
 
 // What a dead shepherd would have said of its container's output and usage.
-Report withWhatIsOnDisk(const Report& started, const Path& logs) {
+Report withFiguresFromDisk(const Report& started, const Path& logs) {
   const auto container = started->getContainer();
   return started.with([&](wire::ContainerReport::Builder out) {
     try {
@@ -48,15 +48,16 @@ Report withWhatIsOnDisk(const Report& started, const Path& logs) {
 
 }  // namespace
 
-Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, KeeperMarks marks, OnNews onNews)
-    : loop_(loop), folder_(folder), marks_(std::move(marks)), onNews_(std::move(onNews)) {
+Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, KeeperMarks marks,
+                     OnMessage onMessage)
+    : loop_(loop), folder_(folder), marks_(std::move(marks)), onMessage_(std::move(onMessage)) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  std::ignore =
-      std::signal(SIGCHLD, SIG_IGN);  // The kernel reaps; a shepherd's end shows on its socket.
+  // The kernel then reaps children. A shepherd's death shows as its socket closing.
+  std::ignore = std::signal(SIGCHLD, SIG_IGN);
   tasks_.add(watchForHangs());
 }
 
-void Shepherds::obey(const Message& order) {
+void Shepherds::handle(const Message& order) {
   if (blocks_.obey(order)) {
     return;
   }
@@ -87,7 +88,7 @@ void Shepherds::launch(const Message& order) {
   }
   try {
     if (idle_.empty()) {
-      idle_.push_back(hire());
+      idle_.push_back(spawn());
     }
   } catch (const Error& error) {
     const auto name = view(started->getContainer().getNode());
@@ -97,7 +98,7 @@ void Shepherds::launch(const Message& order) {
   Shepherd& shepherd = shepherds_.at(idle_.back());
   busy_[ContainerId::of(*started)] = idle_.back();
   idle_.pop_back();
-  shepherd.retirement = nullptr;
+  shepherd.idleTimer = nullptr;
   shepherd.running = started;
   if (std::exchange(shepherd.settingsVersion, settingsVersion_) != settingsVersion_) {
     shepherd.connection->send(configuration_);
@@ -108,7 +109,7 @@ void Shepherds::launch(const Message& order) {
   shepherd.connection->send(order);
 }
 
-pid_t Shepherds::hire() {
+pid_t Shepherds::spawn() {
   auto sockets = socketPair();
   const pid_t pid = check(fork(), "create a process");
   if (pid == 0) {
@@ -132,21 +133,21 @@ void Shepherds::onReport(pid_t pid, const Message& report) {
     return;
   }
   if (report->isContainerChanged() || report->isHealthProblem()) {
-    onNews_(report);
+    onMessage_(report);
     return;
   }
   busy_.erase(ContainerId::of(*std::exchange(shepherd.running, {})));
   idle_.push_back(pid);
-  shepherd.retirement = loop_.after(allGone_.get() != nullptr ? std::chrono::seconds(0) : kIdleTime)
-                            .then([this, pid] {
-                              std::erase(idle_, pid);
-                              dismiss(pid, "idle");
-                            })
-                            .eagerlyEvaluate(nullptr);
-  onNews_(report);
+  shepherd.idleTimer = loop_.after(allGone_.get() != nullptr ? std::chrono::seconds(0) : kIdleTime)
+                           .then([this, pid] {
+                             std::erase(idle_, pid);
+                             retire(pid, "idle");
+                           })
+                           .eagerlyEvaluate(nullptr);
+  onMessage_(report);
 }
 
-void Shepherds::dismiss(pid_t pid, const std::string& why) {
+void Shepherds::retire(pid_t pid, const std::string& why) {
   kill(pid, SIGCONT);  // If it has been stopped, it would never exit.
   shepherds_.at(pid).connection->close(why);
 }
@@ -162,7 +163,7 @@ kj::Promise<void> Shepherds::watchForHangs() {
   });
 }
 
-// The kernel is asked, not the shepherd, which may rightly be busy for minutes deleting files.
+// Reads /proc rather than ask the shepherd, which may rightly be busy for minutes deleting files.
 void Shepherds::checkForHang(pid_t pid, Shepherd& shepherd) {
   const auto fields = statFields(pid);
   const std::string state = fields.empty() ? "" : fields.front();
@@ -177,8 +178,8 @@ void Shepherds::checkForHang(pid_t pid, Shepherd& shepherd) {
   if (stopped && shepherd.stalledSeconds >= kMostStoppedSeconds) {
     shepherd.connection->close("it had been stopped by a signal");
   } else if (shepherd.stalledSeconds >= kMostBlockedSeconds) {
-    // It may outlive SIGKILL, and then no end of its container would take the node out of service.
-    onNews_(
+    // The shepherd may outlive SIGKILL, so its container's end cannot be relied on to report this.
+    onMessage_(
         Message::build([](Draft out) { out.setHealthProblem("a shepherd hangs in the kernel"); }));
     shepherd.connection->close(fmt::format("it had hung for {} s", kMostBlockedSeconds));
   }
@@ -188,16 +189,18 @@ void Shepherds::onGone(pid_t pid, const std::string& why) {
   const Report running = shepherds_.extract(pid).mapped().running;
   std::erase(idle_, pid);
   if (running) {
-    tasks_.add(bury(pid, running, why, {}));
+    tasks_.add(killOrphans(pid, running, why, {}));
   } else {
-    noteIfAllGone();
+    fulfillIfAllGone();
   }
 }
 
-// The processes of a dead shepherd's container have fallen to us, and the kernel reaps them unseen.
-kj::Promise<void> Shepherds::bury(pid_t pid, const Report& running, const std::string& why,
-                                  std::chrono::milliseconds waited) {
-  std::set<pid_t> spared{checker_};
+// The processes of a dead shepherd's container are now the keeper's children. The kernel reaps
+// those without an event, so this looks again until none is left, and then reports the container's
+// end.
+kj::Promise<void> Shepherds::killOrphans(pid_t pid, const Report& running, const std::string& why,
+                                         std::chrono::milliseconds waited) {
+  std::set<pid_t> spared{checkProcess_};
   for (const auto& entry : shepherds_) {
     spared.insert(entry.first);
   }
@@ -207,22 +210,23 @@ kj::Promise<void> Shepherds::bury(pid_t pid, const Report& running, const std::s
       removeCgroupsOf(pid, *marks_.cgroup);
     }
     busy_.erase(ContainerId::of(*running));
-    fail(withWhatIsOnDisk(running, folder_.logs()),
+    fail(withFiguresFromDisk(running, folder_.logs()),
          node::shepherdLost(view(running->getContainer().getNode()), why));
-    noteIfAllGone();
+    fulfillIfAllGone();
     return kj::READY_NOW;
   }
   for (const pid_t orphan : orphans) {
     kill(orphan, SIGKILL);
   }
   if (waited == node::kStuckTime) {
-    onNews_(node::stuckNotice(running, describeProcesses(orphans)));
+    onMessage_(node::stuckNotice(running, describeProcesses(orphans)));
   }
   const std::chrono::milliseconds pause(waited < node::kStuckTime ? 20 : 1000);
-  return loop_.after(pause).then([=, this] { return bury(pid, running, why, waited + pause); });
+  return loop_.after(pause).then(
+      [=, this] { return killOrphans(pid, running, why, waited + pause); });
 }
 
-void Shepherds::noteIfAllGone() {
+void Shepherds::fulfillIfAllGone() {
   if (shepherds_.empty() && busy_.empty() && allGone_.get() != nullptr) {
     allGone_->fulfill();
   }
@@ -230,17 +234,17 @@ void Shepherds::noteIfAllGone() {
 
 void Shepherds::fail(const Report& started, const Exit& exit) {
   const Report ended = endedReport(started, exit, wallClockMs());
-  onNews_(Message::build([&](Draft out) { out.setContainerEnded(*ended); }));
+  onMessage_(Message::build([&](Draft out) { out.setContainerEnded(*ended); }));
 }
 
 kj::Promise<void> Shepherds::stopAll() {
   auto gone = kj::newPromiseAndFulfiller<void>();
   allGone_ = std::move(gone.fulfiller);
   for (const pid_t pid : idle_) {
-    dismiss(pid, "stopping");
+    retire(pid, "stopping");
   }
   for (const auto& entry : busy_) {
-    obey(Message::build([&](Draft out) {
+    handle(Message::build([&](Draft out) {
       auto stop = out.initStop();
       entry.first.write(stop.initContainer());
       stop.setReason(ExitReason::LOST);
@@ -248,7 +252,7 @@ kj::Promise<void> Shepherds::stopAll() {
       stop.setGraceMs(kShutdownGraceMs);
     }));
   }
-  noteIfAllGone();
+  fulfillIfAllGone();
   return std::move(gone.promise);
 }
 

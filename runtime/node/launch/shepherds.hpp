@@ -10,60 +10,62 @@
 
 namespace heddle {
 
-// The keeper's pool of shepherds: what stands behind Address::kProcesses. A shepherd is reused, so
-// a short task costs one process, and is let go once it has been idle for a while.
+// The keeper's pool of shepherds: it handles what the keeper sends to Address::kProcesses. A
+// shepherd is reused, so that a short task costs one process, and is retired once it has been idle
+// for a while.
 class Shepherds {
 public:
-  using OnNews = std::function<void(const Message&)>;
+  using OnMessage = std::function<void(const Message&)>;
 
-  Shepherds(EventLoop& loop, const NodeFolder& folder, KeeperMarks marks, OnNews onNews);
+  Shepherds(EventLoop& loop, const NodeFolder& folder, KeeperMarks marks, OnMessage onMessage);
 
   // A `configure`, a `launch`, a `stop`, or an order about a block.
-  void obey(const Message& order);
+  void handle(const Message& order);
 
   [[nodiscard]] std::set<std::string> running() const;
   [[nodiscard]] const std::string& mark() const { return marks_.mark; }
 
-  // The keeper's other child. Any more are taken for what a dead shepherd left.
-  void spare(pid_t checker) { checker_ = checker; }
+  // The keeper's one child that is no shepherd. Any other is killed as a dead shepherd's orphan.
+  void setCheckProcess(pid_t pid) { checkProcess_ = pid; }
 
-  // Stops every container, and takes no more. Kept when all are gone.
+  // Stops every container, and takes no more. Resolves when all are gone.
   kj::Promise<void> stopAll();
 
 private:
   struct Shepherd {
     kj::Own<Connection> connection;
-    Report running{};
+    Report running{};  // Empty while it is idle.
     uint64_t settingsVersion = 0;
-    kj::Promise<void> retirement = nullptr;
+    kj::Promise<void> idleTimer = nullptr;
     uint64_t contextSwitches = 0;
     int stalledSeconds = 0;  // For which it has been stopped or blocked, and has not run at all.
   };
 
   void launch(const Message& order);
-  pid_t hire();
+  pid_t spawn();
   void onReport(pid_t pid, const Message& report);
-  void dismiss(pid_t pid, const std::string& why);
+  void retire(pid_t pid, const std::string& why);
   kj::Promise<void> watchForHangs();
   void checkForHang(pid_t pid, Shepherd& shepherd);
   void onGone(pid_t pid, const std::string& why);
-  kj::Promise<void> bury(pid_t pid, const Report& running, const std::string& why,
-                         std::chrono::milliseconds waited);
-  void noteIfAllGone();
+  kj::Promise<void> killOrphans(pid_t pid, const Report& running, const std::string& why,
+                                std::chrono::milliseconds waited);
+  void fulfillIfAllGone();
   void fail(const Report& started, const Exit& exit);
 
   EventLoop& loop_;
   const NodeFolder& folder_;
   KeeperMarks marks_;
-  OnNews onNews_;
+  OnMessage onMessage_;
   Message configuration_;
   KeptBlocks blocks_;
   uint64_t settingsVersion_ = 0;
   std::map<pid_t, Shepherd> shepherds_;
-  pid_t checker_ = 0;
+  pid_t checkProcess_ = 0;
   std::vector<pid_t> idle_;
-  std::map<ContainerId, pid_t> busy_;
-  kj::Own<kj::PromiseFulfiller<void>> allGone_;
+  std::map<ContainerId, pid_t>
+      busy_;  // Also those of dead shepherds, until their orphans are gone.
+  kj::Own<kj::PromiseFulfiller<void>> allGone_;  // Set once `stopAll` has been called.
   Tasks tasks_;
 };
 

@@ -62,20 +62,20 @@ void runAs(const Account& user, const std::function<void()>& work) {
   }
 }
 
-Exit runTool(ProcessSpec start, const std::function<void(std::string_view)>& take) {
+Exit runTool(ProcessSpec spec, const std::function<void(std::string_view)>& take) {
   using Clock = std::chrono::steady_clock;
-  const std::string& program = start.command.arguments.front();
+  const std::string& program = spec.command.arguments.front();
   Pipe output;
-  start.out = output.inlet;
-  start.err = start.err < 0 ? start.out : start.err;
-  const auto started = startProcess(start);
+  spec.out = output.inlet;
+  spec.err = spec.err < 0 ? spec.out : spec.err;
+  const auto started = startProcess(spec);
   if (const auto* failure = std::get_if<StartFailure>(&started)) {
     throw Error("cannot run '{}': {}", program, std::generic_category().message(failure->error));
   }
   const pid_t pid = std::get<pid_t>(started);
   const auto endGroup = kj::defer([pid] { kill(-pid, SIGKILL); });
   const auto process = Process::open(pid);
-  const auto limit = start.command.timeLimit;
+  const auto limit = spec.command.timeLimit;
   const auto deadline = Clock::now() + limit;
 
   // Until it exits, not until the pipe closes: what it leaves behind may hold that open.

@@ -34,16 +34,17 @@ private:
 // Does the work with the user's rights and no others, and throws what it throws.
 void runAs(const Account& user, const std::function<void()>& work);
 
-// Runs a program to its end, giving `take` its stdout, and its stderr too unless `start.err` is
+// Runs a program to its end, giving `take` its stdout, and its stderr too unless `spec.err` is
 // set. Throws Error if it cannot start, or outlasts its time limit.
-Exit runTool(ProcessSpec start, const std::function<void(std::string_view)>& take);
+Exit runTool(ProcessSpec spec, const std::function<void(std::string_view)>& take);
 
 Exit exitFromWaitStatus(int status);
 
 // The one descriptor that a child of the keeper keeps, beside the standard three.
 constexpr int kKeeperSocket = 3;
 
-// For such a child. Leaves every signal blocked and at its default.
+// For a child of the keeper: closes its other descriptors, and leaves every signal blocked and at
+// its default action.
 void detachFromKeeper(int keeperSocket, const char* processName);
 
 }  // namespace heddle

@@ -9,7 +9,7 @@
 
 namespace heddle {
 
-// One place among the kernel's cgroups: a folder in v2, or one for each controller in v1.
+// One cgroup: a folder in v2, or one for each controller in v1.
 struct Cgroup {
   bool unified = false;
   Path memory{};
@@ -19,7 +19,7 @@ struct Cgroup {
 
   // This process's own, if its controllers are mounted.
   static std::optional<Cgroup> own();
-  // The place under which this process may make cgroups. Throws Error with the reason if it has
+  // The cgroup under which this process may make cgroups. Throws Error with the reason if it has
   // none.
   static Cgroup claim();
 

@@ -20,7 +20,7 @@ public:
 
   LogFile(const Path& folder, wire::Container::Reader container, wire::Stream stream);
 
-  // A chunk that ends sooner holds all that there is so far.
+  // Where a full chunk from `offset` ends. One that ends sooner has reached the end of the log.
   static uint64_t endOfChunkAt(uint64_t offset) {
     return std::min(offset + limits::kChunkBytes, (offset / kPartBytes + 1) * kPartBytes);
   }
@@ -30,7 +30,7 @@ public:
   [[nodiscard]] uint64_t startOfLastLines(uint64_t lines) const;
   void dropPartAt(uint64_t offset) const;
 
-  // How far the reader that its container waits for has come.
+  // How much the attached client has fetched. Its container pauses rather than drop more than that.
   [[nodiscard]] uint64_t readerOffset() const { return readMark(".reader"); }
   void setReaderOffset(uint64_t offset) const { writeMark(".reader", offset); }
   // Differs after each time that the offset is set.

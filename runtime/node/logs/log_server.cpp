@@ -17,7 +17,7 @@ namespace heddle {
 namespace {
 
 constexpr std::chrono::seconds kFollowTime{2};
-constexpr std::chrono::seconds kBeatInterval{10};
+constexpr std::chrono::seconds kHeartbeatInterval{10};
 constexpr std::chrono::seconds kShepherdAnswerTime{5};
 
 }  // namespace
@@ -41,7 +41,7 @@ LogServer::LogServer(EventLoop& loop, Path folder, Owned<wire::NodeSettings> set
 
 void LogServer::connect(const Dial& dial) {
   serving_ = kj::evalNow(dial)
-                 .then([this](kj::Own<Connection> line) { return serve(std::move(line)); })
+                 .then([this](kj::Own<Connection> bulk) { return serve(std::move(bulk)); })
                  .eagerlyEvaluate([](kj::Exception&& why) {
                    log(Level::kWarning, "node", "cannot serve logs: " + describe(why));
                  });
@@ -50,7 +50,7 @@ void LogServer::connect(const Dial& dial) {
 kj::Promise<void> LogServer::serve(kj::Own<Connection> connection) {
   auto link = kj::heap<Link>(std::move(connection));
   link->connection->send(Message::build([](Draft out) { out.setServeLogs(); }));
-  link->tasks.add(beat(*link));
+  link->tasks.add(sendHeartbeats(*link));
   auto served = link->connection->serve(
       [this, &current = *link](const Message& message) -> kj::Promise<void> {
         current.heard = true;
@@ -69,13 +69,13 @@ kj::Promise<void> LogServer::serve(kj::Own<Connection> connection) {
 }
 
 // Without this, a node would never notice that the manager's machine had vanished.
-kj::Promise<void> LogServer::beat(Link& link) {
+kj::Promise<void> LogServer::sendHeartbeats(Link& link) {
   if (!std::exchange(link.heard, false)) {
     link.connection->close("the manager is silent");
     return kj::READY_NOW;
   }
   link.connection->send(Message::build([](Draft out) { out.setHeartbeat(); }));
-  return loop_.after(kBeatInterval).then([this, &link] { return beat(link); });
+  return loop_.after(kHeartbeatInterval).then([this, &link] { return sendHeartbeats(link); });
 }
 
 kj::Promise<Message> LogServer::answer(const Message& request) {
@@ -110,7 +110,8 @@ kj::Promise<Message> LogServer::answer(const Message& request) {
   });
 }
 
-// A container that has yet to start, or has ended, is away.
+// Answers `nodeAway`, so that the client tries again, if the container has yet to start or has
+// ended.
 kj::Promise<Message> LogServer::passToShepherd(const Message& offer) {
   auto shepherd = connectToPath(loop_, stdinSocket(folder_, offer->getOfferStdin().getContainer()));
   if (shepherd.get() == nullptr) {

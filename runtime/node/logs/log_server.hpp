@@ -21,7 +21,7 @@ private:
   kj::Promise<void> serve(kj::Own<Connection> connection);
   kj::Promise<Message> answer(const Message& request);
   kj::Promise<Message> passToShepherd(const Message& offer);
-  kj::Promise<void> beat(Link& link);
+  kj::Promise<void> sendHeartbeats(Link& link);
   [[nodiscard]] Message read(wire::ReadLog::Reader request) const;
   [[nodiscard]] Message usageOf(wire::Container::Reader container) const;
   kj::Promise<void> whenWritten(const std::string& name);
