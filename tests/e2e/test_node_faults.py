@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import await_exit, finish, is_alive, kill9, until
+from harness import await_exit, finish, is_alive, kill9, read_proc, until
 
 # One round of checks at the start, so that only a container can find a fault.
 UNCHECKED = '[node]\ncheck_interval = "1h"\nhealth_script = "true"\nmin_free_disk = "2M"'
@@ -146,3 +146,23 @@ def test_an_idle_shepherd_that_was_stopped_does_not_hold_up_the_end(idle):
     os.kill(keeper, signal.SIGTERM)
     await_exit(keeper)
     assert not is_alive(shepherd)
+
+
+def test_down_leaves_no_keeper_that_was_just_starting(idle):
+    cluster = idle.up()
+    agent = cluster.pid("node-1")
+    kill9(cluster.keeper("node-1"))
+
+    def new_keepers():
+        children = read_proc(agent, f"task/{agent}/children").split()
+        return [int(pid) for pid in children if b"\0keeper\0" in read_proc(int(pid), "cmdline")]
+
+    until(new_keepers)
+    keeper, = new_keepers()
+    os.kill(keeper, signal.SIGSTOP)  # Nearly always before it has taken its pid file.
+    try:
+        cluster.ok("down")
+        await_exit(keeper)
+    finally:
+        if is_alive(keeper):
+            kill9(keeper)

@@ -85,10 +85,21 @@ public:
       : loop_(loop), folder_(std::move(folder)), starts_(starts) {
     std::ignore = std::signal(SIGCHLD, SIG_IGN);  // So that a dead keeper leaves no zombie.
   }
+  KeeperDial(const KeeperDial&) = delete;
+  KeeperDial& operator=(const KeeperDial&) = delete;
+
+  // A keeper that is still starting has no containers, and may not hold its pid file yet. `heddle
+  // down` would then miss it, and it would run on for ever.
+  ~KeeperDial() {
+    if (started_ && starting_) {
+      started_->signal(SIGKILL);
+    }
+  }
 
   kj::Promise<kj::Own<Connection>> operator()() {
     if (auto connection = connectToPath(loop_, folder_.keeperSocket());
         connection.get() != nullptr) {
+      starting_ = false;
       return connection;
     }
     if (!starts_) {
@@ -96,6 +107,7 @@ public:
     }
     if (!started_ || started_->waitForExit({})) {
       started_ = Process::open(spawnDaemon({program_, "keeper", folder_.root}, {}));
+      starting_ = true;
     }
     return unreachable("it is starting");
   }
@@ -106,6 +118,7 @@ private:
   bool starts_;
   Path program_ = ownProgram();  // Now, while it still names this file and not a replaced one.
   std::optional<Process> started_;
+  bool starting_ = false;  // No keeper has answered since `started_` was spawned.
 };
 
 void saveRenewal(const NodeFolder& folder, wire::Credential::Reader renewed) {
