@@ -7,6 +7,7 @@ executable(
   files(
     'unit/channel_test.cpp',
     'unit/config_test.cpp',
+    'unit/container_life_test.cpp',
     'unit/free_space_test.cpp',
     'unit/model_test.cpp',
     'unit/patch_test.cpp',
@@ -32,6 +33,7 @@ executable(
   files(
     'scenario/batch_test.cpp',
     'scenario/clock_jump_test.cpp',
+    'scenario/container_life_test.cpp',
     'scenario/figures_test.cpp',
     'scenario/large_commands_test.cpp',
     'scenario/manager_recovery_test.cpp',

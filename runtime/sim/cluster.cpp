@@ -131,9 +131,15 @@ void Cluster::submitLater(const Submission& submission, OnAnswer onAnswer) {
   if (!submission.batch.lines.empty()) {
     disk_->upload(keys::input(kUser, key), submission.batch.lines);
   }
+  std::vector<Owned<wire::ShippedFile>> files;
+  std::ranges::transform(submission.files, std::back_inserter(files), &Shipment::describe);
   callLater(Message::build([&](Draft out) {
               out.initSubmit().setKey(key);
-              submission.write(out.getSubmit().initSpec());
+              auto spec = out.getSubmit().initSpec();
+              submission.write(spec);
+              if (!files.empty()) {
+                copyInto(spec.initFiles(files.size()), files);
+              }
             }),
             std::move(onAnswer));
 }

@@ -53,7 +53,6 @@ public:
   void awaitInput() { in_.awaited = true; }
   void killShepherd();
 
-  [[nodiscard]] node::LifeState state() const { return life_.state(); }
   [[nodiscard]] bool outputPaused() const { return out_.paused; }
 
   // For its machine.

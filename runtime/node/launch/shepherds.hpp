@@ -63,8 +63,8 @@ private:
   std::map<pid_t, Shepherd> shepherds_;
   pid_t checkProcess_ = 0;
   std::vector<pid_t> idle_;
-  std::map<ContainerId, pid_t>
-      busy_;  // Also those of dead shepherds, until their orphans are gone.
+  // A dead shepherd's container stays here until its processes are gone.
+  std::map<ContainerId, pid_t> busy_;
   kj::Own<kj::PromiseFulfiller<void>> allGone_;  // Set once `stopAll` has been called.
   Tasks tasks_;
 };

@@ -30,7 +30,7 @@ public:
   [[nodiscard]] uint64_t startOfLastLines(uint64_t lines) const;
   void dropPartAt(uint64_t offset) const;
 
-  // How much the attached client has fetched. Its container pauses rather than drop more than that.
+  // How much the attached client has fetched. The container pauses rather than drop the rest.
   [[nodiscard]] uint64_t readerOffset() const { return readMark(".reader"); }
   void setReaderOffset(uint64_t offset) const { writeMark(".reader", offset); }
   // Differs after each time that the offset is set.

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "actors/model/error.hpp"
+#include "actors/node/container/life.hpp"
+
+namespace heddle::unit {
+
+// A driver that notes what it is asked to do, and answers what a test has put in its fields.
+struct RecordingDriver : node::ContainerDriver {
+  struct Log final : node::OutputLog {
+    uint64_t written = 0;
+    std::string fault;
+    Reader client;
+    std::vector<uint64_t> droppedParts;
+    bool paused = false;
+
+    [[nodiscard]] uint64_t bytes() const override { return written; }
+    [[nodiscard]] const std::string& problem() const override { return fault; }
+    [[nodiscard]] std::string_view lastLines() const override { return "last words"; }
+    [[nodiscard]] Reader reader() const override { return client; }
+    void dropPartAt(uint64_t offset) override {
+      droppedParts.push_back(offset / node::kLogPartBytes);
+    }
+    void setPaused(bool pause) override { paused = pause; }
+    void drain() override {}
+  };
+
+  struct Stdin final : node::StdinChannel {
+    std::string written;
+    uint64_t unread = 0;
+    bool closed = false;
+    bool awaited = false;
+    std::vector<std::pair<uint64_t, bool>> answers;  // Bytes read, and whether it wants more.
+
+    size_t write(std::string_view bytes) override {
+      written += bytes;
+      unread += bytes.size();
+      return bytes.size();
+    }
+    void close() override { closed = true; }
+    [[nodiscard]] uint64_t unreadBytes() const override { return unread; }
+    [[nodiscard]] bool isAwaited() const override { return awaited; }
+    void answerOffer(const Message& progress) override {
+      answers.emplace_back(progress->getStdinProgress().getBytesRead(),
+                           progress->getStdinProgress().getWantsMore());
+    }
+  };
+
+  node::Instant time;
+  std::vector<std::string> calls;
+  std::vector<Message> toKeeper;
+  std::vector<Report> published;
+  Log out;
+  Log err;
+  Stdin in;
+  bool hasStdin = false;
+  AccountKind account = AccountKind::kPerson;
+  std::string failingCall;  // The one that throws.
+  std::optional<Exit> startFailure;
+  std::vector<node::OutputWriter> writers;
+  node::Measurement measurement;
+  WorkFolder workFolder = WorkFolder::kUsable;
+  std::string workDiskProblem;
+
+  // Since it was last asked.
+  std::string takeCalls() { return fmt::format("{}", fmt::join(std::exchange(calls, {}), ", ")); }
+
+  void note(const std::string& call) {
+    if (call == failingCall) {
+      throw Error("cannot {}", call);
+    }
+    calls.push_back(call);
+  }
+
+  [[nodiscard]] node::Instant now() const override { return time; }
+  void tellKeeper(const Message& message) override { toKeeper.push_back(message); }
+  AccountKind findAccount() override { return account; }
+  Streams prepare() override {
+    note("prepare");
+    return {out, err, hasStdin ? &in : nullptr};
+  }
+  void applyLimits(const node::ContainerLimits& wanted) override {
+    note(fmt::format("limit to {}M", wanted.memoryBytes / limits::kMib));
+  }
+  void stage() override { note("stage"); }
+  std::optional<Exit> start() override {
+    note("start");
+    return startFailure;
+  }
+  [[nodiscard]] std::vector<node::ProcessInfo> processes() const override { return {{7, "dd"}}; }
+  [[nodiscard]] std::vector<node::OutputWriter> outputWriters() const override { return writers; }
+  void signal(Signal kind, const std::set<int>& spared) override {
+    note(fmt::format("{}{}{}", kind == Signal::kKill ? "kill" : "terminate",
+                     spared.empty() ? "" : " all but ", fmt::join(spared, " ")));
+  }
+  node::Measurement measure() override { return measurement; }
+  void publishUsage(const Report& report) override { published.push_back(report); }
+  node::Measurement releaseLimits() override {
+    note("release");
+    return measurement;
+  }
+  void removeFiles() override { note("remove"); }
+  [[nodiscard]] WorkFolder checkWorkFolder() const override { return workFolder; }
+  [[nodiscard]] std::string diskProblem(Disk disk) const override {
+    return disk == Disk::kWork ? workDiskProblem : "";
+  }
+};
+
+}  // namespace heddle::unit
