@@ -3,6 +3,7 @@ appmaster = declare_dependency(
   link_with: static_library(
     'appmaster',
     files(
+      'ask_table.cpp',
       'session.cpp',
       'batch/batch_master.cpp',
       'sdk/channel.cpp',

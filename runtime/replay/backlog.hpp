@@ -1,53 +1,53 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
+#include <vector>
 
+#include "actors/appmaster/ask_table.hpp"
 #include "actors/scheduler/engine.hpp"
 #include "runtime/replay/workload.hpp"
 
 namespace heddle::replay {
 
-// The tasks of one batch that want a container. It plays their master's part: it gives each grant
-// to the task that it suits best, and keeps the scheduler's counts true.
+// The tasks of one batch that want a container, asked for and matched as a real master's are.
 class Backlog {
 public:
-  struct Entry {
+  struct Task {
     Millis duration = 0;
-    Millis since = 0;  // Set back by what it waited before it was preempted.
-    const scheduler::Node* host = nullptr;
-    uint32_t count = 1;
+    Millis since = 0;  // When it began to wait, not counting the time of runs that were preempted.
+    const scheduler::Node* host = nullptr;  // The one that it prefers.
   };
 
-  explicit Backlog(Owned<wire::Ask> ask)
-      : ask_(std::move(ask)), size_(Resources::from(ask_->getSize())) {}
+  explicit Backlog(const Owned<wire::Ask>& ask)
+      : size_(Resources::from(ask->getSize())),
+        isGang_(ask->getGang()),
+        isMaster_(ask->getForMaster()),
+        asks_(ask) {}
 
   [[nodiscard]] const Resources& size() const { return size_; }
-  [[nodiscard]] bool isGang() const { return ask_->getGang(); }
-  [[nodiscard]] bool isMaster() const { return ask_->getForMaster(); }
+  [[nodiscard]] bool isGang() const { return isGang_; }
+  [[nodiscard]] bool isMaster() const { return isMaster_; }
+  RequestAsks& asks() { return asks_; }
 
-  void add(const Entry& entry);
+  void add(const Task& task, uint32_t count) {
+    std::vector<AskLocation> preferred;
+    if (task.host != nullptr) {
+      preferred = {AskLocation::host(task.host->name), AskLocation::rack(task.host->rack->name)};
+    }
+    asks_.addTasks(tasks_.size(), std::move(preferred), count);
+    tasks_.push_back(task);
+  }
 
-  // A task that prefers this node, or else its rack, or else any.
-  Entry take(const scheduler::Node& node);
-
-  // Whether the scheduler's counts differ from these.
-  [[nodiscard]] bool isStale() const { return totalIsStale_ || !staleHosts_.empty(); }
-  void markAllStale();
-  void restate(scheduler::Engine& engine, scheduler::App& app);
+  // The scheduler hears of every change at once, so no grant is surplus.
+  Task take(const scheduler::Node& node) {
+    return tasks_[asks_.match({node.name, node.rack->name}).value()];
+  }
 
 private:
-  using Turn = std::tuple<uint32_t, uint32_t, uint32_t>;  // By rack, host and arrival.
-
-  void count(const scheduler::Node* host, int64_t change);
-
-  Owned<wire::Ask> ask_;
   Resources size_;
-  absl::btree_map<Turn, Entry> entries_;
-  uint32_t arrivals_ = 0;
-  int64_t total_ = 0;
-  absl::flat_hash_map<const scheduler::Location*, int64_t> wanted_;
-  absl::btree_map<uint32_t, const scheduler::Node*> staleHosts_;
-  bool totalIsStale_ = false;
+  bool isGang_;
+  bool isMaster_;
+  RequestAsks asks_;
+  std::vector<Task> tasks_;  // By ticket.
 };
 
 }  // namespace heddle::replay

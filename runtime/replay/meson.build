@@ -4,7 +4,6 @@ replay = declare_dependency(
     'replay',
     files(
       'admission.cpp',
-      'backlog.cpp',
       'gauge.cpp',
       'history.cpp',
       'pacer.cpp',

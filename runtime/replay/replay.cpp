@@ -22,7 +22,7 @@ public:
   Replay(const Workload& workload, wire::Policy::Reader policy)
       : workload_(workload),
         engine_(policy, 0, *this),
-        door_(engine_.policy(), workload.nodes, outcome_.notes),
+        admission_(engine_.policy(), workload.nodes, outcome_.notes),
         tally_(engine_, engine_.policy().counted(workload.capacity()), outcome_) {
     for (const Machine& node : workload.nodes) {
       engine_.offer(*Owned<wire::OfferNode>::build([&](auto out) {
@@ -61,7 +61,7 @@ private:
     Admitted admitted;
     scheduler::App& app;
     Tally::Account account;
-    std::vector<Backlog> backlogs{};  // As the asks are numbered.
+    std::vector<Backlog> backlogs{};  // By request id.
     size_t nextBatch = 0;             // The first of the next stage.
     int64_t unfinished = 0;           // Tasks of this stage.
     std::optional<ContainerId> master{};
@@ -73,9 +73,9 @@ private:
   struct Run {
     Active* active;
     size_t batch;
-    Backlog::Entry task;
+    Backlog::Task task;
     Millis startedAt;
-    bool stopping = false;  // It has been told to, so however it ends it was preempted.
+    bool stopping = false;  // It has been warned, so any end counts as a preemption.
   };
 
   enum class Kind : uint8_t { kEnd, kEvict, kRelease, kAdvance };
@@ -115,7 +115,11 @@ private:
     // A tick comes after all else that happens at its moment.
     const bool ticks = !changed_;
     restate();
-    ticks ? engine_.tick() : engine_.schedule();
+    if (ticks) {
+      engine_.tick();
+    } else {
+      engine_.schedule();
+    }
     while (restate()) {
       engine_.schedule();
     }
@@ -136,7 +140,7 @@ private:
         Active& active = found->second;
         if (Backlog& backlog = active.backlogs[batch];
             backlog.isMaster() || !active.awaitsMaster()) {
-          backlog.restate(engine_, active.app);
+          backlog.asks().restate([&](wire::Ask::Reader ask) { engine_.ask(active.app, ask); });
         }
       }
     }
@@ -146,7 +150,7 @@ private:
   void submit(const Job& job) {
     Admitted admitted;
     try {
-      admitted = door_.admit(job);
+      admitted = admission_.admit(job);
     } catch (const Error& refusal) {
       ++outcome_.refused;
       outcome_.notes.add(std::string("refused: ") + refusal.what(), "job");
@@ -167,12 +171,16 @@ private:
     for (const auto& ask : active.admitted.asks) {
       active.backlogs.emplace_back(ask);
     }
-    job.master ? enqueue(active, job.batches.size(), {job.masterTime, now()}) : advance(active);
+    if (job.master) {
+      enqueue(active, job.batches.size(), {job.masterTime, now()});
+    } else {
+      advance(active);
+    }
   }
 
-  void enqueue(Active& active, size_t batch, const Backlog::Entry& entry) {
-    active.backlogs[batch].add(entry);
-    tally_.addWaiting(active.account, entry.count);
+  void enqueue(Active& active, size_t batch, const Backlog::Task& task, uint32_t count = 1) {
+    active.backlogs[batch].add(task, count);
+    tally_.addWaiting(active.account, count);
     stale_.emplace_back(active.app.id.number, batch);
   }
 
@@ -218,7 +226,7 @@ private:
       }
       const uint32_t number = active.app.id.number;
       tally_.finishJob(active.account, now() - active.job.submitAt);
-      door_.leave(active.job, active.admitted);
+      admission_.leave(active.job, active.admitted);
       engine_.remove(active.app);
       active_.erase(number);
     }
@@ -229,7 +237,7 @@ private:
     for (const Tasks& tasks : batch.tasks) {
       enqueue(active, index,
               {batch.timeLimit > 0 ? std::min(tasks.duration, batch.timeLimit) : tasks.duration,
-               now(), tasks.host == kNoHost ? nullptr : hosts_[tasks.host], tasks.count});
+               now(), tasks.host == kNoHost ? nullptr : hosts_[tasks.host]}, tasks.count);
     }
   }
 
@@ -280,7 +288,7 @@ private:
     const size_t batch = placement.allocation.request->key.requestId;
     Active& active = active_.at(id.app.number);
     Backlog& backlog = active.backlogs[batch];
-    const Backlog::Entry task = backlog.take(*placement.allocation.node);
+    const Backlog::Task task = backlog.take(*placement.allocation.node);
     runs_.emplace(id, Run{&active, batch, task, now()});
     tally_.addWaiting(active.account, -1);
     tally_.addUse(active.account, backlog.size(), 1);
@@ -291,10 +299,10 @@ private:
       active.masterDoneAt = now() + task.duration;
       events_.push({now(), Kind::kAdvance, id.app.number, 0});
       for (size_t index = 0; index < active.nextBatch; ++index) {
-        active.backlogs[index].markAllStale();
+        active.backlogs[index].asks().markAllStale();
         stale_.emplace_back(id.app.number, index);
       }
-    } else if (backlog.isStale()) {
+    } else if (backlog.asks().isStale()) {
       stale_.emplace_back(id.app.number, batch);
     }
     changed_ = true;
@@ -317,7 +325,7 @@ private:
   const Workload& workload_;
   Outcome outcome_;
   scheduler::Engine engine_;
-  Admission door_;
+  Admission admission_;
   Tally tally_;
   Pacer pacer_{engine_};
   std::vector<const scheduler::Node*> hosts_;  // Null for one that is not among the nodes.

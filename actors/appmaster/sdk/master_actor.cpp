@@ -189,7 +189,7 @@ void MasterActor::start() {
 }
 
 void MasterActor::receiveRefusal(wire::AskRefused::Reader refusal) {
-  for (Task& task : tasks_.takeAll(refusal.getAsk().getRequestId())) {
+  for (Task& task : tasks_.takeAll(RequestKey::of(refusal.getAsk()))) {
     fail(std::move(task), refusal.getReason());
   }
 }
@@ -319,7 +319,7 @@ void MasterActor::updateNode(wire::NodeReport::Reader report) {
   const bool changed = before == nodes_.end() || before->second.state != node.state ||
                        before->second.capacity != node.capacity;
   if (before == nodes_.end() || before->second.rack != node.rack) {
-    tasks_.markChangedAt(name, node.rack);
+    tasks_.markChangedAt({name, node.rack});
   }
   nodes_[name] = node;
   if (changed && active()) {

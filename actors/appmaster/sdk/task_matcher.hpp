@@ -1,15 +1,18 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
-#include <tuple>
+#include <string>
+#include <vector>
 
+#include "actors/appmaster/ask_table.hpp"
 #include "actors/appmaster/sdk/master.hpp"
 
 namespace heddle {
 
-// Turns waiting tasks into asks, and grants back into tasks. Tasks that are alike but for their
-// places share a request id, and a grant goes to the nearest of them, oldest first.
+// Keeps an SDK master's waiting tasks in an ask table. Tasks that are alike but for their places
+// are of one kind, and share a request id.
 class TaskMatcher {
 public:
   // `nearby` are the racks of the task's hosts. Tasks with one `gang`, if it is not zero, form a
@@ -18,7 +21,7 @@ public:
   // Null, or nothing, if it no longer waits.
   [[nodiscard]] const Task* find(uint64_t ticket) const;
   std::optional<Task> take(uint64_t ticket);
-  std::vector<Task> takeAll(uint64_t requestId);
+  std::vector<Task> takeAll(const RequestKey& request);
   void cancel(uint64_t taskId);
 
   // Nothing if the grant is surplus.
@@ -26,33 +29,33 @@ public:
 
   // The asks whose counts the manager may have wrong.
   std::vector<Owned<wire::Ask>> takeChangedAsks();
-  void markAllChanged();
-  // For a node that is new to its rack. The scheduler ignores asks for places that it does not
-  // know.
-  void markChangedAt(const std::string& host, const std::string& rack);
+  void markAllChanged() { asks_.markAllStale(); }
+  void markChangedAt(const GrantSite& site) { asks_.markStaleAt(site); }
 
-  // How many kinds of task it remembers.
   [[nodiscard]] size_t kinds() const { return kinds_.size(); }
 
 private:
-  using Level = wire::Ask::Location::Which;
-  using Place = std::tuple<uint64_t, Level, std::string>;  // Request id, level, name.
+  struct Kind {
+    RequestKey request;
+    size_t waiting = 0;
+  };
+  using Kinds = std::map<std::string, Kind>;  // By the bytes of the ask, before it has an id.
 
   struct Waiting {
     Task task;
-    std::vector<Place> places;
+    Kinds::iterator kind;
   };
 
-  Task remove(uint64_t ticket);
+  // For a task that the ask table no longer has.
+  Task forget(uint64_t ticket);
 
-  std::map<std::string, uint64_t> requestIds_;  // By the bytes of the ask.
-  std::map<uint64_t, Owned<wire::Ask>> kinds_;  // By request id, while any task of the kind waits.
+  AskTable asks_;
+  Kinds kinds_;
+  std::set<std::string> emptiedKinds_;  // Kept until the manager has been told.
   uint64_t nextRequestId_ = 0;
   uint64_t lastTicket_ = 0;
-  std::map<uint64_t, Waiting> waiting_;
+  std::map<uint64_t, Waiting> waiting_;  // By ticket.
   std::set<std::pair<uint64_t, uint64_t>> ticketsByTask_;
-  std::map<Place, std::set<uint64_t>> ticketsByPlace_;
-  std::set<Place> changed_;
 };
 
 }  // namespace heddle
