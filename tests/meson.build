@@ -5,6 +5,7 @@ test_main = static_library('test-main', 'main.cpp', build_by_default: false)
 executable(
   'unit-tests',
   files(
+    'unit/ask_table_test.cpp',
     'unit/channel_test.cpp',
     'unit/config_test.cpp',
     'unit/container_life_test.cpp',
@@ -41,6 +42,7 @@ executable(
     'scenario/node_recovery_test.cpp',
     'scenario/node_standing_test.cpp',
     'scenario/placement_test.cpp',
+    'scenario/polled_master_test.cpp',
     'scenario/preemption_test.cpp',
     'scenario/queues_test.cpp',
     'scenario/reload_test.cpp',

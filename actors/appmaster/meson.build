@@ -6,6 +6,8 @@ appmaster = declare_dependency(
       'ask_table.cpp',
       'session.cpp',
       'batch/batch_master.cpp',
+      'polled/calls.cpp',
+      'polled/polled_master.cpp',
       'sdk/channel.cpp',
       'sdk/master_actor.cpp',
       'sdk/task_matcher.cpp',

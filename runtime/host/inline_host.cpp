@@ -1,57 +1,89 @@
-#include "runtime/hadoop/gateway/manager_link.hpp"
+#include "runtime/host/inline_host.hpp"
+
+#include <algorithm>
 
 #include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/net/frame.hpp"
 #include "runtime/net/sockets.hpp"
 #include "runtime/os/logging.hpp"
 
-namespace heddle::hadoop {
+namespace heddle {
 
-void ManagerLink::start(Actor& actor, Dial dial) {
-  actor_ = &actor;
-  tasks_.add(keepDialling(
-      loop_, "the manager",
-      [this, dial = std::move(dial)] { return over_ ? kj::NEVER_DONE : dial(); },
-      [this](kj::Own<Connection> connection) { return use(std::move(connection)); }));
-}
-
-kj::Promise<void> ManagerLink::use(kj::Own<Connection> connection) {
-  connection_ = std::move(connection);
-  takeNext(address_);
-  deliver(address_, openedBy(*identity(wire::Role::MANAGER)));
-  return connection_
-      ->serve([this](const Message& message) -> kj::Promise<void> {
-        deliver(address_, message);
-        return kj::READY_NOW;
-      })
-      .then([this](const std::string& why) {
-        deliver(address_, closedBecause(why));
-        connection_ = nullptr;
-      });
-}
-
-void ManagerLink::deliver(Address from, const Message& message) {
+void InlineHost::deliver(Address from, const Message& message) {
   actor_->deliver(from, *message);
-  actor_->settle();
+  settleSoon();
 }
 
-void ManagerLink::transmit(Address to, Message message) {
-  if (to == address_ && connection_.get() != nullptr) {
-    message->isHangUp() ? connection_->close("hung up") : connection_->send(message);
+void InlineHost::settleSoon() {
+  if (!std::exchange(settleQueued_, true)) {
+    tasks_.add(kj::evalLater([this] {
+      settleQueued_ = false;
+      actor_->settle();
+    }));
   }
 }
 
-void ManagerLink::tickAfter(std::chrono::milliseconds delay) {
-  tasks_.add(loop_.after(delay).then(
-      [this] { deliver(Address::kNobody, Message::build([](Draft out) { out.setTick(); })); }));
+void InlineHost::attach(kj::Own<Connection> connection, wire::Role peer) {
+  tasks_.add(serve(std::move(connection), peer));
 }
 
-Address ManagerLink::spawn(std::string name, Owned<wire::Identity> /*who*/,
-                           ActorFactory /*create*/) {
+void InlineHost::keepAttached(Dial dial, wire::Role peer) {
+  tasks_.add(keepDialling(
+      loop_, "the " + nameOf(peer),
+      [this, dial = std::move(dial)] { return exited_ ? kj::NEVER_DONE : dial(); },
+      [this, peer](kj::Own<Connection> connection) { return serve(std::move(connection), peer); }));
+}
+
+kj::Promise<void> InlineHost::serve(kj::Own<Connection> connection, wire::Role peer) {
+  const Address address = takeNext(nextAddress_);
+  connections_[address] = connection.get();
+  deliver(address, openedBy(*identity(peer)));
+  auto served = connection
+                    ->serve([this, address](const Message& message) -> kj::Promise<void> {
+                      deliver(address, message);
+                      return kj::READY_NOW;
+                    })
+                    .then([this, address](const std::string& why) {
+                      connections_.erase(address);
+                      deliver(address, closedBecause(why));
+                    });
+  return served.attach(std::move(connection));
+}
+
+void InlineHost::transmit(Address to, Message message) {
+  if (to == Address::kProcesses) {
+    std::ranges::for_each(unbatch(message), std::cref(onLocalMessage));
+  } else if (const auto peer = connections_.find(to); peer == connections_.end()) {
+    return;
+  } else if (message->isHangUp()) {
+    peer->second->close("hung up");
+  } else {
+    peer->second->send(message);
+  }
+}
+
+void InlineHost::tickAfter(std::chrono::milliseconds delay) {
+  tickWhen(loop_.after(delay));
+}
+
+void InlineHost::tickWhen(kj::Promise<void> due) {
+  static const Message kTickMessage = Message::build([](Draft out) { out.setTick(); });
+  tasks_.add(due.then([this] { deliver(Address::kNobody, kTickMessage); }));
+}
+
+Address InlineHost::spawn(std::string name, Owned<wire::Identity> /*who*/,
+                          ActorFactory /*create*/) {
   throw Error("an actor on the event loop cannot start {}", name);
 }
 
-void ManagerLink::log(Level level, const std::string& text) {
-  heddle::log(level, "gateway", text);
+void InlineHost::log(Level level, const std::string& text) {
+  heddle::log(level, name_, text);
 }
 
-}  // namespace heddle::hadoop
+void InlineHost::exit(int status) {
+  exited_ = true;
+  onExit(status);
+}
+
+}  // namespace heddle

@@ -4,6 +4,7 @@ host = declare_dependency(
     'host',
     files(
       'host.cpp',
+      'inline_host.cpp',
       'supervisor.cpp',
     ),
     dependencies: needs,

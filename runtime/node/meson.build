@@ -1,4 +1,4 @@
-needs = [auth, node, policy]
+needs = [auth, host, node, policy]
 node_runtime = declare_dependency(
   link_with: static_library(
     'node',

@@ -8,7 +8,9 @@
 #include "runtime/auth/dial.hpp"
 #include "runtime/client/client.hpp"
 #include "runtime/net/turnstile.hpp"
-#include "tests/bench/seat.hpp"
+#include "runtime/net/sockets.hpp"
+#include "runtime/os/logging.hpp"
+#include "tests/bench/phased_host.hpp"
 
 namespace heddle::bench {
 namespace {
@@ -27,16 +29,11 @@ class HollowNode {
 public:
   HollowNode(EventLoop& loop, Turnstile& dials, const Credential& credential,
              const Owned<wire::NodeSpec>& spec, kj::Duration phase)
-      : seat_(
-            loop,
-            [&](Context& context) {
-              return std::make_unique<node::Agent>(context, spec,
-                                                   std::string(view(credential->getNodeKey())));
-            },
-            paced(loop, dials, credential, ConnectionKind::kAgent), phase),
-        dialRelay_(paced(loop, dials, credential, ConnectionKind::kBulk)) {
-    seat_.toNeighbour = [this](Received order) { obey(order); };
-    seat_.deliver(Seat::kNeighbour, openedBy(*identity(wire::Role::KEEPER)));
+      : host_(loop, phase), dialRelay_(paced(loop, dials, credential, ConnectionKind::kBulk)) {
+    host_.start<node::Agent>(spec, std::string(view(credential->getNodeKey())));
+    host_.keepAttached(paced(loop, dials, credential, ConnectionKind::kAgent), wire::Role::MANAGER);
+    host_.toNeighbour = [this](Received order) { obey(order); };
+    host_.deliver(PhasedHost::kNeighbour, openedBy(*identity(wire::Role::KEEPER)));
   }
 
 private:
@@ -79,10 +76,10 @@ private:
 
   template <class Fill>
   void answer(const Fill& fill) {
-    seat_.deliver(Seat::kNeighbour, Message::build(fill));
+    host_.deliver(PhasedHost::kNeighbour, Message::build(fill));
   }
 
-  Seat seat_;
+  PhasedHost host_;
   Dial dialRelay_;
   kj::Promise<void> relay_ = kj::READY_NOW;
   std::map<ContainerId, Report> running_;

@@ -9,7 +9,7 @@
 #include "actors/appmaster/session.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/client/client.hpp"
-#include "tests/bench/seat.hpp"
+#include "tests/bench/phased_host.hpp"
 
 namespace heddle::bench {
 namespace {
@@ -108,12 +108,13 @@ int run(uint64_t rate, uint64_t seconds) {
   Client client;
   const AppId app =
       AppId::from(client.submit({.master = wire::MasterKind::UNMANAGED, .name = "paced"})->getId());
-  Seat seat(
-      client.loop(),
-      [&](Context& context) { return std::make_unique<PacedMaster>(context, app, rate, seconds); },
-      [&] { return dialAsUser(client.loop(), client.home(), ConnectionKind::kControl); });
+  PhasedHost host(client.loop());
+  host.start<PacedMaster>(app, rate, seconds);
+  host.keepAttached(
+      [&] { return dialAsUser(client.loop(), client.home(), ConnectionKind::kControl); },
+      wire::Role::MANAGER);
   auto exited = kj::newPromiseAndFulfiller<int>();
-  seat.onExit = [&](int status) { exited.fulfiller->fulfill(int{status}); };
+  host.onExit = [&](int status) { exited.fulfiller->fulfill(int{status}); };
   return client.loop().wait(std::move(exited.promise));
 }
 

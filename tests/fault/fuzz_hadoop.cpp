@@ -3,8 +3,9 @@
 // may crash.
 #include <cstdlib>
 
-#include "runtime/hadoop/gateway/attempt.hpp"
-#include "runtime/hadoop/rpc/dialogue.hpp"
+#include "actors/appmaster/polled/polled_master.hpp"
+#include "runtime/hadoop/rpc/master_calls.hpp"
+#include "runtime/hadoop/rpc/server_protocol.hpp"
 #include "runtime/hadoop/rpc/queries.hpp"
 #include "runtime/os/files.hpp"
 
@@ -31,7 +32,7 @@ void mayRefuse(const std::function<void()>& step) {
   }
 }
 
-void translate(const std::string& request, Attempt& attempt) {
+void translate(const std::string& request, PolledMaster& master) {
   static const Nodes kNodes{{"node", NodeReport::build([](auto out) {
                                out.initSpec().initGateway().setHost("host");
                                Resources{1000, 1000}.write(out.getSpec().initCapacity());
@@ -43,32 +44,30 @@ void translate(const std::string& request, Attempt& attempt) {
   });
   mayRefuse([&] { matches(parsed<pb::AppFilter>(request), {}, ""); });
   mayRefuse([&] { PassHolder::parse(request); });
-  mayRefuse([&] { attempt.beginRegistration(parsed<pb::Registration>(request)); });
-  mayRefuse([&] {
-    const auto call = parsed<pb::Allocate>(request);
-    attempt.beginAllocate(call);
-    attempt.settle();
-    attempt.completeAllocate(call.response_id());
-  });
+  const auto encode = [&](const CallAnswer& answer) { allocatedOf(answer, {}, master.nodes()); };
+  mayRefuse([&] { master.registerMaster(fromYarn(parsed<pb::Registration>(request)), encode); });
+  mayRefuse([&] { master.poll(fromYarn(parsed<pb::Allocate>(request)), encode); });
+  master.stopWaitingForGrants();
+  master.settle();
 }
 
-void play(std::string_view bytes, Door door) {
+void play(std::string_view bytes, AccessRules rules) {
   Nowhere context;
-  Attempt attempt(context, {}, "");
-  attempt.deliver(Address::kFirstConnection, *openedBy(*identity(wire::Role::MANAGER)));
-  attempt.deliver(Address::kFirstConnection,
+  PolledMaster master(context, {}, {}, [](wire::NodeSpec::Reader) { return true; });
+  master.deliver(Address::kFirstConnection, *openedBy(*identity(wire::Role::MANAGER)));
+  master.deliver(Address::kFirstConnection,
                   *Message::build([](Draft out) { out.setMasterRegistered(1); }));
-  Dialogue dialogue(std::move(door));
+  ServerProtocol protocol(std::move(rules));
   try {
-    while (dialogue.wanted() <= bytes.size()) {
-      const auto piece = bytes.substr(0, dialogue.wanted());
+    while (protocol.wanted() <= bytes.size()) {
+      const auto piece = bytes.substr(0, protocol.wanted());
       bytes.remove_prefix(piece.size());
-      if (const auto call = dialogue.take(piece).call) {
-        translate(call->request, attempt);
+      if (const auto call = protocol.take(piece).call) {
+        translate(call->request, master);
       }
     }
   } catch (const Error& error) {
-    std::ignore = dialogue.farewell(JavaException(error.what()));
+    std::ignore = protocol.fatalError(JavaException(error.what()));
   }
 }
 

@@ -1,147 +1,212 @@
-// The half of Attempt that hears from the manager.
-#include "runtime/hadoop/gateway/attempt.hpp"
+// The half of PolledMaster that talks to the manager.
+#include "actors/appmaster/polled/polled_master.hpp"
 
-#include <unistd.h>
+#include <algorithm>
 
-#include "actors/codec/decode.hpp"
-#include "actors/model/error.hpp"
-#include "runtime/hadoop/terms.hpp"
+#include "actors/model/limits.hpp"
 
-namespace heddle::hadoop {
+namespace heddle {
+namespace {
 
-Attempt::Attempt(Context& context, const ContainerId& master, Path notes)
-    : MasterSession(context, master), master_(master), notes_(std::move(notes)) {
-  if (std::filesystem::exists(notes_)) {
-    const auto saved = decode<wire::RegisterMaster>(readFile(notes_, limits::kBacklogBytes));
-    for (const auto container : saved->getHeld()) {
-      known_.emplace(ContainerId::of(container), Container(container));
-      hold(container);
+std::string_view hostNameOf(wire::NodeSpec::Reader node) {
+  return view(node.hasGateway() ? node.getGateway().getHost() : node.getName());
+}
+
+// Turns the master's names for hosts into the names of nodes.
+class NodesByHost {
+public:
+  explicit NodesByHost(const PolledMaster::Nodes& nodes) {
+    for (const auto& [name, node] : nodes) {
+      names_[hostNameOf(node->getSpec())].push_back(name);
     }
+  }
+
+  // A rack, or a host that no node is on, keeps its name.
+  [[nodiscard]] std::vector<std::string> namesFor(const AskLocation& location) const {
+    const auto found = names_.find(location.name);
+    return location.level == AskLocation::Level::kHost && found != names_.end()
+               ? found->second
+               : std::vector{location.name};
+  }
+
+private:
+  std::map<std::string_view, std::vector<std::string>> names_;
+};
+
+// The master is not told of a change between two states that mean the same to it.
+wire::NodeState stateForMaster(wire::NodeState state) {
+  if (state == wire::NodeState::SUSPECT) {
+    return wire::NodeState::RUNNING;
+  }
+  return state == wire::NodeState::QUARANTINED ? wire::NodeState::UNHEALTHY : state;
+}
+
+}  // namespace
+
+PolledMaster::PolledMaster(Context& context, const ContainerId& master,
+                           wire::RegisterMaster::Reader saved, NodeFilter isUsable)
+    : MasterSession(context, master), master_(master), isUsable_(std::move(isUsable)) {
+  for (const auto container : saved.getHeld()) {
+    known_.emplace(ContainerId::of(container), container);
+    hold(container);
   }
   context.tickAfter(kTick);
 }
 
-void Attempt::saveNotes() const {
-  const auto held = Owned<wire::RegisterMaster>::build(
-      [&](auto out) { copyValuesInto(out.initHeld(known_.size()), known_); });
-  try {
-    replaceFile(notes_, held.bytes());
-  } catch (const Error& error) {
-    context().log(Level::kWarning, error.what());  // The job needs it only if this process dies.
-  }
-}
-
-void Attempt::receive(Address from, Received message) {
+void PolledMaster::receive(Address from, Received message) {
   if (message.isTick()) {
-    context().tickAfter(kTick);
-    ++silentTicks_;
-    manager().tick();
-  } else if (!dismissed_) {
+    tick();
+  } else if (state_ != PolledState::kDismissed && state_ != PolledState::kExpired) {
     MasterSession::receive(from, message);
   }
 }
 
-void Attempt::beforeSending() {
-  if (!registered() || dismissed_) {
-    return;
-  }
-  if (std::exchange(avoidChanged_, false)) {
-    std::vector<std::string> avoided;
-    for (const auto& [name, node] : nodes_) {
-      if (!node->getSpec().hasGateway()) {
-        avoided.push_back(name);
-      }
-    }
-    const Places places(nodes_);
-    for (const std::string& location : blacklist_) {
-      std::ranges::copy(places.named(location), std::back_inserter(avoided));
-    }
-    avoided.resize(std::min(avoided.size(), limits::kPlacesNamed));
-    tell([&](Draft out) { copyInto(out.initAvoid(avoided.size()), avoided); });
-  }
-  for (const auto& ask : asks_.takeChanged(nodes_)) {
-    tell([&](Draft out) { out.setAsk(*ask); });
+void PolledMaster::tick() {
+  manager().tick();
+  silentTicks_ = registration_ || unregistration_ ? 0 : silentTicks_ + 1;
+  if (silentTicks_ > kSilenceTicks &&
+      advance(kPolledTransitions, state_, PolledEvent::kFellSilent)) {
+    disconnect();
+  } else {
+    context().tickAfter(kTick);
   }
 }
 
-void Attempt::onRegistered(uint32_t /*attempt*/) {
-  welcomed_ = true;
-  avoidChanged_ = true;
-  asks_.markAllChanged();
+void PolledMaster::disconnect() {
+  manager().hangUp();
+  context().exit(0);
+}
+
+void PolledMaster::onRegistered(uint32_t /*attempt*/) {
+  advance(kPolledTransitions, state_, PolledEvent::kAccepted);
+  avoidedIsStale_ = true;
+  asks_.markAllStale();
   tell([&](Draft out) { out.setContact(*contact_); });
   tell([&](Draft out) { out.setProgress(progress_); });
 }
 
-wire::NodeSpec::Reader Attempt::nodeOf(wire::Container::Reader container) const {
+GrantSite PolledMaster::siteOf(wire::Container::Reader container) const {
   const auto found = nodes_.find(view(container.getNode()));
-  return found == nodes_.end() ? wire::NodeSpec::Reader() : found->second->getSpec();
+  const auto node = found == nodes_.end() ? wire::NodeSpec::Reader() : found->second->getSpec();
+  return {hostNameOf(node), view(node.getRack())};
 }
 
-void Attempt::onGranted(wire::Grant::Reader grant) {
+void PolledMaster::onGranted(wire::Grant::Reader grant) {
   const auto container = grant.getContainer();
-  if (asks_.take(container, nodeOf(container))) {
-    granted_.emplace(ContainerId::of(container), Owned<wire::Grant>(grant));
+  if (asks_.edit(RequestKey::of(container)).countGrant(siteOf(container))) {
+    granted_.emplace(ContainerId::of(container), grant);
   } else {
     release(ContainerId::of(container));  // It crossed with the ask's withdrawal.
   }
 }
 
-void Attempt::onInherited(wire::Container::Reader container) {
+void PolledMaster::onInherited(wire::Container::Reader container) {
   const ContainerId id = ContainerId::of(container);
-  (id.attempt == master_.attempt ? known_ : inherited_).emplace(id, Container(container));
+  // The master launched those of its own attempt itself, through an earlier session.
+  (id.attempt == master_.attempt ? known_ : inherited_).emplace(id, container);
 }
 
-void Attempt::onEnded(wire::ContainerReport::Reader report) {
+void PolledMaster::onEnded(wire::ContainerReport::Reader report) {
   const ContainerId id = ContainerId::of(report);
-  warned_.erase(id);
+  toBePreempted_.erase(id);
   inherited_.erase(id);
   if (const auto unseen = granted_.extract(id)) {
     const auto container = unseen.mapped()->getContainer();
-    asks_.giveBack(container, nodeOf(container));
+    asks_.edit(RequestKey::of(container)).askAgain(siteOf(container));
   } else if (known_.contains(id)) {
     ended_.emplace_back(report);
   }
 }
 
-void Attempt::onOther(Received message) {
+void PolledMaster::onOther(Received message) {
   switch (message.which()) {
     case wire::Message::HEADROOM: headroom_ = Resources::from(message.getHeadroom()); break;
     case wire::Message::NODE_CHANGED: updateNode(message.getNodeChanged()); break;
     case wire::Message::PREEMPTION_WARNING: {
       const auto id = ContainerId::from(message.getPreemptionWarning().getContainer());
       if (known_.contains(id) || granted_.contains(id)) {
-        warned_.insert(id);
+        toBePreempted_.insert(id);
       }
       break;
     }
     case wire::Message::ASK_REFUSED:
-      asks_.withdraw(message.getAskRefused().getAsk().getPriority(),
-                     message.getAskRefused().getAsk().getRequestId());
-      refusal_ = str(message.getAskRefused().getReason());
+      asks_.erase(RequestKey::of(message.getAskRefused().getAsk()));
+      askRefusal_ = str(message.getAskRefused().getReason());
       break;
-    case wire::Message::SHUTDOWN: whyOver_ = "its application is being stopped"; break;
+    case wire::Message::SHUTDOWN:
+      if (advance(kPolledTransitions, state_, PolledEvent::kShutdown)) {
+        whyOver_ = "its application is being stopped";
+      }
+      break;
     case wire::Message::DISMISSED:
-      dismissed_ = true;
+      advance(kPolledTransitions, state_, PolledEvent::kDismissed);
       whyOver_ = str(message.getDismissed());
-      unlink(notes_.c_str());
-      manager().hangUp();
-      context().exit(0);
+      forward(Address::kProcesses, message);
+      disconnect();
       break;
     default: break;
   }
 }
 
-void Attempt::updateNode(wire::NodeReport::Reader node) {
-  const std::string name = str(node.getSpec().getName());
-  const NodeReport before = std::exchange(nodes_[name], NodeReport(node));
-  if (!before || before->getSpec().getRack() != node.getSpec().getRack()) {
-    asks_.markAllChanged();  // The scheduler ignored those for places that it did not know.
+void PolledMaster::updateNode(wire::NodeReport::Reader node) {
+  const auto spec = node.getSpec();
+  const std::string name = str(spec.getName());
+  const auto before = std::exchange(nodes_[name], Owned<wire::NodeReport>(node));
+  if (!before || before->getSpec().getRack() != spec.getRack() ||
+      hostNameOf(before->getSpec()) != hostNameOf(spec)) {
+    asks_.markStaleAt({hostNameOf(spec), view(spec.getRack())});
+    avoidedIsStale_ = true;
   }
-  avoidChanged_ |= !before || before->getSpec().hasGateway() != node.getSpec().hasGateway();
-  if (welcomed_ &&
-      (!before || yarn::stateOf(before->getState()) != yarn::stateOf(node.getState()))) {
+  avoidedIsStale_ = avoidedIsStale_ || isUsable_(before->getSpec()) != isUsable_(spec);
+  if (state_ != PolledState::kConnecting &&
+      (!before || stateForMaster(before->getState()) != stateForMaster(node.getState()))) {
     changedNodes_.insert(name);
   }
 }
 
-}  // namespace heddle::hadoop
+void PolledMaster::beforeSending() {
+  if (registered()) {
+    stateAvoided();
+    stateAsks();
+  }
+  answerWaitingCalls();
+}
+
+void PolledMaster::stateAvoided() {
+  if (!std::exchange(avoidedIsStale_, false)) {
+    return;
+  }
+  std::vector<std::string> places;
+  for (const auto& [name, node] : nodes_) {
+    if (!isUsable_(node->getSpec())) {
+      places.push_back(name);
+    }
+  }
+  const NodesByHost hosts(nodes_);
+  for (const AskLocation& location : avoided_) {
+    std::ranges::move(hosts.namesFor(location), std::back_inserter(places));
+  }
+  places.resize(std::min(places.size(), limits::kPlacesNamed));
+  tell([&](Draft out) { copyInto(out.initAvoid(places.size()), places); });
+}
+
+void PolledMaster::stateAsks() {
+  std::optional<NodesByHost> hosts;  // It visits every node, so it is made only if needed.
+  asks_.restate([&](wire::Ask::Reader ask) {
+    if (!ask.getLocation().isHost()) {
+      tell([&](Draft out) { out.setAsk(ask); });
+      return;
+    }
+    if (!hosts) {
+      hosts.emplace(nodes_);
+    }
+    for (const std::string& node : hosts->namesFor(AskLocation::of(ask))) {
+      tell([&](Draft out) {
+        out.setAsk(ask);
+        out.getAsk().getLocation().setHost(node);
+      });
+    }
+  });
+}
+
+}  // namespace heddle

@@ -1,87 +1,136 @@
 #pragma once
 
+#include <array>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "actors/appmaster/polled/calls.hpp"
 #include "actors/appmaster/session.hpp"
-#include "runtime/hadoop/gateway/asks.hpp"
-#include "runtime/os/files.hpp"
+#include "actors/core/transitions.hpp"
 
-namespace heddle::hadoop {
+namespace heddle {
 
-// Stands in for one YARN master. The manager pushes its news, and this keeps it until the master
-// next calls, so the master notices no restart of the manager.
-class Attempt final : public MasterSession {
+enum class PolledState : uint8_t { kConnecting, kServing, kStopping, kDismissed, kExpired };
+enum class PolledEvent : uint8_t { kAccepted, kShutdown, kDismissed, kFellSilent };
+
+inline constexpr auto kPolledTransitions = std::to_array<Transition<PolledState, PolledEvent>>({
+    {PolledState::kConnecting, PolledEvent::kAccepted, PolledState::kServing},
+    {PolledState::kConnecting, PolledEvent::kDismissed, PolledState::kDismissed},
+    {PolledState::kServing, PolledEvent::kShutdown, PolledState::kStopping},
+    {PolledState::kServing, PolledEvent::kDismissed, PolledState::kDismissed},
+    {PolledState::kServing, PolledEvent::kFellSilent, PolledState::kExpired},
+    {PolledState::kStopping, PolledEvent::kDismissed, PolledState::kDismissed},
+    {PolledState::kStopping, PolledEvent::kFellSilent, PolledState::kExpired},
+    {PolledState::kDismissed, PolledEvent::kFellSilent, PolledState::kExpired},
+});
+
+// The session of a master that polls, as YARN's do. It keeps what the manager pushes until the next
+// poll, so the master notices no restart of the manager. It numbers its answers, and repeats the
+// last for a repeated poll.
+//
+// It tells Address::kProcesses which containers the master knows of, in a `registerMaster`, before
+// any answer that changes them; and passes on `dismissed`, after which that list is not needed.
+class PolledMaster final : public MasterSession {
 public:
-  // `notes` is a file that lets the next gateway account for the master's containers.
-  Attempt(Context& context, const ContainerId& master, Path notes);
+  using Nodes = std::map<std::string, Owned<wire::NodeReport>, std::less<>>;
+  using NodeFilter = std::function<bool(wire::NodeSpec::Reader)>;
 
-  // Each call has two halves, and the second should wait for what the first one names.
-  void beginRegistration(const pb::Registration& request);  // `welcomed`
-  std::string completeRegistration();
-  void beginAllocate(const pb::Allocate& request);  // Briefly, `!expectsGrants`
-  std::string completeAllocate(int32_t responseId);
-  void beginFinish(const pb::Finish& request);  // `dismissed`
+  // After this long without a call, it disconnects and leaves the manager to time the master out.
+  static constexpr int kSilenceTicks = 120;
 
-  [[nodiscard]] bool welcomed() const { return welcomed_ || dismissed_; }
-  [[nodiscard]] bool expectsGrants() const { return asked_ && granted_.empty() && !refusal_; }
-  [[nodiscard]] bool dismissed() const { return dismissed_; }
-  [[nodiscard]] int64_t silentTicks() const { return silentTicks_; }
+  // `saved` is the last list of containers that an earlier session for this master gave, if any.
+  // Nodes that fail `isUsable` are avoided.
+  PolledMaster(Context& context, const ContainerId& master, wire::RegisterMaster::Reader saved,
+               NodeFilter isUsable);
 
-  // Told whenever any of those may have changed.
-  std::function<void()> onChange = [] {};
+  // The master's calls. Let the actor settle after each: it answers only then. A call that still
+  // waits when another of its kind comes is answered or refused at once.
+  void registerMaster(Owned<wire::Contact> contact, OnCallAnswer onAnswer);
+  // A poll that asks for containers waits for the first grant, or for `stopWaitingForGrants`.
+  void poll(const Poll& poll, OnCallAnswer onAnswer);
+  void stopWaitingForGrants() { awaitsGrants_ = false; }
+  // Answered once the manager has stored the outcome.
+  void unregister(bool succeeded, const std::string& diagnostics, const std::string& link,
+                  OnCallAnswer onAnswer);
+
+  [[nodiscard]] PolledState state() const { return state_; }
+  [[nodiscard]] const Nodes& nodes() const { return nodes_; }
 
 private:
-  using Container = Owned<wire::Container>;
-  using NodeTokens = google::protobuf::RepeatedPtrField<pb::NodeToken>;
+  using HeldContainers = std::map<ContainerId, Owned<wire::Container>>;
 
+  // From the manager, in polled_master.cpp.
   void receive(Address from, Received message) override;
-  void beforeSending() override;
-  void afterSending() override { onChange(); }
   void onRegistered(uint32_t attempt) override;
   void onGranted(wire::Grant::Reader grant) override;
-  void onGangBroken() override {}
+  void onGangBroken() override {}  // A poll cannot ask for a gang.
   void onInherited(wire::Container::Reader container) override;
   void onEnded(wire::ContainerReport::Reader report) override;
   void onOther(Received message) override;
-
+  void beforeSending() override;
+  void afterSending() override;
+  void tick();
+  void disconnect();
   void updateNode(wire::NodeReport::Reader node);
+  void stateAvoided();
+  void stateAsks();
+  [[nodiscard]] GrantSite siteOf(wire::Container::Reader container) const;
+
+  // From the master, in calls.cpp.
+  [[nodiscard]] std::optional<CallRefusal> refusalIfUnregistered() const;
+  [[nodiscard]] CallRefusal attemptOver() const;
+  [[nodiscard]] std::optional<CallRefusal> refusalOf(const Poll& poll) const;
+  void takeAsks(const std::vector<Owned<wire::Ask>>& asks);
   void setLink(const std::string& link);
-  void requireAlive() const;
-  [[nodiscard]] bool isRepeat(int32_t responseId) const;
-  [[nodiscard]] wire::NodeSpec::Reader nodeOf(wire::Container::Reader container) const;
-  pb::Container handOver(wire::Container::Reader container, NodeTokens& tokens);
-  void describeNews(pb::Allocated& out);
-  void saveNotes() const;
+  void answerWaitingCalls();
+  CallAnswer answerToRegistration();
+  CallAnswer answerToPoll();
+  void addPass(wire::Container::Reader container, CallAnswer& answer);
+  void saveKnown();
+  // Both empty `call`, and do nothing if it is empty.
+  void reply(OnCallAnswer& call, CallAnswer answer);
+  void refuse(OnCallAnswer& call, CallRefusal refusal) { reply(call, {std::move(refusal)}); }
 
   ContainerId master_;
-  Path notes_;
-  bool welcomed_ = false;
-  bool dismissed_ = false;
-  std::optional<std::string> whyOver_;
-  int64_t silentTicks_ = 0;
+  NodeFilter isUsable_;
+  PolledState state_ = PolledState::kConnecting;
+  std::string whyOver_;  // From kStopping on.
+  int silentTicks_ = 0;
 
-  // From the master.
+  // The calls that wait. Each is empty if none of its kind does.
+  OnCallAnswer registration_;
+  OnCallAnswer poll_;
+  OnCallAnswer unregistration_;
+  bool awaitsGrants_ = false;
+  std::vector<std::pair<OnCallAnswer, CallAnswer>> replies_;  // Given once the rest has been sent.
+
+  // What the master has said, which the manager needs again on each connection.
   Owned<wire::Contact> contact_;
-  Asks asks_;
-  std::set<std::string> blacklist_;
-  std::set<ContainerId> released_;
+  AskTable asks_;
+  std::set<AskLocation> avoided_;
+  bool avoidedIsStale_ = false;
   float progress_ = 0;
-  bool asked_ = false;
-  bool avoidChanged_ = false;
 
-  // What it has been told.
-  std::map<ContainerId, Container> known_;  // And has not been told the end of.
-  std::set<std::string> introduced_;        // The nodes for which it has a token.
-  int32_t responseId_ = 0;
-  std::string lastResponse_;
+  // What the master has been told.
+  HeldContainers known_;  // Until it has been told of their end.
+  std::set<ContainerId> releasedInPoll_;  // Among `known_`.
+  std::set<std::string> passesGiven_;     // Each is a node's name and its gateway's address.
+  std::optional<CallAnswer> lastAnswer_;  // To a poll, and no refusal.
 
   // What it will be told.
   Nodes nodes_;
   Resources headroom_;
   std::map<ContainerId, Owned<wire::Grant>> granted_;
-  std::map<ContainerId, Container> inherited_;
-  std::vector<Report> ended_;
-  std::set<ContainerId> warned_;
+  HeldContainers inherited_;
+  std::vector<Report> ended_;  // Of containers in `known_`.
+  std::set<ContainerId> toBePreempted_;
   std::set<std::string> changedNodes_;
-  std::optional<std::string> refusal_;
+  std::optional<std::string> askRefusal_;
 };
 
-}  // namespace heddle::hadoop
+}  // namespace heddle

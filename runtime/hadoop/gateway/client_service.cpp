@@ -32,7 +32,7 @@ ClientService::ClientService(EventLoop& loop, const Home& home, bool everyUser,
           },
           Session::AtFirst::kWait) {}
 
-Door ClientService::door() {
+AccessRules ClientService::accessRules() {
   return {.protocol = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB",
           .admitUser = [this](const std::string& user) { admit(user); }};
 }

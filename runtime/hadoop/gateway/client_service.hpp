@@ -17,7 +17,7 @@ public:
 
   ~ClientService() noexcept override = default;
 
-  Door door() override;
+  AccessRules accessRules() override;
   Answer serve(const std::string& peer, const Call& call) override;
 
 private:

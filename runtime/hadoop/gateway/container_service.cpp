@@ -2,7 +2,7 @@
 
 namespace heddle::hadoop {
 
-Door ContainerService::door() {
+AccessRules ContainerService::accessRules() {
   return {.protocol = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB",
           .passwordFor = [this](const std::string& identifier) {
             return node_.passOf(PassHolder::parse(identifier).master);

@@ -12,7 +12,7 @@ public:
   ContainerService(LocalNode& node, std::string usualScheme)
       : node_(node), usualScheme_(std::move(usualScheme)) {}
 
-  Door door() override;
+  AccessRules accessRules() override;
   Answer serve(const std::string& peer, const Call& call) override;
 
 private:

@@ -1,56 +1,83 @@
 #include "runtime/hadoop/gateway/master_service.hpp"
 
-#include "runtime/hadoop/gateway/attempt.hpp"
-#include "runtime/hadoop/gateway/manager_link.hpp"
+#include <unistd.h>
+
+#include "actors/appmaster/polled/polled_master.hpp"
+#include "actors/codec/decode.hpp"
+#include "runtime/hadoop/rpc/master_calls.hpp"
+#include "runtime/host/inline_host.hpp"
 
 namespace heddle::hadoop {
 namespace {
 
-// The scheduler answers in far less, and a master may not call again for seconds.
+// How long a call that asks for containers is held open for them. The scheduler answers in far
+// less, and the master may not call again for seconds.
 constexpr std::chrono::milliseconds kGrantWait{50};
-constexpr std::chrono::seconds kTidyInterval{20};
-// After this, the manager is left to notice a master's silence. One that returns registers again.
-constexpr int64_t kPatienceTicks = 120;
-constexpr std::chrono::hours kAbandonedNotes{1};
+constexpr std::chrono::seconds kClearUpInterval{20};
+constexpr std::chrono::hours kAbandonedFileAge{1};
+
+Owned<wire::RegisterMaster> savedContainers(const Path& file) {
+  return std::filesystem::exists(file)
+             ? decode<wire::RegisterMaster>(readFile(file, limits::kBacklogBytes))
+             : Owned<wire::RegisterMaster>();
+}
 
 }  // namespace
 
-struct Masters::Seat {
-  Seat(EventLoop& loop, const LocalNode& node, const ContainerId& master)
-      : link(loop), attempt(link, master, node.folder.gateway() / master.text()) {
-    attempt.onChange = [this] {
-      for (auto& waiter : std::exchange(waiters, {})) {
-        waiter->fulfill();
-      }
-    };
-    link.start(attempt, node.dial);
+// Runs one master's actor. Its file of containers lets the next gateway take over.
+struct Masters::HostedMaster {
+  HostedMaster(EventLoop& loop, const LocalNode& node, const ContainerId& container)
+      : id(container),
+        file(node.folder.gateway() / id.text()),
+        host(loop, "gateway"),
+        actor(host.start<PolledMaster>(
+            id, *savedContainers(file),
+            [](wire::NodeSpec::Reader spec) { return spec.hasGateway(); })) {
+    host.onLocalMessage = [this](const Message& message) { updateFile(*message); };
+    host.keepAttached(node.dial, wire::Role::MANAGER);
   }
 
-  // Sends what the call has brought about, and waits.
-  kj::Promise<void> until(bool (*isMet)(const Attempt&)) {
-    attempt.settle();
-    return await(isMet);
-  }
-
-  kj::Promise<void> await(bool (*isMet)(const Attempt&)) {
-    if (isMet(attempt)) {
-      return kj::READY_NOW;
+  void updateFile(Received message) {
+    if (message.isDismissed()) {
+      unlink(file.c_str());
+      return;
     }
-    auto change = kj::newPromiseAndFulfiller<void>();
-    waiters.push_back(std::move(change.fulfiller));
-    return change.promise.then([this, isMet] { return await(isMet); });
+    try {
+      replaceFile(file, Owned<wire::RegisterMaster>(message.getRegisterMaster()).bytes());
+    } catch (const Error& error) {
+      host.log(Level::kWarning, error.what());  // The job needs it only if this process dies.
+    }
   }
 
-  ManagerLink link;
-  Attempt attempt;
-  std::vector<kj::Own<kj::PromiseFulfiller<void>>> waiters;
+  // Makes a call of the actor, and has `encode` turn any answer but a refusal into the response.
+  Answer call(const std::function<void(OnCallAnswer)>& begin,
+              std::function<std::string(const CallAnswer&)> encode) {
+    auto response = kj::newPromiseAndFulfiller<std::string>();
+    begin([caller = std::make_shared<kj::Own<kj::PromiseFulfiller<std::string>>>(
+               std::move(response.fulfiller)),
+           encode = std::move(encode)](const CallAnswer& answer) {
+      if (answer.refusal) {
+        (*caller)->reject(failure(toYarn(*answer.refusal).what()));
+      } else {
+        (*caller)->fulfill(encode(answer));
+      }
+    });
+    host.settleSoon();
+    return std::move(response.promise);
+  }
+
+  ContainerId id;
+  Path file;
+  InlineHost host;
+  PolledMaster& actor;
+  kj::Promise<void> grantWait = kj::READY_NOW;  // For the latest poll.
 };
 
 class Masters::Handler final : public Service {
 public:
   explicit Handler(Masters& masters) : masters_(masters) {}
 
-  Door door() override {
+  AccessRules accessRules() override {
     return {.protocol = "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB",
             .passwordFor = [this](const std::string& identifier) {
               const auto who = PassHolder::parse(identifier);
@@ -75,71 +102,87 @@ private:
 };
 
 Masters::Masters(EventLoop& loop, LocalNodes& nodes) : loop_(loop), nodes_(nodes) {
-  tasks_.add(keepTidy());
+  tasks_.add(keepClearingUp());
 }
 
 std::unique_ptr<Service> Masters::open() {
   return std::make_unique<Handler>(*this);
 }
 
+Masters::~Masters() = default;
+
 Answer Masters::registerMaster(const PassHolder& who, const std::string& request) {
-  const auto registration = parsed<pb::Registration>(request);
-  if (!seats_.contains(who.master)) {
-    seats_.emplace(who.master, std::make_shared<Seat>(loop_, nodes_.at(who.node), who.master));
+  const auto contact = fromYarn(parsed<pb::Registration>(request));
+  auto found = hosted_.find(who.master);
+  if (found == hosted_.end() || found->second->actor.state() == PolledState::kExpired) {
+    auto fresh = std::make_unique<HostedMaster>(loop_, nodes_.at(who.node), who.master);
+    found = hosted_.insert_or_assign(who.master, std::move(fresh)).first;
   }
-  const auto seat = seats_.at(who.master);
-  seat->attempt.beginRegistration(registration);
-  return seat->until([](const Attempt& attempt) { return attempt.welcomed(); }).then([seat] {
-    return seat->attempt.completeRegistration();
-  });
+  HostedMaster& master = *found->second;
+  return master.call(
+      [&](OnCallAnswer onAnswer) { master.actor.registerMaster(contact, std::move(onAnswer)); },
+      [&master](const CallAnswer& answer) {
+        return registeredOf(answer, master.id, master.actor.nodes()).SerializeAsString();
+      });
 }
 
 Answer Masters::allocate(const PassHolder& who, const std::string& request) {
-  const auto seat = seatOf(who);
-  const auto call = parsed<pb::Allocate>(request);
-  seat->attempt.beginAllocate(call);
-  return seat->until([](const Attempt& attempt) { return !attempt.expectsGrants(); })
-      .exclusiveJoin(loop_.after(kGrantWait))
-      .then([seat, id = call.response_id()] { return seat->attempt.completeAllocate(id); });
+  HostedMaster& master = hostedFor(who);
+  const Poll poll = fromYarn(parsed<pb::Allocate>(request));
+  master.grantWait = loop_.after(kGrantWait)
+                         .then([&master] {
+                           master.actor.stopWaitingForGrants();
+                           master.host.settleSoon();
+                         })
+                         .eagerlyEvaluate(nullptr);
+  return master.call([&](OnCallAnswer onAnswer) { master.actor.poll(poll, std::move(onAnswer)); },
+                     [&master](const CallAnswer& answer) {
+                       return allocatedOf(answer, master.id, master.actor.nodes())
+                           .SerializeAsString();
+                     });
 }
 
 Answer Masters::finish(const PassHolder& who, const std::string& request) {
-  const auto seat = seatOf(who);
-  seat->attempt.beginFinish(parsed<pb::Finish>(request));
-  return seat->until([](const Attempt& attempt) { return attempt.dismissed(); }).then([seat] {
-    return numberMessage(1);
-  });
+  HostedMaster& master = hostedFor(who);
+  const auto outcome = parsed<pb::Finish>(request);
+  // A master that gives no verdict has not failed.
+  const bool failed = outcome.status() == pb::FAILED || outcome.status() == pb::KILLED;
+  return master.call(
+      [&](OnCallAnswer onAnswer) {
+        master.actor.unregister(!failed, outcome.diagnostics(), linkFromYarn(outcome.link()),
+                                std::move(onAnswer));
+      },
+      [](const CallAnswer&) { return numberMessage(1); });
 }
 
-// Hadoop's client library answers this refusal by registering again, and repeating its asks.
-std::shared_ptr<Masters::Seat> Masters::seatOf(const PassHolder& who) const {
-  const auto found = seats_.find(who.master);
-  if (found == seats_.end() || !found->second->attempt.welcomed()) {
-    throw javaError(kNotRegistered, "the master in " + who.master.text() + " must register");
+Masters::HostedMaster& Masters::hostedFor(const PassHolder& who) const {
+  const auto found = hosted_.find(who.master);
+  if (found == hosted_.end()) {
+    throw toYarn(CallRefusal::unregistered(who.master));
   }
-  return found->second;
+  return *found->second;
 }
 
-kj::Promise<void> Masters::keepTidy() {
-  std::erase_if(seats_, [](const auto& entry) {
-    return entry.second->attempt.silentTicks() > kPatienceTicks && entry.second.use_count() == 1;
+// Drops the sessions that have expired, and the files that no session has used for long.
+kj::Promise<void> Masters::keepClearingUp() {
+  std::erase_if(hosted_, [](const auto& entry) {
+    return entry.second->actor.state() == PolledState::kExpired;
   });
   const auto time = clock_.read();
   std::error_code gone;
   for (const auto& [name, node] : nodes_) {
     for (const auto& file : std::filesystem::directory_iterator(node.folder.gateway(), gone)) {
-      const std::string master = file.path().filename();
-      if (!master.starts_with("container_")) {
+      if (!file.path().filename().string().starts_with("container_")) {
         continue;
       }
-      if (std::ranges::any_of(seats_, [&](auto& seat) { return seat.first.text() == master; })) {
+      if (std::ranges::any_of(hosted_, [&](auto& entry) { return entry.second->file == file.path(); })) {
         std::filesystem::last_write_time(file, fileTimeAt(time.latest), gone);
-      } else if (fileTimeAt(time.earliest) - file.last_write_time(gone) > kAbandonedNotes) {
+      } else if (fileTimeAt(time.earliest) - file.last_write_time(gone) > kAbandonedFileAge) {
         std::filesystem::remove(file, gone);
       }
     }
   }
-  return loop_.after(kTidyInterval).then([this] { return keepTidy(); });
+  return loop_.after(kClearUpInterval).then([this] { return keepClearingUp(); });
 }
 
 }  // namespace heddle::hadoop

@@ -1,12 +1,39 @@
-// The half of Attempt that answers the master.
-#include "runtime/hadoop/gateway/attempt.hpp"
+#include "runtime/hadoop/rpc/master_calls.hpp"
+
+#include <algorithm>
+
 #include "runtime/hadoop/rpc/exceptions.hpp"
 
 namespace heddle::hadoop {
 namespace {
 
-int32_t following(int32_t responseId) {
-  return responseId == INT32_MAX ? 0 : responseId + 1;
+constexpr size_t kLongestLocation = 255;
+
+// "*", a rack with its slash, or a host.
+AskLocation locationFromYarn(std::string_view name) {
+  if (name == "*") {
+    return {};
+  }
+  name = name.substr(0, limits::kLinkBytes);
+  return name.starts_with('/') ? AskLocation::rack(name.substr(1)) : AskLocation::host(name);
+}
+
+Owned<wire::Ask> askFromYarn(const pb::ResourceRequest& request) {
+  if (request.count() < 0 || request.location().size() > kLongestLocation ||
+      request.ByteSizeLong() > 2 * limits::kKib) {
+    throw javaError(kBadAsk, "an ask has a negative count, or is far too long");
+  }
+  Resources size = fromYarn(request.size());
+  size.milliCores = size.milliCores == 0 ? 1000 : size.milliCores;  // As YARN rounds it.
+  return Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
+    size.write(out.initSize());
+    out.setPriority(request.priority().value());
+    out.setRequestId(request.request_id());
+    out.setCount(request.count());
+    out.setRelax(request.relax());
+    out.setLabel(request.label());
+    locationFromYarn(request.location()).write(out);
+  });
 }
 
 pb::Token tokenFor(const pb::NodeId& node, const char* kind, const std::string& identifier,
@@ -19,180 +46,122 @@ pb::Token tokenFor(const pb::NodeId& node, const char* kind, const std::string& 
   return token;
 }
 
-}  // namespace
-
-void Attempt::requireAlive() const {
-  if (whyOver_) {
-    throw javaError(kAttemptNotFound, fmt::format("attempt {} of {} is over: {}", master_.attempt,
-                                                  master_.app.text(), *whyOver_));
-  }
-}
-
-void Attempt::setLink(const std::string& link) {
-  if (!link.empty() && link.size() <= limits::kLinkBytes) {
-    const std::string url = link.find("://") == std::string::npos ? "http://" + link : link;
-    contact_ = contact_.with([&](auto out) { out.setLink(url); });
-  }
-  tell([&](Draft out) { out.setContact(*contact_); });
-}
-
-void Attempt::beginRegistration(const pb::Registration& request) {
-  if (!lastResponse_.empty()) {
-    throw javaError(kBadMasterCall, "the master is already registered");
-  }
-  silentTicks_ = 0;
-  contact_ = Owned<wire::Contact>::build([&](auto out) {
-    out.setHost(request.host().substr(0, limits::kLinkBytes));
-    out.setPort(std::clamp<int32_t>(request.port(), 0, UINT16_MAX));
-  });
-  setLink(request.link());
-}
-
-std::string Attempt::completeRegistration() {
-  if (dismissed_) {
-    requireAlive();
-  }
-  pb::Registered out;
-  *out.mutable_largest() = toYarn(largestOf(nodes_));
-  out.add_scheduled_resources(0);  // Memory,
-  out.add_scheduled_resources(1);  // and cores.
-  known_.merge(inherited_);
-  for (const auto& [id, container] : known_) {
-    if (id.attempt != master_.attempt) {
-      *out.add_inherited() = handOver(*container, *out.mutable_node_tokens());
-    }
-  }
-  saveNotes();
-  return out.SerializeAsString();
-}
-
-bool Attempt::isRepeat(int32_t responseId) const {
-  return !lastResponse_.empty() && following(responseId) == responseId_;
-}
-
-void Attempt::beginAllocate(const pb::Allocate& request) {
-  silentTicks_ = 0;
-  asked_ = false;
-  if (isRepeat(request.response_id())) {
-    return;
-  }
-  requireAlive();
-  if (request.response_id() != responseId_) {
-    throw javaError(kBadMasterCall, fmt::format("the response id should be {}, not {}", responseId_,
-                                                request.response_id()));
-  }
-  if (!request.resizes().empty() || !request.constrained_asks().empty()) {
-    throw javaError(kBadAsk, "Heddle neither resizes containers nor takes scheduling requests");
-  }
-  if (blacklist_.size() + request.blacklist().additions_size() > limits::kPlacesNamed) {
-    throw javaError(kBadAsk,
-                    fmt::format("a blacklist has at most {} entries", limits::kPlacesNamed));
-  }
-  for (const std::string& location : request.blacklist().additions()) {
-    avoidChanged_ |= blacklist_.insert(location.substr(0, limits::kLinkBytes)).second;
-  }
-  for (const std::string& location : request.blacklist().removals()) {
-    avoidChanged_ |= blacklist_.erase(location) > 0;
-  }
-  for (const pb::ContainerId& container : request.releases()) {
-    if (const ContainerId id = fromYarn(container); known_.contains(id)) {
-      released_.insert(id);
-      release(id);
-    }
-  }
-  for (const pb::ResourceRequest& ask : request.asks()) {
-    asks_.set(ask);
-    asked_ |= ask.count() > 0;
-  }
-  for (const auto& [id, grant] : granted_) {
-    asks_.takeFromChanged(grant->getContainer(), nodeOf(grant->getContainer()));
-  }
-  if (std::exchange(progress_, request.progress()) != request.progress()) {
-    tell([&](Draft out) { out.setProgress(progress_); });
-  }
-  if (request.has_link()) {
-    setLink(request.link());
-  }
-}
-
-std::string Attempt::completeAllocate(int32_t responseId) {
-  if (isRepeat(responseId)) {
-    return lastResponse_;
-  }
-  if (const auto reason = std::exchange(refusal_, {})) {
-    throw javaError(kBadAsk, *reason);
-  }
-  pb::Allocated out;
-  for (const auto& [id, grant] : std::exchange(granted_, {})) {
-    pb::Container& container = *out.add_granted();
-    container = handOver(grant->getContainer(), *out.mutable_node_tokens());
-    *container.mutable_token() =
-        tokenFor(container.node(), "ContainerToken", id.text(), view(grant->getToken()));
-    known_.emplace(id, Container(grant->getContainer()));
-  }
-  for (const auto& [id, container] : std::exchange(inherited_, {})) {
-    *out.add_inherited() = handOver(*container, *out.mutable_node_tokens());
-    known_.emplace(id, container);
-  }
-  describeNews(out);
-  if (out.granted_size() + out.inherited_size() + out.ended_size() > 0 && !dismissed_) {
-    saveNotes();
-  }
-  out.set_response_id(responseId_ = following(responseId_));
-  return lastResponse_ = out.SerializeAsString();
-}
-
-void Attempt::describeNews(pb::Allocated& out) {
-  for (const Report& report : std::exchange(ended_, {})) {
-    pb::ContainerStatus& status = *out.add_ended() = statusOf(*report);
-    known_.erase(ContainerId::of(*report));
-    // YARN tells one that was given back from one that was stopped through its node.
-    if (released_.erase(ContainerId::of(*report)) > 0 &&
-        report->getExit().getReason() == wire::ExitReason::RELEASED) {
-      status.set_exit_status(Exit{wire::ExitReason::REVOKED}.yarnStatus());
-    }
-  }
-  for (const ContainerId& id : warned_) {
-    out.mutable_preemption()->mutable_contract()->add_containers()->add_item(
-        toYarn(id).SerializeAsString());
-  }
-  for (const std::string& name : std::exchange(changedNodes_, {})) {
-    pb::NodeReport& node = *out.add_changed_nodes() = toYarn(*nodes_.at(name));
-    node.set_update(node.state() == pb::NodeReport::RUNNING           ? pb::NodeReport::USABLE
-                    : node.state() == pb::NodeReport::DECOMMISSIONING ? pb::NodeReport::DRAINING
-                                                                      : pb::NodeReport::UNUSABLE);
-  }
-  *out.mutable_headroom() = toYarn(headroom_);
-  out.set_nodes(static_cast<int32_t>(std::ranges::count_if(nodes_, [](const auto& entry) {
-    const wire::NodeState state = entry.second->getState();
-    return state == wire::NodeState::RUNNING || state == wire::NodeState::SUSPECT;
-  })));
-}
-
-pb::Container Attempt::handOver(wire::Container::Reader container, NodeTokens& tokens) {
-  const std::string node = str(container.getNode());
+pb::Container containerOf(wire::Container::Reader container, const Nodes& nodes) {
   pb::Container out;
   *out.mutable_id() = toYarn(ContainerId::of(container));
-  *out.mutable_node() = nodeIdOf(node, nodes_);
+  *out.mutable_node() = nodeIdOf(view(container.getNode()), nodes);
   out.set_http_address(out.node().host() + ":0");
   *out.mutable_size() = toYarn(Resources::from(container.getSize()));
   out.mutable_priority()->set_value(container.getPriority());
   out.set_request_id(static_cast<int64_t>(container.getRequestId()));
-  if (nodes_.contains(node) && introduced_.insert(node + " " + addressOf(out.node())).second) {
-    pb::NodeToken& token = *tokens.Add();
-    *token.mutable_node() = out.node();
-    *token.mutable_token() = tokenFor(out.node(), "NMToken", master_.text() + " " + node,
-                                      view(nodes_.at(node)->getPass()));
-  }
   return out;
 }
 
-void Attempt::beginFinish(const pb::Finish& request) {
-  silentTicks_ = 0;
-  setLink(request.link());
-  // A master that gives no verdict has not failed.
-  const bool failed = request.status() == pb::FAILED || request.status() == pb::KILLED;
-  finish(!failed, failed ? 1 : 0, request.diagnostics());
+// The answers to a registration and to a poll have these fields alike.
+template <class Response>
+void addInheritedAndPasses(const CallAnswer& answer, const ContainerId& master, const Nodes& nodes,
+                           Response& out) {
+  for (const auto& container : answer.inherited) {
+    *out.add_inherited() = containerOf(*container, nodes);
+  }
+  for (const NodeReport& node : answer.passes) {
+    const std::string name = str(node->getSpec().getName());
+    pb::NodeToken& token = *out.add_node_tokens();
+    *token.mutable_node() = nodeIdOf(name, nodes);
+    *token.mutable_token() =
+        tokenFor(token.node(), "NMToken", master.text() + " " + name, view(node->getPass()));
+  }
+}
+
+}  // namespace
+
+std::string linkFromYarn(const std::string& link) {
+  if (link.empty() || link.size() > limits::kLinkBytes) {
+    return "";
+  }
+  return link.find("://") == std::string::npos ? "http://" + link : link;
+}
+
+Owned<wire::Contact> fromYarn(const pb::Registration& registration) {
+  return Owned<wire::Contact>::build([&](auto out) {
+    out.setHost(registration.host().substr(0, limits::kLinkBytes));
+    out.setPort(std::clamp<int32_t>(registration.port(), 0, UINT16_MAX));
+    if (const std::string link = linkFromYarn(registration.link()); !link.empty()) {
+      out.setLink(link);
+    }
+  });
+}
+
+Poll fromYarn(const pb::Allocate& call) {
+  if (!call.resizes().empty() || !call.constrained_asks().empty()) {
+    throw javaError(kBadAsk, "Heddle neither resizes containers nor takes scheduling requests");
+  }
+  Poll poll{
+      .number = call.response_id(), .progress = call.progress(), .link = linkFromYarn(call.link())};
+  std::ranges::transform(call.asks(), std::back_inserter(poll.asks), askFromYarn);
+  std::ranges::transform(call.blacklist().additions(), std::back_inserter(poll.avoid),
+                         locationFromYarn);
+  std::ranges::transform(call.blacklist().removals(), std::back_inserter(poll.stopAvoiding),
+                         locationFromYarn);
+  for (const pb::ContainerId& container : call.releases()) {
+    poll.releases.push_back(fromYarn(container));
+  }
+  return poll;
+}
+
+pb::Registered registeredOf(const CallAnswer& answer, const ContainerId& master,
+                            const Nodes& nodes) {
+  constexpr int kMemoryType = 0;  // As YARN's SchedulerResourceTypes numbers them.
+  constexpr int kCpuType = 1;
+  pb::Registered out;
+  *out.mutable_largest() = toYarn(largestOf(nodes));
+  out.add_scheduled_resources(kMemoryType);
+  out.add_scheduled_resources(kCpuType);
+  addInheritedAndPasses(answer, master, nodes, out);
+  return out;
+}
+
+pb::Allocated allocatedOf(const CallAnswer& answer, const ContainerId& master, const Nodes& nodes) {
+  pb::Allocated out;
+  out.set_response_id(answer.number);
+  for (const auto& grant : answer.granted) {
+    pb::Container& container = *out.add_granted() = containerOf(grant->getContainer(), nodes);
+    *container.mutable_token() =
+        tokenFor(container.node(), "ContainerToken", ContainerId::of(grant->getContainer()).text(),
+                 view(grant->getToken()));
+  }
+  addInheritedAndPasses(answer, master, nodes, out);
+  for (const auto& [report, releasedInPoll] : answer.ended) {
+    pb::ContainerStatus& status = *out.add_ended() = statusOf(*report);
+    // YARN gives a container that was released one status, and one stopped at its node another.
+    if (releasedInPoll && report->getExit().getReason() == wire::ExitReason::RELEASED) {
+      status.set_exit_status(Exit{wire::ExitReason::REVOKED}.yarnStatus());
+    }
+  }
+  for (const ContainerId& id : answer.toBePreempted) {
+    out.mutable_preemption()->mutable_contract()->add_containers()->add_item(
+        toYarn(id).SerializeAsString());
+  }
+  for (const NodeReport& changed : answer.changedNodes) {
+    pb::NodeReport& node = *out.add_changed_nodes() = toYarn(*changed);
+    node.set_update(node.state() == pb::NodeReport::RUNNING           ? pb::NodeReport::USABLE
+                    : node.state() == pb::NodeReport::DECOMMISSIONING ? pb::NodeReport::DRAINING
+                                                                      : pb::NodeReport::UNUSABLE);
+  }
+  *out.mutable_headroom() = toYarn(answer.headroom);
+  out.set_nodes(static_cast<int32_t>(answer.runningNodes));
+  return out;
+}
+
+Error toYarn(const CallRefusal& refusal) {
+  switch (refusal.kind) {
+    // Hadoop's client library answers this one by registering again, and repeating its asks.
+    case CallRefusal::Kind::kUnregistered: return javaError(kNotRegistered, refusal.why);
+    case CallRefusal::Kind::kAttemptOver: return javaError(kAttemptNotFound, refusal.why);
+    case CallRefusal::Kind::kOutOfTurn: return javaError(kBadMasterCall, refusal.why);
+    case CallRefusal::Kind::kBadAsk: break;
+  }
+  return javaError(kBadAsk, refusal.why);
 }
 
 }  // namespace heddle::hadoop

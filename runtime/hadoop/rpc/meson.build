@@ -17,11 +17,12 @@ hadoop_rpc = declare_dependency(
     'hadoop-rpc',
     generated[0],
     files(
-      'dialogue.cpp',
       'digest_login.cpp',
+      'master_calls.cpp',
       'queries.cpp',
       'records.cpp',
       'server.cpp',
+      'server_protocol.cpp',
       'socket_owner.cpp',
     ),
     link_with: protocol,

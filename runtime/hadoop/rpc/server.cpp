@@ -9,57 +9,57 @@ namespace {
 
 constexpr std::chrono::seconds kGreetingTime{30};  // A JVM on a busy machine is slow to start.
 constexpr std::chrono::minutes kIdleTime{10};      // Clients close idle connections far sooner.
-constexpr std::chrono::seconds kFarewellTime{2};
+constexpr std::chrono::seconds kClosingTime{2};
 
-class Visit {
+class RpcConnection {
 public:
-  Visit(EventLoop& loop, kj::AuthenticatedStream peer, const OpenService& open)
+  RpcConnection(EventLoop& loop, kj::AuthenticatedStream peer, const OpenService& open)
       : loop_(loop),
         origin_(peer.peerIdentity->toString().cStr()),
         stream_(std::move(peer.stream)),
         service_(open(*stream_)),
-        dialogue_(service_->door()) {}
+        protocol_(service_->accessRules()) {}
 
   kj::Promise<void> run() {
-    auto dawdled = loop_.after(kGreetingTime).then([this]() -> kj::Promise<void> {
-      return dialogue_.admitted() ? kj::Promise<void>(kj::NEVER_DONE) : kj::READY_NOW;
+    auto greetingTimedOut = loop_.after(kGreetingTime).then([this]() -> kj::Promise<void> {
+      return protocol_.admitted() ? kj::Promise<void>(kj::NEVER_DONE) : kj::READY_NOW;
     });
-    return converse()
+    return serveFrames()
         .catch_([this](kj::Exception&& why) {
           return why.getType() == kj::Exception::Type::FAILED ? refuse(JavaException(describe(why)))
                                                               : kj::READY_NOW;
         })
-        .exclusiveJoin(std::move(dawdled));
+        .exclusiveJoin(std::move(greetingTimedOut));
   }
 
 private:
-  kj::Promise<void> converse() {
+  kj::Promise<void> serveFrames() {
     input_.clear();
     return loop_.within(kIdleTime, fill())
         .then([this] {
-          Dialogue::Step step = dialogue_.take(input_);
+          ServerProtocol::Step step = protocol_.take(input_);
           return step.call ? serve(std::move(*step.call)) : Answer(std::move(step.reply));
         })
         .then([this](std::string reply) { return write(std::move(reply)); })
-        .then([this] { return converse(); });
+        .then([this] { return serveFrames(); });
   }
 
   // The buffer grows with what has arrived, so that a length alone cannot claim much memory.
   kj::Promise<void> fill() {
     const size_t have = input_.size();
-    if (have == dialogue_.wanted()) {
+    if (have == protocol_.wanted()) {
       return kj::READY_NOW;
     }
-    input_.resize(std::min(dialogue_.wanted(), std::max(4 * have, kGreetingFrameBytes)));
+    input_.resize(std::min(protocol_.wanted(), std::max(4 * have, kGreetingFrameBytes)));
     return stream_->read(&input_[have], input_.size() - have).then([this] { return fill(); });
   }
 
   Answer serve(Call call) {
-    log(Level::kDebug, "gateway", fmt::format("{} calls {}", dialogue_.peer(), call.method));
-    return kj::evalNow([&] { return service_->serve(dialogue_.peer(), call); })
-        .then([this](const std::string& response) { return dialogue_.answer(response); },
+    log(Level::kDebug, "gateway", fmt::format("{} calls {}", protocol_.peer(), call.method));
+    return kj::evalNow([&] { return service_->serve(protocol_.peer(), call); })
+        .then([this](const std::string& response) { return protocol_.answer(response); },
               [this](kj::Exception&& why) {
-                return dialogue_.refusal(JavaException(describe(why)));
+                return protocol_.refusal(JavaException(describe(why)));
               });
   }
 
@@ -73,18 +73,18 @@ private:
   // Closing with input unread would reset the connection, and the client would not learn why.
   kj::Promise<void> refuse(const JavaException& why) {
     log(Level::kWarning, "gateway", fmt::format("refused {}: {}", origin_, clipped(why.message)));
-    auto leave = write(dialogue_.farewell(why)).then([this] {
+    auto leave = write(protocol_.fatalError(why)).then([this] {
       stream_->shutdownWrite();
       return stream_->readAllBytes(limits::kChunkBytes).ignoreResult();
     });
-    return loop_.within(kFarewellTime, std::move(leave)).catch_([](kj::Exception&&) {});
+    return loop_.within(kClosingTime, std::move(leave)).catch_([](kj::Exception&&) {});
   }
 
   EventLoop& loop_;
   std::string origin_;
   kj::Own<kj::AsyncIoStream> stream_;
   std::unique_ptr<Service> service_;
-  Dialogue dialogue_;
+  ServerProtocol protocol_;
   std::string input_;
   std::string output_;
 };
@@ -93,12 +93,12 @@ private:
 
 kj::Promise<void> serveRpc(EventLoop& loop, kj::Own<kj::ConnectionReceiver> listener,
                            OpenService open) {
-  const auto visits = std::make_shared<Tasks>();
+  const auto connections = std::make_shared<Tasks>();
   return acceptAll(loop, std::move(listener),
-                   [&loop, visits, open = std::move(open)](kj::AuthenticatedStream peer) {
-                     auto visit = kj::heap<Visit>(loop, std::move(peer), open);
-                     auto served = visit->run();
-                     visits->add(served.attach(std::move(visit)));
+                   [&loop, connections, open = std::move(open)](kj::AuthenticatedStream peer) {
+                     auto connection = kj::heap<RpcConnection>(loop, std::move(peer), open);
+                     auto served = connection->run();
+                     connections->add(served.attach(std::move(connection)));
                    });
 }
 

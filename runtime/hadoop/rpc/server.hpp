@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "runtime/hadoop/rpc/dialogue.hpp"
+#include "runtime/hadoop/rpc/server_protocol.hpp"
 #include "runtime/net/event_loop.hpp"
 
 namespace heddle::hadoop {
@@ -15,8 +15,8 @@ class Service {
 public:
   virtual ~Service() = default;
 
-  virtual Door door() = 0;
-  // `peer` is as Dialogue gives it.
+  virtual AccessRules accessRules() = 0;
+  // `peer` is as ServerProtocol gives it.
   virtual Answer serve(const std::string& peer, const Call& call) = 0;
 
 protected:

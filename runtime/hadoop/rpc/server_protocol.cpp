@@ -1,4 +1,4 @@
-#include "runtime/hadoop/rpc/dialogue.hpp"
+#include "runtime/hadoop/rpc/server_protocol.hpp"
 
 #include <utility>
 
@@ -67,7 +67,7 @@ pb::ReplyHeader replyHeader(int32_t callId, const std::string& clientId) {
 
 }  // namespace
 
-Dialogue::Step Dialogue::take(std::string_view bytes) {
+ServerProtocol::Step ServerProtocol::take(std::string_view bytes) {
   if (phase_ == Phase::kPreamble) {
     takePreamble(bytes);
     wanted_ = kLengthBytes;
@@ -88,7 +88,7 @@ Dialogue::Step Dialogue::take(std::string_view bytes) {
   return {};
 }
 
-void Dialogue::takePreamble(std::string_view bytes) {
+void ServerProtocol::takePreamble(std::string_view bytes) {
   if (!bytes.starts_with("hrpc") || bytes[4] != kRpcVersion ||
       (bytes[6] != 0 && bytes[6] != kSaslMark)) {
     throw javaError(kBadCall, "this port speaks only version 9 of Hadoop's RPC");
@@ -96,7 +96,7 @@ void Dialogue::takePreamble(std::string_view bytes) {
   phase_ = bytes[6] == kSaslMark ? Phase::kNegotiation : Phase::kContext;
 }
 
-Dialogue::Step Dialogue::takeFrame(std::string_view frame) {
+ServerProtocol::Step ServerProtocol::takeFrame(std::string_view frame) {
   const auto header = parsed<pb::CallHeader>(takeDelimited(frame));
   callId_ = header.call_id();
   clientId_ = header.client_id().substr(0, kClientIdBytes);
@@ -114,21 +114,21 @@ Dialogue::Step Dialogue::takeFrame(std::string_view frame) {
     return {};
   }
   const auto target = parsed<pb::Pair>(takeDelimited(frame));  // The method, and the protocol.
-  if (target.second() != door_.protocol) {
+  if (target.second() != rules_.protocol) {
     return {refusal(JavaException(
-        javaError(kNoSuchProtocol, "this port serves only " + door_.protocol).what()))};
+        javaError(kNoSuchProtocol, "this port serves only " + rules_.protocol).what()))};
   }
   return {.call = Call{target.first(), std::string(takeDelimited(frame))}};
 }
 
-std::string Dialogue::takeSasl(std::string_view bytes) {
+std::string ServerProtocol::takeSasl(std::string_view bytes) {
   const auto request = parsed<pb::Sasl>(bytes);
   if (request.state() != (phase_ == Phase::kProof ? pb::Sasl::INITIATE : pb::Sasl::NEGOTIATE)) {
     throw javaError(kAccessDenied, "a SASL message is out of turn");
   }
   pb::Sasl reply;
   reply.set_state(pb::Sasl::SUCCESS);
-  if (!door_.passwordFor) {
+  if (!rules_.passwordFor) {
     phase_ = Phase::kContext;  // Success with no offer tells the client to assert a name.
   } else if (phase_ == Phase::kProof) {
     reply.set_token(login_->step(request.token()));
@@ -142,19 +142,19 @@ std::string Dialogue::takeSasl(std::string_view bytes) {
     offer.set_mechanism(DigestLogin::kMechanism);
     offer.set_protocol("");
     offer.set_server_id(DigestLogin::kRealm);
-    offer.set_challenge(login_.emplace(door_.passwordFor).step(""));
+    offer.set_challenge(login_.emplace(rules_.passwordFor).step(""));
     phase_ = Phase::kProof;
   }
   return reply.SerializeAsString();
 }
 
-void Dialogue::takeContext(std::string_view bytes) {
+void ServerProtocol::takeContext(std::string_view bytes) {
   const auto context = parsed<pb::ConnectionContext>(bytes);
-  if (door_.admitUser) {
+  if (rules_.admitUser) {
     if (context.user().has_second() && context.user().second() != context.user().first()) {
       throw javaError(kAccessDenied, "nobody may act as a proxy user; run as that user instead");
     }
-    door_.admitUser(context.user().first());
+    rules_.admitUser(context.user().first());
     peer_ = context.user().first();
   } else if (peer_.empty()) {
     throw javaError(kAccessDenied, "this port needs a token");
@@ -162,11 +162,11 @@ void Dialogue::takeContext(std::string_view bytes) {
   phase_ = Phase::kCalls;
 }
 
-std::string Dialogue::answer(const std::string& response) const {
+std::string ServerProtocol::answer(const std::string& response) const {
   return frameOf({replyHeader(callId_, clientId_).SerializeAsString(), response});
 }
 
-std::string Dialogue::error(const JavaException& why, bool fatal) const {
+std::string ServerProtocol::error(const JavaException& why, bool fatal) const {
   pb::ReplyHeader header = replyHeader(callId_, clientId_);
   header.set_status(fatal ? pb::ReplyHeader::FATAL : pb::ReplyHeader::ERROR);
   header.set_exception(why.name);

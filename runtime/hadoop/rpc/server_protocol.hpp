@@ -12,7 +12,7 @@ constexpr size_t kGreetingFrameBytes = 16 * limits::kKib;  // Until the peer has
 constexpr size_t kCallFrameBytes = 4 * limits::kMib;
 
 // Whom a port lets in. One of the two functions is set.
-struct Door {
+struct AccessRules {
   std::string protocol;
   // Throws Error unless the peer may go by the name that it asserts.
   std::function<void(const std::string& user)> admitUser{};
@@ -25,24 +25,24 @@ struct Call {
 };
 
 // The server's side of one Hadoop RPC connection, with no I/O. Calls are taken one at a time.
-class Dialogue {
+class ServerProtocol {
 public:
   struct Step {
     std::string reply{};
     std::optional<Call> call{};  // To be answered before anything more is taken.
   };
 
-  explicit Dialogue(Door door) : door_(std::move(door)) {}
+  explicit ServerProtocol(AccessRules rules) : rules_(std::move(rules)) {}
 
   // How many bytes `take` needs next.
   [[nodiscard]] size_t wanted() const { return wanted_; }
-  // After it has thrown Error, send `farewell` and close the connection.
+  // After it has thrown Error, send `fatalError` and close the connection.
   Step take(std::string_view bytes);
 
   // Each gives the bytes to send.
   [[nodiscard]] std::string answer(const std::string& response) const;
   [[nodiscard]] std::string refusal(const JavaException& why) const { return error(why, false); }
-  [[nodiscard]] std::string farewell(const JavaException& why) const { return error(why, true); }
+  [[nodiscard]] std::string fatalError(const JavaException& why) const { return error(why, true); }
 
   [[nodiscard]] bool admitted() const { return phase_ == Phase::kCalls; }
   // The user's name, or the identifier of the token.
@@ -57,7 +57,7 @@ private:
   void takeContext(std::string_view bytes);
   [[nodiscard]] std::string error(const JavaException& why, bool fatal) const;
 
-  Door door_;
+  AccessRules rules_;
   Phase phase_ = Phase::kPreamble;
   size_t wanted_ = 7;
   bool wantsLength_ = true;

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/appmaster/ask_table.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/resources.hpp"
+
+// What a master that polls says to its PolledMaster, and is told. To such a master, a host is the
+// address of a node's gateway, which several nodes may share.
+namespace heddle {
+
+struct Poll {
+  int32_t number = 0;  // That of the last answer which the master has had, or zero.
+  std::vector<Owned<wire::Ask>> asks{};
+  std::vector<ContainerId> releases{};
+  std::vector<AskLocation> avoid{};  // Added to those of earlier polls.
+  std::vector<AskLocation> stopAvoiding{};
+  float progress = 0;
+  std::string link{};  // Empty: as it was.
+};
+
+struct CallRefusal {
+  enum class Kind : uint8_t {
+    kUnregistered,  // The master must register, and then state its asks again.
+    kAttemptOver,
+    kOutOfTurn,
+    kBadAsk,
+  };
+
+  Kind kind;
+  std::string why;
+
+  static CallRefusal unregistered(const ContainerId& master) {
+    return {Kind::kUnregistered, "the master in " + master.text() + " must register"};
+  }
+};
+
+// The answer to a poll has what has happened since the last. That to a registration has only
+// `inherited` and `passes`, and that to a finish has nothing.
+struct CallAnswer {
+  struct End {
+    Report report;
+    bool releasedInPoll;
+  };
+
+  std::optional<CallRefusal> refusal{};  // If it is set, nothing else is.
+  int32_t number = 0;
+  std::vector<Owned<wire::Grant>> granted{};
+  std::vector<Owned<wire::Container>> inherited{};  // From earlier attempts.
+  // The nodes of those containers whose present address and pass the master has yet to be given.
+  std::vector<Owned<wire::NodeReport>> passes{};
+  std::vector<End> ended{};
+  std::vector<ContainerId> toBePreempted{};  // In every answer, until they end.
+  std::vector<Owned<wire::NodeReport>> changedNodes{};
+  Resources headroom{};
+  size_t runningNodes = 0;
+};
+
+using OnCallAnswer = std::function<void(const CallAnswer&)>;
+
+}  // namespace heddle
