@@ -95,8 +95,8 @@ private:
 
   struct Count {
     int64_t wanted = 0;
-    int64_t believed = 0;    // By the scheduler, or kUnknown.
-    Owned<wire::Ask> ask{};  // As `set` gave it.
+    int64_t believed = 0;      // By the scheduler, or kUnknown.
+    Owned<wire::Ask> ask{};    // As `set` gave it.
     std::set<Ticket> tasks{};  // That prefer this place. The total's are the keys of `tasks_`.
 
     [[nodiscard]] bool isStale() const { return wanted != believed; }

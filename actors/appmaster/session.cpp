@@ -35,9 +35,11 @@ void MasterSession::receive(Address from, Received message) {
     case wire::Message::MASTER_REGISTERED: resume(message.getMasterRegistered()); break;
     case wire::Message::GRANTED:
       hold(message.getGranted().getContainer());
-      message.getGranted().getContainer().getGangSize() > 0
-          ? receiveGangMember(message.getGranted())
-          : onGranted(message.getGranted());
+      if (message.getGranted().getContainer().getGangSize() > 0) {
+        receiveGangMember(message.getGranted());
+      } else {
+        onGranted(message.getGranted());
+      }
       break;
     case wire::Message::INHERITED:
       if (!held_.contains(ContainerId::of(message.getInherited()))) {
@@ -100,7 +102,7 @@ void MasterSession::receiveEnd(wire::ContainerReport::Reader report) {
 
 void MasterSession::resume(uint32_t attempt) {
   for (auto& [first, gang] : gangs_) {
-    gang.toCome = 0;  // They were on the last connection.
+    gang.toCome = 0;  // Grants that were sent on the last connection will not arrive.
   }
   std::erase_if(gangs_, [](const auto& gang) { return gang.second.held == 0; });
   registered_ = true;

@@ -14,7 +14,7 @@
 
 namespace heddle {
 
-// The master's side of the AppMaster protocol, shared by the built-in master and the SDK. It knows
+// The master's side of the AppMaster protocol, shared by every kind of master. It knows
 // which containers it holds and says so on every connection, so each one's end arrives exactly
 // once, whatever restarts in between.
 class MasterSession : public Actor {
@@ -59,11 +59,11 @@ protected:
 
 private:
   struct Gang {
-    std::vector<Owned<wire::Grant>> arriving;
-    std::vector<std::string> peers;  // For its members' environment, once it is whole.
-    size_t held = 0;
-    size_t toCome = 0;
-    bool broken = false;
+    std::vector<Owned<wire::Grant>> arriving;  // Kept back until the last member is granted.
+    std::vector<std::string> peers;            // For its members' environment, once it is whole.
+    size_t held = 0;      // Members that have been granted, and have not ended.
+    size_t toCome = 0;    // Members that have yet to be granted.
+    bool broken = false;  // A member ended before the gang was whole.
   };
 
   void resume(uint32_t attempt);

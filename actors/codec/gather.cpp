@@ -7,16 +7,28 @@ namespace heddle {
 
 static_assert(std::endian::native == std::endian::little, "pointers are edited as numbers");
 
-size_t bodyWords(std::span<const uint64_t> block) {
-  return block.size() - 1 - (block[0] >> 32 & 0xffff) - (block[0] >> 48);
+namespace {
+
+// As Cap'n Proto's encoding specifies it: the low 32 bits of a pointer hold its kind, in two, and
+// then its distance in words. A struct pointer goes on with the sizes of the struct's two sections.
+size_t dataWordsOf(uint64_t structPointer) {
+  return structPointer >> 32 & 0xffff;
 }
 
-// A pointer's low 32 bits hold its kind, in two, and then its distance in words. A struct pointer
-// goes on with the sizes of the struct's data and pointers, in 16 bits each.
-size_t transplant(std::span<const uint64_t> block, capnp::AnyStruct::Builder element,
-                  uint64_t* spare) {
-  const auto data = block.subspan(1, block[0] >> 32 & 0xffff);
-  const auto pointers = block.subspan(1 + data.size(), block[0] >> 48);
+size_t pointersOf(uint64_t structPointer) {
+  return structPointer >> 48;
+}
+
+}  // namespace
+
+size_t bodyWords(std::span<const uint64_t> block) {
+  return block.size() - 1 - dataWordsOf(block[0]) - pointersOf(block[0]);
+}
+
+size_t copyBlock(std::span<const uint64_t> block, capnp::AnyStruct::Builder element,
+                 uint64_t* spare) {
+  const auto data = block.subspan(1, dataWordsOf(block[0]));
+  const auto pointers = block.subspan(1 + data.size(), pointersOf(block[0]));
   const auto body = block.last(bodyWords(block));
   std::ranges::copy(body, spare);
 

@@ -11,15 +11,15 @@ size_t bodyWords(std::span<const uint64_t> block);
 
 // Copies the struct at the root of `block` to `element`, and all that it points at to `spare`,
 // which is later in the same segment. Returns how many words of that it used.
-size_t transplant(std::span<const uint64_t> block, capnp::AnyStruct::Builder element,
-                  uint64_t* spare);
+size_t copyBlock(std::span<const uint64_t> block, capnp::AnyStruct::Builder element,
+                 uint64_t* spare);
 
 // A struct with a list of `parts`. `fill` makes that list, and may use `extraWords` for more.
-// Pointers are relative, so each part moves as one block, where Cap'n Proto would walk it twice.
+// Pointers are relative, so each part moves as one block. The library's copy, which walks it, takes
+// seven times as long, and a container passes through about a dozen of these.
 template <class T, class Part, class Fill>
 Owned<T> gather(const std::vector<Owned<Part>>& parts, size_t extraWords, const Fill& fill) {
-  constexpr size_t kElementWords =
-      Part::_capnpPrivate::dataWordSize + Part::_capnpPrivate::pointerCount;
+  constexpr size_t kElementWords = capnp::sizeInWords<Part>();
   size_t words = extraWords;
   for (const Owned<Part>& part : parts) {
     words += kElementWords + bodyWords(part.words());
@@ -29,7 +29,7 @@ Owned<T> gather(const std::vector<Owned<Part>>& parts, size_t extraWords, const 
     auto list = fill(builder.initRoot<T>());
     size_t used = builder.getSegmentsForOutput()[0].size();
     for (unsigned index = 0; index < parts.size(); ++index) {
-      used += transplant(parts[index].words(), list[index], block + used);
+      used += copyBlock(parts[index].words(), list[index], block + used);
     }
     return used;
   });

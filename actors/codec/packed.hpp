@@ -1,22 +1,25 @@
 #pragma once
 
+#include <memory>
+#include <span>
+
+#include <absl/functional/function_ref.h>
+
 #include "actors/model/owned.hpp"
 
 namespace heddle {
 
-// Words without their zero bytes.
-class PackedWords {
+// One segment in Cap'n Proto's packed encoding, which leaves out zero bytes.
+class PackedSegment {
 public:
-  PackedWords() = default;
-  explicit PackedWords(std::span<const uint64_t> words);
+  PackedSegment() = default;
+  explicit PackedSegment(std::span<const uint64_t> words);
 
   explicit operator bool() const { return bytes_ != nullptr; }
-  [[nodiscard]] uint32_t size() const;
-  void unpackInto(uint64_t* zeroed) const;
+  void unpack(absl::FunctionRef<void(kj::ArrayPtr<const capnp::word>)> use) const;
 
 private:
-  // The count of words; then for each, a mask of its bytes that are not zero, and those bytes.
-  std::unique_ptr<uint8_t[]> bytes_;
+  std::unique_ptr<kj::byte[]> bytes_;  // Their number comes first, so a row holds only a pointer.
 };
 
 // A struct in a third of the memory, for tables that have a row for each running container.
@@ -24,19 +27,20 @@ template <class T>
 class Packed {
 public:
   Packed() = default;
-  explicit Packed(const Owned<T>& source) : words_(source.words()) {}
+  explicit Packed(const Owned<T>& source) : segment_(source.words()) {}
 
-  explicit operator bool() const { return static_cast<bool>(words_); }
+  explicit operator bool() const { return static_cast<bool>(segment_); }
 
   [[nodiscard]] Owned<T> unpacked() const {
-    return !words_ ? Owned<T>() : Owned<T>::layOut(words_.size(), [this](uint64_t* block) {
-      words_.unpackInto(block);
-      return words_.size();
-    });
+    Owned<T> result;
+    if (segment_) {
+      segment_.unpack([&](auto words) { result = Owned<T>::copyOfSegment(words); });
+    }
+    return result;
   }
 
 private:
-  PackedWords words_;
+  PackedSegment segment_;
 };
 
 }  // namespace heddle

@@ -20,7 +20,7 @@ struct Patched {
 
 Message blockOf(uint64_t id, std::string_view bytes);
 
-// What `patch` makes. Throws Error unless `isSound`.
+// The value that `patch` describes. Throws Error unless `isSound`.
 std::string applyPatch(wire::Patch::Reader patch, std::string_view block);
 
 size_t sizeOnceApplied(wire::Patch::Reader patch);
@@ -31,7 +31,7 @@ bool isSound(wire::Patch::Reader patch, std::string_view block);
 // The forms in which commands and files are patched; see Patch in the schema.
 std::string flatten(const Command& command);
 std::string flatten(capnp::List<wire::ShippedFile>::Reader files);
-void unflatten(std::string_view flat, Command& command);  // Goes before what it has.
+void unflatten(std::string_view flat, Command& command);  // Prepends to `command`'s own lists.
 std::vector<Owned<wire::ShippedFile>> unflattenFiles(std::string_view flat);
 
 // Remembers the last few large values, and describes each new one by the most similar.

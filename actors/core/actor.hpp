@@ -15,8 +15,8 @@ using ActorFactory = std::function<std::unique_ptr<Actor>(Context&)>;
 
 enum class Level : uint8_t { kDebug, kInfo, kWarning, kError };
 
-// Actors measure silence by counting ticks, never by subtracting times. A clock that jumps, or a
-// process that was frozen, then gives up on nobody.
+// Actors measure silence by counting ticks, never by subtracting times. So neither a clock that
+// jumps nor a process that was frozen makes a peer seem silent.
 constexpr std::chrono::seconds kTick{1};
 
 // All that an actor knows of the world.

@@ -14,10 +14,10 @@ constexpr size_t kKeptBlockBytes = 32 * limits::kMib;  // On one connection.
 class SentBlocks {
 public:
   // Sends a `keepBlock` unless the peer has it, and first has it drop the least recently used to
-  // make room. A peer other than the last has none.
+  // make room. A new peer is taken to have no blocks.
   void share(Exchange& exchange, Address peer, const Message& block, uint32_t app);
 
-  // Has the peer drop an application's, which may hold its secrets.
+  // Has the peer drop an application's blocks, which may hold its secrets.
   void withdraw(Exchange& exchange, uint32_t app);
 
 private:

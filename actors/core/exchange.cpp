@@ -7,7 +7,7 @@ namespace heddle {
 
 void Exchange::send(Address to, const Message& message) {
   if (isReachable(to)) {
-    enclose(to, message ? message : Message::build([](Draft) {}));
+    append(to, message ? message : Message::build([](Draft) {}));
   }
 }
 
@@ -17,13 +17,13 @@ void Exchange::sendUnbatched(Address to, const Message& message) {
   }
 }
 
-void Exchange::enclose(Address to, Message message) {
-  auto& parcels = outgoing_[to];
-  if (parcels.empty() || parcels.back().unbatched || parcels.back().bytes >= limits::kPageBytes) {
-    parcels.emplace_back();
+void Exchange::append(Address to, Message message) {
+  auto& batches = outgoing_[to];
+  if (batches.empty() || batches.back().unbatched || batches.back().bytes >= limits::kPageBytes) {
+    batches.emplace_back();
   }
-  parcels.back().bytes += message.bytes().size();
-  parcels.back().messages.push_back(std::move(message));
+  batches.back().bytes += message.bytes().size();
+  batches.back().messages.push_back(std::move(message));
 }
 
 void Exchange::hangUp(Address peer) {
@@ -52,9 +52,9 @@ Exchange::Order Exchange::accept(Address from, uint64_t sequence) {
 }
 
 void Exchange::flush(const Transmit& transmit) {
-  for (const auto& [to, parcels] : std::exchange(outgoing_, {})) {
-    for (const auto& parcel : parcels) {
-      transmit(to, parcel.unbatched ? parcel.messages.front() : pack(to, parcel));
+  for (const auto& [to, batches] : std::exchange(outgoing_, {})) {
+    for (const auto& pending : batches) {
+      transmit(to, pending.unbatched ? pending.messages.front() : pack(to, pending));
     }
   }
   for (const Address peer : std::exchange(hangUps_, {})) {
@@ -62,13 +62,13 @@ void Exchange::flush(const Transmit& transmit) {
   }
 }
 
-Message Exchange::pack(Address to, const Parcel& parcel) {
+Message Exchange::pack(Address to, const PendingBatch& pending) {
   constexpr size_t kEnvelopeWords = 8;
   const auto connection = connections_.find(to);
-  return gather<wire::Message>(parcel.messages, kEnvelopeWords, [&](Draft out) {
+  return gather<wire::Message>(pending.messages, kEnvelopeWords, [&](Draft out) {
     auto batch = out.initBatch();
     batch.setSequence(connection == connections_.end() ? 0 : ++connection->second.sent);
-    return batch.initMessages(parcel.messages.size());
+    return batch.initMessages(pending.messages.size());
   });
 }
 

@@ -22,7 +22,7 @@ public:
   template <std::invocable<Draft> Fill>
   void send(Address to, const Fill& fill) {
     if (isReachable(to)) {
-      enclose(to, Message::build(fill));
+      append(to, Message::build(fill));
     }
   }
 
@@ -47,18 +47,18 @@ private:
     bool hungUp = false;
   };
 
-  struct Parcel {
+  struct PendingBatch {
     std::vector<Message> messages;
     size_t bytes = 0;
     bool unbatched = false;
   };
 
   [[nodiscard]] bool isReachable(Address to) const { return to != Address::kNobody && !hungUp(to); }
-  void enclose(Address to, Message message);
-  Message pack(Address to, const Parcel& parcel);
+  void append(Address to, Message message);
+  Message pack(Address to, const PendingBatch& pending);
 
   std::unordered_map<Address, Connection> connections_;
-  std::map<Address, std::vector<Parcel>> outgoing_;
+  std::map<Address, std::vector<PendingBatch>> outgoing_;
   std::vector<Address> hangUps_;
 };
 

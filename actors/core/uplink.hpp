@@ -10,7 +10,7 @@ class Uplink {
 public:
   explicit Uplink(Exchange& exchange) : exchange_(exchange) {}
 
-  // Follows the connection's comings and goings. True if the message came from the manager.
+  // Notes when the connection opens and closes. True if the message came from the manager.
   bool hear(Address from, Received message) {
     if (message.isOpened() && message.getOpened().getRole() == wire::Role::MANAGER) {
       hangUp();
@@ -26,7 +26,7 @@ public:
     return true;
   }
 
-  // While both sides talk anyway, a heartbeat would prove nothing more.
+  // Sends a heartbeat, unless this side `hasSpoken` and the manager has too since the last tick.
   void tick(bool hasSpoken = false) {
     if (++silentTicks_ > kPatienceTicks) {
       hangUp();  // The runtime dials again.

@@ -9,7 +9,8 @@ namespace heddle {
 // they fail themselves.
 constexpr int kNodeFaultStatus = 125;
 
-// How often one task runs again for free after such faults. It may be their cause.
+// How often one task runs again after such faults without using a retry. There is a limit because
+// the task may be their cause.
 constexpr uint32_t kExcusedNodeFaults = 4;
 
 inline Exit cutShortByNode(std::string diagnostics) {

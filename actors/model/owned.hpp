@@ -35,12 +35,14 @@ public:
     auto root = builder.initRoot<T>();
     fill(root);
     const auto segments = builder.getSegmentsForOutput();
-    if (segments.size() > 1) {
-      return Owned(root.asReader());
-    }
-    return layOut(segments[0].size(), [flat = segments[0]](uint64_t* block) {
-      std::memcpy(block, flat.begin(), flat.asBytes().size());
-      return flat.size();
+    return segments.size() > 1 ? Owned(root.asReader()) : copyOfSegment(segments[0]);
+  }
+
+  // The segment is not checked, so it must be a whole message that this process made.
+  static Owned copyOfSegment(kj::ArrayPtr<const capnp::word> segment) {
+    return layOut(segment.size(), [segment](uint64_t* block) {
+      std::memcpy(block, segment.begin(), segment.asBytes().size());
+      return segment.size();
     });
   }
 

@@ -11,7 +11,6 @@
 #include "actors/model/limits.hpp"
 
 namespace heddle {
-namespace {
 
 size_t editDistance(std::string_view typed, std::string_view known) {
   std::vector<size_t> row(known.size() + 1);
@@ -29,7 +28,10 @@ size_t editDistance(std::string_view typed, std::string_view known) {
   return row.back();
 }
 
-}  // namespace
+bool isNearMiss(std::string_view typed, std::string_view known) {
+  return editDistance(typed.substr(0, limits::kNameBytes), known) <=
+         std::max<size_t>(2, known.size() / 3);
+}
 
 std::string printable(std::string_view text) {
   std::string result;
@@ -64,8 +66,7 @@ std::string suggestion(std::string_view word, const std::vector<std::string_view
   word = word.substr(0, limits::kNameBytes);
   const auto nearest =
       std::ranges::min_element(known, {}, [&](auto name) { return editDistance(word, name); });
-  if (nearest != known.end() &&
-      editDistance(word, *nearest) <= std::max<size_t>(2, nearest->size() / 3)) {
+  if (nearest != known.end() && isNearMiss(word, *nearest)) {
     return fmt::format("; did you mean '{}'?", *nearest);
   }
   return choices(known);

@@ -22,6 +22,12 @@ std::string counted(uint64_t count, std::string_view noun);
 // "; the choices are a, b".
 std::string choices(const std::vector<std::string_view>& known);
 
+// The fewest letters to add, drop or change to make one word the other, whatever their case.
+size_t editDistance(std::string_view typed, std::string_view known);
+
+// Whether so few edits lie between them that `typed` may be a slip for `known`.
+bool isNearMiss(std::string_view typed, std::string_view known);
+
 // The known word nearest to a mistyped one, as "; did you mean 'x'?", or else a list of the
 // choices.
 std::string suggestion(std::string_view word, const std::vector<std::string_view>& known);

@@ -9,8 +9,8 @@
 #include "runtime/auth/rights.hpp"
 #include "runtime/auth/server_tls.hpp"
 #include "runtime/net/connection.hpp"
+#include "runtime/net/handshake_throttle.hpp"
 #include "runtime/net/trusted_wall_clock.hpp"
-#include "runtime/net/turnstile.hpp"
 
 namespace heddle {
 
@@ -60,7 +60,7 @@ private:
   kj::PromiseFulfillerPair<void> opening_ = kj::newPromiseAndFulfiller<void>();
   kj::ForkedPromise<void> opened_ = opening_.promise.fork();
   ServerTls tls_;
-  Turnstile handshakes_{loop_};
+  HandshakeThrottle handshakes_{loop_};
   std::set<std::string> serials_;
   std::multimap<std::string, Connection*> bySerial_;
   Tasks tasks_;

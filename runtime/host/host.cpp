@@ -13,7 +13,7 @@ namespace heddle {
 
 // The one type of CAF message.
 struct Envelope {
-  enum class Kind : uint8_t { kMeet, kMessage, kSettle, kReceipt, kChildEnded };
+  enum class Kind : uint8_t { kDirectory, kMessage, kSettle, kReceipt, kChildEnded };
   using Directory = std::map<Address, caf::actor>;
 
   Kind kind = Kind::kMessage;
@@ -32,9 +32,9 @@ namespace {
 using Kind = Envelope::Kind;
 
 // Gives one Actor a mailbox, a timer and children, and catches what it throws.
-class Shell final : public caf::event_based_actor, private Context {
+class MailboxActor final : public caf::event_based_actor, private Context {
 public:
-  Shell(caf::actor_config& settings, std::shared_ptr<World> world, Member member)
+  MailboxActor(caf::actor_config& settings, std::shared_ptr<World> world, Member member)
       : caf::event_based_actor(settings),
         world_(std::move(world)),
         member_(std::move(member)),
@@ -43,9 +43,9 @@ public:
       ++gauge_->instances;
     }
   }
-  Shell(const Shell&) = delete;
-  Shell& operator=(const Shell&) = delete;
-  ~Shell() override {
+  MailboxActor(const MailboxActor&) = delete;
+  MailboxActor& operator=(const MailboxActor&) = delete;
+  ~MailboxActor() override {
     if (gauge_ != nullptr) {
       --gauge_->instances;
       gauge_->waiting -= waiting_;
@@ -96,7 +96,7 @@ private:
 
   void guardedStep(const Envelope& envelope) {
     try {
-      if (envelope.kind == Kind::kMeet) {
+      if (envelope.kind == Kind::kDirectory) {
         peers_ = *envelope.directory;
       } else if (world_->beforeStep(member_.name, envelope.from, envelope.message)) {
         step(envelope);
@@ -167,10 +167,10 @@ private:
 
   Address spawn(std::string childName, Owned<wire::Identity> who, ActorFactory create) override {
     const Address place = takeNext(nextChild_);
-    const caf::actor child = peers_[place] =
-        system().spawn<Shell>(world_, Member{place, std::move(childName), std::move(create)});
+    const caf::actor child = peers_[place] = system().spawn<MailboxActor>(
+        world_, Member{place, std::move(childName), std::move(create)});
     send(this, Envelope{Kind::kMessage, place, openedBy(*who)});
-    send(child, Envelope{Kind::kMeet,
+    send(child, Envelope{Kind::kDirectory,
                          {},
                          {},
                          std::make_shared<Envelope::Directory>(Envelope::Directory{
@@ -254,12 +254,12 @@ ActorSet::ActorSet(Host& host, const std::shared_ptr<World>& world,
                    const std::vector<Member>& members)
     : handles_(std::make_unique<Handles>()) {
   for (const Member& member : members) {
-    handles_->members[member.address] = host.system_->actors.spawn<Shell>(world, member);
+    handles_->members[member.address] = host.system_->actors.spawn<MailboxActor>(world, member);
   }
-  // Every member meets the others before any of them starts.
+  // Every member is given the directory before any of them starts.
   const auto directory = std::make_shared<Envelope::Directory>(handles_->members);
   for (const Envelope& envelope :
-       {Envelope{Kind::kMeet, {}, {}, directory}, Envelope{Kind::kSettle}}) {
+       {Envelope{Kind::kDirectory, {}, {}, directory}, Envelope{Kind::kSettle}}) {
     for (const auto& [address, handle] : handles_->members) {
       caf::anon_send(handle, envelope);
     }

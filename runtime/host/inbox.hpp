@@ -28,13 +28,13 @@ public:
       link->previous = previous;
     }
     if (previous == nullptr) {
-      eventfd_write(bell_, 1);
+      eventfd_write(wakeup_, 1);
     }
   }
 
   std::vector<T> takeAll() {
-    eventfd_t rings = 0;
-    eventfd_read(bell_, &rings);
+    eventfd_t count = 0;
+    eventfd_read(wakeup_, &count);
     std::vector<T> items;
     for (std::unique_ptr<Link> link(newest_.exchange(nullptr)); link; link.reset(link->previous)) {
       items.push_back(std::move(link->item));
@@ -44,7 +44,7 @@ public:
   }
 
   // Readable when there is something to take.
-  [[nodiscard]] int bell() const { return bell_; }
+  [[nodiscard]] int descriptor() const { return wakeup_; }
 
 private:
   struct Link {
@@ -53,7 +53,7 @@ private:
   };
 
   std::atomic<Link*> newest_ = nullptr;
-  Fd bell_{check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd")};
+  Fd wakeup_{check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd")};
 };
 
 }  // namespace heddle

@@ -33,12 +33,12 @@ bool carriesLaunch(Received message) {
 
 }  // namespace
 
-// The actors' side: turns each call into an errand for the event loop's thread.
-class Supervisor::Outlet final : public World {
+// The actors' side: turns each call into a task for the event loop's thread.
+class Supervisor::RealWorld final : public World {
 public:
-  Outlet(std::shared_ptr<Inbox<Errand>> errands, std::shared_ptr<MailboxGauges> gauges,
-         uint64_t generation)
-      : errands_(std::move(errands)), gauges_(std::move(gauges)), generation_(generation) {}
+  RealWorld(std::shared_ptr<Inbox<LoopTask>> loopTasks, std::shared_ptr<MailboxGauges> gauges,
+            uint64_t generation)
+      : loopTasks_(std::move(loopTasks)), gauges_(std::move(gauges)), generation_(generation) {}
 
   [[nodiscard]] uint64_t now() const override { return wallClockMs(); }
 
@@ -47,12 +47,12 @@ public:
   }
 
   void transmit(Address to, Message message) override {
-    errands_->push(
+    loopTasks_->push(
         [to, message = std::move(message)](Supervisor& owner) { owner.transmit(to, message); });
   }
 
   void caughtUp(Address peer) override {
-    errands_->push([peer](Supervisor& owner) { owner.resume(peer); });
+    loopTasks_->push([peer](Supervisor& owner) { owner.resume(peer); });
   }
 
   MailboxGauge* gaugeFor(const std::string& actor) override {
@@ -61,11 +61,11 @@ public:
   }
 
   void exit(int status) override {
-    errands_->push([status](Supervisor& owner) { owner.exit_.fulfiller->fulfill(int{status}); });
+    loopTasks_->push([status](Supervisor& owner) { owner.exit_.fulfiller->fulfill(int{status}); });
   }
 
   void crashed(const std::string& actor, const std::string& what) override {
-    errands_->push([actor, what, generation = generation_](Supervisor& owner) {
+    loopTasks_->push([actor, what, generation = generation_](Supervisor& owner) {
       if (generation == owner.generation_) {
         owner.restartLater(actor, what);
       }
@@ -73,7 +73,7 @@ public:
   }
 
 private:
-  std::shared_ptr<Inbox<Errand>> errands_;
+  std::shared_ptr<Inbox<LoopTask>> loopTasks_;
   std::shared_ptr<MailboxGauges> gauges_;
   uint64_t generation_;
 };
@@ -86,15 +86,16 @@ Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, MakeAct
       gauges_(std::move(gauges)),
       host_(threads) {
   start();
-  tasks_.add(loop_.whenReadable(errands_->bell(), [this] {
-    for (const Errand& errand : errands_->takeAll()) {
-      errand(*this);
+  tasks_.add(loop_.whenReadable(loopTasks_->descriptor(), [this] {
+    for (const LoopTask& task : loopTasks_->takeAll()) {
+      task(*this);
     }
   }));
 }
 
 void Supervisor::start() {
-  actors_.emplace(host_, std::make_shared<Outlet>(errands_, gauges_, generation_), makeActors_());
+  actors_.emplace(host_, std::make_shared<RealWorld>(loopTasks_, gauges_, generation_),
+                  makeActors_());
   startedAt_ = loop_.timer().now();
 }
 

@@ -41,8 +41,8 @@ public:
   kj::Promise<int> exitStatus() { return std::move(exit_.promise); }
 
 private:
-  class Outlet;
-  using Errand = std::function<void(Supervisor&)>;
+  class RealWorld;
+  using LoopTask = std::function<void(Supervisor&)>;
 
   struct Peer {
     Connection* connection;
@@ -61,7 +61,7 @@ private:
   OnCrash onCrash_;
   MakeActors makeActors_;
   std::shared_ptr<MailboxGauges> gauges_;
-  std::shared_ptr<Inbox<Errand>> errands_ = std::make_shared<Inbox<Errand>>();
+  std::shared_ptr<Inbox<LoopTask>> loopTasks_ = std::make_shared<Inbox<LoopTask>>();
   Host host_;
   std::optional<ActorSet> actors_;
   uint64_t generation_ = 0;

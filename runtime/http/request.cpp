@@ -46,15 +46,15 @@ std::string textOf(const Json& value, const std::string& name) {
 
 Target::Target(const std::string& text) {
   const auto url = kj::Url::tryParse(text.c_str(), kj::Url::HTTP_REQUEST);
-  const kj::Url* parsed = kj::_::readMaybe(url);
-  if (parsed == nullptr) {
+  KJ_IF_MAYBE (parsed, url) {
+    for (const kj::String& segment : parsed->path) {
+      path_ += "/" + segments_.emplace_back(segment.cStr());
+    }
+    for (const auto& parameter : parsed->query) {
+      query_.emplace(parameter.name.cStr(), parameter.value.cStr());
+    }
+  } else {
     throw Error("'{}' is not a path; percent-encode what is unusual in it", clipped(text));
-  }
-  for (const kj::String& segment : parsed->path) {
-    path_ += "/" + segments_.emplace_back(segment.cStr());
-  }
-  for (const auto& parameter : parsed->query) {
-    query_.emplace(parameter.name.cStr(), parameter.value.cStr());
   }
 }
 

@@ -193,13 +193,15 @@ private:
       // KJ has read no request, and so offers no way to answer one.
       return socket_->write(kHeadersTooLarge.data(), kHeadersTooLarge.size());
     }
-    Response* response = kj::_::readMaybe(unsent);
-    if (response == nullptr || why.getType() == kj::Exception::Type::DISCONNECTED) {
+    if (why.getType() == kj::Exception::Type::DISCONNECTED) {
       return kj::READY_NOW;
     }
-    log(Level::kWarning, "http",
-        fmt::format("a request from {} failed: {}", origin_, describe(why)));
-    return refuse(500, "the request failed; the manager's log says why", *response);
+    KJ_IF_MAYBE (response, unsent) {
+      log(Level::kWarning, "http",
+          fmt::format("a request from {} failed: {}", origin_, describe(why)));
+      return refuse(500, "the request failed; the manager's log says why", *response);
+    }
+    return kj::READY_NOW;
   }
 
   Site& site_;

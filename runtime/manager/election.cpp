@@ -48,7 +48,7 @@ bool Election::leads() {
 kj::Promise<void> Election::won() {
   auto decided = kj::newPromiseAndFulfiller<void>();
   return decided.promise.exclusiveJoin(loop_
-                                           .whenReadable(extensions_.bell(),
+                                           .whenReadable(extensions_.descriptor(),
                                                          [this, &fulfiller = *decided.fulfiller] {
                                                            if (leads() || over_) {
                                                              fulfiller.fulfill();

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kIdleBufferBytes = 2 * limits::kKib;
 constexpr std::chrono::seconds kLinger{1};
-constexpr size_t kLargestCopyBytes = 16 * limits::kKib;
+constexpr size_t kSharedBlockBytes = 16 * limits::kKib;
 constexpr auto kLongestStall = 30 * kj::SECONDS;
 
 }  // namespace
@@ -27,19 +27,21 @@ void Connection::send(const Message& message) {
     return;
   }
   if (readsTooSlowly()) {
-    backlog_.resize(1);
+    queued_.clear();
+    gathered_.clear();
     close("it reads too slowly");
     return;
   }
-  const bool idle = backlog_.empty();
-  if (idle || backlog_.back().shared || (writing_ && backlog_.size() == 1)) {
-    backlog_.emplace_back();
-  }
-  if (message.bytes().size() < kLargestCopyBytes) {
-    appendFrame(backlog_.back().copied, message);
+  const bool idle = backlogBytes_ == 0;
+  // A large block goes to many peers, so it is not copied, at the price of a write of its own.
+  if (message.bytes().size() >= kSharedBlockBytes && message->isKeepBlock()) {
+    appendFrameHeader(gathered_, message);
+    queued_.push_back({std::exchange(gathered_, {}), message});
   } else {
-    appendFrameHeader(backlog_.back().copied, message);
-    backlog_.back().shared = message;
+    if (gathered_.size() >= limits::kPageBytes) {  // So that a burst is freed as it is written.
+      queued_.push_back({std::exchange(gathered_, {})});
+    }
+    appendFrame(gathered_, message);
   }
   backlogBytes_ += kFrameHeaderBytes + message.bytes().size();
   if (idle) {
@@ -47,30 +49,31 @@ void Connection::send(const Message& message) {
     // Later, so that messages sent together share one write.
     writer_ =
         kj::evalLater([this] { return writeBacklog(); }).eagerlyEvaluate([this](kj::Exception&&) {
-          open_ = false;  // The reader finds out why, after it has taken the peer's last words.
+          open_ = false;  // The reader finds out why, after it has read what the peer sent.
         });
   }
 }
 
 // A part at a time, so that a slow peer can be told from one that has stopped.
 kj::Promise<void> Connection::writeBacklog() {
-  writing_ = !backlog_.empty();
-  if (!writing_) {
+  if (writing_.isDone() && !queued_.empty()) {
+    writing_ = std::move(queued_.front());
+    queued_.pop_front();
+  } else if (writing_.isDone()) {
+    writing_ = {std::exchange(gathered_, {})};
+  }
+  if (writing_.isDone()) {
+    writing_.copied.shrink_to_fit();  // An idle connection keeps no buffer.
     return kj::READY_NOW;
   }
-  const Output& next = backlog_.front();
+  const auto& [copied, shared, written] = writing_;
   const std::string_view part =
-      next.written < next.copied.size()
-          ? std::string_view(next.copied).substr(next.written, limits::kChunkBytes)
-          : next.shared.bytes().substr(next.written - next.copied.size(), limits::kChunkBytes);
+      written < copied.size() ? std::string_view(copied).substr(written, limits::kChunkBytes)
+                              : shared.bytes().substr(written - copied.size(), limits::kChunkBytes);
   return stream_->write(part.data(), part.size()).then([this, size = part.size()] {
-    Output& output = backlog_.front();
-    output.written += size;
+    writing_.written += size;
     backlogBytes_ -= size;
     lastProgress_ = loop_.timer().now();
-    if (output.written == output.copied.size() + output.shared.bytes().size()) {
-      backlog_.pop_front();
-    }
     if (!isBehind()) {
       awaitingCatchUp_.clear();
     }

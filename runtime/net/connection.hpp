@@ -19,7 +19,8 @@ public:
   void send(const Message& message);
   kj::Promise<Message> receive(size_t limit = limits::kFrameBytes);
 
-  // Hands over each message until the connection ends, and then says why it did. Never broken.
+  // Hands over each message until the connection ends, and then says why it did. The promise is
+  // never broken.
   kj::Promise<std::string> serve(Handler handler);
 
   // For a peer whose backlog is this side's doing, as with launches: however much waits for it, it
@@ -35,15 +36,16 @@ public:
   // Makes `serve` return. Nothing more is sent.
   void close(const std::string& why);
 
-  // Writes the backlog and waits briefly for the peer to leave, so that it gets our last words.
+  // Writes the backlog and waits briefly for the peer to leave, so that it reads all of that.
   kj::Promise<void> linger();
 
 private:
-  // Small frames are copied together. A large message is not copied, since it may go to many peers.
   struct Output {
-    std::string copied;
-    Message shared;  // Its frame's header ends `copied`.
+    std::string copied{};
+    Message shared{};  // If it is set, its frame's header ends `copied`.
     size_t written = 0;
+
+    [[nodiscard]] bool isDone() const { return written == copied.size() + shared.bytes().size(); }
   };
 
   [[nodiscard]] bool readsTooSlowly() const;
@@ -57,9 +59,11 @@ private:
   std::string input_;
   size_t inputStart_ = 0;
   size_t inputEnd_ = 0;
-  std::list<Output> backlog_;
-  size_t backlogBytes_ = 0;
-  bool writing_ = false;  // The front of the backlog must then stay as it is.
+  // What is unsent, in order. Unless there are blocks or a burst, `queued_` stays empty.
+  Output writing_;
+  std::list<Output> queued_;
+  std::string gathered_;
+  size_t backlogBytes_ = 0;  // Of all three. While it is above zero, `writer_` is at work.
   bool allowsBursts_ = false;
   kj::TimePoint lastProgress_ = kj::origin<kj::TimePoint>();
   std::vector<kj::Own<kj::PromiseFulfiller<void>>> awaitingCatchUp_;

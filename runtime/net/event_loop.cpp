@@ -74,8 +74,8 @@ uint64_t wallClockMs() {
 
 std::string describe(const kj::Exception& exception) {
   std::string_view text = exception.getDescription().cStr();
-  // KJ puts the first before a standard exception's message, and the second ends a failed call's
-  // code.
+  // KJ writes "std::exception: " before a standard exception's message, and a failed call's source
+  // text, which ends in "): ", before its reason.
   for (const std::string_view noise : {"std::exception: ", "): "}) {
     const bool ours = exception.getLine() == 0;
     const size_t at = text.find(noise);

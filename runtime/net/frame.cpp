@@ -1,8 +1,7 @@
 #include "runtime/net/frame.hpp"
 
+#include <endian.h>
 #include <sys/socket.h>
-
-#include <capnp/endian.h>
 
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
@@ -12,9 +11,10 @@
 namespace heddle {
 namespace {
 
+// The library's stream reader would allocate all that a header announces before any of it arrives.
 struct Header {
-  capnp::_::WireValue<uint32_t> extraSegments;
-  capnp::_::WireValue<uint32_t> words;
+  uint32_t extraSegments;
+  uint32_t words;
 };
 
 std::optional<std::string> readExactly(int fd, size_t size) {
@@ -33,8 +33,7 @@ std::optional<std::string> readExactly(int fd, size_t size) {
 }  // namespace
 
 void appendFrameHeader(std::string& buffer, const Message& message) {
-  Header header{};
-  header.words.set(message.bytes().size() / sizeof(capnp::word));
+  const Header header{0, htole32(message.words().size())};
   buffer.append(reinterpret_cast<const char*>(&header), sizeof(header));
 }
 
@@ -46,10 +45,10 @@ void appendFrame(std::string& buffer, const Message& message) {
 size_t frameBodyBytes(std::string_view header, size_t limit) {
   Header fields{};
   std::memcpy(&fields, header.data(), sizeof(fields));
-  if (fields.extraSegments.get() != 0) {
+  if (fields.extraSegments != 0) {
     throw Error("malformed frame: this is not Heddle's protocol");
   }
-  const size_t bytes = size_t{fields.words.get()} * sizeof(capnp::word);
+  const size_t bytes = size_t{le32toh(fields.words)} * sizeof(capnp::word);
   if (bytes > limit) {
     throw Error("oversized frame: {} bytes is over the limit of {}", bytes, limit);
   }

@@ -6,7 +6,8 @@
 namespace heddle {
 
 // Calls `repair` every second, for a daemon to put back whichever of its files have been deleted.
-// It leaves off while `folder` is gone altogether. A lasting failure is logged once. Never kept.
+// It leaves off while `folder` is gone altogether. A lasting failure is logged once.
+// The promise is never kept.
 inline kj::Promise<void> keepRepairing(EventLoop& loop, const Path& folder,
                                        const std::function<void()>& repair,
                                        const std::string& lastProblem = {}) {

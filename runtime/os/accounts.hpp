@@ -21,7 +21,7 @@ struct Account {
 
 std::optional<Account> findAccount(const std::string& name);
 
-// A user that the system cannot name goes by number.
+// If the system has no name for the user, the name is the number.
 Account accountOf(uid_t uid);
 
 }  // namespace heddle

@@ -20,10 +20,10 @@ Admission::Admission(const Policy& policy, const std::vector<Machine>& nodes, No
     : policy_(policy), notes_(notes) {
   Resources all;
   for (const Machine& node : nodes) {
-    ++fleets_[node.label].sizes[node.size];
-    fleets_[node.label].total += node.size;
+    ++partitions_[node.label].sizes[node.size];
+    partitions_[node.label].total += node.size;
     all += node.size;
-    if (fleets_.size() > limits::kLabels + 1 || all.named.size() > limits::kResourceKinds) {
+    if (partitions_.size() > limits::kLabels + 1 || all.named.size() > limits::kResourceKinds) {
       throw Error("nodes have at most {} labels and {} kinds of named resource; use fewer",
                   limits::kLabels, limits::kResourceKinds);
     }
@@ -66,19 +66,19 @@ Admitted Admission::admit(const Job& job) {
 }
 
 Owned<wire::Ask> Admission::askFor(const Batch& batch, const Admitted& admitted) const {
-  const auto fleet = fleets_.find(admitted.label);
-  if (fleet == fleets_.end()) {
+  const auto partition = partitions_.find(admitted.label);
+  if (partition == partitions_.end()) {
     throw admitted.label.empty() ? Error("every node has a label, and it names none")
                                  : Error("no node has the label '{}'", admitted.label);
   }
-  Resources size = withDefaults(batch.size, fleet->second.sizes.begin()->first);
-  for (const auto& [capacity, count] : fleet->second.sizes) {
+  Resources size = withDefaults(batch.size, partition->second.sizes.begin()->first);
+  for (const auto& [capacity, count] : partition->second.sizes) {
     size = std::min(size, withDefaults(batch.size, capacity));
   }
   size = policy_.normalise(*policy_.queue(admitted.queue), size);
   const int64_t atOnce = batch.gang ? batch.count() : 1;
   int64_t room = 0;
-  for (const auto& [capacity, count] : fleet->second.sizes) {
+  for (const auto& [capacity, count] : partition->second.sizes) {
     room += count * policy_.counted(size).timesIn(capacity);
   }
   if (room == 0) {
@@ -87,7 +87,8 @@ Owned<wire::Ask> Admission::askFor(const Batch& batch, const Admitted& admitted)
   if (const int64_t most = std::min<int64_t>(room, limits::kGangSize); atOnce > most) {
     throw Error("a gang can have at most {} tasks of {} here", most, size.text());
   }
-  policy_.requireWithinMax(admitted.queue, admitted.label, size.times(atOnce), fleet->second.total);
+  policy_.requireWithinMax(admitted.queue, admitted.label, size.times(atOnce),
+                           partition->second.total);
   return Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
     out.setPriority(batch.priority);
     out.setRequestId(admitted.asks.size());

@@ -24,7 +24,7 @@ public:
 
 private:
   // The nodes of one label.
-  struct Fleet {
+  struct Partition {
     std::map<Resources, int64_t> sizes;
     Resources total;
   };
@@ -33,7 +33,7 @@ private:
 
   const Policy& policy_;
   Notes& notes_;
-  std::map<std::string, Fleet> fleets_;
+  std::map<std::string, Partition> partitions_;
   AppCounts counts_;
 };
 

@@ -83,7 +83,7 @@ private:
         job.masterTime += duration;
         continue;
       }
-      // When a master asked is not kept, so it is taken to have asked in the second that it was
+      // The time of an ask is not stored, so a master is taken to have asked in the second it was
       // served.
       Batch like =
           batchLike(container, isBatch ? 0 : between(began, run->getStartedAt()) / 1000 * 1000);

@@ -237,7 +237,8 @@ private:
     for (const Tasks& tasks : batch.tasks) {
       enqueue(active, index,
               {batch.timeLimit > 0 ? std::min(tasks.duration, batch.timeLimit) : tasks.duration,
-               now(), tasks.host == kNoHost ? nullptr : hosts_[tasks.host]}, tasks.count);
+               now(), tasks.host == kNoHost ? nullptr : hosts_[tasks.host]},
+              tasks.count);
     }
   }
 

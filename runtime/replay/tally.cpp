@@ -13,7 +13,7 @@ void addWork(Work& work, const Resources& size, Millis time) {
 
 }  // namespace
 
-void Spread::add(Millis time) {
+void Distribution::add(Millis time) {
   Millis unit = 1;
   while (time / unit >= 1000) {
     unit *= 10;
@@ -24,7 +24,7 @@ void Spread::add(Millis time) {
   longest_ = std::max(longest_, time);
 }
 
-Millis Spread::percentile(int percent) const {
+Millis Distribution::percentile(int percent) const {
   int64_t seen = 0;
   for (const auto& [time, count] : counts_) {
     seen += count;

@@ -12,7 +12,7 @@ class Engine;
 namespace heddle::replay {
 
 // Lengths of time. The mean and the longest are exact, and percentiles have three digits.
-class Spread {
+class Distribution {
 public:
   void add(Millis time);
 
@@ -35,11 +35,11 @@ struct Work {
   double gibSeconds = 0;
 };
 
-// Of a queue, a user or all.
+// The figures of one queue, of one user, or of the whole cluster.
 struct Totals {
-  int64_t jobs = 0;  // That were admitted.
-  Spread jobTimes;   // From submit to finish.
-  Spread waits;      // Of each container that finished, over all its runs.
+  int64_t jobs = 0;       // That were admitted.
+  Distribution jobTimes;  // From submit to finish.
+  Distribution waits;     // Of each container that finished, over all its runs.
   int64_t preempted = 0;
   Work done;
   Work lost;
@@ -48,7 +48,7 @@ struct Totals {
 struct QueueTotals : Totals {
   Gauge share;  // Of the cluster, in the resource of which it uses most.
   Gauge waiting;
-  Gauge underGuarantee;  // One while it is, and has containers waiting.
+  Gauge underGuarantee;  // 1 while it is below its guarantee and has containers waiting.
 };
 
 struct Outcome {
@@ -87,8 +87,8 @@ public:
   void finishRun(const Account& account, const Resources& size, Millis ran, Millis waited);
   void loseRun(const Account& account, const Resources& size, Millis ran);
 
-  // Once the scheduler has done all that it will at this moment. Guarantees change as queues come
-  // and go, so now and then `every` queue that waits is looked at.
+  // Call once the scheduler has done all that it will at this moment. With `every`, it looks at all
+  // queues that wait, and not only those that changed: guarantees shift as queues come and go.
   void settle(bool every);
   void close();
 

@@ -7,7 +7,7 @@
 #include "actors/node/agent.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/client/client.hpp"
-#include "runtime/net/turnstile.hpp"
+#include "runtime/net/handshake_throttle.hpp"
 #include "runtime/net/sockets.hpp"
 #include "runtime/os/logging.hpp"
 #include "tests/bench/phased_host.hpp"
@@ -18,7 +18,8 @@ namespace {
 constexpr int kNodesPerRack = 40;
 
 // This one thread does the work of every node's handshakes.
-Dial paced(EventLoop& loop, Turnstile& dials, const Credential& credential, ConnectionKind kind) {
+Dial paced(EventLoop& loop, HandshakeThrottle& dials, const Credential& credential,
+           ConnectionKind kind) {
   return [&loop, &dials, credential, kind] {
     return dials.pass().then(
         [&loop, credential, kind] { return dialRemote(loop, credential, kind); });
@@ -27,7 +28,7 @@ Dial paced(EventLoop& loop, Turnstile& dials, const Credential& credential, Conn
 
 class HollowNode {
 public:
-  HollowNode(EventLoop& loop, Turnstile& dials, const Credential& credential,
+  HollowNode(EventLoop& loop, HandshakeThrottle& dials, const Credential& credential,
              const Owned<wire::NodeSpec>& spec, kj::Duration phase)
       : host_(loop, phase), dialRelay_(paced(loop, dials, credential, ConnectionKind::kBulk)) {
     host_.start<node::Agent>(spec, std::string(view(credential->getNodeKey())));
@@ -90,7 +91,7 @@ void run(int count, int64_t cores) {
   startLogging("warning", "");
   Client client;
   EventLoop& loop = client.loop();
-  Turnstile dials(loop);
+  HandshakeThrottle dials(loop);
   std::deque<HollowNode> nodes;
   auto starts = kj::heapArrayBuilder<kj::Promise<void>>(count);
   for (int index = 0; index < count; ++index) {

@@ -5,8 +5,8 @@
 
 #include "actors/appmaster/polled/polled_master.hpp"
 #include "runtime/hadoop/rpc/master_calls.hpp"
-#include "runtime/hadoop/rpc/server_protocol.hpp"
 #include "runtime/hadoop/rpc/queries.hpp"
+#include "runtime/hadoop/rpc/server_protocol.hpp"
 #include "runtime/os/files.hpp"
 
 namespace heddle::hadoop {
@@ -56,7 +56,7 @@ void play(std::string_view bytes, AccessRules rules) {
   PolledMaster master(context, {}, {}, [](wire::NodeSpec::Reader) { return true; });
   master.deliver(Address::kFirstConnection, *openedBy(*identity(wire::Role::MANAGER)));
   master.deliver(Address::kFirstConnection,
-                  *Message::build([](Draft out) { out.setMasterRegistered(1); }));
+                 *Message::build([](Draft out) { out.setMasterRegistered(1); }));
   ServerProtocol protocol(std::move(rules));
   try {
     while (protocol.wanted() <= bytes.size()) {

@@ -26,12 +26,13 @@ public:
   // A new one has only the containers that the last one saved.
   void startGateway() {
     actor_ = nullptr;
-    process_ = cluster_.connect("gateway", identity(wire::Role::NODE, node_), [this](Context& host) {
-      auto made = std::make_unique<PolledMaster>(host, id_, saved_->getRegisterMaster(),
-                                                 [](wire::NodeSpec::Reader) { return true; });
-      actor_ = made.get();
-      return made;
-    });
+    process_ =
+        cluster_.connect("gateway", identity(wire::Role::NODE, node_), [this](Context& host) {
+          auto made = std::make_unique<PolledMaster>(host, id_, saved_->getRegisterMaster(),
+                                                     [](wire::NodeSpec::Reader) { return true; });
+          actor_ = made.get();
+          return made;
+        });
     process_->onLocalMessage = [this](const Message& message) { saved_ = message; };
     cluster_.runUntil([&] { return actor_ != nullptr; });
     number_ = 0;
@@ -60,9 +61,8 @@ public:
   // Through the container's node, on a connection of its own.
   void launch(const Owned<wire::Grant>& grant, const Command& command) {
     const auto node = identity(wire::Role::NODE, str(grant->getContainer().getNode()));
-    const auto caller = cluster_.connect("launcher", node, [](Context& host) {
-      return std::make_unique<sim::ClientActor>(host);
-    });
+    const auto caller = cluster_.connect(
+        "launcher", node, [](Context& host) { return std::make_unique<sim::ClientActor>(host); });
     const size_t before = cluster_.starts();
     caller->post(Address::kProcesses, Message::build([&](Draft out) {
                    out.setCall(1);
@@ -81,7 +81,9 @@ public:
 
 private:
   // Any message makes the simulated host settle the actor.
-  void settle() { process_->post(Address::kProcesses, Message::build([](Draft) {})); }
+  void settle() {
+    process_->post(Address::kProcesses, Message::build([](Draft) {}));
+  }
 
   CallAnswer call(const std::function<void(OnCallAnswer)>& begin) {
     REQUIRE(process_->alive());  // The actor goes with its process.
@@ -143,7 +145,8 @@ TEST_CASE("a master that polls is told everything once, and again only if it rep
   CHECK(cluster.await(master.app)->getState() == AppState::SUCCEEDED);
 }
 
-TEST_CASE("a master that polls gets what it asked for, whatever becomes of grants it has not seen") {
+TEST_CASE(
+    "a master that polls gets what it asked for, whatever becomes of grants it has not seen") {
   Cluster cluster;
   PollingMaster master(cluster);
   master.registerMaster();

@@ -145,8 +145,8 @@ void PolledMaster::answerWaitingCalls() {
   if (registration_ && state_ != PolledState::kConnecting) {
     reply(registration_, answerToRegistration());
   }
-  if (poll_ && (!awaitsGrants_ || !granted_.empty() || askRefusal_ ||
-                state_ != PolledState::kServing)) {
+  if (poll_ &&
+      (!awaitsGrants_ || !granted_.empty() || askRefusal_ || state_ != PolledState::kServing)) {
     reply(poll_, answerToPoll());
   }
   if (state_ == PolledState::kDismissed) {

@@ -117,7 +117,7 @@ private:
   float progress_ = 0;
 
   // What the master has been told.
-  HeldContainers known_;  // Until it has been told of their end.
+  HeldContainers known_;                  // Until it has been told of their end.
   std::set<ContainerId> releasedInPoll_;  // Among `known_`.
   std::set<std::string> passesGiven_;     // Each is a node's name and its gateway's address.
   std::optional<CallAnswer> lastAnswer_;  // To a poll, and no refusal.

@@ -10,9 +10,8 @@
 namespace demandspike {
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlanks)));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+  const absl::string_view inner = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {inner.data(), inner.size()};
 }
 
 std::string lowered(std::string_view text) {

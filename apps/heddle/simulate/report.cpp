@@ -27,7 +27,7 @@ Cells headingsFor(const char* subject) {
 }
 
 Cells cellsOf(const Totals& totals) {
-  const auto time = [](const Spread& spread, auto value) {
+  const auto time = [](const Distribution& spread, auto value) {
     return spread.count() == 0 ? "none" : spanText(static_cast<double>(value));
   };
   return {std::to_string(totals.jobs),

@@ -19,7 +19,7 @@ double inSeconds(Number milliseconds) {
   return rounded(static_cast<double>(milliseconds) / 1000);
 }
 
-Json spreadJson(const Spread& spread) {
+Json spreadJson(const Distribution& spread) {
   return spread.count() == 0 ? Json()
                              : Json{{"mean", inSeconds(spread.mean())},
                                     {"p50", inSeconds(spread.percentile(50))},

@@ -109,7 +109,7 @@ Answer ClientService::submit(const std::string& request) {
 Answer ClientService::kill(const std::string& request) {
   const AppId app = fromYarn(subjectOf<pb::AppId>(request));
   return askAbout([&](Draft out) { app.write(out.initKill()); }).then([](const AppReport& now) {
-    return numberMessage(now->getFinishedAt() != 0 ? 1 : 0);  // Until then the client repeats it.
+    return numberMessage(now->getFinishedAt() != 0 ? 1 : 0);  // It asks until this is 1.
   });
 }
 

@@ -66,7 +66,11 @@ Message ContainerService::translate(Verb verb, const std::string& item, Containe
       yarn::describeLaunch(fromYarn(start.launch(), usualScheme_), request.getLaunch());
     } else {
       id = fromYarn(parsed<pb::ContainerId>(item));
-      verb == Verb::kStop ? request.setRelease() : request.setInspect();
+      if (verb == Verb::kStop) {
+        request.setRelease();
+      } else {
+        request.setInspect();
+      }
     }
     master_.write(request.initMaster());
     id.write(request.initContainer());

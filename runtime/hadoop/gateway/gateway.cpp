@@ -26,7 +26,7 @@ constexpr const char* kLoopback = "127.0.0.1";
 
 // Nothing if the file is missing or damaged, since it is written again.
 template <class Wire>
-Owned<Wire> lastTime(const Path& file) {
+Owned<Wire> savedByLastRun(const Path& file) {
   try {
     return decode<Wire>(readFile(file, limits::kMib));
   } catch (const Error&) {
@@ -39,7 +39,7 @@ public:
   Gateway(EventLoop& loop, const Home& cluster, wire::GatewayPlan::Reader plan)
       : loop_(loop), plan_(plan), home_{str(plan.getHome())}, settings_(plan.getSettings()) {
     // Running jobs know the last ports, so those are kept if at all possible.
-    const auto ports = lastTime<wire::GatewaySettings>(home_.gatewayPorts());
+    const auto ports = savedByLastRun<wire::GatewaySettings>(home_.gatewayPorts());
     const auto last = plan.getAnyPort() && ports ? ports : settings_;
     if (plan.getClients() != Clients::NONE) {
       const uint16_t port = listen(
@@ -89,9 +89,9 @@ private:
     LocalNode& node = nodes_.try_emplace(name, loop_, home_.node(name)).first->second;
     const std::string wanted = str(settings_->getListen());
     const std::string host = wanted.substr(0, wanted.rfind(':'));
-    const NodeAddress last = plan_.getAnyPort()
-                                 ? lastTime<wire::NodeSpec::Gateway>(node.folder.gatewayAddress())
-                                 : NodeAddress();
+    const NodeAddress last =
+        plan_.getAnyPort() ? savedByLastRun<wire::NodeSpec::Gateway>(node.folder.gatewayAddress())
+                           : NodeAddress();
     const uint16_t port =
         listen(host, last ? last->getPort() : std::stoi(wanted.substr(host.size() + 1)), "listen",
                [this, &node](kj::AsyncIoStream&) {
@@ -151,7 +151,7 @@ int runGateway(Terminal& terminal, wire::GatewayPlan::Reader plan) {
   }
   client.loop().wait(client.loop().onInterrupt());
   if (personal) {
-    std::filesystem::remove(home.yarnSite());  // The port is anyone's now.
+    std::filesystem::remove(home.yarnSite());  // Another program may take the port that it names.
   }
   return 0;
 }

@@ -30,9 +30,9 @@ struct Masters::HostedMaster {
       : id(container),
         file(node.folder.gateway() / id.text()),
         host(loop, "gateway"),
-        actor(host.start<PolledMaster>(
-            id, *savedContainers(file),
-            [](wire::NodeSpec::Reader spec) { return spec.hasGateway(); })) {
+        actor(host.start<PolledMaster>(id, *savedContainers(file), [](wire::NodeSpec::Reader spec) {
+          return spec.hasGateway();
+        })) {
     host.onLocalMessage = [this](const Message& message) { updateFile(*message); };
     host.keepAttached(node.dial, wire::Role::MANAGER);
   }
@@ -135,11 +135,11 @@ Answer Masters::allocate(const PassHolder& who, const std::string& request) {
                            master.host.settleSoon();
                          })
                          .eagerlyEvaluate(nullptr);
-  return master.call([&](OnCallAnswer onAnswer) { master.actor.poll(poll, std::move(onAnswer)); },
-                     [&master](const CallAnswer& answer) {
-                       return allocatedOf(answer, master.id, master.actor.nodes())
-                           .SerializeAsString();
-                     });
+  return master.call(
+      [&](OnCallAnswer onAnswer) { master.actor.poll(poll, std::move(onAnswer)); },
+      [&master](const CallAnswer& answer) {
+        return allocatedOf(answer, master.id, master.actor.nodes()).SerializeAsString();
+      });
 }
 
 Answer Masters::finish(const PassHolder& who, const std::string& request) {
@@ -175,7 +175,8 @@ kj::Promise<void> Masters::keepClearingUp() {
       if (!file.path().filename().string().starts_with("container_")) {
         continue;
       }
-      if (std::ranges::any_of(hosted_, [&](auto& entry) { return entry.second->file == file.path(); })) {
+      if (std::ranges::any_of(hosted_,
+                              [&](auto& entry) { return entry.second->file == file.path(); })) {
         std::filesystem::last_write_time(file, fileTimeAt(time.latest), gone);
       } else if (fileTimeAt(time.earliest) - file.last_write_time(gone) > kAbandonedFileAge) {
         std::filesystem::remove(file, gone);

@@ -9,7 +9,8 @@ namespace heddle::hadoop {
 // Makes `folder` a HADOOP_CONF_DIR: the files of the site's own, with these ports in yarn-site.xml.
 void writeConfFolder(const Path& folder, wire::GatewaySettings::Reader settings);
 
-// That of the site's fs.defaultFS, on which Hadoop looks for a path that names no file system.
+// The scheme of the site's fs.defaultFS, on which Hadoop looks for a path that names no file
+// system.
 std::string usualScheme(wire::GatewaySettings::Reader settings);
 
 // Adds what a node's containers get in their environment, part of which is this process's own.

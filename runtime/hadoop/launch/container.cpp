@@ -30,14 +30,14 @@ class LogFollower {
 public:
   explicit LogFollower(Path folder) : folder_(std::move(folder)) {
     makeFolder(folder_, kPrivateFolder);
-    // The usual two need no copying, and so take no room here.
+    // The files named stdout and stderr need no copying, and so take no room here.
     fs::create_symlink(fmt::format("/proc/{}/fd/1", getpid()), folder_ / "stdout");
     fs::create_symlink(fmt::format("/proc/{}/fd/2", getpid()), folder_ / "stderr");
     inotify_add_watch(changes_, folder_.c_str(), IN_MODIFY);
   }
 
   void followUntilExit(const Process& process) {
-    // A user has few inotify instances, so it also looks unprompted.
+    // A user has few inotify instances, so this may have none, and looks on a timer too.
     constexpr int kLongestPauseMs = 2000;
     for (bool exited = false; !exited;) {
       std::array<pollfd, 2> sources{{{process.descriptor(), POLLIN, 0}, {changes_, POLLIN, 0}}};

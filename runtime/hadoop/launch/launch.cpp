@@ -142,7 +142,7 @@ void describeStart(const LaunchContext& context, const Environment& further, Bui
 
 void describeMaster(const LaunchContext& context, const std::string& appId,
                     wire::AppSpec::Builder out) {
-  std::ignore = withToken(context.credentials, "", {});  // As its node will.
+  std::ignore = withToken(context.credentials, "", {});  // Throws now what its node would.
   describeStart(context,
                 {{"APPLICATION_WEB_PROXY_BASE", "/proxy/" + appId},
                  {"APP_SUBMIT_TIME_ENV", std::to_string(wallClockMs())}},

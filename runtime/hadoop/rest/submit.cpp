@@ -87,7 +87,7 @@ void describeYarnApp(const Fields& body, const AppId& id, wire::AppSpec::Builder
   }
   yarn::describeMaster(launchIn(body.object("am-container-spec")), id.text(), out);
   out.setName(body.has("application-name") ? body.text("application-name") : "N/A");
-  out.setQueue(body.text("queue") == "default" ? "" : body.text("queue"));  // YARN's for none.
+  out.setQueue(body.text("queue") == "default" ? "" : body.text("queue"));  // It means no queue.
   out.setPriority(
       static_cast<int32_t>(body.number("priority", 0, -limits::kPriority, limits::kPriority)));
   if (const int64_t attempts = body.number("max-app-attempts", 0, -1, INT32_MAX); attempts > 0) {

@@ -70,7 +70,7 @@ public:
     const QueueReader parent = byPath_.at(parentOf(path));
     out.set_name(lastPart(path));
     out.set_path(path.empty() ? "root" : "root." + path);
-    out.set_scheduler("CapacityScheduler");  // Whose terms these are.
+    out.set_scheduler("CapacityScheduler");  // The figures are in that scheduler's terms.
     const Resources cluster = Resources::from(queue.getCluster());
     out.set_capacity(ratioOf(queue.getGuarantee(), parent.getGuarantee(), cluster));
     out.set_max_capacity(static_cast<float>(
@@ -104,7 +104,7 @@ void describeSubmission(const pb::Submission& submission, const Nodes& nodes,
   yarn::describeMaster(fromYarn(submission.launch(), usualScheme), fromYarn(submission.id()).text(),
                        out);
   out.setName(submission.name().substr(0, limits::kNameBytes));
-  out.setQueue(submission.queue() == "default" ? "" : submission.queue());  // Hadoop's for none.
+  out.setQueue(submission.queue() == "default" ? "" : submission.queue());  // It means no queue.
   out.setPriority(submission.priority().value());
   if (submission.max_attempts() > 0) {
     out.setMaxAttempts(std::min<uint32_t>(submission.max_attempts(), limits::kAttempts));

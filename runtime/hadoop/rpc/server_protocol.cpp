@@ -1,6 +1,9 @@
 #include "runtime/hadoop/rpc/server_protocol.hpp"
 
+#include <cstring>
 #include <utility>
+
+#include <endian.h>
 
 #include <google/protobuf/io/coded_stream.h>
 
@@ -50,9 +53,8 @@ std::string frameOf(std::initializer_list<std::string_view> messages) {
     frame.append(size.data(), CodedOutputStream::WriteVarint32ToArray(message.size(), size.data()));
     frame += message;
   }
-  for (size_t index = 0; index < kLengthBytes; ++index) {
-    frame[index] = static_cast<char>((frame.size() - kLengthBytes) >> (24 - (8 * index)));
-  }
+  const uint32_t length = htobe32(frame.size() - kLengthBytes);
+  std::memcpy(frame.data(), &length, kLengthBytes);
   return frame;
 }
 
@@ -77,10 +79,9 @@ ServerProtocol::Step ServerProtocol::take(std::string_view bytes) {
     wanted_ = kLengthBytes;
     return takeFrame(bytes);
   }
-  wanted_ = 0;
-  for (const char byte : bytes) {
-    wanted_ = (wanted_ << 8) | static_cast<uint8_t>(byte);
-  }
+  uint32_t length = 0;
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  wanted_ = be32toh(length);
   if (const size_t limit = admitted() ? kCallFrameBytes : kGreetingFrameBytes; wanted_ > limit) {
     throw javaError(kBadCall, fmt::format("a frame of {} is over the limit of {}",
                                           bytesText(wanted_), bytesText(limit)));

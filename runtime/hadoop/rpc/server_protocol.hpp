@@ -11,7 +11,7 @@ namespace heddle::hadoop {
 constexpr size_t kGreetingFrameBytes = 16 * limits::kKib;  // Until the peer has been admitted.
 constexpr size_t kCallFrameBytes = 4 * limits::kMib;
 
-// Whom a port lets in. One of the two functions is set.
+// A port's protocol, and how its peers prove themselves. One of the two functions is set.
 struct AccessRules {
   std::string protocol;
   // Throws Error unless the peer may go by the name that it asserts.

@@ -62,13 +62,13 @@ bool isOneEditApart(std::string_view one, std::string_view other) {
 
 bool isSpeltLike(const std::vector<std::string>& words, std::string_view known) {
   constexpr size_t kShortWord = 3;  // Too many others are one edit from it, or contain it.
-  constexpr size_t kLongWord = 6;   // It is still itself after two edits.
+  constexpr size_t kLongWord = 6;   // From this length, a word is recognisable after two edits.
   const std::string whole = absl::StrJoin(words, "");
   const std::string name = absl::StrJoin(wordsOfKey(std::string(known)), "");
   if (name.starts_with(whole) ||
       (name.size() > kShortWord &&
        (whole.starts_with(name) || whole.ends_with(name) || isOneEditApart(whole, name))) ||
-      (whole.size() >= kLongWord && suggestion(whole, {name}) != choices({name}))) {
+      (whole.size() >= kLongWord && isNearMiss(whole, name))) {
     return true;
   }
   return std::ranges::any_of(words, [&](const std::string& word) {

@@ -1,6 +1,6 @@
 #include "runtime/store/etcd/etcd_layout.hpp"
 
-#include <capnp/endian.h>
+#include <endian.h>
 
 #include "actors/model/store_keys.hpp"
 #include "runtime/store/durable_database.hpp"
@@ -10,9 +10,10 @@ namespace {
 
 constexpr size_t kPartBytes = 256 * limits::kKib;
 
+// Both are little-endian.
 struct ValueHeader {
-  capnp::_::WireValue<uint32_t> parts;
-  capnp::_::WireValue<uint32_t> checksum;
+  uint32_t parts;
+  uint32_t checksum;
 };
 
 class Packer {
@@ -43,13 +44,12 @@ private:
 
 std::vector<Etcd::Operation> putOperations(const std::string& key, const Record& record) {
   const std::string_view bytes = record.bytes();
-  ValueHeader header{};
-  header.parts.set((bytes.size() + kPartBytes - 1) / kPartBytes);
-  header.checksum.set(recordChecksum(key, bytes));
+  const size_t parts = (bytes.size() + kPartBytes - 1) / kPartBytes;
+  const ValueHeader header{htole32(parts), htole32(recordChecksum(key, bytes))};
   std::vector<Etcd::Operation> operations{
       {kEtcdRecords + key, std::string(reinterpret_cast<const char*>(&header), sizeof(header))
                                .append(bytes.substr(0, kPartBytes))}};
-  for (size_t part = 1; part < header.parts.get(); ++part) {
+  for (size_t part = 1; part < parts; ++part) {
     operations.push_back({fmt::format("{}{}{}{:04}", kEtcdRecords, key, '\0', part),
                           std::string(bytes.substr(part * kPartBytes, kPartBytes))});
   }
@@ -98,8 +98,8 @@ bool RecordAssembler::add(Etcd::Pair pair) {
     pair.value.copy(reinterpret_cast<char*>(&header), sizeof(header));
     key_ = pair.key.substr(kEtcdRecords.size());
     bytes_ = std::move(pair.value.erase(0, sizeof(header)));
-    checksum_ = header.checksum.get();
-    partsAwaited_ = std::max(1U, header.parts.get());
+    checksum_ = le32toh(header.checksum);
+    partsAwaited_ = std::max(1U, le32toh(header.parts));
   } else if (partsAwaited_ > 0) {
     bytes_ += pair.value;
   } else {

@@ -8,12 +8,12 @@
 
 namespace heddle {
 
-// Lets a crowd through a few at a time, and serves every ready socket in between. Without it,
+// Lets handshakes begin a few at a time, and serves every ready socket in between. Without it,
 // thousands of nodes would begin their handshakes at once, and all time out before any had ended.
-class Turnstile {
+class HandshakeThrottle {
 public:
-  explicit Turnstile(EventLoop& loop) : loop_(loop) {
-    tasks_.add(loop.whenReadable(bell_, [this] { admitSome(); }));
+  explicit HandshakeThrottle(EventLoop& loop) : loop_(loop) {
+    tasks_.add(loop.whenReadable(wakeup_, [this] { admitSome(); }));
   }
 
   // Broken if the wait has used up the time that a handshake would need.
@@ -21,7 +21,7 @@ public:
     auto turn = kj::newPromiseAndFulfiller<void>();
     waiting_.emplace_back(loop_.timer().now() + kLongestWait, std::move(turn.fulfiller));
     if (waiting_.size() == 1) {
-      ring();
+      wakeLoop();
     }
     return std::move(turn.promise);
   }
@@ -31,11 +31,11 @@ private:
   static constexpr auto kLongestWait = 5 * kj::SECONDS;
 
   // epoll reports descriptors in the order in which they became ready.
-  void ring() const { eventfd_write(bell_, 1); }
+  void wakeLoop() const { eventfd_write(wakeup_, 1); }
 
   void admitSome() {
-    eventfd_t rings = 0;
-    eventfd_read(bell_, &rings);
+    eventfd_t count = 0;
+    eventfd_read(wakeup_, &count);
     for (int admitted = 0; admitted < kAtATime && !waiting_.empty(); waiting_.pop_front()) {
       if (auto& [deadline, turn] = waiting_.front(); loop_.timer().now() > deadline) {
         turn->reject(unreachable("too many are connecting at once"));
@@ -45,12 +45,12 @@ private:
       }
     }
     if (!waiting_.empty()) {
-      ring();
+      wakeLoop();
     }
   }
 
   EventLoop& loop_;
-  Fd bell_{check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd")};
+  Fd wakeup_{check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd")};
   std::deque<std::pair<kj::TimePoint, kj::Own<kj::PromiseFulfiller<void>>>> waiting_;
   Tasks tasks_;
 };
