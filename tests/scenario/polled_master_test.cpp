@@ -28,12 +28,14 @@ public:
     actor_ = nullptr;
     process_ =
         cluster_.connect("gateway", identity(wire::Role::NODE, node_), [this](Context& host) {
-          auto made = std::make_unique<PolledMaster>(host, id_, saved_->getRegisterMaster(),
+          auto made = std::make_unique<PolledMaster>(host, id_, *saved_,
                                                      [](wire::NodeSpec::Reader) { return true; });
           actor_ = made.get();
           return made;
         });
-    process_->onLocalMessage = [this](const Message& message) { saved_ = message; };
+    process_->onLocalMessage = [this](const Message& message) {
+      saved_ = message->isRegisterMaster() ? Saved(message->getRegisterMaster()) : Saved();
+    };
     cluster_.runUntil([&] { return actor_ != nullptr; });
     number_ = 0;
   }
@@ -80,6 +82,8 @@ public:
   AppId app;
 
 private:
+  using Saved = Owned<wire::RegisterMaster>;
+
   // Any message makes the simulated host settle the actor.
   void settle() {
     process_->post(Address::kProcesses, Message::build([](Draft) {}));
@@ -104,7 +108,7 @@ private:
   std::string node_;
   std::shared_ptr<sim::Process> process_;
   PolledMaster* actor_ = nullptr;
-  Message saved_;
+  Saved saved_;
   int32_t number_ = 0;
 };
 

@@ -20,11 +20,10 @@ std::string lowered(std::string_view text) {
 
 std::vector<std::string_view> splitAt(std::string_view text, std::string_view separator) {
   std::vector<std::string_view> parts;
-  for (size_t at = 0; (at = text.find(separator)) != std::string_view::npos;) {
-    parts.push_back(trimmed(text.substr(0, at)));
-    text.remove_prefix(at + separator.size());
+  const absl::string_view whole(text.data(), text.size());
+  for (const absl::string_view part : absl::StrSplit(whole, std::string(separator))) {
+    parts.push_back(trimmed({part.data(), part.size()}));
   }
-  parts.push_back(trimmed(text));
   return parts;
 }
 
