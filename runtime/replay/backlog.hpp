@@ -8,7 +8,7 @@
 
 namespace heddle::replay {
 
-// The tasks of one batch that want a container, asked for and matched as a real master's are.
+// The tasks of one batch that want a container, in the same ask table as a real master's.
 class Backlog {
 public:
   struct Task {
@@ -33,21 +33,32 @@ public:
     if (task.host != nullptr) {
       preferred = {AskLocation::host(task.host->name), AskLocation::rack(task.host->rack->name)};
     }
-    asks_.addTasks(tasks_.size(), std::move(preferred), count);
+    asks_.addTasks((rankOf(task.host) << kIndexBits) | tasks_.size(), std::move(preferred), count);
     tasks_.push_back(task);
   }
 
   // The scheduler hears of every change at once, so no grant is surplus.
   Task take(const scheduler::Node& node) {
-    return tasks_[asks_.match({node.name, node.rack->name}).value()];
+    return tasks_[asks_.match({node.name, node.rack->name}).value() % (1U << kIndexBits)];
   }
 
 private:
+  // A ticket is a rank and then an index into `tasks_`. Among tasks that suit a grant equally, it
+  // goes to the first by rack, host and arrival.
+  static constexpr int kIndexBits = 28;
+  static constexpr int kNodeBits = 18;
+  static_assert(2 * kMostContainers < 1 << kIndexBits, "as many again may be preempted");
+  static_assert(kMostNodes < 1 << kNodeBits);
+
+  static uint64_t rankOf(const scheduler::Node* host) {
+    return host == nullptr ? 0 : (uint64_t{host->rack->number} << kNodeBits) | host->number;
+  }
+
   Resources size_;
   bool isGang_;
   bool isMaster_;
   RequestAsks asks_;
-  std::vector<Task> tasks_;  // By ticket.
+  std::vector<Task> tasks_;
 };
 
 }  // namespace heddle::replay
