@@ -9,6 +9,7 @@
 #include "actors/appmaster/session.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/client/client.hpp"
+#include "runtime/os/logging.hpp"
 #include "tests/bench/phased_host.hpp"
 
 namespace heddle::bench {
