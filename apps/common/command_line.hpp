@@ -9,7 +9,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/common/command_docs.hpp"
-#include "runtime/client/terminal.hpp"
+#include "apps/common/terminal/interactive_terminal.hpp"
 
 namespace heddle {
 

@@ -5,7 +5,7 @@
 #include <kj/compat/http.h>
 #include <kj/debug.h>
 
-#include "apps/demandspike/plan/words.hpp"
+#include "apps/demandspike/plan/parsing.hpp"
 
 namespace demandspike {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/client/follow.hpp"
+#include "apps/common/follow/follow.hpp"
 
 // Each command's options, and the function that carries it out and returns an exit status.
 namespace heddle::cli {

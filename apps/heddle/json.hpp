@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/client/client.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/client/terminal.hpp"
 #include "runtime/http/report_json.hpp"
 

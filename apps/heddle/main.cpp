@@ -4,7 +4,7 @@
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/simulate/simulate.hpp"
 #include "runtime/auth/credential_text.hpp"
-#include "runtime/client/task_list.hpp"
+#include "runtime/client/submit/task_list.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/hadoop/launch/container.hpp"
 #include "runtime/node/keeper_process.hpp"

@@ -3,7 +3,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
-#include "runtime/client/task_list.hpp"
+#include "runtime/client/submit/task_list.hpp"
 
 namespace heddle::cli {
 

@@ -5,7 +5,7 @@
 #include "actors/appmaster/sdk/master.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "runtime/client/follow.hpp"
+#include "apps/common/follow/follow.hpp"
 #include "runtime/client/worker.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/os/process.hpp"

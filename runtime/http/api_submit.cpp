@@ -1,8 +1,8 @@
 // `heddle run --detach`, over HTTP.
 
 #include "runtime/auth/authority.hpp"
-#include "runtime/client/client.hpp"
-#include "runtime/client/task_list.hpp"
+#include "runtime/client/connection/wire_client.hpp"
+#include "runtime/client/submit/task_list.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/http/routes.hpp"
 #include "runtime/os/digest.hpp"

@@ -1,7 +1,7 @@
 // An application's containers, and their output.
 
 #include "actors/model/text.hpp"
-#include "runtime/client/logs.hpp"
+#include "apps/common/follow/log_reader.hpp"
 #include "runtime/http/routes.hpp"
 
 namespace heddle::http {

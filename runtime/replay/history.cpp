@@ -2,7 +2,7 @@
 
 #include "actors/model/error.hpp"
 #include "runtime/auth/authority.hpp"
-#include "runtime/client/client.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/os/accounts.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "runtime/client/client.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/sim/machine.hpp"
 
 namespace heddle::sim {

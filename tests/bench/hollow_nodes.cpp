@@ -6,7 +6,7 @@
 
 #include "actors/node/agent.hpp"
 #include "runtime/auth/dial.hpp"
-#include "runtime/client/client.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/net/handshake_throttle.hpp"
 #include "runtime/net/sockets.hpp"
 #include "runtime/os/logging.hpp"

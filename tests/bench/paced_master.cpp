@@ -8,7 +8,7 @@
 
 #include "actors/appmaster/session.hpp"
 #include "runtime/auth/dial.hpp"
-#include "runtime/client/client.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/os/logging.hpp"
 #include "tests/bench/phased_host.hpp"
 

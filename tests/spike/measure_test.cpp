@@ -1,5 +1,5 @@
-#include "apps/demandspike/cluster/books.hpp"
-#include "apps/demandspike/report/forms.hpp"
+#include "apps/demandspike/cluster/aggregator.hpp"
+#include "apps/demandspike/report/formats.hpp"
 #include "tests/spike/plans.hpp"
 
 namespace demandspike::test {

@@ -1,6 +1,6 @@
 #include "apps/demandspike/cluster/messages.hpp"
 
-#include "apps/demandspike/cluster/succession.hpp"
+#include "apps/demandspike/cluster/recovery.hpp"
 #include "tests/spike/plans.hpp"
 
 namespace demandspike::test {

@@ -2,10 +2,10 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "apps/demandspike/cluster/books.hpp"
+#include "apps/demandspike/cluster/aggregator.hpp"
 #include "apps/demandspike/cluster/masters.hpp"
-#include "apps/demandspike/cluster/seating.hpp"
-#include "apps/demandspike/cluster/succession.hpp"
+#include "apps/demandspike/cluster/placement.hpp"
+#include "apps/demandspike/cluster/recovery.hpp"
 #include "apps/demandspike/cluster/worker.hpp"
 
 namespace demandspike {

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "apps/demandspike/cluster/masters.hpp"
-#include "runtime/client/logs.hpp"
-#include "runtime/client/responsive_output.hpp"
+#include "apps/common/follow/log_reader.hpp"
+#include "apps/common/terminal/responsive_output.hpp"
 
 namespace demandspike {
 namespace {

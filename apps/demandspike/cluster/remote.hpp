@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/demandspike/report/audience.hpp"
+#include "apps/demandspike/report/reporter.hpp"
 
 // A run on a cluster, from the submitter's side and from the master's.
 namespace demandspike {

@@ -6,7 +6,7 @@
 
 #include "apps/demandspike/cluster/messages.hpp"
 #include "apps/demandspike/http/generator.hpp"
-#include "apps/demandspike/http/survey.hpp"
+#include "apps/demandspike/http/probe.hpp"
 
 namespace demandspike {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <absl/strings/match.h>
 
-#include "apps/demandspike/plan/words.hpp"
+#include "apps/demandspike/plan/parsing.hpp"
 
 namespace demandspike {
 

@@ -1,6 +1,6 @@
 #include "apps/demandspike/http/requests.hpp"
 
-#include "apps/demandspike/plan/words.hpp"
+#include "apps/demandspike/plan/parsing.hpp"
 
 namespace demandspike {
 namespace {

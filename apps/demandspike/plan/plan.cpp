@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "apps/demandspike/plan/template.hpp"
-#include "apps/demandspike/plan/words.hpp"
+#include "apps/demandspike/plan/parsing.hpp"
 
 namespace demandspike {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <toml++/toml.h>
 
-#include "apps/demandspike/plan/words.hpp"
+#include "apps/demandspike/plan/parsing.hpp"
 
 namespace demandspike {
 namespace {

@@ -4,7 +4,7 @@
 #include <arpa/inet.h>
 
 #include "apps/demandspike/plan/template.hpp"
-#include "apps/demandspike/plan/words.hpp"
+#include "apps/demandspike/plan/parsing.hpp"
 
 namespace demandspike {
 namespace {

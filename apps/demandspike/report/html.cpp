@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "apps/common/chart.hpp"
-#include "apps/common/page.hpp"
-#include "apps/demandspike/report/forms.hpp"
+#include "apps/common/html/chart.hpp"
+#include "apps/common/html/page.hpp"
+#include "apps/demandspike/report/formats.hpp"
 #include "apps/demandspike/report/numbers.hpp"
 #include "apps/demandspike/report/tables.hpp"
 

@@ -1,6 +1,6 @@
 #include <absl/strings/ascii.h>
 
-#include "apps/demandspike/report/forms.hpp"
+#include "apps/demandspike/report/formats.hpp"
 #include "apps/demandspike/report/numbers.hpp"
 #include "apps/demandspike/report/tables.hpp"
 

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "actors/model/text.hpp"
-#include "apps/common/chart.hpp"
-#include "apps/common/page.hpp"
+#include "apps/common/html/chart.hpp"
+#include "apps/common/html/page.hpp"
 #include "apps/heddle/simulate/report.hpp"
 
 namespace heddle::replay {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "actors/model/resources.hpp"
-#include "runtime/client/terminal.hpp"
+#include "apps/common/terminal/interactive_terminal.hpp"
 
 namespace heddle::cli {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/client/session.hpp"
+#include "runtime/client/connection/session.hpp"
 #include "runtime/config/home.hpp"
 #include "runtime/hadoop/rpc/records.hpp"
 #include "runtime/hadoop/rpc/server.hpp"

@@ -7,7 +7,7 @@
 
 #include "actors/codec/decode.hpp"
 #include "actors/model/text.hpp"
-#include "runtime/client/client.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/hadoop/gateway/client_service.hpp"
 #include "runtime/hadoop/gateway/container_service.hpp"
 #include "runtime/hadoop/gateway/master_service.hpp"

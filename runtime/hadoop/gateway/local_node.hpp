@@ -2,7 +2,7 @@
 
 #include "actors/codec/signing.hpp"
 #include "runtime/auth/dial.hpp"
-#include "runtime/client/session.hpp"
+#include "runtime/client/connection/session.hpp"
 #include "runtime/hadoop/rpc/records.hpp"
 
 namespace heddle::hadoop {

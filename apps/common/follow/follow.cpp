@@ -1,0 +1,221 @@
+#include "apps/common/follow/follow.hpp"
+
+#include <csignal>
+
+#include <unistd.h>
+
+#include <absl/strings/str_split.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "apps/common/follow/follower.hpp"
+#include "apps/common/terminal/responsive_output.hpp"
+
+namespace heddle {
+namespace {
+
+using wire::MasterKind;
+
+constexpr std::chrono::seconds kStopPatience{15};
+constexpr int kInterruptedStatus = kSignalStatusBase + SIGINT;
+
+void showProgress(Terminal& terminal, wire::AppReport::Reader app) {
+  const auto tasks = app.getTasks();
+  if (tasks.getTotal() > 1) {
+    terminal.showProgress(
+        app.getProgress(),
+        fmt::format("{}/{} done, {} running{}", tasks.getSucceeded() + tasks.getFailed(),
+                    tasks.getTotal(), tasks.getRunning(),
+                    tasks.getFailed() > 0 ? fmt::format(", {} failed", tasks.getFailed()) : ""));
+  } else if (app.getKind() != MasterKind::BATCH && app.getProgress() > 0) {
+    terminal.showProgress(app.getProgress(),
+                          fmt::format("{:.0f}%, {}", 100 * app.getProgress(),
+                                      counted(app.getContainers(), "container")));
+  }
+}
+
+// Says why an application waits, once it has done so for a moment, and again when the cause
+// changes.
+class WaitNotices {
+public:
+  WaitNotices(Client& client, Terminal& terminal) : client_(client), terminal_(terminal) {}
+
+  void update(wire::AppReport::Reader app) {
+    const bool waits = app.getContainers() <= (app.getKind() == MasterKind::MANAGED ? 1 : 0);
+    if (std::exchange(warning_, str(app.getWarning())) != warning_ && !warning_.empty()) {
+      terminal_.notice(warning_);
+    }
+    if (std::exchange(waits_, waits) != waits) {
+      asking_ = waits ? askAfter(AppId::from(app.getId()), std::chrono::seconds(1))
+                            .eagerlyEvaluate([](kj::Exception&&) {})
+                      : nullptr;
+    }
+  }
+
+private:
+  kj::Promise<void> askAfter(AppId app, std::chrono::seconds delay) {
+    return client_.loop()
+        .after(delay)
+        .then([this, app] { return client_.why(app); })
+        .then([this, app](const Owned<wire::Explanation>& reason) {
+          if (view(reason->getCause()) != "none" &&
+              std::exchange(cause_, str(reason->getCause())) != cause_) {
+            terminal_.notice(
+                fmt::format("application {} waits: {}", app.number, view(reason->getText())));
+          }
+          return askAfter(app, std::chrono::seconds(5));
+        });
+  }
+
+  Client& client_;
+  Terminal& terminal_;
+  bool waits_ = false;
+  std::string cause_;
+  std::string warning_;
+  kj::Promise<void> asking_ = nullptr;
+};
+
+// Returns the last report. With no follower, nothing but progress is shown.
+AppReport track(Client& client, Terminal& terminal, AppReport app, Follower* follower) {
+  client.control().onOutage = [&terminal] {
+    terminal.notice("the manager is away; waiting for it to return");
+  };
+  WaitNotices notices(client, terminal);
+  while (!(follower != nullptr ? follower->update(*app) : isFinished(*app))) {
+    showProgress(terminal, *app);
+    notices.update(*app);
+    // A batch changes with every task. Looking less often lets one answer cover many.
+    AppReport next;
+    auto changed =
+        client.loop()
+            .after(std::chrono::milliseconds(app->getTasks().getTotal() > 1 ? 5 : 0))
+            .then([&] { return client.watch(AppId::from(app->getId()), app->getVersion()); })
+            .then([&](AppReport report) { next = std::move(report); })
+            .fork();
+    while (follower != nullptr && !next) {
+      client.loop().wait(changed.addBranch().exclusiveJoin(follower->whenDue()));
+      follower->proceed();
+    }
+    client.loop().wait(changed.addBranch());
+    app = next;
+  }
+  return app;
+}
+
+// A task's or master's own exit status speaks for itself; anything else is explained.
+int conclude(Terminal& terminal, wire::AppReport::Reader app, bool outputShown) {
+  const auto outcome = app.getOutcome();
+  const auto diagnostics = view(outcome.getDiagnostics());
+  if (outcome.getState() == wire::AppState::KILLED) {
+    terminal.notice(
+        fmt::format("application {} was killed: {}", app.getId().getNumber(), diagnostics));
+  } else if (outcome.getState() == wire::AppState::FAILED && !diagnostics.empty() &&
+             !(outputShown && diagnostics == fmt::format("the task exited with status {}",
+                                                         outcome.getExitCode()))) {
+    terminal.notice(diagnostics);
+  }
+  return outcome.getExitCode();
+}
+
+}  // namespace
+
+int runAttached(Client& client, Terminal& terminal, Submission submission, CallerStdin* input) {
+  submission.command.awaitsReader = true;
+  submission.command.stdinSource = input != nullptr ? input->source() : wire::StdinSource::NONE;
+  EventLoop& loop = client.loop();
+  EventLoop::captureInterrupts();
+  ResponsiveOutput output(terminal, loop);
+  bool interrupted = false;
+  auto submitted = kj::newPromiseAndFulfiller<AppId>();
+  Tasks background;
+  background.add(loop.onFirstInterrupt().then([&] {
+    interrupted = true;
+    output.stopWaiting();
+    background.add(submitted.promise.then([&](AppId id) { return client.kill(id); })
+                       .catch_([&](kj::Exception&& why) {
+                         terminal.notice("the application could not be killed: " + describe(why));
+                       }));
+    background.add(loop.after(std::chrono::milliseconds(500)).then([&] {
+      terminal.notice("stopping; Ctrl-C again leaves without waiting");
+    }));
+    return loop.onInterrupt().exclusiveJoin(loop.after(kStopPatience)).then([&] {
+      terminal.notice("left before the application was gone; see 'heddle apps'");
+      _exit(kInterruptedStatus);
+    });
+  }));
+
+  AppReport app = client.submit(submission);
+  const AppId id = AppId::from(app->getId());
+  submitted.fulfiller->fulfill(AppId(id));
+  try {
+    std::optional<StdinFeed> feed;
+    Follower follower(client, terminal, app, {.follow = true, .awaited = true},
+                      input != nullptr ? &feed.emplace(client, id, *input) : nullptr);
+    app = track(client, terminal, track(client, terminal, app, &follower), nullptr);
+    int status = 1;
+    if (feed && !feed->problem().empty()) {
+      terminal.notice(feed->problem());
+    } else {
+      status = conclude(terminal, *app, true);
+    }
+    output.flush();
+    return interrupted ? kInterruptedStatus : (status == 0 && !follower.complete() ? 1 : status);
+  } catch (const std::exception& error) {
+    if (terminal.closed()) {
+      loop.wait(client.kill(id));
+      throw;
+    }
+    throw Error("{1}; application {0} was not killed, and 'heddle logs -f {0}' follows it",
+                id.number, error.what());
+  }
+}
+
+AppReport awaitEnd(Client& client, Terminal& terminal, const AppId& app) {
+  return track(client, terminal, client.status(app), nullptr);
+}
+
+int waitFor(Client& client, Terminal& terminal, const AppId& app) {
+  const AppReport report = awaitEnd(client, terminal, app);
+  const int status = conclude(terminal, *report, false);
+  for (const std::string& line : lastWordsOf(client, *report)) {
+    terminal.notice("stderr: " + line);
+  }
+  return status;
+}
+
+std::vector<std::string> lastWordsOf(Client& client, wire::AppReport::Reader app) {
+  if (app.getState() != wire::AppState::FAILED) {
+    return {};
+  }
+  const auto master = app.getAttempts()[app.getAttempts().size() - 1].getMaster();
+  const ContainerId culprit = app.getOutcome().hasCulprit()
+                                  ? ContainerId::from(app.getOutcome().getCulprit())
+                                  : ContainerId::of(master);
+  try {
+    return absl::StrSplit(std::string(view(client.endedContainer(culprit)->getStderrTail())),
+                          absl::ByAnyChar("\r\n"), absl::SkipWhitespace());
+  } catch (const Error&) {
+    return {};  // It is somebody else's.
+  }
+}
+
+int printLogs(Client& client, Terminal& terminal, const AppId& app, const LogChoice& choice) {
+  const AppReport report = client.status(app);
+  const auto tasks = report->getTasks();
+  if (choice.task && report->getKind() != MasterKind::BATCH) {
+    throw Error("application {} has its own master, not tasks; use --container", app.number);
+  }
+  if (choice.task && *choice.task - tasks.getFirst() >= tasks.getTotal()) {
+    throw Error("application {} has no task {}; its tasks are {} to {}", app.number, *choice.task,
+                tasks.getFirst(), tasks.getFirst() + tasks.getTotal() - 1);
+  }
+  Follower follower(client, terminal, report, choice);
+  if (choice.follow) {
+    track(client, terminal, report, &follower);
+  } else {
+    follower.update(*report);
+  }
+  return follower.complete() ? 0 : 1;
+}
+
+}  // namespace heddle

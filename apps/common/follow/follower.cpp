@@ -1,0 +1,225 @@
+#include "apps/common/follow/follower.hpp"
+
+#include "actors/model/error.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr std::chrono::seconds kAttachedPatience{90};
+constexpr std::chrono::seconds kOneOffPatience{3};
+constexpr std::chrono::seconds kSignOfLifeInterval{30};
+constexpr auto kWatchInterval = 1 * kj::SECONDS;
+constexpr auto kReliefInterval = 10 * kj::MILLISECONDS;
+
+bool hasResult(wire::Task::Reader task) {
+  return task.getState() != wire::TaskState::PENDING && task.getState() != wire::TaskState::RUNNING;
+}
+
+wire::Attempt::Reader latestAttempt(wire::AppReport::Reader app) {
+  return app.getAttempts()[app.getAttempts().size() - 1];
+}
+
+// `run` does not stream a task with retries: no run of it is known to count until it has ended.
+LogChoice withOnlyTask(LogChoice choice, wire::AppReport::Reader app) {
+  const auto tasks = app.getTasks();
+  if (app.getKind() == wire::MasterKind::BATCH && tasks.getTotal() == 1 &&
+      (tasks.getRetries() == 0 || !choice.awaited)) {
+    choice.task = tasks.getFirst();
+  }
+  return choice;
+}
+
+}  // namespace
+
+Follower::Follower(Client& client, Terminal& terminal, const AppReport& app,
+                   const LogChoice& choice, StdinFeed* feed)
+    : client_(client),
+      app_(AppId::from(app->getId())),
+      choice_(withOnlyTask(choice, *app)),
+      subject_(!choice_.container.empty()                  ? Subject::kContainer
+               : choice_.task                              ? Subject::kTask
+               : app->getKind() == wire::MasterKind::BATCH ? Subject::kBatch
+                                                           : Subject::kMasters),
+      reruns_(subject_ == Subject::kTask && app->getTasks().getRetries() == 0 && !choice_.lastLines
+                  ? LiveOutput::Reruns::kReplace
+                  : LiveOutput::Reruns::kAppend),
+      logs_(client, terminal, choice_, choice_.follow ? kAttachedPatience : kOneOffPatience),
+      live_(logs_, reruns_),
+      batch_(logs_, *app),
+      feed_(feed) {
+  if (choice_.awaited) {
+    background_.add(keepPaused());
+  }
+}
+
+kj::Promise<void> Follower::keepPaused() {
+  return client_.loop()
+      .after(kSignOfLifeInterval)
+      .then([this] { return logs_.keepPaused(app_); })
+      .catch_([](kj::Exception&&) {})  // Whatever prints the output meets the same trouble.
+      .then([this] { return keepPaused(); });
+}
+
+bool Follower::update(wire::AppReport::Reader app) {
+  if (subject_ == Subject::kContainer) {
+    return show(findContainer());
+  }
+  if (subject_ == Subject::kTask || (subject_ == Subject::kBatch && feed_ != nullptr)) {
+    task_ = findTask(app, choice_.task.value_or(app.getTasks().getFirst()));
+  }
+  if (feed_ != nullptr) {
+    feed(app);
+  }
+  if (subject_ == Subject::kTask) {
+    return showTask(app) || isFinished(app);
+  }
+  if (subject_ == Subject::kMasters) {
+    showMasters(app);
+  } else {
+    showBatch(app);
+  }
+  return isFinished(app);
+}
+
+void Follower::feed(wire::AppReport::Reader app) {
+  if (task_) {
+    feed_->update(Report(task_->getRun()));
+  } else if (latestAttempt(app).hasMaster()) {
+    feed_->update(Report(latestAttempt(app).getMaster()));
+  }
+}
+
+kj::Promise<void> Follower::whenDue() {
+  return batchDue_ ? client_.loop().timer().atTime(*batchDue_) : live_.whenArrived();
+}
+
+void Follower::proceed() {
+  live_.printArrived();
+  kj::Timer& timer = client_.loop().timer();
+  if (!batchDue_ || timer.now() < *batchDue_) {
+    return;
+  }
+  if (choice_.awaited) {
+    batch_.relievePaused();
+  } else {
+    batch_.printOverdue();
+  }
+  batchDue_ = timer.now() + (choice_.awaited ? kReliefInterval : kWatchInterval);
+}
+
+bool Follower::show(const Report& run, const std::string& heading) {
+  if (run->hasExit() || !choice_.follow) {
+    live_.finish(run, heading);
+  } else {
+    live_.follow(run, heading);
+  }
+  return run->hasExit();
+}
+
+bool Follower::showTask(wire::AppReport::Reader app) {
+  const bool appends = reruns_ == LiveOutput::Reruns::kAppend;
+  const Report run(task_->getRun());
+  const Report earlier = live_.unfinished();
+  if (appends && task_ && earlier && ContainerId::of(*earlier) != ContainerId::of(*run)) {
+    if (const Report ended = client_.endedContainer(ContainerId::of(*earlier))) {
+      live_.finish(ended);
+    }
+  }
+  const bool runsAgain = task_->getState() == wire::TaskState::PENDING;
+  if (!task_ || (runsAgain && choice_.follow && !appends)) {
+    return false;
+  }
+  std::string heading;
+  if (runsAgain && !choice_.follow && !isFinished(app)) {
+    heading = fmt::format("task {} waits to run again; this is its run {}:", task_->getIndex(),
+                          task_->getRuns());
+  } else if (appends && shownRun_ != 0 && shownRun_ != task_->getRuns()) {
+    heading = fmt::format("task {}, run {}:", task_->getIndex(), task_->getRuns());
+  }
+  shownRun_ = task_->getRuns();
+  show(run, heading);
+  return hasResult(*task_);
+}
+
+void Follower::showMasters(wire::AppReport::Reader app) {
+  const uint32_t latest = latestAttempt(app).getNumber();
+  const auto showAttempt = [&](const Report& master) {
+    const uint32_t number = ContainerId::of(*master).attempt;
+    // An earlier master that is still dying gives way to its successor.
+    if (number > attemptsShown_ &&
+        (show(master, latest > 1 ? fmt::format("attempt {}:", number) : "") || number < latest)) {
+      attemptsShown_ = number;
+    }
+  };
+  // A report lists only the last few attempts.
+  if (const uint32_t listed = app.getAttempts()[0].getNumber(); listed > attemptsShown_ + 1) {
+    for (const Report& report : client_.containers(app_)) {
+      if (report->getContainer().getHoldsMaster() && ContainerId::of(*report).attempt < listed) {
+        showAttempt(report);
+      }
+    }
+    attemptsShown_ = listed - 1;
+  }
+  for (const auto attempt : app.getAttempts()) {
+    if (attempt.hasMaster()) {
+      showAttempt(Report(attempt.getMaster()));
+    }
+  }
+}
+
+void Follower::showBatch(wire::AppReport::Reader app) {
+  if (!choice_.follow) {
+    const auto open = client_.openTasks(app_);
+    batch_.update(*client_.status(app_));
+    batch_.flush(open);
+    return;
+  }
+  batch_.update(app);
+  if (isFinished(app)) {
+    batch_.flush({});  // Those behind a task that never had a result.
+  } else if (choice_.awaited && app.getAwaitingReader() == 0) {
+    batchDue_.reset();
+  } else if (!batchDue_) {
+    batchDue_ = client_.loop().timer().now();
+  }
+}
+
+Report Follower::findContainer() {
+  for (const Report& report : client_.containers(app_)) {
+    if (ContainerId::of(*report).text() == choice_.container) {
+      return report;
+    }
+  }
+  throw Error("{} has no container {}; 'heddle status {} --containers' lists them", app_.text(),
+              choice_.container, app_.number);
+}
+
+// Nothing if it has yet to be issued.
+TaskReport Follower::findTask(wire::AppReport::Reader app, uint32_t index) {
+  if (hasResult(*task_)) {
+    return task_;
+  }
+  const auto tasks = app.getTasks();
+  const uint32_t results = resultsOf(app);
+  if (results < tasks.getTotal() && app.getStartedAt() != 0) {
+    for (const TaskReport& task : client_.openTasks(app_)) {
+      if (task->getIndex() == index) {
+        return task;
+      }
+    }
+  }
+  // One that was open when `app` was written may have ended since.
+  const bool mayHaveEnded = results > resultsSearched_ || tasks.getRunning() > 0;
+  for (auto page = mayHaveEnded ? client_.results(app_, resultsSearched_)
+                                : std::vector<TaskReport>();
+       !page.empty(); page = client_.results(app_, resultsSearched_ += page.size())) {
+    for (const TaskReport& task : page) {
+      if (task->getIndex() == index) {
+        return task;
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace heddle

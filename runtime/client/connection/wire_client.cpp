@@ -1,0 +1,306 @@
+#include "runtime/client/connection/wire_client.hpp"
+
+#include <set>
+
+#include "actors/model/error.hpp"
+#include "runtime/auth/authority.hpp"
+#include "runtime/auth/dial.hpp"
+#include "runtime/os/logging.hpp"
+
+namespace heddle {
+namespace {
+
+// Appends a page to `items`, and says whether it had any.
+template <class Wire, class List>
+bool gather(std::vector<Owned<Wire>>& items, List page) {
+  for (const auto item : page) {
+    items.emplace_back(item);
+  }
+  return page.size() > 0;
+}
+
+Message killRequest(const AppId& app) {
+  return Message::build([&](Draft out) { app.write(out.initKill()); });
+}
+
+}  // namespace
+
+void Submission::write(wire::AppSpec::Builder out) const {
+  out.setName(name);
+  out.setQueue(queue);
+  out.setPriority(priority);
+  out.setMaxAttempts(maxAttempts);
+  out.setKeepContainers(keepContainers);
+  command.write(out.initCommand());
+  if (!files.empty()) {
+    out.getCommand().setDirectory("");
+  }
+  size.write(out.initSize());
+  auto where = out.initConstraints();
+  where.setLabel(constraints.label);
+  copyInto(where.initHosts(constraints.hosts.size()), constraints.hosts);
+  copyInto(where.initRacks(constraints.racks.size()), constraints.racks);
+  copyInto(where.initAvoid(constraints.avoid.size()), constraints.avoid);
+  where.setStrict(constraints.strict);
+  where.setGang(constraints.gang);
+  if (!constraints.group.name.empty()) {
+    constraints.group.write(where.initGroup());
+  }
+  auto earlier = out.initAfter(after.size());
+  for (unsigned index = 0; index < after.size(); ++index) {
+    after[index].write(earlier[index]);
+  }
+  if (master == wire::MasterKind::BATCH) {
+    auto tasks = out.getMaster().initBatch();
+    tasks.setFirstTask(batch.firstTask);
+    tasks.setTasks(batch.tasks);
+    tasks.setRetries(batch.retries);
+    tasks.setEachLine(!batch.lines.empty());
+  } else if (master == wire::MasterKind::MANAGED) {
+    out.getMaster().setManaged();
+  } else {
+    out.getMaster().setUnmanaged();
+  }
+}
+
+bool isFinished(wire::AppReport::Reader report) {
+  return report.getFinishedAt() != 0;
+}
+
+uint32_t resultsOf(wire::AppReport::Reader report) {
+  const auto tasks = report.getTasks();
+  return tasks.getSucceeded() + tasks.getFailed() + tasks.getStopped();
+}
+
+Client::Client(Home home, Session::AtFirst atFirst)
+    : home_(std::move(home)),
+      control_(
+          loop_, [this] { return dialAsUser(loop_, home_, ConnectionKind::kControl); }, atFirst),
+      bulk_(
+          loop_, [this] { return dialAsUser(loop_, home_, ConnectionKind::kBulk); },
+          Session::AtFirst::kWait) {
+  if (home_.usesLogin()) {
+    loop_.wait(renewIfDue());
+    renewals_.add(keepRenewing());
+  }
+}
+
+Client::~Client() {
+  constexpr std::chrono::seconds kPatience{10};
+  if (!loop_.running()) {
+    try {
+      loop_.wait(loop_.within(kPatience, std::move(kills_)));
+    } catch (const std::exception&) {
+      log(Level::kWarning, "client", "the manager has not confirmed a kill; see 'heddle apps'");
+    }
+  }
+}
+
+kj::Promise<void> Client::renewIfDue() {
+  const uint64_t due = readCredential(home_.login())->getRenewAt();
+  if (due == 0 || due > wallClockMs()) {
+    return kj::READY_NOW;
+  }
+  return control_.call(Message::build([](Draft out) { out.setRenewCredential(); }))
+      .then([this](const Message& renewed) {
+        replaceFile(home_.login(), Credential(renewed->getCredential()).bytes());
+      });
+}
+
+kj::Promise<void> Client::keepRenewing() {
+  const uint64_t due = readCredential(home_.login())->getRenewAt();
+  if (due == 0) {
+    return kj::READY_NOW;
+  }
+  const uint64_t now = wallClockMs();
+  // No more than an hour, in case the clock is behind just now.
+  return loop_.after(std::chrono::milliseconds(std::clamp(due, now + 200, now + 3'600'000) - now))
+      .then([this] { return renewIfDue(); })
+      .then([this] { return keepRenewing(); });
+}
+
+AppReport Client::submit(const Submission& submission) {
+  const std::string key = randomHex(32);
+  if (!submission.files.empty() || !submission.batch.lines.empty()) {
+    call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.
+  }
+  std::vector<Owned<wire::ShippedFile>> files;
+  for (const Shipment& file : submission.files) {
+    if (files.emplace_back(file.describe())->isDigest()) {
+      file.upload(loop_, bulk_, key, view(files.back()->getDigest()));
+    }
+  }
+  uploadLines(key, submission.batch.lines,
+              [&](const Message& part) { loop_.wait(bulk_.call(part)); });
+  return AppReport(call([&](Draft out) {
+                     out.initSubmit().setKey(key);
+                     submission.write(out.getSubmit().initSpec());
+                     copyInto(out.getSubmit().getSpec().initFiles(files.size()), files);
+                   })->getApp());
+}
+
+void uploadLines(const std::string& key, std::string_view lines,
+                 const std::function<void(const Message&)>& send) {
+  for (size_t offset = 0; offset < lines.size(); offset += limits::kPageBytes) {
+    send(Message::build([&](Draft out) {
+      auto part = out.initUpload();
+      part.setKey(key);
+      part.setOffset(offset);
+      part.setBytes(asData(lines.substr(offset, limits::kPageBytes)));
+    }));
+  }
+}
+
+kj::Promise<AppReport> Client::watch(const AppId& app, uint64_t seenVersion) {
+  return control_
+      .call(Message::build([&](Draft out) {
+        app.write(out.initWatchApp().initApp());
+        out.getWatchApp().setSeenVersion(seenVersion);
+      }))
+      .then([](const Message& reply) { return AppReport(reply->getApp()); });
+}
+
+kj::Promise<Owned<wire::Explanation>> Client::why(const AppId& app) {
+  return control_.call(Message::build([&](Draft out) { app.write(out.initWhy()); }))
+      .then([](const Message& reply) { return Owned<wire::Explanation>(reply->getExplanation()); });
+}
+
+bool Client::tryKill(const AppId& app) {
+  return !loop_.wait(control_.call(killRequest(app)))->getApp().getAlreadyEnded();
+}
+
+kj::Promise<void> Client::kill(const AppId& app) {
+  if (!loop_.running()) {
+    tryKill(app);
+    return kj::READY_NOW;
+  }
+  auto killed = control_.call(killRequest(app)).ignoreResult().fork();
+  kills_ = kills_
+               .then([answered = killed.addBranch()]() mutable {
+                 return answered.catch_([](kj::Exception&&) {});  // The caller's promise has it.
+               })
+               .eagerlyEvaluate(nullptr);
+  return killed.addBranch();
+}
+
+std::vector<AppReport> Client::apps() {
+  std::vector<AppReport> all;
+  const auto next = [&](Draft out) {
+    out.setListApps(all.empty() ? 0 : all.back()->getId().getNumber());
+  };
+  while (gather(all, call(next)->getApps())) {
+  }
+  return all;
+}
+
+std::vector<Owned<wire::NodeReport>> Client::nodes() {
+  std::vector<Owned<wire::NodeReport>> all;
+  const auto next = [&](Draft out) {
+    out.setListNodes(all.empty() ? "" : str(all.back()->getSpec().getName()));
+  };
+  while (gather(all, call(next)->getNodes())) {
+  }
+  return all;
+}
+
+std::vector<Report> Client::containers(const AppId& app) {
+  // The live ones first: one that ends meanwhile is then seen twice, rather than never.
+  std::map<ContainerId, Report> latest;
+  for (const bool ended : {false, true}) {
+    std::vector<Report> found;
+    const auto next = [&](Draft out) {
+      auto request = out.initListContainers();
+      app.write(request.initApp());
+      request.setEnded(ended);
+      (found.empty() ? ContainerId{} : ContainerId::of(*found.back())).write(request.initAfter());
+    };
+    while (gather(found, call(next)->getContainers())) {
+    }
+    for (const Report& report : found) {
+      latest[ContainerId::of(*report)] = report;
+    }
+  }
+  std::vector<Report> all;
+  all.reserve(latest.size());
+  for (const auto& [id, report] : latest) {
+    all.push_back(report);
+  }
+  return all;
+}
+
+Report withUsage(const Report& report, Received answer) {
+  if (!answer.isContainerChanged() || !answer.getContainerChanged().hasUsage()) {
+    return report;
+  }
+  return report.with([&](auto out) {
+    out.setUsage(answer.getContainerChanged().getUsage());
+    out.setGpus(answer.getContainerChanged().getGpus());
+  });
+}
+
+void Client::addUsage(std::vector<Report>& containers) {
+  constexpr size_t kAtOnce = 32;
+  std::set<std::string> away;
+  kj::Vector<kj::Promise<void>> asked;
+  for (Report& report : containers) {
+    const std::string node = str(report->getContainer().getNode());
+    if (!report->hasExit() && !away.contains(node)) {
+      auto reply =
+          bulk_.call(Message::build([&](Draft out) { out.setReadUsage(report->getContainer()); }));
+      asked.add(loop_.within(std::chrono::seconds(2), std::move(reply))
+                    .then([&report](const Message& answer) { report = withUsage(report, *answer); },
+                          [&away, node](kj::Exception&&) { away.insert(node); }));
+    }
+    if (asked.size() == kAtOnce || &report == &containers.back()) {
+      loop_.wait(kj::joinPromises(asked.releaseAsArray()));
+    }
+  }
+}
+
+Report Client::endedContainer(const ContainerId& id) {
+  const Message page = call([&](Draft out) {
+    auto request = out.initListContainers();
+    id.app.write(request.initApp());
+    request.setEnded(true);
+    ContainerId{id.app, id.attempt, id.number - 1}.write(request.initAfter());
+  });
+  const auto found = page->getContainers();
+  return found.size() > 0 && ContainerId::of(found[0]) == id ? Report(found[0]) : Report();
+}
+
+kj::Promise<std::vector<Report>> Client::awaitingReader(const AppId& app,
+                                                        const ContainerId& after) {
+  const Message request = Message::build([&](Draft out) {
+    auto wanted = out.initListContainers();
+    app.write(wanted.initApp());
+    wanted.setAwaitingReader(true);
+    after.write(wanted.initAfter());
+  });
+  return control_.call(request).then([](const Message& reply) {
+    std::vector<Report> page;
+    gather(page, reply->getContainers());
+    return page;
+  });
+}
+
+std::vector<TaskReport> Client::openTasks(const AppId& app) {
+  std::vector<TaskReport> all;
+  const auto next = [&](Draft out) {
+    app.write(out.initListTasks().initApp());
+    out.getListTasks().setOpenFrom(all.empty() ? 0 : all.back()->getIndex() + 1);
+  };
+  while (gather(all, call(next)->getTasks())) {
+  }
+  return all;
+}
+
+std::vector<TaskReport> Client::results(const AppId& app, uint32_t from) {
+  std::vector<TaskReport> page;
+  gather(page, call([&](Draft out) {
+                 app.write(out.initListTasks().initApp());
+                 out.getListTasks().setResultsFrom(from);
+               })->getTasks());
+  return page;
+}
+
+}  // namespace heddle

@@ -1,0 +1,121 @@
+#include "runtime/client/submit/uploads.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <kj/encoding.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "runtime/os/archive.hpp"
+#include "runtime/os/digest.hpp"
+
+namespace heddle {
+namespace {
+
+bool isHere(const std::string& path) {
+  return access(path.c_str(), F_OK) == 0;
+}
+
+// A file named "notes:old" is no URL, nor is a mistyped one.
+bool isUrl(const std::string& source) {
+  const std::string scheme = schemeOf(source);
+  return !scheme.empty() && source.substr(scheme.size()).starts_with(":/") && !isHere(source);
+}
+
+struct LocalFile {
+  explicit LocalFile(const std::string& path) : file(openFile(path, O_RDONLY | O_NONBLOCK)) {
+    check(fstat(file, &status), "read " + path);
+    if (S_ISDIR(status.st_mode)) {
+      throw Error("{} is a folder; pack it with tar or zip, and use --archive", path);
+    }
+    if (!S_ISREG(status.st_mode)) {
+      throw Error("{} is not a regular file; save it as one first", path);
+    }
+    if (size() > limits::kShippedBytes) {
+      throw Error("{} is larger than the limit of {}; split it", path,
+                  bytesText(limits::kShippedBytes));
+    }
+  }
+
+  [[nodiscard]] uint64_t size() const { return status.st_size; }
+
+  Fd file;
+  struct stat status{};
+};
+
+}  // namespace
+
+Shipment Shipment::parse(const std::string& text, bool unpack) {
+  const size_t hash = isHere(text) ? std::string::npos : text.rfind('#');
+  Shipment shipment{text.substr(0, hash), hash == std::string::npos ? "" : text.substr(hash + 1),
+                    unpack};
+  if (!isUrl(shipment.source)) {
+    std::ignore = LocalFile(shipment.source);
+  }
+  return shipment;
+}
+
+Owned<wire::ShippedFile> Shipment::describe() const {
+  return Owned<wire::ShippedFile>::build([&](wire::ShippedFile::Builder out) {
+    const bool remote = isUrl(source);
+    const std::string path = source.substr(0, remote ? source.find('?') : source.size());
+    const bool hasPath = !remote || path.rfind('/') != path.find("//") + 1;
+    std::string ownName = hasPath ? path.substr(path.rfind('/') + 1) : "";
+    ownName = remote ? kj::decodeUriComponent(kj::StringPtr(ownName.c_str())).cStr() : ownName;
+    if (ownName.empty() && name.empty() && !unpack) {
+      throw Error("{} ends in no file name; put one after it, like #data.bin", path);
+    }
+    out.setName(name.empty() && !unpack ? ownName : name);
+    out.setLabel(ownName.empty() ? name : ownName);
+    out.setUnpack(unpack);
+    out.setSecret(secret);
+    if (remote) {
+      out.setUrl(source);
+      out.setExecutable(true);  // A URL has no permissions to go by.
+      return;
+    }
+    const LocalFile local(source);
+    Digest digest;
+    for (uint64_t offset = 0; offset < local.size(); offset += limits::kChunkBytes) {
+      digest.add(readAt(local.file, offset, limits::kChunkBytes));
+    }
+    out.setDigest(digest.hex());
+    out.setExecutable((local.status.st_mode & S_IXUSR) != 0);
+  });
+}
+
+void Shipment::upload(EventLoop& loop, Session& bulk, const std::string& submitKey,
+                      std::string_view digest) const {
+  const LocalFile local(source);
+  const auto send = [&](uint64_t offset, const std::string& bytes) {
+    return loop
+        .wait(bulk.call(Message::build([&](Draft out) {
+          auto part = out.initUploadFile();
+          part.setKey(submitKey);
+          part.setDigest(std::string(digest));
+          part.setSize(local.size());
+          part.setSecret(secret);
+          part.setOffset(offset);
+          part.setBytes(asData(bytes));
+        })))
+        ->getUploaded();
+  };
+  uint64_t offset = send(0, "");
+  if (unpack && (offset < local.size() || offset == 0)) {
+    try {  // Each node checks too, but only once the work has waited its turn.
+      checkArchive(local.file, limits::kShippedBytes);
+    } catch (const Error& error) {
+      throw Error("cannot ship {}: {}", source, error.what());
+    }
+  }
+  while (offset < local.size()) {
+    const std::string bytes = readAt(local.file, offset, limits::kPageBytes);
+    if (bytes.empty()) {
+      throw Error("{} changed while it was being uploaded; try again", source);
+    }
+    offset = send(offset, bytes);
+  }
+}
+
+}  // namespace heddle
