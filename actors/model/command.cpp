@@ -5,7 +5,8 @@
 
 namespace heddle {
 
-Command Command::from(wire::Command::Reader command) {
+template <>
+Command Command::from<wire::Command>(wire::Command::Reader command) {
   return {strings(command.getArguments()),
           strings(command.getEnvironment()),
           str(command.getDirectory()),
@@ -15,7 +16,8 @@ Command Command::from(wire::Command::Reader command) {
           command.getStdinSource()};
 }
 
-void Command::write(wire::Command::Builder out) const {
+template <>
+void Command::write<wire::Command>(wire::Command::Builder out) const {
   copyInto(out.initArguments(arguments.size()), arguments);
   copyInto(out.initEnvironment(environment.size()), environment);
   out.setDirectory(directory);

@@ -1,25 +1,13 @@
 #pragma once
 
-#include <chrono>
-#include <string>
-#include <vector>
-
+#include "actors/model/public/command.hpp"
 #include "schema/model.capnp.h"
 
 namespace heddle {
 
-// What a container runs.
-struct Command {
-  std::vector<std::string> arguments;
-  std::vector<std::string> environment{};  // NAME=value; of two with one name, the later counts.
-  std::string directory{};                 // Empty: the container's private folder.
-  std::chrono::milliseconds timeLimit{0};  // Zero: none.
-  uint16_t umask = 022;
-  bool awaitsReader = false;  // Somebody streams its output, so it pauses rather than lose any.
-  wire::StdinSource stdinSource = wire::StdinSource::NONE;
-
-  static Command from(wire::Command::Reader command);
-  void write(wire::Command::Builder out) const;
-};
+template <>
+Command Command::from<wire::Command>(wire::Command::Reader command);
+template <>
+void Command::write<wire::Command>(wire::Command::Builder out) const;
 
 }  // namespace heddle

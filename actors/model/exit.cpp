@@ -9,7 +9,8 @@ namespace heddle {
 
 using wire::ExitReason;
 
-Exit Exit::from(wire::Exit::Reader exit) {
+template <>
+Exit Exit::from<wire::Exit>(wire::Exit::Reader exit) {
   return {exit.getReason(), exit.getStatus(), str(exit.getDiagnostics())};
 }
 
@@ -20,7 +21,8 @@ Exit Exit::imposed(ExitReason reason, std::string diagnostics) {
   return {reason, status, std::move(diagnostics)};
 }
 
-void Exit::write(wire::Exit::Builder out) const {
+template <>
+void Exit::write<wire::Exit>(wire::Exit::Builder out) const {
   out.setReason(reason);
   out.setStatus(status);
   out.setDiagnostics(clipped(diagnostics));

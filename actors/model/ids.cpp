@@ -20,7 +20,8 @@ AppId AppId::parse(std::string_view text) {
   return id;
 }
 
-void AppId::write(wire::AppId::Builder out) const {
+template <>
+void AppId::write<wire::AppId>(wire::AppId::Builder out) const {
   out.setClusterTime(clusterTime);
   out.setNumber(number);
 }
@@ -48,7 +49,8 @@ ContainerId ContainerId::parse(std::string_view text) {
   return id;
 }
 
-void ContainerId::write(wire::ContainerId::Builder out) const {
+template <>
+void ContainerId::write<wire::ContainerId>(wire::ContainerId::Builder out) const {
   app.write(out.initApp());
   out.setAttempt(attempt);
   out.setNumber(number);

@@ -7,7 +7,8 @@
 
 namespace heddle {
 
-Resources Resources::from(wire::Resources::Reader size) {
+template <>
+Resources Resources::from<wire::Resources>(wire::Resources::Reader size) {
   Resources result{size.getMilliCores(), size.getMemoryMib()};
   for (const auto entry : size.getNamed()) {
     result.set(view(entry.getName()), entry.getAmount());
@@ -15,7 +16,8 @@ Resources Resources::from(wire::Resources::Reader size) {
   return result;
 }
 
-void Resources::write(wire::Resources::Builder out) const {
+template <>
+void Resources::write<wire::Resources>(wire::Resources::Builder out) const {
   out.setMilliCores(milliCores);
   out.setMemoryMib(memoryMib);
   if (!named.empty()) {

@@ -46,7 +46,7 @@ inline std::string manualPage(const CLI::App& program) {
       absl::StrReplaceAll(manualSections(program, name), {{"..\n", ".\n"}}));
 }
 
-// One on each line, for the last of the words. None leaves the shell to offer files.
+// Completions of the last word, one on each line. With none, the shell offers files.
 inline std::string completions(const CLI::App& program, const std::vector<std::string>& words) {
   if (words.empty() || std::find(words.begin(), words.end() - 1, "--") != words.end() - 1) {
     return "";

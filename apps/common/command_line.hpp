@@ -25,11 +25,11 @@ public:
     root_.footer("Example:\n  " + example);
     root_.set_version_flag("--version", program + " " + HEDDLE_VERSION);
     root_.require_subcommand(0, 1);
-    root_.allow_extras();                  // So that `dispatch` can say more about them.
-    root_.option_defaults()->take_last();  // And `describeRepeat` about those.
+    root_.allow_extras();                  // So that `dispatch` can explain unknown words.
+    root_.option_defaults()->take_last();  // So that `describeRepeat` can refuse repeats.
   }
 
-  int run(Terminal& terminal, std::vector<std::string> arguments) {
+  int run(InteractiveTerminal& terminal, std::vector<std::string> arguments) {
     // For packaging and for shells, so neither is listed among the commands.
     if (arguments == std::vector<std::string>{"--manual"}) {
       terminal.print(manualPage(root_));
@@ -174,7 +174,7 @@ private:
     return command;
   }
 
-  int complain(Terminal& terminal, const std::string& mistake) const {
+  int complain(InteractiveTerminal& terminal, const std::string& mistake) const {
     std::string path;
     for (const CLI::App* command = chosen(); command != nullptr; command = command->get_parent()) {
       path.insert(0, command->get_name() + " ");
@@ -238,7 +238,7 @@ private:
     return std::nullopt;
   }
 
-  int dispatch(Terminal& terminal) {
+  int dispatch(InteractiveTerminal& terminal) {
     if (const auto repeat = describeRepeat()) {
       terminal.notice(*repeat);
       return kUsageStatus;

@@ -1,4 +1,4 @@
-needs = [client, cli11]
+needs = [client, cli11, zlib]
 common = declare_dependency(
   link_with: static_library(
     'common',
@@ -7,8 +7,10 @@ common = declare_dependency(
       'follow/batch_output.cpp',
       'follow/follow.cpp',
       'follow/follower.cpp',
+      'follow/kill_on_interrupt.cpp',
       'follow/live_output.cpp',
       'follow/log_reader.cpp',
+      'follow/master_lines.cpp',
       'html/chart.cpp',
       'html/page.cpp',
       'stdin/caller_stdin.cpp',
@@ -16,6 +18,7 @@ common = declare_dependency(
       'terminal/interactive_terminal.cpp',
       'terminal/output_file.cpp',
       'terminal/responsive_output.cpp',
+      'terminal/table.cpp',
     ),
     dependencies: needs,
   ),

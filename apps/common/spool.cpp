@@ -9,17 +9,23 @@
 
 namespace heddle {
 
+Spool::Spool(std::string contents)
+    : contents_(std::move(contents)), folder_(environmentValue("TMPDIR")) {
+  if (folder_.empty()) {
+    folder_ = "/tmp";
+  }
+}
+
 void Spool::append(std::string_view bytes) {
-  const Path folder = environmentValue("TMPDIR").empty() ? "/tmp" : environmentValue("TMPDIR");
   if (file_.get() < 0) {
-    std::string name = folder / "heddle-XXXXXX";
+    std::string name = folder_ / "heddle-XXXXXX";
     file_ = Fd(mkostemp(name.data(), O_CLOEXEC | O_APPEND));
     if (file_.get() >= 0) {
       unlink(name.c_str());
     }
   }
   if (file_.get() < 0 || !writeAll(file_, bytes)) {
-    throwSystemError(fmt::format("keep {} in {} (TMPDIR)", contents_, folder.string()));
+    throwSystemError(fmt::format("keep {} in {} (TMPDIR)", contents_, folder_.string()));
   }
   size_ += bytes.size();
 }

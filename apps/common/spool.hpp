@@ -8,7 +8,7 @@ namespace heddle {
 class Spool {
 public:
   // `contents` is for messages: "early tasks' output".
-  explicit Spool(std::string contents) : contents_(std::move(contents)) {}
+  explicit Spool(std::string contents);
 
   void append(std::string_view bytes);
   [[nodiscard]] uint64_t size() const { return size_; }
@@ -16,12 +16,13 @@ public:
     return readAt(file_, offset, size);
   }
 
-  // Each gives disk space back.
+  // These give disk space back: that of some bytes which are no longer needed, or of all.
   void release(uint64_t offset, uint64_t size);
   void clear();
 
 private:
   std::string contents_;
+  Path folder_;
   Fd file_;
   uint64_t size_ = 0;
 };

@@ -70,7 +70,7 @@ int inspect(Terminal& terminal, const Path& file, bool json) {
 }
 
 int release(Terminal& terminal, const AppId& app) {
-  Client client;
+  WireClient client;
   if (const auto state = client.status(app)->getState(); state != wire::AppState::HELD) {
     throw Error("application {} is {}, not held", app.number, nameOf(state));
   }
@@ -80,7 +80,7 @@ int release(Terminal& terminal, const AppId& app) {
 }
 
 int drain(Terminal& terminal, const DrainOptions& options) {
-  Client client;
+  WireClient client;
   const auto ask = [&](bool waits) {
     const Owned<wire::NodeReport> node(client
                                            .call([&](Draft out) {
@@ -110,7 +110,7 @@ int drain(Terminal& terminal, const DrainOptions& options) {
 }
 
 int resume(Terminal& terminal, const std::string& node) {
-  const Message reply = Client().call([&](Draft out) { out.setResumeNode(node); });
+  const Message reply = WireClient().call([&](Draft out) { out.setResumeNode(node); });
   const auto note = view(reply->getNode().getNote());
   terminal.notice(fmt::format("{} is {}{}{}", node, nameOf(reply->getNode().getState()),
                               note.empty() ? "" : ": ", note));

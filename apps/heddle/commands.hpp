@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "apps/common/follow/follow.hpp"
+#include "apps/common/terminal/table.hpp"
 
 // Each command's options, and the function that carries it out and returns an exit status.
 namespace heddle::cli {
@@ -91,8 +92,8 @@ int download(Terminal& terminal, const NodeFolder& node);
 int up(Terminal& terminal, const UpOptions& options);
 int down(Terminal& terminal);
 
-int submit(Terminal& terminal, RunOptions options);
-int kill(Terminal& terminal, const AppId& app);
+int submit(InteractiveTerminal& terminal, RunOptions options);
+int kill(InteractiveTerminal& terminal, const AppId& app);
 
 int why(Terminal& terminal, const AppId& app, bool json);
 int move(Terminal& terminal, const AppId& app, const std::string& queue);
@@ -144,6 +145,6 @@ std::string indentedName(std::string_view path);
 std::vector<std::string> configFiles(const Home& home, const DaemonOptions& daemon);
 
 // Asks the manager for a node's credential, and saves it in the node's folder.
-void enrolNode(Client& client, const std::string& name);
+void enrolNode(WireClient& client, const std::string& name);
 
 }  // namespace heddle::cli

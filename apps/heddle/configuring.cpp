@@ -164,7 +164,7 @@ int importConfig(Terminal& terminal, const std::vector<std::string>& files) {
 
 int reloadConfig(Terminal& terminal, const std::vector<std::string>& files) {
   const Config config = loadAndTell(terminal, files);
-  Client().call([&](Draft out) { out.setReload(*config.settings); });
+  WireClient().call([&](Draft out) { out.setReload(*config.settings); });
   terminal.notice("the configuration is in force");
   return 0;
 }

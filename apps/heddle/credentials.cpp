@@ -36,7 +36,7 @@ Json listingJson(Listing listing) {
 
 void printIssued(Terminal& terminal, const Owned<wire::Identity>& holder,
                  std::chrono::milliseconds lifetime, const std::string& use) {
-  const Credential credential(Client()
+  const Credential credential(WireClient()
                                   .call([&](Draft out) {
                                     auto request = out.initIssueCredential();
                                     request.setHolder(*holder);
@@ -98,7 +98,7 @@ int issueCredential(Terminal& terminal, const IssueOptions& options) {
 }
 
 int listCredentials(Terminal& terminal, bool ownTokens, bool json) {
-  Client client;
+  WireClient client;
   Json all = Json::array();
   std::vector<std::vector<std::string>> rows{
       {"ID", "KIND", "NAME", "GROUPS", "ISSUED BY", "ISSUED", "EXPIRES"}};
@@ -129,7 +129,7 @@ int revokeCredentials(Terminal& terminal, const RevokeOptions& options) {
     throw Error(
         "name a credential's id, or give --user or --node; 'heddle admin credentials' lists them");
   }
-  const Message reply = Client().call([&](Draft out) {
+  const Message reply = WireClient().call([&](Draft out) {
     auto request = out.initRevoke();
     if (!options.user.empty()) {
       request.setUser(options.user);

@@ -3,6 +3,7 @@
 
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
+#include "runtime/client/terminal.hpp"
 #include "runtime/hadoop/gateway/gateway.hpp"
 
 int main(int argc, char** argv) {
@@ -12,6 +13,8 @@ int main(int argc, char** argv) {
     if (argc != 2 || !absl::Base64Unescape(argv[1], &plan)) {
       throw heddle::Error("only heddle runs this program; see 'heddle gateway --help'");
     }
-    return heddle::hadoop::runGateway(terminal, *heddle::decode<heddle::wire::GatewayPlan>(plan));
+    return heddle::hadoop::runGateway(
+        *heddle::decode<heddle::wire::GatewayPlan>(plan),
+        [&](const heddle::Path& folder) { terminal.print(folder.string() + "\n"); });
   });
 }

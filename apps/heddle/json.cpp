@@ -1,5 +1,7 @@
 #include "apps/heddle/json.hpp"
 
+#include "apps/common/terminal/table.hpp"
+
 namespace heddle::cli {
 
 void printJson(Terminal& terminal, const Json& value) {

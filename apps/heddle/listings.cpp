@@ -107,7 +107,7 @@ std::string timeText(uint64_t ms) {
 }
 
 int info(Terminal& terminal, bool json) {
-  Client client;
+  WireClient client;
   const Message reply = client.call([](Draft out) { out.setGetInfo(); });
   const auto cluster = reply->getInfo();
   const Json facts{
@@ -139,13 +139,13 @@ Rows appRows(const std::vector<AppReport>& apps) {
 }
 
 int listApps(Terminal& terminal, bool json) {
-  const auto apps = Client().apps();
+  const auto apps = WireClient().apps();
   json ? printJson(terminal, toJson(apps)) : terminal.print(table(appRows(apps)));
   return 0;
 }
 
 int listNodes(Terminal& terminal, bool json) {
-  auto nodes = Client().nodes();
+  auto nodes = WireClient().nodes();
   std::ranges::sort(nodes, [](const auto& a, const auto& b) {
     return strverscmp(a->getSpec().getName().cStr(), b->getSpec().getName().cStr()) < 0;
   });
@@ -176,7 +176,7 @@ int listNodes(Terminal& terminal, bool json) {
 }
 
 int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
-  Client client;
+  WireClient client;
   const AppReport report = client.status(app);
   auto reports = containers ? client.containers(app) : std::vector<Report>();
   client.addUsage(reports);
@@ -188,7 +188,7 @@ int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
     printJson(terminal, value);
   } else {
     Rows facts = describeApp(*report);
-    for (const std::string& line : lastWordsOf(client, *report)) {
+    for (const std::string& line : stderrTailOf(client, *report)) {
       addLines(facts, "stderr", line);
     }
     terminal.print(table(facts) + (containers ? "\n" + table(describeContainers(reports)) : ""));

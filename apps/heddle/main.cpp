@@ -4,7 +4,9 @@
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/simulate/simulate.hpp"
 #include "runtime/auth/credential_text.hpp"
+#include "runtime/client/submit/environment.hpp"
 #include "runtime/client/submit/task_list.hpp"
+#include "runtime/client/submit/uploads.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/hadoop/launch/container.hpp"
 #include "runtime/node/keeper_process.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 class HeddleCommands : public CommandLine {
 public:
-  explicit HeddleCommands(Terminal& terminal)
+  explicit HeddleCommands(InteractiveTerminal& terminal)
       : CommandLine("heddle", "Heddle shares a cluster's machines among people and their work.",
                     "heddle up --nodes 3 && heddle run -- hostname"),
         terminal_(terminal) {
@@ -60,7 +62,7 @@ private:
     addEach(
         command, name,
         [this, unpack = name == "--archive"](const std::string& text) {
-          run_.submission.files.push_back(Shipment::parse(text, unpack));
+          run_.submission.files.push_back(parseShipment(text, unpack));
         },
         help)
         ->type_name("PATH|URL[#NAME]");
@@ -210,12 +212,12 @@ private:
         .add_flag("--containers", containers_, "Also list its containers, and how each ended");
     withApp(add("wait", "Wait for an application, and exit as 'run' would",
                 "heddle wait \"$(heddle run --detach -- sleep 5)\"", [this] {
-                  Client client;
+                  WireClient client;
                   return waitFor(client, terminal_, app_);
                 }));
     auto& logs =
         withApp(add("logs", "Print an application's output", "heddle logs 7 --task 3 -f", [this] {
-          Client client;
+          WireClient client;
           return printLogs(client, terminal_, app_, logs_);
         }));
     logs.add_flag("-f,--follow", logs_.follow, "Go on until it ends");
@@ -454,7 +456,7 @@ private:
     add("yarn-container", "", "", [] { return yarn::runContainer(); }).group("");
   }
 
-  Terminal& terminal_;
+  InteractiveTerminal& terminal_;
   UpOptions up_;
   RunOptions run_;
   DaemonOptions daemon_;
@@ -466,7 +468,7 @@ private:
   RevokeOptions revoke_;
   SimulateOptions simulate_;
   std::chrono::milliseconds joinTime_ = std::chrono::hours(1);
-  LogChoice logs_;
+  LogOptions logs_;
   AppId app_;
   std::string file_;
   std::vector<std::string> files_;
@@ -481,7 +483,7 @@ private:
 
 int main(int argc, char** argv) {
   const auto arguments = heddle::hideSecretArguments(argc, argv);
-  heddle::Terminal terminal("heddle");
+  heddle::InteractiveTerminal terminal("heddle");
   return terminal.guard(
       [&] { return heddle::cli::HeddleCommands(terminal).run(terminal, arguments); });
 }

@@ -78,7 +78,7 @@ Rows queueRows(capnp::List<wire::QueueReport>::Reader queues) {
 }
 
 int listQueues(Terminal& terminal, bool json) {
-  const Message reply = Client().call([](Draft out) { out.setListQueues(); });
+  const Message reply = WireClient().call([](Draft out) { out.setListQueues(); });
   if (json) {
     printJson(terminal, listToJson(reply->getQueues()));
   } else {
@@ -89,7 +89,7 @@ int listQueues(Terminal& terminal, bool json) {
 }
 
 int why(Terminal& terminal, const AppId& app, bool json) {
-  Client client;
+  WireClient client;
   const auto reason = client.loop().wait(client.why(app));
   if (json) {
     printJson(terminal, toJson(*reason));

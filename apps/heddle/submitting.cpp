@@ -3,11 +3,14 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands.hpp"
+#include "runtime/client/client.hpp"
+#include "runtime/client/submit/app_spec.hpp"
+#include "runtime/client/submit/environment.hpp"
 #include "runtime/client/submit/task_list.hpp"
 
 namespace heddle::cli {
 
-int submit(Terminal& terminal, RunOptions options) {
+int submit(InteractiveTerminal& terminal, RunOptions options) {
   Submission& submission = options.submission;
   submission.size.set(kGpu, options.gpus.value_or(0));
   const auto timeLimit = submission.command.timeLimit;
@@ -36,9 +39,10 @@ int submit(Terminal& terminal, RunOptions options) {
   const bool takesStdin =
       !options.detach && !options.dryRun && !options.eachLine && submission.batch.tasks == 1;
   const auto input = takesStdin ? CallerStdin::open() : nullptr;
-  Client client;
+  WireClient client;
   if (options.dryRun) {
-    const Message reply = client.call([&](Draft out) { submission.write(out.initDryRun()); });
+    const Message reply =
+        client.call([&](Draft out) { writeAppSpec(submission, out.initDryRun()); });
     terminal.print(printable(view(reply->getExplanation().getText())) + "\n");
     return 0;
   }
@@ -49,8 +53,8 @@ int submit(Terminal& terminal, RunOptions options) {
   return 0;
 }
 
-int kill(Terminal& terminal, const AppId& app) {
-  Client client;
+int kill(InteractiveTerminal& terminal, const AppId& app) {
+  WireClient client;
   const bool byUs = client.tryKill(app);
   const AppReport report = awaitEnd(client, terminal, app);
   terminal.notice(byUs ? fmt::format("application {} was killed", app.number)
@@ -60,20 +64,13 @@ int kill(Terminal& terminal, const AppId& app) {
 }
 
 int move(Terminal& terminal, const AppId& app, const std::string& queue) {
-  const Message reply = Client().call([&](Draft out) {
-    app.write(out.initMove().initApp());
-    out.getMove().setQueue(queue);
-  });
-  terminal.notice(fmt::format("application {} is now in queue '{}'", app.number,
-                              view(reply->getApp().getQueue())));
+  const AppStatus moved = Client().move(app, queue);
+  terminal.notice(fmt::format("application {} is now in queue '{}'", app.number, moved.queue));
   return 0;
 }
 
 int prioritise(Terminal& terminal, const AppId& app, int32_t priority) {
-  Client().call([&](Draft out) {
-    app.write(out.initPrioritise().initApp());
-    out.getPrioritise().setPriority(priority);
-  });
+  Client().prioritise(app, priority);
   terminal.notice(fmt::format("application {} now has priority {}", app.number, priority));
   return 0;
 }

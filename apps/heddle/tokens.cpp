@@ -9,7 +9,7 @@
 namespace heddle::cli {
 namespace {
 
-Credential tokenFrom(Client& client, wire::Identity::Use use, const TokenOptions& options) {
+Credential tokenFrom(WireClient& client, wire::Identity::Use use, const TokenOptions& options) {
   return Credential(client
                         .call([&](Draft out) {
                           auto request = out.initIssueToken();
@@ -24,7 +24,7 @@ Credential tokenFrom(Client& client, wire::Identity::Use use, const TokenOptions
 }  // namespace
 
 int printToken(Terminal& terminal, const TokenOptions& options) {
-  Client client;
+  WireClient client;
   const Credential token = tokenFrom(client, wire::Identity::Use::BEARER, options);
   terminal.print(tokenText(token->getToken()) + "\n");
   // In $(heddle token), a notice would come with every request.
@@ -37,7 +37,7 @@ int printToken(Terminal& terminal, const TokenOptions& options) {
 }
 
 int printConsoleLink(Terminal& terminal, const TokenOptions& options) {
-  Client client;
+  WireClient client;
   const std::string url =
       str(client.call([](Draft out) { out.setGetInfo(); })->getInfo().getHttpUrl());
   if (url.empty()) {
@@ -55,7 +55,7 @@ int printConsoleLink(Terminal& terminal, const TokenOptions& options) {
 }
 
 int printCertificate(Terminal& terminal) {
-  const Message reply = Client().call([](Draft out) { out.setGetInfo(); });
+  const Message reply = WireClient().call([](Draft out) { out.setGetInfo(); });
   terminal.print(pemOfCertificate(view(reply->getInfo().getAuthority())));
   return 0;
 }

@@ -25,7 +25,7 @@ struct Picture {
   Message apps;
 };
 
-kj::Promise<Picture> look(Client& client) {
+kj::Promise<Picture> look(WireClient& client) {
   auto answers = kj::heapArrayBuilder<kj::Promise<Message>>(4);
   const auto ask = [&](const auto& fill) {
     answers.add(client.control().call(Message::build(fill)));
@@ -174,7 +174,7 @@ private:
   std::optional<termios> keyboard_;
 };
 
-kj::Promise<void> keepShowing(Client& client, Screen& screen, Picture& picture) {
+kj::Promise<void> keepShowing(WireClient& client, Screen& screen, Picture& picture) {
   screen.show(render(picture, Screen::lines() - 1), "q quits");
   return client.loop().after(kRefresh).then([&] { return look(client); }).then([&](Picture fresh) {
     picture = std::move(fresh);
@@ -186,7 +186,7 @@ kj::Promise<void> keepShowing(Client& client, Screen& screen, Picture& picture) 
 
 int top(Terminal& terminal, bool once, bool json) {
   EventLoop::captureInterrupts();
-  Client client;
+  WireClient client;
   Picture picture = client.loop().wait(look(client).exclusiveJoin(client.loop().onInterrupt().then(
       []() -> kj::Promise<Picture> { return failure("interrupted"); })));
   if (json) {

@@ -1,12 +1,15 @@
-needs = [node_runtime, appmaster, host, zlib]
+needs = [auth, host, appmaster]
 client = declare_dependency(
   link_with: static_library(
     'client',
     files(
+      'client.cpp',
       'sdk.cpp',
+      'terminal.cpp',
       'worker.cpp',
       'connection/session.cpp',
       'connection/wire_client.cpp',
+      'submit/app_spec.cpp',
       'submit/environment.cpp',
       'submit/task_list.cpp',
       'submit/uploads.cpp',

@@ -2,6 +2,7 @@
 
 #include "actors/appmaster/sdk/master_actor.hpp"
 #include "runtime/auth/dial.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/host/supervisor.hpp"
 
 namespace heddle {
@@ -30,20 +31,22 @@ int runManaged(const std::shared_ptr<Master>& master) {
 
 int runUnmanaged(Client& client, Submission submission, const std::shared_ptr<Master>& master) {
   submission.master = wire::MasterKind::UNMANAGED;
-  const AppId app = AppId::from(client.submit(submission)->getId());
-  EventLoop& loop = client.loop();
+  const AppId app = client.submit(submission).id;
+  WireClient& connection = client.connection();
+  EventLoop& loop = connection.loop();
   EventLoop::captureInterrupts();
   Tasks interrupt;
   interrupt.add(loop.onInterrupt().then([&] {
-    interrupt.add(client.kill(app));
+    interrupt.add(connection.kill(app));
     return loop.onInterrupt().then([] { _exit(1); });
   }));
   try {
     return runMaster(
-        loop, app, [&] { return dialAsUser(loop, client.home(), ConnectionKind::kControl); },
+        loop, app, [&] { return dialAsUser(loop, connection.home(), ConnectionKind::kControl); },
         master);
   } catch (const Error&) {
-    loop.wait(client.kill(app));  // It has no next attempt, so do not leave its workers running.
+    loop.wait(
+        connection.kill(app));  // It has no next attempt, so do not leave its workers running.
     throw;
   }
 }

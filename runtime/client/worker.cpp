@@ -1,6 +1,8 @@
 #include "runtime/client/worker.hpp"
 
 #include <csignal>
+#include <deque>
+#include <thread>
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -50,73 +52,80 @@ bool askToDrain(int socket) {
   throw Error("this worker has been cut off from its master");
 }
 
-}  // namespace
-
-Worker::Worker() {
-  std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  const Credential credential = containerCredential(wire::Role::WORKER);
-  auto sockets = socketPair();
-  socket_ = std::move(sockets.ours);
-  thread_ = std::thread([this, credential, socket = sockets.theirs.release()] {
-    status_ = runActor(credential, Fd(socket));
-  });
-}
-
-Worker::~Worker() {
-  if (thread_.joinable()) {
-    constexpr int kPatienceMs = 2000;  // The master may be gone for good.
-    if (pollfd drained{socket_, POLLRDHUP, 0}; askToDrain(socket_)) {
-      poll(&drained, 1, kPatienceMs);
-    }
-    shutdown(socket_, SHUT_RDWR);
-    thread_.join();
-  }
-}
-
-void Worker::send(std::string_view message) {
-  post(dataNote(message));
-}
-
-void Worker::reportProgress(float fraction) {
-  post(Note::build([&](auto out) { out.setProgress(fraction); }));
-}
-
-void Worker::reportError(const std::string& text) {
-  post(Note::build([&](auto out) { out.setError(clipped(text)); }));
-}
-
-void Worker::post(const Note& note) {
-  if (!writeFrame(socket_, Message::build([&](Draft out) { out.setNote(*note); }))) {
+void postNote(int socket, const Note& note) {
+  if (!writeFrame(socket, Message::build([&](Draft out) { out.setNote(*note); }))) {
     throwCutOff();
   }
 }
 
+}  // namespace
+
+struct Worker::State {
+  std::thread thread;                // Runs the worker's actor.
+  Fd socket;                         // To that thread.
+  int status = 1;                    // The actor's exit status, once the thread has been joined.
+  std::deque<std::string> received;  // Read from the socket, and yet to be returned.
+};
+
+Worker::Worker() : state_(std::make_unique<State>()) {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  const Credential credential = containerCredential(wire::Role::WORKER);
+  auto sockets = socketPair();
+  state_->socket = std::move(sockets.ours);
+  state_->thread = std::thread([this, credential, socket = sockets.theirs.release()] {
+    state_->status = runActor(credential, Fd(socket));
+  });
+}
+
+Worker::~Worker() {
+  if (state_->thread.joinable()) {
+    constexpr int kPatienceMs = 2000;  // The master may be gone for good.
+    if (pollfd drained{state_->socket, POLLRDHUP, 0}; askToDrain(state_->socket)) {
+      poll(&drained, 1, kPatienceMs);
+    }
+    shutdown(state_->socket, SHUT_RDWR);
+    state_->thread.join();
+  }
+}
+
+void Worker::send(std::string_view message) {
+  postNote(state_->socket, dataNote(message));
+}
+
+void Worker::reportProgress(float fraction) {
+  postNote(state_->socket, Note::build([&](auto out) { out.setProgress(fraction); }));
+}
+
+void Worker::reportError(const std::string& text) {
+  postNote(state_->socket, Note::build([&](auto out) { out.setError(clipped(text)); }));
+}
+
 std::optional<std::string> Worker::receive(std::chrono::milliseconds wait) {
-  pollfd readable{socket_, POLLIN, 0};
-  if (received_.empty() &&
+  pollfd readable{state_->socket, POLLIN, 0};
+  if (state_->received.empty() &&
       poll(&readable, 1, static_cast<int>(std::clamp<int64_t>(wait.count(), 0, INT32_MAX))) > 0) {
-    const auto frame = readFrame(socket_);
+    const auto frame = readFrame(state_->socket);
     if (!frame) {
       throwCutOff();
     }
     for (const Message& message : unbatch(*frame)) {
-      received_.emplace_back(view(message->getNote().getData()));
+      state_->received.emplace_back(view(message->getNote().getData()));
     }
   }
-  if (received_.empty()) {
+  if (state_->received.empty()) {
     return std::nullopt;
   }
-  std::string message = std::move(received_.front());
-  received_.pop_front();
+  std::string message = std::move(state_->received.front());
+  state_->received.pop_front();
   return message;
 }
 
 void Worker::finish() {
-  if (thread_.joinable()) {
-    askToDrain(socket_);
-    thread_.join();
+  if (state_->thread.joinable()) {
+    askToDrain(state_->socket);
+    state_->thread.join();
   }
-  if (status_ != 0) {
+  if (state_->status != 0) {
     throwCutOff();
   }
 }

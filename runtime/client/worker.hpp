@@ -1,26 +1,27 @@
 #pragma once
 
 #include <chrono>
-#include <deque>
+#include <memory>
 #include <optional>
 #include <string>
-#include <thread>
-
-#include "actors/model/message.hpp"
-#include "runtime/os/files.hpp"
+#include <string_view>
 
 namespace heddle {
 
-// A container's line to its application's master. Messages arrive once and in order; while the
-// manager or the master is away they wait. Use it from one thread.
+// A container's connection to its application's master. Messages arrive once and in order; while
+// the manager or the master is away they wait. Use it from one thread. Its calls throw Error once
+// the worker has been cut off for good.
 class Worker {
 public:
+  // Throws Error outside a container that a master launched.
   Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();  // As `finish`, but it waits for two seconds at most.
 
+  // To the master's `onMessage`.
   void send(std::string_view message);
+  // These two set the fields of the master's Container, and call its `onStatus`.
   void reportProgress(float fraction);
   void reportError(const std::string& text);
 
@@ -31,12 +32,9 @@ public:
   void finish();
 
 private:
-  void post(const Owned<wire::Note>& note);
+  struct State;
 
-  Fd socket_;  // To the thread that runs the worker's actor.
-  std::deque<std::string> received_;
-  int status_ = 1;
-  std::thread thread_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace heddle

@@ -1,8 +1,10 @@
 // `heddle run --detach`, over HTTP.
 
 #include "runtime/auth/authority.hpp"
-#include "runtime/client/connection/wire_client.hpp"
+#include "runtime/client/submit/app_spec.hpp"
+#include "runtime/client/submit/environment.hpp"
 #include "runtime/client/submit/task_list.hpp"
+#include "runtime/client/submit/uploads.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/http/routes.hpp"
 #include "runtime/os/digest.hpp"
@@ -84,7 +86,7 @@ Reply submitBatch(Request& request) {
   });
   const Message reply = request.manager.call([&](Draft out) {
     out.initSubmit().setKey(key);
-    submission.write(out.getSubmit().initSpec());
+    writeAppSpec(submission, out.getSubmit().initSpec());
   });
   Reply created = Reply::of(toJson(reply->getApp()), 201);
   created.headers.emplace_back("Location",

@@ -1,7 +1,7 @@
 // An application's containers, and their output.
 
 #include "actors/model/text.hpp"
-#include "apps/common/follow/log_reader.hpp"
+#include "runtime/client/connection/reports.hpp"
 #include "runtime/http/routes.hpp"
 
 namespace heddle::http {
@@ -121,7 +121,7 @@ public:
 
 private:
   template <class Position>
-  Logs::Chunk ask(const Position& position) {
+  LogChunk ask(const Position& position) {
     const Message reply = manager_.call(
         [&](Draft out) {
           out.initReadLog().setContainer(report_->getContainer());
@@ -134,7 +134,7 @@ private:
                     fmt::format("the output is on {}, which cannot be reached; try when it is back",
                                 view(report_->getContainer().getNode())));
     }
-    return Logs::Chunk(reply->getLogChunk());
+    return LogChunk(reply->getLogChunk());
   }
 
   Delegate& manager_;

@@ -117,7 +117,7 @@ private:
     return entry->second;
   }
 
-  Client client_;
+  WireClient client_;
   uint64_t now_ = wallClockMs();
   Workload workload_;
   std::map<std::string, std::string> labels_;

@@ -6,6 +6,8 @@
 #include "actors/codec/signing.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
+#include "runtime/client/submit/app_spec.hpp"
+#include "runtime/client/submit/uploads.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/manager/manager_actors.hpp"
@@ -132,11 +134,11 @@ void Cluster::submitLater(const Submission& submission, OnAnswer onAnswer) {
     disk_->upload(keys::input(kUser, key), submission.batch.lines);
   }
   std::vector<Owned<wire::ShippedFile>> files;
-  std::ranges::transform(submission.files, std::back_inserter(files), &Shipment::describe);
+  std::ranges::transform(submission.files, std::back_inserter(files), describeShipment);
   callLater(Message::build([&](Draft out) {
               out.initSubmit().setKey(key);
               auto spec = out.getSubmit().initSpec();
-              submission.write(spec);
+              writeAppSpec(submission, spec);
               if (!files.empty()) {
                 copyInto(spec.initFiles(files.size()), files);
               }

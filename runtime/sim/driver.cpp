@@ -98,7 +98,7 @@ void Driver::deliver(const std::function<void()>& event) {
 
 void Driver::pumpOutput() {
   while (out_.unsaved > 0 && !out_.paused && !life_.ended()) {
-    const uint64_t chunk = std::min(out_.unsaved, node::kLogPartBytes);
+    const uint64_t chunk = std::min(out_.unsaved, kLogPartBytes);
     out_.unsaved -= chunk;
     out_.saved += chunk;
     life_.onOutput();

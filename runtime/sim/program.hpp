@@ -1,6 +1,8 @@
 #pragma once
 
 #include "actors/appmaster/sdk/master.hpp"
+#include "actors/model/command.hpp"
+#include "actors/model/exit.hpp"
 #include "runtime/sim/process.hpp"
 
 namespace heddle::sim {

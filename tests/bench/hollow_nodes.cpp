@@ -89,7 +89,7 @@ private:
 void run(int count, int64_t cores) {
   raiseDescriptorLimit();
   startLogging("warning", "");
-  Client client;
+  WireClient client;
   EventLoop& loop = client.loop();
   HandshakeThrottle dials(loop);
   std::deque<HollowNode> nodes;

@@ -106,7 +106,7 @@ private:
 
 int run(uint64_t rate, uint64_t seconds) {
   startLogging("warning", "");
-  Client client;
+  WireClient client;
   const AppId app =
       AppId::from(client.submit({.master = wire::MasterKind::UNMANAGED, .name = "paced"})->getId());
   PhasedHost host(client.loop());

@@ -1,6 +1,7 @@
 // Small uses of the SDK, for test_sdk_calls.py and test_large_commands.py.
 #include <iostream>
 
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/client/sdk.hpp"
 
 namespace {
@@ -44,6 +45,47 @@ heddle::Command unlikeAnyOther(uint64_t task) {
   return command;
 }
 
+// Takes a batch through each of the client's calls, and prints what they return.
+void tour(heddle::Client& client, const std::string& queue) {
+  const heddle::AppId first =
+      client.submit({.master = heddle::wire::MasterKind::BATCH, .command = {{"sleep", "600"}}}).id;
+  std::cout << "moved to " << client.move(first, queue).queue << '\n';
+  std::cout << "priority " << client.prioritise(first, 7).priority << '\n';
+  const heddle::AppStatus follower = client.submit(
+      {.master = heddle::wire::MasterKind::BATCH, .command = {{"true"}}, .after = {first}});
+  std::cout << "waits " << (client.why(follower.id).cause != "none") << '\n';
+  std::cout << "finished " << client.status(first).finished() << '\n';
+  std::cout << "killed " << client.tryKill(first) << '\n';
+  std::cout << "exit code " << client.wait(first).exitCode << '\n';
+  std::cout << "killed " << client.tryKill(first) << '\n';
+
+  const heddle::AppStatus batch =
+      client.wait(client
+                      .submit({.master = heddle::wire::MasterKind::BATCH,
+                               .name = "exits",
+                               .command = {{"sh", "-c", "exit $HEDDLE_TASK_INPUT"}},
+                               .batch = {.firstTask = 1, .tasks = 2, .lines = "0\n3\n"}})
+                      .id);
+  std::cout << batch.name << ": " << batch.tasks.succeeded << " succeeded, " << batch.tasks.failed
+            << " failed, in order " << (batch.submittedAt <= batch.finishedAt) << '\n';
+  std::map<uint32_t, heddle::TaskResult> results;
+  for (const heddle::TaskResult& task : client.results(batch.id)) {
+    results[task.index] = task;
+  }
+  for (const auto& [index, task] : results) {
+    std::cout << "task " << index << " (" << task.line << ") on " << task.run.node << ' '
+              << task.run.exit->text() << '\n';
+  }
+  std::cout << client.containers(batch.id).size() << " containers, " << client.apps().size()
+            << " applications, " << client.nodes().at("node-1").capacity.milliCores
+            << " millicores\n";
+  try {
+    client.move(batch.id, queue);
+  } catch (const heddle::Error& refusal) {
+    std::cout << refusal.what() << '\n';
+  }
+}
+
 int run(const std::string& mode, const std::string& argument) {
   if (mode == "worker") {
     heddle::Worker().send("sent without finish");
@@ -53,7 +95,10 @@ int run(const std::string& mode, const std::string& argument) {
   if (mode == "kill") {
     client.kill(heddle::AppId::parse(argument));
   } else if (mode == "kill-in-callback") {
-    client.loop().wait(kj::evalLater([&] { client.kill(heddle::AppId::parse(argument)); }));
+    heddle::WireClient& connection = client.connection();
+    connection.loop().wait(kj::evalLater([&] { connection.kill(heddle::AppId::parse(argument)); }));
+  } else if (mode == "tour") {
+    tour(client, argument);
   } else {
     const auto worker = [](uint64_t) {
       return heddle::Command{{heddle::ownProgram(), "worker", ""}};

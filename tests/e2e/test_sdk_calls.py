@@ -1,7 +1,9 @@
 """The SDK's calls do what they say, even as a program's last."""
+import subprocess
+
 import pytest
 
-from harness import finish
+from harness import BUILD, ROOT, finish
 
 
 @pytest.mark.parametrize("mode", ["kill", "kill-in-callback"])
@@ -19,3 +21,27 @@ def test_a_refused_kill_is_an_error(idle):
 
 def test_a_worker_that_returns_without_finish_is_heard(idle):
     assert finish(idle.up().spawn("sdk-calls", "talk", 2)).stdout == "sent without finish\n" * 2
+
+
+def test_the_client_answers_with_plain_values(idle):
+    cluster = idle.up(config="[queue.default]\n[queue.other]\n")
+    result = finish(cluster.spawn("sdk-calls", "tour", "other"))
+    assert (result.stderr, result.returncode) == ("", 0)
+    assert result.stdout.splitlines() == [
+        "moved to other", "priority 7", "waits 1", "finished 0", "killed 1", "exit code 137",
+        "killed 0", "exits: 1 succeeded, 1 failed, in order 1",
+        "task 1 (0) on node-1 exited with status 0", "task 2 (3) on node-1 exited with status 3",
+        "2 containers, 3 applications, 2000 millicores",
+        "application 3 has ended, so it cannot be moved"]
+
+
+def test_an_application_needs_a_dozen_headers_and_the_standard_library(tmp_path):
+    subprocess.run([ROOT / "deploy/sdk-headers", BUILD, tmp_path, "runtime/client/sdk.hpp"],
+                   check=True)
+    headers = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert len(headers) <= 12
+    # The standard library's names have no folder and no extension.
+    assert not [line for path in headers for line in path.read_text().splitlines()
+                if line.startswith("#include <") and set(line) & set("./")]
+    subprocess.run(["g++", "-std=c++20", "-fsyntax-only", "-I", tmp_path, ROOT / "docs/primes.cpp"],
+                   check=True)

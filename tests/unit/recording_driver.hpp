@@ -22,9 +22,7 @@ struct RecordingDriver : node::ContainerDriver {
     [[nodiscard]] const std::string& problem() const override { return fault; }
     [[nodiscard]] std::string_view lastLines() const override { return "last words"; }
     [[nodiscard]] Reader reader() const override { return client; }
-    void dropPartAt(uint64_t offset) override {
-      droppedParts.push_back(offset / node::kLogPartBytes);
-    }
+    void dropPartAt(uint64_t offset) override { droppedParts.push_back(offset / kLogPartBytes); }
     void setPaused(bool pause) override { paused = pause; }
     void drain() override {}
   };

@@ -1,24 +1,29 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "actors/model/command.hpp"
-#include "actors/model/exit.hpp"
-#include "actors/model/ids.hpp"
-#include "actors/model/resources.hpp"
+#include "actors/model/public/command.hpp"
+#include "actors/model/public/exit.hpp"
+#include "actors/model/public/ids.hpp"
+#include "actors/model/public/resources.hpp"
 
 // What the author of an application works with. docs/sdk.md is the guide.
 namespace heddle {
 
-// Tasks that share a group's name run on one node or rack or, if `apart`, each on its own.
+// Keeps an application's tasks together, or apart.
 struct Group {
-  std::string name;
-  bool apart = false;
-  bool byRack = false;
+  std::string name;     // Tasks that share it are one group. Empty: no group.
+  bool apart = false;   // Each task gets a place of its own. Otherwise all share one place.
+  bool byRack = false;  // A place is a rack. Otherwise it is a node.
 
-  void write(wire::Group::Builder out) const {
+  // Heddle's own.
+  template <class Builder>
+  void write(Builder out) const {
     out.setName(name);
     out.setApart(apart);
     out.setByRack(byRack);
@@ -27,35 +32,38 @@ struct Group {
 
 // A piece of work that needs one container.
 struct Task {
-  uint64_t id = 0;  // The author's own; it comes back with the container.
-  Resources size;
-  int32_t priority = 0;              // Lower goes first.
+  uint64_t id = 0;                   // The author's own; it comes back with the container.
+  Resources size;                    // Of its container.
+  int32_t priority = 0;              // Among the application's tasks, lower goes first.
   std::vector<std::string> hosts{};  // Preferred nodes.
   bool strict = false;               // Run on one of `hosts` or `racks`, or not at all.
-  std::vector<std::string> racks{};
-  std::string label{};
-  std::chrono::milliseconds timeLimit{0};  // Zero: none.
-  Group group{};
+  std::vector<std::string> racks{};  // Preferred racks.
+  std::string label{};               // Of the nodes that it may run on. Empty: the queue's default.
+  std::chrono::milliseconds timeLimit{0};  // It is stopped after so long. Zero: never.
+  Group group{};                           // Tasks that it runs with, or apart from.
 };
 
+// A share of one node, granted to the application.
 struct Container {
-  ContainerId id;
-  std::string node;
-  Resources size;
-  Task task;
+  ContainerId id;          // Never used for another.
+  std::string node;        // Its node's name. Empty if `task` failed without a container.
+  Resources size;          // What was granted.
+  Task task;               // The request that it answers.
   bool inherited = false;  // An earlier attempt started it, so `task` has only its size.
-  float progress = 0;      // As its worker last reported,
-  std::string error{};     // and likewise.
+  float progress = 0;      // What its worker last gave to `reportProgress`.
+  std::string error{};     // What its worker last gave to `reportError`.
 };
 
+// A master's view of a node is as of that node's last change of state.
 struct NodeInfo {
-  std::string rack;
-  std::string label;
-  wire::NodeState state = wire::NodeState::RUNNING;
-  Resources capacity;
-  Resources used;  // This and `containers` are as of the node's last change of state.
-  uint32_t containers = 0;
+  std::string rack;   // The name of its rack.
+  std::string label;  // If it has one, it takes only work that names it.
+  wire::NodeState state = wire::NodeState::RUNNING;  // Whether it is alive, and takes work.
+  Resources capacity;                                // All that it offers.
+  Resources used;           // The sum of its containers, whichever application they belong to.
+  uint32_t containers = 0;  // How many those are.
 
+  // It takes work, or is only briefly out of touch.
   [[nodiscard]] bool usable() const {
     return state == wire::NodeState::RUNNING || state == wire::NodeState::SUSPECT;
   }
@@ -66,6 +74,7 @@ class Application {
 public:
   virtual ~Application() = default;
 
+  // Asks for one container, which comes to `onAllocated`.
   virtual void request(Task task) = 0;
 
   // So many like `task`, with its id and the following ones, allocated all at once or not at all.
@@ -74,11 +83,21 @@ public:
   // Nodes and racks to stay off from now on, in place of the last list.
   virtual void avoid(std::vector<std::string> places) = 0;
 
+  // Withdraws a request that has not been granted.
   virtual void cancel(uint64_t taskId) = 0;
+
+  // Starts a command in a container that was granted.
   virtual void launch(const Container& container, const Command& command) = 0;
+
+  // Stops the container, or gives it back if it was never launched.
   virtual void release(const Container& container) = 0;
+
+  // To the container's Worker.
   virtual void send(const Container& container, std::string_view message) = 0;
+
+  // From 0 to 1, for `heddle apps` and the console.
   virtual void setProgress(float fraction) = 0;
+
   // The http or https address of the master's own UI, for the console to link to.
   virtual void setLink(const std::string& url) = 0;
 
@@ -86,9 +105,13 @@ public:
   virtual void finish(int exitCode, const std::string& diagnostics) = 0;
 
   [[nodiscard]] virtual AppId id() const = 0;
+  // Counts from 1.
   [[nodiscard]] virtual uint32_t attempt() const = 0;
+  // How much more it could be granted, as of the last second.
   [[nodiscard]] virtual Resources headroom() const = 0;
+  // The cluster's nodes, by name.
   [[nodiscard]] virtual const std::map<std::string, NodeInfo>& nodes() const = 0;
+  // Those that the application holds now.
   [[nodiscard]] virtual const std::map<ContainerId, Container>& containers() const = 0;
 };
 
@@ -112,12 +135,14 @@ public:
   // A container of an earlier attempt turned up after onStart.
   virtual void onInherited(Application& /*app*/, const Container& /*container*/) {}
 
+  // A worker sent a message.
   virtual void onMessage(Application& /*app*/, const Container& /*from*/,
                          std::string_view /*message*/) {}
 
   // A worker reported progress or an error.
   virtual void onStatus(Application& /*app*/, const Container& /*container*/) {}
 
+  // A node joined, or changed its state.
   virtual void onNodeChanged(Application& /*app*/, const std::string& /*name*/) {}
 
   // The container will be taken back after the grace period, unless enough else is released.

@@ -1,5 +1,7 @@
 #include "actors/appmaster/sdk/master_actor.hpp"
 
+#include "actors/appmaster/sdk/node_info.hpp"
+#include "actors/model/command.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 
@@ -307,14 +309,8 @@ void MasterActor::receivePost(wire::Post::Reader post) {
 }
 
 void MasterActor::updateNode(wire::NodeReport::Reader report) {
-  const auto spec = report.getSpec();
-  const NodeInfo node{str(spec.getRack()),
-                      str(spec.getLabel()),
-                      report.getState(),
-                      Resources::from(spec.getCapacity()),
-                      Resources::from(report.getUsed()),
-                      report.getContainers()};
-  const std::string name = str(spec.getName());
+  const NodeInfo node = nodeInfoFrom(report);
+  const std::string name = str(report.getSpec().getName());
   const auto before = nodes_.find(name);
   const bool changed = before == nodes_.end() || before->second.state != node.state ||
                        before->second.capacity != node.capacity;

@@ -8,6 +8,9 @@
 
 #include "actors/appmaster/ask_table.hpp"
 #include "actors/appmaster/sdk/master.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/owned.hpp"
+#include "actors/model/resources.hpp"
 
 namespace heddle {
 

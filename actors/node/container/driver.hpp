@@ -9,6 +9,7 @@
 
 #include "actors/model/exit.hpp"
 #include "actors/model/limits.hpp"
+#include "actors/model/log_chunks.hpp"
 #include "actors/model/message.hpp"
 
 // The whole boundary between a container's life and the machine that it runs on. A driver acts and
@@ -20,9 +21,6 @@ constexpr Instant kNever = Instant::max();
 
 // How long a container waits for a client that shows no sign of life.
 constexpr std::chrono::minutes kClientPatience{5};
-
-// A log is stored, and dropped, in parts of this size.
-constexpr uint64_t kLogPartBytes = limits::kMib;
 
 struct ContainerLimits {
   uint64_t memoryBytes = 0;

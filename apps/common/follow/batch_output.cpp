@@ -1,29 +1,28 @@
 #include "apps/common/follow/batch_output.hpp"
 
 #include "actors/model/error.hpp"
+#include "actors/model/log_chunks.hpp"
 #include "apps/common/follow/live_output.hpp"
-#include "runtime/node/logs/log_file.hpp"
 
 namespace heddle {
 namespace {
 
-// Of one stream of a running task, before the other tasks have their turn.
+// The most that is read of a running task's stream before the other tasks have their turn.
 constexpr uint64_t kBytesPerTurn = 16 * limits::kMib;
 
 size_t slotOf(wire::Stream stream) {
   return static_cast<size_t>(stream);
 }
 
-// Tasks that were killed with their application need no line each.
-std::string failureOf(wire::Task::Reader task) {
-  const Exit exit = Exit::from(task.getRun().getExit());
-  if (task.getState() != wire::TaskState::FAILED || exit.reason == wire::ExitReason::KILLED ||
-      exit.reason == wire::ExitReason::RELEASED) {
+// Empty unless the task failed. Those that were stopped with their application need no line each.
+std::string failureNotice(wire::Task::Reader task) {
+  if (task.getState() != wire::TaskState::FAILED) {
     return "";
   }
   const auto line = view(task.getLine());
   return fmt::format("task {}{} {}", task.getIndex(),
-                     line.empty() ? "" : fmt::format(" ({:.200})", line), exit.text());
+                     line.empty() ? "" : fmt::format(" ({:.200})", line),
+                     Exit::from(task.getRun().getExit()).text());
 }
 
 }  // namespace
@@ -42,7 +41,7 @@ void BatchOutput::update(wire::AppReport::Reader app) {
 
 void BatchOutput::takePage(std::vector<TaskReport> results) {
   std::ranges::sort(results, {}, [](const TaskReport& task) { return task->getIndex(); });
-  std::erase_if(results, [this](const TaskReport& task) { return finishEarlyRun(*task); });
+  std::erase_if(results, [this](const TaskReport& task) { return finishPartialRun(*task); });
   std::vector<Report> runs;
   runs.reserve(results.size());
   for (const TaskReport& task : results) {
@@ -67,74 +66,82 @@ void BatchOutput::takePage(std::vector<TaskReport> results) {
 }
 
 // False if none of this result's output was fetched early.
-bool BatchOutput::finishEarlyRun(wire::Task::Reader result) {
+bool BatchOutput::finishPartialRun(wire::Task::Reader result) {
   const uint32_t index = result.getIndex();
-  if (!early_.contains(index)) {
+  if (!partial_.contains(index)) {
     return false;
   }
-  EarlyRun& early = earlyRunOf(result);
+  PartialRun& partial = partialRunOf(result);
   const Report run = logs_.withSizes(Report(result.getRun()));
-  const auto take = [&](wire::Stream stream, std::string_view bytes) {
-    if (early.printed) {
-      print(index, stream, bytes);
-    } else {
-      spool(early.spooled, stream, bytes);
-    }
-  };
   for (const wire::Stream stream : logs_.streams()) {
-    for (auto& offset = early.offsets.at(slotOf(stream));
-         offset.value_or(0) < bytesWritten(run, stream);) {
-      const auto chunk = logs_.client().loop().wait(logs_.read(run, stream, offset, false));
-      offset = chunk->getOffset() + bytesOf(chunk).size();
-      if (bytesOf(chunk).empty() && *offset < bytesWritten(run, stream)) {
-        take(stream, logs_.makeUpFor(run, stream, chunk));
-        break;
+    const auto take = [&](std::string_view bytes) {
+      if (partial.printed) {
+        print(index, stream, bytes);
+      } else {
+        spool(partial.spooled, stream, bytes);
       }
-      take(stream, bytesOf(chunk));
+    };
+    const auto offset = partial.offsets.at(slotOf(stream));
+    if (offset.value_or(0) < bytesWritten(run, stream)) {
+      logs_.readToEnd(run, stream, logs_.read(run, stream, offset, false), take);
     }
   }
   std::ranges::replace(midLine_, std::optional(index), std::optional<uint32_t>());
-  complete(result, std::move(early_.extract(index).mapped().spooled));
+  complete(result, std::move(partial_.extract(index).mapped().spooled));
   return true;
 }
 
 // What an earlier run of the task wrote no longer counts.
-BatchOutput::EarlyRun& BatchOutput::earlyRunOf(wire::Task::Reader task) {
+BatchOutput::PartialRun& BatchOutput::partialRunOf(wire::Task::Reader task) {
   const ContainerId container = ContainerId::of(task.getRun());
-  EarlyRun& early = early_.try_emplace(task.getIndex(), EarlyRun{container}).first->second;
-  if (early.container != container) {
-    if (early.printed) {
+  PartialRun& partial = partial_.try_emplace(task.getIndex(), PartialRun{container}).first->second;
+  if (partial.container != container) {
+    if (partial.printed) {
       logs_.terminal().notice(fmt::format("task {}, run {}:", task.getIndex(), task.getRuns()));
     }
-    discard(early.spooled);
-    early = {container};
+    discard(partial.spooled);
+    partial = {container};
   }
-  return early;
+  return partial;
 }
 
-void BatchOutput::relievePaused() {
-  Client& client = logs_.client();
-  std::set<ContainerId> paused;
+void BatchOutput::drainPaused() {
+  WireClient& client = logs_.client();
+  std::map<ContainerId, Report> paused;
   for (const Report& run : client.loop().wait(client.awaitingReader(app_))) {
-    paused.insert(ContainerId::of(*run));
+    paused.emplace(ContainerId::of(*run), run);
   }
-  const auto open = paused.empty() ? std::vector<TaskReport>() : client.openTasks(app_);
-  for (const TaskReport& task : open) {
-    if (task->getState() != wire::TaskState::RUNNING ||
-        !paused.contains(ContainerId::of(task->getRun()))) {
-      continue;
+  for (auto& [index, partial] : partial_) {
+    if (const auto run = paused.extract(partial.container)) {
+      spoolMore(partial, run.mapped());
     }
-    EarlyRun& early = earlyRunOf(*task);
-    for (const wire::Stream stream : kStreams) {
-      auto& offset = early.offsets.at(slotOf(stream));
-      for (const uint64_t end = offset.value_or(0) + kBytesPerTurn; offset.value_or(0) < end;) {
-        const auto chunk = logs_.readNow(Report(task->getRun()), stream, offset);
-        if (bytesOf(chunk).empty()) {
-          break;
-        }
-        spool(early.spooled, stream, bytesOf(chunk));
-        offset = chunk->getOffset() + bytesOf(chunk).size();
+  }
+  // A report does not name its task, so that is looked up when a container first pauses.
+  for (uint32_t from = next_; !paused.empty();) {
+    const auto page = client.openTasksFrom(app_, from);
+    if (page.empty()) {
+      return;
+    }
+    for (const TaskReport& task : page) {
+      if (task->getState() == wire::TaskState::RUNNING &&
+          paused.erase(ContainerId::of(task->getRun())) > 0) {
+        spoolMore(partialRunOf(*task), Report(task->getRun()));
       }
+    }
+    from = page.back()->getIndex() + 1;
+  }
+}
+
+void BatchOutput::spoolMore(PartialRun& partial, const Report& run) {
+  for (const wire::Stream stream : kStreams) {
+    auto& offset = partial.offsets.at(slotOf(stream));
+    for (const uint64_t end = offset.value_or(0) + kBytesPerTurn; offset.value_or(0) < end;) {
+      const auto chunk = logs_.readNow(run, stream, offset);
+      if (bytesOf(chunk).empty()) {
+        break;
+      }
+      spool(partial.spooled, stream, bytesOf(chunk));
+      offset = chunk->getOffset() + bytesOf(chunk).size();
     }
   }
 }
@@ -153,10 +160,10 @@ void BatchOutput::printOverdue() {
     if (task->getState() != wire::TaskState::RUNNING) {
       continue;
     }
-    EarlyRun& early = earlyRunOf(*task);
-    if (std::exchange(early.spooled.overdue, true) || task->getIndex() == next_) {
+    PartialRun& partial = partialRunOf(*task);
+    if (std::exchange(partial.spooled.overdue, true) || task->getIndex() == next_) {
       for (const wire::Stream stream : logs_.streams()) {
-        printNewLines(*task, early, stream);
+        printNewLines(*task, partial, stream);
       }
     }
   }
@@ -164,9 +171,9 @@ void BatchOutput::printOverdue() {
 }
 
 // A line is held back until it ends. The first open task's is shown once it has stopped growing.
-void BatchOutput::printNewLines(wire::Task::Reader task, EarlyRun& early, wire::Stream stream) {
-  auto& offset = early.offsets.at(slotOf(stream));
-  size_t& unended = early.unendedLine.at(slotOf(stream));
+void BatchOutput::printNewLines(wire::Task::Reader task, PartialRun& partial, wire::Stream stream) {
+  auto& offset = partial.offsets.at(slotOf(stream));
+  size_t& unended = partial.unendedLine.at(slotOf(stream));
   for (uint64_t total = 0; total < kBytesPerTurn;) {
     const auto chunk = logs_.readNow(Report(task.getRun()), stream, offset);
     if (chunk->isNodeAway()) {
@@ -174,7 +181,7 @@ void BatchOutput::printNewLines(wire::Task::Reader task, EarlyRun& early, wire::
     }
     std::string_view bytes = bytesOf(chunk);
     const bool moreFollows =
-        chunk->getOffset() + bytes.size() == LogFile::endOfChunkAt(chunk->getOffset());
+        chunk->getOffset() + bytes.size() == endOfLogChunkAt(chunk->getOffset());
     if (const size_t whole = bytes.find_last_of("\r\n") + 1; whole > 0) {
       bytes = bytes.substr(0, whole);
     } else if (!moreFollows &&
@@ -188,23 +195,23 @@ void BatchOutput::printNewLines(wire::Task::Reader task, EarlyRun& early, wire::
     print(task.getIndex(), stream, bytes);
     midLine_.at(slotOf(stream)) =
         bytes.back() == '\n' ? std::nullopt : std::optional(task.getIndex());
-    early.printed = true;
+    partial.printed = true;
     unended = 0;
     total += bytes.size();
   }
 }
 
 void BatchOutput::complete(wire::Task::Reader result, Spooled output) {
-  output.remark = announcesFailures_ ? failureOf(result) : "";
+  output.notice = announcesFailures_ ? failureNotice(result) : "";
   if (const Exit exit = Exit::from(result.getRun().getExit());
       exit.succeeded() && !exit.diagnostics.empty() && !std::exchange(warnedOfLeftovers_, true)) {
-    output.remark = fmt::format("task {}: {}", result.getIndex(), exit.diagnostics);
+    output.notice = fmt::format("task {}: {}", result.getIndex(), exit.diagnostics);
   }
   waiting_.emplace(result.getIndex(), std::move(output));
   for (; auto entry = waiting_.extract(next_); ++next_) {
     print(next_, entry.mapped());
   }
-  if (waiting_.empty() && early_.empty()) {
+  if (waiting_.empty() && partial_.empty()) {
     spool_.clear();
   }
 }
@@ -232,8 +239,8 @@ void BatchOutput::print(uint32_t index, Spooled& task) {
     }
   }
   discard(task);
-  if (!task.remark.empty()) {
-    logs_.terminal().notice(std::exchange(task.remark, {}));
+  if (!task.notice.empty()) {
+    logs_.terminal().notice(std::exchange(task.notice, {}));
   }
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <map>
+
 #include "apps/common/follow/log_reader.hpp"
 #include "apps/common/spool.hpp"
 
@@ -9,16 +12,16 @@ namespace heddle {
 // once into a temporary file, so that it does not depend on its node staying up.
 class BatchOutput {
 public:
-  BatchOutput(Logs& logs, wire::AppReport::Reader app)
+  BatchOutput(LogReader& logs, wire::AppReport::Reader app)
       : logs_(logs), app_(AppId::from(app.getId())), next_(app.getTasks().getFirst()) {}
 
-  // Takes in the results that `app` says there are.
+  // Fetches the results that are new in `app`, and prints those whose turn has come.
   void update(wire::AppReport::Reader app);
 
   // Fetches some output of the tasks that are paused with a full log, so that they can go on.
-  void relievePaused();
+  void drainPaused();
 
-  // For somebody who watches: prints, out of turn, what has waited since the last call, and the
+  // For `heddle logs -f`: prints, out of turn, what has waited since the last call, and the
   // lines that tasks which were running then have written since.
   void printOverdue();
 
@@ -32,40 +35,43 @@ private:
     uint64_t size;
   };
 
+  // A task's output that waits in the spool.
   struct Spooled {
     std::vector<Extent> extents{};
-    std::string remark{};
-    bool overdue = false;
+    std::string notice{};  // To follow the output.
+    bool overdue = false;  // `printOverdue` has seen it, and prints it next time.
   };
 
-  // A run of which some output is fetched before its end.
-  struct EarlyRun {
+  // A run of which some output is fetched before its end. The arrays are by stream.
+  struct PartialRun {
     ContainerId container;
-    std::array<std::optional<uint64_t>, 2> offsets{};
-    std::array<size_t, 2> unendedLine{};  // Its size, when it was last held back.
+    std::array<std::optional<uint64_t>, 2> offsets{};  // Where the next read begins.
+    std::array<size_t, 2> unendedLine{};  // The size of its last line, when that was held back.
     Spooled spooled{};
-    bool printed = false;
+    bool printed = false;  // Some was printed out of turn, so the rest is too.
   };
 
   void takePage(std::vector<TaskReport> results);
-  bool finishEarlyRun(wire::Task::Reader result);
-  EarlyRun& earlyRunOf(wire::Task::Reader task);
-  void printNewLines(wire::Task::Reader task, EarlyRun& early, wire::Stream stream);
+  bool finishPartialRun(wire::Task::Reader result);
+  PartialRun& partialRunOf(wire::Task::Reader task);
+  void spoolMore(PartialRun& partial, const Report& run);
+  void printNewLines(wire::Task::Reader task, PartialRun& partial, wire::Stream stream);
   void complete(wire::Task::Reader result, Spooled output);
   void spool(Spooled& task, wire::Stream stream, std::string_view bytes);
   void discard(Spooled& task);
   void print(uint32_t index, Spooled& task);
   void print(uint32_t index, wire::Stream stream, std::string_view bytes);
 
-  Logs& logs_;
+  LogReader& logs_;
   AppId app_;
-  uint32_t next_;
+  uint32_t next_;  // The task whose turn it is. All below it are printed.
   uint32_t resultsTaken_ = 0;
   bool announcesFailures_ = false;
   bool warnedOfLeftovers_ = false;
-  std::map<uint32_t, Spooled> waiting_;
-  std::map<uint32_t, EarlyRun> early_;
-  std::array<std::optional<uint32_t>, 2> midLine_;  // The running task that left each stream so.
+  std::map<uint32_t, Spooled> waiting_;  // Results that are whole, and above `next_`.
+  std::map<uint32_t, PartialRun> partial_;
+  // For each stream, the running task whose printed output ends within a line.
+  std::array<std::optional<uint32_t>, 2> midLine_;
   Spool spool_{"early tasks' output"};
 };
 

@@ -1,7 +1,5 @@
 #include "apps/common/follow/follow.hpp"
 
-#include <csignal>
-
 #include <unistd.h>
 
 #include <absl/strings/str_split.h>
@@ -9,7 +7,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/common/follow/follower.hpp"
-#include "apps/common/terminal/responsive_output.hpp"
+#include "apps/common/follow/kill_on_interrupt.hpp"
 
 namespace heddle {
 namespace {
@@ -17,9 +15,8 @@ namespace {
 using wire::MasterKind;
 
 constexpr std::chrono::seconds kStopPatience{15};
-constexpr int kInterruptedStatus = kSignalStatusBase + SIGINT;
 
-void showProgress(Terminal& terminal, wire::AppReport::Reader app) {
+void showProgress(InteractiveTerminal& terminal, wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
   if (tasks.getTotal() > 1) {
     terminal.showProgress(
@@ -38,7 +35,8 @@ void showProgress(Terminal& terminal, wire::AppReport::Reader app) {
 // changes.
 class WaitNotices {
 public:
-  WaitNotices(Client& client, Terminal& terminal) : client_(client), terminal_(terminal) {}
+  WaitNotices(WireClient& client, InteractiveTerminal& terminal)
+      : client_(client), terminal_(terminal) {}
 
   void update(wire::AppReport::Reader app) {
     const bool waits = app.getContainers() <= (app.getKind() == MasterKind::MANAGED ? 1 : 0);
@@ -67,8 +65,8 @@ private:
         });
   }
 
-  Client& client_;
-  Terminal& terminal_;
+  WireClient& client_;
+  InteractiveTerminal& terminal_;
   bool waits_ = false;
   std::string cause_;
   std::string warning_;
@@ -76,7 +74,8 @@ private:
 };
 
 // Returns the last report. With no follower, nothing but progress is shown.
-AppReport track(Client& client, Terminal& terminal, AppReport app, Follower* follower) {
+AppReport track(WireClient& client, InteractiveTerminal& terminal, AppReport app,
+                Follower* follower) {
   client.control().onOutage = [&terminal] {
     terminal.notice("the manager is away; waiting for it to return");
   };
@@ -84,14 +83,9 @@ AppReport track(Client& client, Terminal& terminal, AppReport app, Follower* fol
   while (!(follower != nullptr ? follower->update(*app) : isFinished(*app))) {
     showProgress(terminal, *app);
     notices.update(*app);
-    // A batch changes with every task. Looking less often lets one answer cover many.
     AppReport next;
     auto changed =
-        client.loop()
-            .after(std::chrono::milliseconds(app->getTasks().getTotal() > 1 ? 5 : 0))
-            .then([&] { return client.watch(AppId::from(app->getId()), app->getVersion()); })
-            .then([&](AppReport report) { next = std::move(report); })
-            .fork();
+        client.nextReport(app).then([&](AppReport report) { next = std::move(report); }).fork();
     while (follower != nullptr && !next) {
       client.loop().wait(changed.addBranch().exclusiveJoin(follower->whenDue()));
       follower->proceed();
@@ -103,7 +97,7 @@ AppReport track(Client& client, Terminal& terminal, AppReport app, Follower* fol
 }
 
 // A task's or master's own exit status speaks for itself; anything else is explained.
-int conclude(Terminal& terminal, wire::AppReport::Reader app, bool outputShown) {
+int reportOutcome(InteractiveTerminal& terminal, wire::AppReport::Reader app, bool outputShown) {
   const auto outcome = app.getOutcome();
   const auto diagnostics = view(outcome.getDiagnostics());
   if (outcome.getState() == wire::AppState::KILLED) {
@@ -119,34 +113,27 @@ int conclude(Terminal& terminal, wire::AppReport::Reader app, bool outputShown) 
 
 }  // namespace
 
-int runAttached(Client& client, Terminal& terminal, Submission submission, CallerStdin* input) {
+int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission submission,
+                CallerStdin* input) {
   submission.command.awaitsReader = true;
   submission.command.stdinSource = input != nullptr ? input->source() : wire::StdinSource::NONE;
   EventLoop& loop = client.loop();
-  EventLoop::captureInterrupts();
-  ResponsiveOutput output(terminal, loop);
-  bool interrupted = false;
-  auto submitted = kj::newPromiseAndFulfiller<AppId>();
-  Tasks background;
-  background.add(loop.onFirstInterrupt().then([&] {
-    interrupted = true;
-    output.stopWaiting();
-    background.add(submitted.promise.then([&](AppId id) { return client.kill(id); })
-                       .catch_([&](kj::Exception&& why) {
-                         terminal.notice("the application could not be killed: " + describe(why));
-                       }));
-    background.add(loop.after(std::chrono::milliseconds(500)).then([&] {
+  const auto leave = [&] {
+    terminal.notice("left before the application was gone; see 'heddle apps'");
+    _exit(kInterruptedStatus);
+  };
+  Tasks timers;
+  const auto onInterrupt = [&] {
+    timers.add(loop.after(std::chrono::milliseconds(500)).then([&] {
       terminal.notice("stopping; Ctrl-C again leaves without waiting");
     }));
-    return loop.onInterrupt().exclusiveJoin(loop.after(kStopPatience)).then([&] {
-      terminal.notice("left before the application was gone; see 'heddle apps'");
-      _exit(kInterruptedStatus);
-    });
-  }));
+    timers.add(loop.after(kStopPatience).then([&] { leave(); }));
+  };
+  KillOnInterrupt killer(client, terminal, onInterrupt, leave);
 
   AppReport app = client.submit(submission);
   const AppId id = AppId::from(app->getId());
-  submitted.fulfiller->fulfill(AppId(id));
+  killer.setApp(id);
   try {
     std::optional<StdinFeed> feed;
     Follower follower(client, terminal, app, {.follow = true, .awaited = true},
@@ -156,10 +143,13 @@ int runAttached(Client& client, Terminal& terminal, Submission submission, Calle
     if (feed && !feed->problem().empty()) {
       terminal.notice(feed->problem());
     } else {
-      status = conclude(terminal, *app, true);
+      status = reportOutcome(terminal, *app, true);
     }
-    output.flush();
-    return interrupted ? kInterruptedStatus : (status == 0 && !follower.complete() ? 1 : status);
+    killer.flushNotices();
+    if (killer.interrupted()) {
+      return kInterruptedStatus;
+    }
+    return status == 0 && !follower.complete() ? 1 : status;
   } catch (const std::exception& error) {
     if (terminal.closed()) {
       loop.wait(client.kill(id));
@@ -170,24 +160,24 @@ int runAttached(Client& client, Terminal& terminal, Submission submission, Calle
   }
 }
 
-AppReport awaitEnd(Client& client, Terminal& terminal, const AppId& app) {
+AppReport awaitEnd(WireClient& client, InteractiveTerminal& terminal, const AppId& app) {
   return track(client, terminal, client.status(app), nullptr);
 }
 
-int waitFor(Client& client, Terminal& terminal, const AppId& app) {
+int waitFor(WireClient& client, InteractiveTerminal& terminal, const AppId& app) {
   const AppReport report = awaitEnd(client, terminal, app);
-  const int status = conclude(terminal, *report, false);
-  for (const std::string& line : lastWordsOf(client, *report)) {
+  const int status = reportOutcome(terminal, *report, false);
+  for (const std::string& line : stderrTailOf(client, *report)) {
     terminal.notice("stderr: " + line);
   }
   return status;
 }
 
-std::vector<std::string> lastWordsOf(Client& client, wire::AppReport::Reader app) {
+std::vector<std::string> stderrTailOf(WireClient& client, wire::AppReport::Reader app) {
   if (app.getState() != wire::AppState::FAILED) {
     return {};
   }
-  const auto master = app.getAttempts()[app.getAttempts().size() - 1].getMaster();
+  const auto master = latestAttemptOf(app).getMaster();
   const ContainerId culprit = app.getOutcome().hasCulprit()
                                   ? ContainerId::from(app.getOutcome().getCulprit())
                                   : ContainerId::of(master);
@@ -195,22 +185,23 @@ std::vector<std::string> lastWordsOf(Client& client, wire::AppReport::Reader app
     return absl::StrSplit(std::string(view(client.endedContainer(culprit)->getStderrTail())),
                           absl::ByAnyChar("\r\n"), absl::SkipWhitespace());
   } catch (const Error&) {
-    return {};  // It is somebody else's.
+    return {};  // The application is another user's.
   }
 }
 
-int printLogs(Client& client, Terminal& terminal, const AppId& app, const LogChoice& choice) {
+int printLogs(WireClient& client, InteractiveTerminal& terminal, const AppId& app,
+              const LogOptions& options) {
   const AppReport report = client.status(app);
   const auto tasks = report->getTasks();
-  if (choice.task && report->getKind() != MasterKind::BATCH) {
+  if (options.task && report->getKind() != MasterKind::BATCH) {
     throw Error("application {} has its own master, not tasks; use --container", app.number);
   }
-  if (choice.task && *choice.task - tasks.getFirst() >= tasks.getTotal()) {
-    throw Error("application {} has no task {}; its tasks are {} to {}", app.number, *choice.task,
+  if (options.task && *options.task - tasks.getFirst() >= tasks.getTotal()) {
+    throw Error("application {} has no task {}; its tasks are {} to {}", app.number, *options.task,
                 tasks.getFirst(), tasks.getFirst() + tasks.getTotal() - 1);
   }
-  Follower follower(client, terminal, report, choice);
-  if (choice.follow) {
+  Follower follower(client, terminal, report, options);
+  if (options.follow) {
     track(client, terminal, report, &follower);
   } else {
     follower.update(*report);

@@ -9,55 +9,52 @@ constexpr std::chrono::seconds kAttachedPatience{90};
 constexpr std::chrono::seconds kOneOffPatience{3};
 constexpr std::chrono::seconds kSignOfLifeInterval{30};
 constexpr auto kWatchInterval = 1 * kj::SECONDS;
-constexpr auto kReliefInterval = 10 * kj::MILLISECONDS;
+constexpr auto kDrainInterval = 10 * kj::MILLISECONDS;
 
 bool hasResult(wire::Task::Reader task) {
   return task.getState() != wire::TaskState::PENDING && task.getState() != wire::TaskState::RUNNING;
 }
 
-wire::Attempt::Reader latestAttempt(wire::AppReport::Reader app) {
-  return app.getAttempts()[app.getAttempts().size() - 1];
-}
-
-// `run` does not stream a task with retries: no run of it is known to count until it has ended.
-LogChoice withOnlyTask(LogChoice choice, wire::AppReport::Reader app) {
+// A batch of one task is streamed as that task, unless `heddle run` gave it retries: no run of it
+// is then known to count until it has ended.
+LogOptions choosingLoneTask(LogOptions options, wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
   if (app.getKind() == wire::MasterKind::BATCH && tasks.getTotal() == 1 &&
-      (tasks.getRetries() == 0 || !choice.awaited)) {
-    choice.task = tasks.getFirst();
+      (tasks.getRetries() == 0 || !options.awaited)) {
+    options.task = tasks.getFirst();
   }
-  return choice;
+  return options;
 }
 
 }  // namespace
 
-Follower::Follower(Client& client, Terminal& terminal, const AppReport& app,
-                   const LogChoice& choice, StdinFeed* feed)
+Follower::Follower(WireClient& client, InteractiveTerminal& terminal, const AppReport& app,
+                   const LogOptions& options, StdinFeed* feed)
     : client_(client),
       app_(AppId::from(app->getId())),
-      choice_(withOnlyTask(choice, *app)),
-      subject_(!choice_.container.empty()                  ? Subject::kContainer
-               : choice_.task                              ? Subject::kTask
+      options_(choosingLoneTask(options, *app)),
+      subject_(!options_.container.empty()                 ? Subject::kContainer
+               : options_.task                             ? Subject::kTask
                : app->getKind() == wire::MasterKind::BATCH ? Subject::kBatch
                                                            : Subject::kMasters),
-      reruns_(subject_ == Subject::kTask && app->getTasks().getRetries() == 0 && !choice_.lastLines
+      reruns_(subject_ == Subject::kTask && app->getTasks().getRetries() == 0 && !options_.lastLines
                   ? LiveOutput::Reruns::kReplace
                   : LiveOutput::Reruns::kAppend),
-      logs_(client, terminal, choice_, choice_.follow ? kAttachedPatience : kOneOffPatience),
+      logs_(client, terminal, options_, options_.follow ? kAttachedPatience : kOneOffPatience),
       live_(logs_, reruns_),
       batch_(logs_, *app),
       feed_(feed) {
-  if (choice_.awaited) {
-    background_.add(keepPaused());
+  if (options_.awaited) {
+    background_.add(showReaderAlive());
   }
 }
 
-kj::Promise<void> Follower::keepPaused() {
+kj::Promise<void> Follower::showReaderAlive() {
   return client_.loop()
       .after(kSignOfLifeInterval)
-      .then([this] { return logs_.keepPaused(app_); })
+      .then([this] { return logs_.showReaderAlive(app_); })
       .catch_([](kj::Exception&&) {})  // Whatever prints the output meets the same trouble.
-      .then([this] { return keepPaused(); });
+      .then([this] { return showReaderAlive(); });
 }
 
 bool Follower::update(wire::AppReport::Reader app) {
@@ -65,7 +62,7 @@ bool Follower::update(wire::AppReport::Reader app) {
     return show(findContainer());
   }
   if (subject_ == Subject::kTask || (subject_ == Subject::kBatch && feed_ != nullptr)) {
-    task_ = findTask(app, choice_.task.value_or(app.getTasks().getFirst()));
+    task_ = findTask(app, options_.task.value_or(app.getTasks().getFirst()));
   }
   if (feed_ != nullptr) {
     feed(app);
@@ -84,8 +81,8 @@ bool Follower::update(wire::AppReport::Reader app) {
 void Follower::feed(wire::AppReport::Reader app) {
   if (task_) {
     feed_->update(Report(task_->getRun()));
-  } else if (latestAttempt(app).hasMaster()) {
-    feed_->update(Report(latestAttempt(app).getMaster()));
+  } else if (latestAttemptOf(app).hasMaster()) {
+    feed_->update(Report(latestAttemptOf(app).getMaster()));
   }
 }
 
@@ -99,16 +96,16 @@ void Follower::proceed() {
   if (!batchDue_ || timer.now() < *batchDue_) {
     return;
   }
-  if (choice_.awaited) {
-    batch_.relievePaused();
+  if (options_.awaited) {
+    batch_.drainPaused();
   } else {
     batch_.printOverdue();
   }
-  batchDue_ = timer.now() + (choice_.awaited ? kReliefInterval : kWatchInterval);
+  batchDue_ = timer.now() + (options_.awaited ? kDrainInterval : kWatchInterval);
 }
 
 bool Follower::show(const Report& run, const std::string& heading) {
-  if (run->hasExit() || !choice_.follow) {
+  if (run->hasExit() || !options_.follow) {
     live_.finish(run, heading);
   } else {
     live_.follow(run, heading);
@@ -126,11 +123,11 @@ bool Follower::showTask(wire::AppReport::Reader app) {
     }
   }
   const bool runsAgain = task_->getState() == wire::TaskState::PENDING;
-  if (!task_ || (runsAgain && choice_.follow && !appends)) {
+  if (!task_ || (runsAgain && options_.follow && !appends)) {
     return false;
   }
   std::string heading;
-  if (runsAgain && !choice_.follow && !isFinished(app)) {
+  if (runsAgain && !options_.follow && !isFinished(app)) {
     heading = fmt::format("task {} waits to run again; this is its run {}:", task_->getIndex(),
                           task_->getRuns());
   } else if (appends && shownRun_ != 0 && shownRun_ != task_->getRuns()) {
@@ -142,7 +139,7 @@ bool Follower::showTask(wire::AppReport::Reader app) {
 }
 
 void Follower::showMasters(wire::AppReport::Reader app) {
-  const uint32_t latest = latestAttempt(app).getNumber();
+  const uint32_t latest = latestAttemptOf(app).getNumber();
   const auto showAttempt = [&](const Report& master) {
     const uint32_t number = ContainerId::of(*master).attempt;
     // An earlier master that is still dying gives way to its successor.
@@ -168,7 +165,7 @@ void Follower::showMasters(wire::AppReport::Reader app) {
 }
 
 void Follower::showBatch(wire::AppReport::Reader app) {
-  if (!choice_.follow) {
+  if (!options_.follow) {
     const auto open = client_.openTasks(app_);
     batch_.update(*client_.status(app_));
     batch_.flush(open);
@@ -177,7 +174,7 @@ void Follower::showBatch(wire::AppReport::Reader app) {
   batch_.update(app);
   if (isFinished(app)) {
     batch_.flush({});  // Those behind a task that never had a result.
-  } else if (choice_.awaited && app.getAwaitingReader() == 0) {
+  } else if (options_.awaited && app.getAwaitingReader() == 0) {
     batchDue_.reset();
   } else if (!batchDue_) {
     batchDue_ = client_.loop().timer().now();
@@ -186,15 +183,15 @@ void Follower::showBatch(wire::AppReport::Reader app) {
 
 Report Follower::findContainer() {
   for (const Report& report : client_.containers(app_)) {
-    if (ContainerId::of(*report).text() == choice_.container) {
+    if (ContainerId::of(*report).text() == options_.container) {
       return report;
     }
   }
   throw Error("{} has no container {}; 'heddle status {} --containers' lists them", app_.text(),
-              choice_.container, app_.number);
+              options_.container, app_.number);
 }
 
-// Nothing if it has yet to be issued.
+// Empty if the task has yet to be issued.
 TaskReport Follower::findTask(wire::AppReport::Reader app, uint32_t index) {
   if (hasResult(*task_)) {
     return task_;
@@ -202,10 +199,9 @@ TaskReport Follower::findTask(wire::AppReport::Reader app, uint32_t index) {
   const auto tasks = app.getTasks();
   const uint32_t results = resultsOf(app);
   if (results < tasks.getTotal() && app.getStartedAt() != 0) {
-    for (const TaskReport& task : client_.openTasks(app_)) {
-      if (task->getIndex() == index) {
-        return task;
-      }
+    const auto open = client_.openTasksFrom(app_, index);
+    if (!open.empty() && open.front()->getIndex() == index) {
+      return open.front();
     }
   }
   // One that was open when `app` was written may have ended since.

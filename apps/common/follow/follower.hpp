@@ -10,10 +10,10 @@ namespace heddle {
 class Follower {
 public:
   // `feed` may be null. It is told of each run of the one task or master.
-  Follower(Client& client, Terminal& terminal, const AppReport& app, const LogChoice& choice,
-           StdinFeed* feed = nullptr);
+  Follower(WireClient& client, InteractiveTerminal& terminal, const AppReport& app,
+           const LogOptions& options, StdinFeed* feed = nullptr);
 
-  // True once there is no more to come.
+  // Prints what a new report brings. True once there is no more to come.
   bool update(wire::AppReport::Reader app);
 
   // Between reports: `proceed` has something to do once this promise is kept.
@@ -32,14 +32,14 @@ private:
   Report findContainer();
   TaskReport findTask(wire::AppReport::Reader app, uint32_t index);
   void feed(wire::AppReport::Reader app);
-  kj::Promise<void> keepPaused();
+  kj::Promise<void> showReaderAlive();
 
-  Client& client_;
+  WireClient& client_;
   AppId app_;
-  LogChoice choice_;
+  LogOptions options_;
   Subject subject_;
   LiveOutput::Reruns reruns_;
-  Logs logs_;
+  LogReader logs_;
   LiveOutput live_;
   BatchOutput batch_;
   StdinFeed* feed_;
@@ -47,7 +47,7 @@ private:
   uint32_t resultsSearched_ = 0;
   uint32_t shownRun_ = 0;
   uint32_t attemptsShown_ = 0;
-  std::optional<kj::TimePoint> batchDue_;
+  std::optional<kj::TimePoint> batchDue_;  // When a batch's running tasks are next read.
   Tasks background_;
 };
 

@@ -1,5 +1,7 @@
 #include "apps/common/follow/live_output.hpp"
 
+#include <algorithm>
+
 #include <zlib.h>
 
 #include <fmt/core.h>
@@ -31,7 +33,7 @@ bool LiveOutput::switchTo(const Report& run, const std::string& heading) {
 }
 
 void LiveOutput::rewind() {
-  Terminal& terminal = logs_.terminal();
+  InteractiveTerminal& terminal = logs_.terminal();
   for (const wire::Stream stream : logs_.streams()) {
     if (terminal.rewind(logs_.destinationOf(stream))) {
       cursorOf(stream) = {};
@@ -50,7 +52,7 @@ void LiveOutput::follow(const Report& run, const std::string& heading) {
 void LiveOutput::readAhead(wire::Stream stream) {
   Cursor& cursor = cursorOf(stream);
   cursor.reading = readOn(stream, true)
-                       .then([&cursor](Logs::Chunk chunk) { cursor.arrived = std::move(chunk); })
+                       .then([&cursor](LogChunk chunk) { cursor.arrived = std::move(chunk); })
                        .fork();
 }
 
@@ -66,14 +68,14 @@ kj::Promise<void> LiveOutput::whenArrived() {
 
 void LiveOutput::printArrived() {
   for (const wire::Stream stream : logs_.streams()) {
-    if (const Logs::Chunk chunk = std::exchange(cursorOf(stream).arrived, {})) {
+    if (const LogChunk chunk = std::exchange(cursorOf(stream).arrived, {})) {
       take(stream, chunk);
       readAhead(stream);
     }
   }
 }
 
-kj::Promise<Logs::Chunk> LiveOutput::readOn(wire::Stream stream, bool follow) {
+kj::Promise<LogChunk> LiveOutput::readOn(wire::Stream stream, bool follow) {
   const Cursor& cursor = cursorOf(stream);
   return logs_.read(run_, stream, cursor.begun ? std::optional(cursor.read.bytes) : std::nullopt,
                     follow);
@@ -96,25 +98,22 @@ void LiveOutput::finish(const Report& run, const std::string& heading) {
 void LiveOutput::finishStream(wire::Stream stream) {
   EventLoop& loop = logs_.client().loop();
   const Cursor& cursor = cursorOf(stream);
-  uint64_t size = bytesWritten(run_, stream);
-  if (!run_->hasExit()) {
-    const auto end = loop.wait(logs_.locate(run_, stream, 0, false));
-    size = end->isNodeAway() ? UINT64_MAX : end->getOffset();
-  }
+  const uint64_t size =
+      run_->hasExit() ? bytesWritten(run_, stream) : logs_.sizeSoFar(run_, stream);
   if (size < cursor.printed.bytes && cursor.read.bytes < cursor.printed.bytes) {
-    onDifference(stream);
+    restartAfterDifference(stream);
   }
   while (cursor.read.bytes < size) {
     const auto chunk = loop.wait(readOn(stream, false));
     take(stream, chunk);
     if (bytesOf(chunk).empty() && chunk->getOffset() < size) {
-      print(stream, logs_.makeUpFor(run_, stream, chunk));
+      print(stream, logs_.reportMissing(run_, stream, chunk));
       return;
     }
   }
 }
 
-void LiveOutput::take(wire::Stream stream, const Logs::Chunk& chunk) {
+void LiveOutput::take(wire::Stream stream, const LogChunk& chunk) {
   Cursor& cursor = cursorOf(stream);
   cursor.begun = true;
   if (chunk->getOffset() > cursor.read.bytes) {
@@ -128,7 +127,7 @@ void LiveOutput::take(wire::Stream stream, const Logs::Chunk& chunk) {
     return;
   }
   if (cursor.read.checksum != cursor.printed.checksum) {
-    onDifference(stream);
+    restartAfterDifference(stream);
     return;
   }
   bytes.remove_prefix(repeated);
@@ -147,8 +146,8 @@ void LiveOutput::print(wire::Stream stream, std::string_view bytes) {
   logs_.print(stream, bytes);
 }
 
-void LiveOutput::onDifference(wire::Stream stream) {
-  Terminal& terminal = logs_.terminal();
+void LiveOutput::restartAfterDifference(wire::Stream stream) {
+  InteractiveTerminal& terminal = logs_.terminal();
   Cursor& cursor = cursorOf(stream);
   const bool isResult = logs_.destinationOf(stream) == wire::Stream::OUT ||
                         (terminal.errJoinsOut() && !terminal.outIsTerminal());

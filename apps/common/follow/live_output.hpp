@@ -14,10 +14,10 @@ public:
     kReplace,
   };
 
-  LiveOutput(Logs& logs, Reruns reruns) : logs_(logs), reruns_(reruns) {}
+  LiveOutput(LogReader& logs, Reruns reruns) : logs_(logs), reruns_(reruns) {}
 
-  // Begins to fetch its output, for `printArrived`. A heading is announced before the run's first
-  // byte, if it writes any.
+  // Begins to fetch the run's output, for `printArrived`. A heading is announced before the run's
+  // first byte, if it writes any.
   void follow(const Report& run, const std::string& heading = "");
   kj::Promise<void> whenArrived();
   void printArrived();
@@ -37,24 +37,24 @@ private:
   };
 
   struct Cursor {
-    Position read;
-    Position printed;
-    bool begun = false;
-    std::optional<kj::ForkedPromise<void>> reading;
-    Logs::Chunk arrived;
+    Position read;       // How far the present run has been read. Never beyond `printed`.
+    Position printed;    // How far any run has been printed.
+    bool begun = false;  // A chunk has come, so `read` is an offset in the log.
+    std::optional<kj::ForkedPromise<void>> reading;  // Kept when `arrived` is set.
+    LogChunk arrived;
   };
 
   bool switchTo(const Report& run, const std::string& heading);
   void rewind();
   void readAhead(wire::Stream stream);
-  kj::Promise<Logs::Chunk> readOn(wire::Stream stream, bool follow);
+  kj::Promise<LogChunk> readOn(wire::Stream stream, bool follow);
   void finishStream(wire::Stream stream);
-  void take(wire::Stream stream, const Logs::Chunk& chunk);
+  void take(wire::Stream stream, const LogChunk& chunk);
   void print(wire::Stream stream, std::string_view bytes);
-  void onDifference(wire::Stream stream);
+  void restartAfterDifference(wire::Stream stream);
   Cursor& cursorOf(wire::Stream stream) { return cursors_.at(static_cast<size_t>(stream)); }
 
-  Logs& logs_;
+  LogReader& logs_;
   Reruns reruns_;
   Report run_;
   std::string heading_;

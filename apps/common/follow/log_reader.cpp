@@ -11,7 +11,6 @@ namespace {
 
 constexpr size_t kReadsInFlight = 16;
 constexpr std::chrono::milliseconds kAwayPause{200};
-constexpr int64_t kOnce = -1;  // A number of tries, after which the node is not given up.
 
 template <class Position>
 Message logRequest(const Report& run, wire::Stream stream, bool follow, const Position& position) {
@@ -24,6 +23,7 @@ Message logRequest(const Report& run, wire::Stream stream, bool follow, const Po
   });
 }
 
+// The answer's offset is where the last so many lines begin.
 Message locateRequest(const Report& run, wire::Stream stream, uint32_t lastLines,
                       bool follow = false) {
   return logRequest(run, stream, follow, [&](auto wanted) { wanted.setLastLines(lastLines); });
@@ -31,42 +31,30 @@ Message locateRequest(const Report& run, wire::Stream stream, uint32_t lastLines
 
 }  // namespace
 
-uint64_t bytesWritten(const Report& run, wire::Stream stream) {
-  return stream == wire::Stream::OUT ? run->getStdoutBytes() : run->getStderrBytes();
+std::span<const wire::Stream> LogReader::streams() const {
+  return std::span(kStreams).subspan(options_.stderrOnly ? 1 : 0);
 }
 
-std::span<const wire::Stream> Logs::streams() const {
-  return std::span(kStreams).subspan(choice_.stderrOnly ? 1 : 0);
+int64_t LogReader::usualTries() const {
+  return patience_ / kAwayPause;
 }
 
-kj::Promise<Logs::Chunk> Logs::read(const Report& run, wire::Stream stream,
-                                    std::optional<uint64_t> offset, bool follow) {
-  if (!offset && choice_.lastLines) {
-    return locate(run, stream, *choice_.lastLines, follow).then([=, this](const Chunk& start) {
-      return start->isNodeAway() ? start : read(run, stream, start->getOffset(), follow);
-    });
+kj::Promise<LogChunk> LogReader::readTrying(const Report& run, wire::Stream stream,
+                                            std::optional<uint64_t> offset, bool follow,
+                                            int64_t tries) {
+  if (!offset && options_.lastLines) {
+    return ask(locateRequest(run, stream, *options_.lastLines, follow), tries)
+        .then([=, this](const LogChunk& start) {
+          return start->isNodeAway() ? start
+                                     : readTrying(run, stream, start->getOffset(), follow, tries);
+        });
   }
-  return readFrom(run, stream, offset.value_or(0), follow, patience_ / kAwayPause);
-}
-
-Logs::Chunk Logs::readNow(const Report& run, wire::Stream stream, std::optional<uint64_t> offset) {
-  if (!offset && choice_.lastLines) {
-    Chunk start = client_.loop().wait(ask(locateRequest(run, stream, *choice_.lastLines), kOnce));
-    if (start->isNodeAway()) {
-      return start;
-    }
-    offset = start->getOffset();
-  }
-  return client_.loop().wait(readFrom(run, stream, offset.value_or(0), false, kOnce));
-}
-
-kj::Promise<Logs::Chunk> Logs::readFrom(const Report& run, wire::Stream stream, uint64_t from,
-                                        bool follow, int64_t tries) {
+  const uint64_t from = offset.value_or(0);
   const Message request = logRequest(run, stream, follow, [&](auto wanted) {
     wanted.setOffset(from);
-    wanted.setAwaited(choice_.awaited);
+    wanted.setAwaited(options_.awaited);
   });
-  return ask(request, tries).then([=, this](const Chunk& chunk) {
+  return ask(request, tries).then([=, this](const LogChunk& chunk) {
     if (chunk->getOffset() > from) {
       complete_ = false;
       terminal_.notice(fmt::format("{} of {} from {} was cut here, after the first {}: {}",
@@ -78,12 +66,28 @@ kj::Promise<Logs::Chunk> Logs::readFrom(const Report& run, wire::Stream stream, 
   });
 }
 
-kj::Promise<Logs::Chunk> Logs::locate(const Report& run, wire::Stream stream, uint32_t lastLines,
-                                      bool follow) {
-  return ask(locateRequest(run, stream, lastLines, follow), patience_ / kAwayPause);
+void LogReader::readToEnd(const Report& run, wire::Stream stream, kj::Promise<LogChunk> first,
+                          const Sink& sink) {
+  for (LogChunk chunk = client_.loop().wait(std::move(first));;) {
+    const uint64_t end = chunk->getOffset() + bytesOf(chunk).size();
+    sink(bytesOf(chunk));
+    if (end >= bytesWritten(run, stream)) {
+      return;
+    }
+    if (bytesOf(chunk).empty()) {
+      sink(reportMissing(run, stream, chunk));
+      return;
+    }
+    chunk = client_.loop().wait(read(run, stream, end, false));
+  }
 }
 
-kj::Promise<void> Logs::keepPaused(const AppId& app, ContainerId after) {
+uint64_t LogReader::sizeSoFar(const Report& run, wire::Stream stream) {
+  const LogChunk end = client_.loop().wait(ask(locateRequest(run, stream, 0), usualTries()));
+  return end->isNodeAway() ? UINT64_MAX : end->getOffset();
+}
+
+kj::Promise<void> LogReader::showReaderAlive(const AppId& app, ContainerId after) {
   return client_.awaitingReader(app, after).then([this, app](const std::vector<Report>& runs) {
     kj::Promise<void> visits = kj::READY_NOW;
     for (const Report& run : runs) {
@@ -93,18 +97,18 @@ kj::Promise<void> Logs::keepPaused(const AppId& app, ContainerId after) {
             wanted.setLastLines(0);
             wanted.setAwaited(true);
           });
-          return ask(visit, kOnce).ignoreResult();
+          return ask(visit, kSingleTry).ignoreResult();
         });
       }
     }
     return runs.empty() ? std::move(visits)
                         : visits.then([this, app, last = ContainerId::of(*runs.back())] {
-                            return keepPaused(app, last);
+                            return showReaderAlive(app, last);
                           });
   });
 }
 
-Report Logs::withSizes(const Report& run) {
+Report LogReader::withSizes(const Report& run) {
   const Exit exit = Exit::from(run->getExit());
   if (!run->hasExit() || run->hasUsage() || exit.succeeded() ||
       exit.reason == wire::ExitReason::LAUNCH_FAILED || exit.reason == wire::ExitReason::REVOKED ||
@@ -112,9 +116,9 @@ Report Logs::withSizes(const Report& run) {
     return run;
   }
   const auto sizeOf = [&](wire::Stream stream) {
-    const Chunk end = client_.loop().wait(ask(locateRequest(run, stream, 0), kOnce));
-    if (end->isNodeAway() && !choice_.follow) {
-      makeUpFor(run, wire::Stream::OUT, end);
+    const LogChunk end = client_.loop().wait(ask(locateRequest(run, stream, 0), kSingleTry));
+    if (end->isNodeAway() && !options_.follow) {
+      reportMissing(run, wire::Stream::OUT, end);
     }
     return end->getOffset();
   };
@@ -124,48 +128,38 @@ Report Logs::withSizes(const Report& run) {
   });
 }
 
-kj::Promise<Logs::Chunk> Logs::ask(const Message& request, int64_t triesLeft) {
+kj::Promise<LogChunk> LogReader::ask(const Message& request, int64_t triesLeft) {
   return client_.bulk().call(request).then(
-      [this, request, triesLeft](const Message& reply) -> kj::Promise<Chunk> {
+      [this, request, triesLeft](const Message& reply) -> kj::Promise<LogChunk> {
         const std::string node = str(request->getReadLog().getContainer().getNode());
         if (reply->getLogChunk().isBytes()) {
-          absentNodes_.erase(node);
+          givenUpNodes_.erase(node);
         } else if (request->getReadLog().getFollow() ||
-                   (triesLeft > 0 && !absentNodes_.contains(node))) {
+                   (triesLeft > 0 && !givenUpNodes_.contains(node))) {
           return client_.loop().after(kAwayPause).then([this, request, triesLeft] {
             return ask(request, triesLeft - 1);
           });
-        } else if (triesLeft != kOnce) {
-          absentNodes_.insert(node);
+        } else if (triesLeft != kSingleTry) {
+          givenUpNodes_.insert(node);
         }
-        return Chunk(reply->getLogChunk());
+        return LogChunk(reply->getLogChunk());
       });
 }
 
-void Logs::fetchEnded(const std::vector<Report>& runs,
-                      const std::function<void(size_t, wire::Stream, std::string_view)>& sink) {
+void LogReader::fetchEnded(
+    const std::vector<Report>& runs,
+    const std::function<void(size_t, wire::Stream, std::string_view)>& sink) {
   struct Fetch {
     size_t run;
     wire::Stream stream;
-    kj::Promise<Chunk> first;
+    kj::Promise<LogChunk> first;
   };
   std::deque<Fetch> fetches;
   const auto finishOldest = [&] {
-    auto [run, stream, next] = std::move(fetches.front());
+    Fetch fetch = std::move(fetches.front());
     fetches.pop_front();
-    while (true) {
-      const Chunk chunk = client_.loop().wait(std::move(next));
-      const uint64_t end = chunk->getOffset() + bytesOf(chunk).size();
-      sink(run, stream, bytesOf(chunk));
-      if (end >= bytesWritten(runs[run], stream)) {
-        return;
-      }
-      if (bytesOf(chunk).empty()) {
-        sink(run, stream, makeUpFor(runs[run], stream, chunk));
-        return;
-      }
-      next = read(runs[run], stream, end, false);
-    }
+    readToEnd(runs[fetch.run], fetch.stream, std::move(fetch.first),
+              [&](std::string_view bytes) { sink(fetch.run, fetch.stream, bytes); });
   };
   for (size_t run = 0; run < runs.size(); ++run) {
     for (const wire::Stream stream : streams()) {
@@ -183,12 +177,13 @@ void Logs::fetchEnded(const std::vector<Report>& runs,
   }
 }
 
-std::string Logs::makeUpFor(const Report& run, wire::Stream stream, const Chunk& empty) {
+std::string LogReader::reportMissing(const Report& run, wire::Stream stream,
+                                     const LogChunk& empty) {
   complete_ = false;
   const ContainerId id = ContainerId::of(*run);
   const std::string node = str(run->getContainer().getNode());
   const auto diagnostics = view(run->getExit().getDiagnostics());
-  if (!lackingNodes_.insert(node).second) {
+  if (!reportedNodes_.insert(node).second) {
     // Once for each node is enough.
   } else if (empty->isNodeAway()) {
     terminal_.notice(fmt::format(
@@ -210,7 +205,7 @@ std::string Logs::makeUpFor(const Report& run, wire::Stream stream, const Chunk&
     terminal_.notice(
         fmt::format("the manager has kept the last lines of stderr from {}", id.text()));
   }
-  return std::string(tail.substr(startOfLastLines(tail, choice_.lastLines.value_or(UINT32_MAX))));
+  return std::string(tail.substr(startOfLastLines(tail, options_.lastLines.value_or(UINT32_MAX))));
 }
 
 }  // namespace heddle

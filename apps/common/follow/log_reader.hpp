@@ -3,92 +3,98 @@
 #include <set>
 #include <span>
 
-#include "runtime/client/connection/wire_client.hpp"
 #include "apps/common/terminal/interactive_terminal.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 
 namespace heddle {
 
-struct LogChoice {
-  bool follow = false;
-  std::optional<uint32_t> task{};
-  std::string container{};
-  bool stderrOnly = false;  // It then goes to stdout.
-  std::optional<uint32_t> lastLines{};
-  bool awaited = false;  // The container pauses for this reader.
+// Which output to read, and how.
+struct LogOptions {
+  bool follow = false;                  // Go on until the application ends.
+  std::optional<uint32_t> task{};       // Only this task's.
+  std::string container{};              // Only this container's.
+  bool stderrOnly = false;              // Only stderr, which then goes to stdout.
+  std::optional<uint32_t> lastLines{};  // Only so many of each stream.
+  bool awaited = false;  // Containers pause rather than drop what this reader has yet to fetch.
 };
 
 // Fetches containers' output from their nodes, by way of the manager, and says what is missing.
-class Logs {
+class LogReader {
 public:
-  using Chunk = Owned<wire::LogChunk>;
+  using Sink = std::function<void(std::string_view)>;
 
   // `patience` is how long to wait for a node that is away.
-  Logs(Client& client, Terminal& terminal, LogChoice choice, std::chrono::seconds patience)
-      : client_(client), terminal_(terminal), choice_(std::move(choice)), patience_(patience) {}
+  LogReader(WireClient& client, InteractiveTerminal& terminal, LogOptions options,
+            std::chrono::seconds patience)
+      : client_(client), terminal_(terminal), options_(std::move(options)), patience_(patience) {}
 
   [[nodiscard]] std::span<const wire::Stream> streams() const;
 
-  // With no offset, from the first line that was chosen. `follow` waits for a node for ever.
-  kj::Promise<Chunk> read(const Report& run, wire::Stream stream, std::optional<uint64_t> offset,
-                          bool follow);
-  // Its offset is where the last so many lines begin.
-  kj::Promise<Chunk> locate(const Report& run, wire::Stream stream, uint32_t lastLines,
-                            bool follow);
-
-  // Likewise, but it never waits, for more output or for a node that is away.
-  Chunk readNow(const Report& run, wire::Stream stream, std::optional<uint64_t> offset);
+  // Reads one chunk. With no offset, it starts at the first line that the options choose. `follow`
+  // waits for more output, and for a node for ever.
+  kj::Promise<LogChunk> read(const Report& run, wire::Stream stream, std::optional<uint64_t> offset,
+                             bool follow) {
+    return readTrying(run, stream, offset, follow, usualTries());
+  }
+  // Like `read`, but it never waits, for more output or for a node that is away.
+  LogChunk readNow(const Report& run, wire::Stream stream, std::optional<uint64_t> offset) {
+    return client_.loop().wait(readTrying(run, stream, offset, false, kSingleTry));
+  }
+  // Gives `sink` the chunk of `first`, and then the rest of an ended container's stream.
+  void readToEnd(const Report& run, wire::Stream stream, kj::Promise<LogChunk> first,
+                 const Sink& sink);
+  // The size of a running container's stream. UINT64_MAX if its node is away.
+  uint64_t sizeSoFar(const Report& run, wire::Stream stream);
 
   // Shows the nodes of the application's paused containers that their reader is still there.
-  kj::Promise<void> keepPaused(const AppId& app, ContainerId after = {});
+  kj::Promise<void> showReaderAlive(const AppId& app, ContainerId after = {});
 
-  // With the sizes of its output, which the report of a container that was lost does not have.
+  // Adds the sizes of the output to a lost container's report, by asking its node.
   Report withSizes(const Report& run);
 
   // All that each ended container wrote: stdout, then stderr, in order, with many reads in flight.
   void fetchEnded(const std::vector<Report>& runs,
                   const std::function<void(size_t run, wire::Stream, std::string_view)>& sink);
 
-  // For an empty chunk where there should be more. Says so, and returns what the manager has kept.
-  std::string makeUpFor(const Report& run, wire::Stream stream, const Chunk& empty);
-  [[nodiscard]] bool complete() const { return complete_; }
+  // Tells the user why a chunk is empty where there should be more. Returns the end of stderr, if
+  // the manager has kept that.
+  std::string reportMissing(const Report& run, wire::Stream stream, const LogChunk& empty);
 
+  // Whether all the output that was asked for could be had.
+  [[nodiscard]] bool complete() const { return complete_; }
   void markIncomplete() { complete_ = false; }
 
   // Where a container's stream is printed.
   [[nodiscard]] wire::Stream destinationOf(wire::Stream stream) const {
-    return choice_.stderrOnly ? wire::Stream::OUT : stream;
+    return options_.stderrOnly ? wire::Stream::OUT : stream;
   }
   void print(wire::Stream stream, std::string_view bytes) {
     terminal_.write(destinationOf(stream), bytes);
   }
 
-  Client& client() { return client_; }
-  Terminal& terminal() { return terminal_; }
+  WireClient& client() { return client_; }
+  InteractiveTerminal& terminal() { return terminal_; }
 
 private:
-  kj::Promise<Chunk> readFrom(const Report& run, wire::Stream stream, uint64_t from, bool follow,
-                              int64_t tries);
-  kj::Promise<Chunk> ask(const Message& request, int64_t triesLeft);
+  // As a number of tries: a node that is away is neither waited for nor given up.
+  static constexpr int64_t kSingleTry = -1;
 
-  Client& client_;
-  Terminal& terminal_;
-  LogChoice choice_;
+  [[nodiscard]] int64_t usualTries() const;
+  kj::Promise<LogChunk> readTrying(const Report& run, wire::Stream stream,
+                                   std::optional<uint64_t> offset, bool follow, int64_t tries);
+  kj::Promise<LogChunk> ask(const Message& request, int64_t triesLeft);
+
+  WireClient& client_;
+  InteractiveTerminal& terminal_;
+  LogOptions options_;
   std::chrono::seconds patience_;
   bool complete_ = true;
-  std::set<std::string> absentNodes_;
-  std::set<std::string> lackingNodes_;
+  std::set<std::string> givenUpNodes_;   // They stayed away, so they are not waited for again.
+  std::set<std::string> reportedNodes_;  // A notice has said that output is missing from them.
 };
-
-uint64_t bytesWritten(const Report& run, wire::Stream stream);
-
-inline std::string_view bytesOf(const Logs::Chunk& chunk) {
-  return chunk->isBytes() ? view(chunk->getBytes()) : "";
-}
 
 inline const char* streamName(wire::Stream stream) {
   return stream == wire::Stream::OUT ? "stdout" : "stderr";
 }
-
-inline constexpr std::array kStreams{wire::Stream::OUT, wire::Stream::ERR};
 
 }  // namespace heddle

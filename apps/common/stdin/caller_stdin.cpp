@@ -6,8 +6,8 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
-#include "apps/common/terminal/output_file.hpp"
 #include "apps/common/spool.hpp"
+#include "apps/common/terminal/output_file.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/os/process.hpp"
 
@@ -85,7 +85,7 @@ private:
   bool repeats_ = false;
 };
 
-// It cannot be read twice, so what is taken is kept for the task's next run.
+// A stream cannot be read twice, so what is taken is kept for the task's next run.
 class StreamStdin : public CallerStdin {
 public:
   enum class Kind : uint8_t { kPipe, kSocket, kTerminal, kDevice };
@@ -183,7 +183,7 @@ private:
   Kind kind_;
   std::optional<Pipe> copy_;
   uint64_t taken_ = 0;
-  std::string seen_;  // What follows the bytes that were taken.
+  std::string seen_;  // Looked at and not yet taken. It follows the first `taken_` bytes.
   bool ended_ = false;
   Spool kept_{"a copy"};
   std::string whyNotKept_;
@@ -194,7 +194,7 @@ private:
 std::unique_ptr<CallerStdin> CallerStdin::open() {
   using Kind = StreamStdin::Kind;
   struct stat status{};
-  // `nohup` leaves it open only for writing.
+  // `nohup` leaves stdin open only for writing.
   if (fstat(STDIN_FILENO, &status) < 0 || (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) == O_WRONLY ||
       isNullDevice(STDIN_FILENO)) {
     return nullptr;

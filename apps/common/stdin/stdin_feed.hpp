@@ -9,10 +9,10 @@ namespace heddle {
 // If a run cannot have all of it, that run sees no end of its input, and the application is killed.
 class StdinFeed {
 public:
-  StdinFeed(Client& client, const AppId& app, CallerStdin& input)
+  StdinFeed(WireClient& client, const AppId& app, CallerStdin& input)
       : client_(client), app_(app), input_(input) {}
 
-  // The latest run, whether it is under way or has ended.
+  // Takes the report of the latest run, whether it is under way or has ended.
   void update(const Report& run);
 
   // Why the input could not be given, if it could not.
@@ -20,17 +20,17 @@ public:
 
 private:
   struct Progress {
-    uint64_t delivered = 0;
-    uint64_t read = 0;
-    bool deliveredLast = false;
-    bool demanded = false;
+    uint64_t delivered = 0;      // Bytes that the node has been given.
+    uint64_t read = 0;           // Of those, what the container has read.
+    bool deliveredLast = false;  // The node has the end of the input.
+    bool demanded = false;       // The container is waiting to read.
     Backoff backoff{};
   };
 
   kj::Promise<void> proceed();
   kj::Promise<void> offer(const CallerStdin::Part& part, bool awaitDemand);
 
-  Client& client_;
+  WireClient& client_;
   AppId app_;
   CallerStdin& input_;
   Report run_;

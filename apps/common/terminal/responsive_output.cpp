@@ -25,7 +25,7 @@ ssize_t writeBriefly(int fd, std::string_view bytes) {
 
 }  // namespace
 
-ResponsiveOutput::ResponsiveOutput(Terminal& terminal, EventLoop& loop)
+ResponsiveOutput::ResponsiveOutput(InteractiveTerminal& terminal, EventLoop& loop)
     : terminal_(terminal), loop_(loop) {
   struct sigaction interrupt{};
   interrupt.sa_handler = [](int) {};
@@ -40,16 +40,16 @@ bool ResponsiveOutput::write(int fd, std::string_view bytes) {
   return send(fd, bytes);
 }
 
-void ResponsiveOutput::tell(std::string_view bytes) {
-  untold_ += bytes;
+void ResponsiveOutput::writeNotice(std::string_view bytes) {
+  deferred_ += bytes;
   if (isReady(STDERR_FILENO, POLLOUT)) {
-    untold_.erase(0, std::max<ssize_t>(0, writeBriefly(STDERR_FILENO, untold_)));
+    deferred_.erase(0, std::max<ssize_t>(0, writeBriefly(STDERR_FILENO, deferred_)));
   }
 }
 
 void ResponsiveOutput::flush() {
-  while (!untold_.empty()) {
-    std::ignore = send(STDERR_FILENO, std::exchange(untold_, {}));
+  while (!deferred_.empty()) {
+    std::ignore = send(STDERR_FILENO, std::exchange(deferred_, {}));
   }
 }
 

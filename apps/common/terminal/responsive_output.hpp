@@ -8,10 +8,11 @@
 namespace heddle {
 
 // While this lives, the event loop goes on running when a reader keeps the terminal's output
-// waiting, so signals are still heard. `Terminal::write` must then not be called from a callback.
-class ResponsiveOutput final : private Terminal::Writer {
+// waiting, so signals are still heard. `InteractiveTerminal::write` must then not be called from a
+// callback.
+class ResponsiveOutput final : private InteractiveTerminal::Writer {
 public:
-  ResponsiveOutput(Terminal& terminal, EventLoop& loop);
+  ResponsiveOutput(InteractiveTerminal& terminal, EventLoop& loop);
   ResponsiveOutput(const ResponsiveOutput&) = delete;
   ResponsiveOutput& operator=(const ResponsiveOutput&) = delete;
   ~ResponsiveOutput() { terminal_.setWriter(nullptr); }
@@ -24,16 +25,16 @@ public:
 
 private:
   bool write(int fd, std::string_view bytes) override;
-  void tell(std::string_view bytes) override;
+  void writeNotice(std::string_view bytes) override;
   bool send(int fd, std::string_view bytes);
 
-  Terminal& terminal_;
+  InteractiveTerminal& terminal_;
   EventLoop& loop_;
   kj::PromiseFulfillerPair<void> stop_ = kj::newPromiseAndFulfiller<void>();
   kj::ForkedPromise<void> stopped_ = stop_.promise.fork();
   std::chrono::steady_clock::time_point loopRanAt_ = std::chrono::steady_clock::now();
   std::set<int> abandoned_;
-  std::string untold_;
+  std::string deferred_;
 };
 
 }  // namespace heddle

@@ -100,7 +100,7 @@ kj::Promise<void> superviseGateway(EventLoop& loop, const Home& home, const Daem
 
 int runGateway(const DaemonOptions& daemon, const GatewayOptions& options) {
   uint16_t masterPort = 0;
-  for (const auto& node : Client().nodes()) {
+  for (const auto& node : WireClient().nodes()) {
     if (node->getSpec().hasGateway() &&
         (masterPort == 0 || node->getState() == wire::NodeState::RUNNING)) {
       masterPort = node->getSpec().getGateway().getMasterPort();

@@ -98,7 +98,7 @@ public:
   }
 
   // Waits for the manager's answer to `request`, unless this daemon dies first.
-  void await(Client& client, const Message& request) const {
+  void await(WireClient& client, const Message& request) const {
     EventLoop& loop = client.loop();
     const auto checkAlive = [this] {
       if (!process_ || process_->waitForExit({})) {
@@ -174,7 +174,7 @@ void awaitReaping(const std::vector<Process>& processes) {
 // So that the next start need not wait for these nodes to time out. Returns what is unfinished.
 uint32_t retire(const Home& home, const std::set<std::string>& nodes) {
   try {
-    Client client(home);
+    WireClient client(home);
     const auto ask = [&](const auto& fill) {
       return client.loop().wait(client.loop().within(std::chrono::seconds(5),
                                                      client.control().call(Message::build(fill))));
@@ -211,7 +211,7 @@ int up(Terminal& terminal, const UpOptions& options) {
   fs::remove(home.stoppedMark());
 
   const Daemon manager(home, "manager", {"manager"});
-  Client client(home, Session::AtFirst::kWait);
+  WireClient client(home, Session::AtFirst::kWait);
   client.control().onOutage = [&] {
     terminal.notice("waiting for the manager to answer; see " + home.logFile("manager").string());
   };

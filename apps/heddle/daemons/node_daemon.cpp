@@ -173,7 +173,7 @@ void ensureEnrolled(const Home& home, const NodeOptions& options) {
       throw Error("{} has not joined a cluster; give --join what 'heddle admin join-token' prints",
                   options.name);
     }
-    Client client(home);
+    WireClient client(home);
     enrolNode(client, options.name);
   }
 }
@@ -208,7 +208,7 @@ int download(Terminal& terminal, const NodeFolder& node) {
   return 0;
 }
 
-void enrolNode(Client& client, const std::string& name) {
+void enrolNode(WireClient& client, const std::string& name) {
   const Credential credential(
       client.call([&](Draft out) { out.setEnrolNode(name); })->getCredential());
   const NodeFolder folder = client.home().node(name);

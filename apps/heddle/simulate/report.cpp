@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "actors/model/text.hpp"
-#include "apps/common/terminal/interactive_terminal.hpp"
+#include "apps/common/terminal/table.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle::replay {

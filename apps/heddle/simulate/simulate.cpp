@@ -48,7 +48,8 @@ void chooseNodes(replay::Workload& workload, const SimulateOptions& options) {
   }
 }
 
-std::vector<Config> loadConfigs(Terminal& terminal, std::vector<std::vector<std::string>> files) {
+std::vector<Config> loadConfigs(InteractiveTerminal& terminal,
+                                std::vector<std::vector<std::string>> files) {
   if (files.size() > 2) {
     throw Error(
         "at most two configurations can be compared; the files of one follow a single --config");
@@ -77,7 +78,7 @@ void requirePageIsNoInput(const SimulateOptions& options) {
 
 }  // namespace
 
-int simulate(Terminal& terminal, const SimulateOptions& options, bool json) {
+int simulate(InteractiveTerminal& terminal, const SimulateOptions& options, bool json) {
   if (options.workload.empty() && options.history.count() == 0) {
     throw Error(
         "there is nothing to replay; name a workload before --config, or give --history 1d");

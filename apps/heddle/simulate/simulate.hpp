@@ -17,6 +17,6 @@ struct SimulateOptions {
   std::string page;
 };
 
-int simulate(Terminal& terminal, const SimulateOptions& options, bool json);
+int simulate(InteractiveTerminal& terminal, const SimulateOptions& options, bool json);
 
 }  // namespace heddle::cli

@@ -6,9 +6,9 @@ namespace heddle {
 namespace {
 
 constexpr auto kNoticeableOutage = 2 * kj::SECONDS;
-constexpr std::chrono::seconds kBeat{3};
-constexpr int kMostSilentBeats = 3;
-constexpr auto kPatience = 10 * kj::MINUTES;
+constexpr std::chrono::seconds kHeartbeatInterval{3};
+constexpr int kMostMissedHeartbeats = 3;
+constexpr auto kLongestOutage = 10 * kj::MINUTES;
 
 }  // namespace
 
@@ -16,9 +16,9 @@ kj::Promise<Message> Session::answerTo(const Message& request) {
   auto call = calls_.begin(request);
   if (connection_.get() != nullptr) {
     connection_->send(call.request);
-  } else if (!std::exchange(active_, true)) {
+  } else if (!std::exchange(connecting_, true)) {
     tasks_.add(connect().catch_([this](kj::Exception&& why) {
-      active_ = false;
+      connecting_ = false;
       awaySince_.reset();
       calls_.failAll(why);
     }));
@@ -44,14 +44,14 @@ kj::Promise<void> Session::connect() {
 
 kj::Promise<void> Session::use(kj::Own<Connection> connection) {
   connection_ = std::move(connection);
-  patient_ = true;
+  retries_ = true;
   for (const Message& request : calls_.unanswered()) {
     connection_->send(request);
   }
   auto served = connection_->serve([this](const Message& frame) -> kj::Promise<void> {
-    silentBeats_ = 0;
+    missedHeartbeats_ = 0;
     awaySince_.reset();
-    outageTold_ = false;
+    outageReported_ = false;
     backoff_ = {};
     for (const Message& reply : unbatch(frame)) {
       if (reply->isRefused() && reply->getCall() == 0) {
@@ -61,7 +61,7 @@ kj::Promise<void> Session::use(kj::Own<Connection> connection) {
     }
     return kj::READY_NOW;
   });
-  silentBeats_ = 0;
+  missedHeartbeats_ = 0;
   return served.exclusiveJoin(untilSilent())
       .then([this](const std::string& why) -> kj::Promise<void> {
         connection_ = nullptr;
@@ -69,10 +69,10 @@ kj::Promise<void> Session::use(kj::Own<Connection> connection) {
       });
 }
 
-// A manager that is frozen, or whose machine has gone, closes nothing.
+// Heartbeats find a manager that is frozen, or whose machine has gone: neither closes a socket.
 kj::Promise<std::string> Session::untilSilent() {
-  return loop_.after(kBeat).then([this]() -> kj::Promise<std::string> {
-    if (++silentBeats_ > kMostSilentBeats) {
+  return loop_.after(kHeartbeatInterval).then([this]() -> kj::Promise<std::string> {
+    if (++missedHeartbeats_ > kMostMissedHeartbeats) {
       awaySince_ = loop_.timer().now() - kNoticeableOutage;
       return std::string("it is not answering");
     }
@@ -84,11 +84,11 @@ kj::Promise<std::string> Session::untilSilent() {
 kj::Promise<void> Session::retry(kj::Exception&& why) {
   awaySince_ = awaySince_.value_or(loop_.timer().now());
   const auto away = loop_.timer().now() - *awaySince_;
-  if (!patient_ || why.getType() == kj::Exception::Type::FAILED || away > kPatience) {
+  if (!retries_ || why.getType() == kj::Exception::Type::FAILED || away > kLongestOutage) {
     return std::move(why);
   }
   if (away > kNoticeableOutage && !calls_.unanswered().empty() &&
-      !std::exchange(outageTold_, true)) {
+      !std::exchange(outageReported_, true)) {
     onOutage();
   }
   return loop_.after(backoff_.next());

@@ -11,10 +11,11 @@ namespace heddle {
 // dialling again and repeating what was unanswered, which every request allows.
 class Session {
 public:
+  // What to do if the very first connection fails.
   enum class AtFirst : uint8_t { kFailFast, kWait };
 
   Session(EventLoop& loop, Dial dial, AtFirst atFirst)
-      : loop_(loop), dial_(std::move(dial)), patient_(atFirst == AtFirst::kWait) {}
+      : loop_(loop), dial_(std::move(dial)), retries_(atFirst == AtFirst::kWait) {}
 
   // Broken by a refusal, or when the manager has been away for too long.
   kj::Promise<Message> call(const Message& request);
@@ -22,7 +23,7 @@ public:
   // The same, but a refusal is an answer.
   kj::Promise<Message> answerTo(const Message& request);
 
-  // Told once of each outage that lasts long enough to be noticed.
+  // Called once for each outage that lasts long enough to be noticed.
   std::function<void()> onOutage = [] {};
 
 private:
@@ -33,14 +34,14 @@ private:
 
   EventLoop& loop_;
   Dial dial_;
-  bool patient_;
-  bool active_ = false;
+  bool retries_;             // A failed dial is tried again. Always so once one has succeeded.
+  bool connecting_ = false;  // The loop of `connect` runs, whether connected or dialling.
   Calls calls_;
   kj::Own<Connection> connection_;
   Backoff backoff_;
   std::optional<kj::TimePoint> awaySince_;
-  bool outageTold_ = false;
-  int silentBeats_ = 0;
+  bool outageReported_ = false;
+  int missedHeartbeats_ = 0;
   Tasks tasks_;
 };
 

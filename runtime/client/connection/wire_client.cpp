@@ -1,10 +1,13 @@
 #include "runtime/client/connection/wire_client.hpp"
 
+#include <map>
 #include <set>
 
 #include "actors/model/error.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
+#include "runtime/client/submit/app_spec.hpp"
+#include "runtime/client/submit/uploads.hpp"
 #include "runtime/os/logging.hpp"
 
 namespace heddle {
@@ -12,7 +15,7 @@ namespace {
 
 // Appends a page to `items`, and says whether it had any.
 template <class Wire, class List>
-bool gather(std::vector<Owned<Wire>>& items, List page) {
+bool appendPage(std::vector<Owned<Wire>>& items, List page) {
   for (const auto item : page) {
     items.emplace_back(item);
   }
@@ -25,54 +28,7 @@ Message killRequest(const AppId& app) {
 
 }  // namespace
 
-void Submission::write(wire::AppSpec::Builder out) const {
-  out.setName(name);
-  out.setQueue(queue);
-  out.setPriority(priority);
-  out.setMaxAttempts(maxAttempts);
-  out.setKeepContainers(keepContainers);
-  command.write(out.initCommand());
-  if (!files.empty()) {
-    out.getCommand().setDirectory("");
-  }
-  size.write(out.initSize());
-  auto where = out.initConstraints();
-  where.setLabel(constraints.label);
-  copyInto(where.initHosts(constraints.hosts.size()), constraints.hosts);
-  copyInto(where.initRacks(constraints.racks.size()), constraints.racks);
-  copyInto(where.initAvoid(constraints.avoid.size()), constraints.avoid);
-  where.setStrict(constraints.strict);
-  where.setGang(constraints.gang);
-  if (!constraints.group.name.empty()) {
-    constraints.group.write(where.initGroup());
-  }
-  auto earlier = out.initAfter(after.size());
-  for (unsigned index = 0; index < after.size(); ++index) {
-    after[index].write(earlier[index]);
-  }
-  if (master == wire::MasterKind::BATCH) {
-    auto tasks = out.getMaster().initBatch();
-    tasks.setFirstTask(batch.firstTask);
-    tasks.setTasks(batch.tasks);
-    tasks.setRetries(batch.retries);
-    tasks.setEachLine(!batch.lines.empty());
-  } else if (master == wire::MasterKind::MANAGED) {
-    out.getMaster().setManaged();
-  } else {
-    out.getMaster().setUnmanaged();
-  }
-}
-
-bool isFinished(wire::AppReport::Reader report) {
-  return report.getFinishedAt() != 0;
-}
-
-uint32_t resultsOf(wire::AppReport::Reader report) {
-  const auto tasks = report.getTasks();
-  return tasks.getSucceeded() + tasks.getFailed() + tasks.getStopped();
-}
-
-Client::Client(Home home, Session::AtFirst atFirst)
+WireClient::WireClient(Home home, Session::AtFirst atFirst)
     : home_(std::move(home)),
       control_(
           loop_, [this] { return dialAsUser(loop_, home_, ConnectionKind::kControl); }, atFirst),
@@ -85,7 +41,7 @@ Client::Client(Home home, Session::AtFirst atFirst)
   }
 }
 
-Client::~Client() {
+WireClient::~WireClient() {
   constexpr std::chrono::seconds kPatience{10};
   if (!loop_.running()) {
     try {
@@ -96,7 +52,7 @@ Client::~Client() {
   }
 }
 
-kj::Promise<void> Client::renewIfDue() {
+kj::Promise<void> WireClient::renewIfDue() {
   const uint64_t due = readCredential(home_.login())->getRenewAt();
   if (due == 0 || due > wallClockMs()) {
     return kj::READY_NOW;
@@ -107,7 +63,7 @@ kj::Promise<void> Client::renewIfDue() {
       });
 }
 
-kj::Promise<void> Client::keepRenewing() {
+kj::Promise<void> WireClient::keepRenewing() {
   const uint64_t due = readCredential(home_.login())->getRenewAt();
   if (due == 0) {
     return kj::READY_NOW;
@@ -119,39 +75,32 @@ kj::Promise<void> Client::keepRenewing() {
       .then([this] { return keepRenewing(); });
 }
 
-AppReport Client::submit(const Submission& submission) {
+AppReport WireClient::submit(const Submission& submission) {
   const std::string key = randomHex(32);
   if (!submission.files.empty() || !submission.batch.lines.empty()) {
     call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.
   }
+  const auto upload = [this](const Message& part) { return loop_.wait(bulk_.call(part)); };
   std::vector<Owned<wire::ShippedFile>> files;
+  files.reserve(submission.files.size());
   for (const Shipment& file : submission.files) {
-    if (files.emplace_back(file.describe())->isDigest()) {
-      file.upload(loop_, bulk_, key, view(files.back()->getDigest()));
-    }
+    files.push_back(shipFile(file, key, upload));
   }
-  uploadLines(key, submission.batch.lines,
-              [&](const Message& part) { loop_.wait(bulk_.call(part)); });
+  uploadLines(key, submission.batch.lines, upload);
   return AppReport(call([&](Draft out) {
                      out.initSubmit().setKey(key);
-                     submission.write(out.getSubmit().initSpec());
+                     writeAppSpec(submission, out.getSubmit().initSpec());
                      copyInto(out.getSubmit().getSpec().initFiles(files.size()), files);
                    })->getApp());
 }
 
-void uploadLines(const std::string& key, std::string_view lines,
-                 const std::function<void(const Message&)>& send) {
-  for (size_t offset = 0; offset < lines.size(); offset += limits::kPageBytes) {
-    send(Message::build([&](Draft out) {
-      auto part = out.initUpload();
-      part.setKey(key);
-      part.setOffset(offset);
-      part.setBytes(asData(lines.substr(offset, limits::kPageBytes)));
-    }));
-  }
+kj::Promise<AppReport> WireClient::nextReport(const AppReport& seen) {
+  // A batch changes with every task. Looking less often lets one answer cover many.
+  return loop_.after(std::chrono::milliseconds(seen->getTasks().getTotal() > 1 ? 5 : 0))
+      .then([this, seen] { return watch(AppId::from(seen->getId()), seen->getVersion()); });
 }
 
-kj::Promise<AppReport> Client::watch(const AppId& app, uint64_t seenVersion) {
+kj::Promise<AppReport> WireClient::watch(const AppId& app, uint64_t seenVersion) {
   return control_
       .call(Message::build([&](Draft out) {
         app.write(out.initWatchApp().initApp());
@@ -160,16 +109,16 @@ kj::Promise<AppReport> Client::watch(const AppId& app, uint64_t seenVersion) {
       .then([](const Message& reply) { return AppReport(reply->getApp()); });
 }
 
-kj::Promise<Owned<wire::Explanation>> Client::why(const AppId& app) {
+kj::Promise<Owned<wire::Explanation>> WireClient::why(const AppId& app) {
   return control_.call(Message::build([&](Draft out) { app.write(out.initWhy()); }))
       .then([](const Message& reply) { return Owned<wire::Explanation>(reply->getExplanation()); });
 }
 
-bool Client::tryKill(const AppId& app) {
+bool WireClient::tryKill(const AppId& app) {
   return !loop_.wait(control_.call(killRequest(app)))->getApp().getAlreadyEnded();
 }
 
-kj::Promise<void> Client::kill(const AppId& app) {
+kj::Promise<void> WireClient::kill(const AppId& app) {
   if (!loop_.running()) {
     tryKill(app);
     return kj::READY_NOW;
@@ -183,27 +132,27 @@ kj::Promise<void> Client::kill(const AppId& app) {
   return killed.addBranch();
 }
 
-std::vector<AppReport> Client::apps() {
+std::vector<AppReport> WireClient::apps() {
   std::vector<AppReport> all;
   const auto next = [&](Draft out) {
     out.setListApps(all.empty() ? 0 : all.back()->getId().getNumber());
   };
-  while (gather(all, call(next)->getApps())) {
+  while (appendPage(all, call(next)->getApps())) {
   }
   return all;
 }
 
-std::vector<Owned<wire::NodeReport>> Client::nodes() {
+std::vector<Owned<wire::NodeReport>> WireClient::nodes() {
   std::vector<Owned<wire::NodeReport>> all;
   const auto next = [&](Draft out) {
     out.setListNodes(all.empty() ? "" : str(all.back()->getSpec().getName()));
   };
-  while (gather(all, call(next)->getNodes())) {
+  while (appendPage(all, call(next)->getNodes())) {
   }
   return all;
 }
 
-std::vector<Report> Client::containers(const AppId& app) {
+std::vector<Report> WireClient::containers(const AppId& app) {
   // The live ones first: one that ends meanwhile is then seen twice, rather than never.
   std::map<ContainerId, Report> latest;
   for (const bool ended : {false, true}) {
@@ -214,7 +163,7 @@ std::vector<Report> Client::containers(const AppId& app) {
       request.setEnded(ended);
       (found.empty() ? ContainerId{} : ContainerId::of(*found.back())).write(request.initAfter());
     };
-    while (gather(found, call(next)->getContainers())) {
+    while (appendPage(found, call(next)->getContainers())) {
     }
     for (const Report& report : found) {
       latest[ContainerId::of(*report)] = report;
@@ -228,17 +177,7 @@ std::vector<Report> Client::containers(const AppId& app) {
   return all;
 }
 
-Report withUsage(const Report& report, Received answer) {
-  if (!answer.isContainerChanged() || !answer.getContainerChanged().hasUsage()) {
-    return report;
-  }
-  return report.with([&](auto out) {
-    out.setUsage(answer.getContainerChanged().getUsage());
-    out.setGpus(answer.getContainerChanged().getGpus());
-  });
-}
-
-void Client::addUsage(std::vector<Report>& containers) {
+void WireClient::addUsage(std::vector<Report>& containers) {
   constexpr size_t kAtOnce = 32;
   std::set<std::string> away;
   kj::Vector<kj::Promise<void>> asked;
@@ -257,7 +196,7 @@ void Client::addUsage(std::vector<Report>& containers) {
   }
 }
 
-Report Client::endedContainer(const ContainerId& id) {
+Report WireClient::endedContainer(const ContainerId& id) {
   const Message page = call([&](Draft out) {
     auto request = out.initListContainers();
     id.app.write(request.initApp());
@@ -268,8 +207,8 @@ Report Client::endedContainer(const ContainerId& id) {
   return found.size() > 0 && ContainerId::of(found[0]) == id ? Report(found[0]) : Report();
 }
 
-kj::Promise<std::vector<Report>> Client::awaitingReader(const AppId& app,
-                                                        const ContainerId& after) {
+kj::Promise<std::vector<Report>> WireClient::awaitingReader(const AppId& app,
+                                                            const ContainerId& after) {
   const Message request = Message::build([&](Draft out) {
     auto wanted = out.initListContainers();
     app.write(wanted.initApp());
@@ -278,28 +217,35 @@ kj::Promise<std::vector<Report>> Client::awaitingReader(const AppId& app,
   });
   return control_.call(request).then([](const Message& reply) {
     std::vector<Report> page;
-    gather(page, reply->getContainers());
+    appendPage(page, reply->getContainers());
     return page;
   });
 }
 
-std::vector<TaskReport> Client::openTasks(const AppId& app) {
+std::vector<TaskReport> WireClient::openTasks(const AppId& app) {
   std::vector<TaskReport> all;
-  const auto next = [&](Draft out) {
-    app.write(out.initListTasks().initApp());
-    out.getListTasks().setOpenFrom(all.empty() ? 0 : all.back()->getIndex() + 1);
-  };
-  while (gather(all, call(next)->getTasks())) {
+  for (auto page = openTasksFrom(app, 0); !page.empty();
+       page = openTasksFrom(app, all.back()->getIndex() + 1)) {
+    all.insert(all.end(), page.begin(), page.end());
   }
   return all;
 }
 
-std::vector<TaskReport> Client::results(const AppId& app, uint32_t from) {
+std::vector<TaskReport> WireClient::openTasksFrom(const AppId& app, uint32_t index) {
   std::vector<TaskReport> page;
-  gather(page, call([&](Draft out) {
-                 app.write(out.initListTasks().initApp());
-                 out.getListTasks().setResultsFrom(from);
-               })->getTasks());
+  appendPage(page, call([&](Draft out) {
+                     app.write(out.initListTasks().initApp());
+                     out.getListTasks().setOpenFrom(index);
+                   })->getTasks());
+  return page;
+}
+
+std::vector<TaskReport> WireClient::results(const AppId& app, uint32_t from) {
+  std::vector<TaskReport> page;
+  appendPage(page, call([&](Draft out) {
+                     app.write(out.initListTasks().initApp());
+                     out.getListTasks().setResultsFrom(from);
+                   })->getTasks());
   return page;
 }
 

@@ -1,75 +1,31 @@
 #pragma once
 
-#include "actors/appmaster/sdk/master.hpp"
-#include "runtime/client/submit/environment.hpp"
-#include "runtime/client/submit/uploads.hpp"
+#include "actors/model/command.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/resources.hpp"
+#include "runtime/client/connection/reports.hpp"
+#include "runtime/client/connection/session.hpp"
+#include "runtime/client/submission.hpp"
 #include "runtime/config/home.hpp"
 
 namespace heddle {
 
-using AppReport = Owned<wire::AppReport>;
-using TaskReport = Owned<wire::Task>;
-
-bool isFinished(wire::AppReport::Reader report);
-
-// How many of a batch's tasks have succeeded, failed or been stopped.
-uint32_t resultsOf(wire::AppReport::Reader report);
-
-// Gives `send` each of the requests that upload a batch's lines.
-void uploadLines(const std::string& key, std::string_view lines,
-                 const std::function<void(const Message&)>& send);
-
-// With what a node's answer to `readUsage` adds.
-Report withUsage(const Report& report, Received answer);
-
-struct Submission {
-  struct Batch {
-    uint32_t firstTask = 0;
-    uint32_t tasks = 1;
-    uint32_t retries = 0;
-    std::string lines{};  // One for each task, each ended by a line feed; or none.
-  };
-
-  struct Constraints {
-    std::string label{};
-    std::vector<std::string> hosts{};
-    std::vector<std::string> racks{};
-    bool strict = false;
-    std::vector<std::string> avoid{};
-    bool gang = false;
-    Group group{};
-  };
-
-  wire::MasterKind master = wire::MasterKind::MANAGED;
-  std::string name{};
-  std::string queue{};
-  int32_t priority = 0;
-  Command command{};
-  Resources size{};  // A zero dimension gets its default.
-  uint32_t maxAttempts = 2;
-  bool keepContainers = false;
-  Batch batch{};
-  Constraints constraints{};  // For each task, or for the managed master.
-  std::vector<AppId> after{};
-  std::vector<Shipment> files{};
-
-  // All but `files`.
-  void write(wire::AppSpec::Builder out) const;
-};
-
-// A user's view of a cluster. Calls block, and throw Error with the manager's reason. `watch` and
-// `why` only ask, and give their answers through `loop().wait`.
-class Client {
+// A user's connections to the manager, for Heddle's own programs. It answers with the schema's
+// records, which the SDK's Client turns into plain values. A call that returns a promise only asks;
+// the others block, and throw Error with the manager's reason.
+class WireClient {
 public:
-  explicit Client(Home home = Home::forClient(),
-                  Session::AtFirst atFirst = Session::AtFirst::kFailFast);
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-  ~Client();
+  explicit WireClient(Home home = Home::forClient(),
+                      Session::AtFirst atFirst = Session::AtFirst::kFailFast);
+  WireClient(const WireClient&) = delete;
+  WireClient& operator=(const WireClient&) = delete;
+  ~WireClient();
 
   AppReport submit(const Submission& submission);
   AppReport status(const AppId& app) { return loop_.wait(watch(app, 0)); }
   kj::Promise<AppReport> watch(const AppId& app, uint64_t seenVersion);
+  // Kept when the application has changed since `seen`.
+  kj::Promise<AppReport> nextReport(const AppReport& seen);
   kj::Promise<Owned<wire::Explanation>> why(const AppId& app);
 
   // Returns once the manager has stored the kill. False if the application had already ended.
@@ -84,11 +40,14 @@ public:
   // Asks the nodes what the running ones use now. A node that is away leaves its reports as they
   // are.
   void addUsage(std::vector<Report>& containers);
-  // Nothing if it has no stored end.
+  // Empty if the container has no stored end.
   Report endedContainer(const ContainerId& id);
   // One page of the containers that are paused until their output is fetched.
   kj::Promise<std::vector<Report>> awaitingReader(const AppId& app, const ContainerId& after = {});
+
+  // The tasks that have been issued and have no result, by index: all, or one page from `index` on.
   std::vector<TaskReport> openTasks(const AppId& app);
+  std::vector<TaskReport> openTasksFrom(const AppId& app, uint32_t index);
 
   // One page of results, in the order they were recorded.
   std::vector<TaskReport> results(const AppId& app, uint32_t from);
@@ -99,6 +58,7 @@ public:
   }
 
   EventLoop& loop() { return loop_; }
+  // Requests travel on `control`; files, output and stdin on `bulk`.
   Session& control() { return control_; }
   Session& bulk() { return bulk_; }
   [[nodiscard]] const Home& home() const { return home_; }
@@ -112,7 +72,7 @@ private:
   Session control_;
   Session bulk_;
   Tasks renewals_;
-  kj::Promise<void> kills_ = kj::READY_NOW;
+  kj::Promise<void> kills_ = kj::READY_NOW;  // Kept once every background kill has its answer.
 };
 
 }  // namespace heddle

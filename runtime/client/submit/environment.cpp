@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "actors/model/error.hpp"
+#include "runtime/client/submission.hpp"
 
 namespace heddle {
 namespace {
@@ -30,7 +31,8 @@ constexpr std::array kAlwaysPassed{
     "PERL5LIB", "RUBYLIB", "GEM_HOME", "GEM_PATH", "RBENV_VERSION", "NODE_PATH",
     "GOROOT", "GOPATH", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"};
 
-// They are right only on this machine, or in the container that the caller itself runs in.
+// No pattern matches these, since their values hold only on this machine, or in the container that
+// the caller itself runs in.
 constexpr std::array kNeverMatched{
     "TMPDIR", "CUDA_VISIBLE_DEVICES", "HEDDLE_APP_ID", "HEDDLE_CONTAINER_ID", "HEDDLE_CREDENTIAL",
     "HEDDLE_GANG_*", "HEDDLE_KEEPER", "HEDDLE_NODE*", "HEDDLE_TASK_*", "HEDDLE_WORK_DIR",

@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 
 #include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
 
 namespace heddle {
 

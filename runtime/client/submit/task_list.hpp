@@ -1,12 +1,12 @@
 #pragma once
 
 #include "actors/policy/inline_scripts.hpp"
-#include "runtime/client/connection/wire_client.hpp"
+#include "runtime/client/submission.hpp"
 
 // The two ways of saying what a batch's tasks are.
 namespace heddle {
 
-// "1-100".
+// One task for each number in a range like "1-100". Throws Error.
 void parseArray(std::string_view range, Submission::Batch& batch);
 
 // One task for each line that is not blank. Line ends and a byte order mark are dropped; all else

@@ -6,21 +6,23 @@
 #include <kj/encoding.h>
 
 #include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/os/archive.hpp"
 #include "runtime/os/digest.hpp"
+#include "runtime/os/files.hpp"
 
 namespace heddle {
 namespace {
 
-bool isHere(const std::string& path) {
+bool existsHere(const std::string& path) {
   return access(path.c_str(), F_OK) == 0;
 }
 
-// A file named "notes:old" is no URL, nor is a mistyped one.
+// "notes:old" names a file, whether or not there is one.
 bool isUrl(const std::string& source) {
   const std::string scheme = schemeOf(source);
-  return !scheme.empty() && source.substr(scheme.size()).starts_with(":/") && !isHere(source);
+  return !scheme.empty() && source.substr(scheme.size()).starts_with(":/") && !existsHere(source);
 }
 
 struct LocalFile {
@@ -44,10 +46,44 @@ struct LocalFile {
   struct stat status{};
 };
 
+void uploadFile(const Shipment& file, const std::string& key, const std::string& digest,
+                const std::function<Message(const Message&)>& call) {
+  const std::string& source = file.source;
+  const LocalFile local(source);
+  // Returns how much of the file the manager has.
+  const auto send = [&](uint64_t offset, const std::string& bytes) {
+    const Message reply = call(Message::build([&](Draft out) {
+      auto part = out.initUploadFile();
+      part.setKey(key);
+      part.setDigest(digest);
+      part.setSize(local.size());
+      part.setSecret(file.secret);
+      part.setOffset(offset);
+      part.setBytes(asData(bytes));
+    }));
+    return reply->getUploaded();
+  };
+  uint64_t offset = send(0, "");
+  if (file.unpack && (offset < local.size() || offset == 0)) {
+    try {  // Each node checks too, but only once the work has waited its turn.
+      checkArchive(local.file, limits::kShippedBytes);
+    } catch (const Error& error) {
+      throw Error("cannot ship {}: {}", source, error.what());
+    }
+  }
+  while (offset < local.size()) {
+    const std::string bytes = readAt(local.file, offset, limits::kPageBytes);
+    if (bytes.empty()) {
+      throw Error("{} changed while it was being uploaded; try again", source);
+    }
+    offset = send(offset, bytes);
+  }
+}
+
 }  // namespace
 
-Shipment Shipment::parse(const std::string& text, bool unpack) {
-  const size_t hash = isHere(text) ? std::string::npos : text.rfind('#');
+Shipment parseShipment(const std::string& text, bool unpack) {
+  const size_t hash = existsHere(text) ? std::string::npos : text.rfind('#');
   Shipment shipment{text.substr(0, hash), hash == std::string::npos ? "" : text.substr(hash + 1),
                     unpack};
   if (!isUrl(shipment.source)) {
@@ -56,20 +92,22 @@ Shipment Shipment::parse(const std::string& text, bool unpack) {
   return shipment;
 }
 
-Owned<wire::ShippedFile> Shipment::describe() const {
+Owned<wire::ShippedFile> describeShipment(const Shipment& file) {
+  const std::string& source = file.source;
+  const std::string& name = file.name;
   return Owned<wire::ShippedFile>::build([&](wire::ShippedFile::Builder out) {
     const bool remote = isUrl(source);
     const std::string path = source.substr(0, remote ? source.find('?') : source.size());
     const bool hasPath = !remote || path.rfind('/') != path.find("//") + 1;
     std::string ownName = hasPath ? path.substr(path.rfind('/') + 1) : "";
     ownName = remote ? kj::decodeUriComponent(kj::StringPtr(ownName.c_str())).cStr() : ownName;
-    if (ownName.empty() && name.empty() && !unpack) {
+    if (ownName.empty() && name.empty() && !file.unpack) {
       throw Error("{} ends in no file name; put one after it, like #data.bin", path);
     }
-    out.setName(name.empty() && !unpack ? ownName : name);
+    out.setName(name.empty() && !file.unpack ? ownName : name);
     out.setLabel(ownName.empty() ? name : ownName);
-    out.setUnpack(unpack);
-    out.setSecret(secret);
+    out.setUnpack(file.unpack);
+    out.setSecret(file.secret);
     if (remote) {
       out.setUrl(source);
       out.setExecutable(true);  // A URL has no permissions to go by.
@@ -85,36 +123,24 @@ Owned<wire::ShippedFile> Shipment::describe() const {
   });
 }
 
-void Shipment::upload(EventLoop& loop, Session& bulk, const std::string& submitKey,
-                      std::string_view digest) const {
-  const LocalFile local(source);
-  const auto send = [&](uint64_t offset, const std::string& bytes) {
-    return loop
-        .wait(bulk.call(Message::build([&](Draft out) {
-          auto part = out.initUploadFile();
-          part.setKey(submitKey);
-          part.setDigest(std::string(digest));
-          part.setSize(local.size());
-          part.setSecret(secret);
-          part.setOffset(offset);
-          part.setBytes(asData(bytes));
-        })))
-        ->getUploaded();
-  };
-  uint64_t offset = send(0, "");
-  if (unpack && (offset < local.size() || offset == 0)) {
-    try {  // Each node checks too, but only once the work has waited its turn.
-      checkArchive(local.file, limits::kShippedBytes);
-    } catch (const Error& error) {
-      throw Error("cannot ship {}: {}", source, error.what());
-    }
+Owned<wire::ShippedFile> shipFile(const Shipment& file, const std::string& key,
+                                  const std::function<Message(const Message&)>& call) {
+  auto shipped = describeShipment(file);
+  if (shipped->isDigest()) {
+    uploadFile(file, key, str(shipped->getDigest()), call);
   }
-  while (offset < local.size()) {
-    const std::string bytes = readAt(local.file, offset, limits::kPageBytes);
-    if (bytes.empty()) {
-      throw Error("{} changed while it was being uploaded; try again", source);
-    }
-    offset = send(offset, bytes);
+  return shipped;
+}
+
+void uploadLines(const std::string& key, std::string_view lines,
+                 const std::function<void(const Message&)>& send) {
+  for (size_t offset = 0; offset < lines.size(); offset += limits::kPageBytes) {
+    send(Message::build([&](Draft out) {
+      auto part = out.initUpload();
+      part.setKey(key);
+      part.setOffset(offset);
+      part.setBytes(asData(lines.substr(offset, limits::kPageBytes)));
+    }));
   }
 }
 

@@ -1,26 +1,26 @@
 #pragma once
 
-#include "runtime/client/connection/session.hpp"
+#include <functional>
 
+#include "actors/model/message.hpp"
+#include "runtime/client/submission.hpp"
+
+// What goes to the manager ahead of a submission, under that submission's key.
 namespace heddle {
 
-// A file for each of an application's containers, which then start in private folders.
-struct Shipment {
-  std::string source;  // A path here, or a URL that each node fetches.
-  // In the container. By default a file keeps its name, and an archive is unpacked in the folder
-  // itself.
-  std::string name{};
-  bool unpack = false;
-  bool secret = false;  // No cache keeps it, so each container fetches it anew.
+// SOURCE or SOURCE#NAME. Throws Error if a path names no file.
+Shipment parseShipment(const std::string& text, bool unpack);
 
-  // SOURCE or SOURCE#NAME. Throws Error if a path names no file.
-  static Shipment parse(const std::string& text, bool unpack);
+// The file as an AppSpec lists it. A local one is read through, for its digest.
+Owned<wire::ShippedFile> describeShipment(const Shipment& file);
 
-  // Reads a local file through, for its digest.
-  [[nodiscard]] Owned<wire::ShippedFile> describe() const;
-  // Sends a local file, unless the manager has it already.
-  void upload(EventLoop& loop, Session& bulk, const std::string& submitKey,
-              std::string_view digest) const;
-};
+// Describes the file, and uploads a local one unless the manager has it already. `call` sends
+// a request on a bulk connection, and returns the answer.
+Owned<wire::ShippedFile> shipFile(const Shipment& file, const std::string& key,
+                                  const std::function<Message(const Message&)>& call);
+
+// Gives `send` each of the requests that upload a batch's lines.
+void uploadLines(const std::string& key, std::string_view lines,
+                 const std::function<void(const Message&)>& send);
 
 }  // namespace heddle

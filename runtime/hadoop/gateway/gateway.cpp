@@ -126,7 +126,7 @@ private:
 
 }  // namespace
 
-int runGateway(Terminal& terminal, wire::GatewayPlan::Reader plan) {
+int runGateway(wire::GatewayPlan::Reader plan, const std::function<void(const Path&)>& announce) {
   if (plan.getParent() != 0) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != plan.getParent()) {
@@ -143,11 +143,11 @@ int runGateway(Terminal& terminal, wire::GatewayPlan::Reader plan) {
   raiseDescriptorLimit();
   EventLoop::captureInterrupts();
   const bool personal = plan.getClients() == Clients::OWN_USER;
-  Client client(personal ? Home::forClient() : home);  // It keeps a saved login renewed.
+  WireClient client(personal ? Home::forClient() : home);  // It keeps a saved login renewed.
   const Gateway gateway(client.loop(), client.home(), plan);
   const PidFile ready(pidFile, "a gateway");
   if (personal) {
-    terminal.print(home.hadoopConf().string() + "\n");
+    announce(home.hadoopConf());
   }
   client.loop().wait(client.loop().onInterrupt());
   if (personal) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "actors/model/limits.hpp"
-#include "actors/node/container/driver.hpp"
+#include "actors/model/log_chunks.hpp"
 #include "runtime/os/files.hpp"
 #include "schema/client.capnp.h"
 
@@ -11,7 +10,7 @@ namespace heddle {
 // oldest parts but the first are dropped, and offsets go on counting them.
 class LogFile {
 public:
-  static constexpr uint64_t kPartBytes = node::kLogPartBytes;
+  static constexpr uint64_t kPartBytes = kLogPartBytes;
 
   struct Chunk {
     uint64_t offset;  // Beyond the one asked for, if what lay between was dropped.
@@ -19,11 +18,6 @@ public:
   };
 
   LogFile(const Path& folder, wire::Container::Reader container, wire::Stream stream);
-
-  // Where a full chunk from `offset` ends. One that ends sooner has reached the end of the log.
-  static uint64_t endOfChunkAt(uint64_t offset) {
-    return std::min(offset + limits::kChunkBytes, (offset / kPartBytes + 1) * kPartBytes);
-  }
 
   [[nodiscard]] Path partAt(uint64_t offset) const;
   [[nodiscard]] Chunk read(uint64_t offset) const;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "schema/model_enums.h"
+
+namespace heddle {
+
+namespace wire {
+struct Command;
+}  // namespace wire
+
+// What a container runs.
+struct Command {
+  std::vector<std::string> arguments;      // The program comes first. No shell reads them.
+  std::vector<std::string> environment{};  // NAME=value; of two with one name, the later counts.
+  std::string directory{};  // Where it starts. Empty: the container's private folder.
+  std::chrono::milliseconds timeLimit{0};  // It is stopped after so long. Zero: never.
+  uint16_t umask = 022;                    // For the files that it creates.
+
+  // An attached `heddle run` sets these two. Applications leave them as they are.
+  bool awaitsReader = false;  // It pauses when its log is full of output that nobody has fetched.
+  wire::StdinSource stdinSource = wire::StdinSource::NONE;  // What a client offers as its stdin.
+
+  // Heddle's own: actors/model/command.hpp declares these.
+  template <class Wire = wire::Command>
+  static Command from(typename Wire::Reader command);
+  template <class Wire = wire::Command>
+  void write(typename Wire::Builder out) const;
+};
+
+}  // namespace heddle

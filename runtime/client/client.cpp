@@ -1,0 +1,141 @@
+#include "runtime/client/client.hpp"
+
+#include "actors/appmaster/sdk/node_info.hpp"
+#include "runtime/client/connection/wire_client.hpp"
+
+namespace heddle {
+namespace {
+
+Timestamp timestampFrom(uint64_t ms) {
+  if (ms == 0) {
+    return std::nullopt;
+  }
+  return std::chrono::system_clock::time_point(std::chrono::milliseconds(ms));
+}
+
+ContainerStatus plain(wire::ContainerReport::Reader report) {
+  const auto container = report.getContainer();
+  return {.id = ContainerId::of(container),
+          .node = str(container.getNode()),
+          .size = Resources::from(container.getSize()),
+          .holdsMaster = container.getHoldsMaster(),
+          .startedAt = timestampFrom(report.getStartedAt()),
+          .finishedAt = timestampFrom(report.getFinishedAt()),
+          .exit = report.hasExit() ? std::optional(Exit::from(report.getExit())) : std::nullopt};
+}
+
+TaskResult plain(wire::Task::Reader task) {
+  return {.index = task.getIndex(),
+          .state = task.getState(),
+          .line = str(task.getLine()),
+          .runs = task.getRuns(),
+          .run = plain(task.getRun())};
+}
+
+AppStatus plain(wire::AppReport::Reader app) {
+  const auto tasks = app.getTasks();
+  return {.id = AppId::from(app.getId()),
+          .name = str(app.getName()),
+          .user = str(app.getUser()),
+          .queue = str(app.getQueue()),
+          .priority = app.getPriority(),
+          .master = app.getKind(),
+          .state = app.getState(),
+          .submittedAt = timestampFrom(app.getSubmittedAt()),
+          .startedAt = timestampFrom(app.getStartedAt()),
+          .finishedAt = timestampFrom(app.getFinishedAt()),
+          .attempt = latestAttemptOf(app).getNumber(),
+          .progress = app.getProgress(),
+          .link = str(app.getContact().getLink()),
+          .containers = app.getContainers(),
+          .used = Resources::from(app.getUsed()),
+          .tasks = {.total = tasks.getTotal(),
+                    .running = tasks.getRunning(),
+                    .succeeded = tasks.getSucceeded(),
+                    .failed = tasks.getFailed(),
+                    .stopped = tasks.getStopped()},
+          .exitCode = app.getOutcome().getExitCode(),
+          .diagnostics = str(app.getOutcome().getDiagnostics())};
+}
+
+template <class Wire>
+auto plain(const std::vector<Owned<Wire>>& reports) {
+  std::vector<decltype(plain(*reports.front()))> values;
+  values.reserve(reports.size());
+  for (const Owned<Wire>& report : reports) {
+    values.push_back(plain(*report));
+  }
+  return values;
+}
+
+}  // namespace
+
+Client::Client() : connection_(std::make_unique<WireClient>()) {}
+
+Client::Client(const std::filesystem::path& home)
+    : connection_(std::make_unique<WireClient>(Home{std::filesystem::absolute(home)})) {}
+
+Client::~Client() noexcept = default;
+
+AppStatus Client::submit(const Submission& submission) {
+  return plain(*connection_->submit(submission));
+}
+
+AppStatus Client::status(const AppId& app) {
+  return plain(*connection_->status(app));
+}
+
+AppStatus Client::wait(const AppId& app) {
+  AppReport report = connection_->status(app);
+  while (!isFinished(*report)) {
+    report = connection_->loop().wait(connection_->nextReport(report));
+  }
+  return plain(*report);
+}
+
+WaitReason Client::why(const AppId& app) {
+  const auto reason = connection_->loop().wait(connection_->why(app));
+  return {str(reason->getCause()), str(reason->getText())};
+}
+
+bool Client::tryKill(const AppId& app) {
+  return connection_->tryKill(app);
+}
+
+AppStatus Client::move(const AppId& app, const std::string& queue) {
+  const Message reply = connection_->call([&](Draft out) {
+    app.write(out.initMove().initApp());
+    out.getMove().setQueue(queue);
+  });
+  return plain(reply->getApp());
+}
+
+AppStatus Client::prioritise(const AppId& app, int32_t priority) {
+  const Message reply = connection_->call([&](Draft out) {
+    app.write(out.initPrioritise().initApp());
+    out.getPrioritise().setPriority(priority);
+  });
+  return plain(reply->getApp());
+}
+
+std::vector<AppStatus> Client::apps() {
+  return plain(connection_->apps());
+}
+
+std::map<std::string, NodeInfo> Client::nodes() {
+  std::map<std::string, NodeInfo> byName;
+  for (const auto& node : connection_->nodes()) {
+    byName.emplace(str(node->getSpec().getName()), nodeInfoFrom(*node));
+  }
+  return byName;
+}
+
+std::vector<ContainerStatus> Client::containers(const AppId& app) {
+  return plain(connection_->containers(app));
+}
+
+std::vector<TaskResult> Client::results(const AppId& app, uint32_t from) {
+  return plain(connection_->results(app, from));
+}
+
+}  // namespace heddle

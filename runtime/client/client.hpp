@@ -1,0 +1,125 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/client/submission.hpp"
+
+namespace heddle {
+
+// When something happened, by the cluster's clock. Empty if it has not.
+using Timestamp = std::optional<std::chrono::system_clock::time_point>;
+
+struct AppStatus {
+  // A batch's tasks. All are zero for an application with a master of its own.
+  struct TaskCounts {
+    uint32_t total = 0;      // Those that have yet to start are counted only here.
+    uint32_t running = 0;    // They have a container now.
+    uint32_t succeeded = 0;  // They exited with status 0.
+    uint32_t failed = 0;     // They failed by their own fault, with no retry left.
+    uint32_t stopped = 0;    // Their application or their gang ended first.
+  };
+
+  AppId id;              // With the cluster's time, even if it was asked for by number.
+  std::string name;      // As submitted, or else its program's.
+  std::string user;      // Who submitted it.
+  std::string queue;     // Where it is now.
+  int32_t priority = 0;  // As it is now. Higher goes first.
+  wire::MasterKind master = wire::MasterKind::BATCH;  // As in Submission.
+  wire::AppState state = wire::AppState::PENDING;     // Where it is in its life.
+  Timestamp submittedAt;                              // When the manager accepted it.
+  Timestamp startedAt;                                // When it first ran.
+  Timestamp finishedAt;     // When it had ended, and its last container was gone.
+  uint32_t attempt = 0;     // The number of its latest attempt, from 1.
+  float progress = 0;       // From 0 to 1: what its master said, or the share of tasks done.
+  std::string link;         // What its master gave to `setLink`.
+  uint32_t containers = 0;  // How many it holds now.
+  Resources used;           // The sum of their sizes.
+  TaskCounts tasks;         // Of a batch.
+  int exitCode = 0;         // What `heddle wait` exits with. It counts once `finished`.
+  std::string diagnostics;  // Why it ended as it did, for a person. It may be empty.
+
+  // Its state is then SUCCEEDED, FAILED or KILLED, and never changes again.
+  [[nodiscard]] bool finished() const { return finishedAt.has_value(); }
+};
+
+struct ContainerStatus {
+  ContainerId id;            // What `heddle logs --container` takes.
+  std::string node;          // Its node's name.
+  Resources size;            // What was granted.
+  bool holdsMaster = false;  // A managed master runs in it.
+  Timestamp startedAt;       // When it was launched.
+  Timestamp finishedAt;      // When it ended.
+  std::optional<Exit> exit;  // How it ended. Empty while it lives.
+};
+
+// A batch's task that will not run again.
+struct TaskResult {
+  uint32_t index = 0;                                // Its HEDDLE_TASK_INDEX.
+  wire::TaskState state = wire::TaskState::STOPPED;  // SUCCEEDED, FAILED or STOPPED.
+  std::string line;                                  // Its input, if the batch has lines.
+  uint32_t runs = 0;                                 // How many containers it was given.
+  ContainerStatus run;                               // The one that counted.
+};
+
+// What `heddle why` prints.
+struct WaitReason {
+  std::string cause;  // One word, such as "queue_max"; "none" if nothing holds it back.
+  std::string text;   // For a person, with the numbers and the setting that decide it.
+};
+
+class WireClient;
+
+// Acts on a cluster as the user. Each call returns once the manager has answered, and throws Error
+// with the reason for a refusal. After the first answer, calls wait out a restart of the manager.
+// A thread may have one Client at a time, and only that thread may use it.
+class Client {
+public:
+  // Finds the cluster as the `heddle` command does.
+  Client();
+  // Finds it as if HEDDLE_HOME were `home`.
+  explicit Client(const std::filesystem::path& home);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client() noexcept;
+
+  // Uploads the submission's files, and returns once the manager has stored the application.
+  AppStatus submit(const Submission& submission);
+  AppStatus status(const AppId& app);
+  // Returns once the application has finished.
+  AppStatus wait(const AppId& app);
+  WaitReason why(const AppId& app);
+
+  // Returns once the manager has stored the kill. Containers may still be stopping.
+  void kill(const AppId& app) { tryKill(app); }
+  // The same, but false if the application had already ended.
+  bool tryKill(const AppId& app);
+  // To another leaf queue, with its running containers.
+  AppStatus move(const AppId& app, const std::string& queue);
+  // Higher goes first.
+  AppStatus prioritise(const AppId& app, int32_t priority);
+
+  // All that the manager remembers, oldest first.
+  std::vector<AppStatus> apps();
+  // By name.
+  std::map<std::string, NodeInfo> nodes();
+  // Living and ended ones, in the order of their ids.
+  std::vector<ContainerStatus> containers(const AppId& app);
+  // One page of a batch's results, in the order they were recorded, leaving out the first `from`.
+  // It is empty if there are no more yet.
+  std::vector<TaskResult> results(const AppId& app, uint32_t from = 0);
+
+  // Heddle's own: what lies underneath.
+  WireClient& connection() { return *connection_; }
+
+private:
+  std::unique_ptr<WireClient> connection_;
+};
+
+}  // namespace heddle

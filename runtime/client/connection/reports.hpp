@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "actors/model/exit.hpp"
+#include "actors/model/message.hpp"
+
+// Reading the reports that the manager and the nodes answer with.
+namespace heddle {
+
+using AppReport = Owned<wire::AppReport>;
+using TaskReport = Owned<wire::Task>;
+using LogChunk = Owned<wire::LogChunk>;
+
+inline constexpr std::array kStreams{wire::Stream::OUT, wire::Stream::ERR};
+
+inline bool isFinished(wire::AppReport::Reader app) {
+  return app.getFinishedAt() != 0;
+}
+
+// How many of a batch's tasks have succeeded, failed or been stopped.
+inline uint32_t resultsOf(wire::AppReport::Reader app) {
+  const auto tasks = app.getTasks();
+  return tasks.getSucceeded() + tasks.getFailed() + tasks.getStopped();
+}
+
+inline wire::Attempt::Reader latestAttemptOf(wire::AppReport::Reader app) {
+  const auto attempts = app.getAttempts();
+  return attempts.size() > 0 ? attempts[attempts.size() - 1] : wire::Attempt::Reader();
+}
+
+// The report, with what a node's answer to `readUsage` adds.
+inline Report withUsage(const Report& report, Received answer) {
+  if (!answer.isContainerChanged() || !answer.getContainerChanged().hasUsage()) {
+    return report;
+  }
+  return report.with([&](auto out) {
+    out.setUsage(answer.getContainerChanged().getUsage());
+    out.setGpus(answer.getContainerChanged().getGpus());
+  });
+}
+
+inline uint64_t bytesWritten(const Report& run, wire::Stream stream) {
+  return stream == wire::Stream::OUT ? run->getStdoutBytes() : run->getStderrBytes();
+}
+
+// Empty at the end of the log, and if its node is away.
+inline std::string_view bytesOf(const LogChunk& chunk) {
+  return chunk->isBytes() ? view(chunk->getBytes()) : "";
+}
+
+}  // namespace heddle

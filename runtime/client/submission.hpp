@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "actors/appmaster/sdk/master.hpp"
+
+namespace heddle {
+
+// A file for each of an application's containers, which then start in private folders.
+struct Shipment {
+  std::string source;  // A path on this machine, or a URL that each node fetches.
+  // Its name in the container. By default a file keeps its own, and an archive is unpacked in the
+  // private folder itself.
+  std::string name{};
+  bool unpack = false;  // It is a tar or zip archive, and containers get its contents.
+  bool secret = false;  // No cache keeps it, so each container fetches it anew.
+};
+
+// An application to run.
+struct Submission {
+  struct Batch {
+    uint32_t firstTask = 0;  // The index of the first task. The others count up from it.
+    uint32_t tasks = 1;      // How many there are.
+    uint32_t retries = 0;    // How often a task that fails by its own fault runs again.
+    std::string lines{};     // The tasks' inputs, each ended by a line feed; or empty for none.
+  };
+
+  struct Constraints {
+    std::string label{};  // Of the nodes that it may run on. Empty: the queue's default.
+    std::vector<std::string> hosts{};  // Preferred nodes.
+    std::vector<std::string> racks{};  // Preferred racks.
+    bool strict = false;               // Run on one of `hosts` or `racks`, or not at all.
+    std::vector<std::string> avoid{};  // Nodes and racks to stay off.
+    bool gang = false;                 // A batch's tasks start all at once, or not at all.
+    Group group{};                     // Keeps a batch's tasks together, or apart.
+  };
+
+  // MANAGED: `command` is the master. BATCH: `command` is each task, as for `heddle run`.
+  // `runUnmanaged` sets UNMANAGED.
+  wire::MasterKind master = wire::MasterKind::MANAGED;
+  std::string name{};        // For listings. Empty: the program's name.
+  std::string queue{};       // Empty: the one that the cluster's rules choose for the user.
+  int32_t priority = 0;      // Among the queue's applications, higher goes first.
+  Command command{};         // Of the managed master, or of each task.
+  Resources size{};          // Of that command's container. Zero cores or memory get the default.
+  uint32_t maxAttempts = 2;  // How often a managed master may fail by its own fault.
+  bool keepContainers = false;    // Running containers pass to the master's next attempt.
+  Batch batch{};                  // The tasks, if `master` is BATCH.
+  Constraints constraints{};      // Where the managed master, or each task, may run.
+  std::vector<AppId> after{};     // It starts once these have succeeded, and fails if one does not.
+  std::vector<Shipment> files{};  // For every one of its containers.
+};
+
+// The command as the submitter would run it: here, with their umask, and with the variables that
+// choose software, the locale and the time zone. None of those is a secret.
+Command commandFromHere(std::vector<std::string> arguments);
+
+}  // namespace heddle
