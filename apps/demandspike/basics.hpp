@@ -1,11 +1,15 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
+#include <set>
+#include <span>
 #include <string>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "apps/common/utilities.hpp"
 #include "runtime/client/sdk.hpp"
 
 namespace demandspike {

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "apps/common/command_line.hpp"
+#include "apps/common/follow/kill_on_interrupt.hpp"
 #include "apps/demandspike/cluster/local.hpp"
 #include "apps/demandspike/cluster/remote.hpp"
 #include "apps/demandspike/http/tls.hpp"
@@ -9,7 +10,7 @@
 namespace demandspike {
 namespace {
 
-// So that they end the program while a reader keeps its report waiting.
+// Lets SIGINT and SIGTERM end the program again, in case a slow reader keeps the report waiting.
 void releaseInterrupts() {
   for (const int number : {SIGINT, SIGTERM}) {
     sigset_t one;
@@ -22,11 +23,10 @@ void releaseInterrupts() {
 }
 
 constexpr int kBadInputStatus = 2;
-constexpr int kInterruptedStatus = heddle::kSignalStatusBase + SIGINT;
 
 class Commands : public heddle::CommandLine {
 public:
-  explicit Commands(heddle::Terminal& terminal)
+  explicit Commands(heddle::InteractiveTerminal& terminal)
       : CommandLine("demandspike", "demandspike sends load from a Heddle cluster.", kExample),
         terminal_(terminal) {
     addRun("run", "Send HTTP requests, and judge the replies", kExample, Subject::kHttp);
@@ -105,10 +105,10 @@ private:
 
   int start(Subject subject) {
     Plan plan;
-    std::optional<Audience> audience;
+    std::optional<Reporter> reporter;
     try {
       plan = checkedPlan(subject);
-      audience.emplace(terminal_, settings_);
+      reporter.emplace(terminal_, settings_);
     } catch (const Error& mistake) {
       terminal_.notice(mistake.what());
       return kBadInputStatus;
@@ -118,15 +118,15 @@ private:
     bool interrupted = false;
     if (settings_.has("local")) {
       interrupted =
-          runLocally(plan, Journal([&](const std::string& line) { audience->take(line); }));
+          runLocally(plan, Journal([&](const std::string& line) { reporter->onLine(line); }));
     } else if (heddle::Client client; settings_.has("detach")) {
       return detach(submitRun(client, plan, queue));
     } else {
-      interrupted = runAttached(client, plan, queue, *audience);
+      interrupted = runAttached(client, plan, queue, *reporter);
     }
     releaseInterrupts();
-    const int status = audience->hasReport() ? audience->deliver() : 1;
-    return interrupted ? kInterruptedStatus : status;
+    const int status = reporter->hasReport() ? reporter->deliver() : 1;
+    return interrupted ? heddle::kInterruptedStatus : status;
   }
 
   int detach(const heddle::AppId& app) {
@@ -140,13 +140,13 @@ private:
   }
 
   int fetchReport() {
-    Audience audience(terminal_, settings_);
+    Reporter reporter(terminal_, settings_);
     heddle::Client client;
-    if (heddle::isFinished(*client.status(app_))) {
-      audience.hush();
+    if (client.status(app_).finished()) {
+      reporter.skipLiveView();
     }
-    followRun(client, app_, audience);
-    return audience.deliver();
+    followRun(client, app_, reporter);
+    return reporter.deliver();
   }
 
   [[nodiscard]] int work() const {
@@ -154,10 +154,10 @@ private:
     if (plan.subject == Subject::kContainers) {
       return holdContainer(plan.hold);
     }
-    return runWorker(plan, *(local_ ? lineThroughStdin() : lineThroughCluster()));
+    return runWorker(plan, *(local_ ? channelThroughStdin() : lineThroughCluster()));
   }
 
-  heddle::Terminal& terminal_;
+  heddle::InteractiveTerminal& terminal_;
   Settings settings_;
   std::string file_;
   heddle::AppId app_;
@@ -169,7 +169,7 @@ private:
 }  // namespace demandspike
 
 int main(int argc, char** argv) {
-  heddle::Terminal terminal("demandspike");
+  heddle::InteractiveTerminal terminal("demandspike");
   return terminal.guard(
       [&] { return demandspike::Commands(terminal).run(terminal, {argv + 1, argv + argc}); });
 }

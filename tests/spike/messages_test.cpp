@@ -9,11 +9,12 @@ TEST_CASE("a long message arrives whole, and the tail of one not at all") {
   const Checkpoint checkpoint{7, std::string(2 * kPieceBytes, '\xff')};
   const auto pieces = piecesOf(encode(checkpoint));
   REQUIRE(pieces.size() == 3);
-  Joiner joiner;
+  Reassembler reassembler;
   for (const size_t index : {1, 2, 0, 0, 1}) {
-    CHECK_FALSE(joiner.add(pieces[index]));
+    CHECK_FALSE(reassembler.add(pieces[index]));
   }
-  CHECK(std::get<Checkpoint>(decodeToWorker(*joiner.add(pieces[2]))).record == checkpoint.record);
+  CHECK(std::get<Checkpoint>(decodeToWorker(*reassembler.add(pieces[2]))).record ==
+        checkpoint.record);
 }
 
 TEST_CASE("a worker starts with its master, to within a message's delay, whatever its clock says") {
@@ -32,10 +33,10 @@ TEST_CASE("a worker starts with its master, to within a message's delay, whateve
 TEST_CASE("a new master takes the latest checkpoint, and waits a while for workers that it names") {
   const auto memoryOf = [](uint64_t number) {
     const Record record{.checkpoints = number,
-                        .accounts = {{.container = "a"}, {.container = "b"}, {.container = "c"}}};
-    return Memory{{number, packed(record)}};
+                        .workers = {{.container = "a"}, {.container = "b"}, {.container = "c"}}};
+    return History{{number, packed(record)}};
   };
-  Inheritance inheritance;
+  Recovery inheritance;
   inheritance.take("a", Progress{});
   inheritance.take("a", memoryOf(9));
   inheritance.take("a", Progress{});

@@ -2,35 +2,35 @@
 
 namespace demandspike {
 
-Account* Books::accountOf(const std::string& container) {
-  const auto found = std::ranges::find(record.accounts, container, &Account::container);
-  return found == record.accounts.end() ? nullptr : &*found;
+WorkerRecord* Aggregator::workerIn(const std::string& container) {
+  const auto found = std::ranges::find(record.workers, container, &WorkerRecord::container);
+  return found == record.workers.end() ? nullptr : &*found;
 }
 
-Account* Books::latestOf(uint32_t share) {
-  Account* latest = nullptr;
-  for (Account& account : record.accounts) {
-    latest = account.share == share ? &account : latest;
+WorkerRecord* Aggregator::latestOf(uint32_t share) {
+  WorkerRecord* latest = nullptr;
+  for (WorkerRecord& worker : record.workers) {
+    latest = worker.share == share ? &worker : latest;
   }
   return latest;
 }
 
-Start Books::startFor(const Account& account) const {
-  Start start{.share = {account.share, record.shares},
-              .from = account.from,
+Start Aggregator::startFor(const WorkerRecord& worker) const {
+  Start start{.share = {worker.share, record.shares},
+              .from = worker.from,
               .wallStart = record.wallStart,
               .wallTime = wallTime()};
-  for (const Account& other : record.accounts) {
-    start.done += other.share == account.share && &other != &account ? other.tally.planned() : 0;
+  for (const WorkerRecord& other : record.workers) {
+    start.done += other.share == worker.share && &other != &worker ? other.tally.planned() : 0;
   }
   return start;
 }
 
-void Books::enter(Account& account, const Progress& progress) {
-  if (progress.number < account.reports || !account.running()) {
+void Aggregator::addProgress(WorkerRecord& worker, const Progress& progress) {
+  if (progress.number < worker.reports || !worker.running()) {
     return;
   }
-  Latest& latest = latest_[account.share] = {{}, progress.until};
+  Latest& latest = latest_[worker.share] = {{}, progress.until};
   for (const auto& [second, tally] : progress.meter.seconds) {
     latest.tally += tally;
   }
@@ -38,76 +38,76 @@ void Books::enter(Account& account, const Progress& progress) {
     record.targets[target] += tally;
   }
   record.results.add(progress.meter.seconds);
-  account.tally += latest.tally;
-  account.reports = progress.number + 1;
-  account.until = std::max(account.from, progress.until);
-  account.settledBefore = progress.settledBefore;
-  account.cpu = progress.cpu;
+  worker.tally += latest.tally;
+  worker.reports = progress.number + 1;
+  worker.until = std::max(worker.from, progress.until);
+  worker.settledBefore = progress.settledBefore;
+  worker.cpu = progress.cpu;
   if (progress.stage == Progress::Stage::kCompleted) {
-    account.state = Account::kCompleted;
+    worker.state = WorkerRecord::kCompleted;
   } else if (progress.stage == Progress::Stage::kStopped && record.results.stopped()) {
-    account.state = Account::kStopped;  // Otherwise its container's end will say why.
+    worker.state = WorkerRecord::kStopped;  // Otherwise its container's end will say why.
   }
 }
 
 // A replacement begins no earlier than the present, so a share with no worker holds nothing up.
-void Books::settle(Time now) {
+void Aggregator::settle(Time now) {
   int64_t before = secondOf(now);
-  for (const Account& account : record.accounts) {
-    before = account.running() ? std::min(before, account.settledBefore) : before;
+  for (const WorkerRecord& worker : record.workers) {
+    before = worker.running() ? std::min(before, worker.settledBefore) : before;
   }
   record.results.settleBefore(before, schedule_, journal_.secondWriter());
 }
 
-void Books::pulse(Time now) {
+void Aggregator::snapshot(Time now) {
   int64_t second = secondOf(now);
-  for (const Account& account : record.accounts) {
-    second = account.running() ? std::min(second, secondOf(account.until)) : second;
+  for (const WorkerRecord& worker : record.workers) {
+    second = worker.running() ? std::min(second, secondOf(worker.until)) : second;
   }
   second = std::max(second, secondOf(now - 1s));  // A silent worker must not freeze the view.
-  if (second <= pulsed_) {
+  if (second <= lastSnapshotSecond_) {
     return;
   }
-  pulsed_ = second;
-  Pulse pulse{.second = second, .fraction = fractionDone(now)};
+  lastSnapshotSecond_ = second;
+  Snapshot snapshot{.second = second, .fraction = fractionDone(now)};
   if (const auto last = record.results.open.find(second - 1); last != record.results.open.end()) {
-    pulse.answered = last->second.answered;
+    snapshot.answered = last->second.answered;
   }
   for (const auto& [share, latest] : latest_) {
     if (secondOf(latest.until) >= second) {
-      pulse.recent += latest.tally;
+      snapshot.recent += latest.tally;
     }
   }
-  pulse.total[Outcome::kGap] = record.results.total[Outcome::kGap];
-  for (const Account& account : record.accounts) {
-    pulse.total += {.outcomes = account.tally.outcomes};
+  snapshot.total[Outcome::kGap] = record.results.total[Outcome::kGap];
+  for (const WorkerRecord& worker : record.workers) {
+    snapshot.total += {.outcomes = worker.tally.outcomes};
   }
-  pulse.crew = fmt::format("{} of {}", running(), heddle::counted(record.shares, "worker"));
-  journal_.pulse(pulse, plan_, schedule_);
+  snapshot.workers = fmt::format("{} of {}", running(), heddle::counted(record.shares, "worker"));
+  journal_.snapshot(snapshot, plan_, schedule_);
 }
 
-void Books::note(const std::string& text) {
+void Aggregator::note(const std::string& text) {
   record.notes.push_back(text);
   journal_.notice(text);
 }
 
-bool Books::finished(Time now) {
+bool Aggregator::finished(Time now) {
   bool allCompleted = true;
   for (uint32_t share = 0; share < record.shares; ++share) {
-    const Account* latest = latestOf(share);
-    allCompleted = allCompleted && latest != nullptr && latest->state == Account::kCompleted;
+    const WorkerRecord* latest = latestOf(share);
+    allCompleted = allCompleted && latest != nullptr && latest->state == WorkerRecord::kCompleted;
   }
   return running() == 0 && (allCompleted || now >= record.results.end);
 }
 
-size_t Books::running() const {
-  return std::ranges::count_if(record.accounts, &Account::running);
+size_t Aggregator::running() const {
+  return std::ranges::count_if(record.workers, &WorkerRecord::running);
 }
 
-float Books::fractionDone(Time now) const {
+float Aggregator::fractionDone(Time now) const {
   uint64_t done = 0;
-  for (const Account& account : record.accounts) {
-    done += account.tally.planned();
+  for (const WorkerRecord& worker : record.workers) {
+    done += worker.tally.planned();
   }
   return fractionOf(plan_.shape, now, done);
 }

@@ -5,34 +5,35 @@
 
 namespace demandspike {
 
-// A load master's bookkeeping: it merges workers' reports into the Record, and writes each second
-// to the journal once nothing more can come for it.
-class Books {
+// Merges workers' reports into a load master's Record, and writes each second to the journal
+// once nothing more can come for it.
+class Aggregator {
 public:
-  Books(const Plan& plan, Journal journal)
+  Aggregator(const Plan& plan, Journal journal)
       : record{.results = Results::startFor(plan)},
         plan_(plan),
         schedule_(plan.shape),
         journal_(std::move(journal)) {}
 
   // Null for a container that has not been started.
-  Account* accountOf(const std::string& container);
-  Account* latestOf(uint32_t share);
+  WorkerRecord* workerIn(const std::string& container);
+  WorkerRecord* latestOf(uint32_t share);
 
-  // What a worker must be told, but for the clocks.
-  [[nodiscard]] Start startFor(const Account& account) const;
+  // The order that starts a worker, but for `aheadAtMost`.
+  [[nodiscard]] Start startFor(const WorkerRecord& worker) const;
 
-  // One that has been entered before changes nothing.
-  void enter(Account& account, const Progress& progress);
+  // A report that has been added before changes nothing.
+  void addProgress(WorkerRecord& worker, const Progress& progress);
 
+  // Closes the seconds that no running worker can add to.
   void settle(Time now);
 
   // Writes the live view's figures, if there is a new second to show. Call it before `settle`.
-  void pulse(Time now);
+  void snapshot(Time now);
 
   void note(const std::string& text);
 
-  // Every share has been sent, or nobody is left who could send more.
+  // Whether every share has been sent, or no worker is left who could send more.
   [[nodiscard]] bool finished(Time now);
   [[nodiscard]] size_t running() const;
   [[nodiscard]] float fractionDone(Time now) const;
@@ -50,7 +51,7 @@ private:
   Schedule schedule_;
   Journal journal_;
   std::map<uint32_t, Latest> latest_;
-  int64_t pulsed_ = 0;
+  int64_t lastSnapshotSecond_ = 0;
 };
 
 }  // namespace demandspike

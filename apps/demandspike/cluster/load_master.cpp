@@ -25,26 +25,26 @@ std::string containerName(const Container& container) {
 
 class LoadMaster final : public heddle::Master {
 public:
-  LoadMaster(Plan plan, Post post) : plan_(std::move(plan)), post_(std::move(post)) {}
+  LoadMaster(Plan plan, MasterSetup setup) : plan_(std::move(plan)), setup_(std::move(setup)) {}
 
   void onStart(Application& app) override {
     if (app.attempt() == 1) {
-      hire(app);
+      requestWorkers(app);
       advance(app);
       return;
     }
-    phase_ = Phase::kInheriting;
+    phase_ = Phase::kRecovering;
     for (const auto& [id, container] : app.containers()) {
       onInherited(app, container);
     }
   }
 
   void onInherited(Application& app, const Container& container) override {
-    if (phase_ == Phase::kInheriting) {
+    if (phase_ == Phase::kRecovering) {
       members_.try_emplace(containerName(container), container);
-      tell(app, container, Order::kRecall);
+      tell(app, container, Order::kSendHistory);
     } else {
-      app.release(container);  // Its share has gone to another.
+      app.release(container);  // Its share has gone to another worker.
     }
   }
 
@@ -54,27 +54,28 @@ public:
       return;
     }
     members_.try_emplace(containerName(container), container, container.task.id);
-    app.launch(container, post_.child);
-    if (phase_ == Phase::kRunning && hasSuccessor()) {
-      checkpointer_.introduce(app, container);
+    app.launch(container, setup_.child);
+    if (phase_ == Phase::kRunning && canBeReplaced()) {
+      checkpointer_.sendLatest(app, container);
     }
   }
 
   void onMessage(Application& app, const Container& from, std::string_view piece) override {
     const auto found = members_.find(containerName(from));
-    const auto bytes = found == members_.end() ? std::nullopt : found->second.joiner.add(piece);
+    const auto bytes =
+        found == members_.end() ? std::nullopt : found->second.reassembler.add(piece);
     if (!bytes || phase_ == Phase::kOver) {
       return;
     }
     found->second.silentSeconds = 0;
     ToMaster message = decodeToMaster(*bytes);
-    if (phase_ == Phase::kInheriting) {
-      inheritance_.take(found->first, std::move(message));
+    if (phase_ == Phase::kRecovering) {
+      recovery_.take(found->first, std::move(message));
     } else if (const auto* hello = std::get_if<Hello>(&message)) {
-      welcome(app, found->second, *hello);
-    } else if (Account* account = books_.accountOf(found->first);
-               account != nullptr && std::holds_alternative<Progress>(message)) {
-      books_.enter(*account, std::get<Progress>(message));
+      onHello(app, found->second, *hello);
+    } else if (WorkerRecord* worker = aggregator_.workerIn(found->first);
+               worker != nullptr && std::holds_alternative<Progress>(message)) {
+      aggregator_.addProgress(*worker, std::get<Progress>(message));
     }
     advance(app);
   }
@@ -87,43 +88,43 @@ public:
     if (container.node.empty()) {
       stop(app, "no worker can be placed: " + exit.diagnostics);
     } else if (exit.reason == heddle::wire::ExitReason::RELEASED) {
-      lose(app, containerName(container), "preempted",
-           "was preempted, to make room for another queue");
+      onWorkerLost(app, containerName(container), "preempted",
+                   "was preempted, to make room for another queue");
     } else if (exit.blameless()) {
-      lose(app, containerName(container), heddle::nameOf(exit.reason), exit.text());
+      onWorkerLost(app, containerName(container), heddle::nameOf(exit.reason), exit.text());
     } else if (members_.contains(containerName(container))) {
       const std::string how =
           exit.status == kOrphanedStatus ? "gave up waiting for its master"
           : exit.succeeded()             ? "was told to stop"
                              : absl::StrReplaceAll(exit.text(), {{"--memory", "--worker-memory"}});
-      if (++faults_ > (2 * books_.record.shares) + 2 && phase_ != Phase::kInheriting) {
+      if (++faults_ > (2 * aggregator_.record.shares) + 2 && phase_ != Phase::kRecovering) {
         stop(app, "workers keep failing; the last " + how);
       }
-      lose(app, containerName(container), "failed", how);
+      onWorkerLost(app, containerName(container), "failed", how);
     }
     advance(app);
   }
 
-  // Given back now, it reports all that it has sent. Taken later, it would be killed outright.
+  // A worker that is released now still reports all that it has sent. Preemption would kill it.
   void onPreemptionWarning(Application& app, const Container& container) override {
     app.release(container);
   }
 
   void onTick(Application& app) override {
-    inheritance_.tick();
+    recovery_.tick();
     for (auto& [name, member] : members_) {
       ++member.silentSeconds;
-      tell(app, member.container, Order::kCarryOn);
+      tell(app, member.container, Order::kKeepAlive);
     }
     if (phase_ == Phase::kRunning) {
-      dropTheSilent(app);
-      app.setProgress(books_.fractionDone(clock_.now()));
+      dropSilentWorkers(app);
+      app.setProgress(aggregator_.fractionDone(clock_.now()));
       if (checkpointer_.isDue()) {
         checkpoint(app);
       }
     }
-    sinceManned_ = books_.running() > 0 ? Clock() : sinceManned_;
-    if (phase_ != Phase::kInheriting && sinceManned_.now() > plan_.startTimeout) {
+    sinceAnyWorkerRan_ = aggregator_.running() > 0 ? Clock() : sinceAnyWorkerRan_;
+    if (phase_ != Phase::kRecovering && sinceAnyWorkerRan_.now() > plan_.startTimeout) {
       stop(app, fmt::format("the cluster had no room for its workers in {}; use fewer or smaller "
                             "ones, or raise --start-timeout",
                             timeText(plan_.startTimeout)));
@@ -139,16 +140,16 @@ public:
   }
 
 private:
-  enum class Phase : uint8_t { kInheriting, kGathering, kRunning, kOver };
+  enum class Phase : uint8_t { kRecovering, kGathering, kRunning, kOver };
 
-  // A container that is ours.
+  // A worker's container that this master holds.
   struct Member {
     explicit Member(Container ours, uint64_t itsShare = 0)
         : container(std::move(ours)), share(itsShare) {}
 
     Container container;
     uint32_t share;
-    Joiner joiner;
+    Reassembler reassembler;
     std::optional<Time> aheadAtMost;  // Known once it has said hello.
     int64_t silentSeconds = 0;
   };
@@ -156,20 +157,20 @@ private:
   // Takes whichever step has become possible.
   void advance(Application& app) {
     const bool outOfTime = sinceShutdown_ && sinceShutdown_->now() > kGrace;
-    if (phase_ == Phase::kInheriting && (inheritance_.complete(memberNames()) || outOfTime)) {
-      inherit(app);
+    if (phase_ == Phase::kRecovering && (recovery_.complete(memberNames()) || outOfTime)) {
+      finishRecovery(app);
     }
     const bool ended = phase_ == Phase::kRunning
-                           ? books_.finished(clock_.now()) || outOfTime
+                           ? aggregator_.finished(clock_.now()) || outOfTime
                            : phase_ == Phase::kGathering && results().stopped();
     if (ended) {
       conclude(app);
-    } else if (phase_ == Phase::kGathering && ready_.size() == books_.record.shares) {
+    } else if (phase_ == Phase::kGathering && ready_.size() == aggregator_.record.shares) {
       begin(app);
     } else if (phase_ == Phase::kRunning) {
       const Time now = clock_.now();
-      books_.pulse(now);
-      books_.settle(now);
+      aggregator_.snapshot(now);
+      aggregator_.settle(now);
       if (const auto reason = results().reasonToStop()) {
         stop(app, *reason);
       }
@@ -179,29 +180,29 @@ private:
     }
   }
 
-  void hire(Application& app) {
+  void requestWorkers(Application& app) {
     phase_ = Phase::kGathering;
-    books_.record.wallStart = wallTime();
+    aggregator_.record.wallStart = wallTime();
     try {
-      std::vector<uint32_t> shares(books_.record.shares = seating_.countWorkers(app));
+      std::vector<uint32_t> shares(aggregator_.record.shares = placement_.countWorkers(app));
       std::iota(shares.begin(), shares.end(), 0);
-      seating_.request(app, shares);
+      placement_.request(app, shares);
     } catch (const Error& error) {
       stop(app, error.what());
     }
   }
 
-  void welcome(Application& app, Member& member, const Hello& hello) {
+  void onHello(Application& app, Member& member, const Hello& hello) {
     member.aheadAtMost = wallTime() - hello.wallTime;
     // Once the run has begun, a server's failures are results.
     const bool mustReach = phase_ == Phase::kGathering && !plan_.allowsUnreachable;
     if (!hello.canSend || (mustReach && !hello.problem.empty())) {
       stop(app,
-           hello.problem + (hasSuccessor() ? " (seen from " + member.container.node + ")" : ""));
+           hello.problem + (canBeReplaced() ? " (seen from " + member.container.node + ")" : ""));
     } else if (phase_ == Phase::kGathering) {
       ready_.insert(containerName(member.container));
     } else if (!results().stopped()) {
-      enrol(member, clock_.now() + kLeadTime);
+      addWorkerRecord(member, clock_.now() + kLeadTime);
       checkpoint(app);
       start(app, member);
     }
@@ -209,80 +210,80 @@ private:
 
   void begin(Application& app) {
     phase_ = Phase::kRunning;
-    clock_ = Clock(books_.record.wallStart = wallTime() + kLeadTime);
+    clock_ = Clock(aggregator_.record.wallStart = wallTime() + kLeadTime);
     for (const auto& [name, member] : members_) {
-      enrol(member, 0s);
+      addWorkerRecord(member, 0s);
     }
-    std::ranges::sort(books_.record.accounts, {}, &Account::share);
+    std::ranges::sort(aggregator_.record.workers, {}, &WorkerRecord::share);
     checkpoint(app);
     for (auto& [name, member] : members_) {
-      if (hasSuccessor()) {
-        checkpointer_.introduce(app, member.container);
+      if (canBeReplaced()) {
+        checkpointer_.sendLatest(app, member.container);
       }
       start(app, member);
     }
   }
 
-  void enrol(const Member& member, Time from) {
-    books_.record.accounts.push_back({.container = containerName(member.container),
-                                      .node = member.container.node,
-                                      .share = member.share,
-                                      .from = from,
-                                      .until = from,
-                                      .settledBefore = secondOf(from)});
+  void addWorkerRecord(const Member& member, Time from) {
+    aggregator_.record.workers.push_back({.container = containerName(member.container),
+                                          .node = member.container.node,
+                                          .share = member.share,
+                                          .from = from,
+                                          .until = from,
+                                          .settledBefore = secondOf(from)});
   }
 
   void start(Application& app, Member& member) {
-    Start order = books_.startFor(*books_.accountOf(containerName(member.container)));
+    Start order = aggregator_.startFor(*aggregator_.workerIn(containerName(member.container)));
     order.aheadAtMost = member.aheadAtMost.value_or(0s);
     member.silentSeconds = 0;
     tell(app, member.container, order);
   }
 
-  void lose(Application& app, const std::string& name, const std::string& state,
-            const std::string& how) {
+  void onWorkerLost(Application& app, const std::string& name, const std::string& state,
+                    const std::string& how) {
     const auto member = members_.extract(name);
     ready_.erase(name);
-    Account* account = books_.accountOf(name);
-    if (!member || phase_ == Phase::kInheriting || phase_ == Phase::kOver) {
+    WorkerRecord* worker = aggregator_.workerIn(name);
+    if (!member || phase_ == Phase::kRecovering || phase_ == Phase::kOver) {
       return;
     }
-    if (account == nullptr) {
+    if (worker == nullptr) {
       replace(app, member.mapped().share);
-    } else if (account->running()) {
-      closeAccount(app, *account, state, how);
+    } else if (worker->running()) {
+      recordLoss(app, *worker, state, how);
       checkpoint(app);
     }
   }
 
-  void closeAccount(Application& app, Account& account, const std::string& state,
-                    const std::string& how) {
-    account.state = results().stopped() ? Account::kStopped : state;
+  void recordLoss(Application& app, WorkerRecord& worker, const std::string& state,
+                  const std::string& how) {
+    worker.state = results().stopped() ? WorkerRecord::kStopped : state;
     if (!results().stopped()) {
-      account.loss = how;
-      post_.journal.notice(fmt::format("the worker {} on {} {}; replacing it", account.container,
-                                       account.node, how));
-      replace(app, account.share);
+      worker.loss = how;
+      setup_.journal.notice(
+          fmt::format("the worker {} on {} {}; replacing it", worker.container, worker.node, how));
+      replace(app, worker.share);
     }
   }
 
   void replace(Application& app, uint32_t share) {
-    if (books_.record.accounts.size() >= books_.record.shares + kMostReplacements) {
+    if (aggregator_.record.workers.size() >= aggregator_.record.shares + kMostReplacements) {
       stop(app, fmt::format("{} workers were lost; try a quieter queue", kMostReplacements));
     } else if (!results().stopped()) {
-      seating_.request(app, {share});
+      placement_.request(app, {share});
     }
   }
 
-  // Sooner than this, the silence could be the manager's, and the worker still at work.
-  void dropTheSilent(Application& app) {
+  // Waits for the orphan timeout: until then the manager may be away, and the worker still at work.
+  void dropSilentWorkers(Application& app) {
     for (const std::string& name : memberNames()) {
-      const Account* account = books_.accountOf(name);
+      const WorkerRecord* worker = aggregator_.workerIn(name);
       const Member& member = members_.at(name);
-      if (account != nullptr && account->running() &&
+      if (worker != nullptr && worker->running() &&
           startOf(member.silentSeconds) > plan_.orphanTimeout) {
         app.release(member.container);
-        lose(app, name, "lost", "was silent for " + timeText(plan_.orphanTimeout));
+        onWorkerLost(app, name, "lost", "was silent for " + timeText(plan_.orphanTimeout));
       }
     }
   }
@@ -294,55 +295,55 @@ private:
         listening.push_back(member.container);
       }
     }
-    if (hasSuccessor()) {
-      checkpointer_.save(app, books_.record, std::move(listening));
+    if (canBeReplaced()) {
+      checkpointer_.save(app, aggregator_.record, std::move(listening));
     }
   }
 
-  void inherit(Application& app) {
+  void finishRecovery(Application& app) {
     const std::string earlierStop = results().stopReason;
-    if (inheritance_.record) {
-      books_.record = std::move(*inheritance_.record);
-      clock_ = Clock(books_.record.wallStart);
+    if (recovery_.record) {
+      aggregator_.record = std::move(*recovery_.record);
+      clock_ = Clock(aggregator_.record.wallStart);
     }
     for (const std::string& name : memberNames()) {
-      if (books_.accountOf(name) == nullptr || !inheritance_.progress.contains(name)) {
+      if (aggregator_.workerIn(name) == nullptr || !recovery_.progress.contains(name)) {
         app.release(members_.extract(name).mapped().container);
       }
     }
-    if (inheritance_.record) {
+    if (recovery_.record) {
       resume(app, earlierStop);
-    } else if (inheritance_.progress.empty()) {
+    } else if (recovery_.progress.empty()) {
       phase_ = Phase::kGathering;
-      books_.record.wallStart = wallTime();
+      aggregator_.record.wallStart = wallTime();
       stop(app, "its master and all its workers were lost, and their results with them");
     } else {
-      hire(app);  // The last master never began, so no load is repeated.
+      requestWorkers(app);  // The last master never began, so no load is repeated.
     }
-    inheritance_ = {};
+    recovery_ = {};
   }
 
   void resume(Application& app, const std::string& earlierStop) {
     phase_ = Phase::kRunning;
-    sinceManned_ = Clock();
-    books_.note(fmt::format("a new master took over at {}, with {}", timeText(clock_.now()),
-                            heddle::counted(members_.size(), "worker")));
+    sinceAnyWorkerRan_ = Clock();
+    aggregator_.note(fmt::format("a new master took over at {}, with {}", timeText(clock_.now()),
+                                 heddle::counted(members_.size(), "worker")));
     if (results().stopped() || !earlierStop.empty()) {
       results().stop(clock_.now(), earlierStop);
       tellAll(app, Order::kStop);
     }
     for (auto& [name, member] : members_) {
-      Account& account = *books_.accountOf(name);
-      for (const std::string& bytes : inheritance_.progress.at(name)) {
-        books_.enter(account, std::get<Progress>(decodeToMaster(bytes)));
+      WorkerRecord& worker = *aggregator_.workerIn(name);
+      for (const std::string& bytes : recovery_.progress.at(name)) {
+        aggregator_.addProgress(worker, std::get<Progress>(decodeToMaster(bytes)));
       }
       start(app, member);  // In case the last master's order never came.
     }
-    for (uint32_t share = 0; share < books_.record.shares; ++share) {
-      Account& account = *books_.latestOf(share);
-      if (account.running() && !members_.contains(account.container)) {
-        closeAccount(app, account, "lost", "was lost along with its master");
-      } else if (!account.loss.empty()) {
+    for (uint32_t share = 0; share < aggregator_.record.shares; ++share) {
+      WorkerRecord& worker = *aggregator_.latestOf(share);
+      if (worker.running() && !members_.contains(worker.container)) {
+        recordLoss(app, worker, "lost", "was lost along with its master");
+      } else if (!worker.loss.empty()) {
         replace(app, share);
       }
     }
@@ -358,11 +359,11 @@ private:
 
   void conclude(Application& app) {
     Time endedAt{};
-    for (Account& account : books_.record.accounts) {
-      endedAt = std::max(endedAt, account.until);
-      account.state = account.running() ? Account::kStopped : account.state;
+    for (WorkerRecord& worker : aggregator_.record.workers) {
+      endedAt = std::max(endedAt, worker.until);
+      worker.state = worker.running() ? WorkerRecord::kStopped : worker.state;
     }
-    verdict_ = post_.journal.conclude(plan_, books_.record, endedAt, app.id());
+    verdict_ = setup_.journal.conclude(plan_, aggregator_.record, endedAt, app.id());
     tellAll(app, Order::kLeave);
     phase_ = Phase::kOver;
     clock_ = Clock();
@@ -382,19 +383,19 @@ private:
     return names;
   }
 
-  [[nodiscard]] bool hasSuccessor() const { return !post_.node.empty(); }
-  Results& results() { return books_.record.results; }
+  [[nodiscard]] bool canBeReplaced() const { return !setup_.node.empty(); }
+  Results& results() { return aggregator_.record.results; }
 
   Plan plan_;
-  Post post_;
-  Books books_{plan_, post_.journal};
-  Seating seating_{plan_, post_.node};
-  Checkpointer checkpointer_{post_.node};
-  Inheritance inheritance_;
+  MasterSetup setup_;
+  Aggregator aggregator_{plan_, setup_.journal};
+  Placement placement_{plan_, setup_.node};
+  Checkpointer checkpointer_{setup_.node};
+  Recovery recovery_;
 
   Phase phase_ = Phase::kGathering;
   Clock clock_;  // The run's; once that is over, since the workers were told to leave.
-  Clock sinceManned_;
+  Clock sinceAnyWorkerRan_;
   std::optional<Clock> sinceShutdown_;
   std::map<std::string, Member> members_;
   std::set<std::string> ready_;
@@ -404,8 +405,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<heddle::Master> loadMaster(Plan plan, Post post) {
-  return std::make_shared<LoadMaster>(std::move(plan), std::move(post));
+std::shared_ptr<heddle::Master> loadMaster(Plan plan, MasterSetup setup) {
+  return std::make_shared<LoadMaster>(std::move(plan), std::move(setup));
 }
 
 }  // namespace demandspike

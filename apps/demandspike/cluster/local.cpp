@@ -24,7 +24,7 @@ std::string receivePiece(int socket) {
   return piece;
 }
 
-class StdinLine final : public Line {
+class StdinChannel final : public MasterChannel {
   void send(std::string_view piece) override {
     heddle::check(::send(STDIN_FILENO, piece.data(), piece.size(), MSG_NOSIGNAL),
                   "reach the master");
@@ -46,10 +46,10 @@ class StdinLine final : public Line {
 };
 
 // In a session of its own, so that Ctrl-C reaches only the master.
-pid_t spawnChild(const std::vector<std::string>& arguments, int line) {
+pid_t spawnChild(const std::vector<std::string>& arguments, int channel) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, line, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, channel, STDIN_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none;
@@ -135,7 +135,7 @@ public:
   // A child that is not reading must not hold the master up.
   void send(const Container& container, std::string_view message) override {
     if (const auto child = children_.find(container.id); child != children_.end()) {
-      ::send(child->second.line, message.data(), message.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      ::send(child->second.channel, message.data(), message.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     }
   }
 
@@ -158,14 +158,14 @@ private:
 
   struct Child {
     pid_t pid;
-    Fd line;
+    Fd channel;
   };
 
   void serve(std::chrono::milliseconds wait) {
     std::vector<pollfd> watched;
     std::vector<Container> owners;
     for (const auto& [id, child] : children_) {
-      watched.push_back({child.line, POLLIN, 0});
+      watched.push_back({child.channel, POLLIN, 0});
       owners.push_back(containers_.at(id));
     }
     watched.push_back({interrupted_ ? -1 : interrupts_.get(), POLLIN, 0});
@@ -179,7 +179,11 @@ private:
         continue;
       }
       const std::string piece = receivePiece(watched[index].fd);
-      piece.empty() ? reap(owners[index]) : master_.onMessage(*this, owners[index], piece);
+      if (piece.empty()) {
+        reap(owners[index]);
+      } else {
+        master_.onMessage(*this, owners[index], piece);
+      }
     }
   }
 
@@ -192,8 +196,11 @@ private:
         WIFEXITED(status)
             ? heddle::Exit{ExitReason::EXITED, WEXITSTATUS(status)}
             : heddle::Exit{ExitReason::SIGNALLED, heddle::kSignalStatusBase + WTERMSIG(status)};
-    exit.succeeded() ? master_.onCompleted(*this, container)
-                     : master_.onFailed(*this, container, exit);
+    if (exit.succeeded()) {
+      master_.onCompleted(*this, container);
+    } else {
+      master_.onFailed(*this, container, exit);
+    }
   }
 
   heddle::Master& master_;
@@ -217,8 +224,8 @@ bool runLocally(Plan plan, Journal journal) {
   return LocalCluster(*master).run();
 }
 
-std::unique_ptr<Line> lineThroughStdin() {
-  return std::make_unique<StdinLine>();
+std::unique_ptr<MasterChannel> channelThroughStdin() {
+  return std::make_unique<StdinChannel>();
 }
 
 }  // namespace demandspike

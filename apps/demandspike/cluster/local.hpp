@@ -9,7 +9,7 @@ namespace demandspike {
 // interrupted.
 bool runLocally(Plan plan, Journal journal);
 
-// The line that such a child is started with.
-std::unique_ptr<Line> lineThroughStdin();
+// The channel that such a child is started with.
+std::unique_ptr<MasterChannel> channelThroughStdin();
 
 }  // namespace demandspike

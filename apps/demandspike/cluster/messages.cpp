@@ -52,7 +52,7 @@ std::vector<std::string> piecesOf(std::string_view message) {
   return pieces;
 }
 
-std::optional<std::string> Joiner::add(std::string_view piece) {
+std::optional<std::string> Reassembler::add(std::string_view piece) {
   const int marks = piece.empty() ? 0 : static_cast<uint8_t>(piece.front());
   if ((marks & kFirstPiece) != 0) {
     partial_.emplace();

@@ -16,7 +16,7 @@ struct Hello {
   DEMANDSPIKE_FIELDS(Hello, wallTime, problem, canSend)
 };
 
-// Once a second: what a worker has measured since its last.
+// Once a second: what a worker has measured since its last report.
 struct Progress {
   enum class Stage : uint8_t { kRunning, kCompleted, kStopped };
 
@@ -38,21 +38,21 @@ struct Checkpoint {
   DEMANDSPIKE_FIELDS(Checkpoint, number, record)
 };
 
-// The answer to kRecall.
-struct Memory {
+// The answer to kSendHistory.
+struct History {
   Checkpoint checkpoint{};
   std::vector<std::string> progress{};  // Its latest messages, as they were sent.
 
-  DEMANDSPIKE_FIELDS(Memory, checkpoint, progress)
+  DEMANDSPIKE_FIELDS(History, checkpoint, progress)
 };
 
 struct Start {
   Share share{};
   Time from{};
-  uint64_t done = 0;   // By the share's earlier workers.
-  Time wallStart{};    // By the master's clock,
-  Time wallTime{};     // which reads this now,
-  Time aheadAtMost{};  // and which the Hello showed to be no further ahead of the worker's.
+  uint64_t done = 0;   // Requests that the share's earlier workers accounted for.
+  Time wallStart{};    // When the run starts, by the master's clock.
+  Time wallTime{};     // What that clock read when this was sent.
+  Time aheadAtMost{};  // How far it can be ahead of the worker's, going by the Hello.
 
   // The start by the worker's clock, which is believed unless the messages prove it wrong.
   [[nodiscard]] Time wallStartHere(Time wallTimeHere) const {
@@ -62,9 +62,9 @@ struct Start {
   DEMANDSPIKE_FIELDS(Start, share, from, done, wallStart, wallTime, aheadAtMost)
 };
 
-enum class Order : uint8_t { kCarryOn, kRecall, kStop, kLeave };
+enum class Order : uint8_t { kKeepAlive, kSendHistory, kStop, kLeave };
 
-using ToMaster = std::variant<Hello, Progress, Memory>;
+using ToMaster = std::variant<Hello, Progress, History>;
 using ToWorker = std::variant<Order, Start, Checkpoint>;
 
 std::string encode(const ToMaster& message);
@@ -77,7 +77,7 @@ inline constexpr size_t kPieceBytes = 60 * kKib;
 std::vector<std::string> piecesOf(std::string_view message);
 
 // Puts pieces together. A message whose start or end went to another master is dropped.
-class Joiner {
+class Reassembler {
 public:
   std::optional<std::string> add(std::string_view piece);
 

@@ -2,22 +2,22 @@
 
 namespace demandspike {
 
-std::map<std::string, int64_t> Seating::seats(const heddle::Application& app) const {
-  std::map<std::string, int64_t> seats;
+std::map<std::string, int64_t> Placement::slots(const heddle::Application& app) const {
+  std::map<std::string, int64_t> slots;
   const auto own = app.nodes().find(masterNode_);
   for (const auto& [name, node] : app.nodes()) {
     if (node.usable() && (own == app.nodes().end() || node.label == own->second.label)) {
-      seats[name] = plan_.size().timesIn(name == masterNode_ ? node.capacity - plan_.masterSize()
+      slots[name] = plan_.size().timesIn(name == masterNode_ ? node.capacity - plan_.masterSize()
                                                              : node.capacity);
     }
   }
-  return seats;
+  return slots;
 }
 
-uint32_t Seating::countWorkers(const heddle::Application& app) const {
+uint32_t Placement::countWorkers(const heddle::Application& app) const {
   constexpr int64_t kUsualWorkers = 3;
   int64_t room = 0;
-  for (const auto& [name, count] : seats(app)) {
+  for (const auto& [name, count] : slots(app)) {
     room += count;
   }
   const int64_t usual = plan_.shape.closed()
@@ -34,8 +34,8 @@ uint32_t Seating::countWorkers(const heddle::Application& app) const {
   return workers;
 }
 
-void Seating::request(heddle::Application& app, const std::vector<uint32_t>& shares) const {
-  const auto all = seats(app);
+void Placement::request(heddle::Application& app, const std::vector<uint32_t>& shares) const {
+  const auto all = slots(app);
   std::map<std::string, int64_t> taken;
   for (const auto& [id, container] : app.containers()) {
     ++taken[container.node];

@@ -13,14 +13,14 @@ class Checkpointer {
 public:
   explicit Checkpointer(std::string ownNode) : ownNode_(std::move(ownNode)) {}
 
-  // Counts a second. Larger records are saved less often.
+  // Call it once a second. Larger records are saved less often.
   [[nodiscard]] bool isDue() { return --secondsLeft_ <= 0; }
 
-  // To some of `workers`, on as many other nodes as may be.
+  // Sends a checkpoint to a few of `workers`, spread over nodes other than the master's.
   void save(heddle::Application& app, Record& record, std::vector<heddle::Container> workers);
 
-  // The last one saved. Every worker of a run that has begun gets one, and so knows that it has.
-  void introduce(heddle::Application& app, const heddle::Container& worker) const {
+  // Every worker of a run that has begun holds a checkpoint, so that a new master can tell.
+  void sendLatest(heddle::Application& app, const heddle::Container& worker) const {
     tell(app, worker, latest_);
   }
 
@@ -31,18 +31,18 @@ private:
 };
 
 // What a new master has gathered from the workers that it inherited.
-class Inheritance {
+class Recovery {
 public:
   void take(const std::string& container, ToMaster message);
 
-  // Counts a second.
+  // Call it once a second.
   void tick() { ++seconds_; }
 
   // All `workers` have answered and none is missing, or it has waited long enough.
   [[nodiscard]] bool complete(const std::set<std::string>& workers) const;
 
-  std::optional<Record> record;                              // The latest.
-  std::map<std::string, std::vector<std::string>> progress;  // Of each that has answered.
+  std::optional<Record> record;                              // From the latest checkpoint.
+  std::map<std::string, std::vector<std::string>> progress;  // By worker that has answered.
 
 private:
   int seconds_ = 0;

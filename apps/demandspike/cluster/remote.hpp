@@ -7,13 +7,13 @@ namespace demandspike {
 
 heddle::AppId submitRun(heddle::Client& client, const Plan& plan, const std::string& queue);
 
-// Shows `audience` the run's journal, from its start until the run is over. Throws Error if it
+// Shows `reporter` the run's journal, from its start until the run is over. Throws Error if it
 // ends with no report.
-void followRun(heddle::Client& client, const heddle::AppId& app, Audience& audience);
+void followRun(heddle::Client& client, const heddle::AppId& app, Reporter& reporter);
 
 // Submits and follows. Ctrl-C stops the run, and makes this return true.
 bool runAttached(heddle::Client& client, const Plan& plan, const std::string& queue,
-                 Audience& audience);
+                 Reporter& reporter);
 
 // In the application's first container. Its journal is its output. Returns its exit status.
 int runMaster(heddle::Terminal& terminal, const Path& planFile);

@@ -14,7 +14,7 @@ constexpr size_t kMostUnfinished = 100'000;
 // Asks for a container as each request falls due. The time to start stands in for latency.
 class SurgeMaster final : public heddle::Master {
 public:
-  SurgeMaster(Plan plan, Post post) : plan_(std::move(plan)), post_(std::move(post)) {}
+  SurgeMaster(Plan plan, MasterSetup setup) : plan_(std::move(plan)), setup_(std::move(setup)) {}
 
   [[nodiscard]] std::chrono::milliseconds tickInterval() const override { return 2ms; }
 
@@ -29,8 +29,8 @@ public:
     while (!unstarted_.empty() && asks_.at(*unstarted_.begin()).due + plan_.timeout <= now) {
       giveUp(app, *unstarted_.begin(), now);
     }
-    if (secondOf(now) > pulsed_) {
-      pulse(app, now);
+    if (secondOf(now) > lastSnapshotSecond_) {
+      snapshot(app, now);
     }
     if (const auto reason = record_.results.reasonToStop()) {
       stop(app, *reason);
@@ -52,10 +52,10 @@ public:
               [&](Tally& tally) { tally.grant.record(ask.grantedAt - ask.due); });
     }
     ask.container = container;
-    app.launch(container, post_.child);
+    app.launch(container, setup_.child);
   }
 
-  // It says when it started. That is believed as far as the order of events allows.
+  // The container says when it started. That is believed as far as the order of events allows.
   void onMessage(Application& /*app*/, const Container& from, std::string_view stamp) override {
     if (unstarted_.erase(from.task.id) == 0) {
       return;
@@ -119,7 +119,7 @@ private:
     if (granted) {
       app.release(*ask.container);
     }
-    // It counts with the time that it waited, or the slowest would go unseen.
+    // The time that it waited counts as its latency, or the slowest would go unseen.
     tallyUp(ask, granted ? ask.container->node : "", [&](Tally& tally) {
       tally.latency.record(now - ask.due);
       if (!granted) {
@@ -149,20 +149,21 @@ private:
     }
   }
 
-  void pulse(Application& app, Time now) {
+  void snapshot(Application& app, Time now) {
     const Time oldest = asks_.empty() ? now : asks_.begin()->second.due;
     record_.results.settleBefore(secondOf(std::min(oldest, pacer_.horizon(now))), schedule_,
-                                 post_.journal.secondWriter());
+                                 setup_.journal.secondWriter());
     const float fraction = fractionOf(plan_.shape, now, sofar_.planned());
     app.setProgress(fraction);
-    post_.journal.pulse({.second = pulsed_ = secondOf(now),
-                         .fraction = fraction,
-                         .answered = recent_.answered,
-                         .recent = std::exchange(recent_, {}),
-                         .total = sofar_,
-                         .crew = fmt::format("{} running, {} waiting",
-                                             asks_.size() - unstarted_.size(), unstarted_.size())},
-                        plan_, schedule_);
+    setup_.journal.snapshot(
+        {.second = lastSnapshotSecond_ = secondOf(now),
+         .fraction = fraction,
+         .answered = recent_.answered,
+         .recent = std::exchange(recent_, {}),
+         .total = sofar_,
+         .workers = fmt::format("{} running, {} waiting", asks_.size() - unstarted_.size(),
+                                unstarted_.size())},
+        plan_, schedule_);
   }
 
   void stop(Application& app, const std::string& reason) {
@@ -174,12 +175,12 @@ private:
   }
 
   void conclude(Application& app) {
-    const std::string verdict = post_.journal.conclude(plan_, record_, clock_.now(), app.id());
+    const std::string verdict = setup_.journal.conclude(plan_, record_, clock_.now(), app.id());
     app.finish(verdict.empty() ? 0 : 1, verdict);
   }
 
   Plan plan_;
-  Post post_;
+  MasterSetup setup_;
   Schedule schedule_{plan_.shape};
   Pacer pacer_{plan_.shape, {}, 0s, 0};
   Record record_{.results = Results::startFor(plan_)};
@@ -191,13 +192,13 @@ private:
   // For the live view.
   Tally recent_;
   Tally sofar_;
-  int64_t pulsed_ = 0;
+  int64_t lastSnapshotSecond_ = 0;
 };
 
 }  // namespace
 
-std::shared_ptr<heddle::Master> surgeMaster(Plan plan, Post post) {
-  return std::make_shared<SurgeMaster>(std::move(plan), std::move(post));
+std::shared_ptr<heddle::Master> surgeMaster(Plan plan, MasterSetup setup) {
+  return std::make_shared<SurgeMaster>(std::move(plan), std::move(setup));
 }
 
 int holdContainer(Time time) {

@@ -18,7 +18,7 @@ constexpr size_t kRememberedBytes = 4 * kMib;
 
 volatile std::sig_atomic_t terminated = 0;
 
-class ClusterLine final : public Line {
+class ClusterChannel final : public MasterChannel {
   void send(std::string_view piece) override { master_.send(piece); }
   void finish() override { master_.finish(); }
   std::optional<std::string> receive(std::chrono::milliseconds wait) override {
@@ -36,16 +36,16 @@ Time cpuTime() {
 
 class LoadWorker {
 public:
-  LoadWorker(const Plan& plan, Line& line) : plan_(plan), line_(line) {}
+  LoadWorker(const Plan& plan, MasterChannel& channel) : plan_(plan), channel_(channel) {}
 
   int run() {
-    const Survey survey(plan_);
-    send(encode(Hello{wallTime(), survey.problem, !survey.endpoints.empty()}));
+    const Probe probe(plan_);
+    send(encode(Hello{wallTime(), probe.problem, !probe.endpoints.empty()}));
     while (!start_ && !mustLeave()) {
       listen(kListenInterval);
     }
     if (start_) {
-      generate(survey.endpoints, *start_);
+      generate(probe.endpoints, *start_);
     }
     // It stays until the report is out, in case a new master needs what it remembers.
     while (!mustLeave()) {
@@ -55,7 +55,7 @@ public:
       return kOrphanedStatus;
     }
     if (!dismissed_) {
-      line_.finish();
+      channel_.finish();
     }
     return 0;
   }
@@ -89,10 +89,10 @@ private:
   }
 
   void listen(std::chrono::milliseconds wait) {
-    for (auto piece = line_.receive(wait); piece; piece = line_.receive(0ms)) {
+    for (auto piece = channel_.receive(wait); piece; piece = channel_.receive(0ms)) {
       sinceHeard_ = Clock();
-      if (const auto message = joiner_.add(*piece)) {
-        std::visit([this](const auto& body) { obey(body); }, decodeToWorker(*message));
+      if (const auto message = reassembler_.add(*piece)) {
+        std::visit([this](const auto& body) { handle(body); }, decodeToWorker(*message));
       }
       if (dismissed_) {
         return;
@@ -100,24 +100,24 @@ private:
     }
   }
 
-  void obey(Order order) {
+  void handle(Order order) {
     stopped_ = stopped_ || order == Order::kStop;
     dismissed_ = order == Order::kLeave;
-    if (order == Order::kRecall) {
-      send(encode(Memory{checkpoint_, {remembered_.begin(), remembered_.end()}}));
+    if (order == Order::kSendHistory) {
+      send(encode(History{checkpoint_, {remembered_.begin(), remembered_.end()}}));
     }
   }
 
-  void obey(const Start& start) {
+  void handle(const Start& start) {
     if (!start_) {
       start_ = start;
       wallStart_ = start.wallStartHere(wallTime());
     }
   }
 
-  void obey(const Checkpoint& checkpoint) { checkpoint_ = checkpoint; }
+  void handle(const Checkpoint& checkpoint) { checkpoint_ = checkpoint; }
 
-  // Enough to reach back past the last checkpoint, from as late as a new master can come.
+  // Keeps enough reports for the latest possible new master to reach back past the last checkpoint.
   void remember(std::string progress) {
     rememberedBytes_ += remembered_.emplace_back(std::move(progress)).size();
     const size_t most = kRememberedReports + secondOf(plan_.orphanTimeout);
@@ -129,7 +129,7 @@ private:
 
   void send(std::string_view message) {
     for (const std::string& piece : piecesOf(message)) {
-      line_.send(piece);
+      channel_.send(piece);
     }
   }
 
@@ -137,8 +137,8 @@ private:
   [[nodiscard]] bool mustLeave() const { return terminated != 0 || dismissed_ || orphaned(); }
 
   const Plan& plan_;
-  Line& line_;
-  Joiner joiner_;
+  MasterChannel& channel_;
+  Reassembler reassembler_;
   Clock sinceHeard_;
   std::optional<Start> start_;
   Time wallStart_{};
@@ -153,15 +153,15 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Line> lineThroughCluster() {
-  return std::make_unique<ClusterLine>();
+std::unique_ptr<MasterChannel> channelThroughCluster() {
+  return std::make_unique<ClusterChannel>();
 }
 
-int runWorker(const Plan& plan, Line& line) {
+int runWorker(const Plan& plan, MasterChannel& channel) {
   std::ignore = std::signal(SIGTERM, [](int /*signal*/) { terminated = 1; });
   heddle::raiseDescriptorLimit();
   prctl(PR_SET_TIMERSLACK, 1000);  // Nanoseconds. The usual 50 µs would be counted as latency.
-  return LoadWorker(plan, line).run();
+  return LoadWorker(plan, channel).run();
 }
 
 }  // namespace demandspike

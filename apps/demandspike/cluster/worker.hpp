@@ -7,10 +7,10 @@ namespace demandspike {
 // A worker's exit status when it has given up on its master.
 inline constexpr int kOrphanedStatus = 3;
 
-// A worker's line to its master. Its calls throw Error once the master is known to be gone.
-class Line {
+// A worker's connection to its master. Its calls throw Error once the master is known to be gone.
+class MasterChannel {
 public:
-  virtual ~Line() noexcept(false) = default;
+  virtual ~MasterChannel() noexcept(false) = default;
 
   virtual void send(std::string_view piece) = 0;
   virtual std::optional<std::string> receive(std::chrono::milliseconds wait) = 0;
@@ -19,9 +19,9 @@ public:
   virtual void finish() = 0;
 };
 
-std::unique_ptr<Line> lineThroughCluster();
+std::unique_ptr<MasterChannel> channelThroughCluster();
 
 // Sends the share that the master assigns. Returns the exit status.
-int runWorker(const Plan& plan, Line& line);
+int runWorker(const Plan& plan, MasterChannel& channel);
 
 }  // namespace demandspike

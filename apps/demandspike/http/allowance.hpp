@@ -8,12 +8,12 @@ namespace demandspike {
 // which would start more handshakes: unchecked, a hiccup becomes a storm.
 class OpeningAllowance {
 public:
-  // Only a few run at once, or more if the server is far away and they mostly wait.
+  // Only a few handshakes run at once, or more if the server is far away and they mostly wait.
   explicit OpeningAllowance(Time roundTrip)
       : most_(std::min<int64_t>(4 + (roundTrip / 100us), 256)) {}
 
   bool take(Time now) {
-    if (now >= renewsAt_) {  // Those that are stuck are written off, ever more slowly.
+    if (now >= renewsAt_) {  // Stuck openings stop counting, after ever longer waits.
       patience_ = left_ == 0 ? std::min<Time>(2 * patience_, 1s) : kLeastPatience;
       left_ = most_;
       renewsAt_ = now + (reuseWorks_ ? patience_ : 1ns);

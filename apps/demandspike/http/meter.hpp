@@ -22,7 +22,7 @@ struct Meter {
     targets[request.target].count(outcome);
   }
 
-  // From when it was due, so the time that it waited to be sent is part of it.
+  // Latency counts from when a request was due, so it includes any wait to be sent.
   void recordLatency(const Request& request, Time now) {
     at(request.ticket.due).latency.record(now - request.ticket.due);
     targets[request.target].latency.record(now - request.ticket.due);

@@ -127,7 +127,7 @@ void Pool::write(Connection& connection) {
   }
 }
 
-// One helping for each event, so that an endless reply starves no other.
+// One read for each event, so that an endless reply starves no other.
 void Pool::read(Connection& connection) {
   while (const auto bytes = connection.socket->read(shared_.buffer)) {
     if (connection.reply.take(*bytes)) {
@@ -223,7 +223,7 @@ void Pool::expireConnections(Time now) {
     }
     hangUp(connection);
     if (connection.request) {
-      shared_.meter.recordLatency(*connection.request, now);  // Or the slowest would go unseen.
+      shared_.meter.recordLatency(*connection.request, now);  // Or the slowest go unmeasured.
       conclude(connection, Outcome::kTimeout, cause);
     }
   }
@@ -260,7 +260,7 @@ void Pool::noteLag(const Request& request, Time now) {
 
 void Pool::noteIdle(Time now) {
   if (!waiting_.empty() && !full() && allowance_.resting(now)) {
-    return;  // They wait by the worker's own choice.
+    return;  // The worker is holding these requests back on purpose.
   }
   idleAt_ = now;
   if (full() && opening_ == 0) {

@@ -36,7 +36,7 @@ public:
 
   static void onEvent(const epoll_event& event);
 
-  // The worker has nothing to do, so what still waits is not waiting for the worker.
+  // Call it when the worker has nothing to do. What still waits then is no lag of the worker's.
   void noteIdle(Time now);
 
   void forgetWaiting() { waiting_.clear(); }
@@ -90,12 +90,12 @@ private:
   std::deque<Connection> connections_;  // It never shrinks, since events point into it.
   std::vector<Connection*> idle_;
   std::vector<Connection*> closed_;
-  size_t opening_ = 0;  // For whichever request is waiting.
+  size_t opening_ = 0;  // Connections being opened, for no request in particular.
   size_t underWay_ = 0;
 
   Time nextExpiry_ = kNever;
-  Time idleAt_ = Time::min();      // When the worker last had nothing to do,
-  Time idleFullAt_ = Time::min();  // and when that was so with no connection to be had.
+  Time idleAt_ = Time::min();      // When the worker last had nothing to do.
+  Time idleFullAt_ = Time::min();  // When it was last idle with every connection in use.
 };
 
 }  // namespace demandspike

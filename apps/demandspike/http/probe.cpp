@@ -64,7 +64,7 @@ Endpoint firstReachable(const std::vector<Endpoint>& choices, Time patience, std
 
 }  // namespace
 
-Survey::Survey(const Plan& plan) {
+Probe::Probe(const Plan& plan) {
   std::shared_ptr<const TlsContext> tls;
   try {
     for (const Origin& origin : plan.origins()) {

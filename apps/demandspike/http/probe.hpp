@@ -5,13 +5,13 @@
 namespace demandspike {
 
 // Where a plan's servers are, as seen from this machine.
-struct Survey {
-  std::vector<Endpoint>
-      endpoints;        // In the order of the plan's origins. None if a name is unknown.
+struct Probe {
+  // In the order of the plan's origins. Empty if a name is unknown.
+  std::vector<Endpoint> endpoints;
   std::string problem;  // Why one of them takes no connection, if so.
 
   // Looks each up, and picks the first of its addresses that takes a connection. Sends no request.
-  explicit Survey(const Plan& plan);
+  explicit Probe(const Plan& plan);
 };
 
 }  // namespace demandspike

@@ -12,7 +12,7 @@ struct RequestBytes {
 
   [[nodiscard]] size_t size() const { return own.size() + shared.size(); }
 
-  // The next run of them.
+  // The next contiguous bytes.
   [[nodiscard]] std::string_view from(size_t offset) const {
     return offset < own.size() ? std::string_view(own).substr(offset)
                                : shared.substr(offset - own.size());

@@ -33,7 +33,7 @@ public:
   // Call it on each event until it returns true.
   bool establish();
 
-  // How much was taken. With zero, an event comes when it is worth trying again.
+  // Returns how many bytes were taken. With zero, an event comes when it is worth trying again.
   size_t write(std::string_view bytes);
 
   // Nothing if there is none yet, and empty at the end of the stream.

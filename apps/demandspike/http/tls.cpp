@@ -38,7 +38,7 @@ void TlsContext::trust(const std::string& pem) {
   const OpenSslOwner<BIO, BIO_free_all> input(
       BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
   X509_STORE* store = SSL_CTX_get_cert_store(context_.get());
-  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);  // What is named need not be a root.
+  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);  // Trusted ones need not be roots.
   size_t trusted = 0;
   while (const OpenSslOwner<X509, X509_free> certificate{
       PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr)}) {

@@ -16,7 +16,7 @@ void endSession(SSL* session);
 
 using TlsSession = OpenSslOwner<SSL, endSession>;
 
-// Whom a run trusts.
+// The certificate authorities that a run trusts.
 class TlsContext {
 public:
   // Throws Error if the plan's certificates cannot be read.

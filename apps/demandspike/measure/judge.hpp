@@ -10,7 +10,7 @@ namespace demandspike {
 // Holds a run to one threshold, a second at a time.
 struct Judge {
   Threshold threshold{};
-  Tally window{};           // The one under way.
+  Tally window{};           // The window that is under way.
   int64_t windowFrom = -1;  // Negative between windows.
   bool measured = false;
   double worst = 0;

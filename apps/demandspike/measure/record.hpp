@@ -5,7 +5,7 @@
 namespace demandspike {
 
 // What one worker container has reported.
-struct Account {
+struct WorkerRecord {
   static constexpr std::string_view kRunning = "running";
   static constexpr std::string_view kCompleted = "completed";
   static constexpr std::string_view kStopped = "stopped";
@@ -13,8 +13,8 @@ struct Account {
   std::string container{};
   std::string node{};
   uint32_t share = 0;
-  Time from{};   // It took up the share then,
-  Time until{};  // and has reported up to then.
+  Time from{};   // When it took up the share.
+  Time until{};  // How far it has reported.
   int64_t settledBefore = 0;
   uint64_t reports = 0;
   Tally tally{};
@@ -24,8 +24,8 @@ struct Account {
 
   [[nodiscard]] bool running() const { return state == kRunning; }
 
-  DEMANDSPIKE_FIELDS(Account, container, node, share, from, until, settledBefore, reports, tally,
-                     cpu, state, loss)
+  DEMANDSPIKE_FIELDS(WorkerRecord, container, node, share, from, until, settledBefore, reports,
+                     tally, cpu, state, loss)
 };
 
 // All that a master knows of its run. The report is made from it, and a checkpoint is a copy of it.
@@ -34,12 +34,12 @@ struct Record {
   uint64_t checkpoints = 0;
   Time wallStart{};
   uint32_t shares = 0;
-  std::vector<Account> accounts{};  // In the order they began.
+  std::vector<WorkerRecord> workers{};  // In the order they began.
   std::map<uint32_t, Tally> targets{};
-  std::map<std::string, Tally> nodes{};  // What belongs to a node but to no account.
+  std::map<std::string, Tally> nodes{};  // What belongs to a node but to no worker.
   std::vector<std::string> notes{};
 
-  DEMANDSPIKE_FIELDS(Record, results, checkpoints, wallStart, shares, accounts, targets, nodes,
+  DEMANDSPIKE_FIELDS(Record, results, checkpoints, wallStart, shares, workers, targets, nodes,
                      notes)
 };
 

@@ -14,7 +14,7 @@ struct Results {
   using OnSecond = std::function<void(int64_t second, const Tally&)>;
 
   Seconds open{};
-  int64_t settled = 0;  // The seconds before this one are.
+  int64_t settled = 0;  // The seconds before this one are settled.
   Tally total{};
   std::vector<Judge> judges{};
   Time end{};  // Of the load: as planned, unless it turns out to be sooner.

@@ -49,14 +49,14 @@ inline std::string_view nameOf(Outcome outcome) {
 struct Tally {
   std::array<uint64_t, kOutcomeNames.size()> outcomes{};
   std::map<Outcome, std::string> causes{};  // The first, for each kind of failure.
-  Histogram latency{};                      // Of containers: the time to start.
+  Histogram latency{};                      // For containers, the time to start.
   Histogram grant{};
   uint64_t bytesOut = 0;
   uint64_t bytesIn = 0;
   uint64_t resent = 0;
   uint64_t late = 0;  // Left later than the plan allows, because the generator was busy.
-  uint64_t held = 0;  // Likewise, because every allowed connection was.
-  Time worstLag{};    // That the generator caused.
+  uint64_t held = 0;  // Left late because every allowed connection was busy.
+  Time worstLag{};    // The longest delay that the generator caused.
 
   // These count in the second in which they happened.
   uint64_t begun = 0;

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "apps/demandspike/plan/template.hpp"
 #include "apps/demandspike/plan/parsing.hpp"
+#include "apps/demandspike/plan/template.hpp"
 
 namespace demandspike {
 namespace {
@@ -231,7 +231,7 @@ void readContainers(const Settings& settings, Plan& plan) {
   }
 }
 
-// In each stretch of the run for which the user has allowed none, one fails it.
+// One error or dropped request fails the run, except where a user's threshold allows some.
 void implyNone(const char* text, Plan& plan) {
   Threshold none = Threshold::parse(text, plan.shape);
   none.implied = true;

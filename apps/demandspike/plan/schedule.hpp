@@ -7,7 +7,7 @@
 namespace demandspike {
 
 // When each request of a run is due. It is a formula, so every process has the same one, and it
-// takes no more memory for more requests. A closed loop's is empty.
+// takes no more memory for more requests. A closed loop's schedule is empty.
 class Schedule {
 public:
   explicit Schedule(const Shape& shape);

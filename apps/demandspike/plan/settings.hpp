@@ -33,7 +33,7 @@ public:
   struct Given {
     std::string text;
     std::string where;  // "--rate", or "load.toml:3: rate".
-    Path folder{};      // That relative paths start from.
+    Path folder{};      // Where relative paths start.
 
     [[nodiscard]] Path path() const { return text == "-" ? Path(text) : folder / text; }
   };

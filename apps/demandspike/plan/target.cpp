@@ -3,8 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <arpa/inet.h>
 
-#include "apps/demandspike/plan/template.hpp"
 #include "apps/demandspike/plan/parsing.hpp"
+#include "apps/demandspike/plan/template.hpp"
 
 namespace demandspike {
 namespace {

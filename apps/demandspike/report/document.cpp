@@ -13,7 +13,7 @@ double rounded(double value) {
   return std::round(value * 1000) / 1000;
 }
 
-// A request an hour must not come out as none.
+// A rate of one request an hour must not round to zero.
 double roundedRate(double perSecond) {
   return perSecond < 1 ? std::round(perSecond * 1e9) / 1e9 : rounded(perSecond);
 }
@@ -63,35 +63,35 @@ Json distributionJson(const Histogram& times) {
 
 Json workersJson(const Plan& plan, const Record& record) {
   Json workers = Json::array();
-  for (const Account& account : record.accounts) {
-    const double span = inSeconds(account.until - account.from);
-    const uint64_t quota = Share{account.share, record.shares}.of(plan.shape.requests);
-    const double progress = account.state == Account::kCompleted ? 1
+  for (const WorkerRecord& worker : record.workers) {
+    const double span = inSeconds(worker.until - worker.from);
+    const uint64_t quota = Share{worker.share, record.shares}.of(plan.shape.requests);
+    const double progress = worker.state == WorkerRecord::kCompleted ? 1
                             : plan.shape.openEnded()
-                                ? percentOf(account.tally.planned(), quota) / 100
-                                : fractionOf(plan.shape, account.until, 0);
-    Json worker = partJson({{"container", account.container},
-                            {"node", account.node},
-                            {"share", account.share},
-                            {"state", account.state},
-                            {"progress", rounded(progress)},
-                            {"from_s", rounded(inSeconds(account.from))},
-                            {"until_s", rounded(inSeconds(account.until))}},
-                           account.tally);
-    worker["dropped"] = account.tally.dropped();
-    worker["cpu"] = span > 0 ? rounded(inSeconds(account.cpu) / span) : 0;
-    worker["error"] = !account.loss.empty()          ? account.loss
-                      : account.tally.causes.empty() ? ""
-                                                     : account.tally.causes.begin()->second;
-    workers.push_back(std::move(worker));
+                                ? percentOf(worker.tally.planned(), quota) / 100
+                                : fractionOf(plan.shape, worker.until, 0);
+    Json row = partJson({{"container", worker.container},
+                         {"node", worker.node},
+                         {"share", worker.share},
+                         {"state", worker.state},
+                         {"progress", rounded(progress)},
+                         {"from_s", rounded(inSeconds(worker.from))},
+                         {"until_s", rounded(inSeconds(worker.until))}},
+                        worker.tally);
+    row["dropped"] = worker.tally.dropped();
+    row["cpu"] = span > 0 ? rounded(inSeconds(worker.cpu) / span) : 0;
+    row["error"] = !worker.loss.empty()          ? worker.loss
+                   : worker.tally.causes.empty() ? ""
+                                                 : worker.tally.causes.begin()->second;
+    workers.push_back(std::move(row));
   }
   return workers;
 }
 
 Json nodesJson(const Record& record) {
   auto tallies = record.nodes;
-  for (const Account& account : record.accounts) {
-    tallies[account.node] += account.tally;
+  for (const WorkerRecord& worker : record.workers) {
+    tallies[worker.node] += worker.tally;
   }
   Json nodes = Json::array();
   for (const auto& [name, tally] : tallies) {
@@ -113,13 +113,13 @@ Json targetsJson(const Plan& plan, const Record& record) {
 
 Json gapsJson(const Record& record) {
   Json gaps = Json::array();
-  for (auto lost = record.accounts.begin(); lost != record.accounts.end(); ++lost) {
+  for (auto lost = record.workers.begin(); lost != record.workers.end(); ++lost) {
     if (lost->loss.empty()) {
       continue;
     }
     const auto next =
-        std::ranges::find(lost + 1, record.accounts.end(), lost->share, &Account::share);
-    const bool replaced = next != record.accounts.end();
+        std::ranges::find(lost + 1, record.workers.end(), lost->share, &WorkerRecord::share);
+    const bool replaced = next != record.workers.end();
     const Time until = replaced ? next->from : std::max(lost->until, record.results.end);
     gaps.push_back({{"container", lost->container},
                     {"node", lost->node},

@@ -16,7 +16,7 @@ Json countsJson(const Tally& tally);
 Json timesJson(const Histogram& times);
 Json secondJson(int64_t second, const Tally& tally);
 
-// All of it but `seconds`, for a record whose results are all settled.
+// The whole report but `seconds`, for a record whose results are all settled.
 Json reportJson(const Plan& plan, const Record& record, const heddle::AppId& app);
 
 }  // namespace demandspike

@@ -2,7 +2,7 @@
 
 #include "apps/demandspike/report/document.hpp"
 
-// The forms that a JSON report can take.
+// The other formats, each made from the JSON report.
 namespace demandspike {
 
 std::string summaryText(const Json& report);

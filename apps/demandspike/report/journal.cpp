@@ -8,19 +8,24 @@ void Journal::notice(const std::string& text) const {
   write_(jsonText({{"notice", text}}));
 }
 
-void Journal::pulse(const Pulse& pulse, const Plan& plan, const Schedule& schedule) const {
-  const Time now = startOf(pulse.second);
-  const Json times = timesJson(pulse.recent.latency);
-  Json line{{"second", pulse.second},           {"percent", std::lround(100 * pulse.fraction)},
-            {"rate", pulse.answered},           {"p50", times.at("p50")},
-            {"p99", times.at("p99")},           {"max", times.at("max")},
-            {"ok", pulse.total.ok()},           {"failed", pulse.total.failed()},
-            {"dropped", pulse.total.dropped()}, {"crew", pulse.crew}};
+void Journal::snapshot(const Snapshot& snapshot, const Plan& plan, const Schedule& schedule) const {
+  const Time now = startOf(snapshot.second);
+  const Json times = timesJson(snapshot.recent.latency);
+  Json line{{"second", snapshot.second},
+            {"percent", std::lround(100 * snapshot.fraction)},
+            {"rate", snapshot.answered},
+            {"p50", times.at("p50")},
+            {"p99", times.at("p99")},
+            {"max", times.at("max")},
+            {"ok", snapshot.total.ok()},
+            {"failed", snapshot.total.failed()},
+            {"dropped", snapshot.total.dropped()},
+            {"crew", snapshot.workers}};
   if (!plan.shape.closed()) {
     line["plan"] = schedule.dueBefore(now) - schedule.dueBefore(now - 1s);
   }
-  if (!pulse.recent.causes.empty()) {
-    line["cause"] = pulse.recent.causes.begin()->second;
+  if (!snapshot.recent.causes.empty()) {
+    line["cause"] = snapshot.recent.causes.begin()->second;
   }
   write_(jsonText({{"pulse", std::move(line)}}));
 }

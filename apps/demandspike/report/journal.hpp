@@ -5,23 +5,23 @@
 namespace demandspike {
 
 // The state of a run at the start of a second, for the live view.
-struct Pulse {
+struct Snapshot {
   int64_t second = 0;
   float fraction = 0;
-  uint64_t answered = 0;  // In the last second,
-  Tally recent{};         // and what ended in it.
+  uint64_t answered = 0;  // Replies in the last second.
+  Tally recent{};         // The requests that ended in that second.
   Tally total{};          // Only its outcomes count.
-  std::string crew{};
+  std::string workers{};  // For a person: "2 of 3 workers".
 };
 
-// What a master says as its run goes: a line of JSON for each pulse, settled second and notice, and
-// last the report. It is the only place where the seconds are kept. An Audience reads it.
+// What a master says as its run goes: a line of JSON for each snapshot, settled second and notice,
+// and last the report. It is the only place where the seconds are kept. A Reporter reads it.
 class Journal {
 public:
   explicit Journal(std::function<void(const std::string& line)> write) : write_(std::move(write)) {}
 
   void notice(const std::string& text) const;
-  void pulse(const Pulse& pulse, const Plan& plan, const Schedule& schedule) const;
+  void snapshot(const Snapshot& snapshot, const Plan& plan, const Schedule& schedule) const;
   [[nodiscard]] Results::OnSecond secondWriter() const;
 
   // Settles what is open, and writes the report. Returns the first reason why it does not pass.

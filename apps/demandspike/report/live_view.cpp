@@ -45,33 +45,34 @@ LiveView::LiveView(heddle::Terminal& terminal)
     : terminal_(terminal),
       redraws_(isatty(STDERR_FILENO) == 1 && heddle::environmentValue("TERM") != "dumb") {}
 
-void LiveView::show(const Json& pulse) {
-  const int64_t second = pulse.at("second");
-  const size_t percent = pulse.at("percent");
+void LiveView::show(const Json& snapshot) {
+  const int64_t second = snapshot.at("second");
+  const size_t percent = snapshot.at("percent");
   const std::string progress = fmt::format("{}% after {}, {}", percent, timeText(startOf(second)),
-                                           heddle::printable(pulse.value("crew", "")));
+                                           heddle::printable(snapshot.value("crew", "")));
   const std::string rate =
-      rateText(pulse.at("rate")) +
-      (pulse.contains("plan") ? " of " + rateText(pulse.at("plan")) + " planned" : "");
+      rateText(snapshot.at("rate")) +
+      (snapshot.contains("plan") ? " of " + rateText(snapshot.at("plan")) + " planned" : "");
   const std::string latency =
-      fmt::format("p50 {}, p99 {}, max {}", latencyText(pulse.at("p50")),
-                  latencyText(pulse.at("p99")), latencyText(pulse.at("max")));
+      fmt::format("p50 {}, p99 {}, max {}", latencyText(snapshot.at("p50")),
+                  latencyText(snapshot.at("p99")), latencyText(snapshot.at("max")));
   const std::string counts = fmt::format(
-      "{} ok, {} failed, {} dropped{}", grouped(pulse.at("ok")), grouped(pulse.at("failed")),
-      grouped(pulse.at("dropped")),
-      pulse.contains("cause") ? " (" + heddle::printable(pulse.value("cause", "")) + ")" : "");
+      "{} ok, {} failed, {} dropped{}", grouped(snapshot.at("ok")), grouped(snapshot.at("failed")),
+      grouped(snapshot.at("dropped")),
+      snapshot.contains("cause") ? " (" + heddle::printable(snapshot.value("cause", "")) + ")"
+                                 : "");
   if (!redraws_) {
     if (second % kSecondsBetweenLines == 0) {
       terminal_.notice(fmt::format("{}; {}; {}; {}", progress, rate, latency, counts));
     }
     return;
   }
-  const double p99 = pulse.at("p99").is_null() ? 0 : pulse.at("p99").get<double>();
+  const double p99 = snapshot.at("p99").is_null() ? 0 : snapshot.at("p99").get<double>();
   std::ignore = heddle::writeAll(
       STDERR_FILENO,
       fmt::format("{}{}progress  {}  {}\nrate      {}  {}\nlatency   {}  {}\nrequests  {}\n{}",
                   std::exchange(shown_, true) ? kEraseFourLines : "", kStopWrapping,
-                  progressBar(percent), progress, sparkline(rates_, pulse.at("rate")), rate,
+                  progressBar(percent), progress, sparkline(rates_, snapshot.at("rate")), rate,
                   sparkline(latencies_, p99), latency, counts, kWrapAgain));
 }
 

@@ -6,8 +6,8 @@
 
 namespace demandspike {
 
-// A run's pulses on stderr: a few lines redrawn in place on a terminal, and otherwise a line every
-// ten seconds.
+// A run's snapshots on stderr: a few lines redrawn in place on a terminal, and otherwise a line
+// every ten seconds.
 class LiveView {
 public:
   explicit LiveView(heddle::Terminal& terminal);
@@ -15,7 +15,7 @@ public:
   LiveView& operator=(const LiveView&) = delete;
   ~LiveView() { clear(); }
 
-  void show(const Json& pulse);
+  void show(const Json& snapshot);
 
   // Makes way for other output.
   void clear();

@@ -33,7 +33,7 @@ void writeReport(const Path& path, std::string_view text) {
 
 }  // namespace
 
-Audience::Audience(heddle::Terminal& terminal, const Settings& settings)
+Reporter::Reporter(heddle::InteractiveTerminal& terminal, const Settings& settings)
     : terminal_(terminal), view_(terminal) {
   for (const auto& [option, render] : {std::pair("json", &indentedJson), std::pair("csv", &csvText),
                                        std::pair("html", &htmlText)}) {
@@ -49,26 +49,31 @@ Audience::Audience(heddle::Terminal& terminal, const Settings& settings)
   }
 }
 
-void Audience::take(std::string_view line) {
+void Reporter::onLine(std::string_view line) {
   const Json entry = Json::parse(line, nullptr, false);
   if (entry.contains("second")) {
-    // A new master repeats those since its checkpoint, and its own agree with its totals.
+    // A new master repeats the seconds since its checkpoint. The later ones are kept, since they
+    // agree with its totals.
     seconds_[entry.at("second").at("second")] = jsonText(entry.at("second"));
   } else if (entry.contains("report")) {
     report_ = entry.at("report");
-  } else if (entry.contains("pulse") && !hushed_) {
+  } else if (entry.contains("pulse") && !skipsLiveView_) {
     view_.show(entry.at("pulse"));
-  } else if (entry.contains("notice") && !hushed_) {
+  } else if (entry.contains("notice") && !skipsLiveView_) {
     notice(entry.at("notice").get<std::string>());
   }
 }
 
-void Audience::notice(std::string_view text) {
+void Reporter::notice(std::string_view text) {
   view_.clear();
   terminal_.notice(text);
 }
 
-void Audience::addSeconds() {
+void Reporter::onManagerAway() {
+  notice("the manager is away; the load goes on, and the view resumes when it is back");
+}
+
+void Reporter::addSeconds() {
   Json seconds = Json::array();
   for (const auto& [number, text] : seconds_) {
     seconds.push_back(Json::parse(text));
@@ -82,7 +87,7 @@ void Audience::addSeconds() {
   (*report_)["seconds"] = std::move(seconds);
 }
 
-int Audience::deliver() {
+int Reporter::deliver() {
   view_.clear();
   addSeconds();
   const Json& report = *report_;
@@ -90,7 +95,11 @@ int Audience::deliver() {
   auto summaryStream = heddle::wire::Stream::OUT;
   for (const auto& [path, render] : outputs_) {
     try {
-      path == "-" ? terminal_.print(render(report)) : writeReport(path, render(report));
+      if (path == "-") {
+        terminal_.print(render(report));
+      } else {
+        writeReport(path, render(report));
+      }
     } catch (const Error& error) {
       terminal_.notice(error.what());  // The other forms may still be delivered.
       status = 1;

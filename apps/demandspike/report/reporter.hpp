@@ -1,28 +1,31 @@
 #pragma once
 
+#include "apps/common/follow/master_lines.hpp"
 #include "apps/demandspike/report/live_view.hpp"
 
 namespace demandspike {
 
 // The user's end of a run. It reads the journal, shows the run as it goes, and delivers the report.
-class Audience {
+class Reporter final : public heddle::MasterListener {
 public:
   // Throws Error if a report that `settings` asks for could not be written.
-  Audience(heddle::Terminal& terminal, const Settings& settings);
+  Reporter(heddle::InteractiveTerminal& terminal, const Settings& settings);
 
-  // A line that is no entry, as a master that died while writing leaves, is passed over.
-  void take(std::string_view line);
-  void notice(std::string_view text);
+  // Takes a line of the journal. One that a dying master left unfinished is passed over.
+  void onLine(std::string_view line) override;
+  [[nodiscard]] bool hasEnough() const override { return hasReport(); }
+  void notice(std::string_view text) override;
+  void onManagerAway() override;
 
-  // For a run that is already over, whose pulses and notices are old news.
-  void hush() { hushed_ = true; }
+  // For a run that is already over, whose snapshots and notices are out of date.
+  void skipLiveView() { skipsLiveView_ = true; }
 
   [[nodiscard]] bool hasReport() const { return report_.has_value(); }
 
   // Prints the summary and writes the files. Returns the exit status.
   int deliver();
 
-  heddle::Terminal& terminal() { return terminal_; }
+  heddle::InteractiveTerminal& terminal() { return terminal_; }
 
 private:
   struct Output {
@@ -32,10 +35,10 @@ private:
 
   void addSeconds();
 
-  heddle::Terminal& terminal_;
+  heddle::InteractiveTerminal& terminal_;
   LiveView view_;
   std::vector<Output> outputs_;
-  bool hushed_ = false;
+  bool skipsLiveView_ = false;
   std::map<int64_t, std::string> seconds_;  // As text, which takes a fraction of the memory.
   std::optional<Json> report_;
 };

@@ -10,10 +10,10 @@ struct Table {
   std::vector<std::vector<std::string>> rows;  // The first has the headings.
 };
 
-// Those that have something to say about this run.
+// The tables that have something to say about this run.
 std::vector<Table> tablesOf(const Json& report);
 
-// Its gaps and notes, as sentences.
+// The run's gaps and notes, as sentences.
 std::vector<std::string> remarksOn(const Json& report);
 
 // A dash if nothing was measured.

@@ -1,5 +1,6 @@
 #include <absl/strings/ascii.h>
 
+#include "apps/common/terminal/table.hpp"
 #include "apps/demandspike/report/formats.hpp"
 #include "apps/demandspike/report/numbers.hpp"
 #include "apps/demandspike/report/tables.hpp"

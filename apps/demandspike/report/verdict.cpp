@@ -108,9 +108,9 @@ std::vector<std::string> notesOf(const Plan& plan, const Record& record) {
                                 heddle::counted(total.late + total.held, "request"),
                                 timeText(plan.maxLag)));
   }
-  if (std::ranges::any_of(record.accounts, [](const Account& account) {
-        const Time span = account.until - account.from;
-        return span >= 1s && inSeconds(account.cpu) > kBusyCore * inSeconds(span);
+  if (std::ranges::any_of(record.workers, [](const WorkerRecord& worker) {
+        const Time span = worker.until - worker.from;
+        return span >= 1s && inSeconds(worker.cpu) > kBusyCore * inSeconds(span);
       })) {
     notes.emplace_back(
         "a worker used all of its core, so it may have been the limit; add --workers");
