@@ -138,6 +138,13 @@ def test_a_task_that_kills_its_shepherd_fails_in_the_end_and_keeps_its_output(id
     assert states(cluster).count("quarantined") == min(1, nodes - 1)
 
 
+def test_a_task_of_a_batch_that_fails_by_killing_its_shepherd_is_named(idle):
+    result = idle.up().call("run", "--array", "1-2", "--", "sh", "-c",
+                            "[ $HEDDLE_TASK_INDEX = 1 ] || { kill -9 $PPID; sleep 600; }")
+    assert result.returncode != 0
+    assert result.stderr.startswith("heddle: task 2 was killed: the shepherd")
+
+
 def test_an_idle_shepherd_that_was_stopped_does_not_hold_up_the_end(idle):
     cluster = idle.up()
     shepherd = int(cluster.ok("run", "--", "sh", "-c", "echo $PPID"))
