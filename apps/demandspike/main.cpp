@@ -154,7 +154,7 @@ private:
     if (plan.subject == Subject::kContainers) {
       return holdContainer(plan.hold);
     }
-    return runWorker(plan, *(local_ ? channelThroughStdin() : lineThroughCluster()));
+    return runWorker(plan, *(local_ ? channelThroughStdin() : channelThroughCluster()));
   }
 
   heddle::InteractiveTerminal& terminal_;

@@ -1,4 +1,4 @@
-needs = [http]
+needs = [http, node_runtime]
 hadoop = declare_dependency(
   link_with: static_library(
     'hadoop',

@@ -24,7 +24,7 @@ def test_a_worker_that_returns_without_finish_is_heard(idle):
 
 
 def test_the_client_answers_with_plain_values(idle):
-    cluster = idle.up(config="[queue.default]\n[queue.other]\n")
+    cluster = idle.up(config="[queues.default]\n[queues.other]\n")
     result = finish(cluster.spawn("sdk-calls", "tour", "other"))
     assert (result.stderr, result.returncode) == ("", 0)
     assert result.stdout.splitlines() == [
