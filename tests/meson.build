@@ -78,7 +78,7 @@ executable(
 
 executable('yarn-cases', files('yarn/cases.cpp', 'yarn/scenario.cpp'), dependencies: [hadoop, scheduler])
 executable('scheduler-bench', 'bench/scheduler.cpp', dependencies: [mimalloc, client, scheduler], build_by_default: false)
-executable('hollow-nodes', 'bench/hollow_nodes.cpp', dependencies: [mimalloc, client], build_by_default: false)
+executable('hollow-nodes', 'bench/hollow_nodes.cpp', dependencies: [mimalloc, client, node], build_by_default: false)
 executable('paced-master', 'bench/paced_master.cpp', dependencies: [client, json], build_by_default: false)
 executable('primes', '../docs/primes.cpp', dependencies: client, build_by_default: false)
 executable('sdk-calls', 'e2e/sdk_calls.cpp', dependencies: client, build_by_default: false)

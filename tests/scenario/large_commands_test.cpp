@@ -1,3 +1,4 @@
+#include "runtime/client/submit/app_spec.hpp"
 #include "tests/scenario/story.hpp"
 
 namespace heddle::story {
@@ -54,7 +55,7 @@ TEST_CASE("a list of files is not sent again for each task") {
   measureTraffic(cluster, bytes);
   const Message answer = cluster.call(Message::build([&](Draft out) {
     out.initSubmit().setKey(std::string(32, 'a'));
-    batch(kManyTasks, "sleep 1s").write(out.getSubmit().initSpec());
+    writeAppSpec(batch(kManyTasks, "sleep 1s"), out.getSubmit().initSpec());
     for (int index = 0; auto file : out.getSubmit().getSpec().initFiles(100)) {
       file.setName(std::to_string(++index));
       file.setUrl("file:///" + std::string(kLarge / 100, 'x'));
