@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/manager/handlers/client_handler.hpp"
+#include "actors/manager/handlers/client/client_handler.hpp"
 #include "actors/manager/handlers/master_handler.hpp"
 #include "actors/manager/pacing.hpp"
 

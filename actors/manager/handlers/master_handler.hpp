@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/manager/state/applications.hpp"
+#include "actors/manager/lifecycle/app_lifecycle.hpp"
 
 namespace heddle::manager {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/manager/state/containers.hpp"
+#include "actors/manager/lifecycle/container_lifecycle.hpp"
 
 namespace heddle::manager {
 

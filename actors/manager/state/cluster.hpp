@@ -7,10 +7,10 @@
 
 #include "actors/core/trusted_clock.hpp"
 #include "actors/manager/settings.hpp"
-#include "actors/manager/state/app.hpp"
+#include "actors/manager/state/apps/app.hpp"
 #include "actors/manager/state/journal.hpp"
 #include "actors/manager/state/node.hpp"
-#include "actors/manager/state/totals.hpp"
+#include "actors/manager/state/counts_by.hpp"
 #include "actors/policy/routing.hpp"
 
 namespace heddle::manager {

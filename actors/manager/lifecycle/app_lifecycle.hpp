@@ -1,8 +1,8 @@
 #pragma once
 
-#include "actors/manager/state/containers.hpp"
-#include "actors/manager/state/history.hpp"
-#include "actors/manager/state/reserved_ids.hpp"
+#include "actors/manager/lifecycle/container_lifecycle.hpp"
+#include "actors/manager/state/apps/history.hpp"
+#include "actors/manager/state/apps/app_ids.hpp"
 
 namespace heddle::manager {
 

@@ -1,5 +1,5 @@
 // The part of ClientHandler that concerns credentials, and what only admins may do.
-#include "actors/manager/handlers/client_handler.hpp"
+#include "actors/manager/handlers/client/client_handler.hpp"
 #include "actors/model/error.hpp"
 
 namespace heddle::manager {

@@ -1,4 +1,4 @@
-#include "actors/manager/state/app.hpp"
+#include "actors/manager/state/apps/app.hpp"
 
 #include "actors/model/text.hpp"
 

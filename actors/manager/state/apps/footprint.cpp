@@ -1,4 +1,4 @@
-#include "actors/manager/state/footprint.hpp"
+#include "actors/manager/state/apps/footprint.hpp"
 
 #include <algorithm>
 

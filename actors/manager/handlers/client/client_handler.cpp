@@ -1,6 +1,6 @@
-#include "actors/manager/handlers/client_handler.hpp"
+#include "actors/manager/handlers/client/client_handler.hpp"
 
-#include "actors/manager/handlers/app_search.hpp"
+#include "actors/manager/handlers/client/app_search.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"

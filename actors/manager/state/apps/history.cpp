@@ -1,4 +1,4 @@
-#include "actors/manager/state/history.hpp"
+#include "actors/manager/state/apps/history.hpp"
 
 #include "actors/model/store_keys.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/manager/handlers/node_handler.hpp"
-#include "actors/manager/state/applications.hpp"
+#include "actors/manager/lifecycle/app_lifecycle.hpp"
 #include "actors/manager/state/credentials.hpp"
 
 namespace heddle::manager {

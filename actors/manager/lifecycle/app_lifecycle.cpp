@@ -1,4 +1,4 @@
-#include "actors/manager/state/applications.hpp"
+#include "actors/manager/lifecycle/app_lifecycle.hpp"
 
 #include "actors/appmaster/batch/batch_master.hpp"
 #include "actors/manager/admission.hpp"

@@ -4,7 +4,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "actors/codec/packed.hpp"
-#include "actors/manager/state/launch_blocks.hpp"
+#include "actors/manager/lifecycle/launch_blocks.hpp"
 
 namespace heddle::manager {
 

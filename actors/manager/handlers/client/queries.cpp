@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "actors/manager/admission.hpp"
-#include "actors/manager/handlers/client_handler.hpp"
+#include "actors/manager/handlers/client/client_handler.hpp"
 #include "actors/model/constraints.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"

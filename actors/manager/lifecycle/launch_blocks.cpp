@@ -1,4 +1,4 @@
-#include "actors/manager/state/launch_blocks.hpp"
+#include "actors/manager/lifecycle/launch_blocks.hpp"
 
 #include "actors/model/keeper_version.hpp"
 

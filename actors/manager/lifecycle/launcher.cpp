@@ -2,8 +2,8 @@
 #include <kj/encoding.h>
 
 #include "actors/codec/signing.hpp"
-#include "actors/manager/state/containers.hpp"
 #include "actors/model/keeper_version.hpp"
+#include "actors/manager/lifecycle/container_lifecycle.hpp"
 #include "actors/model/store_keys.hpp"
 
 namespace heddle::manager {

@@ -1,4 +1,4 @@
-#include "actors/manager/state/reserved_ids.hpp"
+#include "actors/manager/state/apps/app_ids.hpp"
 
 #include "actors/model/counts.hpp"
 #include "actors/model/error.hpp"

@@ -9,7 +9,7 @@
 
 #include "actors/codec/packed.hpp"
 #include "actors/core/transitions.hpp"
-#include "actors/manager/state/footprint.hpp"
+#include "actors/manager/state/apps/footprint.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/message.hpp"

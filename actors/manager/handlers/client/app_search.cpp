@@ -1,4 +1,4 @@
-#include "actors/manager/handlers/app_search.hpp"
+#include "actors/manager/handlers/client/app_search.hpp"
 
 #include <algorithm>
 

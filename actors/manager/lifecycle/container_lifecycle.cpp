@@ -1,4 +1,4 @@
-#include "actors/manager/state/containers.hpp"
+#include "actors/manager/lifecycle/container_lifecycle.hpp"
 
 #include "actors/codec/signing.hpp"
 #include "actors/model/error.hpp"
