@@ -1,4 +1,5 @@
-# Everything that one actor or process can say to another.
+# Everything that one actor or process can say to another. Each actor's inbox.hpp says which of
+# these it takes, and from whom.
 @0x8ce3044b0303af81;
 $import "/capnp/c++.capnp".namespace("heddle::wire");
 
@@ -20,6 +21,7 @@ struct Message {
     invalid @0;
     notFound @1;
     forbidden @2;
+    revoked @3;  # The credential that opened this connection.
   }
 
   union {

@@ -10,6 +10,7 @@ executable(
     'unit/config_test.cpp',
     'unit/container_life_test.cpp',
     'unit/free_space_test.cpp',
+    'unit/inbox_test.cpp',
     'unit/model_test.cpp',
     'unit/patch_test.cpp',
     'unit/scheduler_explain_test.cpp',

@@ -1,5 +1,6 @@
 #include "actors/appmaster/session.hpp"
 
+#include "actors/appmaster/inbox.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
 #include "actors/model/text.hpp"
@@ -19,8 +20,12 @@ void MasterSession::receive(Address from, Received message) {
   if (!manager_.hear(from, message)) {
     return;
   }
-  switch (message.which()) {
-    case wire::Message::OPENED:
+  if (!takes<SessionFromManager>(message)) {
+    onOther(message);
+    return;
+  }
+  switch (kindIn<SessionFromManager>(message)) {
+    case SessionFromManager::OPENED:
       registered_ = false;
       manager_.send([&](Draft out) {
         auto request = out.initRegisterMaster();
@@ -32,8 +37,8 @@ void MasterSession::receive(Address from, Received message) {
         }
       });
       break;
-    case wire::Message::MASTER_REGISTERED: resume(message.getMasterRegistered()); break;
-    case wire::Message::GRANTED:
+    case SessionFromManager::MASTER_REGISTERED: resume(message.getMasterRegistered()); break;
+    case SessionFromManager::GRANTED:
       hold(message.getGranted().getContainer());
       if (message.getGranted().getContainer().getGangSize() > 0) {
         receiveGangMember(message.getGranted());
@@ -41,14 +46,13 @@ void MasterSession::receive(Address from, Received message) {
         onGranted(message.getGranted());
       }
       break;
-    case wire::Message::INHERITED:
+    case SessionFromManager::INHERITED:
       if (!held_.contains(ContainerId::of(message.getInherited()))) {
         hold(message.getInherited());
         onInherited(message.getInherited());
       }
       break;
-    case wire::Message::CONTAINER_ENDED: receiveEnd(message.getContainerEnded()); break;
-    default: onOther(message);
+    case SessionFromManager::CONTAINER_ENDED: receiveEnd(message.getContainerEnded()); break;
   }
 }
 
@@ -128,17 +132,18 @@ void MasterSession::launch(wire::Grant::Reader grant, Command command) {
     environment.push_back(fmt::format("HEDDLE_GANG_RANK={}", container.getGangRank()));
     environment.push_back(fmt::format("HEDDLE_GANG_SIZE={}", container.getGangSize()));
   }
-  const std::string flat = flatten(command);
+  const size_t size = flatSize(command);
   const size_t texts = command.arguments.size() + command.environment.size();
-  if (flat.size() + command.directory.size() + (texts * sizeof(capnp::word)) >
-      limits::kCommandBytes) {
+  if (size + command.directory.size() + (texts * sizeof(capnp::word)) > limits::kCommandBytes) {
     throw Error("a command and its environment may not exceed {} MiB",
                 limits::kCommandBytes / limits::kMib);
   }
   if (!registered()) {
     return;  // The grant is revoked when this master next registers.
   }
-  const Patched patched = patches_.describe(flat, lastBlockId_);
+  const Patched patched = size < PatchMaker::kSmallBytes
+                              ? Patched()
+                              : patches_.describe(flatten(command), lastBlockId_);
   if (patched) {
     sentBlocks_.share(exchange(), manager_.address(), patched.block, appId().number);
     command.arguments.clear();

@@ -153,13 +153,24 @@ std::string applyPatch(wire::Patch::Reader patch, std::string_view block) {
   return value;
 }
 
-std::string flatten(const Command& command) {
-  std::string flat;
-  const auto add = [&](char kind, const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) {
+size_t flatSize(const Command& command) {
+  size_t size = 0;
+  for (const auto* texts : {&command.arguments, &command.environment}) {
+    for (const std::string& text : *texts) {
       if (text.find('\0') != std::string::npos) {
         throw Error("a command or variable holds a zero byte; remove it");
       }
+      size += text.size() + 2;
+    }
+  }
+  return size;
+}
+
+std::string flatten(const Command& command) {
+  std::string flat;
+  flat.reserve(flatSize(command));
+  const auto add = [&](char kind, const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
       flat.append(1, kind).append(text).append(1, '\0');
     }
   };

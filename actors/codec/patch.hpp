@@ -34,6 +34,9 @@ std::string flatten(capnp::List<wire::ShippedFile>::Reader files);
 void unflatten(std::string_view flat, Command& command);  // Prepends to `command`'s own lists.
 std::vector<Owned<wire::ShippedFile>> unflattenFiles(std::string_view flat);
 
+// The size of `flatten(command)`, without making it. Both throw Error if a text has a zero byte.
+size_t flatSize(const Command& command);
+
 // Remembers the last few large values, and describes each new one by the most similar.
 class PatchMaker {
 public:

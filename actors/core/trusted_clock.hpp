@@ -25,6 +25,12 @@ public:
     [[nodiscard]] bool isBefore(uint64_t time) const {
       return latest <= certain + kDriftMs && time > latest + kDriftMs;
     }
+
+    // Likewise, but also true of a big jump soon after a restart. The bounds are then apart by as
+    // long as the stored time was stale, so `isBefore` says nothing.
+    [[nodiscard]] bool isPostdated(uint64_t time) const {
+      return isBefore(time) || (latest <= certain + kSettleMs && time > latest + kSettleMs);
+    }
   };
 
   // `lastKnown` is what `known` gave in an earlier life, or zero. A long stop since then cannot be

@@ -109,7 +109,7 @@ std::vector<const Node*> nodesFor(const Cluster& cluster, const std::string& use
   std::vector<const Node*> nodes;
   std::string_view owner;
   std::set<std::string_view> labels;
-  for (const auto& [name, node] : cluster.nodes) {
+  for (const auto& [name, node] : cluster.nodes().all()) {
     const auto spec = *node.spec;
     if (!node.gone() && *labels.insert(view(spec.getLabel())).first == label) {
       owner = view(spec.getOnlyUser());
@@ -170,7 +170,7 @@ void requireKnownPlaces(const Cluster& cluster, wire::Constraints::Reader constr
   }
   std::set<std::string_view> hosts;
   std::set<std::string_view> racks;
-  for (const auto& [name, node] : cluster.nodes) {
+  for (const auto& [name, node] : cluster.nodes().all()) {
     hosts.insert(name);
     racks.insert(view(node.spec->getRack()));
   }
@@ -211,7 +211,7 @@ void requireFitsNodes(const Cluster& cluster, std::vector<const Node*> nodes,
                       wire::AppSpec::Reader spec) {
   const Resources size = Resources::from(spec.getSize());
   narrow(nodes, spec.getConstraints());
-  const int64_t most = mostAtOnce(nodes, cluster.policy.counted(size), spec.getConstraints());
+  const int64_t most = mostAtOnce(nodes, cluster.policy().counted(size), spec.getConstraints());
   if (most == 0) {
     const auto capacityOf = [](const Node* node) {
       return Resources::from(node->spec->getCapacity());
@@ -243,7 +243,7 @@ void addRacksOfHosts(const Cluster& cluster, wire::Constraints::Builder constrai
   const auto named = strings(constraints.asReader().getRacks());
   std::set<std::string> racks(named.begin(), named.end());
   for (const auto host : constraints.asReader().getHosts()) {
-    racks.insert(str(cluster.nodes.find(view(host))->second.spec->getRack()));
+    racks.insert(str(cluster.nodes().all().find(view(host))->second.spec->getRack()));
   }
   copyInto(constraints.initRacks(racks.size()), racks);
 }
@@ -254,11 +254,11 @@ Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reade
   checkShape(spec);
   requireKnownPlaces(cluster, spec.getConstraints());
   const std::string user = str(who.getName());
-  const std::string queue = routeSubmission(cluster.policy, who, view(spec.getQueue()));
-  requireOpenTo(cluster.policy, who, queue);
-  cluster.appCounts.requireRoomInCluster(cluster.policy);
-  cluster.appCounts.requireRoomInQueue(cluster.policy, queue, user);
-  const QueueSettings settings = cluster.policy.queue(queue);
+  const std::string queue = routeSubmission(cluster.policy(), who, view(spec.getQueue()));
+  requireOpenTo(cluster.policy(), who, queue);
+  cluster.apps().unfinishedCounts().requireRoomInCluster(cluster.policy());
+  cluster.apps().unfinishedCounts().requireRoomInQueue(cluster.policy(), queue, user);
+  const QueueSettings settings = cluster.policy().queue(queue);
   const std::string label = Policy::labelFor(*settings, view(spec.getConstraints().getLabel()));
 
   auto admitted = Owned<wire::AppSpec>(spec).with([&](wire::AppSpec::Builder out) {
@@ -273,7 +273,8 @@ Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reade
     }
     if (!spec.getMaster().isUnmanaged()) {
       const auto nodes = nodesFor(cluster, user, label);
-      cluster.policy.normalise(*settings, withDefaults(Resources::from(spec.getSize()), nodes))
+      cluster.policy()
+          .normalise(*settings, withDefaults(Resources::from(spec.getSize()), nodes))
           .write(out.initSize());
       requireFitsNodes(cluster, nodes, out.asReader());
     }
@@ -292,18 +293,18 @@ void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec,
   if (spec.getMaster().isUnmanaged()) {
     return;
   }
-  const QueueSettings settings = cluster.policy.queue(queue);
+  const QueueSettings settings = cluster.policy().queue(queue);
   const auto label = view(spec.getConstraints().getLabel());
   std::ignore = Policy::labelFor(*settings, label);
-  const Resources size = cluster.policy.normalise(*settings, Resources::from(spec.getSize()));
+  const Resources size = cluster.policy().normalise(*settings, Resources::from(spec.getSize()));
   Resources total;
-  for (const auto& [name, node] : cluster.nodes) {
+  for (const auto& [name, node] : cluster.nodes().all()) {
     if (!node.gone() && view(node.spec->getLabel()) == label) {
       total += Resources::from(node.spec->getCapacity());
     }
   }
   const bool gang = spec.getConstraints().getGang() && spec.getMaster().isBatch();
-  cluster.policy.requireWithinMax(
+  cluster.policy().requireWithinMax(
       queue, label, size.times(gang ? spec.getMaster().getBatch().getTasks() : 1), total);
 }
 
@@ -317,12 +318,12 @@ void admitFiles(capnp::List<wire::ShippedFile>::Reader files) {
 }
 
 Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Reader ask) {
-  const QueueSettings queue = cluster.policy.queue(app.queue);
+  const QueueSettings queue = cluster.policy().queue(app.queue);
   const std::string label = Policy::labelFor(*queue, view(ask.getLabel()));
-  const Resources size = cluster.policy.normalise(*queue, Resources::from(ask.getSize()));
-  const auto& sizes = cluster.nodeSizes;
+  const Resources size = cluster.policy().normalise(*queue, Resources::from(ask.getSize()));
+  const auto& sizes = cluster.nodes().sizes();
   if (std::ranges::none_of(sizes, [&](const auto& node) {
-        return node.first == label && cluster.policy.counted(size).fitsIn(node.second);
+        return node.first == label && cluster.policy().counted(size).fitsIn(node.second);
       })) {
     throw Error("no node{} is large enough for {}; ask for less",
                 label.empty() ? "" : " labelled '" + clipped(label) + "'", size.text());
@@ -344,23 +345,23 @@ Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Rea
 
 void requireFittingPlace(const Cluster& cluster, const App& app, wire::PlaceCheck::Reader check) {
   const auto constraints = check.getConstraints();
-  const QueueSettings queue = cluster.policy.queue(app.queue);
+  const QueueSettings queue = cluster.policy().queue(app.queue);
   const std::string label = Policy::labelFor(*queue, view(constraints.getLabel()));
-  const Resources size = cluster.policy.normalise(*queue, Resources::from(check.getSize()));
-  const auto fits = [&, need = cluster.policy.counted(size)](wire::NodeSpec::Reader node) {
+  const Resources size = cluster.policy().normalise(*queue, Resources::from(check.getSize()));
+  const auto fits = [&, need = cluster.policy().counted(size)](wire::NodeSpec::Reader node) {
     const auto owner = view(node.getOnlyUser());
     return view(node.getLabel()) == label && (owner.empty() || owner == app.user) &&
            need.fitsIn(Resources::from(node.getCapacity()));
   };
   for (const auto host : constraints.getHosts()) {
-    if (const auto node = cluster.nodes.find(view(host));
-        node != cluster.nodes.end() && fits(*node->second.spec)) {
+    if (const auto node = cluster.nodes().all().find(view(host));
+        node != cluster.nodes().all().end() && fits(*node->second.spec)) {
       return;
     }
   }
   const auto named = strings(constraints.getRacks());
   const std::set<std::string, std::less<>> racks(named.begin(), named.end());
-  if (!racks.empty() && std::ranges::any_of(cluster.nodes, [&](const auto& node) {
+  if (!racks.empty() && std::ranges::any_of(cluster.nodes().all(), [&](const auto& node) {
         return racks.contains(view(node.second.spec->getRack())) && fits(*node.second.spec);
       })) {
     return;

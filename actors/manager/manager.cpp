@@ -1,63 +1,60 @@
 #include "actors/manager/manager.hpp"
 
-#include "actors/model/error.hpp"
-#include "actors/model/store_keys.hpp"
+#include "actors/manager/inbox.hpp"
 
 namespace heddle::manager {
 namespace {
 
 constexpr int kReadOnlyTicks = 3;
-constexpr int kTicksPerStoredTime = 60;
 
 }  // namespace
 
 Manager::Manager(Context& context, Settings settings, const Snapshot& snapshot)
     : Actor(context),
-      cluster_(context, exchange(), std::move(settings), snapshot),
-      containers_(
-          cluster_,
-          [this](App& app, const Report& report) { applications_.onContainerEnded(app, report); }),
-      applications_(cluster_, containers_),
-      nodes_(cluster_, containers_),
-      masters_(cluster_, containers_, applications_),
-      clients_(cluster_, containers_, applications_, nodes_, credentials_) {
-  nodes_.resume();
-  if (cluster_.writeError.empty()) {
-    applications_.resume();
-    cluster_.log(Level::kInfo, "epoch {} begins with {} unfinished applications", cluster_.epoch,
-                 applications_.unfinished().size());
+      journal_(context, snapshot),
+      cluster_(context, exchange(), journal_, std::move(settings), snapshot) {
+  lifecycles_.nodes.resume();
+  if (!isReadOnly()) {
+    lifecycles_.apps.resume();
+    cluster_.outbox().log(Level::kInfo, "epoch {} begins with {} unfinished applications",
+                          cluster_.epoch(), cluster_.apps().unfinished().size());
   }
   context.tickAfter(kTick);
 }
 
 void Manager::receive(Address from, Received message) {
-  if (message.isTick()) {
-    tick();
+  if (takes<FromHost>(message)) {
+    receiveFromHost(from, message);
   } else if (from == Address::kStore) {
-    cluster_.journal.onReply(message.getStoreReply());
+    receiveFromStore(message);
   } else if (from == Address::kScheduler) {
-    if (message.isPlaced()) {
-      pacing_.onPlaced();
-    }
-    message.getCall() != 0 ? clients_.receiveFromScheduler(message)
-                           : masters_.receiveFromScheduler(message);
-  } else if (message.isOpened()) {
-    peers_.emplace(from, Owned<wire::Identity>(message.getOpened()));
+    scheduler_.receive(message);
   } else if (const auto peer = peers_.find(from); peer != peers_.end()) {
-    const auto former = message.isReload() ? cluster_.config : Owned<wire::Config>();
     receiveFromPeer(from, *peer->second, message);
-    if (former) {
-      reviewAdmins(*former);
-    }
-    if (message.isClosed()) {
-      peers_.erase(peer);
-    }
   }
 }
 
-void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received message) {
+void Manager::receiveFromHost(Address from, Received message) {
+  switch (kindIn<FromHost>(message)) {
+    case FromHost::TICK: tick(); break;
+    case FromHost::OPENED: peers_.emplace(from, Owned<wire::Identity>(message.getOpened())); break;
+    case FromHost::CLOSED:
+      if (const auto peer = peers_.extract(from)) {
+        onClosed(from, *peer.mapped(), view(message.getClosed()));
+      }
+      break;
+  }
+}
+
+void Manager::receiveFromStore(Received message) {
+  switch (kindIn<FromStore>(message)) {
+    case FromStore::STORE_REPLY: journal_.onReply(message.getStoreReply()); break;
+  }
+}
+
+void Manager::receiveFromPeer(Address from, Who who, Received message) {
   const wire::Role role = who.getRole();
-  if (!message.isClosed() && !credentials_.stands(who)) {
+  if (!cluster_.credentials().isValid(who)) {
     exchange().hangUp(from);
     return;
   }
@@ -68,82 +65,76 @@ void Manager::receiveFromPeer(Address from, wire::Identity::Reader who, Received
   if (message.isHeartbeat()) {
     forward(from, message);
   }
-  if (!cluster_.writeError.empty()) {
+  if (isReadOnly()) {
     return;  // Nodes and masters keep what they know, and say it again after the restart.
   }
-  if (role == wire::Role::NODE && masters_.receiveFromNode(from, who, message)) {
-    return;
-  }
   if (role == wire::Role::NODE) {
-    nodes_.receive(from, who, message);
-    // At each registration too, since the managers' addresses or certificate may have changed.
-    if (who.hasSerial() && !message.isClosed() &&
-        (message.isRegisterNode() || credentials_.isDue(who))) {
-      const auto credential = credentials_.renew(who);
-      send(from, [&](Draft out) { out.setCredential(*credential); });
+    const bool speaksAsMaster =
+        message.isRegisterMaster() || (masters_.hasSession(from) && !message.isForMaster());
+    if (speaksAsMaster) {
+      masters_.receive(from, who, message);
+    } else {
+      nodes_.receive(from, who, message);
     }
   } else if (role == wire::Role::WORKER) {
-    masters_.receiveFromWorker(from, who, message);
+    workers_.receive(from, who, message);
   } else if (role != wire::Role::JOINER) {
     masters_.receive(from, who, message);
   }
 }
 
-// Who is an admin is decided when a connection opens, so after a change the users connect again.
-void Manager::reviewAdmins(wire::Config::Reader former) {
-  if (strings(former.getAdmins()) == strings(cluster_.config->getAdmins())) {
-    return;
-  }
-  for (const auto& [address, who] : peers_) {
-    if (who->getRole() == wire::Role::USER && (!who->getAdmin() || who->getAdminByName())) {
-      exchange().hangUp(address);
-    }
+void Manager::onClosed(Address from, Who who, std::string_view why) {
+  replies_.onClosed(from);
+  masters_.onClosed(from, who, why);
+  if (who.getRole() == wire::Role::NODE) {
+    nodes_.onClosed(from, who, why);
+  } else if (who.getRole() == wire::Role::WORKER) {
+    workers_.onClosed(from, who);
   }
 }
 
 void Manager::tick() {
   context().tickAfter(kTick);
-  if (!cluster_.writeError.empty()) {
+  if (isReadOnly()) {
     if (++readOnlyTicks_ >= kReadOnlyTicks) {
-      throw Error("{}", cluster_.writeError);  // Restarting tries the store again.
+      cluster_.requireWritable();  // It throws, and the restart tries the store again.
     }
     return;
   }
-  cluster_.journal.tick();
-  followClock();
-  credentials_.tick();
-  nodes_.tick();
-  containers_.tick();
+  journal_.tick();
+  cluster_.clock().tick();
+  cluster_.credentials().tick();
+  lifecycles_.tick();
   pacing_.tick();
-  applications_.tick();
-}
-
-// The time is stored, so that a manager which starts during a jump does not believe it.
-void Manager::followClock() {
-  cluster_.clock.advance(std::chrono::milliseconds(kTick).count(), context().now());
-  if (++ticks_ % kTicksPerStoredTime == 0) {
-    cluster_.journal.put(keys::kClock,
-                         [&](auto out) { out.setMark(std::to_string(cluster_.clock.known())); });
-  }
+  cluster_.apps().prune(cluster_.config());
+  cluster_.appIds().expireReserved();
 }
 
 void Manager::beforeSending() {
-  applications_.passOnOutcomes();
-  cluster_.writeUnsaved();
-  pacing_.update(containers_.unlaunched());
-  clients_.publish();
-  masters_.publish();
-  cluster_.changedApps.clear();
-  cluster_.changedNodes.clear();
+  lifecycles_.apps.passOnOutcomes();
+  cluster_.apps().writeUnsaved();
+  cluster_.nodes().writeUnsaved();
+  pacing_.update(cluster_.containers().unlaunched());
+  const auto changedNodes = cluster_.nodes().takeChanged();
+  replies_.publish(cluster_.apps().takeChanged(), changedNodes);
+  masters_.publish(changedNodes);
 }
 
 void Manager::transmit(Address to, Message message) {
   if (to == Address::kScheduler) {
-    context().transmit(to,
-                       std::move(message));  // It restarts with the manager, so it may run ahead.
+    // It restarts with the manager, so it may hear of what has yet to be stored.
+    context().transmit(to, std::move(message));
   } else {
-    cluster_.journal.transmit(to, std::move(message));
+    journal_.transmit(to, std::move(message));
   }
+}
+
+void Manager::countRows(RowCounts& counts) const {
+  counts.add("unfinished applications", cluster_.apps().unfinished().size());
+  counts.add("containers", cluster_.containers().all().size());
+  lifecycles_.countRows(counts);
+  masters_.countRows(counts);
+  replies_.countRows(counts);
 }
 
 }  // namespace heddle::manager

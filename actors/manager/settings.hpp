@@ -2,12 +2,11 @@
 
 #include <capnp/any.h>
 
-#include "actors/codec/signing.hpp"
-#include "actors/model/ids.hpp"
+#include "actors/codec/credential_issuer.hpp"
 
 namespace heddle::manager {
 
-// Whether they differ in what is read only at a start.
+// Whether two configurations differ in a setting that is read only at a start.
 inline bool needsRestart(wire::Config::Reader a, wire::Config::Reader b) {
   const auto differ = [](capnp::AnyStruct::Reader x, capnp::AnyStruct::Reader y) {
     return x.equals(y) != capnp::Equality::EQUAL;
@@ -17,29 +16,14 @@ inline bool needsRestart(wire::Config::Reader a, wire::Config::Reader b) {
          differ(a.getHttp(), b.getHttp()) || differ(a.getGateway(), b.getGateway());
 }
 
+// What a manager is started with.
 struct Settings {
   Owned<wire::Config> config;
-  uint64_t configTime = 0;  // When its file was last changed.
-  std::string signingKey{};
-  std::string address{};    // Where nodes and containers reach the managers.
-  std::string authority{};  // The CA certificate that they check them against.
+  uint64_t configTime = 0;  // When the configuration's file was last changed.
+  CredentialIssuer issuer{};
   std::string host{};
   std::string listening{};  // This manager's own address.
   std::string httpUrl{};
-
-  [[nodiscard]] std::string passFor(const ContainerId& master, std::string_view node) const {
-    return derivePass(deriveNodeKey(signingKey, node), master.text());
-  }
-
-  // What lets `who` connect.
-  void writeCredential(wire::Identity::Reader who, wire::Credential::Builder out) const {
-    out.setAddress(address);
-    out.setAuthority(asData(authority));
-    signToken(signingKey, who, out.initToken());
-    if (who.getRole() == wire::Role::NODE) {
-      out.setNodeKey(asData(deriveNodeKey(signingKey, view(who.getName()))));
-    }
-  }
 };
 
 }  // namespace heddle::manager

@@ -1,8 +1,26 @@
 #include "actors/model/message.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "actors/model/text.hpp"
 
 namespace heddle {
+namespace {
+
+struct RefusalCode {
+  ErrorCode code;
+  wire::Message::Refusal refusal;
+};
+
+// The codes that a peer is told.
+constexpr auto kRefusals = std::to_array<RefusalCode>({
+    {ErrorCode::kNotFound, wire::Message::Refusal::NOT_FOUND},
+    {ErrorCode::kForbidden, wire::Message::Refusal::FORBIDDEN},
+    {ErrorCode::kRevoked, wire::Message::Refusal::REVOKED},
+});
+
+}  // namespace
 
 Owned<wire::Identity> identity(wire::Role role, const std::string& name) {
   return Owned<wire::Identity>::build([&](auto out) {
@@ -43,13 +61,16 @@ Message refusal(uint32_t call, const std::string& reason) {
 }
 
 Message refusal(uint32_t call, const Error& error) {
+  const auto* known = std::ranges::find(kRefusals, error.code(), &RefusalCode::code);
   return refusal(call, clipped(error.what())).with([&](Draft out) {
-    if (dynamic_cast<const NotFound*>(&error) != nullptr) {
-      out.setRefusal(wire::Message::Refusal::NOT_FOUND);
-    } else if (dynamic_cast<const Forbidden*>(&error) != nullptr) {
-      out.setRefusal(wire::Message::Refusal::FORBIDDEN);
-    }
+    out.setRefusal(known == kRefusals.end() ? wire::Message::Refusal::INVALID : known->refusal);
   });
+}
+
+Error errorIn(Received refused) {
+  const auto* known = std::ranges::find(kRefusals, refused.getRefusal(), &RefusalCode::refusal);
+  return {known == kRefusals.end() ? ErrorCode::kOther : known->code, "{}",
+          view(refused.getRefused())};
 }
 
 Message nodeAway() {

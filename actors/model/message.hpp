@@ -36,6 +36,8 @@ Owned<wire::AuditEvent> auditEvent(wire::Identity::Reader who, const char* event
 std::string kindOf(Received message);
 Message refusal(uint32_t call, const std::string& reason);
 Message refusal(uint32_t call, const Error& error);
+// The reverse: the reason and the code of a `refused`.
+Error errorIn(Received refused);
 // The answer to a question that did not reach its container's node. It may be asked again.
 Message nodeAway();
 

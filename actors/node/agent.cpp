@@ -6,6 +6,7 @@
 #include "actors/core/blocks.hpp"
 #include "actors/model/resources.hpp"
 #include "actors/model/text.hpp"
+#include "actors/node/inbox.hpp"
 
 namespace heddle::node {
 namespace {
@@ -34,8 +35,18 @@ void Agent::receive(Address from, Received message) {
     send(keeper_, [&](Draft out) { out.setConfigure(*settings_); });
   } else if (from == keeper_) {
     receiveFromKeeper(message);
-  } else if (from == Address::kProcesses && message.isNodeStale() && !containers_.empty()) {
-    killStaleContainers();  // The node has been revoked.
+  } else if (from == Address::kProcesses) {
+    receiveFromOwnProcess(message);
+  }
+}
+
+void Agent::receiveFromOwnProcess(Received message) {
+  switch (kindIn<AgentFromOwnProcess>(message)) {
+    case AgentFromOwnProcess::NODE_STALE:  // The node has been revoked.
+      if (!containers_.empty()) {
+        killStaleContainers();
+      }
+      break;
   }
 }
 
@@ -54,69 +65,69 @@ void Agent::tick() {
 }
 
 void Agent::receiveFromManager(Received message) {
-  switch (message.which()) {
-    case wire::Message::OPENED:
+  switch (kindIn<AgentFromManager>(message)) {
+    case AgentFromManager::OPENED:
       detach();
       registerIfReady();
       break;
-    case wire::Message::CLOSED:
+    case AgentFromManager::CLOSED:
       context().log(Level::kWarning, "lost the manager: " + str(message.getClosed()));
       detach();
       break;
-    case wire::Message::REFUSED:
+    case AgentFromManager::REFUSED:
       context().log(Level::kError, "the manager refused this node: " + str(message.getRefused()));
       break;
-    case wire::Message::NODE_REGISTERED:
+    case AgentFromManager::NODE_REGISTERED:
       if (advance(kAgentTransitions, state_, AgentEvent::kAccepted)) {
         context().log(Level::kInfo, "registered with " + counted(containers_.size(), "container"));
       }
       break;
-    case wire::Message::NODE_STALE:
+    case AgentFromManager::NODE_STALE:
       if (advance(kAgentTransitions, state_, AgentEvent::kFoundStale)) {
         killStaleContainers();
       }
       break;
-    case wire::Message::LAUNCH:
+    case AgentFromManager::LAUNCH:
       if (state_ == AgentState::kServing) {
         launch(message.getLaunch());
       }
       break;
-    case wire::Message::KEEP_BLOCK:
-    case wire::Message::DROP_BLOCK:
+    case AgentFromManager::KEEP_BLOCK:
+    case AgentFromManager::DROP_BLOCK:
       if (state_ == AgentState::kServing) {
         passOnBlock(message);
       }
       break;
-    case wire::Message::SERVE_LOGS:
-    case wire::Message::CREDENTIAL: forward(Address::kProcesses, message); break;
-    case wire::Message::STOP: forward(keeper_, message); break;
-    case wire::Message::FORGET: forget(ContainerId::from(message.getForget())); break;
-    default: break;
+    case AgentFromManager::SERVE_LOGS:
+    case AgentFromManager::CREDENTIAL: forward(Address::kProcesses, message); break;
+    case AgentFromManager::STOP: forward(keeper_, message); break;
+    case AgentFromManager::FORGET: forget(ContainerId::from(message.getForget())); break;
   }
 }
 
 void Agent::receiveFromKeeper(Received message) {
   keeperSilentTicks_ = 0;
-  if (message.isHeartbeat()) {
-    registerIfReady();
-  } else if (message.isInventory()) {
-    takeInventory(message.getInventory());
-  } else if (message.isHealthProblem()) {
-    healthProblem_ = str(message.getHealthProblem());
-    manager_.send(Message(message));
-  } else if (message.isContainerChanged()) {
-    containers_[ContainerId::of(message.getContainerChanged())] =
-        Report(message.getContainerChanged());
-    manager_.send(Message(message));
-  } else if (message.isContainerEnded()) {
-    onEnded(Report(message.getContainerEnded()));
-  } else if (message.isClosed()) {
-    context().log(Level::kWarning, "lost the keeper: " + str(message.getClosed()));
-    keeper_ = Address::kNobody;
-    hasInventory_ = false;
-    containers_.clear();
-    manager_.hangUp();  // Registering afresh tells the manager what is left.
-    detach();
+  switch (kindIn<AgentFromKeeper>(message)) {
+    case AgentFromKeeper::HEARTBEAT: registerIfReady(); break;
+    case AgentFromKeeper::INVENTORY: takeInventory(message.getInventory()); break;
+    case AgentFromKeeper::HEALTH_PROBLEM:
+      healthProblem_ = str(message.getHealthProblem());
+      manager_.send(Message(message));
+      break;
+    case AgentFromKeeper::CONTAINER_CHANGED:
+      containers_[ContainerId::of(message.getContainerChanged())] =
+          Report(message.getContainerChanged());
+      manager_.send(Message(message));
+      break;
+    case AgentFromKeeper::CONTAINER_ENDED: onEnded(Report(message.getContainerEnded())); break;
+    case AgentFromKeeper::CLOSED:
+      context().log(Level::kWarning, "lost the keeper: " + str(message.getClosed()));
+      keeper_ = Address::kNobody;
+      hasInventory_ = false;
+      containers_.clear();
+      manager_.hangUp();  // Registering afresh tells the manager what is left.
+      detach();
+      break;
   }
 }
 

@@ -39,6 +39,7 @@ public:
 private:
   void receive(Address from, Received message) override;
   void receiveFromManager(Received message);
+  void receiveFromOwnProcess(Received message);
   void receiveFromKeeper(Received message);
 
   void tick();

@@ -1,6 +1,7 @@
 #include "actors/node/keeper.hpp"
 
 #include "actors/model/keeper_version.hpp"
+#include "actors/node/inbox.hpp"
 
 namespace heddle::node {
 
@@ -16,15 +17,21 @@ void Keeper::receive(Address from, Received message) {
 }
 
 void Keeper::receiveFromProcesses(Received message) {
-  if (message.isHealthProblem()) {
-    if (std::exchange(healthProblem_, str(message.getHealthProblem())).value_or("") !=
-        *healthProblem_) {
-      forward(agent_, message);
-    }
-    return;
+  switch (kindIn<KeeperFromOwnProcess>(message)) {
+    case KeeperFromOwnProcess::HEALTH_PROBLEM:
+      if (std::exchange(healthProblem_, str(message.getHealthProblem())).value_or("") !=
+          *healthProblem_) {
+        forward(agent_, message);
+      }
+      break;
+    case KeeperFromOwnProcess::CONTAINER_CHANGED:
+      passOn(message, message.getContainerChanged());
+      break;
+    case KeeperFromOwnProcess::CONTAINER_ENDED: passOn(message, message.getContainerEnded()); break;
   }
-  const auto report =
-      message.isContainerEnded() ? message.getContainerEnded() : message.getContainerChanged();
+}
+
+void Keeper::passOn(Received message, wire::ContainerReport::Reader report) {
   if (allows(ContainerId::of(report), KeptEvent::kProcessesGone)) {
     reports_[ContainerId::of(report)] = Report(report);
     forward(agent_, message);
@@ -46,23 +53,24 @@ void Keeper::configure(Received message) {
 }
 
 void Keeper::receiveFromAgent(Received message) {
-  if (message.isLaunch()) {
-    const Report started = startedReport(message.getLaunch(), context().now());
-    if (reports_.emplace(ContainerId::of(*started), started).second) {
-      forward(Address::kProcesses, message);
-    }
-  } else if (message.isConfigure()) {
-    configure(message);
-  } else if (message.isHeartbeat()) {
-    forward(agent_, message);
-  } else if (message.isStop() || message.isKeepBlock() || message.isDropBlock()) {
-    forward(Address::kProcesses, message);
-  } else if (message.isForget()) {
-    if (const auto id = ContainerId::from(message.getForget()); allows(id, KeptEvent::kStored)) {
-      reports_.erase(id);
-    }
-  } else if (message.isClosed()) {
-    agent_ = Address::kNobody;
+  switch (kindIn<KeeperFromAgent>(message)) {
+    case KeeperFromAgent::LAUNCH:
+      if (const Report started = startedReport(message.getLaunch(), context().now());
+          reports_.emplace(ContainerId::of(*started), started).second) {
+        forward(Address::kProcesses, message);
+      }
+      break;
+    case KeeperFromAgent::CONFIGURE: configure(message); break;
+    case KeeperFromAgent::HEARTBEAT: forward(agent_, message); break;
+    case KeeperFromAgent::STOP:
+    case KeeperFromAgent::KEEP_BLOCK:
+    case KeeperFromAgent::DROP_BLOCK: forward(Address::kProcesses, message); break;
+    case KeeperFromAgent::FORGET:
+      if (const auto id = ContainerId::from(message.getForget()); allows(id, KeptEvent::kStored)) {
+        reports_.erase(id);
+      }
+      break;
+    case KeeperFromAgent::CLOSED: agent_ = Address::kNobody; break;
   }
 }
 

@@ -28,6 +28,7 @@ private:
   void receive(Address from, Received message) override;
   void receiveFromAgent(Received message);
   void receiveFromProcesses(Received message);
+  void passOn(Received message, wire::ContainerReport::Reader report);
   void configure(Received message);
   [[nodiscard]] bool allows(const ContainerId& id, KeptEvent event) const;
 

@@ -177,8 +177,9 @@ void requireOpenTo(const Policy& policy, Who who, const std::string& path) {
   const bool restricted = anyOnPath(policy, path, [](auto queue) { return queue.hasSubmit(); });
   if (restricted && !administers(policy, who, path) &&
       !anyOnPath(policy, path, [&](auto queue) { return isListed(queue.getSubmit(), who); })) {
-    throw Forbidden("{} may not submit to queue '{}'; choose another, or ask to be added to {}",
-                    view(who.getName()), path, settingName(path, "submit"));
+    throw Error(ErrorCode::kForbidden,
+                "{} may not submit to queue '{}'; choose another, or ask to be added to {}",
+                view(who.getName()), path, settingName(path, "submit"));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "actors/scheduler/scheduler.hpp"
 
+#include "actors/scheduler/inbox.hpp"
+
 namespace heddle::scheduler {
 namespace {
 
@@ -44,59 +46,61 @@ void Scheduler::free(const ContainerId& id) {
 
 void Scheduler::receive(Address /*from*/, Received message) {
   readClock();
-  switch (message.which()) {
-    case wire::Message::FREE: free(ContainerId::from(message.getFree())); break;
-    case wire::Message::ALLOW_PLACEMENTS: allowed_ = message.getAllowPlacements(); break;
-    case wire::Message::OFFER_NODE: engine_.offer(message.getOfferNode()); break;
-    case wire::Message::ADMIT_ATTEMPT: engine_.admit(message.getAdmitAttempt()); break;
-    case wire::Message::RELOAD: engine_.reconfigure(message.getReload().getPolicy()); break;
-    case wire::Message::ADOPT: {
-      const uint64_t startedAt = message.getAdopt().getStartedAt();
-      engine_.adopt(message.getAdopt().getContainer(),
-                    static_cast<Millis>(lastReading_ - std::min(lastReading_, startedAt)));
-      break;
-    }
-    case wire::Message::TICK:
-      tickRequested_ = false;
-      tickDue_ = true;
-      break;
-    case wire::Message::TRY_ASKS: dryRuns_.add(Message(message)); break;
-    case wire::Message::WHY:
-    case wire::Message::LIST_QUEUES:
-    case wire::Message::OVERVIEW:
-    case wire::Message::GET_HEADROOM: questions_.emplace_back(message); break;
-    default: receiveAboutApp(message);
-  }
-}
-
-void Scheduler::receiveAboutApp(Received message) {
   const auto with = [&](wire::AppId::Reader id, const auto& act) {
     if (App* app = engine_.find(AppId::from(id))) {
       act(*app);
     }
   };
-  if (message.isAppAsk()) {
-    const auto wanted = message.getAppAsk();
-    with(wanted.getApp(), [&](App& app) {
-      engine_.ask(app, wanted.getAsk());
-      if (app.askEntries > limits::kAsksPerApp) {
-        engine_.clearAsks(app);
-        send(Address::kMain, [&](Draft out) { app.id.write(out.initTooManyAsks()); });
-      }
-    });
-  } else if (message.isAppAvoids()) {
-    with(message.getAppAvoids().getApp(),
-         [&](App& app) { engine_.avoid(app, strings(message.getAppAvoids().getPlaces())); });
-  } else if (message.isClearAsks()) {
-    with(message.getClearAsks(), [&](App& app) { engine_.clearAsks(app); });
-  } else if (message.isRemoveApp()) {
-    with(message.getRemoveApp(), [&](App& app) { engine_.remove(app); });
-  } else if (message.isPrioritise()) {
-    with(message.getPrioritise().getApp(),
-         [&](App& app) { engine_.prioritise(app, message.getPrioritise().getPriority()); });
-  } else if (message.isMove()) {
-    with(message.getMove().getApp(),
-         [&](App& app) { engine_.move(app, str(message.getMove().getQueue())); });
+  switch (kindIn<FromManager>(message)) {
+    case FromManager::FREE: free(ContainerId::from(message.getFree())); break;
+    case FromManager::ALLOW_PLACEMENTS: allowed_ = message.getAllowPlacements(); break;
+    case FromManager::OFFER_NODE: engine_.offer(message.getOfferNode()); break;
+    case FromManager::ADMIT_ATTEMPT: engine_.admit(message.getAdmitAttempt()); break;
+    case FromManager::RELOAD: engine_.reconfigure(message.getReload().getPolicy()); break;
+    case FromManager::ADOPT: {
+      const uint64_t startedAt = message.getAdopt().getStartedAt();
+      engine_.adopt(message.getAdopt().getContainer(),
+                    static_cast<Millis>(lastReading_ - std::min(lastReading_, startedAt)));
+      break;
+    }
+    case FromManager::TICK:
+      tickRequested_ = false;
+      tickDue_ = true;
+      break;
+    case FromManager::TRY_ASKS: dryRuns_.add(Message(message)); break;
+    case FromManager::WHY:
+    case FromManager::LIST_QUEUES:
+    case FromManager::OVERVIEW:
+    case FromManager::GET_HEADROOM: questions_.emplace_back(message); break;
+    case FromManager::APP_ASK:
+      with(message.getAppAsk().getApp(), [&](App& app) { ask(app, message.getAppAsk().getAsk()); });
+      break;
+    case FromManager::APP_AVOIDS:
+      with(message.getAppAvoids().getApp(),
+           [&](App& app) { engine_.avoid(app, strings(message.getAppAvoids().getPlaces())); });
+      break;
+    case FromManager::CLEAR_ASKS:
+      with(message.getClearAsks(), [&](App& app) { engine_.clearAsks(app); });
+      break;
+    case FromManager::REMOVE_APP:
+      with(message.getRemoveApp(), [&](App& app) { engine_.remove(app); });
+      break;
+    case FromManager::PRIORITISE:
+      with(message.getPrioritise().getApp(),
+           [&](App& app) { engine_.prioritise(app, message.getPrioritise().getPriority()); });
+      break;
+    case FromManager::MOVE:
+      with(message.getMove().getApp(),
+           [&](App& app) { engine_.move(app, str(message.getMove().getQueue())); });
+      break;
+  }
+}
+
+void Scheduler::ask(App& app, wire::Ask::Reader wanted) {
+  engine_.ask(app, wanted);
+  if (app.askEntries > limits::kAsksPerApp) {
+    engine_.clearAsks(app);
+    send(Address::kMain, [&](Draft out) { app.id.write(out.initTooManyAsks()); });
   }
 }
 

@@ -17,7 +17,7 @@ public:
 
 private:
   void receive(Address from, Received message) override;
-  void receiveAboutApp(Received message);
+  void ask(App& app, wire::Ask::Reader wanted);
   void beforeSending() override;
   void answer(Received question);
   void readClock();

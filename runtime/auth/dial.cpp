@@ -44,7 +44,8 @@ kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> c
       [&loop, kind, local = !credential->hasAddress(), connection = std::move(connection)](
           const Message& reply) mutable -> kj::Promise<kj::Own<Connection>> {
         if (reply->isRefused()) {
-          return failure("the manager refused the connection: " + str(reply->getRefused()));
+          return failure("the manager refused the connection: " + str(reply->getRefused()),
+                         errorIn(*reply).code());
         }
         if (local && reply->isCredential()) {  // A standby vouches for us to the leader.
           return dialRemote(loop, Credential(reply->getCredential()), kind);

@@ -10,9 +10,6 @@ using Credential = Owned<wire::Credential>;
 // kAgent is the control connection of a node's agent, and not of its gateway.
 enum class ConnectionKind : uint8_t { kControl, kAgent, kBulk };
 
-// How the manager's refusal says it. A node that hears this stops its containers.
-constexpr std::string_view kRevoked = "the credential has been revoked";
-
 // Somebody other than this process's user. The credential has only its token.
 struct Proxied {
   Credential credential;

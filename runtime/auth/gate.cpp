@@ -47,12 +47,13 @@ struct Gate::Visit {
   ConnectionKind kind = ConnectionKind::kControl;
 };
 
-Gate::Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
-           AuditLog& audit)
+Gate::Gate(EventLoop& loop, const Authority& authority, CredentialIssuer issuer,
+           Owned<wire::Config> config, std::string host, AuditLog& audit)
     : loop_(loop),
-      settings_(settings),
+      issuer_(std::move(issuer)),
+      host_(std::move(host)),
       audit_(audit),
-      config_(settings.config),
+      config_(std::move(config)),
       tls_([this, &authority] {
         const uint64_t lifetimeMs = config_->getCredentialMs();
         return ServerTls::Keys{
@@ -66,7 +67,7 @@ void Gate::serveLocal(kj::Own<kj::ConnectionReceiver> listener) {
         dynamic_cast<kj::LocalPeerIdentity&>(*peer.peerIdentity).getCredentials();
     KJ_IF_MAYBE (uid, credentials.uid) {
       greet(std::move(peer.stream), *uid,
-            fmt::format("{} process {}", settings_.host, credentials.pid.orDefault(0)));
+            fmt::format("{} process {}", host_, credentials.pid.orDefault(0)));
     }
   }));
 }
@@ -83,6 +84,11 @@ void Gate::serveTls(kj::Own<kj::ConnectionReceiver> listener) {
 void Gate::open(Admit admit) {
   admit_ = std::move(admit);
   opening_.fulfiller->fulfill();
+}
+
+void Gate::configure(wire::Config::Reader config) {
+  config_ = Owned<wire::Config>(config);
+  rights_.onReload();
 }
 
 void Gate::setCredentials(std::set<std::string> serials) {
@@ -134,9 +140,8 @@ kj::Promise<void> Gate::challenge(Visit& visit) {
                       [](kj::Exception&&) -> kj::Promise<void> { return kj::READY_NOW; });
           },
           [this, &visit](kj::Exception&& why) -> kj::Promise<void> {
-            return why.getType() == kj::Exception::Type::DISCONNECTED
-                       ? kj::READY_NOW
-                       : refuse(visit, describe(why));
+            return why.getType() == kj::Exception::Type::DISCONNECTED ? kj::READY_NOW
+                                                                      : refuse(visit, errorIn(why));
           });
 }
 
@@ -159,7 +164,7 @@ void Gate::identify(Received hello, Visit& visit) {
     who = identity(wire::Role::USER, account.name).with([&](auto out) {
       out.setAdmin(account.uid == 0 || account.uid == geteuid());
     });
-  } else if (!verifyToken(settings_.signingKey, token)) {
+  } else if (!verifyToken(issuer_.signingKey, token)) {
     throw Error("the token is missing, or is not this cluster's");
   }
   const bool vouched = visit.localUser == geteuid() && hello.getHello().hasOnBehalfOf();
@@ -176,9 +181,10 @@ kj::Promise<void> Gate::admit(Visit& visit) {
   if (const std::string serial = str(who->getSerial()); !serial.empty()) {
     if (!serials_.contains(serial)) {
       // One that was issued while the clock was ahead expires before the date in its token.
-      return leads()
-                 ? refuse(visit, fmt::format("{}, or has expired; {}", kRevoked, remedyFor(*who)))
-                 : kj::READY_NOW;
+      return leads() ? refuse(visit, Error(ErrorCode::kRevoked,
+                                           "the credential has been revoked, or has expired; {}",
+                                           remedyFor(*who)))
+                     : kj::READY_NOW;
     }
     // A login link ends by being used, and must still hear the answer.
     if (visit.kind == ConnectionKind::kBulk || who->getUse() != wire::Identity::Use::LINK) {
@@ -198,14 +204,14 @@ kj::Promise<void> Gate::redirect(Visit& visit) {
       out.setGroups(rights_.grant(visit.who)->getGroups());
     }
   });
-  visit.connection->send(Message::build(
-      [&](Draft out) { settings_.writeCredential(*vouchedFor, out.initCredential()); }));
+  visit.connection->send(
+      Message::build([&](Draft out) { issuer_.write(*vouchedFor, out.initCredential()); }));
   return visit.connection->linger();
 }
 
-kj::Promise<void> Gate::refuse(Visit& visit, const std::string& problem) const {
-  log(audit_.recordRefusal(*visit.who, "connect", problem) ? Level::kWarning : Level::kDebug,
-      "gate", fmt::format("refused {}: {}", view(visit.who->getOrigin()), problem));
+kj::Promise<void> Gate::refuse(Visit& visit, const Error& problem) const {
+  log(audit_.recordRefusal(*visit.who, "connect", problem.what()) ? Level::kWarning : Level::kDebug,
+      "gate", fmt::format("refused {}: {}", view(visit.who->getOrigin()), problem.what()));
   visit.connection->send(refusal(0, problem));
   return visit.connection->linger();
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "actors/manager/settings.hpp"
+#include "actors/codec/credential_issuer.hpp"
 #include "runtime/auth/audit.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/auth/rights.hpp"
@@ -22,14 +22,14 @@ public:
   using Admit =
       std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, ConnectionKind)>;
 
-  Gate(EventLoop& loop, const Authority& authority, const manager::Settings& settings,
-       AuditLog& audit);
+  Gate(EventLoop& loop, const Authority& authority, CredentialIssuer issuer,
+       Owned<wire::Config> config, std::string host, AuditLog& audit);
 
   void serveLocal(kj::Own<kj::ConnectionReceiver> listener);
   void serveTls(kj::Own<kj::ConnectionReceiver> listener);
   void open(Admit admit);
 
-  void configure(wire::Config::Reader config) { config_ = Owned<wire::Config>(config); }
+  void configure(wire::Config::Reader config);
   // The serials of the credentials that work. Removing one closes its connections.
   void setCredentials(std::set<std::string> serials);
   void addCredential(const std::string& serial) { serials_.insert(serial); }
@@ -48,10 +48,11 @@ private:
   void identify(Received hello, Visit& visit);
   kj::Promise<void> admit(Visit& visit);
   kj::Promise<void> redirect(Visit& visit);
-  kj::Promise<void> refuse(Visit& visit, const std::string& problem) const;
+  kj::Promise<void> refuse(Visit& visit, const Error& problem) const;
 
   EventLoop& loop_;
-  const manager::Settings& settings_;
+  CredentialIssuer issuer_;
+  std::string host_;
   AuditLog& audit_;
   Owned<wire::Config> config_;
   Rights rights_{loop_, config_};

@@ -13,6 +13,8 @@ constexpr std::chrono::milliseconds kReviewInterval{500};
 constexpr int kRestPerReview = 50;
 constexpr std::chrono::milliseconds kLongestReviewInterval{60'000};
 
+constexpr const char* kRightsChanged = "its user's rights have changed";
+
 using Groups = std::vector<std::string>;
 // By name. Nothing for a user who has no account here.
 using GroupsLookedUp = std::map<std::string, std::optional<Groups>>;
@@ -49,10 +51,6 @@ Rights::Who withRights(const Rights::Who& proven, wire::Config::Reader config,
 
 }  // namespace
 
-Rights::Rights(EventLoop& loop, const Owned<wire::Config>& config) : loop_(loop), config_(config) {
-  tasks_.add(keepReviewing());
-}
-
 Rights::Who Rights::grant(const Who& proven) const {
   GroupsLookedUp lookedUp;
   return withRights(proven, *config_, lookedUp);
@@ -64,21 +62,44 @@ kj::Own<Connection> Rights::watch(kj::Own<Connection> connection, const Who& pro
     return connection;
   }
   const auto entry = watched_.insert(watched_.end(), {connection.get(), proven, granted});
+  if (!std::exchange(reviewing_, true)) {
+    tasks_.add(reviewAfter(kReviewInterval));
+  }
   return connection.attach(kj::defer([this, entry] { watched_.erase(entry); }));
 }
 
-kj::Promise<void> Rights::keepReviewing() {
-  const auto start = std::chrono::steady_clock::now();
+// Whoever asked for the reload may have lost rights by it, and has yet to hear the answer.
+void Rights::onReload() {
+  for (Connection* outdated : findOutdated()) {
+    outdated->closeAtNextMessage(kRightsChanged);
+  }
+}
+
+std::vector<Connection*> Rights::findOutdated() const {
   GroupsLookedUp lookedUp;
+  std::vector<Connection*> outdated;
   for (const Watched& open : watched_) {
     if (withRights(open.proven, *config_, lookedUp).bytes() != open.granted.bytes()) {
-      open.connection->close("its user's rights have changed");
+      outdated.push_back(open.connection);
     }
   }
-  const auto took =
-      std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-  return loop_.after(std::clamp(took * kRestPerReview, kReviewInterval, kLongestReviewInterval))
-      .then([this] { return keepReviewing(); });
+  return outdated;
+}
+
+kj::Promise<void> Rights::reviewAfter(std::chrono::milliseconds pause) {
+  return loop_.after(pause).then([this]() -> kj::Promise<void> {
+    if (watched_.empty()) {
+      reviewing_ = false;
+      return kj::READY_NOW;
+    }
+    const auto start = std::chrono::steady_clock::now();
+    for (Connection* outdated : findOutdated()) {
+      outdated->close(kRightsChanged);
+    }
+    const auto took =
+        std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+    return reviewAfter(std::clamp(took * kRestPerReview, kReviewInterval, kLongestReviewInterval));
+  });
 }
 
 }  // namespace heddle

@@ -1,23 +1,27 @@
 #pragma once
 
 #include <list>
+#include <vector>
 
 #include "runtime/net/connection.hpp"
 
 namespace heddle {
 
 // Gives users their groups and admin rights as those are now, whenever their credentials were made,
-// and closes a connection once its user's have changed. The client then connects again.
+// and closes a connection once its user's rights have changed. The client then connects again.
 class Rights {
 public:
   using Who = Owned<wire::Identity>;
 
-  Rights(EventLoop& loop, const Owned<wire::Config>& config);
+  Rights(EventLoop& loop, const Owned<wire::Config>& config) : loop_(loop), config_(config) {}
 
   // `proven` is what the kernel or a token said.
   [[nodiscard]] Who grant(const Who& proven) const;
   [[nodiscard]] kj::Own<Connection> watch(kj::Own<Connection> connection, const Who& proven,
                                           const Who& granted);
+
+  // From now on, no request is served with rights that the former configuration gave.
+  void onReload();
 
 private:
   struct Watched {
@@ -26,11 +30,14 @@ private:
     Who granted;
   };
 
-  kj::Promise<void> keepReviewing();
+  [[nodiscard]] std::vector<Connection*> findOutdated() const;
+  // Groups change without notice, so they are looked up again for as long as any user is connected.
+  kj::Promise<void> reviewAfter(std::chrono::milliseconds pause);
 
   EventLoop& loop_;
   const Owned<wire::Config>& config_;
   std::list<Watched> watched_;
+  bool reviewing_ = false;
   Tasks tasks_;
 };
 

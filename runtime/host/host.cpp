@@ -109,7 +109,8 @@ private:
         log(Level::kError, std::string("crashed: ") + error.what());
         leaveParent(error.what());
       } else {
-        world_->crashed(member_.name, error.what());
+        const auto* ours = dynamic_cast<const Error*>(&error);
+        world_->crashed(member_.name, ours != nullptr ? *ours : Error("{}", error.what()));
         quit();
       }
     }

@@ -17,7 +17,7 @@ public:
   virtual void transmit(Address to, Message message) = 0;
   virtual void log(Level level, const std::string& actor, const std::string& text) = 0;
   virtual void exit(int status) = 0;
-  virtual void crashed(const std::string& actor, const std::string& what) = 0;
+  virtual void crashed(const std::string& actor, const Error& error) = 0;
 
   // The main actor has taken everything posted from `peer` before the receipt was asked for.
   virtual void caughtUp(Address /*peer*/) {}

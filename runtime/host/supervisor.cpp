@@ -64,12 +64,13 @@ public:
     loopTasks_->push([status](Supervisor& owner) { owner.exit_.fulfiller->fulfill(int{status}); });
   }
 
-  void crashed(const std::string& actor, const std::string& what) override {
-    loopTasks_->push([actor, what, generation = generation_](Supervisor& owner) {
-      if (generation == owner.generation_) {
-        owner.restartLater(actor, what);
-      }
-    });
+  void crashed(const std::string& actor, const Error& error) override {
+    loopTasks_->push(
+        [actor, what = std::string(error.what()), generation = generation_](Supervisor& owner) {
+          if (generation == owner.generation_) {
+            owner.restartLater(actor, what);
+          }
+        });
   }
 
 private:

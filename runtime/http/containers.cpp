@@ -73,7 +73,7 @@ Report findContainer(Delegate& manager, const ContainerId& id) {
       return Report(found[0]);
     }
   }
-  throw NotFound("there is no {}; it may never have been launched", id.text());
+  throw Error(ErrorCode::kNotFound, "there is no {}; it may never have been launched", id.text());
 }
 
 // One stream of one container, read from its node.
@@ -99,7 +99,8 @@ public:
                          bytesText(chunk->getOffset() - from), view(chunk->getRule()), bytes);
     }
     if (bytes.empty() && offset_ < bytesWritten(report_, stream_)) {
-      throw NotFound("this output has expired or been removed: {}", view(chunk->getRule()));
+      throw Error(ErrorCode::kNotFound, "this output has expired or been removed: {}",
+                  view(chunk->getRule()));
     }
     return bytes;
   }

@@ -8,18 +8,6 @@ namespace {
 
 constexpr size_t kMostIdle = 128;
 
-void throwIfRefused(Received reply) {
-  if (!reply.isRefused()) {
-    return;
-  }
-  const auto reason = view(reply.getRefused());
-  switch (reply.getRefusal()) {
-    case wire::Message::Refusal::NOT_FOUND: throw NotFound("{}", reason);
-    case wire::Message::Refusal::FORBIDDEN: throw Forbidden("{}", reason);
-    default: throw Error("{}", reason);
-  }
-}
-
 Refusal managerAway(const kj::Exception& why) {
   return {503, "the manager is not answering; try again shortly: " + describe(why)};
 }
@@ -40,7 +28,9 @@ std::vector<Message> Delegate::callAll(const std::vector<Message>& requests, Con
         idle_.newer_.emplace(key, std::move(connection));
       }
       for (const Message& reply : replies) {
-        throwIfRefused(*reply);
+        if (reply->isRefused()) {
+          throw errorIn(*reply);
+        }
       }
       return replies;
     } catch (const kj::Exception& why) {

@@ -35,7 +35,7 @@ private:
 
 // Speaks to the manager for one HTTP client, with that client's own token. The manager therefore
 // decides, and audits, exactly as it does for the command line. Calls wait on the request's fiber,
-// and throw Error, NotFound, Forbidden or Refusal.
+// and throw Error or Refusal.
 class Delegate {
 public:
   Delegate(IdleConnections& idle, kj::WaitScope& scope, Proxied client)

@@ -21,6 +21,17 @@ std::vector<Route> allRoutes(const Settings& settings) {
   return all;
 }
 
+unsigned statusOf(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kRevoked: return 401;
+    case ErrorCode::kForbidden: return 403;
+    case ErrorCode::kNotFound: return 404;
+    case ErrorCode::kOther:
+    case ErrorCode::kStoreFailed: break;
+  }
+  return 400;
+}
+
 }  // namespace
 
 Site::Site(EventLoop& eventLoop, Settings siteSettings)
@@ -75,8 +86,9 @@ const Route& Site::routeFor(std::string_view method, Target& target) const {
     methods.push_back(route.method);
   }
   if (methods.empty()) {
-    throw NotFound("there is nothing at {}; /api/v1/openapi.json describes the API",
-                   clipped(target.path()));
+    throw Error(ErrorCode::kNotFound,
+                "there is nothing at {}; /api/v1/openapi.json describes the API",
+                clipped(target.path()));
   }
   throw Refusal(405,
                 fmt::format("{} takes {}", clipped(target.path()), fmt::join(methods, " or ")));
@@ -87,12 +99,8 @@ Reply Site::attempt(std::string_view path, const std::function<Reply()>& handle)
     return handle();
   } catch (const Refusal& refusal) {
     return errorReply(path, refusal.status, refusal.what());
-  } catch (const NotFound& error) {
-    return errorReply(path, 404, error.what());
-  } catch (const Forbidden& error) {
-    return errorReply(path, 403, error.what());
   } catch (const Error& error) {
-    return errorReply(path, 400, error.what());
+    return errorReply(path, statusOf(error.code()), error.what());
   }
 }
 

@@ -36,7 +36,7 @@ public:
   void serve(const Arrival& arrival, kj::WaitScope& scope,
              const std::function<void(const Reply&)>& send);
 
-  // Throws NotFound, or a Refusal of the method.
+  // Throws an Error that it is not found, or a Refusal of the method.
   const Route& routeFor(std::string_view method, Target& target) const;
   // What `handle` returns, or else what it throws, in the form that this path's clients expect.
   Reply attempt(std::string_view path, const std::function<Reply()>& handle) const;

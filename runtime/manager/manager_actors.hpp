@@ -1,7 +1,8 @@
 #pragma once
 
+#include "actors/manager/settings.hpp"
 #include "runtime/host/host.hpp"
-#include "runtime/store/database.hpp"
+#include "runtime/manager/store_actor.hpp"
 
 namespace heddle {
 

@@ -1,4 +1,4 @@
-needs = [store, node_runtime, manager, scheduler]
+needs = [store, host, node_runtime, manager, scheduler]
 manager_runtime = declare_dependency(
   link_with: static_library(
     'manager',
@@ -7,6 +7,7 @@ manager_runtime = declare_dependency(
       'election.cpp',
       'manager_actors.cpp',
       'relay.cpp',
+      'store_actor.cpp',
       'uploads.cpp',
     ),
     dependencies: needs,

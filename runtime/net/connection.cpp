@@ -128,7 +128,13 @@ kj::Promise<Message> Connection::receive(size_t limit) {
 
 kj::Promise<void> Connection::receiveAll(const Handler& handler) {
   return receive()
-      .then([&handler](Message message) { return handler(std::move(message)); })
+      .then([this, &handler](Message message) -> kj::Promise<void> {
+        if (whyClosing_ != nullptr) {
+          close(whyClosing_);
+          return kj::NEVER_DONE;
+        }
+        return handler(std::move(message));
+      })
       .then([this, &handler] { return receiveAll(handler); });
 }
 

@@ -35,6 +35,8 @@ public:
 
   // Makes `serve` return. Nothing more is sent.
   void close(const std::string& why);
+  // Likewise, in place of serving whatever the peer says next. Until then it can be answered.
+  void closeAtNextMessage(const char* why) { whyClosing_ = why; }
 
   // Writes the backlog and waits briefly for the peer to leave, so that it reads all of that.
   kj::Promise<void> linger();
@@ -68,6 +70,7 @@ private:
   kj::TimePoint lastProgress_ = kj::origin<kj::TimePoint>();
   std::vector<kj::Own<kj::PromiseFulfiller<void>>> awaitingCatchUp_;
   bool open_ = true;
+  const char* whyClosing_ = nullptr;
   kj::PromiseFulfillerPair<std::string> closed_ = kj::newPromiseAndFulfiller<std::string>();
   kj::Promise<void> writer_ = kj::READY_NOW;
 };

@@ -63,7 +63,7 @@ bool isReady(int fd, short event) {
 }
 
 void EventLoop::throwAsError(const kj::Exception& exception) {
-  throw Error("{}", describe(exception));
+  throw errorIn(exception);
 }
 
 uint64_t wallClockMs() {
@@ -72,12 +72,27 @@ uint64_t wallClockMs() {
       .count();
 }
 
+namespace {
+
+// A KJ exception has no field for a code. Those made here name no source file, so the field for
+// the line is free to hold it.
+bool hasCode(const kj::Exception& exception) {
+  return *exception.getFile() == '\0';
+}
+
+}  // namespace
+
+Error errorIn(const kj::Exception& exception) {
+  return {hasCode(exception) ? static_cast<ErrorCode>(exception.getLine()) : ErrorCode::kOther,
+          "{}", describe(exception)};
+}
+
 std::string describe(const kj::Exception& exception) {
   std::string_view text = exception.getDescription().cStr();
   // KJ writes "std::exception: " before a standard exception's message, and a failed call's source
   // text, which ends in "): ", before its reason.
   for (const std::string_view noise : {"std::exception: ", "): "}) {
-    const bool ours = exception.getLine() == 0;
+    const bool ours = exception.getLine() == 0 || hasCode(exception);
     const size_t at = text.find(noise);
     if (!ours && at != std::string_view::npos) {
       text.remove_prefix(at + noise.size());
@@ -87,8 +102,8 @@ std::string describe(const kj::Exception& exception) {
   return std::string(text);
 }
 
-kj::Exception failure(const std::string& message) {
-  return {kj::Exception::Type::FAILED, "", 0, kj::heapString(message.c_str())};
+kj::Exception failure(const std::string& message, ErrorCode code) {
+  return {kj::Exception::Type::FAILED, "", static_cast<int>(code), kj::heapString(message.c_str())};
 }
 
 kj::Exception unreachable(const std::string& message) {

@@ -8,6 +8,7 @@
 #include <kj/async-io.h>
 #include <kj/async-unix.h>
 
+#include "actors/model/error.hpp"
 #include "runtime/os/files.hpp"
 
 namespace heddle {
@@ -75,8 +76,12 @@ uint64_t wallClockMs();
 std::string describe(const kj::Exception& exception);
 
 // Dialling again may help after `unreachable`, and will not after `failure`.
-kj::Exception failure(const std::string& message);
+kj::Exception failure(const std::string& message, ErrorCode code = ErrorCode::kOther);
 kj::Exception unreachable(const std::string& message);
+
+// The exception's message, with the code that `failure` was given. A promise loses the code of an
+// Error that is thrown into it.
+Error errorIn(const kj::Exception& exception);
 
 // Promises that run in the background until this is destroyed. A broken one is logged.
 class Tasks : private kj::TaskSet::ErrorHandler {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "actors/manager/manager.hpp"
+#include "actors/manager/audit.hpp"
 #include "actors/scheduler/explain/audit.hpp"
 #include "actors/scheduler/scheduler.hpp"
 
@@ -37,7 +37,9 @@ void Checker::onStep(const Actor& state) {
     std::string problem = audit(scheduler->engine());
     stage_.require(problem.empty(), [&] { return problem; });
   } else if (const auto* manager = dynamic_cast<const manager::Manager*>(&state)) {
-    managerContainers_ = manager->containers();
+    managerTables_ = tablesInUse(*manager);
+    std::string problem = audit(*manager);
+    stage_.require(problem.empty(), [&] { return problem; });
   }
 }
 
@@ -170,11 +172,10 @@ std::string Checker::unrest() const {
       return fmt::format("application {} has not finished", number);
     }
   }
-  if (allocations_ > 0 || managerContainers_ > 0) {
-    return fmt::format("the scheduler still counts {} containers, and the manager {}", allocations_,
-                       managerContainers_);
+  if (allocations_ > 0) {
+    return fmt::format("the scheduler still counts {} containers", allocations_);
   }
-  return "";
+  return managerTables_.empty() ? "" : "the manager still holds " + managerTables_;
 }
 
 }  // namespace heddle::sim

@@ -63,7 +63,7 @@ private:
   size_t assignments_ = 0;
   size_t starts_ = 0;
   size_t allocations_ = 0;
-  size_t managerContainers_ = 0;
+  std::string managerTables_;  // Those that hold rows.
 };
 
 }  // namespace heddle::sim

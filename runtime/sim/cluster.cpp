@@ -32,10 +32,9 @@ void sleepAndExit(Program& program) {
 }
 
 // The store's own complaints restart the manager by design.
-bool isExpectedCrash(const std::string& what) {
-  return what == kInjectedCrash || what.find("simulated disk") != std::string::npos ||
-         what.find("has taken over") != std::string::npos ||
-         what.find("has not answered") != std::string::npos;
+bool isExpectedCrash(const Error& error) {
+  return error.code() == ErrorCode::kStoreFailed ||
+         std::string_view(error.what()) == kInjectedCrash;
 }
 
 }  // namespace
@@ -43,8 +42,9 @@ bool isExpectedCrash(const std::string& what) {
 Cluster::Cluster(Setup setup)
     : setup_(std::move(setup)),
       stage_(setup_.seed),
-      settings_{Config::parse({"config", setup_.config}).settings, 0, "a simulated signing key",
-                "manager", ""},
+      settings_{Config::parse({"config", setup_.config}).settings,
+                0,
+                {"a simulated signing key", "manager"}},
       programs_{{"sleep", sleepAndExit}} {
   stage_.timeline.tracer = std::move(setup_.tracer);
   startManager();
@@ -76,9 +76,7 @@ void Cluster::addNode() {
     out.setLabel(setup_.labels.contains(name) ? setup_.labels.at(name) : "");
     setup_.nodeSize.write(out.initCapacity());
   });
-  machines_
-      .emplace_back(stage_, checker_, programs_, spec, deriveNodeKey(settings_.signingKey, name))
-      .start();
+  machines_.emplace_back(stage_, checker_, programs_, spec, settings_.issuer.nodeKey(name)).start();
 }
 
 void Cluster::startManager() {
@@ -86,8 +84,9 @@ void Cluster::startManager() {
       managerActors(disk_, std::make_shared<manager::Snapshot>(takeOver(*disk_)), settings_);
   std::ranges::find(members, Address::kStore, &Member::address)->create =
       [disk = disk_](Context& context) { return Disk::createActor(context, disk); };
-  Process::start(stage_, "manager", members)->onCrash = [this](const std::string& what) {
-    stage_.require(isExpectedCrash(what), [&] { return "the manager crashed: " + what; });
+  Process::start(stage_, "manager", members)->onCrash = [this](const Error& error) {
+    stage_.require(isExpectedCrash(error),
+                   [&] { return fmt::format("the manager crashed: {}", error.what()); });
     stage_.timeline.after(kRestartDelay, [this] { start("manager"); });
   };
 }
@@ -105,7 +104,9 @@ void Cluster::startClient() {
 std::shared_ptr<Process> Cluster::connect(const std::string& name, const Owned<wire::Identity>& who,
                                           ActorFactory create) {
   auto process = Process::start(stage_, name, {{Address::kMain, name, std::move(create)}});
-  process->onCrash = [this](const std::string& what) { stage_.applicationErrors.push_back(what); };
+  process->onCrash = [this](const Error& error) {
+    stage_.applicationErrors.emplace_back(error.what());
+  };
   process->dial("manager", wire::Role::MANAGER, who);
   return process;
 }
@@ -151,7 +152,7 @@ Message Cluster::wait(const std::function<void(OnAnswer)>& ask) {
   ask([answer](const Message& message) { *answer = message; });
   runUntil([&] { return static_cast<bool>(*answer); });
   if ((*answer)->isRefused()) {
-    throw Error("{}", view((*answer)->getRefused()));
+    throw errorIn(**answer);
   }
   return *answer;
 }
@@ -265,7 +266,7 @@ void Cluster::start(const std::string& process) {
 
 void Cluster::failOver() {
   if (const auto former = stage_.find("manager")) {
-    former->onCrash = [](const std::string&) {};
+    former->onCrash = [](const Error&) {};
     formerManagers_.push_back(former);
   }
   startManager();

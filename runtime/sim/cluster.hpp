@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "actors/manager/settings.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/sim/machine.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
+#include "runtime/manager/store_actor.hpp"
 
 namespace heddle::sim {
 

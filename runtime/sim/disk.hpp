@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/core/actor.hpp"
 #include "runtime/sim/timeline.hpp"
 #include "runtime/store/database.hpp"
 

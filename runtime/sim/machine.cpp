@@ -36,7 +36,7 @@ void Machine::start() {
                                         return std::make_unique<node::Agent>(
                                             context, spec_, nodeKey_, settingsFor(*spec_));
                                       }}});
-  agent->onCrash = [this](const std::string& what) { recover(what); };
+  agent->onCrash = [this](const Error& error) { recover(error.what()); };
   agent->dial(keeperName(), wire::Role::KEEPER, identity(wire::Role::AGENT));
   agent->dial("manager", wire::Role::MANAGER, identity(wire::Role::NODE, name_));
 }
@@ -49,9 +49,9 @@ void Machine::startKeeper() {
       Process::start(stage_, keeperName(), {{Address::kMain, "keeper", [](Context& context) {
                                                return std::make_unique<node::Keeper>(context);
                                              }}});
-  keeper->onCrash = [this](const std::string& what) {
+  keeper->onCrash = [this](const Error& error) {
     killKeeper();
-    recover(what);
+    recover(error.what());
   };
   keeper->onLocalMessage = [this](const Message& order) { obey(order); };
 }

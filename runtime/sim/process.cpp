@@ -143,10 +143,10 @@ void Process::exit(int status) {
   });
 }
 
-void Process::crashed(const std::string& actor, const std::string& what) {
-  stage_.timeline.trace(name_ + "/" + actor, "crashes: " + what);
+void Process::crashed(const std::string& actor, const Error& error) {
+  stage_.timeline.trace(name_ + "/" + actor, std::string("crashes: ") + error.what());
   kill();
-  onCrash(what);
+  onCrash(error);
 }
 
 bool Process::beforeStep(const std::string& actor, Address from, const Message& message) {

@@ -55,7 +55,7 @@ public:
   [[nodiscard]] bool alive() const { return actors_.has_value(); }
 
   std::function<void(int status)> onExit = [](int) {};
-  std::function<void(const std::string& what)> onCrash = [](const std::string&) {};
+  std::function<void(const Error&)> onCrash = [](const Error&) {};
   std::function<void(const Message&)> onLocalMessage = [](const Message&) {};
 
 private:
@@ -68,7 +68,7 @@ private:
   void transmit(Address to, Message message) override;
   void log(Level level, const std::string& actor, const std::string& text) override;
   void exit(int status) override;
-  void crashed(const std::string& actor, const std::string& what) override;
+  void crashed(const std::string& actor, const Error& error) override;
   bool beforeStep(const std::string& actor, Address from, const Message& message) override;
   void afterStep(const std::string& actor, const Actor& state) override;
 

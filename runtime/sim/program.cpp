@@ -51,8 +51,8 @@ Process& Program::startActor(const std::string& name, const std::string& actor,
       self->exit(status);
     }
   };
-  process_->onCrash = [&stage = stage_, onExit = process_->onExit](const std::string& what) {
-    stage.applicationErrors.push_back(what);
+  process_->onCrash = [&stage = stage_, onExit = process_->onExit](const Error& error) {
+    stage.applicationErrors.emplace_back(error.what());
     onExit(1);
   };
   process_->dial("manager", wire::Role::MANAGER,

@@ -1,9 +1,7 @@
 #include "runtime/store/database.hpp"
 
-#include <absl/strings/numbers.h>
-
 #include "actors/model/error.hpp"
-#include "actors/model/store_keys.hpp"
+#include "actors/model/limits.hpp"
 
 namespace heddle {
 namespace {
@@ -38,45 +36,12 @@ void readPage(Database& database, wire::Read::Reader read, wire::Page::Builder p
   }
 }
 
-// A store that has no record of the clock is at least as late as its cluster's beginning.
-uint64_t lastKnownTime(Database& database) {
-  uint64_t time = 0;
-  for (const char* key : {keys::kCluster, keys::kClock}) {
-    database.scan(key, keys::after(key), [&](const std::string&, const Record& record) {
-      if (record->isCluster()) {
-        time = record->getCluster().getClusterTime();
-      } else if (uint64_t stored = 0; absl::SimpleAtoi(str(record->getMark()), &stored)) {
-        time = stored;
-      }
-      return false;
-    });
-  }
-  return time;
-}
-
 }  // namespace
 
 void Database::requireLatest(uint32_t writer) {
   if (const uint32_t latest = epoch(); writer != latest) {
     throw Error("a manager of epoch {} has taken over from this one", latest);
   }
-}
-
-manager::Snapshot takeOver(Database& database) {
-  manager::Snapshot snapshot;
-  try {
-    snapshot.epoch = database.raiseEpoch();
-  } catch (const Error& error) {
-    snapshot.epoch = database.epoch();
-    snapshot.writeError = error.what();
-  }
-  database.scan(keys::kLive, keys::endOf(keys::kLive),
-                [&](const std::string&, const Record& record) {
-                  snapshot.records.push_back(record);
-                  return true;
-                });
-  snapshot.lastKnownTime = lastKnownTime(database);
-  return snapshot;
 }
 
 Message execute(Database& database, wire::StoreRequest::Reader request) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
-#include "actors/manager/state/cluster.hpp"
+#include "actors/model/message.hpp"
 
 namespace heddle {
 
-using manager::Record;
+using Record = Owned<wire::Record>;
 
 // Ordered, checked records, an epoch, and batches' input files. Every failure is an Error.
 class Database {
@@ -31,25 +33,7 @@ protected:
   void requireLatest(uint32_t writer);
 };
 
-// Fences every earlier manager, then reads what a new one needs.
-manager::Snapshot takeOver(Database& database);
-
 // Answers a StoreRequest.
 Message execute(Database& database, wire::StoreRequest::Reader request);
-
-// Keeps waiting for the disk off the manager's thread.
-class StoreActor : public Actor {
-public:
-  StoreActor(Context& context, std::shared_ptr<Database> database)
-      : Actor(context), database_(std::move(database)) {}
-
-protected:
-  void receive(Address from, Received message) override {
-    send(from, execute(*database_, message.getStoreRequest()));
-  }
-
-private:
-  std::shared_ptr<Database> database_;
-};
 
 }  // namespace heddle

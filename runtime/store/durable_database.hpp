@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "runtime/store/database.hpp"
 #include "runtime/store/inputs.hpp"
 

@@ -1,4 +1,4 @@
-needs = [auth, host, manager, sqlite, zlib, httplib]
+needs = [auth, sqlite, zlib, httplib]
 store = declare_dependency(
   link_with: static_library(
     'store',

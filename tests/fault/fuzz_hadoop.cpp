@@ -66,8 +66,10 @@ void play(std::string_view bytes, AccessRules rules) {
         translate(call->request, master);
       }
     }
+  } catch (const JavaError& error) {
+    std::ignore = protocol.fatalError(JavaException(error));
   } catch (const Error& error) {
-    std::ignore = protocol.fatalError(JavaException(error.what()));
+    std::ignore = protocol.fatalError(JavaException(failure(error.what())));
   }
 }
 

@@ -82,6 +82,16 @@ TEST_CASE("a full disk refuses new work by name, and loses none of the old") {
   CHECK(cluster.starts() == 8);
 }
 
+TEST_CASE("a manager that can store nothing still counts the unfinished applications") {
+  Cluster cluster;
+  cluster.submit(batch(1, "sleep 5m"));
+  cluster.disk().failWrites(2min);
+  restartManager(cluster, 1s);
+  const Message answer = cluster.call(Message::build([](Draft out) { out.setGetInfo(); }));
+  CHECK(answer->getInfo().getStoreError().size() > 0);
+  CHECK(answer->getInfo().getUnfinishedApps() == 1);
+}
+
 TEST_CASE("nothing is acknowledged or launched while the store stalls") {
   Cluster cluster;
   cluster.disk().stall(8s);

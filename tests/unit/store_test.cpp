@@ -1,8 +1,10 @@
 #include <random>
 #include <thread>
 
+#include "actors/model/limits.hpp"
 #include "runtime/config/home.hpp"
 #include "runtime/manager/election.hpp"
+#include "runtime/manager/store_actor.hpp"
 #include "runtime/sim/disk.hpp"
 #include "runtime/store/etcd/etcd_database.hpp"
 #include "runtime/store/sqlite/sqlite_database.hpp"

@@ -1,5 +1,6 @@
 #include "actors/appmaster/batch/batch_master.hpp"
 
+#include "actors/appmaster/inbox.hpp"
 #include "actors/model/constraints.hpp"
 #include "actors/policy/task_command.hpp"
 
@@ -26,16 +27,16 @@ BatchMaster::BatchMaster(Context& context, const Start& start)
       running_.emplace(ContainerId::of(task->getRun()), Packed(task));
       hold(task->getRun().getContainer());
     } else {
-      again_.emplace(task->getIndex(), task);
+      toRetry_.emplace(task->getIndex(), task);
     }
   }
 }
 
 void BatchMaster::onRegistered(uint32_t /*attempt*/) {
   tell([&](Draft out) { out.setAvoid(spec_->getConstraints().getAvoid()); });
-  askAgain_ = true;
+  asksOutdated_ = true;
   if (isGang() && waiting() > 0) {
-    releaseRunning();  // Only a part of it was stored.
+    releaseRunning();  // The gang was only partly stored, so it must start again.
   }
 }
 
@@ -49,46 +50,50 @@ void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
     if (!isGang() || running_.empty()) {
       recordEnded();
     }
-  } else if (std::erase_if(idle_, [&](const auto& grant) {
+  } else if (std::erase_if(unusedGrants_, [&](const auto& grant) {
                return ContainerId::of(grant->getContainer()) == id;
              }) > 0) {
-    askAgain_ = true;
-    for (; isGang() && !idle_.empty(); idle_.pop_front()) {
-      release(ContainerId::of(idle_.front()->getContainer()));
+    asksOutdated_ = true;
+    for (; isGang() && !unusedGrants_.empty(); unusedGrants_.pop_front()) {
+      release(ContainerId::of(unusedGrants_.front()->getContainer()));
     }
   }
 }
 
-// A task is released only for another's sake: its gang's, or its application's.
+// A task that was released did nothing wrong: its gang or its application was ending.
 bool BatchMaster::isAtFault(const Task& task) const {
   const Exit exit = exitOf(task);
   return !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED &&
          (!stopping_ || exit.reason != wire::ExitReason::KILLED);
 }
 
+TaskEvent BatchMaster::eventAtEnd(const Task& run, bool unsuccessful, bool hasRetries) const {
+  if (unsuccessful && !stopping_ && hasRetries) {
+    return TaskEvent::kRetried;
+  }
+  if (exitOf(run).succeeded()) {
+    return TaskEvent::kSucceeded;
+  }
+  return isAtFault(run) && !hasRetries ? TaskEvent::kFailed : TaskEvent::kStopped;
+}
+
 void BatchMaster::recordEnded() {
   // The first failure is the one that is reported.
   std::ranges::stable_partition(ended_, [this](const Task& task) { return isAtFault(task); });
   const bool atFault = isAtFault(ended_.front());
-  const bool spoilt =
+  // A gang succeeds only if all of it was started, and all of that succeeded.
+  const bool unsuccessful =
       (isGang() && waiting() > 0) ||
       std::ranges::any_of(ended_, [](const Task& task) { return !exitOf(task).succeeded(); });
   for (const Task& run : std::exchange(ended_, {})) {
     const Task task = run.with([&](wire::Task::Builder out) {
       out.setFailures(out.getFailures() + (atFault ? 1 : 0));
-      const bool hasRetries = out.getFailures() <= batch_.getRetries();
-      if (spoilt && !stopping_ && hasRetries) {
-        out.setState(TaskState::PENDING);
-      } else if (exitOf(run).succeeded()) {
-        out.setState(TaskState::SUCCEEDED);
-      } else {
-        out.setState(isAtFault(run) && !hasRetries ? TaskState::FAILED : TaskState::STOPPED);
-      }
+      advanceTask(out, eventAtEnd(run, unsuccessful, out.getFailures() <= batch_.getRetries()));
     });
     tell([&](Draft out) { out.setRecordTask(*task); });
     if (task->getState() == TaskState::PENDING) {
-      again_.emplace(task->getIndex(), task);
-      askAgain_ = true;
+      toRetry_.emplace(task->getIndex(), task);
+      asksOutdated_ = true;
     }
   }
 }
@@ -100,13 +105,15 @@ void BatchMaster::releaseRunning() {
 }
 
 void BatchMaster::onOther(Received message) {
-  if (message.isShutdown()) {
-    stopping_ = true;
-    releaseRunning();
-  } else if (message.isPreemptionWarning()) {
-    tell([&](Draft out) { out.setYield(message.getPreemptionWarning()); });
-  } else if (message.isLines()) {
-    receiveLines(message.getLines());
+  switch (kindIn<BatchMasterFromManager>(message)) {
+    case BatchMasterFromManager::SHUTDOWN:
+      stopping_ = true;
+      releaseRunning();
+      break;
+    case BatchMasterFromManager::PREEMPTION_WARNING:
+      tell([&](Draft out) { out.setYield(message.getPreemptionWarning()); });
+      break;
+    case BatchMasterFromManager::LINES: receiveLines(message.getLines()); break;
   }
 }
 
@@ -114,18 +121,18 @@ void BatchMaster::beforeSending() {
   if (!registered() || finishing()) {
     return;
   }
-  for (; !idle_.empty(); idle_.pop_front()) {
-    const auto grant = *idle_.front();
+  for (; !unusedGrants_.empty(); unusedGrants_.pop_front()) {
+    const auto grant = *unusedGrants_.front();
     if (waiting() == 0) {
       release(ContainerId::of(grant.getContainer()));
-    } else if (isGang() ? hasLinesFor(unissued()) : !again_.empty() || hasLinesFor(1)) {
+    } else if (isGang() ? hasLinesFor(unissued()) : !toRetry_.empty() || hasLinesFor(1)) {
       start(takeReadyTask(), grant);
     } else {
       break;
     }
   }
   fetchLines();
-  if (std::exchange(askAgain_, false)) {
+  if (std::exchange(asksOutdated_, false)) {
     ask();
   }
   if (waiting() == 0 && running_.empty()) {
@@ -135,15 +142,15 @@ void BatchMaster::beforeSending() {
 
 void BatchMaster::ask() {
   const size_t count =
-      isGang() && !running_.empty() ? 0 : waiting() - std::min(waiting(), idle_.size());
+      isGang() && !running_.empty() ? 0 : waiting() - std::min(waiting(), unusedGrants_.size());
   for (const auto& wanted : asksFor(*spec_, count)) {
     tell([&](Draft out) { out.setAsk(*wanted); });
   }
 }
 
 BatchMaster::Task BatchMaster::takeReadyTask() {
-  if (!again_.empty()) {
-    return again_.extract(again_.begin()).mapped();
+  if (!toRetry_.empty()) {
+    return toRetry_.extract(toRetry_.begin()).mapped();
   }
   return Task::build([&](auto out) {
     out.setIndex(batch_.getFirstTask() + issued_++);
@@ -155,10 +162,11 @@ BatchMaster::Task BatchMaster::takeReadyTask() {
 }
 
 void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
-  // Without its run, which the session holds anyway, and which its end replaces.
+  // Kept without its run: the session holds the container, and the end brings a whole report.
   const Task started = Task::build([&](wire::Task::Builder out) {
     out.setIndex(task->getIndex());
-    out.setState(TaskState::RUNNING);
+    out.setState(task->getState());
+    advanceTask(out, TaskEvent::kStarted);
     out.setRuns(task->getRuns() + 1);
     out.setFailures(task->getFailures());
     if (task->hasLine()) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "actors/appmaster/batch/task_states.hpp"
 #include "actors/appmaster/session.hpp"
 
 namespace heddle {
@@ -23,8 +24,8 @@ public:
 
 private:
   void onRegistered(uint32_t attempt) override;
-  void onGangBroken() override { askAgain_ = true; }
-  void onGranted(wire::Grant::Reader grant) override { idle_.emplace_back(grant); }
+  void onGangBroken() override { asksOutdated_ = true; }
+  void onGranted(wire::Grant::Reader grant) override { unusedGrants_.emplace_back(grant); }
   void onInherited(wire::Container::Reader container) override {
     release(ContainerId::of(container));
   }
@@ -33,12 +34,13 @@ private:
   void beforeSending() override;
 
   [[nodiscard]] uint32_t unissued() const { return batch_.getTasks() - issued_; }
-  [[nodiscard]] size_t waiting() const { return stopping_ ? 0 : again_.size() + unissued(); }
+  [[nodiscard]] size_t waiting() const { return stopping_ ? 0 : toRetry_.size() + unissued(); }
   [[nodiscard]] bool isGang() const { return spec_->getConstraints().getGang(); }
   [[nodiscard]] bool hasLinesFor(size_t tasks) const {
     return !batch_.getEachLine() || lines_.size() >= std::min<size_t>(tasks, unissued());
   }
   [[nodiscard]] bool isAtFault(const Task& task) const;
+  [[nodiscard]] TaskEvent eventAtEnd(const Task& run, bool unsuccessful, bool hasRetries) const;
   void releaseRunning();
   void recordEnded();
   void ask();
@@ -52,12 +54,12 @@ private:
   Command command_;
   uint32_t issued_;
   absl::btree_map<ContainerId, Packed<wire::Task>> running_;
-  std::vector<Task> ended_;         // A gang's tasks share one fate, so they are recorded together.
-  std::map<uint32_t, Task> again_;  // Tasks to run again, which go before new ones.
-  std::deque<Owned<wire::Grant>> idle_;
+  std::vector<Task> ended_;           // Not yet recorded: a gang's tasks wait for its last.
+  std::map<uint32_t, Task> toRetry_;  // By index. They go before new tasks.
+  std::deque<Owned<wire::Grant>> unusedGrants_;
   std::deque<std::string> lines_;  // Of the next tasks to issue.
   bool linesRequested_ = false;
-  bool askAgain_ = false;
+  bool asksOutdated_ = false;
   bool stopping_ = false;
 };
 

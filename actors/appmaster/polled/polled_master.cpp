@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "actors/appmaster/inbox.hpp"
 #include "actors/model/limits.hpp"
 
 namespace heddle {
@@ -119,32 +120,33 @@ void PolledMaster::onEnded(wire::ContainerReport::Reader report) {
 }
 
 void PolledMaster::onOther(Received message) {
-  switch (message.which()) {
-    case wire::Message::HEADROOM: headroom_ = Resources::from(message.getHeadroom()); break;
-    case wire::Message::NODE_CHANGED: updateNode(message.getNodeChanged()); break;
-    case wire::Message::PREEMPTION_WARNING: {
+  switch (kindIn<PolledMasterFromManager>(message)) {
+    case PolledMasterFromManager::HEADROOM:
+      headroom_ = Resources::from(message.getHeadroom());
+      break;
+    case PolledMasterFromManager::NODE_CHANGED: updateNode(message.getNodeChanged()); break;
+    case PolledMasterFromManager::PREEMPTION_WARNING: {
       const auto id = ContainerId::from(message.getPreemptionWarning().getContainer());
       if (known_.contains(id) || granted_.contains(id)) {
         toBePreempted_.insert(id);
       }
       break;
     }
-    case wire::Message::ASK_REFUSED:
+    case PolledMasterFromManager::ASK_REFUSED:
       asks_.erase(RequestKey::of(message.getAskRefused().getAsk()));
       askRefusal_ = str(message.getAskRefused().getReason());
       break;
-    case wire::Message::SHUTDOWN:
+    case PolledMasterFromManager::SHUTDOWN:
       if (advance(kPolledTransitions, state_, PolledEvent::kShutdown)) {
         whyOver_ = "its application is being stopped";
       }
       break;
-    case wire::Message::DISMISSED:
+    case PolledMasterFromManager::DISMISSED:
       advance(kPolledTransitions, state_, PolledEvent::kDismissed);
       whyOver_ = str(message.getDismissed());
       forward(Address::kProcesses, message);
       disconnect();
       break;
-    default: break;
   }
 }
 

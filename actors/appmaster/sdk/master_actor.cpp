@@ -1,5 +1,6 @@
 #include "actors/appmaster/sdk/master_actor.hpp"
 
+#include "actors/appmaster/inbox.hpp"
 #include "actors/appmaster/sdk/node_info.hpp"
 #include "actors/model/command.hpp"
 #include "actors/model/error.hpp"
@@ -253,33 +254,32 @@ void MasterActor::onEnded(wire::ContainerReport::Reader report) {
 }
 
 void MasterActor::onOther(Received message) {
-  switch (message.which()) {
-    case wire::Message::HEADROOM:
+  switch (kindIn<SdkMasterFromManager>(message)) {
+    case SdkMasterFromManager::HEADROOM:
       headroom_ = Resources::from(message.getHeadroom());
       start();
       break;
-    case wire::Message::ASK_REFUSED: receiveRefusal(message.getAskRefused()); break;
-    case wire::Message::PLACES_REFUSED:
+    case SdkMasterFromManager::ASK_REFUSED: receiveRefusal(message.getAskRefused()); break;
+    case SdkMasterFromManager::PLACES_REFUSED:
       if (auto task = tasks_.take(message.getPlacesRefused().getTicket())) {
         fail(std::move(*task), message.getPlacesRefused().getReason());
       }
       break;
-    case wire::Message::NODE_CHANGED: updateNode(message.getNodeChanged()); break;
-    case wire::Message::POST: receivePost(message.getPost()); break;
-    case wire::Message::PREEMPTION_WARNING:
+    case SdkMasterFromManager::NODE_CHANGED: updateNode(message.getNodeChanged()); break;
+    case SdkMasterFromManager::POST: receivePost(message.getPost()); break;
+    case SdkMasterFromManager::PREEMPTION_WARNING:
       if (const auto found =
               containers_.find(ContainerId::from(message.getPreemptionWarning().getContainer()));
           found != containers_.end() && active()) {
         master_->onPreemptionWarning(*this, found->second);
       }
       break;
-    case wire::Message::SHUTDOWN:
+    case SdkMasterFromManager::SHUTDOWN:
       if (!std::exchange(shutdownRequested_, true) && active()) {
         master_->onShutdownRequested(*this);
       }
       break;
-    case wire::Message::DISMISSED: dismiss(str(message.getDismissed())); break;
-    default: break;
+    case SdkMasterFromManager::DISMISSED: dismiss(str(message.getDismissed())); break;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "actors/appmaster/sdk/worker_actor.hpp"
 
+#include "actors/appmaster/inbox.hpp"
+
 namespace heddle {
 
 WorkerActor::WorkerActor(Context& context, ContainerId id)
@@ -16,24 +18,28 @@ void WorkerActor::receive(Address from, Received message) {
     receiveFromManager(message);
   } else if (message.isOpened()) {
     code_ = from;
-  } else if (from == code_ && message.isClosed()) {
-    context().exit(1);
-  } else if (from == code_ && message.isNote()) {
-    channel_.send(Note(message.getNote()));
-  } else if (from == code_ && message.isDrain()) {
-    draining_ = true;
+  } else if (from == code_) {
+    receiveFromOwnCode(message);
   }
 }
 
 void WorkerActor::receiveFromManager(Received message) {
-  if (message.isOpened()) {
-    channel_.reconnected();
-  } else if (message.isPost()) {
-    for (const auto note : channel_.receive(message.getPost())) {
-      send(code_, [&](Draft out) { out.setNote(note); });
-    }
-  } else if (message.isDismissed()) {
-    context().exit(1);
+  switch (kindIn<WorkerFromManager>(message)) {
+    case WorkerFromManager::OPENED: channel_.reconnected(); break;
+    case WorkerFromManager::POST:
+      for (const auto note : channel_.receive(message.getPost())) {
+        send(code_, [&](Draft out) { out.setNote(note); });
+      }
+      break;
+    case WorkerFromManager::DISMISSED: context().exit(1); break;
+  }
+}
+
+void WorkerActor::receiveFromOwnCode(Received message) {
+  switch (kindIn<WorkerFromOwnCode>(message)) {
+    case WorkerFromOwnCode::NOTE: channel_.send(Note(message.getNote())); break;
+    case WorkerFromOwnCode::DRAIN: draining_ = true; break;
+    case WorkerFromOwnCode::CLOSED: context().exit(1); break;
   }
 }
 

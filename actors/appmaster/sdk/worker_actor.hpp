@@ -15,6 +15,7 @@ public:
 private:
   void receive(Address from, Received message) override;
   void receiveFromManager(Received message);
+  void receiveFromOwnCode(Received message);
   void beforeSending() override;
 
   Uplink manager_;

@@ -1,78 +1,88 @@
-// The part of MasterHandler that serves masters which talk to nodes, and not to the manager.
+#include "actors/manager/handlers/master_by_node.hpp"
+
 #include "actors/manager/admission.hpp"
-#include "actors/manager/handlers/master_handler.hpp"
 #include "actors/model/error.hpp"
-#include "actors/model/store_keys.hpp"
-#include "actors/model/text.hpp"
 
 namespace heddle::manager {
+namespace {
 
-bool MasterHandler::receiveFromNode(Address from, wire::Identity::Reader who, Received message) {
-  if (message.isForMaster()) {
-    try {
-      serveThrough(from, view(who.getName()), message);
-    } catch (const Error& error) {
-      cluster_.exchange.send(from, refusal(message.getCall(), clipped(error.what())));
+// The answer to one request: the container's report, if it is on the node that asks.
+struct ReportAnswer {
+  Outbox* outbox;
+  Address to;
+  uint32_t call;
+  std::string node;
+  ContainerId container;
+
+  [[nodiscard]] Error unknown() const {
+    return Error("{} is not this application's on {}", container.text(), node);
+  }
+
+  void send(wire::ContainerReport::Reader report) const {
+    if (view(report.getContainer().getNode()) != node) {
+      outbox->send(to, refusal(call, unknown()));
+      return;
     }
-    return true;
+    outbox->send(to, [&](Draft out) {
+      out.setCall(call);
+      out.setContainerChanged(report);
+    });
   }
-  const bool speaks = message.isRegisterMaster() || sessions_.contains(from);
-  if (speaks) {
-    receive(from, who, message);
-  }
-  return speaks && !message.isClosed();
-}
+};
 
-void MasterHandler::serveThrough(Address node, std::string_view name, Received message) {
-  const auto request = message.getForMaster();
+void serveOrThrow(Cluster& cluster, Lifecycles& lifecycles, wire::ForMaster::Reader request,
+                  const ReportAnswer& answer) {
   const ContainerId master = ContainerId::from(request.getMaster());
-  const ContainerId id = ContainerId::from(request.getContainer());
-  App* app = cluster_.findApp(master.app);
+  const ContainerId& id = answer.container;
+  const App* app = cluster.apps().find(master.app);
   if (app == nullptr || !app->attempt().runsIn(master) ||
       app->attempt().state == AttemptState::ENDED) {
     throw Error("the master's attempt is over");
   }
-  const std::string unknown = fmt::format("{} is not this application's on {}", id.text(), name);
-  const auto answer = [this, node, call = message.getCall(), unknown,
-                       own = std::string(name)](wire::ContainerReport::Reader report) {
-    if (view(report.getContainer().getNode()) != own) {
-      cluster_.exchange.send(node, refusal(call, unknown));
-      return;
-    }
-    cluster_.exchange.send(node, [&](Draft out) {
-      out.setCall(call);
-      out.setContainerChanged(report);
-    });
-  };
-  const Containers::Row* row = containers_.find(id);
-  if (id.app != app->id ||
-      (row != nullptr && view(row->report.unpacked()->getContainer().getNode()) != name)) {
-    throw Error("{}", unknown);
+  if (id.app != app->id) {
+    throw answer.unknown();
   }
+  const ContainerRow* row = cluster.containers().find(id);
   if (row == nullptr) {
-    const std::string key = keys::container(id);
-    cluster_.journal.read(key, keys::after(key), [answer](wire::Page::Reader page) {
+    cluster.containers().readEnd(id, [answer](wire::Page::Reader page) {
       const auto found = page.getEntries();
-      answer(found.size() > 0 ? found[0].getRecord().getContainer() : *Report());
+      answer.send(found.size() > 0 ? found[0].getRecord().getContainer() : *Report());
     });
     return;
   }
   const Report report = row->report.unpacked();
+  if (view(report->getContainer().getNode()) != answer.node) {
+    throw answer.unknown();
+  }
   if (request.isLaunch()) {
     const auto launch = request.getLaunch();
     const auto grant = Owned<wire::Grant>(launch.getGrant()).with([&](auto out) {
       out.setContainer(report->getContainer());
     });
-    if (!verifyGrant(deriveNodeKey(cluster_.settings.signingKey, name), *grant)) {
+    if (!verifyGrant(cluster.settings().issuer.nodeKey(answer.node), *grant)) {
       throw Error("that is not the token of {}", id.text());
     }
     admitFiles(launch.getFiles());
-    containers_.launch(*app, *grant,
-                       {.command = Command::from(launch.getCommand()), .files = launch.getFiles()});
+    lifecycles.launcher.launch(
+        *app, *grant, {.command = Command::from(launch.getCommand()), .files = launch.getFiles()});
   } else if (request.isRelease()) {
-    containers_.stop(id, wire::ExitReason::RELEASED, "");
+    lifecycles.containers.stop(id, wire::ExitReason::RELEASED, "");
   }
-  answer(*report);
+  answer.send(*report);
+}
+
+}  // namespace
+
+void serveMasterByNode(Cluster& cluster, Lifecycles& lifecycles, Address from,
+                       std::string_view node, Received message) {
+  const auto request = message.getForMaster();
+  try {
+    serveOrThrow(cluster, lifecycles, request,
+                 {&cluster.outbox(), from, message.getCall(), std::string(node),
+                  ContainerId::from(request.getContainer())});
+  } catch (const Error& error) {
+    cluster.outbox().send(from, refusal(message.getCall(), error));
+  }
 }
 
 }  // namespace heddle::manager

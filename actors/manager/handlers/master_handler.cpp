@@ -1,35 +1,15 @@
 #include "actors/manager/handlers/master_handler.hpp"
 
+#include <algorithm>
+
 #include "actors/manager/admission.hpp"
+#include "actors/manager/inbox.hpp"
+#include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/model/error.hpp"
-#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
 namespace {
-
-using wire::ExitReason;
-
-constexpr const char* kPreemptedWhy = "its queue had borrowed the space, and another needs it back";
-
-bool speaksFor(Address from, wire::Identity::Reader who, const App& app, const ContainerId& named) {
-  if (app.attempt().state == AttemptState::ENDED) {
-    return false;
-  }
-  switch (app.kind) {
-    case MasterKind::BATCH: return from == app.master;
-    case MasterKind::MANAGED:
-      if (who.getRole() == wire::Role::NODE) {  // It sees the master's own credential anyway.
-        return app.attempt().runsIn(named) &&
-               app.attempt().master->getContainer().getNode() == who.getName();
-      }
-      return who.getRole() == wire::Role::MASTER &&
-             app.attempt().runsIn(ContainerId::from(who.getContainer()));
-    default:
-      return who.getRole() == wire::Role::USER && view(who.getName()) == app.user &&
-             (!who.getRemote() || app.spec->getRemote());
-  }
-}
 
 bool mayClaim(const App& app, wire::Container::Reader container) {
   return ContainerId::of(container).app == app.id && !container.getHoldsMaster() &&
@@ -39,311 +19,224 @@ bool mayClaim(const App& app, wire::Container::Reader container) {
 
 }  // namespace
 
-void MasterHandler::receive(Address from, wire::Identity::Reader who, Received message) {
-  if (message.isRegisterMaster()) {
+void MasterHandler::receive(Address from, Who who, Received message) {
+  if (message.isRegisterMaster() && !hasSession(from)) {
     registerMaster(from, who, message.getRegisterMaster());
     return;
   }
-  const auto session = sessions_.find(from);
-  // A built-in master can crash before it has a session.
-  App* app = cluster_.findApp(
-      session != sessions_.end() ? session->second : AppId::from(who.getContainer().getApp()));
-  if (app != nullptr && app->master == from) {
-    app->silentTicks = 0;
-    if (message.isClosed()) {
-      disconnect(*app, str(message.getClosed()));
-    } else if (message.isHeartbeat() && app->masterRegistered) {
-      askForHeadroom(*app);
-    } else if (app->masterRegistered) {
-      serve(*app, message);
-    }
+  const App* app = appServedBy(from, who);
+  if (app == nullptr || !app->master.registered) {
+    return;
   }
-  if (message.isClosed()) {
-    sessions_.erase(from);
-    observers_.erase(from);
-    spokenFor_.erase(from);
+  AppTable::masterOf(*app).silentTicks = 0;
+  if (takes<FromMaster>(message)) {
+    serve(*app, message);
+  } else if (traitsOf(app->kind).runsTasks) {
+    serveTasks(*app, message);
   }
 }
 
-void MasterHandler::registerMaster(Address from, wire::Identity::Reader who,
-                                   wire::RegisterMaster::Reader request) {
-  if (sessions_.contains(from)) {
-    return;
+void MasterHandler::onClosed(Address from, Who who, std::string_view why) {
+  if (const App* app = appServedBy(from, who)) {
+    AppTable::masterOf(*app).silentTicks = 0;
+    lifecycles_.apps.onMasterDisconnected(*app, why);
   }
-  App* app = cluster_.findApp(AppId::from(request.getApp()));
+  sessions_.erase(from);
+  nodeWatchers_.erase(from);
+}
+
+const App* MasterHandler::appServedBy(Address from, Who who) const {
+  const auto session = sessions_.find(from);
+  // A built-in master can crash before it has a session.
+  const App* app = cluster_.apps().find(
+      session != sessions_.end() ? session->second : AppId::from(who.getContainer().getApp()));
+  return app != nullptr && app->master.address == from ? app : nullptr;
+}
+
+void MasterHandler::registerMaster(Address from, Who who, wire::RegisterMaster::Reader request) {
+  const App* app = cluster_.apps().find(AppId::from(request.getApp()));
   const ContainerId named = ContainerId::from(request.getMaster());
-  if (app == nullptr || !speaksFor(from, who, *app, named)) {
-    dismiss(from, app != nullptr && app->outcome ? str(app->outcome->getDiagnostics())
-                                                 : "its attempt is over");
+  if (app == nullptr || !isMasterOf(*app, from, who, named)) {
+    outbox_.dismiss(from, app != nullptr && app->outcome ? app->outcome->getDiagnostics().cStr()
+                                                         : "its attempt is over");
     return;
   }
-  if (app->master != from) {
-    cluster_.exchange.hangUp(app->master);
+  MasterLink& master = AppTable::masterOf(*app);
+  if (master.address != from) {
+    outbox_.hangUp(master.address);
   }
-  app->master = from;
-  app->masterRegistered = true;
-  app->silentTicks = 0;
+  master.address = from;
+  master.registered = true;
+  master.silentTicks = 0;
   sessions_[from] = app->id;
-  containers_.blocks().forgetMasters(*app);
-  if (who.getRole() == wire::Role::NODE) {
-    spokenFor_[from] = named;
+  lifecycles_.blocks.forgetMasters(*app);
+  cluster_.apps().registerMaster(*app);
+  const MasterTraits traits = traitsOf(app->kind);
+  if (!traits.runsTasks) {
+    cluster_.apps().startWork(*app);
   }
-  if (advance(kAttemptTransitions, app->attempt().state, AttemptEvent::kRegistered)) {
-    cluster_.save(*app);
-  }
-  if (app->kind != MasterKind::BATCH) {
-    app->startWork(cluster_.context.now());
-    observers_.insert(from);
-    for (const auto& entry : cluster_.nodes) {
-      describe(from, entry.second);
+  if (traits.seesCluster) {
+    const auto passFor = who.getRole() == wire::Role::NODE ? std::optional(named) : std::nullopt;
+    nodeWatchers_[from] = passFor;
+    for (const auto& [name, node] : cluster_.nodes().all()) {
+      describe(node, from, passFor);
     }
     askForHeadroom(*app);
   }
-  brief(*app, request);
+  reconcile(*app, request.getHeld());
 }
 
 // Brings the master's idea of its containers, and the manager's, into line.
-void MasterHandler::brief(App& app, wire::RegisterMaster::Reader request) {
-  cluster_.exchange.send(Address::kScheduler,
-                         [&](Draft out) { app.id.write(out.initClearAsks()); });
-  for (const auto container : request.getHeld()) {
+void MasterHandler::reconcile(const App& app, capnp::List<wire::Container>::Reader held) {
+  const Address master = app.master.address;
+  outbox_.clearAsks(app.id);
+  for (const auto container : held) {
     if (mayClaim(app, container)) {
-      containers_.claim(container);
+      lifecycles_.containers.claim(container);
     }
   }
-  for (const ContainerId& id : app.containers) {
-    const Containers::Row& row = *containers_.find(id);
+  for (const ContainerId& id : app.containers.ids) {
+    const ContainerRow& row = *cluster_.containers().find(id);
     const Report report = row.report.unpacked();
     if (row.state == ContainerState::kLaunched && !row.stop &&
         !report->getContainer().getHoldsMaster()) {
-      cluster_.exchange.send(app.master,
-                             [&](Draft out) { out.setInherited(report->getContainer()); });
+      outbox_.send(master, [&](Draft out) { out.setInherited(report->getContainer()); });
     }
   }
-  cluster_.exchange.send(app.master,
-                         [&](Draft out) { out.setMasterRegistered(app.attempt().number); });
+  outbox_.send(master, [&](Draft out) { out.setMasterRegistered(app.attempt().number); });
   if (!app.wantsWork()) {
-    cluster_.exchange.send(app.master, [](Draft out) { out.setShutdown(); });
+    outbox_.send(master, [](Draft out) { out.setShutdown(); });
   }
-  containers_.revokeGrants(app, "its master connected again before launching it");
+  lifecycles_.containers.revokeGrants(app, "its master connected again before launching it");
 }
 
-void MasterHandler::serve(App& app, Received message) {
-  switch (message.which()) {
-    case wire::Message::ASK: ask(app, message.getAsk()); break;
-    case wire::Message::CHECK_PLACES: checkPlaces(app, message.getCheckPlaces()); break;
-    case wire::Message::LAUNCH: launch(app, message.getLaunch()); break;
-    case wire::Message::KEEP_BLOCK:
-    case wire::Message::DROP_BLOCK:
-      if (!containers_.blocks().obey(app, message)) {
-        cluster_.exchange.hangUp(app.master);
-      }
-      break;
-    case wire::Message::RELEASE:
-      if (const auto id = ContainerId::from(message.getRelease()); id.app == app.id) {
-        containers_.stop(id, ExitReason::RELEASED, "");
-      }
-      break;
-    case wire::Message::AVOID:
+void MasterHandler::serve(const App& app, Received message) {
+  switch (kindIn<FromMaster>(message)) {
+    case FromMaster::REGISTER_MASTER: break;  // A repeat.
+    case FromMaster::HEARTBEAT: askForHeadroom(app); break;
+    case FromMaster::ASK: ask(app, message.getAsk()); break;
+    case FromMaster::CHECK_PLACES: checkPlaces(app, message.getCheckPlaces()); break;
+    case FromMaster::AVOID:
       if (message.getAvoid().size() <= limits::kPlacesNamed) {
-        cluster_.avoid(app, message.getAvoid());
+        outbox_.avoid(app.id, message.getAvoid());
       }
       break;
-    case wire::Message::PROGRESS:
-      app.progress = message.getProgress() > 0 ? std::min(message.getProgress(), 1.0F) : 0;
-      cluster_.touch(app);
-      break;
-    case wire::Message::CONTACT:
-      app.contact = admitContact(message.getContact());
-      cluster_.save(app);
-      break;
-    case wire::Message::FINISH: applications_.finish(app, message.getFinish()); break;
-    case wire::Message::POST: {
-      const auto id = ContainerId::from(message.getPost().getWorker());
-      if (const auto* row = id.app == app.id ? containers_.find(id) : nullptr) {
-        cluster_.exchange.send(row->worker, Message(message));
+    case FromMaster::LAUNCH: launch(app, message.getLaunch()); break;
+    case FromMaster::KEEP_BLOCK:
+    case FromMaster::DROP_BLOCK:
+      if (!lifecycles_.blocks.obey(app, message)) {
+        outbox_.hangUp(app.master.address);
       }
       break;
-    }
-    default:
-      if (app.kind == MasterKind::BATCH) {
-        serveBatch(app, message);
+    case FromMaster::RELEASE:
+      if (const auto id = ContainerId::from(message.getRelease()); id.app == app.id) {
+        lifecycles_.containers.stop(id, wire::ExitReason::RELEASED, "");
       }
+      break;
+    case FromMaster::PROGRESS:
+      cluster_.apps().setProgress(
+          app, message.getProgress() > 0 ? std::min(message.getProgress(), 1.0F) : 0);
+      break;
+    case FromMaster::CONTACT:
+      cluster_.apps().setContact(app, admitContact(message.getContact()));
+      break;
+    case FromMaster::POST: post(app, message); break;
+    case FromMaster::FINISH: lifecycles_.apps.onMasterFinished(app, message.getFinish()); break;
   }
 }
 
-void MasterHandler::serveBatch(App& app, Received message) {
-  if (message.isRecordTask()) {
-    applications_.recordTask(app, message.getRecordTask());
-  } else if (message.isYield()) {
-    containers_.stopWithin(ContainerId::from(message.getYield().getContainer()),
-                           ExitReason::PREEMPTED, kPreemptedWhy, message.getYield().getGraceMs());
-  } else if (message.isReadLines()) {
-    cluster_.journal.readLines(keys::input(app.user, app.submitKey), message.getReadLines(),
-                               [this, master = app.master](auto page) {
-                                 cluster_.exchange.send(master,
-                                                        [&](Draft out) { out.setLines(page); });
-                               });
+void MasterHandler::serveTasks(const App& app, Received message) {
+  switch (kindIn<FromTaskMaster>(message)) {
+    case FromTaskMaster::RECORD_TASK:
+      cluster_.apps().recordTask(app, message.getRecordTask());
+      break;
+    case FromTaskMaster::YIELD:
+      lifecycles_.containers.preempt(ContainerId::from(message.getYield().getContainer()),
+                                     message.getYield().getGraceMs());
+      break;
+    case FromTaskMaster::READ_LINES:
+      cluster_.apps().readInputLines(app, message.getReadLines(),
+                                     [this, master = app.master.address](auto page) {
+                                       outbox_.send(master, [&](Draft out) { out.setLines(page); });
+                                     });
+      break;
   }
 }
 
-void MasterHandler::launch(App& app, wire::Launch::Reader launch) {
-  LaunchRequest request{Command::from(launch.getCommand())};
-  if (launch.hasCommandPatch()) {
-    request.patched = containers_.blocks().resolve(app, launch.getCommandPatch());
-    if (!request.patched ||
-        !isSound(*request.patched.patch, view(request.patched.block->getKeepBlock().getBytes()))) {
-      cluster_.exchange.hangUp(app.master);  // As for any lost message.
-      return;
-    }
-  }
-  containers_.launch(app, launch.getGrant(), std::move(request));
-}
-
-void MasterHandler::checkPlaces(const App& app, wire::PlaceCheck::Reader check) {
-  try {
-    requireFittingPlace(cluster_, app, check);
-  } catch (const Error& error) {
-    cluster_.exchange.send(app.master, [&](Draft out) {
-      out.initPlacesRefused().setTicket(check.getTicket());
-      out.getPlacesRefused().setReason(clipped(error.what()));
-    });
-  }
-}
-
-void MasterHandler::ask(App& app, wire::Ask::Reader ask) {
+void MasterHandler::ask(const App& app, wire::Ask::Reader ask) {
   if (!app.wantsWork()) {
     return;
   }
-  if (app.kind == MasterKind::BATCH) {
-    cluster_.ask(app, ask);  // Admitted at submit; no later policy takes that back.
+  if (traitsOf(app.kind).asksAreAdmitted) {
+    outbox_.ask(app.id, ask);
     return;
   }
   try {
-    cluster_.ask(app, *admitAsk(cluster_, app, ask));
+    outbox_.ask(app.id, *admitAsk(cluster_, app, ask));
   } catch (const Error& error) {
     const auto withdrawn = Owned<wire::Ask>::build([&](auto out) {
       out.setPriority(ask.getPriority());
       out.setRequestId(ask.getRequestId());
     });
-    cluster_.ask(app, *withdrawn);
-    cluster_.exchange.send(ask.getCount() > 0 ? app.master : Address::kNobody, [&](Draft out) {
+    outbox_.ask(app.id, *withdrawn);
+    outbox_.send(ask.getCount() > 0 ? app.master.address : Address::kNobody, [&](Draft out) {
       out.initAskRefused().setAsk(*withdrawn);
       out.getAskRefused().setReason(clipped(error.what()));
     });
   }
 }
 
-void MasterHandler::disconnect(App& app, const std::string& why) {
-  app.master = Address::kNobody;
-  app.masterRegistered = false;
-  cluster_.exchange.send(Address::kScheduler,
-                         [&](Draft out) { app.id.write(out.initClearAsks()); });
-  if (app.kind == MasterKind::BATCH) {
-    applications_.endAttempt(app, true, "the batch master crashed: " + why);
+void MasterHandler::checkPlaces(const App& app, wire::PlaceCheck::Reader check) {
+  try {
+    requireFittingPlace(cluster_, app, check);
+  } catch (const Error& error) {
+    outbox_.send(app.master.address, [&](Draft out) {
+      out.initPlacesRefused().setTicket(check.getTicket());
+      out.getPlacesRefused().setReason(clipped(error.what()));
+    });
   }
 }
 
-void MasterHandler::receiveFromWorker(Address from, wire::Identity::Reader who, Received message) {
-  const ContainerId id = ContainerId::from(who.getContainer());
-  const App* app = cluster_.findApp(id.app);
-  if (app == nullptr || app->finished()) {
-    dismiss(from, "its application is over");
-    return;
+void MasterHandler::launch(const App& app, wire::Launch::Reader launch) {
+  LaunchRequest request{Command::from(launch.getCommand())};
+  if (launch.hasCommandPatch()) {
+    request.patched = lifecycles_.blocks.resolve(app, launch.getCommandPatch());
+    if (!request.patched ||
+        !isSound(*request.patched.patch, view(request.patched.block->getKeepBlock().getBytes()))) {
+      outbox_.hangUp(app.master.address);  // Its block was lost. The master will register again.
+      return;
+    }
   }
-  Containers::Row* row = containers_.find(id);
-  if (row == nullptr) {
-    return;  // Its node has yet to report it, or it is stale. It will repeat itself.
-  }
-  if (message.isClosed()) {
-    row->worker = row->worker == from ? Address::kNobody : row->worker;
-    return;
-  }
-  row->worker = from;
-  if (message.isPost() && ContainerId::from(message.getPost().getWorker()) == id &&
-      sizeInBytes(message) <= limits::kPageBytes) {
-    cluster_.exchange.send(app->listener(), Message(message));
-  }
+  lifecycles_.launcher.launch(app, launch.getGrant(), std::move(request));
 }
 
-void MasterHandler::receiveFromScheduler(Received message) {
-  if (message.isPlaced()) {
-    onPlaced(message.getPlaced());
-  } else if (message.isPreempt()) {
-    containers_.stopWithin(ContainerId::from(message.getPreempt()), ExitReason::PREEMPTED,
-                           kPreemptedWhy, 0);
-  } else if (message.isPreemptionWarning()) {
-    const auto id = ContainerId::from(message.getPreemptionWarning().getContainer());
-    if (const App* app = cluster_.findApp(id.app)) {
-      cluster_.log(Level::kInfo, "preempting {} in queue {}", id.text(), app->queue);
-      cluster_.exchange.send(app->listener(), Message(message));
-    }
-  } else if (message.isAppHeadroom()) {
-    if (const App* app = cluster_.findApp(AppId::from(message.getAppHeadroom().getApp()))) {
-      cluster_.exchange.send(app->listener(), [&](Draft out) {
-        out.setHeadroom(message.getAppHeadroom().getHeadroom());
-      });
-    }
-  } else if (App* app = cluster_.findApp(AppId::from(message.getTooManyAsks()))) {
-    applications_.decide(
-        *app,
-        outcome(AppState::FAILED, 1,
-                fmt::format("its master had more than {} distinct asks; let like tasks share one",
-                            limits::kAsksPerApp)));
+void MasterHandler::post(const App& app, Received message) {
+  const auto id = ContainerId::from(message.getPost().getWorker());
+  if (const ContainerRow* row = id.app == app.id ? cluster_.containers().find(id) : nullptr) {
+    outbox_.send(row->worker, Message(message));
   }
-}
-
-void MasterHandler::onPlaced(wire::Container::Reader container) {
-  const ContainerId id = ContainerId::of(container);
-  App* app = cluster_.findApp(id.app);
-  const bool nodeRuns =
-      cluster_.findNode(view(container.getNode()))->standing() == NodeState::RUNNING;
-  const bool wanted = app != nullptr && app->wantsWork() && app->attempt().number == id.attempt &&
-                      containers_.find(id) == nullptr &&
-                      (container.getHoldsMaster() ? app->attempt().state == AttemptState::PLACING
-                                                  : app->masterRegistered);
-  if (!wanted || (container.getHoldsMaster() && !nodeRuns)) {
-    cluster_.exchange.send(Address::kScheduler, [&](Draft out) { id.write(out.initFree()); });
-    if (wanted) {
-      applications_.askForMaster(*app);
-    }
-  } else if (container.getHoldsMaster()) {
-    applications_.startMaster(*app, container);
-  } else {
-    const auto grant = containers_.grant(container);
-    cluster_.exchange.send(app->master, [&](Draft out) { out.setGranted(*grant); });
-    if (!nodeRuns) {
-      containers_.revoke(id, "its node closed as it was placed");  // So the master asks again.
-    }
-  }
-}
-
-void MasterHandler::publish() {
-  for (const std::string& name : cluster_.changedNodes) {
-    for (const Address master : observers_) {
-      describe(master, *cluster_.findNode(name));
-    }
-  }
-}
-
-void MasterHandler::describe(Address master, const Node& node) {
-  cluster_.exchange.send(master, [&](Draft out) {
-    node.write(out.initNodeChanged());
-    if (const auto found = spokenFor_.find(master); found != spokenFor_.end()) {
-      out.getNodeChanged().setPass(
-          cluster_.settings.passFor(found->second, view(node.spec->getName())));
-    }
-  });
 }
 
 void MasterHandler::askForHeadroom(const App& app) {
-  cluster_.exchange.send(Address::kScheduler,
-                         [&](Draft out) { app.id.write(out.initGetHeadroom()); });
+  outbox_.send(Address::kScheduler, [&](Draft out) { app.id.write(out.initGetHeadroom()); });
 }
 
-void MasterHandler::dismiss(Address peer, const std::string& why) {
-  cluster_.exchange.send(peer, [&](Draft out) { out.setDismissed(why); });
-  cluster_.exchange.hangUp(peer);
+void MasterHandler::publish(const std::vector<const Node*>& changed) {
+  for (const Node* node : changed) {
+    for (const auto& [master, passFor] : nodeWatchers_) {
+      describe(*node, master, passFor);
+    }
+  }
+}
+
+void MasterHandler::describe(const Node& node, Address master,
+                             const std::optional<ContainerId>& passFor) {
+  outbox_.send(master, [&](Draft out) {
+    node.write(out.initNodeChanged());
+    if (passFor) {
+      out.getNodeChanged().setPass(derivePass(node.key, passFor->text()));
+    }
+  });
 }
 
 }  // namespace heddle::manager

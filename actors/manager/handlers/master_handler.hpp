@@ -1,46 +1,52 @@
 #pragma once
 
-#include "actors/manager/lifecycle/app_lifecycle.hpp"
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "actors/manager/lifecycle/lifecycles.hpp"
 
 namespace heddle::manager {
 
-// The manager's side of the AppMaster protocol, and the relay between masters and their workers.
+// The manager's side of the AppMaster protocol.
 class MasterHandler {
 public:
-  MasterHandler(Cluster& cluster, Containers& containers, Applications& applications)
-      : cluster_(cluster), containers_(containers), applications_(applications) {}
+  MasterHandler(Cluster& cluster, Lifecycles& lifecycles)
+      : cluster_(cluster), lifecycles_(lifecycles) {}
 
-  void receive(Address from, wire::Identity::Reader who, Received message);
-  // False unless the node is speaking for a master.
-  bool receiveFromNode(Address from, wire::Identity::Reader who, Received message);
-  void receiveFromWorker(Address from, wire::Identity::Reader who, Received message);
-  void receiveFromScheduler(Received message);
+  // Whether a master has registered on this connection.
+  [[nodiscard]] bool hasSession(Address peer) const { return sessions_.contains(peer); }
 
-  // Tells masters of changed nodes.
-  void publish();
+  void receive(Address from, Who who, Received message);
+  void onClosed(Address from, Who who, std::string_view why);
+  void publish(const std::vector<const Node*>& changed);
+
+  void countRows(RowCounts& counts) const {
+    counts.add("masters' sessions", sessions_.size());
+    counts.add("masters that watch nodes", nodeWatchers_.size());
+  }
 
 private:
-  void registerMaster(Address from, wire::Identity::Reader who,
-                      wire::RegisterMaster::Reader request);
-  void brief(App& app, wire::RegisterMaster::Reader request);
-  void serve(App& app, Received message);
-  void serveThrough(Address node, std::string_view name, Received message);
-  void describe(Address master, const Node& node);
-  void serveBatch(App& app, Received message);
-  void launch(App& app, wire::Launch::Reader launch);
+  // The application whose present master this is, or null.
+  [[nodiscard]] const App* appServedBy(Address from, Who who) const;
+  void registerMaster(Address from, Who who, wire::RegisterMaster::Reader request);
+  void reconcile(const App& app, capnp::List<wire::Container>::Reader held);
+  void serve(const App& app, Received message);
+  void serveTasks(const App& app, Received message);
+  void ask(const App& app, wire::Ask::Reader ask);
   void checkPlaces(const App& app, wire::PlaceCheck::Reader check);
-  void ask(App& app, wire::Ask::Reader ask);
-  void disconnect(App& app, const std::string& why);
-  void onPlaced(wire::Container::Reader container);
+  void launch(const App& app, wire::Launch::Reader launch);
+  void post(const App& app, Received message);
   void askForHeadroom(const App& app);
-  void dismiss(Address peer, const std::string& why);
+  void describe(const Node& node, Address master, const std::optional<ContainerId>& passFor);
 
   Cluster& cluster_;
-  Containers& containers_;
-  Applications& applications_;
+  Outbox& outbox_ = cluster_.outbox();
+  Lifecycles& lifecycles_;
   std::map<Address, AppId> sessions_;
-  std::set<Address> observers_;  // Masters that are told about nodes: all but the built-in ones.
-  std::map<Address, ContainerId> spokenFor_;  // Masters whose nodes speak for them.
+  // The masters that are told of nodes. One whose node speaks for it has its container here, and
+  // gets a pass for each node.
+  std::map<Address, std::optional<ContainerId>> nodeWatchers_;
 };
 
 }  // namespace heddle::manager

@@ -1,57 +1,30 @@
 #pragma once
 
-#include "actors/manager/lifecycle/container_lifecycle.hpp"
+#include <map>
+#include <string>
+
+#include "actors/manager/lifecycle/lifecycles.hpp"
 
 namespace heddle::manager {
 
-// The manager's side of the node protocol: registration, liveness, reports and standing.
+// The manager's side of the node protocol.
 class NodeHandler {
 public:
-  NodeHandler(Cluster& cluster, Containers& containers)
-      : cluster_(cluster), containers_(containers) {}
-
-  // Tells the scheduler of the nodes that the store held.
-  void resume();
+  NodeHandler(Cluster& cluster, Lifecycles& lifecycles)
+      : cluster_(cluster), lifecycles_(lifecycles) {}
 
   void receive(Address from, Who who, Received message);
-  void retire(Node& node);
-  void drain(Node& node, uint64_t deadlineMs, const std::string& reason);
-  // Ends a drain or a quarantine.
-  void reopen(Node& node);
-  void tick();
+  void onClosed(Address from, Who who, std::string_view why);
 
 private:
+  // Null unless this is the connection on which it last registered.
+  [[nodiscard]] const Node* registeredOn(Address from, std::string_view name) const;
   void registerNode(Address from, Who who, wire::RegisterNode::Reader request);
-  void suspect(Node& node, std::string_view why);
-  void giveUp(Node& node, NodeEvent event, const std::string& why);
-  [[nodiscard]] bool isWithinLimits(wire::NodeSpec::Reader spec) const;
-  void noteSize(const Node& node);
-  void announce(Node& node);
-  void save(const Node& node);
-
-  void onEnded(Node& node, wire::ContainerReport::Reader report);
-  // Gives the exit that counts, which says whether the node or the container was at fault.
-  Exit judgeFault(Node& node, wire::ContainerReport::Reader report);
-  // Likewise for the containers that were cut short while the node was away.
-  Owned<wire::RegisterNode> judgeFaults(Node& node, wire::RegisterNode::Reader request);
-  uint32_t countFault(wire::Container::Reader container);
-  [[nodiscard]] bool mayQuarantine(const Node& node) const;
-  void tickStanding(Node& node);
-  void review(Node& node);
-
-  // How often nodes' faults have ended a batch's task, a master, or any of a master's workers.
-  struct Faults {
-    uint32_t count = 0;
-    ContainerId lastContainer;  // The fault of any up to this one is in the count already.
-  };
+  void sendCredential(Address to, Who who);
 
   Cluster& cluster_;
-  Containers& containers_;
-  std::map<std::string, Address> newestConnections_;
-  std::map<std::pair<AppId, uint32_t>, Faults> faults_;  // By task, or else by `holdsMaster`.
-  // All since the start, because the scheduler keeps each.
-  std::set<std::string> labels_{""};
-  Resources kinds_;
+  Lifecycles& lifecycles_;
+  std::map<std::string, Address> newestConnections_;  // On which each node has tried to register.
 };
 
 }  // namespace heddle::manager

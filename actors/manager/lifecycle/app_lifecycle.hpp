@@ -1,61 +1,62 @@
 #pragma once
 
-#include "actors/manager/lifecycle/container_lifecycle.hpp"
-#include "actors/manager/state/apps/history.hpp"
-#include "actors/manager/state/apps/app_ids.hpp"
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "actors/manager/lifecycle/launcher.hpp"
 
 namespace heddle::manager {
 
-// What the scheduler needs to know of an attempt.
-void describeAttempt(wire::AppSpec::Reader spec, const std::string& user,
-                     wire::AdmitAttempt::Builder out);
-
-// The life of applications and their attempts.
-class Applications {
+// The life of applications and their attempts: what follows from each event, for the master, the
+// containers and the scheduler.
+class AppLifecycle {
 public:
-  Applications(Cluster& cluster, Containers& containers)
-      : cluster_(cluster), containers_(containers), history_(cluster), reservedIds_(cluster) {}
+  AppLifecycle(Cluster& cluster, ContainerLifecycle& containers, Launcher& launcher,
+               LaunchBlocks& blocks)
+      : cluster_(cluster), containers_(containers), launcher_(launcher), blocks_(blocks) {}
 
   // Takes up the unfinished applications that the store held.
   void resume();
 
-  AppId reserve(const std::string& user) { return reservedIds_.reserve(user); }
-  App& submit(Who who, wire::Submit::Reader request);
-  void move(App& app, const std::string& queue);
-  void prioritise(App& app, int32_t priority);
-  void release(App& app);
+  // For one that has just been added to the table.
+  void start(const App& app);
+  void move(const App& app, const std::string& queue);
+  void prioritise(const App& app, int32_t priority);
+  void release(const App& app);
 
   // Fixes how the application ends. It is finished once its master and containers are gone.
-  void decide(App& app, const Outcome& outcome);
+  void decide(const App& app, const Outcome& outcome);
 
   void askForMaster(const App& app);
-  void startMaster(App& app, wire::Container::Reader container);
-  void finish(App& app, wire::Outcome::Reader reported);
-  void endAttempt(App& app, bool atFault, const std::string& diagnostics);
-  void recordTask(App& app, wire::Task::Reader task);
-  void onContainerEnded(App& app, const Report& report);
+  void launchMaster(const App& app, const Node& node, wire::Container::Reader container);
+  void onMasterFinished(const App& app, wire::Outcome::Reader reported);
+  void onMasterDisconnected(const App& app, std::string_view why);
+  void onContainerEnded(const App& app, wire::ContainerReport::Reader report);
+  // Gives up on silent masters.
   void tick();
 
   // Starts, or fails, the applications that were waiting for those which have just finished.
   void passOnOutcomes();
 
-  [[nodiscard]] const std::set<uint32_t>& unfinished() const { return unfinished_; }
-  [[nodiscard]] std::set<uint32_t> unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const;
+  void countRows(RowCounts& counts) const { counts.add("dependants", dependants_.size()); }
 
 private:
-  void track(const App& app);
-  void startAttempt(App& app);
-  void summonMaster(App& app);
-  void stopWorkers(App& app, const std::string& why);
-  void watchMaster(App& app);
-  void concludeIfDrained(App& app);
+  void addDependant(const App& app);
+  void startAttempt(const App& app);
+  void startMaster(const App& app);
+  void endAttempt(const App& app, bool atFault, const std::string& diagnostics);
+  void stopWorkers(const App& app, const std::string& why);
+  void watchMaster(const App& app);
+  void concludeIfDrained(const App& app);
 
   Cluster& cluster_;
-  Containers& containers_;
-  History history_;
-  ReservedIds reservedIds_;
-  std::set<uint32_t> unfinished_;
-  std::set<std::pair<uint32_t, uint32_t>> dependants_;  // Each after the one that it waits for.
+  AppTable& table_ = cluster_.apps();
+  Outbox& outbox_ = cluster_.outbox();
+  ContainerLifecycle& containers_;
+  Launcher& launcher_;
+  LaunchBlocks& blocks_;
+  std::set<std::pair<uint32_t, uint32_t>> dependants_;  // An awaited one, and one that awaits it.
   std::vector<std::pair<uint32_t, AppState>> justFinished_;
 };
 

@@ -45,11 +45,13 @@ Patched LaunchBlocks::resolve(const App& app, wire::Patch::Reader patch) {
 }
 
 Patched LaunchBlocks::describe(const App& app, const Command& command) {
-  return apps_[app.id.number].commands.describe(flatten(command), lastBlockId_);
+  return flatSize(command) < PatchMaker::kSmallBytes
+             ? Patched()
+             : apps_[app.id.number].commands.describe(flatten(command), lastBlockId_);
 }
 
 Patched LaunchBlocks::describe(const App& app, capnp::List<wire::ShippedFile>::Reader files) {
-  return sizeInBytes(files) < PatchMaker::kSmallBytes
+  return files.size() == 0 || sizeInBytes(files) < PatchMaker::kSmallBytes
              ? Patched()
              : apps_[app.id.number].files.describe(flatten(files), lastBlockId_);
 }
@@ -57,26 +59,25 @@ Patched LaunchBlocks::describe(const App& app, capnp::List<wire::ShippedFile>::R
 void LaunchBlocks::send(const App& app, const Node& node, const Message& order,
                         const std::vector<Message>& blocks) {
   if (blocks.empty()) {
-    cluster_.exchange.send(node.agent, order);
+    outbox_.send(node.agent, order);
   } else if (node.keeperVersion >= kKeeperVersionForPatches) {
-    const std::string name = str(node.spec->getName());
+    const std::string name = std::string(node.name());
     apps_[app.id.number].nodes.insert(name);
     for (const Message& block : blocks) {
-      nodes_[name].share(cluster_.exchange, node.agent, block, app.id.number);
+      nodes_[name].share(outbox_.exchange(), node.agent, block, app.id.number);
     }
-    cluster_.exchange.send(node.agent, order);
+    outbox_.send(node.agent, order);
   } else {
     KeptBlocks kept;
     std::ranges::for_each(blocks, [&](const Message& block) { kept.obey(block); });
-    cluster_.exchange.send(node.agent,
-                           [&](Draft out) { out.setLaunch(*kept.expand(order->getLaunch())); });
+    outbox_.send(node.agent, [&](Draft out) { out.setLaunch(*kept.expand(order->getLaunch())); });
   }
 }
 
 void LaunchBlocks::forget(const App& app) {
   if (const auto own = apps_.extract(app.id.number)) {
     for (const std::string& name : own.mapped().nodes) {
-      nodes_.at(name).withdraw(cluster_.exchange, app.id.number);
+      nodes_.at(name).withdraw(outbox_.exchange(), app.id.number);
     }
   }
 }

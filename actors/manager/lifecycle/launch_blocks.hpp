@@ -1,8 +1,13 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "actors/codec/patch.hpp"
 #include "actors/core/blocks.hpp"
-#include "actors/manager/state/cluster.hpp"
+#include "actors/manager/outbox.hpp"
+#include "actors/manager/state/apps/app.hpp"
+#include "actors/manager/state/node.hpp"
 
 namespace heddle::manager {
 
@@ -10,16 +15,17 @@ namespace heddle::manager {
 // that runs them.
 class LaunchBlocks {
 public:
-  explicit LaunchBlocks(Cluster& cluster) : cluster_(cluster) {}
+  explicit LaunchBlocks(Outbox& outbox) : outbox_(outbox) {}
 
   // A master's `keepBlock` or `dropBlock`. False if it would have too much kept.
   bool obey(const App& app, Received order);
+  // Drops the blocks that came from its master.
   void forgetMasters(const App& app);
 
   // A master's patch, with the manager's own id for its block. Nothing if that never arrived.
   Patched resolve(const App& app, wire::Patch::Reader patch);
 
-  // For what came whole. Nothing if it had better stay so.
+  // A patch for what arrived whole. Nothing if it is better sent whole.
   Patched describe(const App& app, const Command& command);
   Patched describe(const App& app, capnp::List<wire::ShippedFile>::Reader files);
 
@@ -27,8 +33,10 @@ public:
   void send(const App& app, const Node& node, const Message& order,
             const std::vector<Message>& blocks);
 
-  // Here and on the nodes.
+  // Drops all of its blocks, here and on the nodes.
   void forget(const App& app);
+
+  [[nodiscard]] size_t appsWithBlocks() const { return apps_.size(); }
 
 private:
   struct OfApp {
@@ -36,10 +44,10 @@ private:
     size_t bytesFromMaster = 0;
     PatchMaker commands;
     PatchMaker files;
-    std::set<std::string> nodes;  // That were sent any.
+    std::set<std::string> nodes;  // Those that were sent a block.
   };
 
-  Cluster& cluster_;
+  Outbox& outbox_;
   std::map<uint32_t, OfApp> apps_;
   std::map<std::string, SentBlocks> nodes_;
   uint64_t lastBlockId_ = 0;

@@ -1,68 +1,74 @@
-// The part of Containers that turns a grant into an order for its node.
+#include "actors/manager/lifecycle/launcher.hpp"
+
+#include <algorithm>
+
 #include <kj/encoding.h>
 
 #include "actors/codec/signing.hpp"
+#include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/model/keeper_version.hpp"
-#include "actors/manager/lifecycle/container_lifecycle.hpp"
 #include "actors/model/store_keys.hpp"
 
 namespace heddle::manager {
-namespace {
 
-void addCredentials(const Settings& settings, const App& app, wire::Container::Reader container,
-                    Command& command) {
+void Launcher::launch(const App& app, wire::Grant::Reader grant, LaunchRequest request) {
+  const ContainerId id = ContainerId::of(grant.getContainer());
+  const Report started = cluster_.containers().launch(app, id);
+  if (!started) {
+    return;
+  }
+  const auto container = started->getContainer();
+  const Node& node = *cluster_.nodes().find(view(container.getNode()));
+  if (request.command.stdinSource == wire::StdinSource::STREAM &&
+      node.keeperVersion < kKeeperVersionForStdin) {
+    containers_.giveUp(
+        id, wire::ExitReason::LAUNCH_FAILED,
+        fmt::format("the keeper of {} is too old to pass stdin on; have it restarted, or add "
+                    "'< /dev/null'",
+                    node.name()));
+    return;
+  }
+  complete(app, node, container, request);
+  send(app, node, container, grant.getToken(), request);
+}
+
+// Adds the time limit and the credentials, which are not the master's to choose.
+void Launcher::complete(const App& app, const Node& node, wire::Container::Reader container,
+                        LaunchRequest& request) {
+  const MasterTraits traits = traitsOf(app.kind);
   const ContainerId id = ContainerId::of(container);
-  if (app.kind != MasterKind::BATCH) {
+  Command& command = request.command;
+  // The scheduler may have counted on the limit that was asked with.
+  if (const std::chrono::milliseconds promised(container.getTimeLimitMs()); promised.count() > 0) {
+    command.timeLimit =
+        command.timeLimit.count() > 0 ? std::min(command.timeLimit, promised) : promised;
+  }
+  // A master's own launch is the only one of its kind, so a patch would save nothing.
+  if (!request.patched && !traits.makesPatches && !container.getHoldsMaster()) {
+    request.patched = blocks_.describe(app, command);
+    if (request.patched) {
+      command.arguments.clear();
+      command.environment.clear();
+    }
+  }
+  if (traits.hasWorkers) {
     const auto who =
         identity(container.getHoldsMaster() ? wire::Role::MASTER : wire::Role::WORKER, app.user)
             .with([&](auto out) { id.write(out.initContainer()); });
-    const auto credential =
-        Owned<wire::Credential>::build([&](auto out) { settings.writeCredential(*who, out); });
+    const auto credential = Owned<wire::Credential>::build(
+        [&](auto out) { cluster_.settings().issuer.write(*who, out); });
     command.environment.push_back(fmt::format("{}={}", kCredentialVariable,
                                               kj::encodeBase64(asData(credential.bytes())).cStr()));
   }
   if (container.getHoldsMaster()) {
     command.environment.push_back(
-        fmt::format("{}={}", kPassVariable, settings.passFor(id, view(container.getNode()))));
+        fmt::format("{}={}", kPassVariable, derivePass(node.key, id.text())));
   }
 }
 
-}  // namespace
-
-void Containers::launch(App& app, wire::Grant::Reader grant, LaunchRequest request) {
-  const ContainerId id = ContainerId::of(grant.getContainer());
-  Row* row = id.app == app.id ? find(id) : nullptr;
-  if (row == nullptr || !advance(kContainerTransitions, row->state, ContainerEvent::kLaunched)) {
-    return;
-  }
-  --unlaunched_;
-  const Report granted = row->report.unpacked();
-  const auto container = granted->getContainer();
-  const Report started = startedReport(container, cluster_.time().latest);
-  app.footprint.add(*granted, -1);
-  app.footprint.add(*started, 1);
-  row->report = Packed(started);
-  // The scheduler may have counted on the limit that was asked with.
-  if (const std::chrono::milliseconds promised(container.getTimeLimitMs()); promised.count() > 0) {
-    auto& limit = request.command.timeLimit;
-    limit = limit.count() > 0 ? std::min(limit, promised) : promised;
-  }
-  sendLaunch(app, container, grant.getToken(), std::move(request));
-}
-
-void Containers::sendLaunch(const App& app, wire::Container::Reader container,
-                            capnp::Data::Reader token, LaunchRequest request) {
-  Command& command = request.command;
-  Patched& texts = request.patched;
-  // A batch master makes its own patches, and a managed master's launch has no like.
-  if (!texts && app.kind != MasterKind::BATCH && !container.getHoldsMaster()) {
-    texts = blocks_.describe(app, command);
-    if (texts) {
-      command.arguments.clear();
-      command.environment.clear();
-    }
-  }
-  addCredentials(cluster_.settings, app, container, command);
+void Launcher::send(const App& app, const Node& node, wire::Container::Reader container,
+                    capnp::Data::Reader token, const LaunchRequest& request) {
+  const Patched& texts = request.patched;
   const auto shipped = request.files.value_or(app.spec->getFiles());
   const Patched files = blocks_.describe(app, shipped);
   std::vector<Message> blocks;
@@ -70,7 +76,7 @@ void Containers::sendLaunch(const App& app, wire::Container::Reader container,
     auto launch = out.initLaunch();
     launch.initGrant().setContainer(container);
     launch.getGrant().setToken(token);
-    command.write(launch.initCommand());
+    request.command.write(launch.initCommand());
     launch.setRemote(app.spec->getRemote());
     if (texts) {
       launch.setCommandPatch(*texts.patch);
@@ -86,25 +92,18 @@ void Containers::sendLaunch(const App& app, wire::Container::Reader container,
       launch.setInput(keys::input(app.user, app.submitKey));
     }
   });
-  if (order.bytes().size() + sizeOnceApplied(*texts.patch) + sizeOnceApplied(*files.patch) >
-      limits::kCommandBytes) {
-    giveUp(ContainerId::of(container), wire::ExitReason::LAUNCH_FAILED,
-           fmt::format("its command and environment exceed {} MiB",
-                       limits::kCommandBytes / limits::kMib));
+  size_t bytes = order.bytes().size();
+  bytes += texts ? sizeOnceApplied(*texts.patch) : 0;
+  bytes += files ? sizeOnceApplied(*files.patch) : 0;
+  if (bytes > limits::kCommandBytes) {
+    containers_.giveUp(ContainerId::of(container), wire::ExitReason::LAUNCH_FAILED,
+                       fmt::format("its command and environment exceed {} MiB",
+                                   limits::kCommandBytes / limits::kMib));
     return;
   }
   // If the node is away this goes nowhere, and the node disowns the container when it returns.
-  const Node& node = *cluster_.findNode(view(container.getNode()));
-  if (command.stdinSource == wire::StdinSource::STREAM &&
-      node.keeperVersion < kKeeperVersionForStdin) {
-    giveUp(ContainerId::of(container), wire::ExitReason::LAUNCH_FAILED,
-           fmt::format("the keeper of {} is too old to pass stdin on; have it restarted, or add "
-                       "'< /dev/null'",
-                       view(container.getNode())));
-    return;
-  }
   blocks_.send(app, node, order, blocks);
-  acknowledgeEnds(node.agent);
+  acknowledgements_.sendTo(node.agent);
 }
 
 }  // namespace heddle::manager

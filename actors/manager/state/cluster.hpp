@@ -1,95 +1,58 @@
 #pragma once
 
-#include <set>
-
-#include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
-
-#include "actors/core/trusted_clock.hpp"
-#include "actors/manager/settings.hpp"
-#include "actors/manager/state/apps/app.hpp"
-#include "actors/manager/state/journal.hpp"
-#include "actors/manager/state/node.hpp"
-#include "actors/manager/state/counts_by.hpp"
-#include "actors/policy/routing.hpp"
+#include "actors/manager/state/container_table.hpp"
+#include "actors/manager/state/credentials.hpp"
 
 namespace heddle::manager {
 
-using Listing = Owned<wire::CredentialListing>;
-
-// What the store held when a manager started.
-struct Snapshot {
-  uint32_t epoch = 0;
-  std::vector<Record> records;  // The live ones, in key order.
-  std::string writeError;       // If set, the epoch could not be raised, and nothing may change.
-  uint64_t lastKnownTime = 0;   // Of the last manager's clock. Zero in a new cluster.
-};
-
-// The configuration in force: the file's, unless a reload came after the file was last changed.
-Owned<wire::Config> configInForce(const Settings& settings, const Snapshot& snapshot);
-
-// The tables that the manager's parts work on, and their ways out.
-struct Cluster {
-  Cluster(Context& actorContext, Exchange& actorExchange, Settings managerSettings,
+// The manager's tables. Only they are given the journal, and they hand out their rows as const, so
+// the rest of the manager can change what is stored only by an operation that also stores it.
+class Cluster {
+public:
+  Cluster(Context& context, Exchange& exchange, Journal& journal, Settings settings,
           const Snapshot& snapshot);
 
-  Context& context;
-  Exchange& exchange;
-  const Settings settings;
-  const uint32_t epoch;
-  const std::string writeError;
-  Journal journal;
-  Owned<wire::Config> config;
-  Policy policy;
-  TrustedClock clock;
+  AppIds& appIds() { return appIds_; }
+  AppTable& apps() { return apps_; }
+  NodeTable& nodes() { return nodes_; }
+  ContainerTable& containers() { return containers_; }
+  Credentials& credentials() { return credentials_; }
+  Configuration& configuration() { return configuration_; }
+  Clock& clock() { return clock_; }
+  Outbox& outbox() { return outbox_; }
 
-  uint64_t clusterTime = 0;
-  uint32_t lastApp = 0;
-  std::map<uint32_t, App> apps;
-  std::map<std::string, Node, std::less<>> nodes;
-  std::map<std::string, Listing> credentials;  // By serial.
-  std::map<uint32_t, Owned<wire::ReservedId>> reservedIds;
-  AppCounts appCounts;
-  Totals totals;
-  std::set<std::pair<std::string, Resources>> nodeSizes;  // Each label and capacity of a node.
+  [[nodiscard]] const AppTable& apps() const { return apps_; }
+  [[nodiscard]] const NodeTable& nodes() const { return nodes_; }
+  [[nodiscard]] const ContainerTable& containers() const { return containers_; }
+  [[nodiscard]] const Clock& clock() const { return clock_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] wire::Config::Reader config() const { return configuration_.get(); }
+  [[nodiscard]] const Policy& policy() const { return configuration_.policy(); }
+  [[nodiscard]] uint32_t epoch() const { return journal_.epoch(); }
 
-  std::set<uint32_t> unsavedApps;
-  std::set<uint32_t> changedApps;
-  std::set<std::string> changedNodes;
+  // Why nothing can be stored, or empty.
+  [[nodiscard]] const std::string& writeError() const { return journal_.writeError(); }
+  // Throws that as an Error.
+  void requireWritable() const;
+  // Calls `listener` if the changes so far cannot be stored, just before the manager restarts.
+  void ifCommitFails(FailureListener listener) { journal_.ifCommitFails(std::move(listener)); }
 
-  [[nodiscard]] wire::Config::Timeouts::Reader timeouts() const { return config->getTimeouts(); }
-  [[nodiscard]] TrustedClock::Reading time() const { return clock.read(context.now()); }
-  App* findApp(const AppId& id);
-  Node* findNode(std::string_view name);
-  Node& addNode(std::string_view name);  // Unless it is there.
-
-  // By an id or a number that a user gave. Throws Error if there is none.
-  App& lookUp(const AppId& id);
-  Node& lookUpNode(std::string_view name);
-
-  // To the scheduler.
-  void ask(const App& app, wire::Ask::Reader wanted);
-  void avoid(const App& app, capnp::List<capnp::Text>::Reader places);
-
-  // `touch` wakes an application's watchers; `save` also stores it with the next commit.
-  void touch(App& app);
-  void save(App& app);
-  void writeUnsaved();
-  void writeCounters();
-
-  // Written to the audit log once all that came before it is stored.
-  void audit(Who who, const char* event, const std::string& subject,
-             const std::string& detail = {});
-
-  template <class... Args>
-  void log(Level level, fmt::format_string<Args...> format, Args&&... args) {
-    context.log(level, fmt::format(format, std::forward<Args>(args)...));
-  }
+  void summarise(wire::Overview::Builder out) const;
 
 private:
-  void load(wire::Record::Reader record, App*& latest);
+  void load(wire::Record::Reader record);
 
-  absl::flat_hash_map<std::string, Node*> nodeIndex_;
+  Journal& journal_;
+  const Settings settings_;
+  Outbox outbox_;
+  Clock clock_;
+  Configuration configuration_;
+  uint64_t startedAt_ = clock_.now();
+  AppIds appIds_{journal_, clock_};
+  AppTable apps_{journal_, clock_, appIds_};
+  NodeTable nodes_{journal_, clock_, outbox_, settings_.issuer};
+  ContainerTable containers_{journal_, clock_, apps_, nodes_};
+  Credentials credentials_{journal_, clock_, outbox_, configuration_, settings_.issuer};
 };
 
 }  // namespace heddle::manager

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <deque>
+#include <cstdint>
+#include <vector>
 
 #include <capnp/schema.h>
-
-#include "actors/model/owned.hpp"
-#include "schema/overview.capnp.h"
 
 namespace heddle::manager {
 
@@ -26,19 +24,6 @@ public:
 private:
   std::vector<uint64_t> counts_ =
       std::vector<uint64_t>(capnp::Schema::from<Enum>().getEnumerants().size());
-};
-
-// What is counted for the overview alone. None of it is stored.
-struct Totals {
-  static constexpr size_t kPreemptionsKept = 100;
-
-  uint64_t startedAt = 0;
-  uint64_t appsSubmitted = 0;
-  CountsBy<wire::AppState> appsFinished{};
-  CountsBy<wire::AppState> appsInHistory{};
-  CountsBy<wire::ExitReason> containersEnded{};
-  CountsBy<wire::TaskState> tasksFinished{};
-  std::deque<Owned<wire::Preempted>> preemptions{};
 };
 
 }  // namespace heddle::manager

@@ -36,22 +36,19 @@ void requireNodeName(std::string_view name) {
   }
 }
 
-// Whether `recorded` came from a clock that has since come back from the future. After a restart
-// the bounds stay apart by as long as the stored time was stale, which is little beside a big jump.
-bool isPostdated(uint64_t recorded, const TrustedClock::Reading& time) {
-  return time.isBefore(recorded) || (time.latest <= time.certain + TrustedClock::kSettleMs &&
-                                     recorded > time.latest + TrustedClock::kSettleMs);
-}
-
 }  // namespace
 
-bool Credentials::stands(Who who) const {
+void Credentials::load(wire::CredentialListing::Reader stored) {
+  listings_.emplace(str(stored.getHolder().getSerial()), Listing(stored));
+}
+
+bool Credentials::isValid(Who who) const {
   if (!who.hasSerial()) {
     return true;
   }
-  const auto found = cluster_.credentials.find(str(who.getSerial()));
-  return found != cluster_.credentials.end() &&
-         found->second->getHolder().getExpiresAt() > cluster_.time().earliest;
+  const auto found = listings_.find(view(who.getSerial()));
+  return found != listings_.end() &&
+         found->second->getHolder().getExpiresAt() > clock_.bounds().earliest;
 }
 
 Owned<wire::Credential> Credentials::issue(Who admin, wire::IssueCredential::Reader request) {
@@ -75,10 +72,10 @@ Owned<wire::Credential> Credentials::issue(Who admin, wire::IssueCredential::Rea
                            std::min(request.getLifetimeMs(), limits::kTimeLimitMs)));
 }
 
-// Or a stolen token could outlive its expiry.
+// A token that could make credentials would, if it were stolen, outlive its expiry.
 void Credentials::requirePlain(Who who) {
   if (who.getUse() != Use::PLAIN) {
-    throw Forbidden("a token cannot make credentials; use the heddle command");
+    throw Error(ErrorCode::kForbidden, "a token cannot make credentials; use the heddle command");
   }
 }
 
@@ -96,7 +93,7 @@ Owned<wire::Credential> Credentials::issueToken(Who who, wire::IssueToken::Reade
     out.setUse(use);
     // Only groups that an admin fixed are handed on. The gate looks up the others afresh.
     if (who.getRemote() && who.hasSerial()) {
-      out.setGroups(cluster_.credentials.at(str(who.getSerial()))->getHolder().getGroups());
+      out.setGroups(listings_.at(str(who.getSerial()))->getHolder().getGroups());
     }
     out.setRemote(who.getRemote());
     out.setReadOnly(who.getReadOnly() || request.getReadOnly());
@@ -104,23 +101,22 @@ Owned<wire::Credential> Credentials::issueToken(Who who, wire::IssueToken::Reade
   });
   std::string parent = str(who.getSerial());
   if (logsIn) {
-    const Listing link = cluster_.credentials.at(parent);
+    const Listing link = listings_.at(parent);
     parent = str(link->getParent());
     remove(link);
   }
-  const uint64_t lifetimeMs =
+  const uint64_t fixedMs =
       use == Use::BEARER ? std::clamp<uint64_t>(request.getLifetimeMs(), 1, limits::kTimeLimitMs)
                          : (logsIn ? kSessionMs : kLinkMs);
   // The key is marked, so that it cannot name a credential of another kind.
   const std::string key =
       fmt::format("\n{} {} {}", nameOf(use), view(who.getSerial()), view(request.getKey()));
-  return credentialFor(add(who, *holder, key, lifetimeMs, parent));
+  return credentialFor(add(who, *holder, key, fixedMs, parent));
 }
 
 std::vector<Listing> Credentials::tokensOf(Who who, const std::string& after) const {
   std::vector<Listing> own;
-  for (auto row = cluster_.credentials.upper_bound(after); row != cluster_.credentials.end();
-       ++row) {
+  for (auto row = listings_.upper_bound(after); row != listings_.end(); ++row) {
     if (const auto holder = row->second->getHolder();
         holder.getUse() != Use::PLAIN && holder.getName() == who.getName()) {
       own.push_back(row->second);
@@ -130,8 +126,8 @@ std::vector<Listing> Credentials::tokensOf(Who who, const std::string& after) co
 }
 
 bool Credentials::mayEndOwn(Who who, wire::Revoke::Reader request) const {
-  const auto found = cluster_.credentials.find(request.isSerial() ? str(request.getSerial()) : "");
-  if (found == cluster_.credentials.end()) {
+  const auto found = listings_.find(request.isSerial() ? str(request.getSerial()) : "");
+  if (found == listings_.end()) {
     return false;
   }
   const auto holder = found->second->getHolder();
@@ -145,7 +141,7 @@ Owned<wire::Credential> Credentials::join(Who joiner, wire::JoinNode::Reader req
   requireNodeName(name);
   const Listing earlier = findNode(name);
   if (earlier && view(earlier->getRequest()) !=
-                     deriveSerial(cluster_.settings.signingKey, name, view(request.getKey()))) {
+                     deriveSerial(issuer_.signingKey, name, view(request.getKey()))) {
     throw Error(
         "a node named '{0}' has already joined; choose another --name, or have an admin run "
         "'heddle admin revoke --node {0}'",
@@ -158,8 +154,7 @@ Owned<wire::Credential> Credentials::enrol(Who admin, const std::string& node) {
   requireNodeName(node);
   const Listing earlier = findNode(node);
   if (!earlier) {
-    return credentialFor(
-        add(admin, *identity(Role::NODE, node), std::to_string(cluster_.context.now()), 0));
+    return credentialFor(add(admin, *identity(Role::NODE, node), std::to_string(clock_.now()), 0));
   }
   if (earlier->getJoined()) {
     throw Error(
@@ -167,13 +162,13 @@ Owned<wire::Credential> Credentials::enrol(Who admin, const std::string& node) {
         "--node {0}'",
         node);
   }
-  cluster_.audit(admin, "enrol", serialOf(earlier), describeHolder(earlier) + ", again");
+  outbox_.audit(admin, "enrol", serialOf(earlier), describeHolder(earlier) + ", again");
   return renew(earlier->getHolder());
 }
 
 std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request) {
   std::vector<Listing> found;
-  for (const auto& [serial, listing] : cluster_.credentials) {
+  for (const auto& [serial, listing] : listings_) {
     const auto holder = listing->getHolder();
     if (request.isSerial()
             ? serial == view(request.getSerial()) ||
@@ -191,47 +186,46 @@ std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request
   }
   for (const Listing& listing : found) {
     remove(listing);
-    cluster_.audit(admin, "revoke", serialOf(listing), describeHolder(listing));
+    outbox_.audit(admin, "revoke", serialOf(listing), describeHolder(listing));
   }
   return found;
 }
 
 bool Credentials::isDue(Who who) const {
-  const auto found = cluster_.credentials.find(str(who.getSerial()));
-  if (found == cluster_.credentials.end() || !found->second->getRenews()) {
+  const auto found = listings_.find(view(who.getSerial()));
+  if (found == listings_.end() || !found->second->getRenews()) {
     return false;
   }
   // One that was renewed while the clock was ahead is renewed again, which brings it back.
   const uint64_t expiry = found->second->getHolder().getExpiresAt();
-  const uint64_t renewedAt = expiry - std::min(expiry, cluster_.config->getCredentialMs());
-  return cluster_.time().latest >= renewalTime(found->second) ||
-         isPostdated(renewedAt, cluster_.time());
+  const uint64_t renewedAt = expiry - std::min(expiry, lifetimeMs());
+  const auto time = clock_.bounds();
+  return time.latest >= renewalTime(found->second) || time.isPostdated(renewedAt);
 }
 
 Owned<wire::Credential> Credentials::renew(Who who) {
   const std::string serial = str(who.getSerial());
-  if (isDue(who) && cluster_.writeError.empty()) {
-    save(cluster_.credentials.at(serial).with([&](auto out) {
-      out.getHolder().setExpiresAt(cluster_.time().latest + cluster_.config->getCredentialMs());
-    }));
+  if (isDue(who) && journal_.writeError().empty()) {
+    save(listings_.at(serial).with(
+        [&](auto out) { out.getHolder().setExpiresAt(clock_.bounds().latest + lifetimeMs()); }));
   }
-  return credentialFor(cluster_.credentials.at(serial));
+  return credentialFor(listings_.at(serial));
 }
 
 void Credentials::tick() {
-  const auto time = cluster_.time();
+  const auto time = clock_.bounds();
   std::vector<Listing> expired;
   std::vector<Listing> postdated;
-  for (const auto& [serial, listing] : cluster_.credentials) {
-    const bool orphaned = listing->getParent().size() > 0 &&
-                          !cluster_.credentials.contains(str(listing->getParent()));
+  for (const auto& [serial, listing] : listings_) {
+    const bool orphaned =
+        listing->getParent().size() > 0 && !listings_.contains(str(listing->getParent()));
     if (orphaned || listing->getHolder().getExpiresAt() <= time.certain) {
       expired.push_back(listing);
-    } else if (!listing->getRenews() && isPostdated(listing->getIssuedAt(), time)) {
+    } else if (!listing->getRenews() && time.isPostdated(listing->getIssuedAt())) {
       postdated.push_back(listing);
     }
   }
-  // One that was issued while the clock was ahead lasts no longer for that.
+  // One that was issued while the clock was ahead keeps its lifetime, counted from now.
   for (const Listing& listing : postdated) {
     save(listing.with([&](auto out) {
       out.getHolder().setExpiresAt(out.getHolder().getExpiresAt() - out.getIssuedAt() +
@@ -241,12 +235,12 @@ void Credentials::tick() {
   }
   for (const Listing& listing : expired) {
     remove(listing);
-    cluster_.audit(*identity(Role::MANAGER), "expire", serialOf(listing), describeHolder(listing));
+    outbox_.audit(*identity(Role::MANAGER), "expire", serialOf(listing), describeHolder(listing));
   }
 }
 
 Listing Credentials::findNode(std::string_view name) const {
-  for (const auto& [serial, listing] : cluster_.credentials) {
+  for (const auto& [serial, listing] : listings_) {
     if (listing->getHolder().getRole() == Role::NODE &&
         view(listing->getHolder().getName()) == name) {
       return listing;
@@ -255,67 +249,65 @@ Listing Credentials::findNode(std::string_view name) const {
   return {};
 }
 
-Listing Credentials::add(Who issuer, wire::Identity::Reader holder, std::string_view key,
+Listing Credentials::add(Who maker, wire::Identity::Reader holder, std::string_view key,
                          uint64_t fixedMs, const std::string& parent) {
-  const std::string request =
-      deriveSerial(cluster_.settings.signingKey, view(holder.getName()), key);
-  for (const auto& [serial, listing] : cluster_.credentials) {
+  const std::string request = deriveSerial(issuer_.signingKey, view(holder.getName()), key);
+  for (const auto& [serial, listing] : listings_) {
     if (view(listing->getRequest()) == request &&
         listing->getHolder().getRole() == holder.getRole()) {
       return listing;
     }
   }
-  if (cluster_.credentials.size() >= limits::kCredentials) {
+  if (listings_.size() >= limits::kCredentials) {
     throw Error("the cluster has {} credentials; revoke some", limits::kCredentials);
   }
-  const uint64_t now = cluster_.time().latest;
+  const uint64_t now = clock_.bounds().latest;
   // With the time in it, a request that is repeated after a revocation revives no old token.
-  const std::string serial = deriveSerial(cluster_.settings.signingKey, request,
+  const std::string serial = deriveSerial(issuer_.signingKey, request,
                                           fmt::format("{} {}", now, nameOf(holder.getRole())));
   Listing listing = Listing::build([&](wire::CredentialListing::Builder out) {
     out.setHolder(holder);
     out.getHolder().setSerial(serial);
-    out.getHolder().setExpiresAt(now +
-                                 (fixedMs > 0 ? fixedMs : cluster_.config->getCredentialMs()));
+    out.getHolder().setExpiresAt(now + (fixedMs > 0 ? fixedMs : lifetimeMs()));
     out.setRenews(fixedMs == 0 && holder.getRole() != Role::JOINER);
     out.setIssuedAt(now);
     out.setRequest(request);
     out.setParent(parent);
-    out.setJoined(issuer.getRole() == Role::JOINER);
-    out.setIssuedBy(issuer.getRole() == Role::JOINER ? "join token " + str(issuer.getSerial())
-                                                     : str(issuer.getName()));
+    out.setJoined(maker.getRole() == Role::JOINER);
+    out.setIssuedBy(maker.getRole() == Role::JOINER ? "join token " + str(maker.getSerial())
+                                                    : str(maker.getName()));
   });
   save(listing);
-  cluster_.audit(issuer, holder.getRole() == Role::NODE ? "enrol" : "issue", serial,
-                 describeHolder(listing));
+  outbox_.audit(maker, holder.getRole() == Role::NODE ? "enrol" : "issue", serial,
+                describeHolder(listing));
   return listing;
 }
 
 void Credentials::save(const Listing& listing) {
   const std::string serial = serialOf(listing);
-  cluster_.credentials[serial] = listing;
-  cluster_.journal.put(keys::credential(serial), [&](auto out) { out.setCredential(*listing); });
-  cluster_.exchange.send(Address::kProcesses, [&](Draft out) { out.setCredentialAdded(serial); });
+  listings_[serial] = listing;
+  journal_.put(keys::credential(serial), [&](auto out) { out.setCredential(*listing); });
+  outbox_.send(Address::kProcesses, [&](Draft out) { out.setCredentialAdded(serial); });
 }
 
 void Credentials::remove(const Listing& listing) {
   const std::string serial = serialOf(listing);
-  cluster_.credentials.erase(serial);
-  cluster_.journal.erase(keys::credential(serial));
-  cluster_.exchange.send(Address::kProcesses, [&](Draft out) { out.setCredentialRemoved(serial); });
+  listings_.erase(serial);
+  journal_.erase(keys::credential(serial));
+  outbox_.send(Address::kProcesses, [&](Draft out) { out.setCredentialRemoved(serial); });
 }
 
 uint64_t Credentials::renewalTime(const Listing& listing) const {
   const uint64_t expiry = listing->getHolder().getExpiresAt();
-  return expiry - std::min(expiry, cluster_.config->getCredentialMs() / 2);
+  return expiry - std::min(expiry, lifetimeMs() / 2);
 }
 
 Owned<wire::Credential> Credentials::credentialFor(const Listing& listing) const {
   return Owned<wire::Credential>::build([&](auto out) {
-    cluster_.settings.writeCredential(listing->getHolder(), out);
+    issuer_.write(listing->getHolder(), out);
     constexpr uint64_t kDayMs = 86'400'000;  // Daily too, so that a user learns of new managers.
     out.setRenewAt(listing->getRenews() && listing->getHolder().getRole() == Role::USER
-                       ? std::min(renewalTime(listing), cluster_.time().earliest + kDayMs)
+                       ? std::min(renewalTime(listing), clock_.bounds().earliest + kDayMs)
                        : 0);
   });
 }

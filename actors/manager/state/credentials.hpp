@@ -1,16 +1,34 @@
 #pragma once
 
-#include "actors/manager/state/cluster.hpp"
+#include <map>
+#include <string>
+#include <vector>
+
+#include "actors/manager/state/configuration.hpp"
+#include "actors/policy/routing.hpp"
 
 namespace heddle::manager {
+
+using Listing = Owned<wire::CredentialListing>;
 
 // The credentials of users, nodes and those who may join. One works only while it is listed here.
 class Credentials {
 public:
-  explicit Credentials(Cluster& cluster) : cluster_(cluster) {}
+  Credentials(Journal& journal, const Clock& clock, Outbox& outbox,
+              const Configuration& configuration, const CredentialIssuer& issuer)
+      : journal_(journal),
+        clock_(clock),
+        outbox_(outbox),
+        configuration_(configuration),
+        issuer_(issuer) {}
+
+  void load(wire::CredentialListing::Reader stored);
+
+  // By serial.
+  [[nodiscard]] const std::map<std::string, Listing, std::less<>>& all() const { return listings_; }
 
   // Containers, and users whom the kernel named, have no serial and need no listing.
-  [[nodiscard]] bool stands(Who who) const;
+  [[nodiscard]] bool isValid(Who who) const;
 
   // These throw Error.
   static void requirePlain(Who who);
@@ -23,22 +41,31 @@ public:
   [[nodiscard]] std::vector<Listing> tokensOf(Who who, const std::string& after = {}) const;
   // Whether it names a token of the caller's, or if the caller may only read, this very one.
   [[nodiscard]] bool mayEndOwn(Who who, wire::Revoke::Reader request) const;
+  // Whether the caller's credential should be renewed now.
   [[nodiscard]] bool isDue(Who who) const;
-  // The holder's credential as it stands, made to last longer if that is due.
+  // The holder's credential as it isValid, made to last longer if that is due.
   Owned<wire::Credential> renew(Who who);
 
+  // Removes those that have expired, or whose parent has gone.
   void tick();
 
 private:
   [[nodiscard]] Listing findNode(std::string_view name) const;
-  Listing add(Who issuer, wire::Identity::Reader holder, std::string_view key, uint64_t fixedMs,
+  Listing add(Who maker, wire::Identity::Reader holder, std::string_view key, uint64_t fixedMs,
               const std::string& parent = {});
+  // The only two ways to change the table. Both also tell the gate.
   void save(const Listing& listing);
   void remove(const Listing& listing);
+  [[nodiscard]] uint64_t lifetimeMs() const { return configuration_.get().getCredentialMs(); }
   [[nodiscard]] uint64_t renewalTime(const Listing& listing) const;
   [[nodiscard]] Owned<wire::Credential> credentialFor(const Listing& listing) const;
 
-  Cluster& cluster_;
+  Journal& journal_;
+  const Clock& clock_;
+  Outbox& outbox_;
+  const Configuration& configuration_;
+  const CredentialIssuer& issuer_;
+  std::map<std::string, Listing, std::less<>> listings_;
 };
 
 }  // namespace heddle::manager

@@ -28,7 +28,7 @@ void Journal::eraseInput(const std::string& name) {
   change(name, [](auto out) { out.setEraseInput(); });
 }
 
-void Journal::read(const std::string& from, const std::string& until, Reader use) {
+void Journal::read(const std::string& from, const std::string& until, PageReader use) {
   next_.reads.push_back(Owned<wire::Read>::build([&](auto out) {
     out.setKey(from);
     out.setUntil(until);
@@ -37,7 +37,7 @@ void Journal::read(const std::string& from, const std::string& until, Reader use
   next_.readers.push_back(std::move(use));
 }
 
-void Journal::readLines(const std::string& input, uint32_t from, Reader use) {
+void Journal::readLines(const std::string& input, uint32_t from, PageReader use) {
   next_.reads.push_back(Owned<wire::Read>::build([&](auto out) {
     out.setKey(input);
     out.setLinesFrom(from);
@@ -46,8 +46,8 @@ void Journal::readLines(const std::string& input, uint32_t from, Reader use) {
   next_.readers.push_back(std::move(use));
 }
 
-void Journal::ifCommitFails(std::function<void(const std::string&)> apologise) {
-  next_.apologies.push_back(std::move(apologise));
+void Journal::ifCommitFails(FailureListener listener) {
+  next_.failureListeners.push_back(std::move(listener));
 }
 
 void Journal::transmit(Address to, Message message) {
@@ -88,11 +88,11 @@ void Journal::onReply(wire::StoreReply::Reader reply) {
   inFlight_.reset();
   if (reply.hasError()) {
     for (const Group* group : {&done, &next_}) {
-      for (const auto& apologise : group->apologies) {
-        apologise(str(reply.getError()));
+      for (const auto& listener : group->failureListeners) {
+        listener(str(reply.getError()));
       }
     }
-    throw Error("{}", view(reply.getError()));
+    throw Error(ErrorCode::kStoreFailed, "{}", view(reply.getError()));
   }
   if (!done.changes.empty()) {
     commits_.add(std::max(context_.now(), submittedAt_) - submittedAt_);
@@ -107,7 +107,7 @@ void Journal::onReply(wire::StoreReply::Reader reply) {
 
 void Journal::tick() {
   if (inFlight_ && ++ticksInFlight_ > kStallTicks) {
-    throw Error("the store has not answered for {} seconds", kStallTicks);
+    throw Error(ErrorCode::kStoreFailed, "the store has not answered for {} seconds", kStallTicks);
   }
 }
 

@@ -3,20 +3,25 @@
 #include <optional>
 
 #include "actors/core/actor.hpp"
+#include "actors/manager/snapshot.hpp"
 #include "actors/model/durations.hpp"
 
 namespace heddle::manager {
 
-using Record = Owned<wire::Record>;
+using PageReader = std::function<void(wire::Page::Reader)>;
+using FailureListener = std::function<void(const std::string& error)>;
 
-// Persist, then acknowledge. The manager changes its memory at once and writes here; whatever it
+// Persist, then acknowledge. A table changes its rows at once and writes here; whatever the manager
 // says to the outside is held until every earlier write has committed. One request is with the
 // store at a time, and the next gathers meanwhile, which is the group commit.
 class Journal {
 public:
-  using Reader = std::function<void(wire::Page::Reader)>;
+  Journal(Context& context, const Snapshot& snapshot)
+      : context_(context), epoch_(snapshot.epoch), writeError_(snapshot.writeError) {}
 
-  Journal(Context& context, uint32_t epoch) : context_(context), epoch_(epoch) {}
+  [[nodiscard]] uint32_t epoch() const { return epoch_; }
+  // Why this manager can store nothing, if it cannot. It then only answers questions.
+  [[nodiscard]] const std::string& writeError() const { return writeError_; }
 
   template <class Fill>
   void put(const std::string& key, const Fill& fill) {
@@ -28,11 +33,11 @@ public:
   void eraseInput(const std::string& name);
 
   // A read sees every earlier write.
-  void read(const std::string& from, const std::string& until, Reader use);
-  void readLines(const std::string& input, uint32_t from, Reader use);
+  void read(const std::string& from, const std::string& until, PageReader use);
+  void readLines(const std::string& input, uint32_t from, PageReader use);
 
   // Called, in place of sending what was held, if the writes so far cannot be stored.
-  void ifCommitFails(std::function<void(const std::string& error)> apologise);
+  void ifCommitFails(FailureListener listener);
 
   void transmit(Address to, Message message);
   void submit();
@@ -48,8 +53,8 @@ private:
   struct Group {
     std::vector<Owned<wire::Change>> changes;
     std::vector<Owned<wire::Read>> reads;
-    std::vector<Reader> readers;
-    std::vector<std::function<void(const std::string&)>> apologies;
+    std::vector<PageReader> readers;
+    std::vector<FailureListener> failureListeners;
     std::vector<std::pair<Address, Message>> held;
   };
 
@@ -63,6 +68,7 @@ private:
 
   Context& context_;
   uint32_t epoch_;
+  std::string writeError_;
   Group next_;
   std::optional<Group> inFlight_;
   int ticksInFlight_ = 0;

@@ -12,7 +12,7 @@ NodeState Node::standing() const {
     return state;
   }
   if (drain) {
-    return containers.empty() ? NodeState::DRAINED : NodeState::DRAINING;
+    return containers.ids.empty() ? NodeState::DRAINED : NodeState::DRAINING;
   }
   if (!healthProblem.empty()) {
     return NodeState::UNHEALTHY;
@@ -24,7 +24,7 @@ std::string Node::note() const {
   std::vector<std::string> parts;
   if (drain) {
     parts.push_back(str(drain->getReason()));
-    if (ticksToDeadline > 0 && !containers.empty()) {
+    if (ticksToDeadline > 0 && !containers.ids.empty()) {
       parts.push_back(fmt::format("its containers are stopped in {} s", ticksToDeadline));
     }
   }
@@ -38,23 +38,17 @@ std::string Node::note() const {
   if (agent != Address::kNobody && keeperVersion < kKeeperVersion) {
     parts.emplace_back("its keeper is from an older version; drain the node and restart that");
   }
-  if (!stuck.empty()) {
-    parts.push_back(stuck.begin()->second);
+  if (!containers.stuck.empty()) {
+    parts.push_back(containers.stuck.begin()->second);
   }
   return clipped(fmt::format("{}", fmt::join(parts, "; ")));
-}
-
-void Node::setDrain(Owned<wire::Drain> wanted, uint64_t now) {
-  drain = std::move(wanted);
-  const uint64_t leftMs = std::max(drain->getDeadline(), now) - now;
-  ticksToDeadline = static_cast<int64_t>((leftMs + 999) / 1000);
 }
 
 void Node::write(wire::NodeReport::Builder out) const {
   out.setSpec(*spec);
   out.setState(standing());
-  used.write(out.initUsed());
-  out.setContainers(containers.size());
+  containers.used.write(out.initUsed());
+  out.setContainers(containers.ids.size());
   if (drain) {
     out.setDrain(*drain);
   }

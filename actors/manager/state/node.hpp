@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <string>
 
 #include <absl/container/btree_set.h>
 
@@ -15,7 +16,7 @@ using wire::NodeState;
 
 enum class NodeEvent : uint8_t { kRegistered, kWentQuiet, kExpired, kRetired };
 
-constexpr auto kNodeTransitions = std::to_array<Transition<NodeState, NodeEvent>>({
+inline constexpr auto kNodeTransitions = std::to_array<Transition<NodeState, NodeEvent>>({
     {NodeState::RUNNING, NodeEvent::kWentQuiet, NodeState::SUSPECT},
     {NodeState::SUSPECT, NodeEvent::kRegistered, NodeState::RUNNING},
     {NodeState::SUSPECT, NodeEvent::kExpired, NodeState::LOST},
@@ -25,38 +26,52 @@ constexpr auto kNodeTransitions = std::to_array<Transition<NodeState, NodeEvent>
     {NodeState::STOPPED, NodeEvent::kRegistered, NodeState::RUNNING},
 });
 
-struct Node {
+// The part of a node that outlasts a restart, though one that was running then is suspect.
+struct StoredNode {
   Owned<wire::NodeSpec> spec;
   NodeState state = NodeState::STOPPED;
-  Address agent = Address::kNobody;  // Set while it is running.
-  uint16_t keeperVersion = 0;
-  int64_t silentTicks = 0;
-  Resources used;
-  absl::btree_set<ContainerId> containers;
-
-  // What keeps new work off a node that is alive.
   Owned<wire::Drain> drain;
-  int64_t ticksToDeadline = 0;
-  std::string healthProblem;
-  uint32_t failedLaunches = 0;  // In a row.
-  std::string lastFailure;
-  int64_t quarantineTicks = 0;
 
-  NodeState announced = NodeState::STOPPED;
-  std::map<ContainerId, std::string> stuck;
+  [[nodiscard]] std::string_view name() const { return view(spec->getName()); }
 
   // Whatever it ran has been given up, and must die before it may register again.
   [[nodiscard]] bool gone() const {
     return state == NodeState::LOST || state == NodeState::STOPPED;
   }
+};
+
+// What this manager has seen of a node since it started.
+struct LiveNode {
+  Address agent = Address::kNobody;  // Set exactly while it is running.
+  uint16_t keeperVersion = 0;
+  int64_t silentTicks = 0;
+  int64_t ticksToDeadline = 0;  // Of its drain.
+  std::string healthProblem;    // Empty while it is healthy.
+  uint32_t failedLaunches = 0;  // In a row.
+  std::string lastFailure;      // The one for which it was quarantined.
+  int64_t quarantineTicks = 0;
+};
+
+// A node's rows in ContainerTable, which keeps this.
+struct NodeContainers {
+  absl::btree_set<ContainerId> ids;
+  Resources used;                            // The sum of their sizes.
+  std::map<ContainerId, std::string> stuck;  // Of those, each with a warning.
+};
+
+// NodeTable hands these out as const.
+struct Node : StoredNode, LiveNode {
+  std::string key;  // Signs its containers' tokens.
+  NodeContainers containers;
+  NodeState announced = NodeState::STOPPED;  // The standing that the scheduler last heard.
 
   // `state`, or for a node that is alive, whatever keeps work off it.
   [[nodiscard]] NodeState standing() const;
   [[nodiscard]] bool isDraining() const {
     return drain && !gone() && standing() != NodeState::DRAINED;
   }
+  // Explains its standing to a person.
   [[nodiscard]] std::string note() const;
-  void setDrain(Owned<wire::Drain> wanted, uint64_t now);
   void write(wire::NodeReport::Builder out) const;
 };
 

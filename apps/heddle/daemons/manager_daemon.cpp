@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_split.h>
 
+#include "actors/manager/state/configuration.hpp"
 #include "actors/model/error.hpp"
 #include "apps/heddle/commands.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
@@ -15,6 +16,7 @@
 #include "runtime/hadoop/config/load.hpp"
 #include "runtime/host/supervisor.hpp"
 #include "runtime/manager/election.hpp"
+#include "runtime/manager/inbox.hpp"
 #include "runtime/manager/manager_actors.hpp"
 #include "runtime/manager/relay.hpp"
 #include "runtime/net/repair.hpp"
@@ -59,9 +61,9 @@ public:
     Web web(place_.home, *authority_, *settings_.config);
     settings_.httpUrl = web.url();
     settings_.listening = tcp.address;
-    settings_.address =
+    settings_.issuer.address =
         settings_.config->hasAdvertise() ? str(settings_.config->getAdvertise()) : tcp.address;
-    gate_.emplace(loop_, *authority_, settings_, audit_);
+    gate_.emplace(loop_, *authority_, settings_.issuer, settings_.config, settings_.host, audit_);
     gate_->leads = [this] { return !election_ || election_->leads(); };
     if (!place_.inEtcd()) {
       lead();
@@ -151,8 +153,8 @@ private:
       // Stays open, so that a restart on a full disk need not create SQLite's side files again.
       database_ = place_.open();
       const auto keys = place_.prepare(*database_);
-      settings_.signingKey = view(keys->getSigningKey());
-      settings_.authority = authority_.emplace(keys).certificate();
+      settings_.issuer.signingKey = view(keys->getSigningKey());
+      settings_.issuer.authority = authority_.emplace(keys).certificate();
       place_.remember();
       return true;
     } catch (const EtcdSilent& silence) {
@@ -236,21 +238,19 @@ private:
     return managerActors(database, snapshot, settings_);
   }
 
-  // What the manager's actor says to the rest of its process, once that is stored.
   void hear(Received news) {
-    switch (news.which()) {
-      case wire::Message::RELOAD: gate_->configure(news.getReload()); break;
-      case wire::Message::AUDIT: audit_.record(news.getAudit()); break;
-      case wire::Message::CREDENTIAL_ADDED:
+    switch (kindIn<ProcessFromManager>(news)) {
+      case ProcessFromManager::RELOAD: gate_->configure(news.getReload()); break;
+      case ProcessFromManager::AUDIT: audit_.record(news.getAudit()); break;
+      case ProcessFromManager::CREDENTIAL_ADDED:
         gate_->addCredential(str(news.getCredentialAdded()));
         break;
-      case wire::Message::CREDENTIAL_REMOVED:
+      case ProcessFromManager::CREDENTIAL_REMOVED:
         gate_->removeCredential(str(news.getCredentialRemoved()));
         break;
-      case wire::Message::UPLOAD:  // Its submit was refused.
+      case ProcessFromManager::UPLOAD:
         relay_->uploads().drop(str(news.getUpload().getKey()));
         break;
-      default: break;
     }
   }
 

@@ -145,7 +145,7 @@ const Credential& refresh(const NodeFolder& folder, Credential& last) {
 Dial heedingRevocation(Dial dial, Supervisor& agent) {
   return [dial = std::move(dial), &agent] {
     return dial().catch_([&agent](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
-      if (describe(why).find(kRevoked) != std::string::npos) {
+      if (errorIn(why).code() == ErrorCode::kRevoked) {
         agent.post(Message::build([](Draft out) { out.setNodeStale(); }));
       }
       return std::move(why);

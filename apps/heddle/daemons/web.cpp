@@ -56,7 +56,7 @@ void Web::serve(const manager::Settings& manager, std::shared_ptr<const MailboxG
                     http::Settings{home_,
                                    url_,
                                    manager.listening,
-                                   manager.signingKey,
+                                   manager.issuer.signingKey,
                                    std::move(gauges),
                                    console::files(),
                                    {http::yarnApi()}});

@@ -29,7 +29,7 @@ kj::Promise<Message> Session::answerTo(const Message& request) {
 kj::Promise<Message> Session::call(const Message& request) {
   return answerTo(request).then([](const Message& reply) -> kj::Promise<Message> {
     if (reply->isRefused()) {
-      return failure(str(reply->getRefused()));
+      return failure(str(reply->getRefused()), errorIn(*reply).code());
     }
     return reply;
   });
@@ -55,7 +55,7 @@ kj::Promise<void> Session::use(kj::Own<Connection> connection) {
     backoff_ = {};
     for (const Message& reply : unbatch(frame)) {
       if (reply->isRefused() && reply->getCall() == 0) {
-        calls_.failAll(failure(str(reply->getRefused())));
+        calls_.failAll(failure(str(reply->getRefused()), errorIn(*reply).code()));
       }
       calls_.answer(reply);
     }

@@ -39,18 +39,18 @@ AccessRules ClientService::accessRules() {
 
 void ClientService::admit(const std::string& user) {
   if (!owner_) {
-    throw javaError(kAccessDenied,
+    throw JavaError(kAccessDenied,
                     "the kernel cannot say whose connection this is; run 'heddle gateway' on the "
                     "client's own machine");
   }
   if (const std::string owner = accountOf(*owner_).name; owner != user) {
-    throw javaError(kAccessDenied,
+    throw JavaError(kAccessDenied,
                     fmt::format("this connection is {}'s, and so cannot act as '{}'; unset "
                                 "HADOOP_USER_NAME, or run as that user",
                                 owner, user));
   }
   if (!everyUser_ && *owner_ != geteuid()) {
-    throw javaError(kAccessDenied,
+    throw JavaError(kAccessDenied,
                     fmt::format("this gateway serves only {}; run 'heddle gateway' yourself",
                                 accountOf(geteuid()).name));
   }
@@ -157,7 +157,7 @@ Answer ClientService::attempt(const std::string& request) {
         return wrapped(toYarn(attempt, *app));
       }
     }
-    throw javaError(kAttemptNotFound, fmt::format("attempt {} is not among its latest", number));
+    throw JavaError(kAttemptNotFound, fmt::format("attempt {} is not among its latest", number));
   });
 }
 
@@ -181,7 +181,7 @@ Answer ClientService::container(const std::string& request) {
       })
       .then([this, id] {
         if (!containers_.contains(id)) {
-          throw javaError(kContainerNotFound, "there is no " + id.text());
+          throw JavaError(kContainerNotFound, "there is no " + id.text());
         }
         return wrapped(containers_.at(id));
       });
@@ -234,8 +234,8 @@ kj::Promise<ClientService::AppReport> ClientService::askAbout(
     const std::function<void(Draft)>& fill) {
   return manager_.answerTo(Message::build(fill)).then([](const Message& reply) {
     if (reply->isRefused()) {
-      throw javaError(
-          reply->getRefusal() == wire::Message::Refusal::NOT_FOUND ? kAppNotFound : kYarnException,
+      throw JavaError(
+          errorIn(*reply).code() == ErrorCode::kNotFound ? kAppNotFound : kYarnException,
           view(reply->getRefused()));
     }
     return AppReport(reply->getApp());

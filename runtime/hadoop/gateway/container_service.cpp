@@ -45,7 +45,7 @@ kj::Promise<void> ContainerService::relay(Verb verb, int index) {
                                                           : status.id().SerializeAsString());
           },
           [this](kj::Exception&& why) {
-            const JavaException exception(describe(why));
+            const JavaException exception(why);
             pb::Failure& failure = *outcomes_.add_failed();
             *failure.mutable_id() = toYarn(current_);
             failure.mutable_exception()->set_name(exception.name);

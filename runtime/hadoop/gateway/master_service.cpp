@@ -57,7 +57,7 @@ struct Masters::HostedMaster {
                std::move(response.fulfiller)),
            encode = std::move(encode)](const CallAnswer& answer) {
       if (answer.refusal) {
-        (*caller)->reject(failure(toYarn(*answer.refusal).what()));
+        (*caller)->reject(toYarn(*answer.refusal));
       } else {
         (*caller)->fulfill(encode(answer));
       }

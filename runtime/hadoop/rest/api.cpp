@@ -151,7 +151,8 @@ Reply getYarnNode(Request& request) {
     }
   });
   if (found.is_null()) {
-    throw NotFound("there is no node {}; /ws/v1/cluster/nodes lists them", clipped(name));
+    throw Error(ErrorCode::kNotFound, "there is no node {}; /ws/v1/cluster/nodes lists them",
+                clipped(name));
   }
   return Reply::of({{"node", found}});
 }

@@ -50,7 +50,7 @@ std::string DigestLogin::step(const std::string& input) {
   size_t size = 0;
   const int result = gsasl_step(session_.get(), input.data(), input.size(), &output, &size);
   if (result != (std::exchange(challenged_, true) ? GSASL_OK : GSASL_NEEDS_MORE)) {
-    throw javaError(kAccessDenied, "the token is not valid here");
+    throw JavaError(kAccessDenied, "the token is not valid here");
   }
   const std::unique_ptr<char, void (*)(void*)> owned(output, gsasl_free);
   return {output, size};

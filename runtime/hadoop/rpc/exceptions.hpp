@@ -2,7 +2,10 @@
 
 #include <string>
 
+#include <kj/exception.h>
+
 #include "actors/model/error.hpp"
+#include "runtime/net/event_loop.hpp"
 
 // A Hadoop client throws whichever Java class a reply names.
 namespace heddle::hadoop {
@@ -22,17 +25,21 @@ constexpr const char* kNoSuchMethod = "ipc.RpcNoSuchMethodException";
 constexpr const char* kNoSuchProtocol = "ipc.RpcNoSuchProtocolException";
 constexpr const char* kBadCall = "ipc.RpcServerException";
 
-// The class travels in the text, which is all that a promise keeps of an exception.
-inline Error javaError(const char* name, std::string_view message) {
-  return Error("{}{}: {}", kPackage, name, message);
-}
+// An Error that names its Java class. A promise keeps only the KJ half, where the class takes the
+// place of the source file.
+struct JavaError : Error, kj::Exception {
+  JavaError(const char* javaClass, std::string_view message)
+      : Error("{}", message),
+        kj::Exception(Type::FAILED, javaClass, 0, kj::heapString(message.data(), message.size())) {}
+};
 
+// What a client is told to throw.
 struct JavaException {
-  // Text that names no class is a YarnException.
-  explicit JavaException(const std::string& text)
-      : name(text.starts_with(kPackage) ? text.substr(0, text.find(": "))
-                                        : std::string(kPackage) + kYarnException),
-        message(text.substr(text.starts_with(kPackage) ? name.size() + 2 : 0)) {}
+  // Any exception but a JavaError is a YarnException.
+  explicit JavaException(const kj::Exception& why)
+      : name(std::string(kPackage) +
+             (why.getLine() == 0 && *why.getFile() != '\0' ? why.getFile() : kYarnException)),
+        message(describe(why)) {}
 
   [[nodiscard]] bool is(const char* other) const { return name.ends_with(other); }
 
@@ -46,7 +53,7 @@ Proto parsed(std::string_view bytes) {
   Proto message;
   if (!message.ParsePartialFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       !message.IsInitialized()) {
-    throw javaError(kBadCall, "a message is malformed");
+    throw JavaError(kBadCall, "a message is malformed");
   }
   return message;
 }

@@ -21,7 +21,7 @@ AskLocation locationFromYarn(std::string_view name) {
 Owned<wire::Ask> askFromYarn(const pb::ResourceRequest& request) {
   if (request.count() < 0 || request.location().size() > kLongestLocation ||
       request.ByteSizeLong() > 2 * limits::kKib) {
-    throw javaError(kBadAsk, "an ask has a negative count, or is far too long");
+    throw JavaError(kBadAsk, "an ask has a negative count, or is far too long");
   }
   Resources size = fromYarn(request.size());
   size.milliCores = size.milliCores == 0 ? 1000 : size.milliCores;  // As YARN rounds it.
@@ -94,7 +94,7 @@ Owned<wire::Contact> fromYarn(const pb::Registration& registration) {
 
 Poll fromYarn(const pb::Allocate& call) {
   if (!call.resizes().empty() || !call.constrained_asks().empty()) {
-    throw javaError(kBadAsk, "Heddle neither resizes containers nor takes scheduling requests");
+    throw JavaError(kBadAsk, "Heddle neither resizes containers nor takes scheduling requests");
   }
   Poll poll{
       .number = call.response_id(), .progress = call.progress(), .link = linkFromYarn(call.link())};
@@ -153,15 +153,15 @@ pb::Allocated allocatedOf(const CallAnswer& answer, const ContainerId& master, c
   return out;
 }
 
-Error toYarn(const CallRefusal& refusal) {
+JavaError toYarn(const CallRefusal& refusal) {
   switch (refusal.kind) {
     // Hadoop's client library answers this one by registering again, and repeating its asks.
-    case CallRefusal::Kind::kUnregistered: return javaError(kNotRegistered, refusal.why);
-    case CallRefusal::Kind::kAttemptOver: return javaError(kAttemptNotFound, refusal.why);
-    case CallRefusal::Kind::kOutOfTurn: return javaError(kBadMasterCall, refusal.why);
+    case CallRefusal::Kind::kUnregistered: return JavaError(kNotRegistered, refusal.why);
+    case CallRefusal::Kind::kAttemptOver: return JavaError(kAttemptNotFound, refusal.why);
+    case CallRefusal::Kind::kOutOfTurn: return JavaError(kBadMasterCall, refusal.why);
     case CallRefusal::Kind::kBadAsk: break;
   }
-  return javaError(kBadAsk, refusal.why);
+  return JavaError(kBadAsk, refusal.why);
 }
 
 }  // namespace heddle::hadoop

@@ -4,6 +4,7 @@
 
 #include "actors/appmaster/polled/calls.hpp"
 #include "actors/model/error.hpp"
+#include "runtime/hadoop/rpc/exceptions.hpp"
 #include "runtime/hadoop/rpc/records.hpp"
 
 // YARN's master protocol as the calls and answers of a PolledMaster.
@@ -19,6 +20,6 @@ Poll fromYarn(const pb::Allocate& call);
 pb::Registered registeredOf(const CallAnswer& answer, const ContainerId& master,
                             const Nodes& nodes);
 pb::Allocated allocatedOf(const CallAnswer& answer, const ContainerId& master, const Nodes& nodes);
-Error toYarn(const CallRefusal& refusal);
+JavaError toYarn(const CallRefusal& refusal);
 
 }  // namespace heddle::hadoop

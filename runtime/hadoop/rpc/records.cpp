@@ -110,7 +110,7 @@ Resources fromYarn(const pb::Resource& size) {
 
 yarn::LaunchContext fromYarn(const pb::LaunchContext& context, const std::string& usualScheme) {
   if (!context.services().empty()) {
-    throw javaError(kNoSuchService,
+    throw JavaError(kNoSuchService,
                     fmt::format("Heddle's nodes have no auxiliary service such as {}; in Spark, "
                                 "turn spark.shuffle.service.enabled off",
                                 context.services(0).first()));

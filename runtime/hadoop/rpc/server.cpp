@@ -26,7 +26,7 @@ public:
     });
     return serveFrames()
         .catch_([this](kj::Exception&& why) {
-          return why.getType() == kj::Exception::Type::FAILED ? refuse(JavaException(describe(why)))
+          return why.getType() == kj::Exception::Type::FAILED ? refuse(JavaException(why))
                                                               : kj::READY_NOW;
         })
         .exclusiveJoin(std::move(greetingTimedOut));
@@ -58,9 +58,7 @@ private:
     log(Level::kDebug, "gateway", fmt::format("{} calls {}", protocol_.peer(), call.method));
     return kj::evalNow([&] { return service_->serve(protocol_.peer(), call); })
         .then([this](const std::string& response) { return protocol_.answer(response); },
-              [this](kj::Exception&& why) {
-                return protocol_.refusal(JavaException(describe(why)));
-              });
+              [this](kj::Exception&& why) { return protocol_.refusal(JavaException(why)); });
   }
 
   kj::Promise<void> write(std::string bytes) {

@@ -24,7 +24,7 @@ protected:
   static Method choose(const std::map<std::string_view, Method>& methods, const Call& call) {
     const auto found = methods.find(call.method);
     if (found == methods.end()) {
-      throw javaError(kNoSuchMethod, fmt::format("Heddle has no method {}", call.method));
+      throw JavaError(kNoSuchMethod, fmt::format("Heddle has no method {}", call.method));
     }
     return found->second;
   }

@@ -39,7 +39,7 @@ std::string_view takeDelimited(std::string_view& frame) {
                          static_cast<int>(frame.size()));
   uint32_t size = 0;
   if (!input.ReadVarint32(&size) || size > frame.size() - input.CurrentPosition()) {
-    throw javaError(kBadCall, "a frame ends in the middle of a message");
+    throw JavaError(kBadCall, "a frame ends in the middle of a message");
   }
   const std::string_view message = frame.substr(input.CurrentPosition(), size);
   frame.remove_prefix(input.CurrentPosition() + size);
@@ -83,7 +83,7 @@ ServerProtocol::Step ServerProtocol::take(std::string_view bytes) {
   std::memcpy(&length, bytes.data(), kLengthBytes);
   wanted_ = be32toh(length);
   if (const size_t limit = admitted() ? kCallFrameBytes : kGreetingFrameBytes; wanted_ > limit) {
-    throw javaError(kBadCall, fmt::format("a frame of {} is over the limit of {}",
+    throw JavaError(kBadCall, fmt::format("a frame of {} is over the limit of {}",
                                           bytesText(wanted_), bytesText(limit)));
   }
   return {};
@@ -92,7 +92,7 @@ ServerProtocol::Step ServerProtocol::take(std::string_view bytes) {
 void ServerProtocol::takePreamble(std::string_view bytes) {
   if (!bytes.starts_with("hrpc") || bytes[4] != kRpcVersion ||
       (bytes[6] != 0 && bytes[6] != kSaslMark)) {
-    throw javaError(kBadCall, "this port speaks only version 9 of Hadoop's RPC");
+    throw JavaError(kBadCall, "this port speaks only version 9 of Hadoop's RPC");
   }
   phase_ = bytes[6] == kSaslMark ? Phase::kNegotiation : Phase::kContext;
 }
@@ -109,15 +109,15 @@ ServerProtocol::Step ServerProtocol::takeFrame(std::string_view frame) {
     return {};
   }
   if (!admitted() || (callId_ < 0 && callId_ != kPingCall)) {
-    throw javaError(kBadCall, fmt::format("call {} is out of turn", callId_));
+    throw JavaError(kBadCall, fmt::format("call {} is out of turn", callId_));
   }
   if (callId_ == kPingCall) {
     return {};
   }
   const auto target = parsed<pb::Pair>(takeDelimited(frame));  // The method, and the protocol.
   if (target.second() != rules_.protocol) {
-    return {refusal(JavaException(
-        javaError(kNoSuchProtocol, "this port serves only " + rules_.protocol).what()))};
+    return {refusal(
+        JavaException(JavaError(kNoSuchProtocol, "this port serves only " + rules_.protocol)))};
   }
   return {.call = Call{target.first(), std::string(takeDelimited(frame))}};
 }
@@ -125,7 +125,7 @@ ServerProtocol::Step ServerProtocol::takeFrame(std::string_view frame) {
 std::string ServerProtocol::takeSasl(std::string_view bytes) {
   const auto request = parsed<pb::Sasl>(bytes);
   if (request.state() != (phase_ == Phase::kProof ? pb::Sasl::INITIATE : pb::Sasl::NEGOTIATE)) {
-    throw javaError(kAccessDenied, "a SASL message is out of turn");
+    throw JavaError(kAccessDenied, "a SASL message is out of turn");
   }
   pb::Sasl reply;
   reply.set_state(pb::Sasl::SUCCESS);
@@ -153,12 +153,12 @@ void ServerProtocol::takeContext(std::string_view bytes) {
   const auto context = parsed<pb::ConnectionContext>(bytes);
   if (rules_.admitUser) {
     if (context.user().has_second() && context.user().second() != context.user().first()) {
-      throw javaError(kAccessDenied, "nobody may act as a proxy user; run as that user instead");
+      throw JavaError(kAccessDenied, "nobody may act as a proxy user; run as that user instead");
     }
     rules_.admitUser(context.user().first());
     peer_ = context.user().first();
   } else if (peer_.empty()) {
-    throw javaError(kAccessDenied, "this port needs a token");
+    throw JavaError(kAccessDenied, "this port needs a token");
   }
   phase_ = Phase::kCalls;
 }

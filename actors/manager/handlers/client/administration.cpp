@@ -1,125 +1,131 @@
-// The part of ClientHandler that concerns credentials, and what only admins may do.
-#include "actors/manager/handlers/client/client_handler.hpp"
+#include "actors/manager/handlers/client/request.hpp"
+#include "actors/manager/inbox.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle::manager {
+namespace {
 
-bool ClientHandler::administer(Caller caller, Who who, Received request) {
-  const auto permit = [&] {
-    requireAdmin(who);
-    requireWritable();
+void reload(const Request& request, wire::Config::Reader config) {
+  Cluster& cluster = request.cluster;
+  if (needsRestart(config, *cluster.settings().config)) {
+    throw Error(
+        "nothing was changed: store, [etcd], [http], [hadoop], [node], manager.listen and "
+        "manager.advertise are read only at a start; restart the daemons with this file");
+  }
+  Policy policy(config.getPolicy());
+  policy.requireSound();
+  const auto isLeaf = [](const Policy& in, const std::string& queue) {
+    return in.isConfigured(queue) && !in.queue(queue)->getIsParent();
   };
-  switch (request.which()) {
-    case wire::Message::RELOAD:
-      permit();
-      reload(caller, request.getReload());
-      cluster_.audit(who, "reload", "");
-      return true;
-    case wire::Message::RELEASE_APP: {
-      permit();
-      App& app = lookUp(request.getReleaseApp());
-      applications_.release(app);
-      cluster_.audit(who, "release", app.id.text());
-      answer(caller, app);
-      return true;
+  for (const auto& [path, count] : cluster.apps().unfinishedCounts().byQueue()) {
+    if (isLeaf(cluster.policy(), path) && !isLeaf(policy, path)) {
+      throw Error(
+          "nothing was changed: queue '{}' has {}, so it must stay a leaf; move them, or set its "
+          "state to \"stopped\" and let it drain",
+          path, counted(count, "unfinished application"));
     }
-    case wire::Message::DRAIN_NODE:
-      permit();
-      drain(caller, who, request.getDrainNode());
-      return true;
-    case wire::Message::RESUME_NODE: {
-      permit();
-      Node& node = cluster_.lookUpNode(view(request.getResumeNode()));
-      nodes_.reopen(node);
-      cluster_.audit(who, "resume", str(request.getResumeNode()));
-      answer(caller, node);
-      return true;
-    }
-    case wire::Message::RETIRE_NODE:
-      permit();
-      retire(view(request.getRetireNode()));
-      answer(caller, [](Draft out) { out.setDone(); });
-      return true;
-    case wire::Message::ENROL_NODE:
-      permit();
-      Credentials::requirePlain(who);
-      answer(caller, credentials_.enrol(who, str(request.getEnrolNode())));
-      return true;
-    case wire::Message::ISSUE_CREDENTIAL:
-      permit();
-      Credentials::requirePlain(who);
-      answer(caller, credentials_.issue(who, request.getIssueCredential()));
-      return true;
-    default: return false;
   }
+  cluster.configuration().reload(config, std::move(policy));
+  cluster.outbox().log(Level::kInfo, "the configuration was reloaded");
+  request.audit("reload", "");
+  request.replies.answerDone(request.caller);
 }
 
-bool ClientHandler::manageTokens(Caller caller, Who who, Received request) {
-  if (request.isIssueToken()) {
-    requireWritable();
-    answer(caller, credentials_.issueToken(who, request.getIssueToken()));
-    return true;
-  }
-  if (who.getUse() == wire::Identity::Use::LINK) {
-    throw Forbidden("a login link is good only for logging in; open it in a browser");
-  }
-  if (request.isListTokens()) {
-    requireFullAccess(who);
-    const auto own = credentials_.tokensOf(who, str(request.getListTokens()));
-    answer(caller, [&](Draft out) { copyInto(out.initCredentials(own.size()), own); });
-    return true;
-  }
-  if (request.isRevoke()) {
-    if (!credentials_.mayEndOwn(who, request.getRevoke())) {
-      requireAdmin(who);
-    }
-    requireWritable();
-    revoke(caller, who, request.getRevoke());
-  }
-  return request.isRevoke();
+void releaseApp(const Request& request, wire::AppId::Reader id) {
+  const App& app = request.anyApp(id);
+  request.lifecycles.apps.release(app);
+  request.audit("release", app.id.text());
+  request.answer(app);
 }
 
-void ClientHandler::drain(Caller caller, Who who, wire::DrainNode::Reader request) {
-  Node& node = cluster_.lookUpNode(view(request.getNode()));
-  nodes_.drain(node, request.getDeadlineMs(),
-               fmt::format("drain by {}{}{}", view(who.getName()),
-                           request.getReason().size() > 0 ? ": " : "", view(request.getReason())));
-  cluster_.audit(who, "drain", str(request.getNode()), str(request.getReason()));
-  if (request.getWait() && node.isDraining()) {
-    drainWaiters_.add(str(request.getNode()), caller);
+void drainNode(const Request& request, wire::DrainNode::Reader wanted) {
+  const std::string name = str(wanted.getNode());
+  const std::string reason = str(wanted.getReason());
+  const Node& node = request.cluster.nodes().lookUp(name);
+  request.lifecycles.nodes.drain(
+      node, wanted.getDeadlineMs(),
+      fmt::format("drain by {}{}{}", request.user(), reason.empty() ? "" : ": ", reason));
+  request.audit("drain", name, reason);
+  if (wanted.getWait() && node.isDraining()) {
+    request.replies.answerOnceDrained(request.caller, name);
   } else {
-    answer(caller, node);
+    request.answer(node);
   }
 }
 
-void ClientHandler::retire(std::string_view name) {
-  if (Node* node = cluster_.findNode(name)) {
-    nodes_.retire(*node);
-  }
+void resumeNode(const Request& request, const std::string& name) {
+  const Node& node = request.cluster.nodes().lookUp(name);
+  request.lifecycles.nodes.reopen(node);
+  request.audit("resume", name);
+  request.answer(node);
 }
 
-void ClientHandler::revoke(Caller caller, Who who, wire::Revoke::Reader request) {
-  const auto revoked = credentials_.revoke(who, request);
+void answerListings(const Request& request, const std::vector<Listing>& listings) {
+  request.answer([&](Draft out) { copyInto(out.initCredentials(listings.size()), listings); });
+}
+
+void revokeCredentials(const Request& request, wire::Revoke::Reader wanted) {
+  Credentials& credentials = request.cluster.credentials();
+  if (!credentials.mayEndOwn(request.who, wanted)) {
+    request.requireAdmin();
+  }
+  request.cluster.requireWritable();
+  const auto revoked = credentials.revoke(request.who, wanted);
   for (const Listing& listing : revoked) {
     if (listing->getHolder().getRole() == wire::Role::NODE) {
-      retire(view(listing->getHolder().getName()));
+      request.lifecycles.nodes.retire(view(listing->getHolder().getName()));
     }
   }
-  answer(caller, [&](Draft out) { copyInto(out.initCredentials(revoked.size()), revoked); });
+  answerListings(request, revoked);
 }
 
-void ClientHandler::requireAdmin(Who who) {
-  requireFullAccess(who);
-  if (!who.getAdmin()) {
-    throw Forbidden("only an admin may do that, and {} is not one", view(who.getName()));
+}  // namespace
+
+void serveAdminCommand(const Request& request) {
+  const Received message = request.message;
+  Credentials& credentials = request.cluster.credentials();
+  switch (kindIn<AdminCommand>(message)) {
+    case AdminCommand::RELOAD: reload(request, message.getReload()); break;
+    case AdminCommand::RELEASE_APP: releaseApp(request, message.getReleaseApp()); break;
+    case AdminCommand::DRAIN_NODE: drainNode(request, message.getDrainNode()); break;
+    case AdminCommand::RESUME_NODE: resumeNode(request, str(message.getResumeNode())); break;
+    case AdminCommand::RETIRE_NODE:
+      request.lifecycles.nodes.retire(view(message.getRetireNode()));
+      request.replies.answerDone(request.caller);
+      break;
+    case AdminCommand::ENROL_NODE:
+      Credentials::requirePlain(request.who);
+      request.answer(credentials.enrol(request.who, str(message.getEnrolNode())));
+      break;
+    case AdminCommand::ISSUE_CREDENTIAL:
+      Credentials::requirePlain(request.who);
+      request.answer(credentials.issue(request.who, message.getIssueCredential()));
+      break;
   }
 }
 
-void ClientHandler::requireFullAccess(Who who) {
-  if (who.getReadOnly()) {
-    throw Forbidden(
-        "read-only access changes nothing, and shows no containers or logs; use a token from "
-        "'heddle token', or the console from 'heddle ui'");
+void serveCredentialRequest(const Request& request) {
+  const Received message = request.message;
+  const Who who = request.who;
+  Credentials& credentials = request.cluster.credentials();
+  switch (kindIn<CredentialRequest>(message)) {
+    case CredentialRequest::ISSUE_TOKEN:
+      request.cluster.requireWritable();
+      request.answer(credentials.issueToken(who, message.getIssueToken()));
+      break;
+    case CredentialRequest::LIST_TOKENS:
+      request.requireFullAccess();
+      answerListings(request, credentials.tokensOf(who, str(message.getListTokens())));
+      break;
+    case CredentialRequest::REVOKE: revokeCredentials(request, message.getRevoke()); break;
+    case CredentialRequest::RENEW_CREDENTIAL:
+      request.requireFullAccess();
+      if (!who.hasSerial() || who.getUse() != wire::Identity::Use::PLAIN) {
+        throw Error("only a credential from 'heddle admin issue' can be renewed");
+      }
+      request.answer(credentials.renew(who));
+      break;
   }
 }
 

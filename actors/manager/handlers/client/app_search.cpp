@@ -92,20 +92,21 @@ Match matchFor(const App& app, SortBy key, uint64_t now) {
 
 void findApps(const Cluster& cluster, wire::FindApps::Reader query, wire::FoundApps::Builder out) {
   const AppFilter filter(query);
-  const uint64_t now = cluster.context.now();
+  const uint64_t now = cluster.clock().now();
+  const auto& apps = cluster.apps().all();
   const size_t wanted = query.getOffset() + std::min<size_t>(query.getLimit(), limits::kPageItems);
   // The usual question, for the newest of all, looks at no more than its page.
   const bool inOrder =
       filter.takesAll() && query.getSortBy() == SortBy::ID && !query.getAscending();
 
   std::vector<Match> matches;
-  for (auto row = cluster.apps.rbegin();
-       row != cluster.apps.rend() && (!inOrder || matches.size() < wanted); ++row) {
+  for (auto row = apps.rbegin(); row != apps.rend() && (!inOrder || matches.size() < wanted);
+       ++row) {
     if (filter.takes(row->second)) {
       matches.push_back(matchFor(row->second, query.getSortBy(), now));
     }
   }
-  out.setTotal(inOrder ? cluster.apps.size() : matches.size());
+  out.setTotal(inOrder ? apps.size() : matches.size());
 
   const auto at = [&](size_t index) {
     return matches.begin() + static_cast<ptrdiff_t>(std::min(index, matches.size()));

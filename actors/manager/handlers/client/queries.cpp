@@ -1,176 +1,212 @@
-// The part of ClientHandler that concerns queues: moves, reloads and questions for the scheduler.
 #include <fmt/format.h>
 
 #include "actors/manager/admission.hpp"
-#include "actors/manager/handlers/client/client_handler.hpp"
-#include "actors/model/constraints.hpp"
-#include "actors/model/error.hpp"
-#include "actors/model/store_keys.hpp"
+#include "actors/manager/handlers/client/app_search.hpp"
+#include "actors/manager/handlers/client/request.hpp"
+#include "actors/manager/inbox.hpp"
+#include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
+namespace {
 
-void ClientHandler::move(Caller caller, Who who, wire::Move::Reader request) {
-  App& app = lookUpManaged(request.getApp(), who);
-  requireWritable();
-  const std::string queue = findLeaf(cluster_.policy, app.user, view(request.getQueue()));
-  if (queue != app.queue) {
-    if (app.outcome) {
-      throw Error("application {} has ended, so it cannot be moved", app.id.number);
-    }
-    requireOpenTo(cluster_.policy, who, queue);
-    cluster_.appCounts.requireRoomInQueue(cluster_.policy, queue, app.user);
-    requireFitsQueue(cluster_, *app.spec, queue);
-    cluster_.log(Level::kInfo, "{} moved from {} to {} by {}", app.id.text(), app.queue, queue,
-                 view(who.getName()));
-    cluster_.audit(who, "move", app.id.text(), fmt::format("from {} to {}", app.queue, queue));
-    applications_.move(app, queue);
+template <class Wire, class Iterator, class Describe>
+std::vector<Owned<Wire>> page(Iterator row, Iterator end, const Describe& describe) {
+  std::vector<Owned<Wire>> items;
+  for (size_t bytes = 0;
+       row != end && items.size() < limits::kPageItems && bytes < limits::kPageBytes; ++row) {
+    bytes += items.emplace_back(describe(*row)).bytes().size();
   }
-  answer(caller, app);
+  return items;
 }
 
-void ClientHandler::prioritise(Caller caller, Who who, wire::Prioritise::Reader request) {
-  App& app = lookUpManaged(request.getApp(), who);
-  requireWritable();
-  if (request.getPriority() != app.priority) {
-    if (app.outcome) {
-      throw Error("application {} has ended, so its priority cannot be changed", app.id.number);
-    }
-    cluster_.audit(who, "prioritise", app.id.text(),
-                   fmt::format("from {} to {}", app.priority, request.getPriority()));
-    applications_.prioritise(app, request.getPriority());
-  }
-  answer(caller, app);
-}
-
-void ClientHandler::reload(Caller caller, wire::Config::Reader config) {
-  if (needsRestart(config, *cluster_.settings.config)) {
-    throw Error(
-        "nothing was changed: store, [etcd], [http], [hadoop], [node], manager.listen and "
-        "manager.advertise are read only at a start; restart the daemons with this file");
-  }
-  Policy policy(config.getPolicy());
-  policy.requireSound();
-  for (const auto& [path, count] : cluster_.appCounts.byQueue()) {
-    if (cluster_.policy.isConfigured(path) && !cluster_.policy.queue(path)->getIsParent() &&
-        (!policy.isConfigured(path) || policy.queue(path)->getIsParent())) {
-      throw Error(
-          "nothing was changed: queue '{}' has {}, so it must stay a leaf; move them, or set its "
-          "state to \"stopped\" and let it drain",
-          path, counted(count, "unfinished application"));
-    }
-  }
-  cluster_.config = Owned<wire::Config>(config);
-  cluster_.policy = std::move(policy);
-  cluster_.journal.put(keys::kReload, [&](auto out) {
-    out.initReload().setConfig(config);
-    out.getReload().setAt(std::max(cluster_.time().earliest, cluster_.settings.configTime + 1));
-  });
-  for (const Address interested : {Address::kScheduler, Address::kProcesses}) {
-    cluster_.exchange.send(interested, [&](Draft out) { out.setReload(config); });
-  }
-  cluster_.log(Level::kInfo, "the configuration was reloaded");
-  answer(caller, [](Draft out) { out.setDone(); });
-}
-
-void ClientHandler::explain(Caller caller, const App& app) {
-  const auto say = [&](const char* cause, const std::string& text) {
-    answer(caller, [&](Draft out) {
-      out.initExplanation().setCause(cause);
-      out.getExplanation().setText(clipped(text));
-    });
-  };
-  if (app.outcome) {
-    say("none", app.finished() ? "it has finished: " + nameOf(app.state) : "it is finishing");
-  } else if (app.state == AppState::HELD) {
-    say("held",
-        fmt::format("it is held since a restore; see 'heddle admin release {}'", app.id.number));
-  } else if (!app.awaited.empty()) {
-    say("after",
-        fmt::format("it runs after application {} (--after)", fmt::join(app.awaited, " and ")));
-  } else if (!cluster_.writeError.empty()) {
-    say("store", cluster_.writeError);
-  } else if (app.attempt().state != AttemptState::PLACING && !app.masterRegistered) {
-    say("none", "its master is starting, and has yet to ask for anything");
-  } else {
-    askScheduler(caller, [&](Draft out) { app.id.write(out.initWhy()); });
-  }
-}
-
-void ClientHandler::giveOverview(Caller caller) {
-  const Totals& totals = cluster_.totals;
-  CountsBy<NodeState> nodes;
-  Resources capacity;
-  Resources used;
-  for (const auto& [name, node] : cluster_.nodes) {
-    nodes.add(node.standing());
-    used += node.used;
-    if (!node.gone() && node.standing() != NodeState::DRAINED) {
-      capacity += Resources::from(node.spec->getCapacity());
-    }
-  }
-  CountsBy<AppState> apps = totals.appsInHistory;
-  for (const uint32_t number : applications_.unfinished()) {
-    apps.add(cluster_.apps.at(number).state);
-  }
-  askScheduler(caller, [&](Draft draft) {
-    auto out = draft.initOverview();
-    out.setStartedAt(totals.startedAt);
-    capacity.write(out.initCapacity());
-    used.write(out.initUsed());
-    out.setContainers(containers_.size());
-    out.setNodes(nodes.all());
-    out.setApps(apps.all());
-    out.setAppsSubmitted(totals.appsSubmitted);
-    out.setAppsFinished(totals.appsFinished.all());
-    out.setTasksFinished(totals.tasksFinished.all());
-    out.setContainersEnded(totals.containersEnded.all());
-    cluster_.journal.commits().write(out.initCommits());
-    copyInto(out.initPreemptions(totals.preemptions.size()), totals.preemptions);
+template <class Wire, class Table, class Key, class... Extra>
+std::vector<Owned<Wire>> pageAfter(const Table& table, const Key& after, Extra... extra) {
+  return page<Wire>(table.upper_bound(after), table.end(), [&](const auto& row) {
+    return Owned<Wire>::build([&](auto out) { row.second.write(out, extra...); });
   });
 }
 
-void ClientHandler::dryRun(Caller caller, Who who, wire::AppSpec::Reader spec) {
-  requireWritable();
-  const auto admitted = admit(cluster_, who, spec);
-  if (const auto awaited = applications_.unfinishedAmong(admitted->getAfter()); !awaited.empty()) {
-    answer(caller, [&](Draft out) {
-      out.initExplanation().setCause("after");
-      out.getExplanation().setText(clipped(
-          fmt::format("it would run after application {} (--after)", fmt::join(awaited, " and "))));
-    });
+void describeCluster(const Request& request) {
+  Cluster& cluster = request.cluster;
+  const Settings& settings = cluster.settings();
+  request.answer([&](Draft out) {
+    auto info = out.initInfo();
+    info.setAddress(settings.issuer.address);
+    info.setLeader(settings.listening);
+    info.setClusterTime(cluster.appIds().clusterTime());
+    info.setEpoch(cluster.epoch());
+    info.setUnfinishedApps(cluster.apps().unfinished().size());
+    info.setCallerIsAdmin(request.who.getAdmin());
+    info.setHttpUrl(settings.httpUrl);
+    info.setAuthority(asData(settings.issuer.authority));
+    info.setStoreError(cluster.writeError());
+  });
+}
+
+void listApps(const Request& request, uint32_t after) {
+  const auto apps = pageAfter<wire::AppReport>(request.cluster.apps().all(), after,
+                                               request.cluster.clock().now());
+  request.answer([&](Draft out) { copyInto(out.initApps(apps.size()), apps); });
+}
+
+void listNodes(const Request& request, std::string_view after) {
+  const auto nodes = pageAfter<wire::NodeReport>(request.cluster.nodes().all(), after);
+  request.answer([&](Draft out) { copyInto(out.initNodes(nodes.size()), nodes); });
+}
+
+void listCredentials(const Request& request, std::string_view after) {
+  request.requireAdmin();
+  const auto& all = request.cluster.credentials().all();
+  const auto listings = page<wire::CredentialListing>(all.upper_bound(after), all.end(),
+                                                      [](const auto& row) { return row.second; });
+  request.answer([&](Draft out) { copyInto(out.initCredentials(listings.size()), listings); });
+}
+
+void presentTasks(capnp::List<wire::Entry>::Reader entries, Draft out) {
+  auto list = out.initTasks(entries.size());
+  for (unsigned index = 0; index < list.size(); ++index) {
+    list.setWithCaveats(index, entries[index].getRecord().getTask());
+  }
+}
+
+void listTasks(const Request& request, wire::ListTasks::Reader wanted) {
+  const App& app = request.ownApp(wanted.getApp());
+  if (wanted.isOpenFrom()) {
+    const auto& open = app.tasks.open();
+    const auto tasks = page<wire::Task>(open.lower_bound(wanted.getOpenFrom()), open.end(),
+                                        [](const auto& row) { return row.second.task.unpacked(); });
+    request.answer([&](Draft out) { copyInto(out.initTasks(tasks.size()), tasks); });
+  } else if (wanted.isResultsFrom()) {
+    request.cluster.apps().readResults(
+        app, wanted.getResultsFrom(), request.replies.answerWithPage(request.caller, presentTasks));
+  }
+}
+
+void presentContainers(capnp::List<wire::Entry>::Reader entries, Draft out) {
+  auto list = out.initContainers(entries.size());
+  for (unsigned index = 0; index < list.size(); ++index) {
+    list.setWithCaveats(index, entries[index].getRecord().getContainer());
+  }
+}
+
+void listContainers(const Request& request, wire::ListContainers::Reader wanted) {
+  const App& app = request.ownApp(wanted.getApp());
+  ContainerTable& table = request.cluster.containers();
+  ContainerId after = ContainerId::from(wanted.getAfter());
+  after.app.number = app.id.number;
+  if (wanted.getEnded()) {
+    table.readEndsAfter(after, request.replies.answerWithPage(request.caller, presentContainers));
     return;
   }
-  const auto asks =
-      spec.getMaster().isUnmanaged()
-          ? std::vector<Owned<wire::Ask>>()
-          : asksFor(*admitted,
-                    spec.getMaster().isBatch() ? spec.getMaster().getBatch().getTasks() : 1);
-  askScheduler(caller, [&](Draft out) {
+  const auto& ids = wanted.getAwaitingReader() ? app.containers.awaitingReader : app.containers.ids;
+  const auto live = page<wire::ContainerReport>(
+      ids.upper_bound(after), ids.end(),
+      [&](const ContainerId& id) { return table.find(id)->report.unpacked(); });
+  request.answer([&](Draft out) { copyInto(out.initContainers(live.size()), live); });
+}
+
+void watchApp(const Request& request, wire::WatchApp::Reader wanted) {
+  const App& app = request.anyApp(wanted.getApp());
+  if (app.version == wanted.getSeenVersion() && !app.finished()) {
+    request.replies.answerOnChange(request.caller, app);
+  } else {
+    request.answer(app);
+  }
+}
+
+void awaitNode(const Request& request, std::string_view name) {
+  const Node* node = request.cluster.nodes().find(name);
+  if (node != nullptr && node->state == NodeState::RUNNING) {
+    request.replies.answerDone(request.caller);
+  } else {
+    request.cluster.requireWritable();
+    request.replies.answerOnceRunning(request.caller, clipped(name));
+  }
+}
+
+void answerWhy(const Request& request, const char* cause, const std::string& text) {
+  request.answer([&](Draft out) {
+    out.initExplanation().setCause(cause);
+    out.getExplanation().setText(clipped(text));
+  });
+}
+
+// The scheduler explains whatever the manager cannot.
+void explain(const Request& request, const App& app) {
+  if (app.outcome) {
+    answerWhy(request, "none",
+              app.finished() ? "it has finished: " + nameOf(app.state) : "it is finishing");
+  } else if (app.state == AppState::HELD) {
+    answerWhy(
+        request, "held",
+        fmt::format("it is held since a restore; see 'heddle admin release {}'", app.id.number));
+  } else if (!app.awaited.empty()) {
+    answerWhy(
+        request, "after",
+        fmt::format("it runs after application {} (--after)", fmt::join(app.awaited, " and ")));
+  } else if (!request.cluster.writeError().empty()) {
+    answerWhy(request, "store", request.cluster.writeError());
+  } else if (app.attempt().state != AttemptState::PLACING && !app.master.registered) {
+    answerWhy(request, "none", "its master is starting, and has yet to ask for anything");
+  } else {
+    request.replies.askScheduler(request.caller, [&](Draft out) { app.id.write(out.initWhy()); });
+  }
+}
+
+void dryRun(const Request& request, wire::AppSpec::Reader spec) {
+  const Cluster& cluster = request.cluster;
+  cluster.requireWritable();
+  const auto admitted = admit(cluster, request.who, spec);
+  if (const auto awaited = cluster.apps().unfinishedAmong(admitted->getAfter()); !awaited.empty()) {
+    answerWhy(
+        request, "after",
+        fmt::format("it would run after application {} (--after)", fmt::join(awaited, " and ")));
+    return;
+  }
+  const auto asks = firstAsks(*admitted);
+  request.replies.askScheduler(request.caller, [&](Draft out) {
     auto trial = out.initTryAsks();
-    describeAttempt(*admitted, str(who.getName()), trial.initAttempt());
+    describeAttempt(*admitted, request.user(), trial.initAttempt());
     trial.getAttempt().initApp().setNumber(UINT32_MAX);  // After every real one.
     copyInto(trial.initAsks(asks.size()), asks);
     trial.setAvoid(admitted->getConstraints().getAvoid());
   });
 }
 
-void ClientHandler::askScheduler(Caller caller, const std::function<void(Draft)>& fill) {
-  beginWaiting(caller);
-  lastQuestion_ = std::max(1U, lastQuestion_ + 1);
-  withScheduler_[lastQuestion_] = caller;
-  cluster_.exchange.send(Address::kScheduler, [&](Draft out) {
-    out.setCall(lastQuestion_);
-    fill(out);
-  });
-}
+}  // namespace
 
-void ClientHandler::receiveFromScheduler(Received answer) {
-  if (const auto entry = withScheduler_.extract(answer.getCall())) {
-    const Caller caller = entry.mapped();
-    endWaiting(caller);
-    cluster_.exchange.send(caller.address,
-                           Message(answer).with([&](Draft out) { out.setCall(caller.call); }));
+void serveQuery(const Request& request) {
+  const Received message = request.message;
+  const Cluster& cluster = request.cluster;
+  switch (kindIn<UserQuery>(message)) {
+    case UserQuery::GET_INFO: describeCluster(request); break;
+    case UserQuery::GET_OVERVIEW:  // The scheduler adds its own figures.
+      request.replies.askScheduler(request.caller,
+                                   [&](Draft out) { cluster.summarise(out.initOverview()); });
+      break;
+    case UserQuery::GET_CONFIG:
+      request.requireAdmin();
+      request.answer([&](Draft out) { out.setConfig(cluster.config()); });
+      break;
+    case UserQuery::LIST_APPS: listApps(request, message.getListApps()); break;
+    case UserQuery::FIND_APPS:
+      request.answer(
+          [&](Draft out) { findApps(cluster, message.getFindApps(), out.initFoundApps()); });
+      break;
+    case UserQuery::WATCH_APP: watchApp(request, message.getWatchApp()); break;
+    case UserQuery::LIST_TASKS: listTasks(request, message.getListTasks()); break;
+    case UserQuery::LIST_CONTAINERS: listContainers(request, message.getListContainers()); break;
+    case UserQuery::LIST_NODES: listNodes(request, view(message.getListNodes())); break;
+    case UserQuery::AWAIT_NODE: awaitNode(request, view(message.getAwaitNode())); break;
+    case UserQuery::LIST_QUEUES:
+      request.replies.askScheduler(request.caller, [](Draft out) { out.setListQueues(); });
+      break;
+    case UserQuery::LIST_CREDENTIALS:
+      listCredentials(request, view(message.getListCredentials()));
+      break;
+    case UserQuery::WHY: explain(request, request.anyApp(message.getWhy())); break;
+    case UserQuery::DRY_RUN: dryRun(request, message.getDryRun()); break;
   }
 }
 

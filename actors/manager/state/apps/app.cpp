@@ -27,29 +27,9 @@ void writeAttempt(const Attempt& attempt, wire::Attempt::Builder out) {
 
 }  // namespace
 
-Outcome outcome(AppState state, int exitCode, const std::string& diagnostics) {
-  return Outcome::build([&](auto out) {
-    out.setState(state);
-    out.setExitCode(exitCode);
-    out.setDiagnostics(clipped(diagnostics));
-  });
-}
-
-void Tasks::setOpen(wire::Task::Reader task) {
-  close(task.getIndex());
-  open.emplace(task.getIndex(), Packed(Owned<wire::Task>(task)));
-  running += task.getState() == wire::TaskState::RUNNING ? 1 : 0;
-}
-
-void Tasks::close(uint32_t index) {
-  if (const auto entry = open.extract(index)) {
-    running -= entry.mapped().unpacked()->getState() == wire::TaskState::RUNNING ? 1 : 0;
-  }
-}
-
-App App::from(wire::AppRecord::Reader record) {
+StoredApp StoredApp::from(wire::AppRecord::Reader record) {
   const auto report = record.getReport();
-  App app;
+  StoredApp app;
   app.id = AppId::from(report.getId());
   app.submittedIn = record.getSubmittedIn();
   app.submitKey = str(record.getSubmitKey());
@@ -66,11 +46,11 @@ App App::from(wire::AppRecord::Reader record) {
     app.contact = Owned<wire::Contact>(report.getContact());
   }
   app.preempted = report.getPreempted();
-  app.footprint.loadEnded(record.getConsumedByEnded());
+  app.consumedByEnded = {record.getConsumedByEnded().getCoreSeconds(),
+                         record.getConsumedByEnded().getMibSeconds()};
   app.submittedAt = report.getSubmittedAt();
   app.startedAt = report.getStartedAt();
   app.finishedAt = report.getFinishedAt();
-  app.progress = report.getProgress();
   if (report.hasOutcome()) {
     app.outcome = Outcome(report.getOutcome());
   }
@@ -82,42 +62,20 @@ App App::from(wire::AppRecord::Reader record) {
   }
   app.failedAttempts = record.getFailedAttempts();
   app.containersEnded = record.getContainersEnded();
-  const auto tasks = report.getTasks();
-  app.tasks.first = tasks.getFirst();
-  app.tasks.total = tasks.getTotal();
-  app.tasks.retries = tasks.getRetries();
-  app.tasks.succeeded = tasks.getSucceeded();
-  app.tasks.failed = tasks.getFailed();
-  app.tasks.stopped = tasks.getStopped();
-  if (record.hasFirstFailure()) {
-    app.tasks.firstFailure = Outcome(record.getFirstFailure());
-  }
+  app.tasks = TaskTable(record);
   return app;
-}
-
-void App::startWork(uint64_t now) {
-  advance(kAppTransitions, state, AppEvent::kWorkStarted);
-  startedAt = startedAt == 0 ? now : startedAt;
-}
-
-float App::fractionDone() const {
-  return kind == MasterKind::BATCH
-             ? static_cast<float>(tasks.succeeded + tasks.failed) / static_cast<float>(tasks.total)
-             : progress;
 }
 
 void App::write(wire::AppRecord::Builder out, uint64_t now) const {
   write(out.initReport(), now);
-  footprint.writeEnded(out.initConsumedByEnded());
+  consumedByEnded.write(out.initConsumedByEnded());
   out.setSubmittedIn(submittedIn);
   out.setSubmitKey(submitKey);
   const std::vector<uint32_t> numbers(awaited.begin(), awaited.end());
   out.setAwaited(kj::arrayPtr(numbers.data(), numbers.size()));
   out.setFailedAttempts(failedAttempts);
   out.setContainersEnded(containersEnded);
-  if (tasks.firstFailure) {
-    out.setFirstFailure(*tasks.firstFailure);
-  }
+  tasks.writeFirstFailure(out);
 }
 
 void App::write(wire::AppReport::Builder out, uint64_t now) const {
@@ -135,7 +93,8 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
     out.setContact(*contact);
   }
   out.setPreempted(preempted);
-  footprint.write(out, now);
+  containers.footprint.used().write(out.initUsed());
+  containers.footprint.consumed(consumedByEnded, now).write(out.initConsumed());
   out.setSubmittedAt(submittedAt);
   out.setStartedAt(startedAt);
   out.setFinishedAt(finishedAt);
@@ -147,20 +106,13 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
     writeAttempt(attempts[index], list[index]);
   }
   out.setProgress(fractionDone());
-  out.setContainers(containers.size());
-  out.setAwaitingReader(awaitingReader.size());
+  out.setContainers(containers.ids.size());
+  out.setAwaitingReader(containers.awaitingReader.size());
   out.setVersion(version);
-  if (!stuck.empty()) {
-    out.setWarning(stuck.begin()->second);
+  if (!containers.stuck.empty()) {
+    out.setWarning(containers.stuck.begin()->second);
   }
-  auto counts = out.initTasks();
-  counts.setFirst(tasks.first);
-  counts.setTotal(tasks.total);
-  counts.setRetries(tasks.retries);
-  counts.setRunning(tasks.running);
-  counts.setSucceeded(tasks.succeeded);
-  counts.setFailed(tasks.failed);
-  counts.setStopped(tasks.stopped);
+  tasks.writeCounts(out);
 }
 
 }  // namespace heddle::manager

@@ -4,15 +4,12 @@
 #include <map>
 #include <set>
 
-#include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
-#include "actors/codec/packed.hpp"
 #include "actors/core/transitions.hpp"
 #include "actors/manager/state/apps/footprint.hpp"
+#include "actors/manager/state/apps/task_table.hpp"
 #include "actors/model/exit.hpp"
-#include "actors/model/ids.hpp"
-#include "actors/model/message.hpp"
 
 namespace heddle::manager {
 
@@ -30,7 +27,7 @@ enum class AppEvent : uint8_t {
   kReleased
 };
 
-constexpr auto kAppTransitions = std::to_array<Transition<AppState, AppEvent>>({
+inline constexpr auto kAppTransitions = std::to_array<Transition<AppState, AppEvent>>({
     {AppState::PENDING, AppEvent::kWorkStarted, AppState::RUNNING},
     {AppState::PENDING, AppEvent::kDecided, AppState::FINISHING},
     {AppState::RUNNING, AppEvent::kRetried, AppState::PENDING},
@@ -44,7 +41,7 @@ constexpr auto kAppTransitions = std::to_array<Transition<AppState, AppEvent>>({
 
 enum class AttemptEvent : uint8_t { kMasterPlaced, kRegistered, kEnded };
 
-constexpr auto kAttemptTransitions = std::to_array<Transition<AttemptState, AttemptEvent>>({
+inline constexpr auto kAttemptTransitions = std::to_array<Transition<AttemptState, AttemptEvent>>({
     {AttemptState::PLACING, AttemptEvent::kMasterPlaced, AttemptState::STARTING},
     {AttemptState::PLACING, AttemptEvent::kEnded, AttemptState::ENDED},
     {AttemptState::STARTING, AttemptEvent::kRegistered, AttemptState::RUNNING},
@@ -57,7 +54,7 @@ struct Attempt {
   AttemptState state = AttemptState::ENDED;
   uint64_t startedAt = 0;
   uint64_t finishedAt = 0;
-  Report master{};
+  Report master{};  // Of a master that runs in a container, once that has been placed.
   std::string diagnostics{};
 
   [[nodiscard]] bool runsIn(const ContainerId& id) const {
@@ -65,38 +62,15 @@ struct Attempt {
   }
 };
 
-using Outcome = Owned<wire::Outcome>;
-Outcome outcome(AppState state, int exitCode, const std::string& diagnostics);
-
-struct Tasks {
-  uint32_t first = 0;
-  uint32_t total = 0;
-  uint32_t retries = 0;
-  uint32_t succeeded = 0;
-  uint32_t failed = 0;
-  uint32_t stopped = 0;
-  uint32_t running = 0;
-  Outcome firstFailure;
-  absl::btree_map<uint32_t, Packed<wire::Task>> open;  // Issued, and without a result.
-
-  void setOpen(wire::Task::Reader task);
-  void close(uint32_t index);
-
-  [[nodiscard]] uint32_t results() const { return succeeded + failed + stopped; }
-
-  // Tasks are issued in order, so the issued ones need no list.
-  [[nodiscard]] uint32_t issued() const { return results() + open.size(); }
-};
-
-struct App {
-  // Stored.
+// The part of an application that outlasts a restart.
+struct StoredApp {
   AppId id;
-  uint64_t submittedIn = 0;
+  uint64_t submittedIn = 0;  // The cluster time in its first id. A restore gives it another.
   std::string submitKey;
   std::string name;
   std::string user;
   std::string queue;
-  MasterKind kind = MasterKind::BATCH;
+  MasterKind kind{};
   AppState state = AppState::PENDING;
   std::string type;
   std::string label;
@@ -106,45 +80,60 @@ struct App {
   uint64_t submittedAt = 0;
   uint64_t startedAt = 0;
   uint64_t finishedAt = 0;
-  Outcome outcome;
-  std::deque<Attempt> attempts;  // Never empty.
+  Outcome outcome;               // Set from FINISHING on.
+  std::deque<Attempt> attempts;  // The latest few, oldest first. Never empty.
   uint32_t failedAttempts = 0;
   uint64_t containersEnded = 0;
   uint64_t preempted = 0;
-  Footprint footprint;
+  Consumption consumedByEnded;
   std::set<uint32_t> awaited;  // Applications that must succeed before it starts.
-  Tasks tasks;
+  TaskTable tasks;
   Owned<wire::AppSpec> spec;  // Dropped at the end, with any secrets in its environment.
 
-  // Rebuilt after a restart.
-  uint64_t version = 0;
-  float progress = 0;
-  absl::btree_set<ContainerId> containers;
-  std::map<ContainerId, std::string> stuck;
-  absl::btree_set<ContainerId> awaitingReader;
-  Address master = Address::kNobody;
-  bool masterRegistered = false;
-  int64_t silentTicks = 0;
-  int64_t finishingTicks = 0;
+  static StoredApp from(wire::AppRecord::Reader record);
 
-  static App from(wire::AppRecord::Reader record);
-  void write(wire::AppRecord::Builder out, uint64_t now) const;
-  void write(wire::AppReport::Builder out, uint64_t now) const;
-  void startWork(uint64_t now);
-  [[nodiscard]] float fractionDone() const;
-
-  Attempt& attempt() { return attempts.back(); }
   [[nodiscard]] const Attempt& attempt() const { return attempts.back(); }
-
   [[nodiscard]] bool wantsWork() const {
     return state == AppState::PENDING || state == AppState::RUNNING;
   }
   [[nodiscard]] bool finished() const {
     return state == AppState::SUCCEEDED || state == AppState::FAILED || state == AppState::KILLED;
   }
+};
+
+// The connection to the latest attempt's master.
+struct MasterLink {
+  Address address = Address::kNobody;
+  bool registered = false;
+  int64_t silentTicks = 0;
+  int64_t finishingTicks = 0;
 
   // Where news for the master goes: nowhere until it has registered.
-  [[nodiscard]] Address listener() const { return masterRegistered ? master : Address::kNobody; }
+  [[nodiscard]] Address listener() const { return registered ? address : Address::kNobody; }
+};
+
+// An application's rows in ContainerTable, which keeps this.
+struct AppContainers {
+  absl::btree_set<ContainerId> ids;
+  absl::btree_set<ContainerId> awaitingReader;  // Of those.
+  std::map<ContainerId, std::string> stuck;     // Of those, each with a warning.
+  Footprint footprint;
+};
+
+// AppTable hands these out as const. What is not in the base is rebuilt after a restart.
+struct App : StoredApp {
+  MasterLink master{};
+  AppContainers containers{};
+  float progress = 0;    // As its master last said.
+  uint64_t version = 0;  // Differs whenever the report may.
+  bool changed = false;  // Its watchers have yet to hear.
+  bool unsaved = false;  // Its record has yet to be written to the journal.
+
+  [[nodiscard]] float fractionDone() const {
+    return tasks.total() > 0 ? tasks.fractionDone() : progress;
+  }
+  void write(wire::AppRecord::Builder out, uint64_t now) const;
+  void write(wire::AppReport::Builder out, uint64_t now) const;
 };
 
 }  // namespace heddle::manager

@@ -1,9 +1,10 @@
 #include "actors/manager/state/apps/app_ids.hpp"
 
+#include <utility>
+
 #include "actors/model/counts.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
-#include "actors/model/store_keys.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -12,60 +13,85 @@ constexpr uint64_t kReservedMs = 24ULL * 3600 * 1000;
 
 }  // namespace
 
-ReservedIds::ReservedIds(Cluster& cluster) : cluster_(cluster) {
-  for (const auto& [number, reserved] : cluster_.reservedIds) {
-    ++byUser_[str(reserved->getUser())];
-  }
+void AppIds::load(wire::ClusterRecord::Reader counters) {
+  clusterTime_ = counters.getClusterTime();
+  lastNumber_ = counters.getLastApp();
 }
 
-AppId ReservedIds::reserve(const std::string& user) {
-  if (std::cmp_greater_equal(byUser_[user], limits::kReservedIds)) {
+void AppIds::load(wire::ReservedId::Reader reserved) {
+  reserved_.emplace(reserved.getNumber(), reserved);
+  ++reservedByUser_[str(reserved.getUser())];
+}
+
+void AppIds::beginCluster() {
+  clusterTime_ = clock_.now();
+  saveCounters();
+}
+
+bool AppIds::wasIssued(const AppId& id) const {
+  return id.number > 0 && id.number <= lastNumber_ &&
+         (id.clusterTime == 0 || id.clusterTime == clusterTime_);
+}
+
+AppId AppIds::next() {
+  ++lastNumber_;
+  saveCounters();
+  return {clusterTime_, lastNumber_};
+}
+
+AppId AppIds::reserve(const std::string& user) {
+  if (std::cmp_greater_equal(reservedByUser_[user], limits::kReservedIds)) {
     throw Error("{} has {} new application ids with nothing submitted; use those, or wait a day",
                 user, limits::kReservedIds);
   }
-  ++byUser_[user];
-  const uint32_t number = ++cluster_.lastApp;
-  cluster_.writeCounters();
-  save(number, user);
-  return {cluster_.clusterTime, number};
+  ++reservedByUser_[user];
+  const AppId id = next();
+  saveReserved(id.number, user);
+  return id;
 }
 
-void ReservedIds::save(uint32_t number, const std::string& user) {
-  const auto reserved = cluster_.reservedIds[number] =
-      Owned<wire::ReservedId>::build([&](auto out) {
-        out.setNumber(number);
-        out.setUser(user);
-        out.setAt(cluster_.time().latest);
-      });
-  cluster_.journal.put(keys::reservedId(number), [&](auto out) { out.setReservedId(*reserved); });
-}
-
-uint32_t ReservedIds::take(const AppId& id, const std::string& user) {
-  const auto found = cluster_.reservedIds.find(id.number);
-  if (id.clusterTime != cluster_.clusterTime || found == cluster_.reservedIds.end() ||
+AppId AppIds::takeReserved(const AppId& id, const std::string& user) {
+  const auto found = reserved_.find(id.number);
+  if (id.clusterTime != clusterTime_ || found == reserved_.end() ||
       view(found->second->getUser()) != user) {
     throw Error("{} was not given to {} in the last day; ask for a new application id", id.text(),
                 user);
   }
-  remove(id.number);
-  return id.number;
+  removeReserved(id.number);
+  return id;
 }
 
-void ReservedIds::expire() {
-  const auto& all = cluster_.reservedIds;
-  const auto time = cluster_.time();
-  while (!all.empty() && all.begin()->second->getAt() + kReservedMs < time.certain) {
-    remove(all.begin()->first);
+void AppIds::expireReserved() {
+  const auto time = clock_.bounds();
+  while (!reserved_.empty() && reserved_.begin()->second->getAt() + kReservedMs < time.certain) {
+    removeReserved(reserved_.begin()->first);
   }
-  // Or it would keep all that came after it.
-  if (!all.empty() && time.isBefore(all.begin()->second->getAt())) {
-    save(all.begin()->first, str(all.begin()->second->getUser()));
+  // Ids expire in order, so one that is dated in the future would keep all that came after it.
+  if (!reserved_.empty() && time.isBefore(reserved_.begin()->second->getAt())) {
+    saveReserved(reserved_.begin()->first, str(reserved_.begin()->second->getUser()));
   }
 }
 
-void ReservedIds::remove(uint32_t number) {
-  addTo(byUser_, str(cluster_.reservedIds.extract(number).mapped()->getUser()), -1);
-  cluster_.journal.erase(keys::reservedId(number));
+void AppIds::saveCounters() {
+  journal_.put(keys::kCluster, [&](auto out) {
+    auto record = out.initCluster();
+    record.setClusterTime(clusterTime_);
+    record.setLastApp(lastNumber_);
+  });
+}
+
+void AppIds::saveReserved(uint32_t number, const std::string& user) {
+  const auto reserved = reserved_[number] = Owned<wire::ReservedId>::build([&](auto out) {
+    out.setNumber(number);
+    out.setUser(user);
+    out.setAt(clock_.bounds().latest);
+  });
+  journal_.put(keys::reservedId(number), [&](auto out) { out.setReservedId(*reserved); });
+}
+
+void AppIds::removeReserved(uint32_t number) {
+  addTo(reservedByUser_, str(reserved_.extract(number).mapped()->getUser()), -1);
+  journal_.erase(keys::reservedId(number));
 }
 
 }  // namespace heddle::manager

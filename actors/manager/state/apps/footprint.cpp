@@ -11,9 +11,21 @@ double secondsBetween(uint64_t fromMs, uint64_t untilMs) {
 
 }  // namespace
 
-void Footprint::Amounts::add(wire::Resources::Reader size, double times) {
+void Consumption::add(wire::Resources::Reader size, double times) {
   cores += times * static_cast<double>(size.getMilliCores()) / 1000;
   mib += times * static_cast<double>(size.getMemoryMib());
+}
+
+void Consumption::addEnded(wire::ContainerReport::Reader ended) {
+  if (ended.getStartedAt() != 0) {
+    add(ended.getContainer().getSize(),
+        std::max(0.0, secondsBetween(ended.getStartedAt(), ended.getFinishedAt())));
+  }
+}
+
+void Consumption::write(wire::Consumption::Builder out) const {
+  out.setCoreSeconds(cores);
+  out.setMibSeconds(mib);
 }
 
 void Footprint::add(wire::ContainerReport::Reader live, int64_t times) {
@@ -28,28 +40,10 @@ void Footprint::add(wire::ContainerReport::Reader live, int64_t times) {
   }
 }
 
-void Footprint::addEnded(wire::ContainerReport::Reader ended) {
-  if (ended.getStartedAt() != 0) {
-    ended_.add(ended.getContainer().getSize(),
-               std::max(0.0, secondsBetween(ended.getStartedAt(), ended.getFinishedAt())));
-  }
-}
-
-void Footprint::loadEnded(wire::Consumption::Reader stored) {
-  ended_ = {stored.getCoreSeconds(), stored.getMibSeconds()};
-}
-
-void Footprint::writeEnded(wire::Consumption::Builder out) const {
-  out.setCoreSeconds(ended_.cores);
-  out.setMibSeconds(ended_.mib);
-}
-
-void Footprint::write(wire::AppReport::Builder out, uint64_t now) const {
-  used_.write(out.initUsed());
+Consumption Footprint::consumed(const Consumption& ended, uint64_t now) const {
   const double seconds = secondsBetween(origin_, now);
-  auto consumed = out.initConsumed();
-  consumed.setCoreSeconds(ended_.cores + std::max(0.0, (started_.cores * seconds) - starts_.cores));
-  consumed.setMibSeconds(ended_.mib + std::max(0.0, (started_.mib * seconds) - starts_.mib));
+  return {ended.cores + std::max(0.0, (started_.cores * seconds) - starts_.cores),
+          ended.mib + std::max(0.0, (started_.mib * seconds) - starts_.mib)};
 }
 
 }  // namespace heddle::manager

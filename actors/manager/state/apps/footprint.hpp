@@ -4,28 +4,32 @@
 
 namespace heddle::manager {
 
-// What an application's containers add up to, kept so that no report need visit them.
+// Sizes, each multiplied by some number: usually the seconds for which its container ran.
+struct Consumption {
+  double cores = 0;
+  double mib = 0;
+
+  void add(wire::Resources::Reader size, double times);
+  void addEnded(wire::ContainerReport::Reader ended);
+  void write(wire::Consumption::Builder out) const;
+};
+
+// What an application's live containers add up to, kept so that no report need visit them.
 class Footprint {
 public:
-  void add(wire::ContainerReport::Reader live, int64_t times);
-  void addEnded(wire::ContainerReport::Reader ended);
+  void add(wire::ContainerReport::Reader live) { add(live, 1); }
+  void remove(wire::ContainerReport::Reader live) { add(live, -1); }
 
-  void loadEnded(wire::Consumption::Reader stored);
-  void writeEnded(wire::Consumption::Builder out) const;
-  void write(wire::AppReport::Builder out, uint64_t now) const;
+  [[nodiscard]] const Resources& used() const { return used_; }
+  // `ended`, plus what the live containers have consumed until `now`.
+  [[nodiscard]] Consumption consumed(const Consumption& ended, uint64_t now) const;
 
 private:
-  struct Amounts {
-    double cores = 0;
-    double mib = 0;
-
-    void add(wire::Resources::Reader size, double times);
-  };
+  void add(wire::ContainerReport::Reader live, int64_t times);
 
   Resources used_;
-  Amounts ended_;  // Each size times the seconds that it ran.
-  Amounts started_;
-  Amounts starts_;  // Each of those times the second, since `origin_`, at which it started.
+  Consumption started_;  // The sizes of the containers that have been launched.
+  Consumption starts_;   // Each of those times the second, since `origin_`, at which it started.
   uint64_t origin_ = 0;
 };
 

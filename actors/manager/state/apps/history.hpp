@@ -1,24 +1,24 @@
 #pragma once
 
-#include "actors/manager/state/cluster.hpp"
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "actors/manager/state/apps/app.hpp"
 
 namespace heddle::manager {
 
-// Remembers which submissions have been seen, and forgets finished ones past the retention.
+// Finished applications in the order of their ends, which is the order in which they are pruned.
 class History {
 public:
-  explicit History(Cluster& cluster);
+  void add(const App& finished);
 
-  App* findSubmission(const std::string& user, const std::string& key);
-  void addSubmission(const App& app);
-  void addFinished(const App& app);
-  void prune();
+  // Removes the oldest, and gives its number, if it is past the retention.
+  std::optional<uint32_t> takeExpired(wire::Config::Reader config, uint64_t now);
 
 private:
-  Cluster& cluster_;
-  std::map<std::pair<std::string, std::string>, uint32_t> submissions_;
   std::map<std::pair<uint64_t, uint32_t>, uint64_t> finished_;  // Containers, by end and number.
-  uint64_t containers_ = 0;
+  uint64_t containers_ = 0;                                     // The sum of those.
 };
 
 }  // namespace heddle::manager

@@ -1,0 +1,110 @@
+#include "actors/manager/admission.hpp"
+#include "actors/manager/handlers/client/request.hpp"
+#include "actors/manager/inbox.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/store_keys.hpp"
+
+namespace heddle::manager {
+namespace {
+
+void reserveApp(const Request& request) {
+  request.cluster.requireWritable();
+  const AppId id = request.cluster.appIds().reserve(request.user());
+  request.answer([&](Draft out) { id.write(out.initReservedApp()); });
+}
+
+void submit(const Request& request, wire::Submit::Reader submission) {
+  Cluster& cluster = request.cluster;
+  const std::string user = request.user();
+  if (const App* earlier = cluster.apps().findSubmitted(user, submission)) {
+    request.answer(*earlier);
+    return;
+  }
+  if (!cluster.writeError().empty()) {
+    throw Error(ErrorCode::kStoreFailed, "not submitted: {}", cluster.writeError());
+  }
+  const std::string key = str(submission.getKey());
+  if (!keys::isSubmitKey(key)) {
+    throw Error("a submission's key must be 32 lower-case hex digits");
+  }
+  const auto spec = admit(cluster, request.who, submission.getSpec());
+  auto awaited = cluster.apps().unfinishedAmong(spec->getAfter());
+  const AppId id = submission.hasReserved()
+                       ? cluster.appIds().takeReserved(AppId::from(submission.getReserved()), user)
+                       : cluster.appIds().next();
+
+  const App& app = cluster.apps().add(id, user, key, spec, std::move(awaited));
+  request.lifecycles.apps.start(app);
+  request.answer(app);
+  request.audit("submit", id.text(), fmt::format("'{}' in queue {}", app.name, app.queue));
+  cluster.ifCommitFails(
+      [&outbox = cluster.outbox(), caller = request.caller](const std::string& error) {
+        outbox.sendAtOnce(caller.address, refusal(caller.call, "not submitted: " + error));
+      });
+}
+
+void moveApp(const Request& request, wire::Move::Reader wanted) {
+  Cluster& cluster = request.cluster;
+  const App& app = request.administeredApp(wanted.getApp());
+  cluster.requireWritable();
+  const std::string queue = findLeaf(cluster.policy(), app.user, view(wanted.getQueue()));
+  if (queue != app.queue) {
+    if (app.outcome) {
+      throw Error("application {} has ended, so it cannot be moved", app.id.number);
+    }
+    requireOpenTo(cluster.policy(), request.who, queue);
+    cluster.apps().unfinishedCounts().requireRoomInQueue(cluster.policy(), queue, app.user);
+    requireFitsQueue(cluster, *app.spec, queue);
+    cluster.outbox().log(Level::kInfo, "{} moved from {} to {} by {}", app.id.text(), app.queue,
+                         queue, request.user());
+    request.audit("move", app.id.text(), fmt::format("from {} to {}", app.queue, queue));
+    request.lifecycles.apps.move(app, queue);
+  }
+  request.answer(app);
+}
+
+void prioritiseApp(const Request& request, wire::Prioritise::Reader wanted) {
+  const App& app = request.administeredApp(wanted.getApp());
+  request.cluster.requireWritable();
+  if (wanted.getPriority() != app.priority) {
+    if (app.outcome) {
+      throw Error("application {} has ended, so its priority cannot be changed", app.id.number);
+    }
+    request.audit("prioritise", app.id.text(),
+                  fmt::format("from {} to {}", app.priority, wanted.getPriority()));
+    request.lifecycles.apps.prioritise(app, wanted.getPriority());
+  }
+  request.answer(app);
+}
+
+void killApp(const Request& request, wire::AppId::Reader id) {
+  const App& app = request.administeredApp(id);
+  // One that is still being killed has not ended, so a repeated request gets the same answer.
+  const bool alreadyEnded =
+      app.finished() || (app.outcome && app.outcome->getState() != AppState::KILLED);
+  if (!alreadyEnded) {
+    request.cluster.requireWritable();
+    request.lifecycles.apps.decide(
+        app, makeOutcome(AppState::KILLED, kKilledStatus, "stopped by " + request.user()));
+  }
+  request.audit("kill", app.id.text(), alreadyEnded ? "it had already ended" : "");
+  request.answer([&](Draft out) {
+    app.write(out.initApp(), request.cluster.clock().now());
+    out.getApp().setAlreadyEnded(alreadyEnded);
+  });
+}
+
+}  // namespace
+
+void serveCommand(const Request& request) {
+  const Received message = request.message;
+  switch (kindIn<UserCommand>(message)) {
+    case UserCommand::RESERVE_APP: reserveApp(request); break;
+    case UserCommand::SUBMIT: submit(request, message.getSubmit()); break;
+    case UserCommand::MOVE: moveApp(request, message.getMove()); break;
+    case UserCommand::PRIORITISE: prioritiseApp(request, message.getPrioritise()); break;
+    case UserCommand::KILL: killApp(request, message.getKill()); break;
+  }
+}
+
+}  // namespace heddle::manager

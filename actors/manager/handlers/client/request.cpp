@@ -1,0 +1,42 @@
+#include "actors/manager/handlers/client/request.hpp"
+
+#include "actors/model/error.hpp"
+
+namespace heddle::manager {
+
+void Request::requireFullAccess() const {
+  if (who.getReadOnly()) {
+    throw Error(
+        ErrorCode::kForbidden,
+        "read-only access changes nothing, and shows no containers or logs; use a token from "
+        "'heddle token', or the console from 'heddle ui'");
+  }
+}
+
+void Request::requireAdmin() const {
+  requireFullAccess();
+  if (!who.getAdmin()) {
+    throw Error(ErrorCode::kForbidden, "only an admin may do that, and {} is not one", user());
+  }
+}
+
+const App& Request::anyApp(wire::AppId::Reader id) const {
+  return cluster.apps().lookUp(AppId::from(id));
+}
+
+const App& Request::ownApp(wire::AppId::Reader id) const {
+  const App& app = anyApp(id);
+  requireFullAccess();
+  if (!who.getAdmin() && view(who.getName()) != app.user) {
+    throw Error(ErrorCode::kForbidden, "{} belongs to {}; ask them or an admin", app.id.text(),
+                app.user);
+  }
+  return app;
+}
+
+const App& Request::administeredApp(wire::AppId::Reader id) const {
+  const App& app = anyApp(id);
+  return administers(cluster.policy(), who, app.queue) ? app : ownApp(id);
+}
+
+}  // namespace heddle::manager

@@ -1,0 +1,75 @@
+#include "actors/manager/handlers/scheduler_handler.hpp"
+
+#include "actors/manager/inbox.hpp"
+
+namespace heddle::manager {
+
+void SchedulerHandler::receive(Received message) {
+  switch (kindIn<FromScheduler>(message)) {
+    case FromScheduler::PLACED: onPlaced(message.getPlaced()); break;
+    case FromScheduler::PREEMPT:
+      lifecycles_.containers.preempt(ContainerId::from(message.getPreempt()), 0);
+      break;
+    case FromScheduler::PREEMPTION_WARNING: onPreemptionWarning(message); break;
+    case FromScheduler::APP_HEADROOM: onHeadroom(message.getAppHeadroom()); break;
+    case FromScheduler::TOO_MANY_ASKS: onTooManyAsks(AppId::from(message.getTooManyAsks())); break;
+    case FromScheduler::EXPLANATION:
+    case FromScheduler::QUEUES:
+    case FromScheduler::OVERVIEW: replies_.passOn(message); break;
+  }
+}
+
+// The scheduler runs behind the manager, so the application or the node may have moved on.
+void SchedulerHandler::onPlaced(wire::Container::Reader container) {
+  pacing_.onPlaced();
+  const ContainerId id = ContainerId::of(container);
+  const App* app = cluster_.apps().find(id.app);
+  const Node& node = *cluster_.nodes().find(view(container.getNode()));
+  const bool nodeRuns = node.standing() == NodeState::RUNNING;
+  const bool wanted = app != nullptr && app->wantsWork() && app->attempt().number == id.attempt &&
+                      cluster_.containers().find(id) == nullptr &&
+                      (container.getHoldsMaster() ? app->attempt().state == AttemptState::PLACING
+                                                  : app->master.registered);
+  if (!wanted) {
+    cluster_.outbox().free(id);
+  } else if (!container.getHoldsMaster()) {
+    const auto grant = lifecycles_.containers.grant(node, container);
+    cluster_.outbox().send(app->master.address, [&](Draft out) { out.setGranted(*grant); });
+    if (!nodeRuns) {  // Hearing of the grant and of its end makes the master ask again.
+      lifecycles_.containers.giveUp(id, wire::ExitReason::REVOKED,
+                                    "its node closed as it was placed");
+    }
+  } else if (nodeRuns) {
+    lifecycles_.apps.launchMaster(*app, node, container);
+  } else {
+    cluster_.outbox().free(id);
+    lifecycles_.apps.askForMaster(*app);
+  }
+}
+
+void SchedulerHandler::onPreemptionWarning(Received message) {
+  const auto id = ContainerId::from(message.getPreemptionWarning().getContainer());
+  if (const App* app = cluster_.apps().find(id.app)) {
+    cluster_.outbox().log(Level::kInfo, "preempting {} in queue {}", id.text(), app->queue);
+    cluster_.outbox().send(app->master.listener(), Message(message));
+  }
+}
+
+void SchedulerHandler::onHeadroom(wire::AppHeadroom::Reader news) {
+  if (const App* app = cluster_.apps().find(AppId::from(news.getApp()))) {
+    cluster_.outbox().send(app->master.listener(),
+                           [&](Draft out) { out.setHeadroom(news.getHeadroom()); });
+  }
+}
+
+void SchedulerHandler::onTooManyAsks(const AppId& id) {
+  if (const App* app = cluster_.apps().find(id)) {
+    lifecycles_.apps.decide(
+        *app, makeOutcome(
+                  AppState::FAILED, 1,
+                  fmt::format("its master had more than {} distinct asks; let like tasks share one",
+                              limits::kAsksPerApp)));
+  }
+}
+
+}  // namespace heddle::manager

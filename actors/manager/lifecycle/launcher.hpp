@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "actors/manager/lifecycle/container_lifecycle.hpp"
+#include "actors/manager/lifecycle/launch_blocks.hpp"
+
+namespace heddle::manager {
+
+struct LaunchRequest {
+  Command command;
+  Patched patched{};  // If there is one, it goes before the command's arguments and environment.
+  std::optional<capnp::List<wire::ShippedFile>::Reader> files{};  // If not the application's.
+};
+
+// Turns a grant into an order for its node.
+class Launcher {
+public:
+  Launcher(Cluster& cluster, ContainerLifecycle& containers, LaunchBlocks& blocks,
+           EndAcknowledgements& acknowledgements)
+      : cluster_(cluster),
+        containers_(containers),
+        blocks_(blocks),
+        acknowledgements_(acknowledgements) {}
+
+  // Does nothing unless the container is granted to this application, and not yet launched.
+  void launch(const App& app, wire::Grant::Reader grant, LaunchRequest request);
+
+private:
+  void complete(const App& app, const Node& node, wire::Container::Reader container,
+                LaunchRequest& request);
+  void send(const App& app, const Node& node, wire::Container::Reader container,
+            capnp::Data::Reader token, const LaunchRequest& request);
+
+  Cluster& cluster_;
+  ContainerLifecycle& containers_;
+  LaunchBlocks& blocks_;
+  EndAcknowledgements& acknowledgements_;
+};
+
+}  // namespace heddle::manager

@@ -1,0 +1,69 @@
+#include "actors/manager/lifecycle/master_kinds.hpp"
+
+#include "actors/appmaster/batch/batch_master.hpp"
+#include "actors/model/constraints.hpp"
+
+namespace heddle::manager {
+
+bool isMasterOf(const App& app, Address from, Who who, const ContainerId& named) {
+  const Attempt& attempt = app.attempt();
+  if (attempt.state == AttemptState::ENDED) {
+    return false;
+  }
+  switch (app.kind) {
+    case MasterKind::BATCH: return from == app.master.address;
+    case MasterKind::MANAGED:
+      if (who.getRole() == wire::Role::NODE) {  // It sees the master's own credential anyway.
+        return attempt.runsIn(named) && attempt.master->getContainer().getNode() == who.getName();
+      }
+      return who.getRole() == wire::Role::MASTER &&
+             attempt.runsIn(ContainerId::from(who.getContainer()));
+    case MasterKind::UNMANAGED: break;
+  }
+  return who.getRole() == wire::Role::USER && view(who.getName()) == app.user &&
+         (!who.getRemote() || app.spec->getRemote());
+}
+
+Address spawnMaster(Outbox& outbox, const App& app) {
+  const auto who = identity(wire::Role::MASTER, app.user).with([&](auto out) {
+    ContainerId{app.id, app.attempt().number}.write(out.initContainer());
+  });
+  BatchMaster::Start start{app.id, app.spec, app.tasks.issued()};
+  for (const auto& [index, row] : app.tasks.open()) {
+    start.open.push_back(row.task.unpacked());
+  }
+  return outbox.spawn(fmt::format("batch-{}", app.id.number), who,
+                      [start = std::move(start)](Context& context) {
+                        return std::make_unique<BatchMaster>(context, start);
+                      });
+}
+
+Outcome verdictOf(const App& app, wire::Outcome::Reader reported) {
+  const std::string diagnostics = str(reported.getDiagnostics());
+  if (reported.getState() != AppState::SUCCEEDED) {
+    const int code = reported.getExitCode();
+    return makeOutcome(AppState::FAILED, code > 0 && code < 256 ? code : 1, diagnostics);
+  }
+  return traitsOf(app.kind).runsTasks ? app.tasks.verdict()
+                                      : makeOutcome(AppState::SUCCEEDED, 0, diagnostics);
+}
+
+void describeAttempt(wire::AppSpec::Reader spec, const std::string& user,
+                     wire::AdmitAttempt::Builder out) {
+  out.setUser(user);
+  out.setQueue(spec.getQueue());
+  out.setPriority(spec.getPriority());
+  if (spec.getMaster().isManaged()) {
+    out.setMaster(*firstAsks(spec).back());
+  }
+}
+
+std::vector<Owned<wire::Ask>> firstAsks(wire::AppSpec::Reader spec) {
+  const auto master = spec.getMaster();
+  if (master.isUnmanaged()) {
+    return {};
+  }
+  return asksFor(spec, master.isBatch() ? master.getBatch().getTasks() : 1);
+}
+
+}  // namespace heddle::manager

@@ -1,0 +1,322 @@
+#include "actors/manager/state/apps/app_table.hpp"
+
+#include <algorithm>
+
+#include "actors/model/error.hpp"
+
+namespace heddle::manager {
+namespace {
+
+constexpr size_t kAttemptsKept = 5;
+
+AppEvent conclusionOf(const Outcome& outcome) {
+  switch (outcome->getState()) {
+    case AppState::SUCCEEDED: return AppEvent::kSucceeded;
+    case AppState::KILLED: return AppEvent::kKilled;
+    default: return AppEvent::kFailed;
+  }
+}
+
+}  // namespace
+
+bool AppTable::load(wire::Record::Reader record) {
+  // Records come in the order of their keys, so the latest application has the highest number.
+  if (record.isApp()) {
+    insert(StoredApp::from(record.getApp())).progress = record.getApp().getReport().getProgress();
+  } else if (record.isSpec() && !apps_.empty()) {
+    apps_.rbegin()->second.spec = Owned<wire::AppSpec>(record.getSpec());
+  } else if (record.isTask() && !apps_.empty()) {
+    apps_.rbegin()->second.tasks.load(record.getTask());
+  } else {
+    return false;
+  }
+  return true;
+}
+
+App& AppTable::insert(StoredApp stored) {
+  const uint32_t number = stored.id.number;
+  App& app = apps_.emplace(number, App{std::move(stored)}).first->second;
+  app.version = uint64_t{journal_.epoch()} << ContainerId::kSequenceBits;
+  bySubmission_.emplace(std::pair(app.user, app.submitKey), number);
+  if (app.finished()) {
+    addToHistory(app);
+  } else {
+    unfinished_.insert(number);
+    unfinishedCounts_.add(app.queue, app.user, 1);
+  }
+  return app;
+}
+
+void AppTable::addToHistory(const App& app) {
+  history_.add(app);
+  inHistory_.add(app.state);
+}
+
+const App* AppTable::find(const AppId& id) const {
+  const auto found = apps_.find(id.number);
+  return found != apps_.end() && found->second.id == id ? &found->second : nullptr;
+}
+
+const App* AppTable::findSubmitted(const std::string& user, wire::Submit::Reader request) const {
+  if (const auto found = bySubmission_.find({user, str(request.getKey())});
+      found != bySubmission_.end()) {
+    return &apps_.at(found->second);
+  }
+  const App* reserved = find(AppId::from(request.getReserved()));
+  return reserved != nullptr && reserved->user == user ? reserved : nullptr;
+}
+
+const App& AppTable::lookUp(const AppId& id) const {
+  const auto found = apps_.find(id.number);
+  const uint64_t time = id.clusterTime;
+  if (found != apps_.end() &&
+      (time == 0 || time == found->second.id.clusterTime || time == found->second.submittedIn)) {
+    return found->second;
+  }
+  if (found != apps_.end() || !ids_.wasIssued(id)) {
+    throw Error(ErrorCode::kNotFound, "there is no application {}; 'heddle apps' lists them",
+                id.text());
+  }
+  if (ids_.isReserved(id.number)) {
+    throw Error(ErrorCode::kNotFound, "application {} has yet to be submitted", id.number);
+  }
+  throw Error(ErrorCode::kNotFound,
+              "application {} finished too long ago; its history has been pruned", id.number);
+}
+
+std::set<uint32_t> AppTable::unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const {
+  std::set<uint32_t> numbers;
+  for (const auto id : ids) {
+    const App& other = lookUp(AppId::from(id));
+    if (!other.finished()) {
+      numbers.insert(other.id.number);
+    } else if (other.state != AppState::SUCCEEDED) {
+      throw Error("application {} did not succeed, so nothing can run after it", other.id.number);
+    }
+  }
+  return numbers;
+}
+
+void AppTable::summarise(wire::Overview::Builder out) const {
+  CountsBy<AppState> byState = inHistory_;
+  for (const uint32_t number : unfinished_) {
+    byState.add(apps_.at(number).state);
+  }
+  out.setApps(byState.all());
+  out.setAppsSubmitted(submitted_);
+  out.setAppsFinished(finished_.all());
+  out.setTasksFinished(tasksFinished_.all());
+}
+
+void AppTable::readResults(const App& app, uint32_t from, PageReader use) {
+  journal_.read(keys::result(app.id.number, from), keys::endOf(keys::results(app.id.number)),
+                std::move(use));
+}
+
+void AppTable::readInputLines(const App& app, uint32_t from, PageReader use) {
+  journal_.readLines(keys::input(app.user, app.submitKey), from, std::move(use));
+}
+
+const App& AppTable::add(const AppId& id, const std::string& user, const std::string& submitKey,
+                         const Owned<wire::AppSpec>& spec, std::set<uint32_t> awaited) {
+  StoredApp stored;
+  stored.id = id;
+  stored.submittedIn = id.clusterTime;
+  stored.submitKey = submitKey;
+  stored.name = str(spec->getName());
+  stored.user = user;
+  stored.queue = str(spec->getQueue());
+  stored.kind = static_cast<MasterKind>(spec->getMaster().which());
+  stored.type = str(spec->getType());
+  stored.label = str(spec->getConstraints().getLabel());
+  stored.tags = strings(spec->getTags());
+  stored.priority = spec->getPriority();
+  stored.submittedAt = clock_.now();
+  stored.awaited = std::move(awaited);
+  stored.spec = spec;
+  if (spec->getMaster().isBatch()) {
+    stored.tasks = TaskTable(spec->getMaster().getBatch());
+  }
+  for (const std::string& input : keys::inputsOf(*spec, user, submitKey)) {
+    journal_.keepInput(input);
+  }
+  journal_.put(keys::spec(id.number), [&](auto out) { out.setSpec(*spec); });
+  ++submitted_;
+  const App& app = insert(std::move(stored));
+  edit(app);
+  return app;
+}
+
+void AppTable::move(const App& app, const std::string& queue) {
+  unfinishedCounts_.add(app.queue, app.user, -1);
+  edit(app).queue = queue;
+  unfinishedCounts_.add(app.queue, app.user, 1);
+}
+
+void AppTable::prioritise(const App& app, int32_t priority) {
+  edit(app).priority = priority;
+}
+
+void AppTable::setContact(const App& app, Owned<wire::Contact> contact) {
+  edit(app).contact = std::move(contact);
+}
+
+void AppTable::stopAwaiting(const App& app, uint32_t succeeded) {
+  edit(app).awaited.erase(succeeded);
+}
+
+void AppTable::startWork(const App& app) {
+  apply(app, AppEvent::kWorkStarted);
+  if (app.startedAt == 0) {
+    edit(app).startedAt = clock_.now();
+  }
+}
+
+bool AppTable::decide(const App& app, const Outcome& outcome) {
+  if (!apply(app, AppEvent::kDecided)) {
+    return false;
+  }
+  edit(app).outcome = outcome;
+  return true;
+}
+
+void AppTable::conclude(const App& app) {
+  StoredApp& stored = edit(app);
+  tasksFinished_.add(wire::TaskState::STOPPED, std::ssize(app.tasks.open()));
+  stored.tasks.stopOpen(journal_, app.id.number);
+  apply(app, conclusionOf(app.outcome));
+  stored.finishedAt = clock_.bounds().latest;
+  if (app.state == AppState::SUCCEEDED) {
+    setProgress(app, 1);
+  }
+  for (const std::string& input : keys::inputsOf(*app.spec, app.user, app.submitKey)) {
+    journal_.eraseInput(input);
+  }
+  stored.spec = {};
+  journal_.erasePrefix(keys::work(app.id.number));
+  unfinished_.erase(app.id.number);
+  unfinishedCounts_.add(app.queue, app.user, -1);
+  addToHistory(app);
+  finished_.add(app.state);
+}
+
+void AppTable::prune(wire::Config::Reader config) {
+  const uint64_t now = clock_.bounds().certain;
+  while (const auto number = history_.takeExpired(config, now)) {
+    const App& app = apps_.at(*number);
+    std::erase(unsaved_, &app);
+    std::erase(changed_, &app);
+    inHistory_.add(app.state, -1);
+    bySubmission_.erase({app.user, app.submitKey});
+    apps_.erase(*number);
+    journal_.erase(keys::app(*number));
+    journal_.erasePrefix(keys::history(*number));
+  }
+}
+
+void AppTable::startAttempt(const App& app, AttemptState first) {
+  StoredApp& stored = edit(app);
+  stored.attempts.push_back(
+      {app.attempts.empty() ? 1 : app.attempt().number + 1, first, clock_.now()});
+  if (app.attempts.size() > kAttemptsKept) {
+    stored.attempts.pop_front();
+  }
+  stored.contact = {};
+}
+
+void AppTable::placeMaster(const App& app, wire::Container::Reader container) {
+  apply(app, AttemptEvent::kMasterPlaced);
+  edit(app).attempts.back().master = startedReport(container, clock_.now());
+}
+
+void AppTable::recordMasterEnd(const App& app, wire::ContainerReport::Reader ended) {
+  const ContainerId id = ContainerId::of(ended);
+  for (size_t index = 0; index < app.attempts.size(); ++index) {
+    if (app.attempts[index].runsIn(id)) {
+      // Anyone may read an attempt, and only the owner its output.
+      edit(app).attempts[index].master =
+          Report(ended).with([](auto out) { out.disownStderrTail(); });
+    }
+  }
+}
+
+bool AppTable::endAttempt(const App& app, bool atFault, const std::string& diagnostics) {
+  if (!apply(app, AttemptEvent::kEnded)) {
+    return false;
+  }
+  StoredApp& stored = edit(app);
+  stored.attempts.back().finishedAt = clock_.now();
+  stored.attempts.back().diagnostics = diagnostics;
+  stored.failedAttempts += atFault ? 1 : 0;
+  return true;
+}
+
+void AppTable::recordTask(const App& app, wire::Task::Reader task) {
+  if (edit(app).tasks.record(journal_, app.id.number, task)) {
+    tasksFinished_.add(task.getState());
+  } else {
+    startWork(app);
+  }
+}
+
+void AppTable::countEnd(const App& app, wire::ContainerReport::Reader ended) {
+  StoredApp& stored = edit(app);
+  ++stored.containersEnded;
+  stored.consumedByEnded.addEnded(ended);
+  stored.preempted += ended.getExit().getReason() == wire::ExitReason::PREEMPTED ? 1 : 0;
+}
+
+void AppTable::setProgress(const App& app, float progress) {
+  own(app).progress = progress;
+  markChanged(app);
+}
+
+void AppTable::markChanged(const App& app) {
+  ++own(app).version;
+  if (!std::exchange(own(app).changed, true)) {
+    changed_.push_back(&app);
+  }
+}
+
+StoredApp& AppTable::edit(const App& app) {
+  markChanged(app);
+  if (!std::exchange(own(app).unsaved, true)) {
+    unsaved_.push_back(&app);
+  }
+  return own(app);
+}
+
+bool AppTable::apply(const App& app, AppEvent event) {
+  AppState state = app.state;
+  if (!advance(kAppTransitions, state, event)) {
+    return false;
+  }
+  edit(app).state = state;
+  return true;
+}
+
+bool AppTable::apply(const App& app, AttemptEvent event) {
+  AttemptState state = app.attempt().state;
+  if (!advance(kAttemptTransitions, state, event)) {
+    return false;
+  }
+  edit(app).attempts.back().state = state;
+  return true;
+}
+
+void AppTable::writeUnsaved() {
+  for (const App* app : std::exchange(unsaved_, {})) {
+    own(*app).unsaved = false;
+    journal_.put(keys::app(app->id.number),
+                 [&](auto out) { app->write(out.initApp(), clock_.now()); });
+  }
+}
+
+std::vector<const App*> AppTable::takeChanged() {
+  for (const App* app : changed_) {
+    own(*app).changed = false;
+  }
+  return std::exchange(changed_, {});
+}
+
+}  // namespace heddle::manager

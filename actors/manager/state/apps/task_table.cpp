@@ -1,0 +1,137 @@
+#include "actors/manager/state/apps/task_table.hpp"
+
+#include "actors/appmaster/batch/task_states.hpp"
+#include "actors/model/exit.hpp"
+#include "actors/model/store_keys.hpp"
+
+namespace heddle::manager {
+namespace {
+
+using wire::AppState;
+using wire::TaskState;
+
+Outcome outcomeOfFailed(wire::Task::Reader task, bool isOnlyTask) {
+  const Exit exit = Exit::from(task.getRun().getExit());
+  const std::string subject = isOnlyTask ? "the task" : fmt::format("task {}", task.getIndex());
+  const std::string tries =
+      task.getFailures() > 1 ? fmt::format(", on the last of {} tries", task.getFailures()) : "";
+  return makeOutcome(AppState::FAILED, exit.status,
+                     fmt::format("{} {}{}", subject, exit.text(), tries))
+      .with([&](auto out) { out.setCulprit(task.getRun().getContainer().getId()); });
+}
+
+}  // namespace
+
+TaskTable::TaskTable(wire::BatchSpec::Reader batch)
+    : first_(batch.getFirstTask()), total_(batch.getTasks()), retries_(batch.getRetries()) {}
+
+TaskTable::TaskTable(wire::AppRecord::Reader stored) {
+  const auto counts = stored.getReport().getTasks();
+  first_ = counts.getFirst();
+  total_ = counts.getTotal();
+  retries_ = counts.getRetries();
+  succeeded_ = counts.getSucceeded();
+  failed_ = counts.getFailed();
+  stopped_ = counts.getStopped();
+  if (stored.hasFirstFailure()) {
+    firstFailure_ = Outcome(stored.getFirstFailure());
+  }
+}
+
+bool TaskTable::record(Journal& journal, uint32_t app, wire::Task::Reader task) {
+  const std::string key = keys::openTask(app, task.getIndex());
+  if (task.getState() == TaskState::PENDING || task.getState() == TaskState::RUNNING) {
+    journal.put(key, [&](auto out) { out.setTask(task); });
+    setOpen(task);
+    return false;
+  }
+  journal.erase(key);
+  journal.put(keys::result(app, results()), [&](auto out) { out.setTask(task); });
+  close(task);
+  return true;
+}
+
+void TaskTable::stopOpen(Journal& journal, uint32_t app) {
+  while (!open_.empty()) {
+    const auto stopped = open_.begin()->second.task.unpacked().with([](wire::Task::Builder task) {
+      advanceTask(task, TaskEvent::kStopped);
+      if (!task.getRun().hasExit()) {
+        Exit::imposed(wire::ExitReason::KILLED, "its application is over")
+            .write(task.getRun().initExit());
+      }
+    });
+    record(journal, app, *stopped);
+  }
+}
+
+void TaskTable::setOpen(wire::Task::Reader task) {
+  Row& row = open_[task.getIndex()];
+  running_ -= row.running ? 1 : 0;
+  row = {Packed(Owned<wire::Task>(task)),
+         static_cast<uint32_t>(task.getRun().getContainer().getId().getNumber()),
+         task.getState() == TaskState::RUNNING};
+  running_ += row.running ? 1 : 0;
+}
+
+void TaskTable::close(wire::Task::Reader task) {
+  if (const auto row = open_.find(task.getIndex()); row != open_.end()) {
+    running_ -= row->second.running ? 1 : 0;
+    open_.erase(row);
+  }
+  if (task.getState() == TaskState::SUCCEEDED) {
+    ++succeeded_;
+  } else if (task.getState() == TaskState::STOPPED) {
+    ++stopped_;
+  } else if (++failed_ == 1) {
+    firstFailure_ = outcomeOfFailed(task, total_ == 1);
+  }
+}
+
+float TaskTable::fractionDone() const {
+  return static_cast<float>(succeeded_ + failed_) / static_cast<float>(total_);
+}
+
+std::optional<uint32_t> TaskTable::ranIn(const ContainerId& container) const {
+  for (const auto& [index, row] : open_) {
+    if (row.containerHint == static_cast<uint32_t>(container.number) &&
+        ContainerId::of(row.task.unpacked()->getRun()) == container) {
+      return index;
+    }
+  }
+  return std::nullopt;
+}
+
+Outcome TaskTable::verdict() const {
+  if (failed_ == 0) {
+    return stopped_ == 0
+               ? makeOutcome(AppState::SUCCEEDED, 0, "")
+               : makeOutcome(AppState::FAILED, 1,
+                             fmt::format("{} of {} tasks were stopped", stopped_, total_));
+  }
+  return total_ == 1 ? firstFailure_ : firstFailure_.with([&](auto out) {
+    out.setExitCode(1);
+    out.setDiagnostics(
+        clipped(fmt::format("{} of {} tasks failed{}; {}", failed_, total_,
+                            stopped_ > 0 ? fmt::format(", which stopped {} more", stopped_) : "",
+                            view(firstFailure_->getDiagnostics()))));
+  });
+}
+
+void TaskTable::writeCounts(wire::AppReport::Builder out) const {
+  auto counts = out.initTasks();
+  counts.setFirst(first_);
+  counts.setTotal(total_);
+  counts.setRetries(retries_);
+  counts.setRunning(running_);
+  counts.setSucceeded(succeeded_);
+  counts.setFailed(failed_);
+  counts.setStopped(stopped_);
+}
+
+void TaskTable::writeFirstFailure(wire::AppRecord::Builder out) const {
+  if (firstFailure_) {
+    out.setFirstFailure(*firstFailure_);
+  }
+}
+
+}  // namespace heddle::manager

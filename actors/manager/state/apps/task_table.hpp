@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+
+#include <absl/container/btree_map.h>
+
+#include "actors/codec/packed.hpp"
+#include "actors/manager/state/apps/outcome.hpp"
+#include "actors/manager/state/journal.hpp"
+#include "actors/model/ids.hpp"
+
+namespace heddle::manager {
+
+// One application's tasks: a row for each that is open, which means issued and without a result,
+// and counts of the rest, whose results are only in the store. It is empty unless the master runs
+// tasks. The counts are part of the application's record.
+class TaskTable {
+public:
+  struct Row {
+    Packed<wire::Task> task;
+    // These two spare unpacking it.
+    uint32_t containerHint;  // The low bits of the number of its latest container.
+    bool running;
+  };
+
+  TaskTable() = default;
+  explicit TaskTable(wire::BatchSpec::Reader batch);
+  explicit TaskTable(wire::AppRecord::Reader stored);
+  void load(wire::Task::Reader task) { setOpen(task); }
+
+  // Stores a task's new state. True if that is its result.
+  bool record(Journal& journal, uint32_t app, wire::Task::Reader task);
+  void stopOpen(Journal& journal, uint32_t app);
+
+  [[nodiscard]] const absl::btree_map<uint32_t, Row>& open() const { return open_; }  // By index.
+  [[nodiscard]] uint32_t total() const { return total_; }
+  [[nodiscard]] uint32_t running() const { return running_; }
+  // Tasks are issued in order, so the issued ones need no list.
+  [[nodiscard]] uint32_t issued() const { return results() + open_.size(); }
+  [[nodiscard]] float fractionDone() const;
+
+  // The open task whose latest run was in this container.
+  [[nodiscard]] std::optional<uint32_t> ranIn(const ContainerId& container) const;
+  // What the results so far make of the application.
+  [[nodiscard]] Outcome verdict() const;
+
+  void writeCounts(wire::AppReport::Builder out) const;
+  void writeFirstFailure(wire::AppRecord::Builder out) const;
+
+private:
+  [[nodiscard]] uint32_t results() const { return succeeded_ + failed_ + stopped_; }
+  void setOpen(wire::Task::Reader task);
+  void close(wire::Task::Reader task);
+
+  uint32_t first_ = 0;
+  uint32_t total_ = 0;
+  uint32_t retries_ = 0;
+  uint32_t succeeded_ = 0;
+  uint32_t failed_ = 0;
+  uint32_t stopped_ = 0;
+  uint32_t running_ = 0;  // Of the open ones.
+  Outcome firstFailure_;
+  absl::btree_map<uint32_t, Row> open_;
+};
+
+}  // namespace heddle::manager

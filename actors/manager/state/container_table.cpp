@@ -1,0 +1,163 @@
+#include "actors/manager/state/container_table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "actors/model/text.hpp"
+
+namespace heddle::manager {
+namespace {
+
+constexpr size_t kPreemptionsKept = 100;
+
+}  // namespace
+
+const ContainerRow* ContainerTable::find(const ContainerId& id) const {
+  const auto found = rows_.find(id);
+  return found == rows_.end() ? nullptr : &found->second;
+}
+
+void ContainerTable::summarise(wire::Overview::Builder out) const {
+  out.setContainers(rows_.size());
+  out.setContainersEnded(ended_.all());
+  copyInto(out.initPreemptions(latestPreempted_.size()), latestPreempted_);
+}
+
+const ContainerRow& ContainerTable::add(ContainerState state, const Report& report) {
+  index(*report);
+  unlaunched_ += state == ContainerState::kGranted ? 1 : 0;
+  return rows_.emplace(ContainerId::of(*report), ContainerRow{state, Packed(report)}).first->second;
+}
+
+Report ContainerTable::launch(const App& app, const ContainerId& id) {
+  const auto found = id.app == app.id ? rows_.find(id) : rows_.end();
+  if (found == rows_.end() ||
+      !advance(kContainerTransitions, found->second.state, ContainerEvent::kLaunched)) {
+    return {};
+  }
+  --unlaunched_;
+  const Report granted = found->second.report.unpacked();
+  Report started = startedReport(granted->getContainer(), clock_.bounds().latest);
+  Footprint& footprint = AppTable::containersOf(app).footprint;
+  footprint.remove(*granted);
+  footprint.add(*started);
+  found->second.report = Packed(started);
+  return started;
+}
+
+void ContainerTable::awaitNode(const ContainerRow& claimed) {
+  advance(kContainerTransitions, own(claimed).state, ContainerEvent::kNotInHistory);
+}
+
+bool ContainerTable::adopt(wire::ContainerReport::Reader report) {
+  const auto found = rows_.find(ContainerId::of(report));
+  if (found == rows_.end()) {
+    add(ContainerState::kLaunched, Report(report));
+    return true;
+  }
+  ContainerRow& row = found->second;
+  if (!advance(kContainerTransitions, row.state, ContainerEvent::kReported)) {
+    return false;
+  }
+  unindex(*row.report.unpacked());
+  index(report);
+  row.report = Packed(Report(report));
+  return true;
+}
+
+Address ContainerTable::remove(const ContainerId& id) {
+  auto entry = rows_.extract(id);
+  ContainerRow& row = entry.mapped();
+  unlaunched_ -= row.state == ContainerState::kGranted ? 1 : 0;
+  advance(kContainerTransitions, row.state, ContainerEvent::kEnded);
+  unindex(*row.report.unpacked());
+  return row.worker;
+}
+
+void ContainerTable::index(wire::ContainerReport::Reader report) {
+  const auto container = report.getContainer();
+  const ContainerId id = ContainerId::of(container);
+  if (const Node* node = nodes_.find(view(container.getNode()))) {
+    NodeContainers& ofNode = NodeTable::containersOf(*node);
+    ofNode.ids.insert(id);
+    ofNode.used += Resources::from(container.getSize());
+  }
+  if (const App* app = apps_.find(id.app)) {
+    AppContainers& ofApp = AppTable::containersOf(*app);
+    ofApp.ids.insert(id);
+    ofApp.footprint.add(report);
+    apps_.markChanged(*app);
+  }
+}
+
+// A claim may name a node, and a node an application, that was unknown when the row was added.
+void ContainerTable::unindex(wire::ContainerReport::Reader report) {
+  const auto container = report.getContainer();
+  const ContainerId id = ContainerId::of(container);
+  if (const Node* node = nodes_.find(view(container.getNode()))) {
+    if (NodeContainers& ofNode = NodeTable::containersOf(*node); ofNode.ids.erase(id) > 0) {
+      ofNode.used -= Resources::from(container.getSize());
+      ofNode.stuck.erase(id);
+    }
+  }
+  if (const App* app = apps_.find(id.app)) {
+    if (AppContainers& ofApp = AppTable::containersOf(*app); ofApp.ids.erase(id) > 0) {
+      ofApp.footprint.remove(report);
+      ofApp.stuck.erase(id);
+      ofApp.awaitingReader.erase(id);
+      apps_.markChanged(*app);
+    }
+  }
+}
+
+void ContainerTable::setAwaitsReader(const ContainerId& id, bool awaits) {
+  const App* app = apps_.find(id.app);
+  if (app == nullptr || !app->containers.ids.contains(id)) {
+    return;
+  }
+  auto& awaiting = AppTable::containersOf(*app).awaitingReader;
+  if (awaits ? awaiting.insert(id).second : awaiting.erase(id) > 0) {
+    apps_.markChanged(*app);
+  }
+}
+
+std::string ContainerTable::markStuck(const Node& node, wire::ContainerReport::Reader report) {
+  const ContainerId id = ContainerId::of(report);
+  ContainerRow& row = rows_.at(id);
+  row.report =
+      Packed(row.report.unpacked().with([&](auto out) { out.setStuck(report.getStuck()); }));
+  std::string warning = clipped(fmt::format("{} keeps its resources on {}: {}", id.text(),
+                                            node.name(), view(report.getStuck())));
+  NodeTable::containersOf(node).stuck[id] = warning;
+  if (const App* app = apps_.find(id.app); app != nullptr && app->containers.ids.contains(id)) {
+    AppTable::containersOf(*app).stuck[id] = warning;
+    apps_.markChanged(*app);
+  }
+  return warning;
+}
+
+void ContainerTable::recordEnd(const App& app, wire::ContainerReport::Reader ended) {
+  journal_.put(keys::container(ContainerId::of(ended)), [&](auto out) { out.setContainer(ended); });
+  apps_.countEnd(app, ended);
+  ended_.add(ended.getExit().getReason());
+  if (ended.getExit().getReason() == wire::ExitReason::PREEMPTED) {
+    latestPreempted_.push_front(Owned<wire::Preempted>::build([&](auto out) {
+      out.setContainer(ended.getContainer());
+      out.setQueue(app.queue);
+      out.setAt(clock_.now());
+    }));
+    latestPreempted_.resize(std::min(latestPreempted_.size(), kPreemptionsKept));
+  }
+}
+
+void ContainerTable::readEnd(const ContainerId& id, PageReader use) {
+  const std::string key = keys::container(id);
+  journal_.read(key, keys::after(key), std::move(use));
+}
+
+void ContainerTable::readEndsAfter(const ContainerId& id, PageReader use) {
+  journal_.read(keys::after(keys::container(id)), keys::endOf(keys::containers(id.app.number)),
+                std::move(use));
+}
+
+}  // namespace heddle::manager

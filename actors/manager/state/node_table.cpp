@@ -1,0 +1,169 @@
+#include "actors/manager/state/node_table.hpp"
+
+#include <algorithm>
+
+#include "actors/manager/state/counts_by.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle::manager {
+namespace {
+
+int64_t ticksUntil(uint64_t deadline, uint64_t now) {
+  return static_cast<int64_t>((std::max(deadline, now) - now + 999) / 1000);
+}
+
+}  // namespace
+
+void NodeTable::load(wire::NodeReport::Reader stored) {
+  Node& node = insert(view(stored.getSpec().getName()));
+  node.spec = Owned<wire::NodeSpec>(stored.getSpec());
+  node.state = stored.getState();
+  if (stored.hasDrain()) {
+    node.drain = Owned<wire::Drain>(stored.getDrain());
+    node.ticksToDeadline = ticksUntil(node.drain->getDeadline(), clock_.bounds().certain);
+  }
+  advance(kNodeTransitions, node.state, NodeEvent::kWentQuiet);
+  addSize(node);
+}
+
+Node& NodeTable::insert(std::string_view name) {
+  auto& [key, node] = *nodes_.try_emplace(std::string(name)).first;
+  node.key = issuer_.nodeKey(name);
+  index_.emplace(key, &node);
+  return node;
+}
+
+const Node* NodeTable::find(std::string_view name) const {
+  const auto found = index_.find(absl::string_view(name.data(), name.size()));
+  return found == index_.end() ? nullptr : found->second;
+}
+
+const Node& NodeTable::lookUp(std::string_view name) const {
+  if (const Node* node = find(name)) {
+    return *node;
+  }
+  std::vector<std::string_view> known;
+  known.reserve(nodes_.size());
+  for (const auto& entry : nodes_) {
+    known.emplace_back(entry.first);
+  }
+  throw Error(ErrorCode::kNotFound, "there is no node named '{}'{}", name, suggestion(name, known));
+}
+
+bool NodeTable::hasRoomFor(wire::NodeSpec::Reader spec) const {
+  const size_t labels = labels_.size() + (labels_.contains(str(spec.getLabel())) ? 0 : 1);
+  Resources kinds = Resources::from(spec.getCapacity());
+  kinds.named.insert(resourceKinds_.named.begin(), resourceKinds_.named.end());
+  return kinds.named.size() <= limits::kResourceKinds && labels <= limits::kLabels + 1;
+}
+
+void NodeTable::summarise(wire::Overview::Builder out) const {
+  CountsBy<NodeState> byStanding;
+  Resources capacity;
+  Resources used;
+  for (const auto& [name, node] : nodes_) {
+    byStanding.add(node.standing());
+    used += node.containers.used;
+    if (!node.gone() && node.standing() != NodeState::DRAINED) {
+      capacity += Resources::from(node.spec->getCapacity());
+    }
+  }
+  out.setNodes(byStanding.all());
+  capacity.write(out.initCapacity());
+  used.write(out.initUsed());
+}
+
+const Node& NodeTable::setSpec(wire::NodeSpec::Reader spec) {
+  Owned<wire::NodeSpec> wanted(spec);
+  const Node* known = find(view(spec.getName()));
+  if (known == nullptr) {
+    Node& added = insert(view(spec.getName()));
+    added.spec = std::move(wanted);
+    edit(added);
+    addSize(added);
+    return added;
+  }
+  if (wanted.bytes() != known->spec.bytes()) {
+    edit(*known).spec = std::move(wanted);
+    sizes_.clear();  // Its former size may have been the last of its kind.
+    for (const auto& entry : nodes_) {
+      addSize(entry.second);
+    }
+  }
+  return *known;
+}
+
+void NodeTable::addSize(const Node& node) {
+  const Resources capacity = Resources::from(node.spec->getCapacity());
+  sizes_.emplace(str(node.spec->getLabel()), capacity);
+  labels_.insert(str(node.spec->getLabel()));
+  resourceKinds_.named.insert(capacity.named.begin(), capacity.named.end());
+}
+
+bool NodeTable::apply(const Node& node, NodeEvent event) {
+  const bool wasGone = node.gone();
+  if (!advance(kNodeTransitions, own(node).state, event)) {
+    return false;
+  }
+  // Running and suspect are both loaded as suspect, so a step between them needs no write.
+  if (wasGone || node.gone()) {
+    edit(node);
+  }
+  return true;
+}
+
+void NodeTable::startDrain(const Node& node, uint64_t deadlineMs, const std::string& reason) {
+  uint64_t deadline = node.drain->getDeadline();
+  // Ticks say which deadline is the earlier, since the clock may have jumped.
+  if (deadlineMs != 0 &&
+      (deadline == 0 || std::cmp_less(deadlineMs / 1000, node.ticksToDeadline))) {
+    const uint64_t now = clock_.bounds().latest;
+    deadline = now + std::min(deadlineMs, limits::kTimeLimitMs);
+    live(node).ticksToDeadline = ticksUntil(deadline, now);
+  }
+  edit(node).drain = Owned<wire::Drain>::build([&](auto out) {
+    out.setDeadline(deadline);
+    out.setReason(clipped(reason));
+  });
+}
+
+void NodeTable::endDrain(const Node& node) {
+  edit(node).drain = {};
+  live(node).ticksToDeadline = 0;
+}
+
+void NodeTable::announce(const Node& node) {
+  own(node).announced = node.standing();
+  changed_.emplace(node.name());
+  outbox_.send(Address::kScheduler, [&](Draft out) {
+    out.initOfferNode().setSpec(*node.spec);
+    out.getOfferNode().setState(node.announced);
+  });
+}
+
+StoredNode& NodeTable::edit(const Node& node) {
+  unsaved_.emplace(node.name());
+  return own(node);
+}
+
+void NodeTable::writeUnsaved() {
+  for (const std::string& name : std::exchange(unsaved_, {})) {
+    const Node& node = *find(name);
+    journal_.put(keys::node(name), [&](auto out) {
+      node.write(out.initNode());
+      out.getNode().setState(node.state);
+    });
+  }
+}
+
+std::vector<const Node*> NodeTable::takeChanged() {
+  std::vector<const Node*> changed;
+  changed.reserve(changed_.size());
+  for (const std::string& name : std::exchange(changed_, {})) {
+    changed.push_back(find(name));
+  }
+  return changed;
+}
+
+}  // namespace heddle::manager

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "actors/codec/credential_issuer.hpp"
+#include "actors/manager/outbox.hpp"
+#include "actors/manager/state/clock.hpp"
+#include "actors/manager/state/node.hpp"
+
+namespace heddle::manager {
+
+// Every node that has ever registered. Rows are handed out as const, and each operation that
+// changes a StoredNode also stores it.
+class NodeTable {
+public:
+  using Sizes = std::set<std::pair<std::string, Resources>>;
+
+  NodeTable(Journal& journal, const Clock& clock, Outbox& outbox, const CredentialIssuer& issuer)
+      : journal_(journal), clock_(clock), outbox_(outbox), issuer_(issuer) {}
+
+  void load(wire::NodeReport::Reader stored);
+
+  [[nodiscard]] const std::map<std::string, Node, std::less<>>& all() const { return nodes_; }
+  [[nodiscard]] const Node* find(std::string_view name) const;
+  // By a name that a user gave. Throws Error if there is none.
+  [[nodiscard]] const Node& lookUp(std::string_view name) const;
+  // Each pair of label and capacity that some node has.
+  [[nodiscard]] const Sizes& sizes() const { return sizes_; }
+  // Whether such a node would leave the cluster within its limits on labels and kinds of resource.
+  [[nodiscard]] bool hasRoomFor(wire::NodeSpec::Reader spec) const;
+  void summarise(wire::Overview::Builder out) const;
+
+  // Adds the node, as stopped, unless it is known.
+  const Node& setSpec(wire::NodeSpec::Reader spec);
+  // False, with no change, if the event means nothing in the node's state.
+  bool apply(const Node& node, NodeEvent event);
+  // A deadline of zero is none. Of two deadlines, the earlier stands.
+  void startDrain(const Node& node, uint64_t deadlineMs, const std::string& reason);
+  void endDrain(const Node& node);
+
+  // What a restart may lose.
+  static LiveNode& live(const Node& node) { return own(node); }
+  static NodeContainers& containersOf(const Node& node) { return own(node).containers; }
+  // Tells the scheduler the node's standing, and marks it as changed.
+  void announce(const Node& node);
+
+  // Once a turn.
+  void writeUnsaved();
+  std::vector<const Node*> takeChanged();
+
+private:
+  // Every Node is a row of this table, and is const only to others.
+  static Node& own(const Node& node) { return const_cast<Node&>(node); }
+  // The one way to change what is stored.
+  StoredNode& edit(const Node& node);
+  Node& insert(std::string_view name);
+  void addSize(const Node& node);
+
+  Journal& journal_;
+  const Clock& clock_;
+  Outbox& outbox_;
+  const CredentialIssuer& issuer_;
+  std::map<std::string, Node, std::less<>> nodes_;
+  absl::flat_hash_map<std::string, const Node*> index_;  // The same nodes, quicker to find.
+  Sizes sizes_;
+  // All that have been seen since the start, because the scheduler keeps each.
+  std::set<std::string> labels_{""};
+  Resources resourceKinds_;
+  std::set<std::string> unsaved_;
+  std::set<std::string> changed_;
+};
+
+}  // namespace heddle::manager

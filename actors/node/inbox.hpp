@@ -1,0 +1,19 @@
+#pragma once
+
+#include "actors/core/inbox.hpp"
+
+// All that the agent and the keeper take, besides ticks and the opening of a connection between
+// them. Uplink takes the manager's heartbeats.
+namespace heddle::node {
+
+HEDDLE_INBOX(AgentFromManager, OPENED, CLOSED, REFUSED, NODE_REGISTERED, NODE_STALE, LAUNCH,
+             KEEP_BLOCK, DROP_BLOCK, STOP, FORGET, SERVE_LOGS, CREDENTIAL);
+HEDDLE_INBOX(AgentFromKeeper, CLOSED, HEARTBEAT, INVENTORY, HEALTH_PROBLEM, CONTAINER_CHANGED,
+             CONTAINER_ENDED);
+HEDDLE_INBOX(AgentFromOwnProcess, NODE_STALE);
+
+HEDDLE_INBOX(KeeperFromAgent, CLOSED, HEARTBEAT, CONFIGURE, LAUNCH, KEEP_BLOCK, DROP_BLOCK, STOP,
+             FORGET);
+HEDDLE_INBOX(KeeperFromOwnProcess, HEALTH_PROBLEM, CONTAINER_CHANGED, CONTAINER_ENDED);
+
+}  // namespace heddle::node
