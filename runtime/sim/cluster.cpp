@@ -42,9 +42,10 @@ bool isExpectedCrash(const Error& error) {
 Cluster::Cluster(Setup setup)
     : setup_(std::move(setup)),
       stage_(setup_.seed),
-      settings_{Config::parse({"config", setup_.config}).settings,
-                0,
-                {"a simulated signing key", "manager"}},
+      settings_(std::make_unique<manager::Settings>(
+          manager::Settings{Config::parse({"config", setup_.config}).settings,
+                            0,
+                            {"a simulated signing key", "manager"}})),
       programs_{{"sleep", sleepAndExit}} {
   stage_.timeline.tracer = std::move(setup_.tracer);
   startManager();
@@ -76,12 +77,13 @@ void Cluster::addNode() {
     out.setLabel(setup_.labels.contains(name) ? setup_.labels.at(name) : "");
     setup_.nodeSize.write(out.initCapacity());
   });
-  machines_.emplace_back(stage_, checker_, programs_, spec, settings_.issuer.nodeKey(name)).start();
+  machines_.emplace_back(stage_, checker_, programs_, spec, settings_->issuer.nodeKey(name))
+      .start();
 }
 
 void Cluster::startManager() {
   auto members =
-      managerActors(disk_, std::make_shared<manager::Snapshot>(takeOver(*disk_)), settings_);
+      managerActors(disk_, std::make_shared<manager::Snapshot>(takeOver(*disk_)), *settings_);
   std::ranges::find(members, Address::kStore, &Member::address)->create =
       [disk = disk_](Context& context) { return Disk::createActor(context, disk); };
   Process::start(stage_, "manager", members)->onCrash = [this](const Error& error) {

@@ -2,9 +2,13 @@
 
 #include <deque>
 
-#include "actors/manager/settings.hpp"
-#include "runtime/client/connection/wire_client.hpp"
+#include "runtime/client/connection/reports.hpp"
+#include "runtime/client/submission.hpp"
 #include "runtime/sim/machine.hpp"
+
+namespace heddle::manager {
+struct Settings;
+}  // namespace heddle::manager
 
 namespace heddle::sim {
 
@@ -110,7 +114,7 @@ private:
   Stage stage_;
   std::shared_ptr<Disk> disk_ = std::make_shared<Disk>(stage_.timeline);
   Checker checker_{stage_, *disk_};
-  manager::Settings settings_;
+  std::unique_ptr<const manager::Settings> settings_;
   Programs programs_;
   std::deque<Machine> machines_;
   std::vector<std::shared_ptr<Process>> formerManagers_;

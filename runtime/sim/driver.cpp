@@ -4,6 +4,8 @@
 #include <csignal>
 #include <utility>
 
+#include "actors/node/container/life.hpp"
+
 namespace heddle::sim {
 namespace {
 
@@ -21,21 +23,23 @@ Driver::Driver(Host host, Owned<wire::Launch> launch, Owned<wire::NodeSettings> 
       launch_(std::move(launch)),
       settings_(std::move(settings)),
       program_(std::make_shared<Program>(host_.stage, *launch_, *this)),
-      life_(*this, *launch_, *settings_, startedAt) {}
+      life_(std::make_unique<node::ContainerLife>(*this, *launch_, *settings_, startedAt)) {}
+
+Driver::~Driver() = default;
 
 // Events
 
 void Driver::begin() {
-  deliver([this] { life_.begin(); });
+  deliver([this] { life_->begin(); });
 }
 
 void Driver::stop(wire::Stop::Reader order) {
-  deliver([&] { life_.onStop(order); });
+  deliver([&] { life_->onStop(order); });
 }
 
 void Driver::loseKeeper() {
   const auto self = shared_from_this();
-  deliver([this] { life_.onKeeperLost(); });
+  deliver([this] { life_->onKeeperLost(); });
   while (!processes_.empty()) {
     endProcess(processes_.begin()->first, diedOf(SIGKILL));
   }
@@ -51,7 +55,7 @@ void Driver::useMemory(uint64_t bytes) {
   usage_.memoryBytes = hasCgroup_ ? std::min(bytes, memoryLimitBytes_) : bytes;
   usage_.peakBytes = std::max(usage_.peakBytes, usage_.memoryBytes);
   killedForMemory_ |= hasCgroup_ && bytes > memoryLimitBytes_;
-  deliver([this] { life_.onLimitAlarm(); });
+  deliver([this] { life_->onLimitAlarm(); });
 }
 
 void Driver::killForNodesMemory() {
@@ -67,12 +71,12 @@ void Driver::print(uint64_t bytes, std::function<void()> onWritten) {
 
 void Driver::loseOutput() {
   out_.fault = std::string(kUnsavedOutput) + ": a simulated fault";
-  deliver([this] { life_.onOutput(); });
+  deliver([this] { life_->onOutput(); });
 }
 
 void Driver::killShepherd() {
-  const Report& started = life_.report();
-  const auto ran = std::chrono::floor<Duration>(now() - life_.begunAt());
+  const Report& started = life_->report();
+  const auto ran = std::chrono::floor<Duration>(now() - life_->begunAt());
   finish(endedReport(started,
                      node::shepherdLost(view(started->getContainer().getNode()), "it was killed"),
                      started->getStartedAt() + ran.count()));
@@ -86,8 +90,8 @@ void Driver::deliver(const std::function<void()>& event) {
   const auto self = shared_from_this();
   event();
   pumpOutput();
-  if (life_.ended()) {
-    finish(life_.report());
+  if (life_->ended()) {
+    finish(life_->report());
     return;
   }
   scheduleTimer();
@@ -97,11 +101,11 @@ void Driver::deliver(const std::function<void()>& event) {
 }
 
 void Driver::pumpOutput() {
-  while (out_.unsaved > 0 && !out_.paused && !life_.ended()) {
+  while (out_.unsaved > 0 && !out_.paused && !life_->ended()) {
     const uint64_t chunk = std::min(out_.unsaved, kLogPartBytes);
     out_.unsaved -= chunk;
     out_.saved += chunk;
-    life_.onOutput();
+    life_->onOutput();
   }
   if (out_.unsaved == 0 && onWritten_) {
     program_->after({}, std::exchange(onWritten_, nullptr));
@@ -109,12 +113,12 @@ void Driver::pumpOutput() {
 }
 
 void Driver::scheduleTimer() {
-  if (const node::Instant due = life_.nextTimer(); due < timerAt_) {
+  if (const node::Instant due = life_->nextTimer(); due < timerAt_) {
     timerAt_ = due;
     after(std::chrono::ceil<Duration>(std::max(due, now()) - now()), [this, due] {
       if (timerAt_ == due) {
         timerAt_ = node::kNever;
-        deliver([this] { life_.onTimer(); });
+        deliver([this] { life_->onTimer(); });
       }
     });
   }
@@ -158,10 +162,10 @@ void Driver::endProcess(int pid, const Exit& exit) {
   }
   deliver([&] {
     if (pid == firstProcess_) {
-      life_.onFirstProcessEnded(exit);
+      life_->onFirstProcessEnded(exit);
     }
     if (processes_.empty()) {
-      life_.onProcessesGone();
+      life_->onProcessesGone();
     }
   });
 }

@@ -4,8 +4,13 @@
 #include <map>
 #include <memory>
 
-#include "actors/node/container/life.hpp"
+#include "actors/node/container/driver.hpp"
 #include "runtime/sim/program.hpp"
+#include "schema/config.capnp.h"
+
+namespace heddle::node {
+class ContainerLife;
+}  // namespace heddle::node
 
 namespace heddle::sim {
 
@@ -41,6 +46,7 @@ public:
 
   Driver(Host host, Owned<wire::Launch> launch, Owned<wire::NodeSettings> settings,
          uint64_t startedAt);
+  ~Driver() override;
 
   // For tests, which reach these through Program::driver. docs/faults.md describes them.
   void spawn(const Child& child);
@@ -141,7 +147,7 @@ private:
   bool killedForMemory_ = false;
   node::Instant timerAt_ = node::kNever;  // Of the earliest timer on the timeline.
   bool finished_ = false;
-  node::ContainerLife life_;
+  std::unique_ptr<node::ContainerLife> life_;
 };
 
 }  // namespace heddle::sim

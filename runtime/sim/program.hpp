@@ -3,6 +3,8 @@
 #include "actors/appmaster/sdk/master.hpp"
 #include "actors/model/command.hpp"
 #include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
+#include "actors/model/resources.hpp"
 #include "runtime/sim/process.hpp"
 
 namespace heddle::sim {

@@ -35,10 +35,20 @@ def test_the_client_answers_with_plain_values(idle):
         "application 3 has ended, so it cannot be moved"]
 
 
+def headers_for(header, folder):
+    subprocess.run([ROOT / "deploy/sdk-headers", BUILD, folder, header], check=True)
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def test_the_simulator_shows_nothing_of_the_manager_or_the_scheduler(tmp_path):
+    headers = headers_for("runtime/sim/cluster.hpp", tmp_path)
+    assert tmp_path / "actors/appmaster/sdk/master.hpp" in headers
+    assert not [path for path in headers
+                if {"manager", "scheduler", "net"} & set(path.relative_to(tmp_path).parts)]
+
+
 def test_an_application_needs_a_dozen_headers_and_the_standard_library(tmp_path):
-    subprocess.run([ROOT / "deploy/sdk-headers", BUILD, tmp_path, "runtime/client/sdk.hpp"],
-                   check=True)
-    headers = [path for path in tmp_path.rglob("*") if path.is_file()]
+    headers = headers_for("runtime/client/sdk.hpp", tmp_path)
     assert len(headers) <= 12
     # The standard library's names have no folder and no extension.
     assert not [line for path in headers for line in path.read_text().splitlines()
