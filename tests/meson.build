@@ -56,7 +56,7 @@ executable(
 
 executable(
   'explore',
-  files('fault/explore.cpp', 'fault/faults.cpp', 'fault/workloads.cpp'),
+  files('fault/explore.cpp', 'fault/faults/processes.cpp', 'fault/workloads/masters.cpp'),
   dependencies: [sim, cli11],
   build_by_default: false,
 )

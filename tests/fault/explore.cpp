@@ -4,7 +4,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "tests/fault/explorer.hpp"
+#include "tests/fault/run.hpp"
 
 namespace heddle::explorer {
 namespace {

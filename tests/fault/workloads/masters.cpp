@@ -1,5 +1,5 @@
 #include "actors/model/error.hpp"
-#include "tests/fault/explorer.hpp"
+#include "tests/fault/run.hpp"
 
 namespace heddle::explorer {
 namespace {

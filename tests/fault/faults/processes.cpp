@@ -2,7 +2,7 @@
 #include "actors/model/node_faults.hpp"
 #include "actors/model/store_keys.hpp"
 #include "runtime/config/config.hpp"
-#include "tests/fault/explorer.hpp"
+#include "tests/fault/run.hpp"
 
 namespace heddle::explorer {
 namespace {
