@@ -165,4 +165,20 @@ TEST_CASE("a killed application's master is asked to shut down") {
   CHECK(master->events == std::vector<std::string>{"shutdown", "exit"});
 }
 
+TEST_CASE("a task whose grant was given back does not wait again, even if the release is lost") {
+  Cluster cluster;
+  const auto master = std::make_shared<Script>(1);
+  master->launches = false;
+  master->eachTick = [](Application& app) {
+    for (const auto& [id, container] : app.containers()) {
+      app.release(container);
+    }
+  };
+  cluster.network().drop({.carrying = Kind::RELEASE});
+  cluster.submitUnmanaged(master);
+  cluster.runFor(30s);
+  CHECK(master->allocated.size() == 1);
+  CHECK(master->failures.empty());
+}
+
 }  // namespace heddle::story

@@ -47,4 +47,16 @@ TEST_CASE("a strict task that none of its places could take fails, and only that
   CHECK(master->completed == 3);
 }
 
+TEST_CASE("a strict task runs once its queue no longer has a default label that its host lacks") {
+  Cluster cluster(
+      {.config = "queues.default.default_label = 'fast'", .labels = {{"node-3", "fast"}}});
+  const auto master = std::make_shared<Script>();
+  master->tasks = {{.size = {1000, 256}, .hosts = {"node-1"}, .strict = true}};
+  const AppId app = cluster.submitUnmanaged(master);
+  cluster.runFor(5s);
+  cluster.reload("queues.default.weight = 1");
+  CHECK(cluster.await(app)->getState() == AppState::SUCCEEDED);
+  CHECK(master->allocated.at(0).node == "node-1");
+}
+
 }  // namespace heddle::story

@@ -77,6 +77,8 @@ void MasterActor::checkPlaces() {
     const uint64_t ticket = placeChecks_.front().second;
     if (const Task* task = tasks_.find(ticket)) {
       placeChecks_.emplace_back(upkeeps_ + kJoinTicks, ticket);
+      // The check goes by the queue's present default label, so the ask must too.
+      tasks_.markChanged(ticket);
       tell([&](Draft out) {
         auto check = out.initCheckPlaces();
         check.setTicket(ticket);
@@ -97,6 +99,9 @@ void MasterActor::launch(const Container& container, const Command& command) {
 }
 
 void MasterActor::release(const Container& container) {
+  if (unlaunched_.contains(container.id)) {
+    givenBack_.insert(container.id);
+  }
   MasterSession::release(container.id);
 }
 
@@ -238,7 +243,9 @@ void MasterActor::onEnded(wire::ContainerReport::Reader report) {
   const bool launched = unlaunched_.erase(id) == 0;
   channels_.erase(id);
   busyChannels_.erase(id);
-  if (!entry || !active()) {
+  // A grant that was given back may be revoked before the manager hears of that.
+  const bool givenBack = givenBack_.erase(id) > 0 && !launched;
+  if (!entry || !active() || givenBack) {
     return;
   }
   const Container& container = entry.mapped();

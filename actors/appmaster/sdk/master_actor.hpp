@@ -68,6 +68,7 @@ private:
   std::vector<std::string> avoided_;
   std::map<ContainerId, Container> containers_;
   std::map<ContainerId, Owned<wire::Grant>> unlaunched_;
+  std::set<ContainerId> givenBack_;  // Released before they were launched, and not yet ended.
   std::map<ContainerId, Channel> channels_;
   std::set<ContainerId> busyChannels_;
   std::map<std::string, NodeInfo> nodes_;

@@ -70,6 +70,10 @@ std::vector<Task> TaskMatcher::takeAll(const RequestKey& request) {
   return tasks;
 }
 
+void TaskMatcher::markChanged(uint64_t ticket) {
+  asks_.edit(waiting_.at(ticket).kind->second.request).markStale({});
+}
+
 void TaskMatcher::cancel(uint64_t taskId) {
   for (auto entry = ticketsByTask_.lower_bound({taskId, 0});
        entry != ticketsByTask_.end() && entry->first == taskId;) {

@@ -32,6 +32,7 @@ public:
 
   // The asks whose counts the manager may have wrong.
   std::vector<Owned<wire::Ask>> takeChangedAsks();
+  void markChanged(uint64_t ticket);
   void markAllChanged() { asks_.markAllStale(); }
   void markChangedAt(const GrantSite& site) { asks_.markStaleAt(site); }
 
