@@ -48,7 +48,8 @@ void Checker::onStored(wire::Record::Reader record) {
     onTaskStored(record.getTask());
   } else if (record.isContainer()) {
     onEndStored(record.getContainer());
-  } else if (record.isNode() && record.getNode().getState() == wire::NodeState::LOST) {
+  } else if (record.isNode() && (record.getNode().getState() == wire::NodeState::LOST ||
+                                 record.getNode().getState() == wire::NodeState::STOPPED)) {
     excuse(str(record.getNode().getSpec().getName()));
   } else if (record.isApp()) {
     const auto app = record.getApp().getReport();

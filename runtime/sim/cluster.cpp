@@ -60,6 +60,7 @@ Cluster::Cluster(Setup setup)
 
 Cluster::~Cluster() {
   stage_.timeline.tracer = {};
+  stage_.observer = nullptr;
   for (const auto& started : stage_.everStarted) {
     if (const auto process = started.lock()) {
       process->kill();
@@ -70,15 +71,18 @@ Cluster::~Cluster() {
 void Cluster::addNode() {
   const size_t number = machines_.size() + 1;
   const std::string name = fmt::format("node-{}", number);
-  const auto spec = Owned<wire::NodeSpec>::build([&](auto out) {
+  addNode(Owned<wire::NodeSpec>::build([&](auto out) {
     out.setName(name);
     out.setRack(fmt::format("rack-{}", (number + 1) / 2));
     out.setHost(name);
     out.setLabel(setup_.labels.contains(name) ? setup_.labels.at(name) : "");
     setup_.nodeSize.write(out.initCapacity());
-  });
-  machines_.emplace_back(stage_, checker_, programs_, spec, settings_->issuer.nodeKey(name))
-      .start();
+  }));
+}
+
+void Cluster::addNode(const Owned<wire::NodeSpec>& spec) {
+  const std::string key = settings_->issuer.nodeKey(str(spec->getName()));
+  machines_.emplace_back(stage_, checker_, programs_, spec, key).start();
 }
 
 void Cluster::startManager() {
@@ -229,13 +233,12 @@ void Cluster::runUntil(const std::function<bool()>& done, Duration limit) {
   }
 }
 
-void Cluster::settle() {
+void Cluster::settle(Duration limit) {
   const auto unrest = [this] {
     return !calls_.empty() ? "a request has no answer"
                            : (running() > 0 ? "a container is still running" : checker_.unrest());
   };
-  constexpr std::chrono::minutes kLimit{15};
-  for (const Duration end = stage_.timeline.now() + kLimit; !unrest().empty(); runFor(kTick)) {
+  for (const Duration end = stage_.timeline.now() + limit; !unrest().empty(); runFor(kTick)) {
     if (stage_.timeline.now() > end) {
       throw Error("the cluster never came to rest: {}", unrest());
     }
@@ -263,6 +266,12 @@ void Cluster::start(const std::string& process) {
     if (process == machine.name()) {
       machine.start();
     }
+  }
+}
+
+void Cluster::mute(const std::string& process) {
+  if (const auto victim = stage_.find(process)) {
+    victim->muted = true;
   }
 }
 

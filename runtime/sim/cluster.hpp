@@ -52,6 +52,7 @@ public:
 
   // Starts one more node, as the setup would have. It has yet to register.
   void addNode();
+  void addNode(const Owned<wire::NodeSpec>& spec);
 
   // Runs a master in a process of the user's own, as runUnmanaged would.
   AppId submitUnmanaged(const std::shared_ptr<Master>& master);
@@ -68,12 +69,13 @@ public:
   void runUntil(const std::function<bool()>& done, Duration limit = std::chrono::minutes(10));
 
   // Runs until every application has finished and all capacity has returned.
-  void settle();
+  void settle(Duration limit = std::chrono::minutes(15));
 
   // Faults. A killed process stays dead until `start`; one whose actor crashes is supervised.
   void kill(const std::string& process);
   void start(const std::string& process);
   void crash(const std::string& processAndActor) { stage_.doomedActors.insert(processAndActor); }
+  void mute(const std::string& process);  // For the rest of its life, it hears but sends nothing.
   void skewClock(const std::string& process, Duration by) { stage_.skews[process] = by; }
   Network& network() { return stage_.network; }
   Machine& machine(const std::string& node) {
@@ -92,6 +94,9 @@ public:
     actions_.emplace(steps_ + steps, std::move(action));
   }
 
+  [[nodiscard]] bool isAlive(const std::string& process) const {
+    return stage_.find(process) != nullptr;
+  }
   [[nodiscard]] size_t running() const;
   [[nodiscard]] size_t runningOn(const std::string& node) const;
   [[nodiscard]] size_t starts() const { return checker_.starts(); }
@@ -102,6 +107,14 @@ public:
   void overhear(std::function<void(Received)> listener) {
     stage_.eavesdropper = std::move(listener);
   }
+  // For checks that run within a step, where an exception would pass for an actor's crash. The call
+  // that is letting time pass throws the first such failure.
+  void fail(const std::string& what) {
+    stage_.require(false, [&] { return what; });
+  }
+
+  // It must last for as long as time is let pass.
+  void observe(Observer& observer) { stage_.observer = &observer; }
   Timeline& timeline() { return stage_.timeline; }
 
 private:

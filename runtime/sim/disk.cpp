@@ -5,6 +5,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
 #include "runtime/manager/store_actor.hpp"
+#include "runtime/sim/process.hpp"
 
 namespace heddle::sim {
 
@@ -23,6 +24,9 @@ private:
       context().tickAfter(std::min(Duration(100), disk_.stalledUntil_ - disk_.timeline_.now()));
     } else {
       StoreActor::receive(Address::kMain, *request_);
+      if (std::exchange(disk_.losesNextAnswer_, false)) {
+        throw Error("{}", kInjectedCrash);
+      }
     }
   }
 
@@ -32,6 +36,11 @@ private:
 
 std::unique_ptr<Actor> Disk::createActor(Context& context, const std::shared_ptr<Disk>& disk) {
   return std::make_unique<SlowStore>(context, disk);
+}
+
+void Disk::repair() {
+  failingUntil_ = stalledUntil_ = {};
+  losesNextAnswer_ = false;
 }
 
 void Disk::requireWritable() const {
@@ -60,6 +69,7 @@ void Disk::commit(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
       inputs_.erase(key);
     }
   }
+  onCommit(changes);
 }
 
 void Disk::scan(const std::string& from, const std::string& until, const Visitor& visit) {

@@ -13,7 +13,9 @@ public:
 
   void failWrites(Duration lasting) { failingUntil_ = timeline_.now() + lasting; }
   void stall(Duration lasting) { stalledUntil_ = timeline_.now() + lasting; }
-  void repair() { failingUntil_ = stalledUntil_ = {}; }
+  // The next request is carried out, and the store actor then crashes in place of answering.
+  void loseNextAnswer() { losesNextAnswer_ = true; }
+  void repair();
 
   uint32_t epoch() override { return epoch_; }
   uint32_t raiseEpoch() override;
@@ -30,6 +32,8 @@ public:
   static std::unique_ptr<Actor> createActor(Context& context, const std::shared_ptr<Disk>& disk);
 
   std::function<void(const Record&)> onPut = [](const Record&) {};
+  // Once all of them have been applied.
+  std::function<void(capnp::List<wire::Change>::Reader changes)> onCommit = [](auto) {};
 
 private:
   class SlowStore;
@@ -42,6 +46,7 @@ private:
   std::map<std::string, std::vector<std::string>> inputs_;
   Duration failingUntil_{0};
   Duration stalledUntil_{0};
+  bool losesNextAnswer_ = false;
 };
 
 }  // namespace heddle::sim

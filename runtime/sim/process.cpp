@@ -7,9 +7,46 @@
 namespace heddle::sim {
 namespace {
 
-constexpr uint64_t kStartOfTimeMs = 1'700'000'000'000;
+template <class Visit>
+void forEachMessageIn(const Message& frame, const Visit& visit) {
+  if (frame->isBatch()) {
+    for (const auto inner : frame->getBatch().getMessages()) {
+      visit(inner);
+    }
+  } else if (frame) {
+    visit(*frame);
+  }
+}
 
 }  // namespace
+
+// Shows the stage's observer what an actor sends. Messages within a process pass nowhere else.
+class Process::ObservedContext final : public Context {
+public:
+  ObservedContext(Process& process, std::string actor, Context& host)
+      : process_(process), actor_(std::move(actor)), host_(host) {}
+
+private:
+  void transmit(Address to, Message message) override {
+    if (Observer* observer = process_.stage_.observer) {
+      const Party sender = process_.partyOf(actor_);
+      forEachMessageIn(message, [&](Received inner) { observer->onSend(sender, to, inner); });
+    }
+    host_.transmit(to, std::move(message));
+  }
+
+  [[nodiscard]] uint64_t now() const override { return host_.now(); }
+  void tickAfter(Duration delay) override { host_.tickAfter(delay); }
+  Address spawn(std::string name, Owned<wire::Identity> who, ActorFactory create) override {
+    return host_.spawn(std::move(name), std::move(who), std::move(create));
+  }
+  void log(Level level, const std::string& text) override { host_.log(level, text); }
+  void exit(int status) override { host_.exit(status); }
+
+  Process& process_;
+  std::string actor_;
+  Context& host_;
+};
 
 void Stage::require(bool holds, const std::function<std::string()>& otherwise) {
   if (!holds && violation.empty()) {
@@ -30,17 +67,27 @@ std::shared_ptr<Process> Stage::find(const std::string& name) const {
 }
 
 std::shared_ptr<Process> Process::start(Stage& stage, const std::string& name,
-                                        const std::vector<Member>& members) {
+                                        std::vector<Member> members) {
   auto process = stage.processes[name] = std::make_shared<Process>(stage, name);
   stage.everStarted.push_back(process);
+  for (Member& member : members) {
+    member.create = [&self = *process, actor = member.name,
+                     create = std::move(member.create)](Context& host) {
+      return create(
+          *self.contexts_.emplace_back(std::make_shared<ObservedContext>(self, actor, host)));
+    };
+  }
   process->actors_.emplace(stage.timeline.host(), process, members);
   stage.timeline.trace(name, "starts");
+  if (stage.observer != nullptr) {
+    stage.observer->onStart(name);
+  }
   return process;
 }
 
 void Process::dial(const std::string& peer, wire::Role peerRole,
                    const Owned<wire::Identity>& self) {
-  if (!alive()) {
+  if (!alive() || !dials_) {
     return;
   }
   const auto again = [weak = weak_from_this(), &timeline = stage_.timeline, peer, peerRole, self] {
@@ -70,6 +117,11 @@ void Process::kill() {
   }
   stage_.timeline.trace(name_, "is gone");
   actors_.reset();
+  cutOff();
+}
+
+void Process::cutOff() {
+  dials_ = false;
   while (!connections_.empty()) {
     close(connections_.begin()->first, "");
   }
@@ -117,7 +169,8 @@ void Process::transmit(Address to, Message message) {
     }
   } else if (message->isHangUp()) {
     close(to, "hung up");
-  } else if (const auto connection = connections_.find(to); connection != connections_.end()) {
+  } else if (const auto connection = connections_.find(to);
+             connection != connections_.end() && !muted) {
     stage_.network.carry(connection->second.wire, message, [weak = weak_from_this(), to] {
       if (const auto process = weak.lock()) {
         process->close(to, "connection reset");
@@ -136,7 +189,7 @@ void Process::log(Level level, const std::string& actor, const std::string& text
 void Process::exit(int status) {
   // A moment later, so that its last words get out.
   stage_.timeline.after(Duration(1), [self = shared_from_this(), status] {
-    if (self->alive()) {
+    if (self->alive() && !self->ignoresExit) {
       self->kill();
       self->onExit(status);
     }
@@ -160,27 +213,32 @@ bool Process::beforeStep(const std::string& actor, Address from, const Message& 
       throw Error("{}", kInjectedCrash);
     }
   }
-  const auto observe = [&](Received inner) {
+  settling_ = !message;
+  forEachMessageIn(message, [&](Received inner) {
     traceStep(actor, from, inner);
     stage_.onMessage(actor, inner);
     if (stage_.eavesdropper) {
       stage_.eavesdropper(inner);
     }
-  };
-  if (message->isBatch()) {
-    for (const auto inner : message->getBatch().getMessages()) {
-      observe(inner);
+    if (stage_.observer != nullptr) {
+      stage_.observer->onReceive(partyOf(actor), from, inner);
     }
-  } else if (message) {
-    observe(*message);
-  }
+  });
   return true;
 }
 
-void Process::afterStep(const std::string& /*actor*/, const Actor& state) {
-  if (stage_.processes.at(name_).get() == this) {
+void Process::afterStep(const std::string& actor, const Actor& state) {
+  const Party party = partyOf(actor);
+  if (!party.superseded) {
     stage_.onStep(state);
   }
+  if (settling_ && stage_.observer != nullptr) {
+    stage_.observer->onSettled(party);
+  }
+}
+
+Party Process::partyOf(const std::string& actor) const {
+  return {name_, actor, stage_.processes.at(name_).get() != this};
 }
 
 void Process::traceStep(const std::string& actor, Address from, Received message) const {

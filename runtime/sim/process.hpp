@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/sim/network.hpp"
+#include "runtime/sim/observer.hpp"
 
 namespace heddle::sim {
 
@@ -20,6 +21,7 @@ struct Stage {
   std::function<void(const std::string& actor, Received message)> onMessage;
   std::function<void(const Actor& state)> onStep;
   std::function<void(Received message)> eavesdropper;
+  Observer* observer = nullptr;
 
   std::vector<std::string> applicationErrors;  // What masters and workers have thrown.
 
@@ -38,13 +40,16 @@ public:
   Process(Stage& stage, std::string name) : stage_(stage), name_(std::move(name)) {}
 
   static std::shared_ptr<Process> start(Stage& stage, const std::string& name,
-                                        const std::vector<Member>& members);
+                                        std::vector<Member> members);
 
   // Keeps a connection to whichever process has that name.
   void dial(const std::string& peer, wire::Role peerRole, const Owned<wire::Identity>& self);
 
   // At once, as by SIGKILL.
   void kill();
+
+  // It runs on, but loses its connections and makes no more.
+  void cutOff();
 
   // From a connection. False if that has closed.
   bool receive(Address from, const Message& frame);
@@ -54,11 +59,15 @@ public:
 
   [[nodiscard]] bool alive() const { return actors_.has_value(); }
 
+  bool muted = false;        // What it sends on connections is lost.
+  bool ignoresExit = false;  // Its actors then run on, as the gateway's sessions do.
   std::function<void(int status)> onExit = [](int) {};
   std::function<void(const Error&)> onCrash = [](const Error&) {};
   std::function<void(const Message&)> onLocalMessage = [](const Message&) {};
 
 private:
+  class ObservedContext;
+
   struct Connection {
     Network::Wire wire;
     std::function<void()> onClosed{};
@@ -72,15 +81,22 @@ private:
   bool beforeStep(const std::string& actor, Address from, const Message& message) override;
   void afterStep(const std::string& actor, const Actor& state) override;
 
+  [[nodiscard]] Party partyOf(const std::string& actor) const;
   void close(Address address, const std::string& why);
   void traceStep(const std::string& actor, Address from, Received message) const;
 
   Stage& stage_;
   std::string name_;
+  std::list<std::shared_ptr<Context>> contexts_;
+  bool dials_ = true;
+  bool settling_ = false;  // In the present step.
   std::optional<ActorSet> actors_;
   std::map<Address, Connection> connections_;
   Address nextAddress_ = Address::kFirstConnection;
 };
+
+// What wall clocks read when a simulation begins.
+constexpr uint64_t kStartOfTimeMs = 1'700'000'000'000;
 
 // How long supervision takes to restart what has crashed.
 constexpr Duration kRestartDelay{20};

@@ -150,40 +150,6 @@ Record heldApp(const Record& record, uint64_t clusterTime, uint64_t now) {
   });
 }
 
-// Whatever ran since the backup is unknown, so nothing that the backup shows running is trusted,
-// and a new cluster time keeps new ids apart from all that were issued since.
-uint32_t reincarnate(SqliteDatabase& database, uint64_t now) {
-  const uint64_t clusterTime =
-      std::max(now, database.get(keys::kCluster)->getCluster().getClusterTime() + 1);
-  std::vector<std::pair<std::string, Record>> changed;
-  uint32_t held = 0;
-  database.scan(
-      keys::kLive, keys::endOf(keys::kLive), [&](const std::string& key, const Record& record) {
-        if (record->isCluster()) {
-          changed.emplace_back(
-              key, record.with([&](auto out) { out.getCluster().setClusterTime(clusterTime); }));
-        } else if (record->isNode()) {
-          changed.emplace_back(
-              key, record.with([](auto out) { out.getNode().setState(wire::NodeState::STOPPED); }));
-        } else if (record->isTask()) {
-          changed.emplace_back(
-              key, record.with([](auto out) { out.getTask().setState(wire::TaskState::PENDING); }));
-        } else if (record->isApp() && record->getApp().getReport().getFinishedAt() == 0) {
-          changed.emplace_back(key, heldApp(record, clusterTime, now));
-          held += changed.back().second->getApp().getReport().getState() == wire::AppState::HELD
-                      ? 1
-                      : 0;
-        }
-        return true;
-      });
-  Loader loader(database);
-  for (const auto& [key, record] : changed) {
-    loader.put(key, record);
-  }
-  loader.flush();
-  return held;
-}
-
 // Moves those that exist into a new folder of this name. Returns it, or nothing if there were none.
 Path setAside(const std::vector<Path>& parts, const Path& folder) {
   for (const Path& part : parts) {
@@ -272,6 +238,44 @@ std::vector<std::string> backUpStore(const StorePlace& place, const Path& backup
   fs::rename(draft, backup);
   syncPath(fs::absolute(backup).parent_path());
   return damagedInputs(openExisting(backup));
+}
+
+// Whatever ran since the backup is unknown, so nothing that the backup shows running is trusted,
+// and a new cluster time keeps new ids apart from all that were issued since.
+uint32_t reincarnate(Database& database, uint64_t now) {
+  uint64_t clusterTime = now;
+  database.scan(keys::kCluster, keys::after(keys::kCluster),
+                [&](const std::string&, const Record& record) {
+                  clusterTime = std::max(now, record->getCluster().getClusterTime() + 1);
+                  return false;
+                });
+  std::vector<std::pair<std::string, Record>> changed;
+  uint32_t held = 0;
+  database.scan(
+      keys::kLive, keys::endOf(keys::kLive), [&](const std::string& key, const Record& record) {
+        if (record->isCluster()) {
+          changed.emplace_back(
+              key, record.with([&](auto out) { out.getCluster().setClusterTime(clusterTime); }));
+        } else if (record->isNode()) {
+          changed.emplace_back(
+              key, record.with([](auto out) { out.getNode().setState(wire::NodeState::STOPPED); }));
+        } else if (record->isTask()) {
+          changed.emplace_back(
+              key, record.with([](auto out) { out.getTask().setState(wire::TaskState::PENDING); }));
+        } else if (record->isApp() && record->getApp().getReport().getFinishedAt() == 0) {
+          changed.emplace_back(key, heldApp(record, clusterTime, now));
+          held += changed.back().second->getApp().getReport().getState() == wire::AppState::HELD
+                      ? 1
+                      : 0;
+        }
+        return true;
+      });
+  Loader loader(database);
+  for (const auto& [key, record] : changed) {
+    loader.put(key, record);
+  }
+  loader.flush();
+  return held;
 }
 
 Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now) {

@@ -30,6 +30,9 @@ struct Restored {
   std::vector<std::string> damage;  // To inputs.
 };
 
+// Turns a backup's records into those of a new incarnation. Returns how many applications it holds.
+uint32_t reincarnate(Database& database, uint64_t now);
+
 // Starts a new incarnation of the cluster. The managers must be stopped, and etcd hold no cluster.
 Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now);
 
