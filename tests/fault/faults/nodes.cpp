@@ -1,0 +1,93 @@
+// Nodes that fall ill, fail their containers, or are given up.
+#include "actors/model/node_faults.hpp"
+#include "tests/fault/faults/faults.hpp"
+
+namespace heddle::explorer {
+namespace {
+
+// Its shepherds die, or its log disk fills. Never so often that a task would be blamed.
+void cutContainersShort(Run& run, const std::string& node) {
+  if (++run.containerFaults > kExcusedNodeFaults) {
+    return;
+  }
+  const int64_t kind = run.dice.between(0, 2);
+  run.cluster.machine(node).forEach([&](sim::Program& program) {
+    if (kind == 0) {
+      program.driver().killShepherd();
+    } else if (kind == 1) {
+      program.end({wire::ExitReason::OUTPUT_LOST, 1, "a simulated fault"});
+    } else {
+      if (const auto ran = run.executions.find(ContainerId::of(program.container()));
+          ran != run.executions.end()) {
+        ran->second.doomedTo = wire::ExitReason::OUTPUT_LOST;
+      }
+      program.driver().loseOutput();
+    }
+  });
+}
+
+void failLaunches(Run& run, const std::string& node) {
+  sim::Machine& machine = run.cluster.machine(node);
+  if (run.dice.oneIn(3)) {
+    machine.stagingStatus = run.dice.pick({1, kNodeFaultStatus});
+  } else {
+    machine.failsLaunches = true;
+  }
+  if (run.dice.oneIn(4)) {
+    machine.diskProblem = "a simulated bad disk";
+  }
+  run.after(outage(run), [&machine] { machine.clearFaults(); });
+}
+
+void cure(Run& run, const std::string& node) {
+  if (run.illSince.erase(node) > 0) {
+    run.cluster.machine(node).setHealthProblem("");
+  }
+}
+
+// As `heddle down` does, though the node may run on, or may already be lost.
+void retire(Run& run, const std::string& node) {
+  Duration delay{0};
+  if (run.dice.oneIn(3)) {
+    run.cluster.kill(node);
+    delay = kNodeTimeout + 2 * kTick;
+    run.after(delay + kTick, [&run, node] { run.cluster.start(node); });
+  }
+  run.after(delay, [&run, node] {
+    if (run.storming) {
+      run.clients.ask(User::named("root"), [&](Draft out) { out.setRetireNode(node); });
+    }
+  });
+  if (run.dice.oneIn(2)) {  // It loses the manager while it kills what was given up.
+    run.triggers.emplace(wire::Message::NODE_STALE, [&run] { killForAWhile(run, "manager"); });
+  }
+}
+
+}  // namespace
+
+void makeIll(Run& run, const std::string& node) {
+  run.illSince.emplace(node, run.now());
+  run.cluster.machine(node).setHealthProblem("a simulated health problem");
+  run.after(outage(run), [&run, node] { cure(run, node); });
+}
+
+void injectNodeFault(Run& run) {
+  const std::string node = run.dice.among(run.started);
+  if (run.plan.failingLaunches && !run.dice.oneIn(3)) {
+    failLaunches(run, node);
+    return;
+  }
+  switch (run.dice.between(0, 3)) {
+    case 0: retire(run, node); break;
+    case 1: makeIll(run, node); [[fallthrough]];
+    default: cutContainersShort(run, node);
+  }
+}
+
+void cureNodes(Run& run) {
+  for (const std::string& node : run.started) {
+    cure(run, node);
+  }
+}
+
+}  // namespace heddle::explorer

@@ -1,0 +1,207 @@
+#include "tests/fault/model/admission.hpp"
+
+namespace heddle::explorer {
+namespace {
+
+bool includes(capnp::List<capnp::Text>::Reader list, std::string_view item) {
+  return std::ranges::count(strings(list), item) > 0;
+}
+
+bool listsUser(capnp::List<capnp::Text>::Reader list, Who user) {
+  return includes(list, view(user.getName())) ||
+         std::ranges::any_of(strings(user.getGroups()),
+                             [&](const std::string& group) { return includes(list, "@" + group); });
+}
+
+int64_t containersAtOnce(wire::AppSpec::Reader spec) {
+  return spec.getConstraints().getGang() ? spec.getMaster().getBatch().getTasks() : 1;
+}
+
+}  // namespace
+
+std::string Admission::leafNamed(const std::string& user, std::string name) const {
+  name = name.starts_with("root.") ? name.substr(5) : name;
+  name = rules_.has("a." + name) ? "a." + name : name;  // A last part that no other leaf has.
+  const auto settings = rules_.settings(name);
+  if (rules_.has(name)) {
+    if (settings.getPerUser()) {
+      return name + "." + user;
+    }
+    return settings.getIsParent() ? "" : name;
+  }
+  return settings.getAutoCreate() || (settings.getPerUser() && name.ends_with("." + user)) ? name
+                                                                                           : "";
+}
+
+std::string Admission::route(Who user, const std::string& requested) const {
+  const std::string name = str(user.getName());
+  if (requested.empty() || rules_.policy().getMappingsOverride()) {
+    for (const auto mapping : rules_.policy().getMappings()) {
+      if (view(mapping.getUser()) == name || includes(user.getGroups(), view(mapping.getGroup()))) {
+        const std::string target = str(mapping.getQueue());
+        std::string leaf = mapping.getReject()
+                               ? ""
+                               : leafNamed(name, target == "{requested}" ? requested : target);
+        if (mapping.getReject() || !leaf.empty()) {
+          return leaf;
+        }
+      }
+    }
+  }
+  return leafNamed(name, requested);
+}
+
+bool Admission::administers(Who user, const std::string& queue) const {
+  return user.getAdmin() || std::ranges::any_of(lineage(queue), [&](const std::string& level) {
+           return listsUser(rules_.settings(level).getAdmins(), user);
+         });
+}
+
+int64_t Admission::unfinishedIn(const std::string& queue, std::string_view user) const {
+  return std::ranges::count_if(run_.storedApps(), [&](const auto& app) {
+    const auto report = app->getReport();
+    return report.getFinishedAt() == 0 && isUnder(view(report.getQueue()), queue) &&
+           (user.empty() || view(report.getUser()) == user);
+  });
+}
+
+std::string Admission::checkEntry(Who user, std::string_view owner,
+                                  const std::string& queue) const {
+  if (queue.empty()) {
+    return "it leads to no leaf";
+  }
+  const auto settings = rules_.settings(queue);
+  bool restricted = false;
+  bool listed = administers(user, queue);
+  for (const std::string& level : lineage(queue)) {
+    restricted = restricted || rules_.settings(level).hasSubmit();
+    listed = listed || listsUser(rules_.settings(level).getSubmit(), user);
+  }
+  if (settings.getStopped() || (restricted && !listed)) {
+    return "the queue is closed to that user";
+  }
+  const auto isFull = [](int64_t count, int64_t most) { return most >= 0 && count >= most; };
+  return isFull(unfinishedIn(queue), settings.getMaxApps()) ||
+                 isFull(unfinishedIn(queue, owner), settings.getMaxAppsPerUser())
+             ? "the queue has its limit of applications"
+             : "";
+}
+
+std::string Admission::checkNames(wire::AppSpec::Reader spec) const {
+  const auto constraints = spec.getConstraints();
+  for (const auto places :
+       {constraints.getHosts(), constraints.getRacks(), constraints.getAvoid()}) {
+    for (const std::string& place : strings(places)) {
+      if (std::ranges::none_of(model_.nodes, [&](const auto& node) {
+            return node.first == place || node.second.rack == place;
+          })) {
+        return "it names an unknown place";
+      }
+    }
+  }
+  for (const auto id : spec.getAfter()) {
+    const auto other = run_.storedApp(id);
+    if (!other || spec.getMaster().isUnmanaged() ||
+        (other->getReport().getFinishedAt() != 0 &&
+         other->getReport().getState() != wire::AppState::SUCCEEDED)) {
+      return "it cannot run after that application";
+    }
+  }
+  return "";
+}
+
+// One core, and for each core 1 GiB or as much as the poorest node has. Rounding comes later.
+Size Admission::completeSize(const Nodes& nodes, Size size) const {
+  size.cores = size.cores == 0 ? 1000 : size.cores;
+  if (size.memory == 0) {
+    size.memory = size.cores * 1024 / 1000;
+    for (const auto* node : nodes) {
+      size.memory =
+          std::min(size.memory, size.cores * node->capacity.memory / node->capacity.cores);
+    }
+  }
+  return size;
+}
+
+std::string Admission::checkNodes(Nodes nodes, wire::AppSpec::Reader spec, const Size& size) const {
+  const auto where = spec.getConstraints();
+  std::erase_if(nodes, [&](const auto* node) {
+    return includes(where.getAvoid(), node->name) || includes(where.getAvoid(), node->rack) ||
+           (where.getStrict() && !includes(where.getHosts(), node->name) &&
+            !includes(where.getRacks(), node->rack));
+  });
+  std::map<std::string, int64_t> roomByPlace;
+  for (const auto* node : nodes) {
+    const std::string& place = where.getGroup().getByRack() ? node->rack : node->name;
+    if (const int64_t room = size.timesIn(node->capacity); room > 0) {
+      roomByPlace[where.hasGroup() ? place : ""] += room;
+    }
+  }
+  const bool fits = where.getGroup().getApart()
+                        ? std::ssize(roomByPlace) >= containersAtOnce(spec)
+                        : std::ranges::any_of(roomByPlace, [&](const auto& place) {
+                            return place.second >= containersAtOnce(spec);
+                          });
+  return fits ? "" : "the nodes could never hold it";
+}
+
+std::string Admission::checkQueue(const Decision& choice, wire::AppSpec::Reader spec) const {
+  Size total;
+  for (const auto& [name, node] : model_.nodes) {
+    total += node.label == choice.label && !node.gone() ? node.capacity : Size();
+  }
+  const int64_t largest = rules_.settings(choice.queue).getLargest().getMemoryMib();
+  const Size most = rules_.divide(choice.label, total, {choice.queue}).at(choice.queue).max;
+  return (largest > 0 && choice.size.memory > largest) ||
+                 !(choice.size * containersAtOnce(spec)).fitsIn(most) ||
+                 !rules_.allowsLabel(choice.queue, choice.label)
+             ? "the queue could never hold it"
+             : "";
+}
+
+Admission::Decision Admission::ofSubmission(Who user, wire::AppSpec::Reader spec) const {
+  Decision choice{.refusal = checkNames(spec), .queue = route(user, str(spec.getQueue()))};
+  choice.refusal += checkEntry(user, view(user.getName()), choice.queue);
+  const auto asked = spec.getConstraints().getLabel();
+  choice.label = str(asked.size() > 0 ? asked : rules_.settings(choice.queue).getDefaultLabel());
+  if (const int64_t most = rules_.policy().getMaxApps(); most >= 0 && unfinishedIn("") >= most) {
+    choice.refusal = "the cluster has its limit of applications";
+  } else if (!rules_.allowsLabel(choice.queue, choice.label)) {
+    choice.refusal = "the queue may not use that label";
+  }
+  if (!choice.refusal.empty() || spec.getMaster().isUnmanaged()) {
+    return choice;
+  }
+  Nodes nodes;
+  for (const auto& [name, node] : model_.nodes) {
+    if (!node.gone() && node.label == choice.label &&
+        (node.onlyUser.empty() || node.onlyUser == view(user.getName()))) {
+      nodes.push_back(&node);
+    }
+  }
+  choice.size = completeSize(nodes, Size::of(spec.getSize()));
+  if (const int64_t step = rules_.policy().getStep().getMemoryMib(); step > 0) {
+    choice.size.memory = (choice.size.memory + step - 1) / step * step;
+  }
+  choice.refusal = checkNodes(nodes, spec, choice.size) + checkQueue(choice, spec);
+  return choice;
+}
+
+Admission::Decision Admission::ofMove(Who mover, wire::AppReport::Reader app,
+                                      wire::AppSpec::Reader spec,
+                                      const std::string& requested) const {
+  Decision choice{.queue = leafNamed(str(app.getUser()), requested),
+                  .label = str(app.getLabel()),
+                  .size = Size::of(spec.getSize())};
+  if (choice.queue == view(app.getQueue())) {
+    return choice;
+  }
+  choice.refusal =
+      app.hasOutcome() ? "it has ended" : checkEntry(mover, view(app.getUser()), choice.queue);
+  if (choice.refusal.empty() && !spec.getMaster().isUnmanaged()) {
+    choice.refusal = checkQueue(choice, spec);
+  }
+  return choice;
+}
+
+}  // namespace heddle::explorer

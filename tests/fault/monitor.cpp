@@ -1,0 +1,146 @@
+#include "tests/fault/monitor.hpp"
+
+#include "runtime/config/config.hpp"
+
+namespace heddle::explorer {
+
+Monitor::Monitor(Run& run)
+    : run_(run), firstConfig_(Config::parse({"config", run.firstConfig}).settings) {
+  for (const auto create : {checkPlacements, checkWaiting, checkPreemption, checkSchedulerReports,
+                            checkCommands, checkReports, checkCredentials, checkApplications,
+                            checkTasks, checkContainers, checkNodes, checkRetention, checkFrames}) {
+    checks_.push_back(create(run));
+  }
+  run.cluster.observe(*this);
+  run.cluster.disk().onCommit = [this](auto changes) { onCommit(changes); };
+  onStart("manager");
+  poll();
+}
+
+void Monitor::atRest() {
+  tell(&Check::atRest);
+}
+
+// Out of step with the actors' ticks.
+void Monitor::poll() {
+  if (polling_) {
+    review();
+    tell(&Check::poll);
+    run_.after(Duration(730), [this] { poll(); });
+  }
+}
+
+void Monitor::review() {
+  run_.synchronised = manager_.inTransit == 0 && !manager_.unsettled && !manager_.readOnly &&
+                      run_.cluster.isAlive("manager");
+}
+
+void Monitor::onStart(const std::string& process) {
+  if (process != "manager") {
+    return;
+  }
+  const uint32_t epoch = run_.cluster.disk().epoch();
+  manager_ = {.readOnly = std::exchange(epoch_, epoch) == epoch};
+  const Record reload = run_.stored(keys::kReload);
+  run_.model.emplace(reload ? reload->getReload().getConfig() : *firstConfig_);
+  run_.clients.dropTests();
+  tell(&Check::onManagerStart);
+}
+
+void Monitor::onReceive(const sim::Party& receiver, Address from, Received message) {
+  while (const auto trigger = run_.triggers.extract(message.which())) {
+    run_.cluster.afterSteps(run_.dice.between(0, 6), trigger.mapped());
+  }
+  if (receiver.actor == "keeper") {
+    tell(&Check::onKeeperInput, receiver.process, message);
+  } else if (receiver.superseded) {
+    if (receiver.actor == "manager" && from >= Address::kFirstConnection) {
+      run_.clients.onReceived(message.getCall(), {});
+    }
+  } else if (receiver.actor == "manager") {
+    onManagerInput(from, message);
+  } else if (receiver.actor == "scheduler" && !message.isTick()) {
+    --manager_.inTransit;
+    tell(&Check::onSchedulerInput, message);
+    run_.model->onInput(message);
+  }
+}
+
+void Monitor::onManagerInput(Address from, Received message) {
+  if (message.isHeartbeat()) {
+    return;
+  }
+  review();
+  manager_.unsettled = true;
+  if (message.isOpened()) {
+    manager_.peers[from] = Owned<wire::Identity>(message.getOpened());
+  } else if (from == Address::kScheduler || from == Address::kStore) {
+    --manager_.inTransit;
+  }
+  const auto peer = manager_.peers.find(from);
+  if (peer == manager_.peers.end()) {
+    return;
+  }
+  tell(&Check::onManagerInput, *peer->second, message);
+  if (message.getCall() != 0) {
+    std::vector<OnAnswer> tests;
+    for (const auto& check : checks_) {
+      if (OnAnswer test = run_.synchronised ? check->judge(*peer->second, message) : OnAnswer()) {
+        tests.push_back(std::move(test));
+      }
+    }
+    run_.clients.onReceived(message.getCall(), std::move(tests));
+  }
+}
+
+void Monitor::onSend(const sim::Party& sender, Address to, Received message) {
+  if (message.isPreemptionWarning()) {
+    run_.warned.insert(ContainerId::from(message.getPreemptionWarning().getContainer()));
+  }
+  if (sender.superseded) {
+    return;
+  }
+  if (sender.actor == "scheduler") {
+    ++manager_.inTransit;
+    onSchedulerOutput(message);
+  } else if (sender.actor == "manager") {
+    manager_.inTransit += to == Address::kScheduler || to == Address::kStore ? 1 : 0;
+    tell(&Check::onManagerOutput, to, message);
+  }
+}
+
+void Monitor::onSchedulerOutput(Received message) {
+  run_.model->activate();
+  tell(&Check::onSchedulerOutput, message);
+  if (message.isPlaced()) {
+    run_.model->onPlaced(message.getPlaced(), run_.wallClock());
+  }
+}
+
+void Monitor::onSettled(const sim::Party& party) {
+  if (party.superseded) {
+    return;
+  }
+  if (party.actor == "manager") {
+    manager_.unsettled = false;
+  } else if (party.actor == "scheduler") {
+    run_.model->activate();
+    tell(&Check::onSchedulerSettled);
+    ++run_.model->step;
+  }
+}
+
+void Monitor::onCommit(capnp::List<wire::Change>::Reader changes) {
+  epoch_ = run_.cluster.disk().epoch();  // A restore raises it too.
+  for (const auto change : changes) {
+    if (change.isPut() && change.getPut().isApp()) {
+      const auto app = change.getPut().getApp();
+      run_.keysByApp.emplace(app.getReport().getId().getNumber(), str(app.getSubmitKey()));
+    }
+  }
+  for (const auto change : changes) {
+    tell(&Check::onStored, change);
+  }
+}
+
+}  // namespace heddle::explorer

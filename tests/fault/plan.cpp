@@ -1,0 +1,165 @@
+#include "tests/fault/plan.hpp"
+
+#include "tests/fault/size.hpp"
+
+namespace heddle::explorer {
+namespace {
+
+Owned<wire::NodeSpec> drawNode(const Plan& plan, Dice& dice, int64_t number) {
+  return Owned<wire::NodeSpec>::build([&](wire::NodeSpec::Builder out) {
+    out.setName(fmt::format("node-{}", number));
+    out.setHost(fmt::format("host-{}", number));
+    out.setRack(fmt::format("rack-{}", (number + 1) / 2));
+    Size size{dice.between(4, 6) * kUniformCores, dice.between(plan.uniform ? 4 : 2, 6) * 1024};
+    size.gpus = plan.gpus ? dice.between(0, 3) : 0;
+    size.write(out.initCapacity());
+    if (number > 1 && plan.labels && dice.oneIn(2)) {
+      out.setLabel("fast");
+    } else if (number > 1 && plan.accessRules && !plan.uniform && dice.oneIn(3)) {
+      out.setOnlyUser("alice");
+    }
+  });
+}
+
+// A queue's part of its parent. Percentages stay low enough for any siblings' to total under 100.
+std::string drawShares(const Plan& plan, Dice& dice, bool byWeight, bool limited) {
+  std::string toml;
+  const int64_t kind = byWeight ? 0 : dice.between(0, 3);
+  if (kind <= 1) {
+    toml += fmt::format("weight = {}\n", dice.between(0, 4));
+  } else if (kind == 2) {
+    toml += fmt::format("guarantee = \"{}%\"\n", dice.pick({10, 20, 25}));
+  } else {
+    toml += fmt::format("guarantee = {{ cores = {}, memory = \"1G\" }}\n", dice.between(1, 2));
+  }
+  if (plan.maximums && limited && dice.oneIn(2)) {
+    toml += plan.gpus && dice.oneIn(3) ? "max = { gpu = 1 }\n"
+                                       : fmt::format("max = \"{}%{}\"\n", dice.pick({40, 50, 75}),
+                                                     dice.oneIn(4) ? " of cluster" : "");
+  }
+  if (plan.fairSharing && dice.oneIn(4)) {
+    toml += "min_share = \"20%\"\n";
+  }
+  return toml;
+}
+
+std::string drawLeafRules(const Plan& plan, Dice& dice, bool limited) {
+  std::string toml = fmt::format("order = \"{}\"\n", dice.pick({"fifo", "fifo", "fair", "drf"}));
+  const auto sometimes = [&](bool feature, int64_t odds, const std::string& line) {
+    toml += feature && dice.oneIn(odds) ? line + "\n" : "";
+  };
+  toml += fmt::format("master_share = \"{}\"\n", dice.pick({"none", "0%", "10%", "50%"}));
+  sometimes(true, 3, "placement = \"pack\"");
+  sometimes(true, 6, "priority = 1");
+  sometimes(plan.preemption, 10, "preemptable = false");
+  sometimes(plan.preemption, 12, "reclaim_after = \"never\"");
+  sometimes(plan.userLimits && limited, 2,
+            fmt::format("min_user_share = \"{}%\"", dice.pick({25, 50})));
+  sometimes(plan.userLimits && limited, 2,
+            fmt::format("user_limit_factor = {}", dice.pick({0.5, 1.0, 2.0})));
+  sometimes(plan.userLimits && limited, 4, "user_weights = { bob = 2 }");
+  sometimes(plan.appLimits, 2, fmt::format("max_running_apps = {}", dice.between(1, 2)));
+  sometimes(plan.appLimits, 4, "max_apps = 2");
+  sometimes(plan.appLimits, 4, "max_apps_per_user = 1");
+  sometimes(plan.accessRules, 3, dice.pick({R"(submit = ["@dev"])", R"(submit = ["carol"])"}));
+  sometimes(plan.accessRules, 3, R"(admins = ["@ops"])");
+  sometimes(plan.accessRules, 8, "state = \"stopped\"");
+  sometimes(plan.rounding, 3, "largest = { memory = \"768M\" }");
+  sometimes(plan.labels && limited, 4, dice.pick({"labels = []", "default_label = \"fast\""}));
+  return toml;
+}
+
+std::string drawClusterRules(const Plan& plan, Dice& dice) {
+  std::string toml = fmt::format(
+      "timeouts = {{ node = \"{0}ms\", master = \"12s\", grant = \"8s\", stop = \"{1}ms\" }}\n"
+      "quarantine = {{ failures = {2}, time = \"{3}ms\" }}\n"
+      "history.applications = {4}\n"
+      "locality = {{ host_wait = \"{5}ms\", rack_wait = \"{5}ms\" }}\n"
+      "preemption.enabled = {6}\n",
+      kNodeTimeout.count(), kStopGrace.count(), plan.failuresToQuarantine, kQuarantine.count(),
+      plan.applicationsKept, kLocalityWait.count(), plan.preemption);
+  toml += fmt::format("preemption.grace = \"{}ms\"\n", dice.between(0, 2000));
+  toml += dice.oneIn(6) ? "preemption.tolerance = \"50%\"\n" : "";
+  toml += dice.oneIn(6) ? "preemption.pace = \"25%\"\n" : "";
+  if (plan.rounding) {
+    toml +=
+        "scheduling.smallest = { memory = \"256M\" }\nscheduling.step = { memory = \"256M\" }\n";
+  }
+  if (plan.appLimits) {
+    toml += fmt::format("scheduling.max_apps = {}\n", dice.between(4, 9));
+    toml += fmt::format("scheduling.max_running_apps_per_user = {}\n", dice.between(1, 4));
+    toml += dice.oneIn(2) ? "users.bob.max_running_apps = 1\n" : "";
+  }
+  if (plan.accessRules) {
+    toml += dice.oneIn(4) ? "scheduling.mappings_override = true\n" : "";
+    toml +=
+        R"(mappings = [{ user = "carol", queue = "{requested}" }, { group = "ops", queue = "a.y" },
+                           { user = "carol", reject = true }, { group = "dev", queue = "home" }]
+)";
+  }
+  return toml;
+}
+
+}  // namespace
+
+Plan::Plan(Dice& dice) {
+  uniform = dice.oneIn(3);
+  preemption = uniform ? dice.oneIn(2) : !dice.oneIn(4);
+  for (bool* feature :
+       {&labels, &gpus, &maximums, &userLimits, &appLimits, &accessRules, &fairSharing}) {
+    *feature = dice.oneIn(3);
+  }
+  gpus = gpus && !uniform;
+  rounding = dice.oneIn(5);
+  contention = preemption && !uniform && dice.oneIn(2);
+  for (bool* feature : {&masters, &unrulyTasks, &reads, &commands}) {
+    *feature = !dice.oneIn(3);
+  }
+  credentials = dice.oneIn(4);
+  if (!dice.oneIn(3)) {
+    for (bool* family : {&processFaults, &networkFaults, &storeFaults, &nodeFaults}) {
+      *family = dice.oneIn(2);
+    }
+    failingLaunches = nodeFaults && dice.oneIn(3);
+    clockFaults = dice.oneIn(4);
+    restore = dice.oneIn(8);
+  }
+  ageing = !clockFaults && dice.oneIn(20);
+  failuresToQuarantine = dice.between(1, 3);
+  applicationsKept = dice.between(1, 4);
+  for (int64_t number = 1, count = dice.between(1, 4); number <= count; ++number) {
+    nodes.push_back(drawNode(*this, dice, number));
+  }
+}
+
+// The leaves are a.x, a.y and b. With access rules there is also one for each user under `home`,
+// and c, which comes and goes.
+std::string Plan::drawConfig(Dice& dice, bool limited) const {
+  std::string toml = drawClusterRules(*this, dice);
+  const bool fair = fairSharing && dice.oneIn(2);
+  toml += "[queues.a]\n" + drawShares(*this, dice, false, limited);
+  toml += fair ? fmt::format("share_by = \"{}\"\n", dice.pick({"fair", "drf"})) : "";
+  toml += appLimits && dice.oneIn(3) ? "max_running_apps = 2\n" : "";
+  toml += accessRules && dice.oneIn(3) ? "submit = [\"alice\"]\nadmins = [\"carol\"]\n" : "";
+  std::vector<std::string> leaves{"a.x", "a.y", "b"};
+  if (accessRules && (!limited || !dice.oneIn(3))) {
+    leaves.emplace_back("c");
+  }
+  for (const std::string& leaf : leaves) {
+    toml += fmt::format("[queues.\"{}\"]\n", leaf);
+    toml += drawShares(*this, dice, fair && leaf.starts_with("a."), limited);
+    toml += drawLeafRules(*this, dice, limited);
+  }
+  if (accessRules) {
+    toml += "[queues.home]\nper_user = true\n";
+    toml += dice.oneIn(3) ? "auto_create = true\n" : "";
+    toml += appLimits ? "child_max_running_apps = 1\n" : "";
+    toml += maximums && limited ? "child_max = \"50%\"\n" : "";
+  }
+  if (labels && toml.find("labels = []") == std::string::npos && dice.oneIn(2)) {
+    toml += "[queues.b.label.fast]\n" + drawShares(*this, dice, false, limited);
+  }
+  return toml;
+}
+
+}  // namespace heddle::explorer

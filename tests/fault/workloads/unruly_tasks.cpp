@@ -1,0 +1,72 @@
+// Tasks that leave processes behind, use too much memory, flood their logs or cannot be killed.
+#include "runtime/sim/driver.hpp"
+#include "tests/fault/workloads/workloads.hpp"
+
+namespace heddle::explorer {
+namespace {
+
+using namespace std::chrono_literals;
+using ExitWith = std::function<void(int status)>;
+
+constexpr uint64_t kBytesInMib = 1 << 20;
+
+// It has a quarter of a second to end, and then five of grace. A filter is waited for.
+void leaveAProcess(Run& run, sim::Program& program, Execution& execution, const ExitWith& exit) {
+  using Child = sim::Driver::Child;
+  const auto leftover =
+      run.dice.pick<std::pair<Child, Duration>>({{{.lasts = 120ms}, 120ms},
+                                                 {{}, 250ms},
+                                                 {{.ignoresTerminate = true}, 5250ms},
+                                                 {{.lasts = 900ms, .filtersOutput = true}, 900ms}});
+  program.after(run.dice.upTo(1s), [&run, &program, &execution, exit, leftover] {
+    program.driver().spawn(leftover.first);
+    execution.lingers = leftover.second;
+    exit(run.dice.pick({0, 0, 1}));
+  });
+}
+
+void useMemory(Run& run, sim::Program& program, Execution& execution, const ExitWith& exit) {
+  const uint64_t limit = program.container().getSize().getMemoryMib() * kBytesInMib;
+  const uint64_t bytes = limit + (run.dice.oneIn(2) ? kBytesInMib : 0);
+  program.after(1ms, [&program, &execution, limit, bytes] {
+    execution.peakBytes = limit;
+    if (bytes > limit) {
+      execution.doomedTo = wire::ExitReason::OUT_OF_MEMORY;
+    }
+    program.driver().useMemory(bytes);
+  });
+  program.after(500ms, [exit] { exit(0); });
+}
+
+// More than a log holds. If someone reads it, it waits for them.
+void flood(Run& run, sim::Program& program, Execution& execution, const ExitWith& exit) {
+  program.after(1ms, [&run, &program, &execution, exit] {
+    execution.printedBytes = 130 * kBytesInMib;
+    program.driver().print(execution.printedBytes, [&run, &program, exit] {
+      program.after(run.dice.upTo(2s), [exit] { exit(0); });
+    });
+    if (program.driver().outputPaused() != program.command().awaitsReader) {
+      run.fail("a full log paused with no reader, or went on without its reader");
+    }
+    program.after(run.dice.upTo(2s), [&program] { program.driver().fetchOutput(); });
+  });
+}
+
+}  // namespace
+
+void misbehave(Run& run, sim::Program& program, Execution& execution, const ExitWith& exit) {
+  switch (run.dice.between(0, 7)) {
+    case 0:
+      execution.outlivesKill = true;
+      program.driver().outliveKill(7s);
+      program.after(8s, [exit] { exit(0); });
+      break;
+    case 1:
+    case 2: useMemory(run, program, execution, exit); break;
+    case 3:
+    case 4: flood(run, program, execution, exit); break;
+    default: leaveAProcess(run, program, execution, exit);
+  }
+}
+
+}  // namespace heddle::explorer

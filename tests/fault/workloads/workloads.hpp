@@ -1,0 +1,51 @@
+#pragma once
+
+#include "tests/fault/run.hpp"
+
+namespace heddle::explorer {
+
+// submissions.cpp
+void submitAnything(Run& run);
+void submitWork(Run& run, const User& user, const Work& work);
+Work drawWork(Run& run, const User& user);
+User anySubmitter(Run& run);
+std::string anyQueue(Run& run);
+Size anySize(Run& run);
+
+// tasks.cpp
+void defineTasks(Run& run);
+void describeBatch(Run& run, Work& work, wire::AppSpec::Builder out);
+std::string lineOfTask(uint32_t index);
+Execution& noteStart(Run& run, const sim::Program& program);
+
+// A variable that is large enough to travel as a patch.
+std::string ballast();
+
+// contention.cpp
+void contendForSpace(Run& run);
+
+// unruly_tasks.cpp
+void misbehave(Run& run, sim::Program& program, Execution& execution,
+               const std::function<void(int status)>& exit);
+
+// masters.cpp
+void defineMasters(Run& run);
+void describeMaster(Run& run, Work& work, wire::AppSpec::Builder out);
+void startUnmanagedMaster(Run& run, const User& user, const AppId& app);
+constexpr const char* kMasterLink = "https://master.example/ui";
+constexpr float kMasterProgress = 0.5;
+
+// polling_masters.cpp
+void definePollingMaster(Run& run);
+
+// requests.cpp
+void readAnything(Run& run);
+void readEverything(Run& run);  // Lets time pass until each has been answered.
+void commandAnything(Run& run);
+void killApp(Run& run, const User& user, const AppId& app);
+void followApp(Run& run, const AppId& app);
+
+// credentials.cpp
+void useCredentials(Run& run);
+
+}  // namespace heddle::explorer
