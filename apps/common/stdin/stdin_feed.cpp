@@ -66,8 +66,14 @@ kj::Promise<void> StdinFeed::offer(const CallerStdin::Part& part, bool awaitDema
     offer.setLast(part.last);
     offer.setAwaitDemand(awaitDemand);
   });
-  return client_.bulk().call(request).then(
+  return client_.bulk().answerTo(request).then(
       [this, size = part.bytes.size(), last = part.last](const Message& reply) {
+        if (reply->isRefused()) {
+          throw Error(
+              "the manager refused stdin ({}); if it is too old, have it upgraded, or add "
+              "'< /dev/null'",
+              view(reply->getRefused()));
+        }
         if (!reply->isStdinProgress()) {
           return client_.loop().after(progress_.backoff.next()).then([this] { return proceed(); });
         }
