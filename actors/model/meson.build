@@ -4,10 +4,10 @@ model = declare_dependency(
     'model',
     files(
       'command.cpp',
-      'constraints.cpp',
       'exit.cpp',
       'ids.cpp',
       'message.cpp',
+      'needs.cpp',
       'resources.cpp',
       'text.cpp',
     ),

@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "apps/common/command_line.hpp"
-#include "apps/heddle/commands.hpp"
+#include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/simulate/simulate.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/client/submit/environment.hpp"

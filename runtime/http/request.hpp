@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/http/delegate.hpp"
+#include "runtime/http/manager_proxy.hpp"
 #include "runtime/http/report_json.hpp"
 
 namespace heddle::http {

@@ -1,7 +1,7 @@
 #include "actors/appmaster/batch/batch_master.hpp"
 
 #include "actors/appmaster/inbox.hpp"
-#include "actors/model/constraints.hpp"
+#include "actors/model/needs.hpp"
 #include "actors/policy/task_command.hpp"
 
 namespace heddle {

@@ -1,7 +1,7 @@
 #include "actors/manager/lifecycle/master_kinds.hpp"
 
 #include "actors/appmaster/batch/batch_master.hpp"
-#include "actors/model/constraints.hpp"
+#include "actors/model/needs.hpp"
 
 namespace heddle::manager {
 

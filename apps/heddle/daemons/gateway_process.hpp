@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/heddle/commands.hpp"
+#include "apps/heddle/commands/commands.hpp"
 #include "runtime/os/process.hpp"
 
 namespace heddle::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/heddle/commands.hpp"
+#include "apps/heddle/commands/commands.hpp"
 
 // What `heddle up` remembers from one time to the next.
 namespace heddle::cli {

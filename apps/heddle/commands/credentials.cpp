@@ -4,8 +4,8 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "apps/heddle/commands.hpp"
-#include "apps/heddle/json.hpp"
+#include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/output/json.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/config/units.hpp"

@@ -8,7 +8,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/node/agent.hpp"
-#include "apps/heddle/commands.hpp"
+#include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/machine.hpp"
 #include "runtime/auth/dial.hpp"

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "actors/model/text.hpp"
-#include "apps/heddle/commands.hpp"
-#include "apps/heddle/json.hpp"
+#include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/output/json.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle::cli {

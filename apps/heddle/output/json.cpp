@@ -1,4 +1,4 @@
-#include "apps/heddle/json.hpp"
+#include "apps/heddle/output/json.hpp"
 
 #include "apps/common/terminal/table.hpp"
 

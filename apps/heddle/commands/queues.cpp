@@ -3,8 +3,8 @@
 
 #include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
-#include "apps/heddle/commands.hpp"
-#include "apps/heddle/json.hpp"
+#include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/output/json.hpp"
 
 namespace heddle::cli {
 namespace {

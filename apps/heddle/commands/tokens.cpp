@@ -1,7 +1,7 @@
 // Ways into the HTTP server: `heddle token`, `heddle ui` and `heddle admin certificate`.
 
 #include "actors/model/text.hpp"
-#include "apps/heddle/commands.hpp"
+#include "apps/heddle/commands/commands.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/config/units.hpp"

@@ -1,4 +1,4 @@
-#include "actors/model/constraints.hpp"
+#include "actors/model/needs.hpp"
 
 namespace heddle {
 

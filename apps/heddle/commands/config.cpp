@@ -3,8 +3,8 @@
 
 #include "actors/policy/policy.hpp"
 #include "actors/policy/shares.hpp"
-#include "apps/heddle/commands.hpp"
-#include "apps/heddle/json.hpp"
+#include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/output/json.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/hadoop/config/load.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "apps/heddle/commands.hpp"
+#include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/up_settings.hpp"
 #include "runtime/node/launch/keeper_marks.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/http/delegate.hpp"
+#include "runtime/http/manager_proxy.hpp"
 
 #include "runtime/net/calls.hpp"
 #include "runtime/net/frame.hpp"

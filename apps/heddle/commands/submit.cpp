@@ -2,7 +2,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "apps/heddle/commands.hpp"
+#include "apps/heddle/commands/commands.hpp"
 #include "runtime/client/client.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"

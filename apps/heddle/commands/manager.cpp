@@ -7,7 +7,7 @@
 
 #include "actors/manager/state/configuration.hpp"
 #include "actors/model/error.hpp"
-#include "apps/heddle/commands.hpp"
+#include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/machine.hpp"
 #include "apps/heddle/daemons/web.hpp"
