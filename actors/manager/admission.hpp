@@ -2,7 +2,8 @@
 
 #include "actors/manager/state/cluster.hpp"
 
-// What could never run is refused at the door. Each of these throws Error, with the remedy.
+// Puts submissions to actors/policy/admission.hpp, with this cluster's queues and nodes, and checks
+// what running masters send. Each refusal is an Error, with the remedy.
 namespace heddle::manager {
 
 // Checks a submission, chooses its queue and fills in its defaults.

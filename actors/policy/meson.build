@@ -3,11 +3,13 @@ policy = declare_dependency(
   link_with: static_library(
     'policy',
     files(
+      'admission.cpp',
       'amounts.cpp',
       'inline_scripts.cpp',
       'policy.cpp',
       'routing.cpp',
       'shares.cpp',
+      'spec_checks.cpp',
       'task_command.cpp',
     ),
     dependencies: needs,

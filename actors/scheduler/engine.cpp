@@ -8,30 +8,6 @@
 #include "actors/scheduler/state/prefetch_rows.hpp"
 
 namespace heddle::scheduler {
-namespace {
-
-bool describes(const Request& request, wire::Ask::Reader wanted) {
-  return request.size == Resources::from(wanted.getSize()) &&
-         request.timeLimit == static_cast<Millis>(wanted.getTimeLimitMs()) &&
-         request.gang == wanted.getGang() && request.forMaster == wanted.getForMaster() &&
-         static_cast<bool>(request.group) == wanted.hasGroup() &&
-         (!request.group || request.group.bytes() == Owned<wire::Group>(wanted.getGroup()).bytes());
-}
-
-Owned<wire::Ask> askLike(wire::Container::Reader container) {
-  return Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
-    out.setPriority(container.getPriority());
-    out.setRequestId(container.getRequestId());
-    out.setSize(container.getSize());
-    out.setTimeLimitMs(std::min(container.getTimeLimitMs(), limits::kTimeLimitMs));
-    out.setForMaster(container.getHoldsMaster());
-    if (container.hasGroup()) {
-      out.setGroup(container.getGroup());
-    }
-  });
-}
-
-}  // namespace
 
 Engine::Engine(wire::Policy::Reader policy, uint32_t epoch, Listener& listener)
     : listener_(listener), epoch_(epoch), placer_(ledger_, listener, epoch) {
@@ -184,37 +160,34 @@ void Engine::forgetIfDone(App& app) {
   }
 }
 
-std::shared_ptr<const Request> Engine::requestFrom(wire::Ask::Reader wanted) {
-  const Resources size = Resources::from(wanted.getSize());
-  return std::make_shared<Request>(
-      Request{axes_.toVector(size),
-              size,
-              {wanted.getPriority(), wanted.getRequestId()},
-              static_cast<Millis>(wanted.getTimeLimitMs()),
-              wanted.hasGroup() ? Owned<wire::Group>(wanted.getGroup()) : Owned<wire::Group>(),
-              wanted.getForMaster(),
-              wanted.getGang()});
+std::shared_ptr<const Request> Engine::makeRequest(Needs needs, AskKey key, bool forMaster) {
+  const Vector need = axes_.toVector(needs.size);
+  return std::make_shared<Request>(Request{std::move(needs), need, key, forMaster});
 }
 
 Ask& Engine::askFor(App& app, wire::Ask::Reader wanted) {
-  auto& entry = app.asks[{wanted.getPriority(), wanted.getRequestId()}];
+  const AskKey key{wanted.getPriority(), wanted.getRequestId()};
+  auto& entry = app.asks[key];
   const bool isNew = !entry;
   if (isNew) {
     entry = std::make_shared<Ask>();
   }
   Ask& ask = *entry;
-  if (isNew ||
-      (wanted.getLocation().isAny() && (!describes(*ask.request, wanted) ||
-                                        ask.owner->partition->label != view(wanted.getLabel())))) {
-    if (!isNew) {
-      ledger_.dropHolds(ask);
-      app.askEntries -= std::exchange(ask.count, 0) > 0 ? 1 : 0;
-      updateWaiting(ask);
-      retryLocations(ask);
-    }
-    ask.request = requestFrom(wanted);
-    ask.owner = &queues_->shareOf(app, partitionOf(view(wanted.getLabel())));
+  if (!isNew && !wanted.getLocation().isAny()) {
+    return ask;  // Only the total can change what its containers need.
   }
+  Needs needs = Needs::from(wanted);
+  if (!isNew) {
+    if (needs == *ask.request && wanted.getForMaster() == ask.request->forMaster) {
+      return ask;
+    }
+    ledger_.dropHolds(ask);
+    app.askEntries -= std::exchange(ask.count, 0) > 0 ? 1 : 0;
+    updateWaiting(ask);
+    retryLocations(ask);
+  }
+  ask.request = makeRequest(std::move(needs), key, wanted.getForMaster());
+  ask.owner = &queues_->shareOf(app, partitionOf(ask.request->label));
   return ask;
 }
 
@@ -244,11 +217,13 @@ void Engine::adopt(wire::Container::Reader container, Millis runFor) {
     app->removed = true;
     joinQueue(*app, "", false);
   }
-  const auto request = requestFrom(*askLike(container));
+  const auto request =
+      makeRequest(Needs::from(container), {container.getPriority(), container.getRequestId()},
+                  container.getHoldsMaster());
   Allocation& allocation =
       ledger_.allocate(id, *node, queues_->shareOf(*app, *node->partition), request);
   allocation.startedAt = now_ - runFor;
-  allocation.endsBy = request->timeLimit > 0 ? now_ + request->timeLimit - runFor : kNever;
+  allocation.endsBy = request->timeLimitMs > 0 ? now_ + request->timeLimitMs - runFor : kNever;
 }
 
 void Engine::free(const ContainerId& id) {

@@ -75,7 +75,7 @@ private:
   friend class EngineCopier;
 
   Partition& partitionOf(std::string_view label);
-  std::shared_ptr<const Request> requestFrom(wire::Ask::Reader wanted);
+  std::shared_ptr<const Request> makeRequest(Needs needs, AskKey key, bool forMaster);
   Ask& askFor(App& app, wire::Ask::Reader wanted);
   bool leaveQueue(App& app);
   void joinQueue(App& app, const std::string& queue, bool running);

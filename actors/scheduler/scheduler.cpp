@@ -157,17 +157,13 @@ void Scheduler::onPlaced(const Placement& placement) {
     auto container = out.initPlaced();
     allocation.id.write(container.initId());
     container.setNode(allocation.node->name);
-    request.size.write(container.initSize());
+    request.write(container);
     container.setPriority(request.key.priority);
     container.setRequestId(request.key.requestId);
     container.setUser(allocation.owner->app->user);
     container.setHoldsMaster(request.forMaster);
-    container.setTimeLimitMs(request.timeLimit);
     container.setGangSize(placement.gangSize);
     container.setGangRank(placement.gangRank);
-    if (request.group) {
-      container.setGroup(*request.group);
-    }
   });
 }
 

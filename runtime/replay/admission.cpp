@@ -1,5 +1,9 @@
 #include "runtime/replay/admission.hpp"
 
+#include <map>
+#include <set>
+#include <utility>
+
 #include "actors/model/error.hpp"
 
 namespace heddle::replay {
@@ -16,47 +20,58 @@ Owned<wire::Identity> submitterOf(const Job& job) {
 
 }  // namespace
 
-Admission::Admission(const Policy& policy, const std::vector<Machine>& nodes, Notes& notes)
-    : policy_(policy), notes_(notes) {
+JobAdmission::JobAdmission(const Policy& policy, const std::vector<Machine>& nodes, Notes& notes)
+    : policy_(policy), nodes_(nodes), notes_(notes) {
+  std::map<std::pair<std::string_view, Resources>, int64_t> kinds;
+  std::set<std::string_view> labels;
   Resources all;
   for (const Machine& node : nodes) {
-    ++partitions_[node.label].sizes[node.size];
-    partitions_[node.label].total += node.size;
+    ++kinds[{node.label, node.size}];
+    labels.insert(node.label);
     all += node.size;
-    if (partitions_.size() > limits::kLabels + 1 || all.named.size() > limits::kResourceKinds) {
+    if (labels.size() > limits::kLabels + 1 || all.named.size() > limits::kResourceKinds) {
       throw Error("nodes have at most {} labels and {} kinds of named resource; use fewer",
                   limits::kLabels, limits::kResourceKinds);
     }
   }
+  for (const auto& [kind, count] : kinds) {
+    nodeKinds_.push_back({.label = kind.first, .capacity = kind.second, .count = count});
+  }
 }
 
-Admitted Admission::admit(const Job& job) {
+Admitted JobAdmission::admit(const Job& job) {
   const auto who = submitterOf(job);
   Admitted admitted;
-  bool strayed = false;
+  bool rerouted = false;
   try {
     admitted.queue = routeSubmission(policy_, *who, job.queue);
   } catch (const Error& unknown) {
     // The queue may be one that the configuration on trial does away with.
     try {
       admitted.queue = routeSubmission(policy_, *who, "");
-      strayed = true;
+      rerouted = true;
     } catch (const Error&) {
       throw unknown;
     }
   }
-  requireOpenTo(policy_, *who, admitted.queue);
-  counts_.requireRoomInCluster(policy_);
-  counts_.requireRoomInQueue(policy_, admitted.queue, job.user);
-  admitted.label = Policy::labelFor(*policy_.queue(admitted.queue), job.label);
+  const Destination destination = admissionFor({}).enter(*who, admitted.queue, job.label);
+  admitted.label = destination.label;
+  const auto addAsk = [&](const Batch& batch, bool forMaster) {
+    const Needs needs = admissionFor(batch.needs).fit(destination, batch.needs, batch.count());
+    admitted.asks.push_back(Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
+      needs.write(out);
+      out.setPriority(batch.priority);
+      out.setRequestId(admitted.asks.size());
+      out.setForMaster(forMaster);
+    }));
+  };
   for (const Batch& batch : job.batches) {
-    admitted.asks.push_back(askFor(batch, admitted));
+    addAsk(batch, false);
   }
   if (job.master) {
-    admitted.asks.push_back(
-        askFor({*job.master}, admitted).with([](auto out) { out.setForMaster(true); }));
+    addAsk({.needs = {.size = *job.master}}, true);
   }
-  if (strayed) {
+  if (rerouted) {
     notes_.add(
         fmt::format("went to '{}', since there is no leaf queue '{}'", admitted.queue, job.queue),
         "job");
@@ -65,41 +80,15 @@ Admitted Admission::admit(const Job& job) {
   return admitted;
 }
 
-Owned<wire::Ask> Admission::askFor(const Batch& batch, const Admitted& admitted) const {
-  const auto partition = partitions_.find(admitted.label);
-  if (partition == partitions_.end()) {
-    throw admitted.label.empty() ? Error("every node has a label, and it names none")
-                                 : Error("no node has the label '{}'", admitted.label);
-  }
-  Resources size = withDefaults(batch.size, partition->second.sizes.begin()->first);
-  for (const auto& [capacity, count] : partition->second.sizes) {
-    size = std::min(size, withDefaults(batch.size, capacity));
-  }
-  size = policy_.normalise(*policy_.queue(admitted.queue), size);
-  const int64_t atOnce = batch.gang ? batch.count() : 1;
-  int64_t room = 0;
-  for (const auto& [capacity, count] : partition->second.sizes) {
-    room += count * policy_.counted(size).timesIn(capacity);
-  }
-  if (room == 0) {
-    throw Error("no node is large enough for {}", size.text());
-  }
-  if (const int64_t most = std::min<int64_t>(room, limits::kGangSize); atOnce > most) {
-    throw Error("a gang can have at most {} tasks of {} here", most, size.text());
-  }
-  policy_.requireWithinMax(admitted.queue, admitted.label, size.times(atOnce),
-                           partition->second.total);
-  return Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
-    out.setPriority(batch.priority);
-    out.setRequestId(admitted.asks.size());
-    size.write(out.initSize());
-    out.setLabel(admitted.label);
-    out.setTimeLimitMs(batch.timeLimit);
-    out.setGang(batch.gang);
-    if (batch.group) {
-      out.setGroup(*batch.group);
+// Only a group tells like nodes apart, and a trace may have very many of them.
+Admission JobAdmission::admissionFor(const Needs& needs) {
+  if (needs.group && everyNode_.empty()) {
+    for (const Machine& node : nodes_) {
+      everyNode_.push_back(
+          {.name = node.name, .rack = node.rack, .label = node.label, .capacity = node.size});
     }
-  });
+  }
+  return {policy_, counts_, needs.group ? everyNode_ : nodeKinds_};
 }
 
 }  // namespace heddle::replay

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "actors/policy/routing.hpp"
+#include <string>
+#include <vector>
+
+#include "actors/policy/admission.hpp"
 #include "runtime/replay/workload.hpp"
 
 namespace heddle::replay {
@@ -11,10 +14,11 @@ struct Admitted {
   std::vector<Owned<wire::Ask>> asks;  // For each batch, and then for any master.
 };
 
-// Routes, sizes and refuses jobs by the rules that the manager applies at submit.
-class Admission {
+// Puts jobs to the manager's own Admission, and counts those that are unfinished.
+class JobAdmission {
 public:
-  Admission(const Policy& policy, const std::vector<Machine>& nodes, Notes& notes);
+  // All three must outlast it.
+  JobAdmission(const Policy& policy, const std::vector<Machine>& nodes, Notes& notes);
 
   // Throws Error with the reason for a refusal.
   Admitted admit(const Job& job);
@@ -23,18 +27,14 @@ public:
   }
 
 private:
-  // The nodes of one label.
-  struct Partition {
-    std::map<Resources, int64_t> sizes;
-    Resources total;
-  };
-
-  [[nodiscard]] Owned<wire::Ask> askFor(const Batch& batch, const Admitted& admitted) const;
+  Admission admissionFor(const Needs& needs);
 
   const Policy& policy_;
+  const std::vector<Machine>& nodes_;
   Notes& notes_;
-  std::map<std::string, Partition> partitions_;
   AppCounts counts_;
+  std::vector<NodeFacts> nodeKinds_;  // Each pair of label and size, with its count.
+  std::vector<NodeFacts> everyNode_;  // Empty until a batch has a group.
 };
 
 }  // namespace heddle::replay

@@ -87,9 +87,10 @@ private:
       // served.
       Batch like =
           batchLike(container, isBatch ? 0 : between(began, run->getStartedAt()) / 1000 * 1000);
-      const uint64_t gang = like.gang ? container.getId().getNumber() - container.getGangRank() : 0;
+      const uint64_t gang =
+          like.needs.gang ? container.getId().getNumber() - container.getGangRank() : 0;
       const auto [entry, isNew] =
-          batches.try_emplace({like.size, like.priority, like.delay, gang}, batches.size());
+          batches.try_emplace({like.needs.size, like.priority, like.delay, gang}, batches.size());
       if (isNew) {
         like.stage = isBatch ? entry->second : 0;  // A batch's second gang is a retry of its first.
         job.batches.push_back(std::move(like));
@@ -100,13 +101,7 @@ private:
   }
 
   static Batch batchLike(wire::Container::Reader container, Millis delay) {
-    return {.size = Resources::from(container.getSize()),
-            .delay = delay,
-            .priority = container.getPriority(),
-            .timeLimit = static_cast<Millis>(container.getTimeLimitMs()),
-            .gang = container.getGangSize() > 0,
-            .group = container.hasGroup() ? Owned<wire::Group>(container.getGroup())
-                                          : Owned<wire::Group>()};
+    return {.needs = Needs::from(container), .delay = delay, .priority = container.getPriority()};
   }
 
   const std::vector<std::string>& groupsOf(const std::string& user) {

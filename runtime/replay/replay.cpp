@@ -236,7 +236,8 @@ private:
     const Batch& batch = active.job.batches[index];
     for (const Tasks& tasks : batch.tasks) {
       enqueue(active, index,
-              {batch.timeLimit > 0 ? std::min(tasks.duration, batch.timeLimit) : tasks.duration,
+              {batch.needs.timeLimitMs > 0 ? std::min(tasks.duration, batch.needs.timeLimitMs)
+                                           : tasks.duration,
                now(), tasks.host == kNoHost ? nullptr : hosts_[tasks.host]},
               tasks.count);
     }
@@ -326,7 +327,7 @@ private:
   const Workload& workload_;
   Outcome outcome_;
   scheduler::Engine engine_;
-  Admission admission_;
+  JobAdmission admission_;
   Tally tally_;
   Pacer pacer_{engine_};
   std::vector<const scheduler::Node*> hosts_;  // Null for one that is not among the nodes.

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "actors/model/owned.hpp"
+#include "actors/model/needs.hpp"
 #include "actors/model/resources.hpp"
 
 // What `heddle simulate` replays, whichever format it came in. docs/simulate.md is the guide.
@@ -27,13 +27,10 @@ struct Tasks {
 
 // Tasks that are asked for together.
 struct Batch {
-  Resources size{};    // A zero dimension gets its default.
+  Needs needs{};       // A zero dimension of the size gets its default, and the label is the job's.
   uint32_t stage = 0;  // It waits for the batches of earlier stages to finish,
   Millis delay = 0;    // and then for this long.
   int32_t priority = 0;
-  Millis timeLimit = 0;
-  bool gang = false;
-  Owned<wire::Group> group{};
   std::vector<Tasks> tasks{};
 
   [[nodiscard]] int64_t count() const;

@@ -2,22 +2,28 @@
 
 #include <utility>
 
+#include "actors/model/needs.hpp"
+
 namespace heddle {
 
 namespace {
 
+Needs needsOf(const Task& task, bool gang) {
+  return {.size = task.size,
+          .label = task.label,
+          .timeLimitMs = task.timeLimit.count(),
+          .group = task.group.name.empty()
+                       ? Owned<wire::Group>()
+                       : Owned<wire::Group>::build([&](auto out) { task.group.write(out); }),
+          .gang = gang};
+}
+
 Owned<wire::Ask> kindOf(const Task& task, uint64_t gang) {
   return Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
+    needsOf(task, gang != 0).write(out);
     out.setPriority(task.priority);
     out.setRequestId(gang);  // Keeps gangs apart, until the real id is known.
-    task.size.write(out.initSize());
     out.setRelax(!task.strict);
-    out.setLabel(task.label);
-    out.setTimeLimitMs(task.timeLimit.count());
-    out.setGang(gang != 0);
-    if (!task.group.name.empty()) {
-      task.group.write(out.initGroup());
-    }
   });
 }
 

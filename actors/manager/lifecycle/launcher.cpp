@@ -7,6 +7,7 @@
 #include "actors/codec/signing.hpp"
 #include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/model/keeper_version.hpp"
+#include "actors/model/needs.hpp"
 #include "actors/model/store_keys.hpp"
 
 namespace heddle::manager {
@@ -38,11 +39,7 @@ void Launcher::complete(const App& app, const Node& node, wire::Container::Reade
   const MasterTraits traits = traitsOf(app.kind);
   const ContainerId id = ContainerId::of(container);
   Command& command = request.command;
-  // The scheduler may have counted on the limit that was asked with.
-  if (const std::chrono::milliseconds promised(container.getTimeLimitMs()); promised.count() > 0) {
-    command.timeLimit =
-        command.timeLimit.count() > 0 ? std::min(command.timeLimit, promised) : promised;
-  }
+  holdToGrant(command, container);
   // A master's own launch is the only one of its kind, so a patch would save nothing.
   if (!request.patched && !traits.makesPatches && !container.getHoldsMaster()) {
     request.patched = blocks_.describe(app, command);

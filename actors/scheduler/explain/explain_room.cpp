@@ -160,11 +160,11 @@ private:
 
   [[nodiscard]] std::string ofBackfill(const Hold& reservation) const {
     const Millis gap = backfillGap(reservation, engine_.now());
-    if (gap >= 1000 && (ask_.request->timeLimit == 0 || ask_.request->timeLimit > gap)) {
+    if (gap >= 1000 && (ask_.request->timeLimitMs == 0 || ask_.request->timeLimitMs > gap)) {
       return fmt::format("; only work with a --time-limit of {} s or less may use it meanwhile",
                          gap / 1000);
     }
-    return ask_.request->timeLimit > 0 && readyBy(reservation) == kNever
+    return ask_.request->timeLimitMs > 0 && readyBy(reservation) == kNever
                ? "; nothing is backfilled, since that waits for work with no time limit"
                : "";
   }

@@ -65,7 +65,7 @@ void startWaiting(Ask& ask) {
   ask.reservingIsFutile = false;
   ask.whyNoPreemption = NoPreemption::kUnknown;
   ask.searchBackoff = 0;
-  if (ask.request->timeLimit > 0) {
+  if (ask.request->timeLimitMs > 0) {
     partition.timeLimited.emplace(backfillOrderOf(ask), &ask);
   }
   if (ask.request->forMaster && owner.app->attempt > 1) {
@@ -83,7 +83,7 @@ void stopWaiting(Ask& ask) {
     --partition.sizes[std::countr_zero(ask.sizeBit)].asks;
   }
   owner.asks.remove(*std::exchange(ask.slot, std::nullopt));
-  if (ask.request->timeLimit > 0) {
+  if (ask.request->timeLimitMs > 0) {
     partition.timeLimited.erase(backfillOrderOf(ask));
   }
   if (ask.request->forMaster) {

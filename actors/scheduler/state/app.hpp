@@ -10,6 +10,7 @@
 #include <absl/container/btree_map.h>
 
 #include "actors/model/ids.hpp"
+#include "actors/model/needs.hpp"
 #include "actors/model/owned.hpp"
 #include "actors/scheduler/index/vector.hpp"
 #include "actors/scheduler/state/common.hpp"
@@ -27,14 +28,10 @@ struct AskKey {
 };
 
 // What each container of an ask is like. It never changes, and those containers share it.
-struct Request {
+struct Request : Needs {
   Vector need;  // The same amounts as `size`.
-  Resources size;
   AskKey key;
-  Millis timeLimit = 0;  // Zero for none.
-  Owned<wire::Group> group{};
   bool forMaster = false;
-  bool gang = false;
 };
 
 // Why the last round of preemption that looked at an ask made no more room for it.

@@ -114,7 +114,7 @@ private:
     std::map<std::tuple<Resources, uint32_t, Millis, int32_t>, Batch> batches;
     for (Record& task : record.list) {
       const Batch like = batchOf(task);
-      batches.try_emplace({like.size, like.stage, like.delay, like.priority}, like)
+      batches.try_emplace({like.needs.size, like.stage, like.delay, like.priority}, like)
           .first->second.tasks.push_back(tasksOf(task));
       noteUnread(task, workload_.notes);
     }
@@ -130,7 +130,7 @@ private:
     if (task.text("container.execution.type") == "OPPORTUNISTIC") {
       workload_.notes.add("marked OPPORTUNISTIC ran as guaranteed", "task");
     }
-    return {.size = slsSize(task, "container.", 1),
+    return {.needs = {.size = slsSize(task, "container.", 1)},
             .stage = absl::EqualsIgnoreCase(task.text("container.type").value_or(""), "reduce")
                          ? 1U
                          : 0U,

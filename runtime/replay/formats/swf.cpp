@@ -168,9 +168,9 @@ private:
     // Some logs write the largest number that they can for a job with no limit.
     const bool limited = numberIn(kTimeAsked) > 0 && numberIn(kTimeAsked) * 1000 <= kLatest;
     mostMibPerProcessor_ = std::max(mostMibPerProcessor_, mib);
-    return {.size = {1000 * cores, mib * cores},
-            .timeLimit = limited ? std::max(duration, timeIn(kTimeAsked, kLatest)) : 0,
-            .gang = members > 1,
+    return {.needs = {.size = {1000 * cores, mib * cores},
+                      .timeLimitMs = limited ? std::max(duration, timeIn(kTimeAsked, kLatest)) : 0,
+                      .gang = members > 1},
             .tasks = {{duration, members}}};
   }
 

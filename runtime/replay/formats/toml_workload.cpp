@@ -159,17 +159,17 @@ private:
     if (section.find("duration") == nullptr) {
       section.fail("", R"(say how long each task runs, like duration = "5m")");
     }
-    batch_.size = sizeIn(section);
+    batch_.needs.size = sizeIn(section);
     section.with("duration", [&](auto& value) { duration_ = Range::from(value, asMillis); });
     section.with("tasks", [&](auto& value) { tasks_ = Range::from(value, asPositive); });
-    section.with("gang", [&](auto& value) { batch_.gang = asFlag(value); });
-    section.with("time_limit", [&](auto& value) { batch_.timeLimit = asMillis(value); });
+    section.with("gang", [&](auto& value) { batch_.needs.gang = asFlag(value); });
+    section.with("time_limit", [&](auto& value) { batch_.needs.timeLimitMs = asMillis(value); });
   }
 
   [[nodiscard]] Batch drawBatch(std::mt19937_64& random) const {
     Batch batch = batch_;
     const auto count = static_cast<uint32_t>(tasks_.draw(random));
-    const bool alike = batch.gang || duration_.least == duration_.most;
+    const bool alike = batch.needs.gang || duration_.least == duration_.most;
     batch.tasks.resize(alike ? 1 : count);
     for (Tasks& tasks : batch.tasks) {
       tasks = {duration_.draw(random), alike ? count : 1};

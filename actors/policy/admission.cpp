@@ -1,0 +1,239 @@
+#include "actors/policy/admission.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "actors/policy/amounts.hpp"
+#include "actors/policy/spec_checks.hpp"
+
+namespace heddle {
+namespace {
+
+using Candidates = std::vector<const NodeFacts*>;
+
+int64_t containersOf(wire::AppSpec::Reader spec) {
+  return spec.getMaster().isBatch() ? spec.getMaster().getBatch().getTasks() : 1;
+}
+
+[[noreturn]] void refuseLabel(std::span<const NodeFacts> nodes, std::string_view label) {
+  std::set<std::string_view> labels;
+  for (const NodeFacts& node : nodes) {
+    if (!node.gone) {
+      labels.insert(node.label);
+    }
+  }
+  if (labels.empty()) {
+    throw Error("the cluster has no running node; start one with 'heddle up' or 'heddle node'");
+  }
+  labels.erase("");
+  throw Error("{}{}",
+              label.empty() ? "every node has a label, so name one with --label"
+                            : fmt::format("no node has the label '{}'", label),
+              labels.empty() ? "; leave --label out" : choices({labels.begin(), labels.end()}));
+}
+
+// The nodes of the destination's label that can run its user's work. There is at least one.
+Candidates candidatesFor(std::span<const NodeFacts> nodes, const Destination& destination) {
+  Candidates candidates;
+  const NodeFacts* anothers = nullptr;
+  for (const NodeFacts& node : nodes) {
+    if (node.gone || node.label != destination.label) {
+      continue;
+    }
+    if (node.onlyUser.empty() || node.onlyUser == destination.user) {
+      candidates.push_back(&node);
+    } else {
+      anothers = &node;
+    }
+  }
+  if (!candidates.empty()) {
+    return candidates;
+  }
+  if (anothers == nullptr) {
+    refuseLabel(nodes, destination.label);
+  }
+  throw Error("no node can run work as {}; submit as {}, or run a node as root", destination.user,
+              anothers->onlyUser);
+}
+
+// Of the sizes that the nodes' defaults would give, the smallest.
+Resources withLeastDefaults(const Resources& size, const Candidates& nodes) {
+  const auto on = [&](const NodeFacts* node) { return withDefaults(size, node->capacity); };
+  return on(*std::ranges::min_element(nodes, {}, on));
+}
+
+void keepAllowed(Candidates& nodes, wire::Constraints::Reader places) {
+  const auto asSet = [](auto names) {
+    std::set<std::string_view> all;
+    for (const auto name : names) {
+      all.insert(view(name));
+    }
+    return all;
+  };
+  const auto hosts = asSet(places.getHosts());
+  const auto racks = asSet(places.getRacks());
+  const auto avoided = asSet(places.getAvoid());
+  std::erase_if(nodes, [&](const NodeFacts* node) {
+    return avoided.contains(node->name) || avoided.contains(node->rack) ||
+           (places.getStrict() && !hosts.contains(node->name) && !racks.contains(node->rack));
+  });
+  if (nodes.empty()) {
+    throw Error(
+        "--host, --rack, --avoid and --label together leave no running node; see 'heddle nodes'");
+  }
+}
+
+// How many containers of this size could ever run at once on these nodes, as their group allows.
+int64_t mostAtOnce(const Candidates& nodes, const Resources& size,
+                   const Owned<wire::Group>& group) {
+  std::map<std::string_view, int64_t> byPlace;
+  for (const NodeFacts* node : nodes) {
+    const std::string_view place = group->getByRack() ? node->rack : node->name;
+    byPlace[group ? place : ""] += node->count * size.timesIn(node->capacity);
+  }
+  int64_t most = 0;
+  for (const auto& [place, count] : byPlace) {
+    most = group->getApart() ? most + std::min<int64_t>(count, 1) : std::max(most, count);
+  }
+  return most;
+}
+
+[[noreturn]] void refuseSize(const Candidates& nodes, const Resources& size) {
+  // A node that has the GPUs comes nearer than a larger one that has none.
+  const auto nearness = [&](const NodeFacts* node) {
+    const auto isOffered = [&](const auto& each) { return node->capacity.get(each.first) > 0; };
+    return std::pair(std::ranges::count_if(size.named, isOffered), node->capacity);
+  };
+  throw Error(
+      "no node is large enough for {}: the largest has {}; ask for less, or add a larger node",
+      size.text(), textBeside((*std::ranges::max_element(nodes, {}, nearness))->capacity, size));
+}
+
+// Work that prefers some hosts prefers their racks next.
+void addRacksOfHosts(std::span<const NodeFacts> nodes, wire::Constraints::Builder places) {
+  const auto namedHosts = strings(places.asReader().getHosts());
+  const auto namedRacks = strings(places.asReader().getRacks());
+  const std::set<std::string_view> hosts(namedHosts.begin(), namedHosts.end());
+  std::set<std::string> racks(namedRacks.begin(), namedRacks.end());
+  for (const NodeFacts& node : nodes) {
+    if (hosts.contains(node.name)) {
+      racks.emplace(node.rack);
+    }
+  }
+  copyInto(places.initRacks(racks.size()), racks);
+}
+
+}  // namespace
+
+Owned<wire::AppSpec> Admission::admit(Who who, wire::AppSpec::Reader spec) const {
+  requireWellFormed(spec);
+  const auto places = spec.getConstraints();
+  requireKnown(places);
+  Needs needs = Needs::from(spec);
+  const Destination destination =
+      enter(who, routeSubmission(policy_, who, view(spec.getQueue())), needs.label);
+  if (spec.getMaster().isUnmanaged()) {
+    needs.label = destination.label;
+  } else {
+    needs = fit(destination, std::move(needs), containersOf(spec), places);
+  }
+  return Owned<wire::AppSpec>(spec).with([&](wire::AppSpec::Builder out) {
+    needs.write(out);
+    out.setQueue(destination.queue);
+    out.setRemote(who.getRemote());
+    out.setKeepContainers(spec.getKeepContainers() || spec.getMaster().isBatch());
+    if (!places.getStrict()) {
+      addRacksOfHosts(nodes_, out.getConstraints());
+    }
+    if (spec.getName().size() == 0 && spec.getCommand().getArguments().size() > 0) {
+      const auto program = view(spec.getCommand().getArguments()[0]);
+      out.setName(
+          std::string(program.substr(program.rfind('/') + 1).substr(0, limits::kNameBytes)));
+    }
+  });
+}
+
+void Admission::requireFitsQueue(wire::AppSpec::Reader spec, const std::string& queue) const {
+  if (spec.getMaster().isUnmanaged()) {
+    return;
+  }
+  const QueueSettings settings = policy_.queue(queue);
+  Needs needs = Needs::from(spec);
+  std::ignore = Policy::labelFor(*settings, needs.label);
+  needs.size = policy_.normalise(*settings, std::move(needs.size));
+  requireWithinMax(queue, needs, containersOf(spec));
+}
+
+Destination Admission::enter(Who who, const std::string& queue, std::string_view label) const {
+  Destination destination{str(who.getName()), queue, policy_.queue(queue), {}};
+  requireOpenTo(policy_, who, queue);
+  unfinished_.requireRoomInCluster(policy_);
+  unfinished_.requireRoomInQueue(policy_, queue, destination.user);
+  destination.label = Policy::labelFor(*destination.settings, label);
+  return destination;
+}
+
+Needs Admission::fit(const Destination& destination, Needs needs, int64_t count,
+                     wire::Constraints::Reader places) const {
+  if (needs.gang && count > limits::kGangSize) {
+    throw Error("a gang may have at most {} tasks; use fewer and larger ones", limits::kGangSize);
+  }
+  Candidates nodes = candidatesFor(nodes_, destination);
+  needs.label = destination.label;
+  needs.size = policy_.normalise(*destination.settings, withLeastDefaults(needs.size, nodes));
+  keepAllowed(nodes, places);
+  const int64_t most = mostAtOnce(nodes, policy_.counted(needs.size), needs.group);
+  if (most == 0) {
+    refuseSize(nodes, needs.size);
+  }
+  if (needs.gang && count > most) {
+    throw Error(
+        "a gang of {} tasks of {} can never start: the nodes hold {} at once; ask for fewer or "
+        "smaller ones",
+        count, needs.size.text(), most);
+  }
+  requireWithinMax(destination.queue, needs, count);
+  return needs;
+}
+
+void Admission::requireKnown(wire::Constraints::Reader places) const {
+  if (places.getHosts().size() + places.getRacks().size() + places.getAvoid().size() == 0) {
+    return;
+  }
+  std::set<std::string_view> hosts;
+  std::set<std::string_view> racks;
+  for (const NodeFacts& node : nodes_) {
+    hosts.insert(node.name);
+    racks.insert(node.rack);
+  }
+  const auto require = [](auto names, const std::set<std::string_view>& known, const char* kind) {
+    for (const auto name : names) {
+      if (!known.contains(view(name))) {
+        throw Error("there is no {} named '{}'{}", kind, view(name),
+                    suggestion(view(name), {known.begin(), known.end()}));
+      }
+    }
+  };
+  require(places.getHosts(), hosts, "node");
+  require(places.getRacks(), racks, "rack");
+  hosts.merge(racks);
+  require(places.getAvoid(), hosts, "node or rack");
+}
+
+void Admission::requireWithinMax(const std::string& queue, const Needs& needs,
+                                 int64_t count) const {
+  Resources total;
+  for (const NodeFacts& node : nodes_) {
+    if (!node.gone && node.label == needs.label) {
+      total += node.capacity.times(node.count);
+    }
+  }
+  policy_.requireWithinMax(queue, needs.label, needs.size.times(needs.gang ? count : 1), total);
+}
+
+}  // namespace heddle

@@ -1,0 +1,109 @@
+#include "actors/policy/spec_checks.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "actors/model/command.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
+#include "actors/model/owned.hpp"
+#include "actors/model/store_keys.hpp"
+#include "actors/model/text.hpp"
+#include "actors/policy/task_command.hpp"
+
+namespace heddle {
+namespace {
+
+void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
+  if (batch.getTasks() == 0 || batch.getTasks() > limits::kTasks) {
+    throw Error("a batch has from 1 to {} tasks, not {}", limits::kTasks, batch.getTasks());
+  }
+  if (batch.getFirstTask() > std::numeric_limits<uint32_t>::max() - batch.getTasks()) {
+    throw Error("task numbers must stay below {}", std::numeric_limits<uint32_t>::max());
+  }
+  if (batch.getRetries() > limits::kRetries) {
+    throw Error("a task may have at most {} retries", limits::kRetries);
+  }
+  if (batch.getEachLine() && countPlaceholders(Command::from(command)) > limits::kPlaceholders) {
+    throw Error("a command may hold '{{}}' at most {} times", limits::kPlaceholders);
+  }
+}
+
+void checkConstraints(wire::AppSpec::Reader spec) {
+  const auto constraints = spec.getConstraints();
+  if (std::max({constraints.getHosts().size(), constraints.getRacks().size(),
+                constraints.getAvoid().size(), spec.getAfter().size()}) > limits::kPlacesNamed ||
+      constraints.getGroup().getName().size() > limits::kNameBytes) {
+    throw Error("a list of hosts, racks or applications may have at most {} entries",
+                limits::kPlacesNamed);
+  }
+  if (spec.getMaster().isUnmanaged() && spec.getAfter().size() > 0) {
+    throw Error(
+        "an unmanaged master starts at once; wait for the other applications before submitting it");
+  }
+}
+
+}  // namespace
+
+void requireWellFormed(capnp::List<wire::ShippedFile>::Reader files) {
+  constexpr size_t kLongestFileName = 255;
+  if (files.size() > limits::kShippedFiles) {
+    throw Error("at most {} files can be shipped; pack them, and use --archive",
+                limits::kShippedFiles);
+  }
+  std::set<std::string_view> names;
+  for (const auto file : files) {
+    const auto name = view(file.getName());
+    if (file.isDigest() ? !keys::isDigest(view(file.getDigest()))
+                        : !file.isUrl() || schemeOf(view(file.getUrl())).empty()) {
+      throw Error("a shipped file needs a SHA-256 digest or a URL");
+    }
+    if (name.empty() && file.getUnpack()) {
+      continue;
+    }
+    if (name.empty() || name == "." || name == ".." || name.find('/') != name.npos ||
+        name.size() > kLongestFileName) {
+      throw Error("'{}' cannot name a shipped file; put a plain name after it, like #data.bin",
+                  name);
+    }
+    if (!names.insert(name).second) {
+      throw Error("two shipped files are named '{}'; rename one by putting #NAME after it", name);
+    }
+  }
+}
+
+void requireWellFormed(wire::AppSpec::Reader spec) {
+  const auto master = spec.getMaster();
+  if (sizeInBytes(spec) > limits::kSpecBytes) {
+    throw Error(
+        "the command and its environment exceed {} MiB; put long lists in a file and use "
+        "--each-line",
+        limits::kSpecBytes / limits::kMib);
+  }
+  if (spec.getName().size() > limits::kNameBytes) {
+    throw Error("the name is longer than {} bytes; choose a shorter one", limits::kNameBytes);
+  }
+  const auto tags = strings(spec.getTags());
+  if (tags.size() > limits::kTags || spec.getType().size() > limits::kNameBytes ||
+      std::ranges::any_of(tags, [](const auto& tag) { return tag.size() > limits::kNameBytes; })) {
+    throw Error("an application has one type and at most {} tags, of up to {} bytes each",
+                limits::kTags, limits::kNameBytes);
+  }
+  if (spec.getMaxAttempts() == 0 || spec.getMaxAttempts() > limits::kAttempts) {
+    throw Error("an application has from 1 to {} attempts", limits::kAttempts);
+  }
+  if (!master.isBatch() && !master.isManaged() && !master.isUnmanaged()) {
+    throw Error("this manager does not know that kind of master; upgrade it");
+  }
+  if (!master.isUnmanaged() && spec.getCommand().getArguments().size() == 0) {
+    throw Error("there is no command to run");
+  }
+  if (master.isBatch()) {
+    checkBatch(master.getBatch(), spec.getCommand());
+  }
+  checkConstraints(spec);
+  requireWellFormed(spec.getFiles());
+}
+
+}  // namespace heddle

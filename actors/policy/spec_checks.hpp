@@ -1,0 +1,11 @@
+#pragma once
+
+#include "schema/model.capnp.h"
+
+// The checks of a submission that depend on no cluster. Each throws Error, with the remedy.
+namespace heddle {
+
+void requireWellFormed(wire::AppSpec::Reader spec);
+void requireWellFormed(capnp::List<wire::ShippedFile>::Reader files);
+
+}  // namespace heddle
