@@ -18,6 +18,7 @@ executable(
     'unit/scheduler_settling_test.cpp',
     'unit/scheduler_stability_test.cpp',
     'unit/store_test.cpp',
+    'unit/submit_options_test.cpp',
     'unit/task_matcher_test.cpp',
     'unit/tournament_tree_test.cpp',
     'unit/units_test.cpp',

@@ -4,11 +4,11 @@
 #include <set>
 
 #include <CLI/CLI.hpp>
-#include <absl/strings/numbers.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/common/command_docs.hpp"
+#include "apps/common/option_kinds.hpp"
 #include "apps/common/terminal/interactive_terminal.hpp"
 
 namespace heddle {
@@ -62,7 +62,7 @@ public:
     return dispatch(terminal);
   }
 
-protected:
+  // A command runs `action`, which returns the exit status.
   CLI::App& add(CLI::App& parent, const std::string& name, const std::string& summary,
                 const std::string& example, Action action) {
     CLI::App* command = parent.add_subcommand(name, summary)->footer("Example:\n  " + example);
@@ -82,6 +82,7 @@ protected:
     return add(name, summary, example, {});
   }
 
+  // The command takes a program and its arguments, after "--".
   void addProgram(CLI::App& command, std::vector<std::string>& target) {
     programTargets_[&command] = &target;
     command.footer(
@@ -93,74 +94,6 @@ protected:
   CLI::Option* adviseOnRepeat(CLI::Option* option, const std::string& remedy) {
     repeatRemedies_[option] = remedy;
     return option;
-  }
-
-  // `take` is called with the value, and may throw Error.
-  static CLI::Option* addSingle(CLI::App& command, const std::string& name,
-                                const std::function<void(const std::string&)>& take,
-                                const std::string& help) {
-    return command.add_option_function<std::string>(
-        name,
-        [name, take](const std::string& text) {
-          try {
-            take(text);
-          } catch (const Error& error) {
-            throw Error("{}{}", name.starts_with('-') ? name + ": " : "", error.what());
-          }
-        },
-        help);
-  }
-
-  // `parse` may throw Error.
-  template <class Target, class Parse>
-  static CLI::Option* addParsed(CLI::App& command, const std::string& name, Target& target,
-                                Parse parse, const std::string& help) {
-    return addSingle(
-        command, name, [&target, parse](const std::string& text) { target = parse(text); }, help);
-  }
-
-  template <class Target>
-  static CLI::Option* addCount(CLI::App& command, const std::string& name, Target& target,
-                               int64_t least, int64_t most, const std::string& help) {
-    return addParsed(
-               command, name, target,
-               [least, most](const std::string& text) {
-                 int64_t value = 0;
-                 if (!absl::SimpleAtoi(text, &value) || value < least || value > most) {
-                   throw Error("'{}' is not a whole number from {} to {}", text, least, most);
-                 }
-                 return value;
-               },
-               help)
-        ->type_name("N");
-  }
-
-  // `take` is called with each value, and may throw Error. If the help shows the value as
-  // "NAME=...", each name may have one value.
-  static CLI::Option* addEach(CLI::App& command, const std::string& name,
-                              const std::function<void(const std::string&)>& take,
-                              const std::string& help) {
-    return command
-        .add_option_function<std::vector<std::string>>(
-            name,
-            [name, take](const std::vector<std::string>& texts) {
-              try {
-                std::ranges::for_each(texts, take);
-              } catch (const Error& error) {
-                throw Error("{}: {}", name, error.what());
-              }
-            },
-            help)
-        ->take_all()
-        ->allow_extra_args(false);
-  }
-
-  static CLI::Option* addNames(CLI::App& command, const std::string& name,
-                               std::vector<std::string>& target, const std::string& help) {
-    return addEach(
-               command, name, [&target](const std::string& text) { target.push_back(text); }, help)
-        ->delimiter(',')
-        ->type_name("NAME");
   }
 
 private:

@@ -11,6 +11,7 @@ client = declare_dependency(
       'connection/wire_client.cpp',
       'submit/app_spec.cpp',
       'submit/environment.cpp',
+      'submit/options.cpp',
       'submit/task_list.cpp',
       'submit/uploads.cpp',
     ),

@@ -19,6 +19,7 @@ hadoop = declare_dependency(
       'launch/container.cpp',
       'launch/credentials.cpp',
       'launch/launch.cpp',
+      'launch/submission.cpp',
       'rest/api.cpp',
       'rest/json.cpp',
       'rest/submit.cpp',

@@ -16,7 +16,7 @@ Enum enumNamed(const std::string& word, const std::string& parameter) {
   for (const auto value : capnp::Schema::from<Enum>().getEnumerants()) {
     names.push_back(view(value.getProto().getName()));
   }
-  return static_cast<Enum>(placeAmong(names, word, parameter));
+  return static_cast<Enum>(indexAmong(names, word, parameter));
 }
 
 Message overviewOf(Request& request) {
@@ -97,7 +97,7 @@ Reply getPreemptions(Request& request) {
   return Reply::of(listToJson(overviewOf(request)->getOverview().getPreemptions()));
 }
 
-// Node by node, since a tree of them all would be ten times the size of its text.
+// Writes the text node by node, since one Json value for them all would take ten times the memory.
 Reply getNodes(Request& request) {
   std::string list;
   request.manager.forEachNode(

@@ -3,9 +3,9 @@
 #include "runtime/auth/authority.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
+#include "runtime/client/submit/options.hpp"
 #include "runtime/client/submit/task_list.hpp"
 #include "runtime/client/submit/uploads.hpp"
-#include "runtime/config/units.hpp"
 #include "runtime/http/routes.hpp"
 #include "runtime/os/digest.hpp"
 
@@ -27,15 +27,11 @@ Command commandIn(const Fields& body) {
     }
     command.environment.push_back(parseVariable(name + "=" + variables.text(name)));
   }
-  if (body.has("time_limit")) {
-    command.timeLimit = body.parsed("time_limit", parseDuration);
-  }
   return command;
 }
 
-Submission::Batch batchIn(const Fields& body) {
-  Submission::Batch batch{
-      .retries = static_cast<uint32_t>(body.number("retries", 0, 0, limits::kRetries))};
+Submission::Batch tasksIn(const Fields& body) {
+  Submission::Batch batch;
   if (body.has("array") && body.has("lines")) {
     throw Error("give either array or lines, not both");
   }
@@ -48,37 +44,52 @@ Submission::Batch batchIn(const Fields& body) {
   return batch;
 }
 
-Submission submissionIn(const Fields& body) {
-  body.allowOnly({"command", "name", "queue", "priority", "cores", "memory", "gpus", "array",
-                  "lines", "retries", "gang", "time_limit", "after", "label", "hosts", "env",
-                  "directory", "key"});
-  Submission submission{.master = wire::MasterKind::BATCH,
-                        .name = body.text("name"),
-                        .queue = body.text("queue"),
-                        .priority = static_cast<int32_t>(
-                            body.number("priority", 0, -limits::kPriority, limits::kPriority)),
-                        .command = commandIn(body),
-                        .size = {body.has("cores") ? body.parsed("cores", parseMilliCores) : 0,
-                                 body.has("memory") ? body.parsed("memory", parseMemoryMib) : 0},
-                        .batch = batchIn(body),
-                        .constraints = {.label = body.text("label"),
-                                        .hosts = body.texts("hosts"),
-                                        .strict = !body.texts("hosts").empty(),
-                                        .gang = body.flag("gang")}};
-  submission.size.set(kGpu, body.number("gpus", 0, 0, limits::kGpus));
-  std::ranges::transform(body.texts("after"), std::back_inserter(submission.after), AppId::parse);
-  return submission;
+void readOption(const SubmitOption& option, const Fields& body, SubmissionForm& form) {
+  const std::string field(option.field);
+  if (const auto* toggle = std::get_if<SubmitOption::Switch>(&option.value)) {
+    toggle->target(form) = body.flag(field);
+  } else if (const auto* number = std::get_if<SubmitOption::Number>(&option.value)) {
+    number->set(form, body.number(field, 0, number->least, number->most));
+  } else if (const auto* text = std::get_if<SubmitOption::Text>(&option.value)) {
+    body.parsed(field, [&](const std::string& value) { text->set(form, value); });
+  } else {
+    for (const std::string& item : body.texts(field)) {
+      std::get<SubmitOption::List>(option.value).add(form, item);
+    }
+  }
+}
+
+SubmissionForm submissionIn(const Fields& body) {
+  body.allowOnly(batchFields());
+  SubmissionForm form{
+      {.master = wire::MasterKind::BATCH, .command = commandIn(body), .batch = tasksIn(body)}};
+  for (const SubmitOption& option : submitOptions()) {
+    if (!option.field.empty() && body.has(std::string(option.field))) {
+      readOption(option, body, form);
+    }
+  }
+  return form;
 }
 
 }  // namespace
 
+std::vector<std::string_view> batchFields() {
+  std::vector<std::string_view> fields{"command", "array", "lines", "env", "directory", "key"};
+  for (const SubmitOption& option : submitOptions()) {
+    if (!option.field.empty()) {
+      fields.push_back(option.field);
+    }
+  }
+  return fields;
+}
+
 Reply submitBatch(Request& request) {
   const Fields body = request.fields();
-  const Submission submission = submissionIn(body);
+  const SubmissionForm submission = submissionIn(body);
   const std::string key =
       body.has("key") ? Digest().add(body.text("key")).hex().substr(0, 32) : randomHex(32);
   if (request.manager.who().getReadOnly()) {
-    // The manager refuses and audits that, but takes no upload to go with it.
+    // Asked before any upload, so that the manager refuses the submission itself, and audits that.
     request.manager.call([](Draft out) { out.initSubmit(); });
   }
   uploadLines(key, submission.batch.lines, [&](const Message& part) {

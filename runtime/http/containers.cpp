@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kUsageAtOnce = 50;
 constexpr std::chrono::seconds kUsageTime{2};
 
-Message pageOfContainers(Delegate& manager, const AppId& app, bool ended,
+Message pageOfContainers(ManagerProxy& manager, const AppId& app, bool ended,
                          const ContainerId& after) {
   return manager.call([&](Draft out) {
     auto request = out.initListContainers();
@@ -20,7 +20,7 @@ Message pageOfContainers(Delegate& manager, const AppId& app, bool ended,
   });
 }
 
-void addUsage(Delegate& manager, std::span<Report> running) {
+void addUsage(ManagerProxy& manager, std::span<Report> running) {
   try {
     for (; !running.empty(); running = running.subspan(std::min(kUsageAtOnce, running.size()))) {
       std::vector<Message> questions;
@@ -33,8 +33,8 @@ void addUsage(Delegate& manager, std::span<Report> running) {
         running[index] = withUsage(running[index], *answers[index]);
       }
     }
-  } catch (const Refusal&) {
-    // A node hangs. The list is still worth having.
+  } catch (const HttpError&) {
+    // A node does not answer, so the list goes out without usage.
   }
 }
 
@@ -63,8 +63,8 @@ Reply getContainers(Request& request) {
                     {"next", more ? Json(ContainerId::of(*found.back()).text()) : Json()}});
 }
 
-// The live ones first, so that one which ends meanwhile is still found.
-Report findContainer(Delegate& manager, const ContainerId& id) {
+// Searches the live containers first, so that one which ends meanwhile is still found.
+Report findContainer(ManagerProxy& manager, const ContainerId& id) {
   for (const bool ended : {false, true}) {
     const Message page =
         pageOfContainers(manager, {0, id.app.number}, ended, {id.app, id.attempt, id.number - 1});
@@ -79,14 +79,15 @@ Report findContainer(Delegate& manager, const ContainerId& id) {
 // One stream of one container, read from its node.
 class LogReader {
 public:
-  LogReader(Delegate& manager, Report report, wire::Stream stream)
+  LogReader(ManagerProxy& manager, Report report, wire::Stream stream)
       : manager_(manager), report_(std::move(report)), stream_(stream) {}
 
   void seekLastLines(uint32_t lines) {
     offset_ = ask([&](auto out) { out.setLastLines(lines); })->getOffset();
   }
 
-  // Empty at the end, for now. Throws if there should be more and there is not.
+  // Returns nothing at the present end of the stream. Throws if output that should be there is
+  // missing.
   std::string next(bool wait) {
     const auto chunk = ask([&](auto out) {
       out.setOffset(offset_);
@@ -131,14 +132,14 @@ private:
         },
         ConnectionKind::kBulk);
     if (reply->getLogChunk().isNodeAway()) {
-      throw Refusal(503,
-                    fmt::format("the output is on {}, which cannot be reached; try when it is back",
-                                view(report_->getContainer().getNode())));
+      throw HttpError(
+          503, fmt::format("the output is on {}, which cannot be reached; try when it is back",
+                           view(report_->getContainer().getNode())));
     }
     return LogChunk(reply->getLogChunk());
   }
 
-  Delegate& manager_;
+  ManagerProxy& manager_;
   Report report_;
   wire::Stream stream_;
   uint64_t offset_ = 0;

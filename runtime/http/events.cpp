@@ -7,12 +7,12 @@ namespace heddle::http {
 namespace {
 
 constexpr size_t kMostWatched = 8;
-constexpr std::chrono::milliseconds kLookInterval{500};
-constexpr int kLooksPerComment = 8;
-constexpr auto kLeastFresh = 900 * kj::MILLISECONDS;
-constexpr auto kMostFresh = 10 * kj::SECONDS;
+constexpr std::chrono::milliseconds kCheckInterval{500};
+constexpr int kChecksPerKeepAlive = 8;
+constexpr auto kShortestReuse = 900 * kj::MILLISECONDS;
+constexpr auto kLongestReuse = 10 * kj::SECONDS;
 // An answer that was slow is asked for less often, so watchers give way to a busy manager.
-constexpr int kRestPerEffort = 20;
+constexpr int kReusePerTimeTaken = 20;
 
 using Event = std::shared_ptr<const std::string>;
 
@@ -32,7 +32,8 @@ Watch watchFor(const Site& site, const std::string& path) {
   return {path, target, &route};
 }
 
-// However many watch it, the manager is asked once.
+// The answer to a watched request. It is cached, so that many watchers cost the manager no more
+// than one.
 Event latest(Request& request, const Watch& watch) {
   Site& site = request.site;
   const auto who = request.manager.who();
@@ -44,17 +45,18 @@ Event latest(Request& request, const Watch& watch) {
   if (const Site::Watched known = site.watched[key]; known.event && start < known.staleAt) {
     return known.event;
   }
-  site.watched[key].staleAt = start + kLeastFresh;
+  site.watched[key].staleAt = start + kShortestReuse;
 
   Request inner{site, request.manager, watch.target};
   Reply reply = site.attempt(watch.path, [&] { return watch.route->handle(inner); });
   if (reply.status == 401 || reply.status == 503) {
-    throw Refusal(reply.status, reply.body);  // That ends this stream, and concerns no other.
+    throw HttpError(reply.status, reply.body);  // That ends this stream, and concerns no other.
   }
   reply.body.pop_back();
   const auto now = site.loop.timer().now();
   Site::Watched& entry = site.watched[key];
-  entry.staleAt = now + std::clamp((now - start) * kRestPerEffort, kLeastFresh, kMostFresh);
+  entry.staleAt =
+      now + std::clamp((now - start) * kReusePerTimeTaken, kShortestReuse, kLongestReuse);
   std::string event = fmt::format("data: {{\"path\":{},\"status\":{},\"body\":{}}}\n\n",
                                   jsonText(watch.path), reply.status, reply.body);
   if (!entry.event || *entry.event != event) {
@@ -65,17 +67,17 @@ Event latest(Request& request, const Watch& watch) {
 
 void streamEvents(Request& request, std::vector<Watch> watches, Stream& stream) {
   try {
-    for (int look = 1;; look = (look + 1) % kLooksPerComment) {
+    for (int round = 1;; round = (round + 1) % kChecksPerKeepAlive) {
       for (Watch& watch : watches) {
         if (const Event event = latest(request, watch); std::exchange(watch.sent, event) != event) {
           stream.write(*event);
         }
       }
-      stream.write(look == 0 ? ":\n\n" : "");
-      stream.pause(kLookInterval);
+      stream.write(round == 0 ? ":\n\n" : "");
+      stream.pause(kCheckInterval);
       request.manager.check();
     }
-  } catch (const Refusal&) {
+  } catch (const HttpError&) {
     // The client learns why when it connects again.
   }
 }

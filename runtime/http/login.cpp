@@ -18,7 +18,7 @@ namespace {
 
 using Use = wire::Identity::Use;
 
-// Clusters on one host must not overwrite each other's.
+// Each cluster has its own name, so that clusters on one host do not overwrite each other's cookie.
 std::string cookieName(const Settings& settings) {
   return "heddle-" + deriveSerial(settings.signingKey, "cookie", "");
 }
@@ -34,7 +34,7 @@ Credential tokenFor(Use use, std::string_view text, const char* remedy) {
   const Credential token = tokenFromText(text);
   const auto who = token->getToken().getIdentity();
   if (who.getRole() != wire::Role::USER || who.getUse() != use) {
-    throw Refusal(401, remedy);
+    throw HttpError(401, remedy);
   }
   return token;
 }
@@ -44,7 +44,7 @@ Reply logIn(Request& request) {
   Message reply;
   try {
     reply = request.manager.call([](Draft out) { out.initIssueToken().setKey(randomHex(32)); });
-  } catch (const Refusal& refusal) {
+  } catch (const HttpError& refusal) {
     if (refusal.status != 401) {
       throw;
     }
@@ -77,7 +77,7 @@ Reply logOut(Request& request) {
   try {
     request.manager.call(
         [&](Draft out) { out.initRevoke().setSerial(request.manager.who().getSerial()); });
-  } catch (const Refusal& refusal) {
+  } catch (const HttpError& refusal) {
     if (refusal.status != 401) {  // The revocation may close the connection before its answer.
       throw;
     }
@@ -89,14 +89,14 @@ Reply logOut(Request& request) {
 
 }  // namespace
 
-Credential tokenOf(const Arrival& arrival, const Settings& settings) {
+Credential tokenOf(const RawRequest& raw, const Settings& settings) {
   constexpr absl::string_view kBearer = "Bearer ";
-  if (const std::string header = arrival.header("authorization");
+  if (const std::string header = raw.header("authorization");
       absl::StartsWithIgnoreCase(header, kBearer)) {
     return tokenFor(Use::BEARER, header.substr(kBearer.size()),
                     "that is not a whole token, as 'heddle token' prints");
   }
-  const std::string cookies = arrival.header("cookie");
+  const std::string cookies = raw.header("cookie");
   std::map<std::string, std::string> byName;
   for (const auto cookie : absl::StrSplit(cookies, ';')) {
     byName.insert(absl::StrSplit(absl::StripAsciiWhitespace(cookie), '='));
@@ -106,7 +106,7 @@ Credential tokenOf(const Arrival& arrival, const Settings& settings) {
                "send 'Authorization: Bearer' with a token from 'heddle token', or open the link "
                "from 'heddle ui'");
   std::string signature;
-  absl::WebSafeBase64Unescape(arrival.header("x-heddle-key"), &signature);
+  absl::WebSafeBase64Unescape(raw.header("x-heddle-key"), &signature);
   const Credential whole = reader.with([&](wire::Credential::Builder out) {
     out.getToken().getIdentity().setReadOnly(false);
     out.getToken().setSignature(asData(signature));

@@ -8,22 +8,22 @@ namespace {
 
 constexpr size_t kMostIdle = 128;
 
-Refusal managerAway(const kj::Exception& why) {
+HttpError managerAway(const kj::Exception& why) {
   return {503, "the manager is not answering; try again shortly: " + describe(why)};
 }
 
 }  // namespace
 
-std::vector<Message> Delegate::callAll(const std::vector<Message>& requests, ConnectionKind kind,
-                                       std::chrono::milliseconds patience) {
+std::vector<Message> ManagerProxy::callAll(const std::vector<Message>& requests,
+                                           ConnectionKind kind, std::chrono::milliseconds timeout) {
   const std::string key = fmt::format("{} {} {}", kind == ConnectionKind::kBulk, client_.origin,
                                       client_.credential.bytes());
   auto idle = idle_.newer_.contains(key) ? idle_.newer_.extract(key) : idle_.older_.extract(key);
   while (true) {
     const bool fresh = idle.empty();
-    auto connection = fresh ? dial(kind, patience) : std::move(std::exchange(idle, {}).mapped());
+    auto connection = fresh ? dial(kind, timeout) : std::move(std::exchange(idle, {}).mapped());
     try {
-      auto replies = converse(*connection, requests, patience);
+      auto replies = exchangeOn(*connection, requests, timeout);
       if (idle_.newer_.size() < kMostIdle) {
         idle_.newer_.emplace(key, std::move(connection));
       }
@@ -42,24 +42,24 @@ std::vector<Message> Delegate::callAll(const std::vector<Message>& requests, Con
   }
 }
 
-kj::Own<Connection> Delegate::dial(ConnectionKind kind, std::chrono::milliseconds patience) {
+kj::Own<Connection> ManagerProxy::dial(ConnectionKind kind, std::chrono::milliseconds timeout) {
   try {
-    return idle_.loop_.within(patience, dialLocal(idle_.loop_, idle_.home_, kind, client_))
+    return idle_.loop_.within(timeout, dialLocal(idle_.loop_, idle_.home_, kind, client_))
         .wait(scope_);
   } catch (const kj::Exception& why) {
-    throw why.getType() == kj::Exception::Type::FAILED ? Refusal(401, describe(why))
+    throw why.getType() == kj::Exception::Type::FAILED ? HttpError(401, describe(why))
                                                        : managerAway(why);
   }
 }
 
-std::vector<Message> Delegate::converse(Connection& connection,
-                                        const std::vector<Message>& requests,
-                                        std::chrono::milliseconds patience) {
+std::vector<Message> ManagerProxy::exchangeOn(Connection& connection,
+                                              const std::vector<Message>& requests,
+                                              std::chrono::milliseconds timeout) {
   uint32_t call = 0;
   for (const Message& request : requests) {
     connection.send(withCall(request, ++call));
   }
-  const auto deadline = idle_.loop_.timer().now() + (patience.count() * kj::MILLISECONDS);
+  const auto deadline = idle_.loop_.timer().now() + (timeout.count() * kj::MILLISECONDS);
   std::vector<Message> replies(requests.size());
   while (call > 0) {
     const Message frame =
@@ -74,16 +74,16 @@ std::vector<Message> Delegate::converse(Connection& connection,
   return replies;
 }
 
-void Delegate::check() {
+void ManagerProxy::check() {
   call([](Draft out) { out.setHeartbeat(); });
 }
 
-Owned<wire::AppReport> Delegate::app(const AppId& id) {
+Owned<wire::AppReport> ManagerProxy::app(const AppId& id) {
   return Owned<wire::AppReport>(
       call([&](Draft out) { id.write(out.initWatchApp().initApp()); })->getApp());
 }
 
-void Delegate::forEachApp(const std::function<bool(wire::AppReport::Reader)>& visit) {
+void ManagerProxy::forEachApp(const std::function<bool(wire::AppReport::Reader)>& visit) {
   for (uint32_t last = 0;;) {
     const Message page = call([&](Draft out) { out.setListApps(last); });
     if (page->getApps().size() == 0) {
@@ -98,7 +98,7 @@ void Delegate::forEachApp(const std::function<bool(wire::AppReport::Reader)>& vi
   }
 }
 
-void Delegate::forEachNode(const std::function<void(wire::NodeReport::Reader)>& visit) {
+void ManagerProxy::forEachNode(const std::function<void(wire::NodeReport::Reader)>& visit) {
   for (std::string last;;) {
     const Message page = call([&](Draft out) { out.setListNodes(last); });
     if (page->getNodes().size() == 0) {

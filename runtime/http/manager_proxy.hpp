@@ -8,8 +8,8 @@
 namespace heddle::http {
 
 // An Error with an HTTP status of its own.
-struct Refusal : Error {
-  Refusal(unsigned httpStatus, const std::string& reason)
+struct HttpError : Error {
+  HttpError(unsigned httpStatus, const std::string& reason)
       : Error("{}", reason), status(httpStatus) {}
   unsigned status;
 };
@@ -24,7 +24,7 @@ public:
   void sweep() { older_ = std::exchange(newer_, {}); }
 
 private:
-  friend class Delegate;
+  friend class ManagerProxy;
   using Pool = std::multimap<std::string, kj::Own<Connection>>;
 
   EventLoop& loop_;
@@ -35,18 +35,18 @@ private:
 
 // Speaks to the manager for one HTTP client, with that client's own token. The manager therefore
 // decides, and audits, exactly as it does for the command line. Calls wait on the request's fiber,
-// and throw Error or Refusal.
-class Delegate {
+// and throw Error or HttpError.
+class ManagerProxy {
 public:
-  Delegate(IdleConnections& idle, kj::WaitScope& scope, Proxied client)
+  ManagerProxy(IdleConnections& idle, kj::WaitScope& scope, Proxied client)
       : idle_(idle), scope_(scope), client_(std::move(client)) {}
 
   template <class Fill>
   Message call(const Fill& fill, ConnectionKind kind = ConnectionKind::kControl) {
-    return callAll({Message::build(fill)}, kind, kPatience).front();
+    return callAll({Message::build(fill)}, kind, kTimeout).front();
   }
   std::vector<Message> callAll(const std::vector<Message>& requests, ConnectionKind kind,
-                               std::chrono::milliseconds patience);
+                               std::chrono::milliseconds timeout);
 
   // Throws unless the token still works.
   void check();
@@ -59,11 +59,11 @@ public:
   }
 
 private:
-  static constexpr std::chrono::seconds kPatience{20};
+  static constexpr std::chrono::seconds kTimeout{20};
 
-  kj::Own<Connection> dial(ConnectionKind kind, std::chrono::milliseconds patience);
-  std::vector<Message> converse(Connection& connection, const std::vector<Message>& requests,
-                                std::chrono::milliseconds patience);
+  kj::Own<Connection> dial(ConnectionKind kind, std::chrono::milliseconds timeout);
+  std::vector<Message> exchangeOn(Connection& connection, const std::vector<Message>& requests,
+                                  std::chrono::milliseconds timeout);
 
   IdleConnections& idle_;
   kj::WaitScope& scope_;

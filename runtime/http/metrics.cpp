@@ -172,7 +172,7 @@ Reply getHealth(Request& /*request*/) {
   return {.type = Reply::kText, .body = "ok\n"};
 }
 
-// Anybody may ask, so it says no more than a word.
+// The health check needs no token, so its answer reveals no more than a word.
 Reply getReadiness(Request& request) {
   std::string state;
   try {
@@ -184,7 +184,7 @@ Reply getReadiness(Request& request) {
     state = view(info.getLeader()) != request.site.settings.listening
                 ? "standby"
                 : (info.getStoreError().size() == 0 ? "ready" : "read-only");
-  } catch (const Refusal&) {
+  } catch (const HttpError&) {
     state = "unavailable";
   }
   return {.status = state == "ready" ? 200U : 503U, .type = Reply::kText, .body = state + "\n"};

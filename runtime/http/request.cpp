@@ -105,10 +105,10 @@ int64_t Target::number(const std::string& name, int64_t usual, int64_t least, in
 }
 
 size_t Target::choice(const std::string& name, const std::vector<std::string_view>& words) const {
-  return text(name).empty() ? 0 : placeAmong(words, text(name), name);
+  return text(name).empty() ? 0 : indexAmong(words, text(name), name);
 }
 
-size_t placeAmong(const std::vector<std::string_view>& words, const std::string& word,
+size_t indexAmong(const std::vector<std::string_view>& words, const std::string& word,
                   const std::string& name) {
   const auto found = std::ranges::find_if(words, [&](std::string_view known) {
     return absl::EqualsIgnoreCase(std::string(known), word);
@@ -186,7 +186,7 @@ int64_t Fields::number(const std::string& name, int64_t usual, int64_t least, in
 }
 
 bool Fields::flag(const std::string& name) const {
-  return has(name) && placeAmong({"false", "true"}, text(name), pathOf(name)) == 1;
+  return has(name) && indexAmong({"false", "true"}, text(name), pathOf(name)) == 1;
 }
 
 Fields Fields::object(const std::string& name) const {

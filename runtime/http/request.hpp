@@ -25,7 +25,7 @@ public:
   [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
   [[nodiscard]] int64_t number(const std::string& name, int64_t usual, int64_t least,
                                int64_t most) const;
-  // The place of its value among `words`, in any case. If it is absent, zero.
+  // The index of its value among `words`, in any case. If it is absent, zero.
   [[nodiscard]] size_t choice(const std::string& name,
                               const std::vector<std::string_view>& words) const;
 
@@ -36,7 +36,7 @@ private:
   std::string part_;
 };
 
-size_t placeAmong(const std::vector<std::string_view>& words, const std::string& word,
+size_t indexAmong(const std::vector<std::string_view>& words, const std::string& word,
                   const std::string& name);
 
 // An object in a request's body. Each getter throws Error, naming the field, on the wrong type, and
@@ -105,7 +105,7 @@ struct Reply {
 
 struct Request {
   Site& site;
-  Delegate& manager;
+  ManagerProxy& manager;
   Target target;
   std::string body{};
 

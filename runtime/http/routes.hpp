@@ -14,14 +14,17 @@ std::vector<Route> loginRoutes();
 std::vector<Route> metricRoutes();
 
 // The token that a request carries: in its Authorization header, or in a console's cookie and key.
-Credential tokenOf(const Arrival& arrival, const Settings& settings);
+Credential tokenOf(const RawRequest& raw, const Settings& settings);
 // The token in a login link.
 Credential linkTokenOf(const Target& target);
 
 Reply submitBatch(Request& request);
+// The fields that its body may have.
+std::vector<std::string_view> batchFields();
+
 Json configJson(wire::Config::Reader config);
 
-// These are the same in both APIs, but for the form of the answer.
+// Heddle's API and YARN's share these, and differ only in the form of the answer.
 Owned<wire::AppReport> killApp(Request& request);
 Owned<wire::AppReport> moveApp(Request& request, const Fields& body);
 Owned<wire::AppReport> prioritiseApp(Request& request, const Fields& body);

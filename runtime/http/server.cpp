@@ -14,7 +14,8 @@ namespace heddle::http {
 namespace {
 
 constexpr size_t kConnections = 1000;
-constexpr size_t kConnectionsToldSo = 100;  // Beyond these, too, one is simply closed.
+// So many connections over that limit get a reply that says why. Any more are just closed.
+constexpr size_t kRefusedConnections = 100;
 constexpr size_t kBodyBytes = 8 * limits::kMib;
 constexpr size_t kStackBytes = 512 * limits::kKib;
 constexpr std::chrono::seconds kTlsTime{10};
@@ -93,12 +94,12 @@ private:
 };
 
 // One connection. Each request runs on a fiber, so that its handler reads from top to bottom.
-class Visitor final : private kj::HttpService,
-                      private kj::HttpServerErrorHandler,
-                      private kj::HttpServerCallbacks {
+class ClientConnection final : private kj::HttpService,
+                               private kj::HttpServerErrorHandler,
+                               private kj::HttpServerCallbacks {
 public:
-  Visitor(Site& site, const kj::HttpHeaderTable& table, kj::Own<kj::AsyncIoStream> socket,
-          std::string origin, bool tooMany)
+  ClientConnection(Site& site, const kj::HttpHeaderTable& table, kj::Own<kj::AsyncIoStream> socket,
+                   std::string origin, bool tooMany)
       : site_(site),
         table_(table),
         socket_(std::move(socket)),
@@ -108,9 +109,9 @@ public:
                 {.pipelineTimeout = 30 * kj::SECONDS,
                  .errorHandler = static_cast<kj::HttpServerErrorHandler&>(*this),
                  .callbacks = static_cast<kj::HttpServerCallbacks&>(*this)}) {}
-  Visitor(const Visitor&) = delete;
-  Visitor& operator=(const Visitor&) = delete;
-  virtual ~Visitor() noexcept = default;
+  ClientConnection(const ClientConnection&) = delete;
+  ClientConnection& operator=(const ClientConnection&) = delete;
+  virtual ~ClientConnection() noexcept = default;
 
   kj::Promise<void> serve() {
     return server_.listenHttpCleanDrain(*socket_).then([this](bool /*drained*/) {
@@ -137,19 +138,18 @@ private:
           503, fmt::format("{} connections are open, which is the most; close some", kConnections),
           response, url.cStr());
     }
-    Arrival arrival{kj::str(method).cStr(), url.cStr(), origin_, {}, {}};
+    RawRequest raw{kj::str(method).cStr(), url.cStr(), origin_, {}, {}};
     headers.forEach([&](kj::StringPtr name, kj::StringPtr value) {
       // Repeated fields are one list (RFC 9110, 5.3), so a second token cannot replace the first.
-      const auto [field, isNew] = arrival.headers.try_emplace(absl::AsciiStrToLower(name.cStr()));
+      const auto [field, isNew] = raw.headers.try_emplace(absl::AsciiStrToLower(name.cStr()));
       field->second.append(isNew ? "" : (field->first == "cookie" ? "; " : ", ")) += value.cStr();
     });
-    return kj::startFiber(kStackBytes, [this, arrival, &body,
-                                        &response](kj::WaitScope& scope) mutable {
-      arrival.readBody = [&] { return readBody(body, scope); };
-      site_.serve(arrival, scope, [&](const Reply& reply) {
+    return kj::startFiber(kStackBytes, [this, raw, &body, &response](kj::WaitScope& scope) mutable {
+      raw.readBody = [&] { return readBody(body, scope); };
+      site_.serve(raw, scope, [&](const Reply& reply) {
         auto output = beginReply(reply, table_, response);
         ReplyStream stream(site_.loop, scope, *socket_, *output);
-        reply.stream&& arrival.method != "HEAD" ? reply.stream(stream) : stream.write(reply.body);
+        reply.stream&& raw.method != "HEAD" ? reply.stream(stream) : stream.write(reply.body);
       });
     });
   }
@@ -167,14 +167,14 @@ private:
       }
       body.append(piece, 0, size);
     }
-    throw Refusal(413, fmt::format("a body has at most {} MiB; use 'heddle run' for more",
-                                   kBodyBytes / limits::kMib));
+    throw HttpError(413, fmt::format("a body has at most {} MiB; use 'heddle run' for more",
+                                     kBodyBytes / limits::kMib));
   }
 
   kj::Promise<void> refuse(unsigned status, const std::string& reason, Response& response,
                            std::string_view path = "") {
     auto reply =
-        kj::heap<Reply>(site_.attempt(path, [&]() -> Reply { throw Refusal(status, reason); }));
+        kj::heap<Reply>(site_.attempt(path, [&]() -> Reply { throw HttpError(status, reason); }));
     auto output = beginReply(*reply, table_, response);
     auto written = output->write(reply->body.data(), reply->body.size());
     return written.attach(std::move(output), std::move(reply));
@@ -219,7 +219,7 @@ void serveUntilStopped(int listener, std::optional<ServerTls> tls, Settings sett
   size_t open = 0;
   Tasks visits;
   const auto accepted = [&](kj::AuthenticatedStream peer) {
-    if (open >= kConnections + kConnectionsToldSo) {
+    if (open >= kConnections + kRefusedConnections) {
       return;
     }
     const std::string origin(hostOf(peer.peerIdentity->toString().cStr()));
@@ -228,7 +228,8 @@ void serveUntilStopped(int listener, std::optional<ServerTls> tls, Settings sett
     visits.add(
         ready
             .then([&, origin, tooMany = ++open > kConnections](kj::Own<kj::AsyncIoStream> socket) {
-              auto visitor = kj::heap<Visitor>(site, table, std::move(socket), origin, tooMany);
+              auto visitor =
+                  kj::heap<ClientConnection>(site, table, std::move(socket), origin, tooMany);
               auto served = visitor->serve();
               return served.attach(std::move(visitor));
             })

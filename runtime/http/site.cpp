@@ -39,27 +39,27 @@ Site::Site(EventLoop& eventLoop, Settings siteSettings)
       settings(std::move(siteSettings)),
       routes_(allRoutes(settings)),
       idle_(eventLoop, settings.home) {
-  tasks_.add(keepHouse());
+  tasks_.add(runUpkeep());
 }
 
-void Site::serve(const Arrival& arrival, kj::WaitScope& scope,
+void Site::serve(const RawRequest& raw, kj::WaitScope& scope,
                  const std::function<void(const Reply&)>& send) {
-  const std::string method = arrival.method == "HEAD" ? "GET" : arrival.method;
-  std::optional<Delegate> manager;
+  const std::string method = raw.method == "HEAD" ? "GET" : raw.method;
+  std::optional<ManagerProxy> manager;
   std::optional<Request> request;
-  send(attempt(arrival.target, [&] {
-    Target target(arrival.target);
+  send(attempt(raw.target, [&] {
+    Target target(raw.target);
     if (method == "GET" && isConsolePath(target)) {
       return consoleFile(target);
     }
     const Route& route = routeFor(method, target);
-    if (route.pattern == "/login" && arrival.method == "HEAD") {
+    if (route.pattern == "/login" && raw.method == "HEAD") {
       return Reply{};  // A program that only looks at the link must not use it up.
     }
     const Credential token = route.pattern == "/login"       ? linkTokenOf(target)
-                             : route.access == Access::kOpen ? monitor()
-                                                             : tokenOf(arrival, settings);
-    manager.emplace(idle_, scope, Proxied{token, arrival.origin + " over HTTP"});
+                             : route.access == Access::kOpen ? ownToken()
+                                                             : tokenOf(raw, settings);
+    manager.emplace(idle_, scope, Proxied{token, raw.origin + " over HTTP"});
     request.emplace(*this, *manager, std::move(target));
     if (route.access != Access::kOpen) {
       manager->check();
@@ -67,7 +67,7 @@ void Site::serve(const Arrival& arrival, kj::WaitScope& scope,
     if (method == "GET") {
       return route.handle(*request);
     }
-    request->body = arrival.readBody();
+    request->body = raw.readBody();
     Reply reply = route.handle(*request);
     std::ranges::for_each(watched, [](auto& entry) { entry.second.staleAt = Watched().staleAt; });
     return reply;
@@ -90,14 +90,14 @@ const Route& Site::routeFor(std::string_view method, Target& target) const {
                 "there is nothing at {}; /api/v1/openapi.json describes the API",
                 clipped(target.path()));
   }
-  throw Refusal(405,
-                fmt::format("{} takes {}", clipped(target.path()), fmt::join(methods, " or ")));
+  throw HttpError(405,
+                  fmt::format("{} takes {}", clipped(target.path()), fmt::join(methods, " or ")));
 }
 
 Reply Site::attempt(std::string_view path, const std::function<Reply()>& handle) const {
   try {
     return handle();
-  } catch (const Refusal& refusal) {
+  } catch (const HttpError& refusal) {
     return errorReply(path, refusal.status, refusal.what());
   } catch (const Error& error) {
     return errorReply(path, statusOf(error.code()), error.what());
@@ -139,18 +139,18 @@ Reply Site::consoleFile(const Target& target) const {
 }
 
 // The server's own token, for what it asks on nobody's behalf.
-Credential Site::monitor() const {
+Credential Site::ownToken() const {
   const auto who =
       identity(wire::Role::USER, "(monitor)").with([](auto out) { out.setReadOnly(true); });
   return Credential::build(
       [&](auto out) { signToken(settings.signingKey, *who, out.initToken()); });
 }
 
-kj::Promise<void> Site::keepHouse() {
+kj::Promise<void> Site::runUpkeep() {
   constexpr auto kWatchedKept = 30 * kj::SECONDS;
   auto sampled = kj::startFiber(kSamplerStackBytes, [this](kj::WaitScope& scope) {
     const Message reply =
-        Delegate(idle_, scope, {monitor(), "the manager itself"}).call([](Draft out) {
+        ManagerProxy(idle_, scope, {ownToken(), "the manager itself"}).call([](Draft out) {
           out.setGetOverview();
         });
     history.add(clock_.read().latest, reply->getOverview());
@@ -163,7 +163,7 @@ kj::Promise<void> Site::keepHouse() {
         std::erase_if(watched, [&](const auto& entry) {
           return entry.second.staleAt + kWatchedKept < loop.timer().now();
         });
-        return keepHouse();
+        return runUpkeep();
       });
 }
 

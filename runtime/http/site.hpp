@@ -8,7 +8,7 @@
 namespace heddle::http {
 
 // A request as it came off the wire.
-struct Arrival {
+struct RawRequest {
   std::string method;
   std::string target;
   std::string origin;                          // The client's address.
@@ -21,7 +21,7 @@ struct Arrival {
   }
 };
 
-// Finds out who asks and for what, and holds what requests share.
+// Authenticates and routes each request, and holds the state that requests share.
 class Site {
 public:
   // The latest answer to something that is watched.
@@ -33,10 +33,10 @@ public:
   Site(EventLoop& eventLoop, Settings siteSettings);
 
   // On the request's own fiber. `send` is called once.
-  void serve(const Arrival& arrival, kj::WaitScope& scope,
+  void serve(const RawRequest& raw, kj::WaitScope& scope,
              const std::function<void(const Reply&)>& send);
 
-  // Throws an Error that it is not found, or a Refusal of the method.
+  // Throws Error for an unknown path, and HttpError for a method that the path does not take.
   const Route& routeFor(std::string_view method, Target& target) const;
   // What `handle` returns, or else what it throws, in the form that this path's clients expect.
   Reply attempt(std::string_view path, const std::function<Reply()>& handle) const;
@@ -51,8 +51,8 @@ private:
   bool isConsolePath(Target& target) const;
   Reply errorReply(std::string_view path, unsigned status, const char* reason) const;
   [[nodiscard]] Reply consoleFile(const Target& target) const;
-  [[nodiscard]] Credential monitor() const;
-  kj::Promise<void> keepHouse();
+  [[nodiscard]] Credential ownToken() const;
+  kj::Promise<void> runUpkeep();
 
   std::vector<Route> routes_;
   TrustedWallClock clock_;

@@ -1,4 +1,5 @@
 import os
+import pathlib
 import pty
 import signal
 import subprocess
@@ -180,3 +181,12 @@ def test_bad_input_gets_one_line_and_harms_nothing(cluster):
 @pytest.mark.parametrize("command", [["apps"], ["run", "--", "true"], ["logs", "1"]])
 def test_with_no_cluster_the_remedy_is_named(idle, command):
     assert "start one with 'heddle up'" in idle.refused(*command)
+
+
+@pytest.mark.parametrize("command", ["run", "submit"])
+def test_the_reference_lists_every_option_of_a_submission(idle, command):
+    reference = (pathlib.Path(__file__).parents[2] / "docs/reference.md").read_text()
+    section = reference.split("## Options of a submission")[1].split("\n## ")[0]
+    flags = idle.ok("--complete", command, "--").split()
+    assert "--time-limit" in flags
+    assert [flag for flag in flags if f"`{flag}`" not in section] == []

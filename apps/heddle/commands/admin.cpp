@@ -1,3 +1,5 @@
+// `heddle admin`, but for its commands about credentials.
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -6,12 +8,21 @@
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
 #include "runtime/config/config.hpp"
+#include "runtime/config/units.hpp"
 #include "runtime/hadoop/config/load.hpp"
 #include "runtime/os/accounts.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/store/backup/backup.hpp"
 
 namespace heddle::cli {
+namespace {
+
+struct DrainOptions {
+  std::string node;
+  std::chrono::milliseconds deadline{0};
+  std::string reason;
+  bool wait = false;
+};
 
 int backUp(Terminal& terminal, const Path& file) {
   for (const std::string& damage : backUpStore(StorePlace::lastUsed(Home::forClient()), file)) {
@@ -115,6 +126,65 @@ int resume(Terminal& terminal, const std::string& node) {
   terminal.notice(fmt::format("{} is {}{}{}", node, nameOf(reply->getNode().getState()),
                               note.empty() ? "" : ": ", note));
   return 0;
+}
+
+void addDrainAndResume(Commands& commands, CLI::App& admin) {
+  auto& options = commands.make<DrainOptions>();
+  auto& draining = commands.add(admin, "drain", "Keep new work off a node, and let it empty",
+                                "heddle admin drain node-2 --deadline 10m --wait",
+                                [&] { return drain(commands.terminal(), options); });
+  draining.add_option("NODE", options.node, "The node's name")->required();
+  addParsed(draining, "--deadline", options.deadline, parseDeadline,
+            "Stop what still runs after this long, or now; its tasks run again elsewhere")
+      ->type_name("TIME");
+  draining.add_option("--reason", options.reason, "Shown by 'heddle nodes'");
+  draining.add_flag("--wait", options.wait, "Return only when it is empty");
+
+  auto& resuming = commands.add(admin, "resume", "End a node's drain or quarantine",
+                                "heddle admin resume node-2",
+                                [&] { return resume(commands.terminal(), options.node); });
+  resuming.add_option("NODE", options.node, "The node's name")->required();
+}
+
+void addStoreCommands(Commands& commands, CLI::App& admin) {
+  auto& file = commands.make<std::string>();
+  auto& backingUp = commands.add(admin, "backup", "Copy the store, keys included, to one file",
+                                 "heddle admin backup cluster.backup",
+                                 [&] { return backUp(commands.terminal(), file); });
+  backingUp.add_option("FILE", file, "The file to create")->required();
+
+  auto& config = commands.make<std::vector<std::string>>();
+  auto& restoring =
+      commands.add(admin, "restore", "Replace a stopped cluster's store with a backup",
+                   "heddle admin restore cluster.backup",
+                   [&] { return restore(commands.terminal(), file, config); });
+  restoring.add_option("FILE", file, "A backup")->required();
+  addConfigFiles(restoring, "--config", config)
+      ->description("Restore into the store that this configuration names");
+
+  bool& json = commands.make<bool>();
+  auto& inspecting =
+      commands.add(admin, "inspect", "Check every record of the store, or of a backup",
+                   "heddle admin inspect cluster.backup",
+                   [&] { return inspect(commands.terminal(), file, json); });
+  addJson(inspecting, json);
+  inspecting.add_option("FILE", file, "A backup (default: the cluster's store)");
+
+  auto& app = commands.make<AppId>();
+  auto& releasing =
+      commands.add(admin, "release", "Let an application that a restore has held go on",
+                   "heddle admin release 7", [&] { return release(commands.terminal(), app); });
+  addApp(releasing, app);
+}
+
+}  // namespace
+
+void addAdmin(Commands& commands) {
+  auto& admin =
+      commands.addGroup("admin", "Look after the cluster", "heddle admin backup cluster.backup");
+  addCredentialCommands(commands, admin);
+  addDrainAndResume(commands, admin);
+  addStoreCommands(commands, admin);
 }
 
 }  // namespace heddle::cli

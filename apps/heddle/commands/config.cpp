@@ -1,11 +1,15 @@
 // `heddle config`.
+
+#include "runtime/config/config.hpp"
+
 #include <cmath>
 
 #include "actors/policy/policy.hpp"
 #include "actors/policy/shares.hpp"
+#include "apps/common/terminal/table.hpp"
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
-#include "runtime/config/config.hpp"
+#include "apps/heddle/output/rows.hpp"
 #include "runtime/hadoop/config/load.hpp"
 
 namespace heddle::cli {
@@ -13,7 +17,7 @@ namespace {
 
 using Portions = capnp::List<wire::Portion>::Reader;
 
-Config loadAndTell(Terminal& terminal, const std::vector<std::string>& files) {
+Config loadWithNotices(Terminal& terminal, const std::vector<std::string>& files) {
   Config config = loadConfig(files);
   for (const std::string& notice : config.notices) {
     terminal.notice(notice);
@@ -143,10 +147,8 @@ private:
   std::map<std::string, std::vector<std::string>> children_;
 };
 
-}  // namespace
-
 int checkConfig(Terminal& terminal, const std::vector<std::string>& files, bool json) {
-  const Config config = loadAndTell(terminal, files);
+  const Config config = loadWithNotices(terminal, files);
   const Policy policy(config.settings->getPolicy());
   const ShareTable shares(policy);
   if (json) {
@@ -158,15 +160,39 @@ int checkConfig(Terminal& terminal, const std::vector<std::string>& files, bool 
 }
 
 int importConfig(Terminal& terminal, const std::vector<std::string>& files) {
-  terminal.print(loadAndTell(terminal, files).toml);
+  terminal.print(loadWithNotices(terminal, files).toml);
   return 0;
 }
 
 int reloadConfig(Terminal& terminal, const std::vector<std::string>& files) {
-  const Config config = loadAndTell(terminal, files);
+  const Config config = loadWithNotices(terminal, files);
   WireClient().call([&](Draft out) { out.setReload(*config.settings); });
   terminal.notice("the configuration is in force");
   return 0;
+}
+
+}  // namespace
+
+void addConfig(Commands& commands) {
+  auto& files = commands.make<std::vector<std::string>>();
+  bool& json = commands.make<bool>();
+  auto& config = commands.addGroup("config", "Check, convert or apply a configuration",
+                                   "heddle config check heddle.toml");
+
+  auto& checking = commands.add(config, "check", "Check a configuration, and show its queues",
+                                "heddle config check capacity-scheduler.xml yarn-site.xml",
+                                [&] { return checkConfig(commands.terminal(), files, json); });
+  addJson(checking, json);
+  auto& importing =
+      commands.add(config, "import", "Print the TOML that means the same as Hadoop's files",
+                   "heddle config import fair-scheduler.xml > heddle.toml",
+                   [&] { return importConfig(commands.terminal(), files); });
+  auto& reloading = commands.add(
+      config, "reload", "Apply a configuration to the running cluster, whole or not at all",
+      "heddle config reload heddle.toml", [&] { return reloadConfig(commands.terminal(), files); });
+  for (CLI::App* command : {&checking, &importing, &reloading}) {
+    addConfigFiles(*command, "FILE", files)->required();
+  }
 }
 
 }  // namespace heddle::cli

@@ -1,21 +1,31 @@
-#include <unistd.h>
+// The commands of `heddle admin` that issue, list and revoke credentials.
+
+#include "apps/heddle/commands/credentials.hpp"
 
 #include <fmt/format.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "apps/common/terminal/table.hpp"
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
+#include "apps/heddle/output/rows.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/os/accounts.hpp"
-#include "runtime/os/logging.hpp"
 
 namespace heddle::cli {
 namespace {
 
 using Listing = wire::CredentialListing::Reader;
+
+struct IssueOptions {
+  std::string user;
+  std::vector<std::string> groups;
+  bool admin = false;
+  std::chrono::milliseconds lifetime{0};
+};
 
 std::string kindOf(Listing listing) {
   const auto role = listing.getHolder().getRole();
@@ -54,29 +64,6 @@ void printIssued(Terminal& terminal, const Owned<wire::Identity>& holder,
   }
 }
 
-std::string secretFrom(const std::string& argument) {
-  if (argument.empty() || argument == "-") {
-    if (isatty(STDIN_FILENO) == 1) {
-      std::ignore = writeAll(STDERR_FILENO, "Paste it, then press Enter and Ctrl-D: ");
-    }
-    return readAll(STDIN_FILENO, "the input", limits::kMib);
-  }
-  constexpr size_t kLongestLikelyPath = 100;  // A secret has several hundred letters.
-  const bool isFile = argument.size() <= kLongestLikelyPath || access(argument.c_str(), F_OK) == 0;
-  return isFile ? readFile(argument, limits::kMib) : argument;
-}
-
-// One question to whichever manager leads.
-Credential exchangeCredential(const Credential& held, const Message& request) {
-  EventLoop loop;
-  Session manager(
-      loop, [&] { return dialRemote(loop, held, ConnectionKind::kControl); },
-      Session::AtFirst::kFailFast);
-  return Credential(loop.wait(manager.call(request))->getCredential());
-}
-
-}  // namespace
-
 int issueJoinToken(Terminal& terminal, std::chrono::milliseconds lifetime) {
   printIssued(terminal, identity(wire::Role::JOINER), lifetime,
               "give it to 'heddle node --join' on each new machine");
@@ -97,15 +84,60 @@ int issueCredential(Terminal& terminal, const IssueOptions& options) {
   return 0;
 }
 
+int printCertificate(Terminal& terminal) {
+  const Message reply = WireClient().call([](Draft out) { out.setGetInfo(); });
+  terminal.print(pemOfCertificate(view(reply->getInfo().getAuthority())));
+  return 0;
+}
+
+void addIssuing(Commands& commands, CLI::App& admin) {
+  auto& joinTime = commands.make<std::chrono::milliseconds>();
+  joinTime = std::chrono::hours(1);
+  auto& joining =
+      commands.add(admin, "join-token", "Print a secret with which machines can join as nodes",
+                   "heddle admin join-token --expires 30m",
+                   [&] { return issueJoinToken(commands.terminal(), joinTime); });
+  addParsed(joining, "--expires", joinTime, parseDuration, "After this long (default 1h)")
+      ->type_name("TIME");
+
+  auto& options = commands.make<IssueOptions>();
+  auto& issuing =
+      commands.add(admin, "issue", "Print a credential with which a user can log in from anywhere",
+                   "heddle admin issue \"$USER\" > my.credential",
+                   [&] { return issueCredential(commands.terminal(), options); });
+  issuing.add_option("USER", options.user, "Their account on the nodes")->required();
+  addNames(issuing, "--group", options.groups, "Fixed groups (default: the manager looks them up)");
+  issuing.add_flag("--admin", options.admin, "Make them an admin");
+  addParsed(issuing, "--expires", options.lifetime, parseDuration,
+            "After this long (default: it renews with use)")
+      ->type_name("TIME");
+}
+
+void addRevoke(Commands& commands, CLI::App& admin) {
+  auto& options = commands.make<RevokeOptions>();
+  auto& command = commands.add(admin, "revoke", "End a credential, and close its connections",
+                               "heddle admin revoke --node node-7",
+                               [&] { return revokeCredentials(commands.terminal(), options); });
+  auto* serial = command.add_option("ID", options.serial, "One credential or join token");
+  auto* user = command.add_option("--user", options.user, "All of this user's")->excludes(serial);
+  command.add_option("--node", options.node, "This node's; its tasks run elsewhere")
+      ->excludes(serial, user);
+}
+
+}  // namespace
+
 int listCredentials(Terminal& terminal, bool ownTokens, bool json) {
   WireClient client;
   Json all = Json::array();
-  std::vector<std::vector<std::string>> rows{
-      {"ID", "KIND", "NAME", "GROUPS", "ISSUED BY", "ISSUED", "EXPIRES"}};
+  Rows rows{{"ID", "KIND", "NAME", "GROUPS", "ISSUED BY", "ISSUED", "EXPIRES"}};
   for (size_t seen = SIZE_MAX; std::exchange(seen, all.size()) != all.size();) {
     const Message page = client.call([&](Draft out) {
       const std::string after = all.empty() ? "" : rows.back()[0];
-      ownTokens ? out.setListTokens(after) : out.setListCredentials(after);
+      if (ownTokens) {
+        out.setListTokens(after);
+      } else {
+        out.setListCredentials(after);
+      }
     });
     for (const Listing listing : page->getCredentials()) {
       const auto holder = listing.getHolder();
@@ -120,7 +152,11 @@ int listCredentials(Terminal& terminal, bool ownTokens, bool json) {
            timeText(holder.getExpiresAt()) + (listing.getRenews() ? ", unless used" : "")});
     }
   }
-  json ? printJson(terminal, all) : terminal.print(table(rows));
+  if (json) {
+    printJson(terminal, all);
+  } else {
+    terminal.print(table(rows));
+  }
   return 0;
 }
 
@@ -147,54 +183,19 @@ int revokeCredentials(Terminal& terminal, const RevokeOptions& options) {
   return 0;
 }
 
-int logIn(Terminal& terminal, const std::string& source) {
-  const Credential credential =
-      exchangeCredential(credentialFromText(secretFrom(source), wire::Role::USER),
-                         Message::build([](Draft out) { out.setRenewCredential(); }));
-  const Home home = Home::own();
-  makeFolder(home.root, kPrivateFolder);
-  replaceFile(home.login(), credential.bytes());
-  terminal.notice(fmt::format("logged in to {} as {}", view(credential->getAddress()),
-                              view(credential->getToken().getIdentity().getName())));
-  if (const Home chosen = Home::forClient(); !chosen.usesLogin()) {
-    terminal.notice(
-        fmt::format("the cluster in {} comes first for as long as it runs", chosen.root.string()));
-  }
-  return 0;
-}
-
-int logOut(Terminal& terminal) {
-  terminal.notice(std::filesystem::remove(Home::own().login()) ? "logged out" : "not logged in");
-  return 0;
-}
-
-void joinCluster(const Home& home, const std::string& name, const std::string& source,
-                 bool mayHaveJoined) {
-  const Credential token = credentialFromText(secretFrom(source), wire::Role::JOINER);
-  const NodeFolder folder = home.node(name);
-  makeFolder(folder.root, kPrivateFolder);
-  // Kept, so that joining again finds this node's own enrolment and does not clash with it.
-  const Path keyFile = folder.root / "join-key";
-  constexpr size_t kKeyDigits = 32;
-  if (std::error_code absent; std::filesystem::file_size(keyFile, absent) != kKeyDigits) {
-    replaceFile(keyFile, randomHex(kKeyDigits));
-  }
-  try {
-    replaceFile(folder.credential(),
-                exchangeCredential(token, Message::build([&](Draft out) {
-                                     out.initJoinNode().setName(name);
-                                     out.getJoinNode().setKey(readFile(keyFile, limits::kMib));
-                                   }))
-                    .bytes());
-    replaceFile(home.joinedName(), name);
-  } catch (const Error& error) {
-    // The same command works at every start, even once the token has expired.
-    if (!mayHaveJoined || !std::filesystem::exists(folder.credential())) {
-      throw;
-    }
-    log(Level::kWarning, "heddle",
-        fmt::format("going on with the earlier enrolment: {}", error.what()));
-  }
+void addCredentialCommands(Commands& commands, CLI::App& admin) {
+  addIssuing(commands, admin);
+  bool& json = commands.make<bool>();
+  auto& listing =
+      commands.add(admin, "credentials", "List users' and nodes' credentials, and join tokens",
+                   "heddle admin credentials",
+                   [&] { return listCredentials(commands.terminal(), false, json); });
+  addJson(listing, json);
+  commands.add(admin, "certificate",
+               "Print the cluster's CA certificate, for HTTPS clients to trust",
+               "heddle admin certificate > heddle-ca.pem",
+               [&] { return printCertificate(commands.terminal()); });
+  addRevoke(commands, admin);
 }
 
 }  // namespace heddle::cli

@@ -1,3 +1,5 @@
+// `heddle manager`.
+
 #include <csignal>
 #include <fstream>
 
@@ -8,6 +10,7 @@
 #include "actors/manager/state/configuration.hpp"
 #include "actors/model/error.hpp"
 #include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/daemons/daemon.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/machine.hpp"
 #include "apps/heddle/daemons/web.hpp"
@@ -82,7 +85,7 @@ public:
     upkeep.add(keepCountingRefusals());
     const int status = loop_.wait((place_.inEtcd() ? serveOneTerm() : supervisor_->exitStatus())
                                       .exclusiveJoin(loop_.onInterrupt().then([] { return 0; })));
-    putStoreBack();
+    restoreDisplacedStore();
     return status;
   }
 
@@ -123,7 +126,7 @@ private:
   }
 
   // Nothing that was acknowledged is lost: this process still has the files open.
-  void putStoreBack() {
+  void restoreDisplacedStore() {
     if (const SqliteDatabase* displaced = displacedStore()) {
       const Path found = rewriteStore(*displaced, place_.home, wallClockMs());
       database_ = place_.open();
@@ -179,7 +182,7 @@ private:
         .catch_([this](kj::Exception&& why) -> int { standByAgain(describe(why)); });
   }
 
-  // As a new process, so that nothing of the old term can linger.
+  // Starts this program afresh, so that nothing of the old term can linger.
   [[noreturn]] void standByAgain(const std::string& why) {
     log(Level::kWarning, "manager", "no longer the leader: " + why);
     audit_.writeFolded();
@@ -199,7 +202,7 @@ private:
     supervisor_.emplace(
         loop_, kActorThreads, Supervisor::OnCrash::kRestart, [this] { return actorsFromStore(); },
         gauges_);
-    supervisor_->onLocalMessage = [this](const Message& news) { hear(*news); };
+    supervisor_->onLocalMessage = [this](const Message& news) { onMessage(*news); };
     const bool losesFiles = place_.inEtcd() && !place_.etcd->hasSharedFolder();
     relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles);
     gate_->open([this](kj::Own<Connection> connection, const Owned<wire::Identity>& who,
@@ -213,7 +216,7 @@ private:
   }
 
   std::vector<Member> actorsFromStore() {
-    putStoreBack();
+    restoreDisplacedStore();
     const std::shared_ptr database = place_.open(election_ ? election_->candidate() : "");
     place_.checkAgainstMark(*database);
     // Listed first, so that a manager which is deposed meanwhile erases none of its successor's.
@@ -238,7 +241,7 @@ private:
     return managerActors(database, snapshot, settings_);
   }
 
-  void hear(Received news) {
+  void onMessage(Received news) {
     switch (kindIn<ProcessFromManager>(news)) {
       case ProcessFromManager::RELOAD: gate_->configure(news.getReload()); break;
       case ProcessFromManager::AUDIT: audit_.record(news.getAudit()); break;
@@ -268,13 +271,6 @@ private:
   std::optional<Relay> relay_;
   std::optional<Gate> gate_;
 };
-
-}  // namespace
-
-std::vector<std::string> configFiles(const Home& home, const DaemonOptions& daemon) {
-  const bool hasOwn = daemon.config.empty() && std::filesystem::exists(home.config());
-  return hasOwn ? std::vector<std::string>{home.config()} : daemon.config;
-}
 
 int runManager(const DaemonOptions& daemon) {
   const Home home = Home::own();
@@ -310,6 +306,17 @@ int runManager(const DaemonOptions& daemon) {
              loop, {home, EtcdSettings(config.settings->getEtcd())},
              {.config = config.settings, .configTime = lastChangeOf(files), .host = hostName()})
       .run();
+}
+
+}  // namespace
+
+void addManager(Commands& commands) {
+  auto& daemon = commands.make<DaemonOptions>();
+  auto& command =
+      commands.add("manager", "Run the manager in the foreground",
+                   "heddle manager --config heddle.toml", [&] { return runManager(daemon); });
+  addDaemonOptions(command, daemon);
+  addConfigFiles(command, "--config", daemon.config);
 }
 
 }  // namespace heddle::cli

@@ -1,14 +1,16 @@
+// `heddle node`, and the commands that a node starts.
+
 #include <csignal>
 
 #include <unistd.h>
-
-#include <absl/strings/ascii.h>
 
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/node/agent.hpp"
 #include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/daemons/daemon.hpp"
+#include "apps/heddle/daemons/enrolment.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/machine.hpp"
 #include "runtime/auth/dial.hpp"
@@ -17,6 +19,7 @@
 #include "runtime/host/supervisor.hpp"
 #include "runtime/net/repair.hpp"
 #include "runtime/node/files/staging.hpp"
+#include "runtime/node/keeper_process.hpp"
 #include "runtime/node/logs/log_server.hpp"
 #include "runtime/os/accounts.hpp"
 #include "runtime/os/digest.hpp"
@@ -25,6 +28,18 @@
 
 namespace heddle::cli {
 namespace {
+
+struct NodeOptions {
+  std::string name;
+  std::string rack = "default-rack";
+  std::string label;
+  Resources size;  // A zero dimension: the machine's.
+  std::optional<int64_t> gpus;
+  std::vector<std::string> gpuDevices;
+  std::optional<std::string> join;
+  bool enrolOnly = false;
+  bool noKeeper = false;  // A service manager starts the keeper.
+};
 
 Owned<wire::NodeSpec::Gateway> readGatewayAddress(const Path& file) {
   const std::string bytes = readFile(file, limits::kMib);
@@ -69,13 +84,6 @@ Owned<wire::NodeSettings> settingsOf(const Config& config, NodeOptions& options)
   return Owned<wire::NodeSettings>(config.settings->getNode()).with([&](auto out) {
     copyInto(out.initGpus(gpus.size()), gpus);
   });
-}
-
-void saveCredential(const NodeFolder& folder, const Credential& credential) {
-  if (!std::filesystem::exists(folder.credential()) ||
-      readFile(folder.credential(), limits::kMib) != credential.bytes()) {
-    replaceFile(folder.credential(), credential.bytes());
-  }
 }
 
 // Connects to the node's keeper, and starts one whenever there is none.
@@ -131,7 +139,7 @@ void saveRenewal(const NodeFolder& folder, wire::Credential::Reader renewed) {
 
 // Read afresh each time: it is renewed, and `heddle up` rewrites it if the manager's port changes.
 // If the file is lost or damaged, the last one that was read takes its place.
-const Credential& refresh(const NodeFolder& folder, Credential& last) {
+const Credential& rereadCredential(const NodeFolder& folder, Credential& last) {
   try {
     last = readCredential(folder.credential());
   } catch (const Error&) {
@@ -142,7 +150,7 @@ const Credential& refresh(const NodeFolder& folder, Credential& last) {
 }
 
 // Dials the manager for the agent, and tells the agent if the node has been revoked.
-Dial heedingRevocation(Dial dial, Supervisor& agent) {
+Dial reportingRevocation(Dial dial, Supervisor& agent) {
   return [dial = std::move(dial), &agent] {
     return dial().catch_([&agent](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
       if (errorIn(why).code() == ErrorCode::kRevoked) {
@@ -178,8 +186,7 @@ void ensureEnrolled(const Home& home, const NodeOptions& options) {
   }
 }
 
-}  // namespace
-
+// Writes a shipped file to stdout, for a node that lacks it.
 int download(Terminal& terminal, const NodeFolder& node) {
   EventLoop loop;
   Session manager(
@@ -206,26 +213,6 @@ int download(Terminal& terminal, const NodeFolder& node) {
     throw Error("the manager's copy is damaged; submit it again");
   }
   return 0;
-}
-
-void enrolNode(WireClient& client, const std::string& name) {
-  const Credential credential(
-      client.call([&](Draft out) { out.setEnrolNode(name); })->getCredential());
-  const NodeFolder folder = client.home().node(name);
-  makeFolder(folder.root, kPrivateFolder);
-  saveCredential(folder, credential);
-}
-
-std::string usualNodeName(const Home& home) {
-  if (!std::filesystem::exists(home.joinedName())) {
-    return hostName();
-  }
-  std::string name = readFile(home.joinedName(), limits::kMib);
-  absl::StripAsciiWhitespace(&name);
-  if (!isPlainName(name)) {
-    throw Error("{} is damaged; write this node's name in it", home.joinedName().string());
-  }
-  return name;
 }
 
 int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options) {
@@ -262,9 +249,9 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
                                }}};
                         });
   const auto managerDial = [&](ConnectionKind kind) {
-    return [&, kind] { return dialRemote(loop, refresh(folder, credential), kind); };
+    return [&, kind] { return dialRemote(loop, rereadCredential(folder, credential), kind); };
   };
-  KeeperDial keeperDial(loop, folder, !options.leavesKeeper);
+  KeeperDial keeperDial(loop, folder, !options.noKeeper);
   LogServer logs(loop, folder.logs(), settings);
   supervisor.onLocalMessage = [&](const Message& order) {
     order->isServeLogs() ? logs.connect(managerDial(ConnectionKind::kBulk))
@@ -273,14 +260,58 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   Tasks connections;
   connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));
   connections.add(supervisor.keepAttached(
-      heedingRevocation(managerDial(ConnectionKind::kAgent), supervisor), wire::Role::MANAGER));
+      reportingRevocation(managerDial(ConnectionKind::kAgent), supervisor), wire::Role::MANAGER));
   connections.add(keepRepairing(loop, home.root, [&] {
     home.create();
     running.renew();
-    refresh(folder, credential);
+    rereadCredential(folder, credential);
   }));
   return loop.wait(
       supervisor.exitStatus().exclusiveJoin(loop.onInterrupt().then([] { return 0; })));
+}
+
+void addNode(Commands& commands) {
+  auto& daemon = commands.make<DaemonOptions>();
+  auto& options = commands.make<NodeOptions>();
+  auto& command = commands.add("node", "Run a node in the foreground",
+                               "heddle node --name big-1 --rack r1 --cores 8",
+                               [&] { return runNode(commands.terminal(), daemon, options); });
+  addDaemonOptions(command, daemon);
+  command.add_option("--name", options.name, "The node's name (default: the host's)");
+  command.add_option("--rack", options.rack, "The rack that it is in");
+  command.add_option("--label", options.label, "Take only work that names this label");
+  addNodeSize(command, options.size, options.gpus, "the node");
+  addNames(command, "--gpu-devices", options.gpuDevices,
+           "Its GPUs, as CUDA_VISIBLE_DEVICES names them");
+  addConfigFiles(command, "--config", daemon.config);
+  command
+      .add_option("--join", options.join,
+                  "Enrol with this join token, or with the one in this file; - reads stdin")
+      ->type_name("TOKEN");
+  command.add_flag("--enrol-only", options.enrolOnly, "Exit once enrolled");
+  command.add_flag("--no-keeper", options.noKeeper,
+                   "Leave starting 'heddle keeper' to a service manager");
+}
+
+}  // namespace
+
+void addNodeAndKeeper(Commands& commands) {
+  addNode(commands);
+
+  auto& folder = commands.make<std::string>();
+  const auto keep = [&folder] {
+    runKeeper(folder.empty() ? Home::own().node(usualNodeName(Home::own())) : NodeFolder{folder});
+    return 0;
+  };
+  auto& keeper = commands.add(
+      "keeper", "Run the process that holds a node's containers; a node starts it by itself",
+      "heddle keeper", keep);
+  keeper.add_option("FOLDER", folder, "The node's folder (default: that of the node which joined)");
+
+  auto& downloading =
+      commands.add("download", "", "", [&] { return download(commands.terminal(), {folder}); });
+  downloading.group("");  // Only a node runs it, so the help leaves it out.
+  downloading.add_option("FOLDER", folder)->required();
 }
 
 }  // namespace heddle::cli

@@ -1,12 +1,14 @@
-#include "apps/heddle/simulate/simulate.hpp"
+// `heddle simulate`.
 
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/simulate/report.hpp"
 #include "runtime/config/config.hpp"
+#include "runtime/config/units.hpp"
 #include "runtime/hadoop/config/load.hpp"
 #include "runtime/replay/formats/formats.hpp"
 #include "runtime/replay/history.hpp"
@@ -17,7 +19,18 @@ namespace {
 
 using replay::Machine;
 
-// More are made like those that there are, in turn.
+struct SimulateOptions {
+  std::string workload;
+  std::chrono::milliseconds history{0};
+  std::vector<std::vector<std::string>> configs;
+  std::string nodes;  // A number or a file.
+  Resources size;     // A zero dimension: each node's own.
+  std::optional<int64_t> gpus;
+  std::string page;
+  bool json = false;
+};
+
+// Any further nodes are copies of the workload's own, taken in turn.
 void setNodeCount(std::vector<Machine>& nodes, int64_t count) {
   if (count < 1 || count > replay::kMostNodes) {
     throw Error("--nodes: '{}' is not a whole number from 1 to {}", count, replay::kMostNodes);
@@ -76,9 +89,7 @@ void requirePageIsNoInput(const SimulateOptions& options) {
   }
 }
 
-}  // namespace
-
-int simulate(InteractiveTerminal& terminal, const SimulateOptions& options, bool json) {
+int simulate(InteractiveTerminal& terminal, const SimulateOptions& options) {
   if (options.workload.empty() && options.history.count() == 0) {
     throw Error(
         "there is nothing to replay; name a workload before --config, or give --history 1d");
@@ -101,12 +112,40 @@ int simulate(InteractiveTerminal& terminal, const SimulateOptions& options, bool
     throw Error("no job could run: {}", fmt::join(outcomes.front().notes.lines(), ". "));
   }
   const replay::Report report(workload, std::move(outcomes));
-  terminal.print(json ? report.json() : report.text());
+  terminal.print(options.json ? report.json() : report.text());
   if (!options.page.empty() &&
       !writeAll(openFile(options.page, O_WRONLY | O_CREAT | O_TRUNC, kPublicFile), report.html())) {
     throwSystemError("write " + options.page);
   }
   return 0;
+}
+
+}  // namespace
+
+void addSimulate(Commands& commands) {
+  auto& options = commands.make<SimulateOptions>();
+  auto& command =
+      commands.add("simulate", "Replay a workload against configurations, in virtual time",
+                   "heddle simulate --history 1d --config now.toml --config new.toml",
+                   [&] { return simulate(commands.terminal(), options); });
+  addJson(command, options.json);
+  auto* file = command.add_option("WORKLOAD", options.workload,
+                                  "A TOML description, a Hadoop SLS trace or an SWF log");
+  addParsed(command, "--history", options.history, parseDuration,
+            "Replay what the cluster was given in so long, like 12h or 7d")
+      ->type_name("TIME")
+      ->excludes(file);
+  command
+      .add_option("--config", options.configs,
+                  "A TOML file, or Hadoop's XML files; give it twice to compare two")
+      ->take_all()
+      ->type_name("FILE");
+  command
+      .add_option("--nodes", options.nodes,
+                  "How many, or a file that lists them (default: the workload's)")
+      ->type_name("N|FILE");
+  addNodeSize(command, options.size, options.gpus, "each node");
+  command.add_option("--html", options.page, "Also write a page with charts")->type_name("FILE");
 }
 
 }  // namespace heddle::cli

@@ -1,40 +1,63 @@
+// `heddle run` and `heddle submit`. Most of their options are in runtime/client/submit/options.cpp.
+// Those here concern the caller's own files, variables and terminal, or list a batch's tasks.
+
 #include <unistd.h>
+
+#include <absl/strings/str_replace.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "apps/common/follow/follow.hpp"
 #include "apps/heddle/commands/commands.hpp"
-#include "runtime/client/client.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
+#include "runtime/client/submit/options.hpp"
 #include "runtime/client/submit/task_list.hpp"
+#include "runtime/client/submit/uploads.hpp"
 
 namespace heddle::cli {
+namespace {
 
-int submit(InteractiveTerminal& terminal, RunOptions options) {
+using Section = SubmitOption::Section;
+
+struct RunOptions {
+  SubmissionForm submission;
+  std::vector<std::string> arguments;
+  std::vector<std::string> matchedVariables;  // By a pattern. A named variable overrides these.
+  std::vector<std::string> namedVariables;
+  bool allVariables = false;
+  std::optional<std::string> eachLine;
+  bool detach = false;
+  bool dryRun = false;
+};
+
+// Gives the command the caller's folder, umask and variables.
+void completeCommand(const RunOptions& options, Command& command) {
+  Command here = commandFromHere(options.arguments);
+  command.arguments = std::move(here.arguments);
+  command.directory = std::move(here.directory);
+  command.umask = here.umask;
+  for (const auto& variables :
+       {here.environment, options.allVariables ? variablesMatching("*") : options.matchedVariables,
+        options.namedVariables}) {
+    command.environment.insert(command.environment.end(), variables.begin(), variables.end());
+  }
+}
+
+void readLines(const std::string& file, Submission& submission) {
+  const bool isStdin = file == "-";
+  const std::string name = isStdin ? "the input" : file;
+  const auto namesFile = [](const std::string& line) { return access(line.c_str(), F_OK) == 0; };
+  parseLines(isStdin ? readAll(STDIN_FILENO, name, limits::kInputBytes)
+                     : readFile(name, limits::kInputBytes),
+             name, InlineScripts(submission.command.arguments, namesFile), submission.batch);
+}
+
+int submit(InteractiveTerminal& terminal, RunOptions& options) {
   Submission& submission = options.submission;
-  submission.size.set(kGpu, options.gpus.value_or(0));
-  const auto timeLimit = submission.command.timeLimit;
-  submission.command = commandFromHere(options.arguments);
-  submission.command.timeLimit = timeLimit;
-  if (options.allVariables) {
-    options.matchedVariables = variablesMatching("*");
-  }
-  for (const auto* entries : {&options.matchedVariables, &options.variables}) {
-    std::ranges::copy(*entries, std::back_inserter(submission.command.environment));
-  }
-  Submission::Constraints& constraints = submission.constraints;
-  constraints.strict = !constraints.hosts.empty() || !constraints.racks.empty();
-  if (!constraints.strict) {
-    constraints.hosts = options.preferredHosts;
-    constraints.racks = options.preferredRacks;
-  }
+  completeCommand(options, submission.command);
   if (options.eachLine) {
-    const bool isStdin = options.eachLine == "-";
-    const std::string name = isStdin ? "the input" : *options.eachLine;
-    const auto namesFile = [](const std::string& line) { return access(line.c_str(), F_OK) == 0; };
-    parseLines(isStdin ? readAll(STDIN_FILENO, name, limits::kInputBytes)
-                       : readFile(name, limits::kInputBytes),
-               name, InlineScripts(options.arguments, namesFile), submission.batch);
+    readLines(*options.eachLine, submission);
   }
   const bool takesStdin =
       !options.detach && !options.dryRun && !options.eachLine && submission.batch.tasks == 1;
@@ -53,26 +76,117 @@ int submit(InteractiveTerminal& terminal, RunOptions options) {
   return 0;
 }
 
-int kill(InteractiveTerminal& terminal, const AppId& app) {
-  WireClient client;
-  const bool byUs = client.tryKill(app);
-  const AppReport report = awaitEnd(client, terminal, app);
-  terminal.notice(byUs ? fmt::format("application {} was killed", app.number)
-                       : fmt::format("application {} had already ended: {}", app.number,
-                                     nameOf(report->getState())));
-  return 0;
+CLI::Option* addFlagFor(const SubmitOption& option, const std::string& help, CLI::App& command,
+                        SubmissionForm& form) {
+  const std::string flag(option.flag);
+  if (const auto* toggle = std::get_if<SubmitOption::Switch>(&option.value)) {
+    return command.add_flag(flag, toggle->target(form), help);
+  }
+  if (const auto* number = std::get_if<SubmitOption::Number>(&option.value)) {
+    const auto set = [&form, number](const std::string& value) {
+      number->set(form, parseCount(value, number->least, number->most));
+    };
+    return addSingle(command, flag, set, help)->type_name("N");
+  }
+  if (const auto* text = std::get_if<SubmitOption::Text>(&option.value)) {
+    const auto set = [&form, text](const std::string& value) { text->set(form, value); };
+    return addSingle(command, flag, set, help)->type_name(std::string(text->placeholder));
+  }
+  const auto& list = std::get<SubmitOption::List>(option.value);
+  const auto add = [&form, &list](const std::string& value) { list.add(form, value); };
+  auto* added = addEach(command, flag, add, help)->type_name(std::string(list.placeholder));
+  return list.splitsAtCommas ? added->delimiter(',') : added;
 }
 
-int move(Terminal& terminal, const AppId& app, const std::string& queue) {
-  const AppStatus moved = Client().move(app, queue);
-  terminal.notice(fmt::format("application {} is now in queue '{}'", app.number, moved.queue));
-  return 0;
+void addSection(Section section, CLI::App& command, SubmissionForm& form) {
+  const char* whose = form.master == wire::MasterKind::BATCH ? "each task" : "the master";
+  for (const SubmitOption& option : submitOptions()) {
+    if (option.section != section) {
+      continue;
+    }
+    const std::string help = absl::StrReplaceAll(std::string(option.help), {{"{}", whose}});
+    CLI::Option* added = addFlagFor(option, help, command, form);
+    for (const std::string_view other : option.excludes) {
+      if (!other.empty()) {
+        added->excludes(command.get_option(std::string(other)));
+      }
+    }
+  }
 }
 
-int prioritise(Terminal& terminal, const AppId& app, int32_t priority) {
-  Client().prioritise(app, priority);
-  terminal.notice(fmt::format("application {} now has priority {}", app.number, priority));
-  return 0;
+void addVariables(CLI::App& command, RunOptions& options) {
+  const auto add = [&options](const std::string& text) {
+    if (isVariablePattern(text)) {
+      std::ranges::move(variablesMatching(text), std::back_inserter(options.matchedVariables));
+    } else {
+      options.namedVariables.push_back(parseVariable(text));
+    }
+  };
+  addEach(command, "--env", add,
+          "Set a variable, or pass on one or all that match, like 'AWS_*'; may be repeated")
+      ->type_name("NAME[=VALUE]");
+  command.add_flag("--env-all", options.allVariables, "Pass every variable on, secrets included");
+}
+
+void addShipments(CLI::App& command, std::vector<Shipment>& files) {
+  const auto adding = [&files](bool unpack) {
+    return
+        [&files, unpack](const std::string& text) { files.push_back(parseShipment(text, unpack)); };
+  };
+  addEach(command, "--file", adding(false), "Put this file in a private folder, and start there")
+      ->type_name("PATH|URL[#NAME]");
+  addEach(command, "--archive", adding(true), "Likewise, unpacking a zip, jar or tar file")
+      ->type_name("PATH|URL[#NAME]");
+}
+
+void addTaskList(Commands& commands, CLI::App& command, RunOptions& options) {
+  const auto setArray = [&options](const std::string& range) {
+    parseArray(range, options.submission.batch);
+  };
+  auto* array =
+      addSingle(command, "--array", setArray, "One task for each number, in HEDDLE_TASK_INDEX")
+          ->type_name("FIRST-LAST");
+  auto* lines = command
+                    .add_option("--each-line", options.eachLine,
+                                "One task for each line, in place of {}; - reads stdin")
+                    ->type_name("FILE")
+                    ->excludes(array);
+  commands.adviseOnRepeat(array, "give one range, or list the numbers in a file for --each-line");
+  commands.adviseOnRepeat(lines, "join the files with cat, and give it -");
+}
+
+void addSubmitter(Commands& commands, wire::MasterKind master, const std::string& name,
+                  const std::string& summary, const std::string& example) {
+  auto& options = commands.make<RunOptions>();
+  SubmissionForm& form = options.submission;
+  form.master = master;
+  auto& command =
+      commands.add(name, summary, example, [&] { return submit(commands.terminal(), options); });
+  commands.addProgram(command, options.arguments);
+  addSection(Section::kGeneral, command, form);
+  addVariables(command, options);
+  addShipments(command, form.files);
+  command.add_flag("--detach", options.detach, "Print the application's id and return");
+  addSection(Section::kPlacement, command, form);
+  command.add_flag("--dry-run", options.dryRun,
+                   "Say where it would start now, or why it would not");
+  if (master == wire::MasterKind::BATCH) {
+    addTaskList(commands, command, options);
+    addSection(Section::kBatch, command, form);
+  } else {
+    addSection(Section::kManaged, command, form);
+  }
+}
+
+}  // namespace
+
+void addRunAndSubmit(Commands& commands) {
+  addSubmitter(commands, wire::MasterKind::BATCH, "run",
+               "Run a command, once or many times, and wait for it",
+               "heddle run --each-line files.txt -- sha256sum {}");
+  addSubmitter(commands, wire::MasterKind::MANAGED, "submit",
+               "Submit an application that has its own AppMaster",
+               "heddle submit --cores 0.1 -- ./my-master");
 }
 
 }  // namespace heddle::cli

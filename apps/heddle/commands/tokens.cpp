@@ -1,13 +1,25 @@
-// Ways into the HTTP server: `heddle token`, `heddle ui` and `heddle admin certificate`.
+// `heddle ui` and `heddle token`: the two ways into the HTTP server.
+
+#include <unistd.h>
 
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/commands/credentials.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
+#include "runtime/client/connection/wire_client.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle::cli {
 namespace {
+
+struct TokenOptions {
+  bool readOnly = false;
+  std::chrono::milliseconds lifetime = std::chrono::hours(24);
+  std::string revoke;
+  bool list = false;
+  bool json = false;
+};
 
 Credential tokenFrom(WireClient& client, wire::Identity::Use use, const TokenOptions& options) {
   return Credential(client
@@ -20,8 +32,6 @@ Credential tokenFrom(WireClient& client, wire::Identity::Use use, const TokenOpt
                         })
                         ->getCredential());
 }
-
-}  // namespace
 
 int printToken(Terminal& terminal, const TokenOptions& options) {
   WireClient client;
@@ -54,10 +64,32 @@ int printConsoleLink(Terminal& terminal, const TokenOptions& options) {
   return 0;
 }
 
-int printCertificate(Terminal& terminal) {
-  const Message reply = WireClient().call([](Draft out) { out.setGetInfo(); });
-  terminal.print(pemOfCertificate(view(reply->getInfo().getAuthority())));
-  return 0;
+}  // namespace
+
+void addUiAndToken(Commands& commands) {
+  constexpr const char* kReadOnly = "See what every user may, and change nothing";
+  auto& options = commands.make<TokenOptions>();
+  auto& ui = commands.add("ui", "Print a link that opens the console, logged in as you",
+                          "heddle ui | xargs xdg-open",
+                          [&] { return printConsoleLink(commands.terminal(), options); });
+  ui.add_flag("--read-only", options.readOnly, kReadOnly);
+
+  const auto act = [&] {
+    if (!options.revoke.empty()) {
+      return revokeCredentials(commands.terminal(), {.serial = options.revoke});
+    }
+    return options.list ? listCredentials(commands.terminal(), true, options.json)
+                        : printToken(commands.terminal(), options);
+  };
+  auto& token = commands.add("token", "Print a bearer token for the HTTP APIs",
+                             "heddle token --read-only --expires 365d > prometheus.token", act);
+  auto* json = addJson(token, options.json);
+  token.add_flag("--read-only", options.readOnly, kReadOnly);
+  addParsed(token, "--expires", options.lifetime, parseDuration, "After this long (default 1d)")
+      ->type_name("TIME");
+  auto* list = token.add_flag("--list", options.list, "List your tokens and console sessions");
+  token.add_option("--revoke", options.revoke, "End one of them")->type_name("ID")->excludes(list);
+  json->needs(list);
 }
 
 }  // namespace heddle::cli

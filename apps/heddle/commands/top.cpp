@@ -7,8 +7,10 @@
 #include <fmt/format.h>
 
 #include "actors/model/text.hpp"
+#include "apps/common/terminal/table.hpp"
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
+#include "apps/heddle/output/rows.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle::cli {
@@ -18,14 +20,14 @@ constexpr std::chrono::seconds kRefresh{1};
 constexpr int kMeterColumns = 30;
 constexpr size_t kLinesWithoutTerminal = 60;
 
-struct Picture {
+struct Snapshot {
   Message info;
   Message overview;
   Message queues;
   Message apps;
 };
 
-kj::Promise<Picture> look(WireClient& client) {
+kj::Promise<Snapshot> fetchSnapshot(WireClient& client) {
   auto answers = kj::heapArrayBuilder<kj::Promise<Message>>(4);
   const auto ask = [&](const auto& fill) {
     answers.add(client.control().call(Message::build(fill)));
@@ -40,7 +42,7 @@ kj::Promise<Picture> look(WireClient& client) {
     query.setLimit(200);
   });
   return kj::joinPromises(answers.finish()).then([](kj::Array<Message> all) {
-    return Picture{all[0], all[1], all[2], all[3]};
+    return Snapshot{all[0], all[1], all[2], all[3]};
   });
 }
 
@@ -94,15 +96,15 @@ std::string shortened(Rows rows, size_t total, size_t lines) {
   return "\n" + table(rows) + (shown < total ? fmt::format("and {} more\n", total - shown) : "");
 }
 
-std::string render(const Picture& picture, size_t lines) {
-  std::string text = summaryOf(picture.overview->getOverview(), picture.info->getInfo());
+std::string render(const Snapshot& snapshot, size_t lines) {
+  std::string text = summaryOf(snapshot.overview->getOverview(), snapshot.info->getInfo());
   const auto linesLeft = [&] {
     return lines - std::min<size_t>(lines, std::ranges::count(text, '\n') + 1);
   };
-  const auto queues = picture.queues->getQueues();
+  const auto queues = snapshot.queues->getQueues();
   text += shortened(queueRows(queues), queues.size(), linesLeft() / 2);
 
-  const auto found = picture.apps->getFoundApps();
+  const auto found = snapshot.apps->getFoundApps();
   if (found.getTotal() == 0) {
     return text + "\nNothing is running. Try: heddle run -- hostname\n";
   }
@@ -174,35 +176,48 @@ private:
   std::optional<termios> keyboard_;
 };
 
-kj::Promise<void> keepShowing(WireClient& client, Screen& screen, Picture& picture) {
-  screen.show(render(picture, Screen::lines() - 1), "q quits");
-  return client.loop().after(kRefresh).then([&] { return look(client); }).then([&](Picture fresh) {
-    picture = std::move(fresh);
-    return keepShowing(client, screen, picture);
-  });
+kj::Promise<void> keepShowing(WireClient& client, Screen& screen, Snapshot& snapshot) {
+  screen.show(render(snapshot, Screen::lines() - 1), "q quits");
+  return client.loop()
+      .after(kRefresh)
+      .then([&] { return fetchSnapshot(client); })
+      .then([&](Snapshot fresh) {
+        snapshot = std::move(fresh);
+        return keepShowing(client, screen, snapshot);
+      });
 }
-
-}  // namespace
 
 int top(Terminal& terminal, bool once, bool json) {
   EventLoop::captureInterrupts();
   WireClient client;
-  Picture picture = client.loop().wait(look(client).exclusiveJoin(client.loop().onInterrupt().then(
-      []() -> kj::Promise<Picture> { return failure("interrupted"); })));
+  Snapshot snapshot =
+      client.loop().wait(fetchSnapshot(client).exclusiveJoin(client.loop().onInterrupt().then(
+          []() -> kj::Promise<Snapshot> { return failure("interrupted"); })));
   if (json) {
-    printJson(terminal, toJson(picture.overview->getOverview(), picture.info->getInfo()));
+    printJson(terminal, toJson(snapshot.overview->getOverview(), snapshot.info->getInfo()));
   } else if (once || isatty(STDOUT_FILENO) != 1) {
-    terminal.print(render(picture, kLinesWithoutTerminal));
+    terminal.print(render(snapshot, kLinesWithoutTerminal));
   } else {
     Screen screen(terminal);
     client.control().onOutage = [&] {
-      screen.show(render(picture, Screen::lines() - 1), "reconnecting to the manager; q quits");
+      screen.show(render(snapshot, Screen::lines() - 1), "reconnecting to the manager; q quits");
     };
-    client.loop().wait(keepShowing(client, screen, picture)
+    client.loop().wait(keepShowing(client, screen, snapshot)
                            .exclusiveJoin(screen.onQuitKey(client.loop()))
                            .exclusiveJoin(client.loop().onInterrupt()));
   }
   return 0;
+}
+
+}  // namespace
+
+void addTop(Commands& commands) {
+  bool& json = commands.make<bool>();
+  bool& once = commands.make<bool>();
+  auto& command = commands.add("top", "Watch the cluster, its queues and its applications",
+                               "heddle top", [&] { return top(commands.terminal(), once, json); });
+  addJson(command, json);
+  command.add_flag("--once", once, "Print one picture, as it does when stdout is no terminal");
 }
 
 }  // namespace heddle::cli

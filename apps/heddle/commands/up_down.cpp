@@ -1,16 +1,18 @@
+// `heddle up` and `heddle down`: a whole cluster on this machine.
+
 #include <csignal>
 #include <thread>
 
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
 #include <fmt/format.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/daemons/daemon.hpp"
+#include "apps/heddle/daemons/enrolment.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/up_settings.hpp"
 #include "runtime/node/launch/keeper_marks.hpp"
@@ -24,8 +26,8 @@ namespace fs = std::filesystem;
 constexpr std::chrono::seconds kStartTime{60};
 constexpr std::chrono::seconds kStopTime{15};
 
-// `up` and `down` take turns.
-Fd takeTurn(const Home& home) {
+// Only one `up` or `down` works on a cluster at a time.
+Fd lockCluster(const Home& home) {
   if (access(home.managerFolder().c_str(), R_OK) < 0) {
     throw Error(
         "the cluster in {} belongs to another user; ask them, or set HEDDLE_HOME to a folder of "
@@ -37,7 +39,7 @@ Fd takeTurn(const Home& home) {
   return folder;
 }
 
-// Those that have a folder, and those whose agent or keeper runs on without its own.
+// The nodes that have a folder, and those whose keeper still runs though its folder was deleted.
 std::set<std::string> nodeNames(const Home& home) {
   std::set<std::string> names;
   std::error_code gone;
@@ -125,8 +127,9 @@ private:
   bool started_ = false;
 };
 
-// Before the nodes, which tell the manager where it listens. True if it had to be started.
-bool settleGateway(const Home& home, const Layout& plan) {
+// Call it before starting the nodes, which tell the manager where their gateway listens. Returns
+// true if it had to be started.
+bool startGatewayIfEnabled(const Home& home, const Layout& plan) {
   std::vector<std::string> nodes;
   for (size_t number = 1; number <= plan.gpus.size(); ++number) {
     nodes.push_back(fmt::format("node-{}", number));
@@ -161,7 +164,7 @@ void stopAll(const std::vector<Path>& pidFiles, std::vector<Process>& processes)
   }
 }
 
-// A container's init may reap only now and then, and until it does, `ps` still lists them.
+// Inside Docker, init may reap only now and then, and until it does `ps` still lists the daemons.
 void awaitReaping(const std::vector<Process>& processes) {
   const auto giveUpAt = std::chrono::steady_clock::now() + std::chrono::seconds(3);
   for (const Process& process : processes) {
@@ -171,8 +174,9 @@ void awaitReaping(const std::vector<Process>& processes) {
   }
 }
 
-// So that the next start need not wait for these nodes to time out. Returns what is unfinished.
-uint32_t retire(const Home& home, const std::set<std::string>& nodes) {
+// Tells the manager that these nodes have stopped, so that the next start need not wait for them to
+// time out. Returns the number of unfinished applications.
+uint32_t retireNodes(const Home& home, const std::set<std::string>& nodes) {
   try {
     WireClient client(home);
     const auto ask = [&](const auto& fill) {
@@ -188,26 +192,12 @@ uint32_t retire(const Home& home, const std::set<std::string>& nodes) {
   }
 }
 
-}  // namespace
-
-std::string lastLineOf(const Path& log) {
-  if (!fs::exists(log)) {
-    return log.string() + " has been deleted";
-  }
-  const uint64_t size = fs::file_size(log);
-  const std::string tail =
-      readAt(openFile(log, O_RDONLY), size - std::min<uint64_t>(size, limits::kDiagnosticsBytes),
-             limits::kDiagnosticsBytes);
-  const std::string line(absl::StripTrailingAsciiWhitespace(tail));
-  return std::string(absl::StripPrefix(line.substr(line.rfind('\n') + 1), "heddle: "));
-}
-
 int up(Terminal& terminal, const UpOptions& options) {
   const Home home = Home::own();
   home.create();
   setenv("HEDDLE_HOME", home.root.c_str(), 1);
-  const Fd turn = takeTurn(home);
-  const Layout plan = settleLayout(terminal, home, options, anythingRuns(home));
+  const Fd lock = lockCluster(home);
+  const Layout plan = chooseLayout(terminal, home, options, anythingRuns(home));
   fs::remove(home.stoppedMark());
 
   const Daemon manager(home, "manager", {"manager"});
@@ -216,7 +206,7 @@ int up(Terminal& terminal, const UpOptions& options) {
     terminal.notice("waiting for the manager to answer; see " + home.logFile("manager").string());
   };
   manager.await(client, Message::build([](Draft out) { out.setGetInfo(); }));
-  const bool startedGateway = settleGateway(home, plan);
+  const bool startedGateway = startGatewayIfEnabled(home, plan);
   std::map<std::string, Daemon> nodes;
   for (uint32_t number = 1; number <= plan.gpus.size(); ++number) {
     const std::string name = fmt::format("node-{}", number);
@@ -269,7 +259,7 @@ int down(Terminal& terminal) {
     terminal.notice(fmt::format("no cluster is running in {}", home.root.string()));
     return 0;
   }
-  const Fd turn = fs::exists(home.managerFolder()) ? takeTurn(home) : Fd();
+  const Fd lock = fs::exists(home.managerFolder()) ? lockCluster(home) : Fd();
   // Agents first, or they would start new keepers.
   std::vector<Process> stopped;
   stopAll(agentsOf(home), stopped);
@@ -283,7 +273,7 @@ int down(Terminal& terminal) {
   for (const std::string& name : names) {
     cleanUpAfterKeeper(home.node(name));
   }
-  const uint32_t unfinished = retire(home, names);
+  const uint32_t unfinished = retireNodes(home, names);
   stopAll({home.pidFile("manager")}, stopped);
   fs::remove(home.socket());
   fs::remove(home.waitingNote());
@@ -295,6 +285,25 @@ int down(Terminal& terminal) {
                                     : fmt::format("down; {} will resume at the next 'heddle up'",
                                                   counted(unfinished, "unfinished application")));
   return 0;
+}
+
+}  // namespace
+
+void addUpAndDown(Commands& commands) {
+  auto& options = commands.make<UpOptions>();
+  auto& command =
+      commands.add("up", "Start a cluster on this machine, or restart whatever of it has died",
+                   "heddle up --nodes 3 --cores 4 --memory 8G",
+                   [&] { return up(commands.terminal(), options); });
+  addCount(command, "--nodes", options.nodes, 1, 256,
+           "How many nodes (default 1); they divide the machine");
+  addNodeSize(command, options.size, options.gpus, "each node");
+  addConfigFiles(command, "--config", options.config);
+  command.add_flag_function(
+      "--hadoop,!--no-hadoop", [&options](int64_t count) { options.hadoop = count > 0; },
+      "Open the gateway for Spark, Flink and the yarn command, or close it");
+  commands.add("down", "Stop that cluster and its containers", "heddle down",
+               [&] { return down(commands.terminal()); });
 }
 
 }  // namespace heddle::cli

@@ -83,7 +83,7 @@ kj::Promise<void> GatewayProcess::keepRunning(EventLoop& loop) {
 kj::Promise<void> superviseGateway(EventLoop& loop, const Home& home, const DaemonOptions& daemon,
                                    wire::GatewaySettings::Reader settings,
                                    const std::string& node) {
-  if (daemon.leavesGateway) {
+  if (daemon.noGateway) {
     return kj::READY_NOW;
   }
   if (!settings.getEnabled()) {
@@ -98,36 +98,7 @@ kj::Promise<void> superviseGateway(EventLoop& loop, const Home& home, const Daem
   return running.attach(std::move(gateway));
 }
 
-int runGateway(const DaemonOptions& daemon, const GatewayOptions& options) {
-  uint16_t masterPort = 0;
-  for (const auto& node : WireClient().nodes()) {
-    if (node->getSpec().hasGateway() &&
-        (masterPort == 0 || node->getState() == wire::NodeState::RUNNING)) {
-      masterPort = node->getSpec().getGateway().getMasterPort();
-    }
-  }
-  if (masterPort == 0) {
-    throw Error(
-        "no node of this cluster has Hadoop's gateway; set hadoop.enabled on them, or start it "
-        "with 'heddle up --hadoop'");
-  }
-  const Home home = Home::own();
-  makeFolder(GatewayProcess::pidFile(home).parent_path(), kPublicFolder);
-  const auto plan = Plan::build([&](wire::GatewayPlan::Builder out) {
-    out.initSettings().setMasterPort(masterPort);
-    if (options.port != 0) {
-      out.getSettings().setClientPort(options.port);
-    }
-    if (!options.site.empty()) {
-      out.getSettings().setSite(std::filesystem::absolute(options.site).string());
-    }
-    out.setClients(wire::GatewayPlan::Clients::OWN_USER);
-    out.setAnyPort(options.port == 0);
-    out.setHome(home.root.string());
-    out.setPidFile(GatewayProcess::pidFile(home).string());
-    out.setLogFile(daemon.logFile);
-    out.setLogLevel(daemon.logLevel);
-  });
+void becomeGateway(const Plan& plan) {
   const auto command = gatewayCommand(gatewayProgram(), plan);
   execv(command[0].c_str(), pointersTo(command).data());
   throwSystemError("run " + command[0]);

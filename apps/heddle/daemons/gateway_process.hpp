@@ -1,7 +1,14 @@
 #pragma once
 
-#include "apps/heddle/commands/commands.hpp"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/model/owned.hpp"
+#include "apps/heddle/daemons/daemon.hpp"
+#include "runtime/net/event_loop.hpp"
 #include "runtime/os/process.hpp"
+#include "schema/config.capnp.h"
 
 namespace heddle::cli {
 
@@ -26,9 +33,13 @@ private:
   std::optional<Process> process_;
 };
 
-// What a daemon does about its gateway at its start. With no node's name, it is the manager.
+// Starts a daemon's gateway, if it should have one, and keeps it running. With no node's name, the
+// daemon is the manager.
 kj::Promise<void> superviseGateway(EventLoop& loop, const Home& home, const DaemonOptions& daemon,
                                    wire::GatewaySettings::Reader settings,
                                    const std::string& node = {});
+
+// Replaces this process with the gateway's program.
+[[noreturn]] void becomeGateway(const Owned<wire::GatewayPlan>& plan);
 
 }  // namespace heddle::cli

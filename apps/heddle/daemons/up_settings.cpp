@@ -11,7 +11,7 @@
 namespace heddle::cli {
 namespace {
 
-// As TOML.
+// Returns the given configuration, or else the last one, as TOML.
 std::string chooseConfig(Terminal& terminal, const ConfigFile& last,
                          const std::vector<std::string>& given) {
   const Config chosen = given.empty() ? Config::parse(last) : loadConfig(given);
@@ -40,7 +40,8 @@ bool isSoundUpSetting(const std::string& key, const nlohmann::json& value) {
   return value.is_number_unsigned() && (key != "nodes" || value.get<uint32_t>() > 0);
 }
 
-// Outside the manager's folder, so that the loss of that does not pass for a new cluster.
+// A second copy, outside the manager's folder, so that a cluster which has lost that folder is not
+// taken for a new one.
 Path spareUpSettings(const Home& home) {
   return home.root / "up-spare.json";
 }
@@ -98,7 +99,7 @@ nlohmann::json withOptions(const nlohmann::json& last, const UpOptions& given) {
 
 }  // namespace
 
-Layout settleLayout(Terminal& terminal, const Home& home, const UpOptions& given, bool running) {
+Layout chooseLayout(Terminal& terminal, const Home& home, const UpOptions& given, bool running) {
   using nlohmann::json;
   const json last = lastUpSettings(home);
   json next = withOptions(last, given);

@@ -1,9 +1,25 @@
 #pragma once
 
-#include "apps/heddle/commands/commands.hpp"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/model/owned.hpp"
+#include "actors/model/resources.hpp"
+#include "runtime/client/terminal.hpp"
+#include "runtime/config/home.hpp"
+#include "schema/config.capnp.h"
 
 // What `heddle up` remembers from one time to the next.
 namespace heddle::cli {
+
+struct UpOptions {
+  uint32_t nodes = 0;  // Zero, here and in `size`: as last time, or else the default.
+  Resources size;
+  std::optional<int64_t> gpus;
+  std::vector<std::string> config;
+  std::optional<bool> hadoop;
+};
 
 struct Layout {
   Resources size;
@@ -13,6 +29,6 @@ struct Layout {
 
 // Lays the given options over those of the last time, and remembers the result. A cluster that is
 // running keeps the settings that it has.
-Layout settleLayout(Terminal& terminal, const Home& home, const UpOptions& given, bool running);
+Layout chooseLayout(Terminal& terminal, const Home& home, const UpOptions& given, bool running);
 
 }  // namespace heddle::cli

@@ -25,7 +25,7 @@ Words chosen(const Target& target, const std::vector<std::string>& names,
   Words words;
   for (const std::string& name : names) {
     for (const std::string& word : target.list(name)) {
-      words.emplace(known[placeAmong(known, word, name)]);
+      words.emplace(known[indexAmong(known, word, name)]);
     }
   }
   return words;

@@ -2,13 +2,12 @@
 
 #include <set>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
 #include "actors/model/resources.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/hadoop/launch/credentials.hpp"
-#include "runtime/hadoop/launch/launch.hpp"
+#include "runtime/hadoop/launch/submission.hpp"
 #include "runtime/hadoop/rest/api.hpp"
 #include "runtime/http/routes.hpp"
 
@@ -46,7 +45,7 @@ yarn::LocalResource resourceIn(const Fields& entry) {
     throw Error("local-resources: give each as a whole URL, like file:///shared/app.jar");
   }
   const bool archive = file.has("type") &&
-                       placeAmong({"FILE", "ARCHIVE", "PATTERN"}, file.text("type"), "type") != 0;
+                       indexAmong({"FILE", "ARCHIVE", "PATTERN"}, file.text("type"), "type") != 0;
   return {entry.text("key"), url, archive,
           static_cast<uint64_t>(std::max<int64_t>(0, file.number("timestamp", 0, -1, INT64_MAX)))};
 }
@@ -68,42 +67,26 @@ yarn::LaunchContext launchIn(const Fields& spec) {
   return launch;
 }
 
-// A master may need the gateway, so it keeps to the nodes that have one, if any has.
-std::vector<std::string> nodesToAvoid(Delegate& manager) {
-  std::vector<std::string> without;
-  bool anyWith = false;
-  manager.forEachNode([&](wire::NodeReport::Reader node) {
-    anyWith = anyWith || node.getSpec().hasGateway();
-    if (!node.getSpec().hasGateway()) {
-      without.push_back(str(node.getSpec().getName()));
-    }
-  });
-  return anyWith ? without : std::vector<std::string>();
-}
-
-void describeYarnApp(const Fields& body, const AppId& id, wire::AppSpec::Builder out) {
+yarn::SubmissionContext contextIn(const Fields& body, const AppId& id) {
   if (body.flag("unmanaged-AM")) {
     throw Error("unmanaged-AM: let the cluster start the master, or use Heddle's SDK");
   }
-  yarn::describeMaster(launchIn(body.object("am-container-spec")), id.text(), out);
-  out.setName(body.has("application-name") ? body.text("application-name") : "N/A");
-  out.setQueue(body.text("queue") == "default" ? "" : body.text("queue"));  // It means no queue.
-  out.setPriority(
-      static_cast<int32_t>(body.number("priority", 0, -limits::kPriority, limits::kPriority)));
-  if (const int64_t attempts = body.number("max-app-attempts", 0, -1, INT32_MAX); attempts > 0) {
-    out.setMaxAttempts(std::min<int64_t>(attempts, limits::kAttempts));
-  }
-  out.setKeepContainers(body.flag("keep-containers-across-application-attempts"));
-  out.setType(body.has("application-type") ? body.text("application-type") : "YARN");
-  auto tags = body.object("application-tags").textOrTexts("tag");
-  std::ranges::for_each(tags, [](std::string& tag) { absl::AsciiStrToLower(&tag); });
-  copyInto(out.initTags(tags.size()), tags);
   const Fields size = body.object("resource");
-  Resources{1000 * size.number("vCores", 0, 0, INT32_MAX), size.number("memory", 0, 0, INT32_MAX)}
-      .write(out.initSize());
-  out.initConstraints().setLabel(body.text(body.has("am-container-node-label-expression")
-                                               ? "am-container-node-label-expression"
-                                               : "app-node-label-expression"));
+  return {.id = id,
+          .master = launchIn(body.object("am-container-spec")),
+          .name = body.has("application-name") ? body.text("application-name") : "N/A",
+          .queue = body.text("queue"),
+          .priority = static_cast<int32_t>(
+              body.number("priority", 0, -limits::kPriority, limits::kPriority)),
+          .maxAttempts = body.number("max-app-attempts", 0, -1, INT32_MAX),
+          .keepContainers = body.flag("keep-containers-across-application-attempts"),
+          .type = body.has("application-type") ? body.text("application-type") : "YARN",
+          .tags = body.object("application-tags").textOrTexts("tag"),
+          .masterSize = {1000 * size.number("vCores", 0, 0, INT32_MAX),
+                         size.number("memory", 0, 0, INT32_MAX)},
+          .masterLabel = body.text(body.has("am-container-node-label-expression")
+                                       ? "am-container-node-label-expression"
+                                       : "app-node-label-expression")};
 }
 
 }  // namespace
@@ -112,13 +95,13 @@ Reply submitAsYarn(Request& request) {
   const Fields body = request.fields();
   body.require("application-id");
   const AppId id = body.parsed("application-id", AppId::parse);
-  const auto avoid = nodesToAvoid(request.manager);
+  yarn::MasterNodes nodes;
+  request.manager.forEachNode([&](auto node) { nodes.consider(node.getSpec()); });
   const Message reply = request.manager.call([&](Draft out) {
     auto submit = out.initSubmit();
     submit.setKey(randomHex(32));
     id.write(submit.initReserved());
-    describeYarnApp(body, id, submit.initSpec());
-    copyInto(submit.getSpec().getConstraints().initAvoid(avoid.size()), avoid);
+    yarn::writeSubmission(contextIn(body, id), nodes, submit.initSpec());
   });
   return {.status = 202, .headers = {{"Location", yarnLocation(request, reply->getApp())}}};
 }

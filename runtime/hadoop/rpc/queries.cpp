@@ -1,11 +1,11 @@
 #include "runtime/hadoop/rpc/queries.hpp"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/strip.h>
 
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
+#include "runtime/hadoop/launch/submission.hpp"
 #include "runtime/hadoop/rpc/exceptions.hpp"
 
 namespace heddle::hadoop {
@@ -29,6 +29,23 @@ float ratioOf(wire::Resources::Reader part, wire::Resources::Reader whole,
               const Resources& cluster) {
   const double all = Resources::from(whole).shareOf(cluster);
   return static_cast<float>(all > 0 ? Resources::from(part).shareOf(cluster) / all : 0);
+}
+
+yarn::SubmissionContext contextOf(const pb::Submission& submission,
+                                  const std::string& usualScheme) {
+  const auto& asks = submission.master_requests();
+  const auto ask = std::ranges::find(asks, "*", &pb::ResourceRequest::location);
+  return {.id = fromYarn(submission.id()),
+          .master = fromYarn(submission.launch(), usualScheme),
+          .name = submission.name().substr(0, limits::kNameBytes),
+          .queue = submission.queue(),
+          .priority = submission.priority().value(),
+          .maxAttempts = submission.max_attempts(),
+          .keepContainers = submission.keep_containers(),
+          .type = submission.type(),
+          .tags = {submission.tags().begin(), submission.tags().end()},
+          .masterSize = fromYarn(ask != asks.end() ? ask->size() : submission.size()),
+          .masterLabel = ask != asks.end() && ask->has_label() ? ask->label() : submission.label()};
 }
 
 class QueueTree {
@@ -101,34 +118,11 @@ void describeSubmission(const pb::Submission& submission, const Nodes& nodes,
   if (largestOf(nodes).memoryMib == 0) {
     throw Error("no running node has Hadoop's gateway; set hadoop.enabled on the nodes");
   }
-  yarn::describeMaster(fromYarn(submission.launch(), usualScheme), fromYarn(submission.id()).text(),
-                       out);
-  out.setName(submission.name().substr(0, limits::kNameBytes));
-  out.setQueue(submission.queue() == "default" ? "" : submission.queue());  // It means no queue.
-  out.setPriority(submission.priority().value());
-  if (submission.max_attempts() > 0) {
-    out.setMaxAttempts(std::min<uint32_t>(submission.max_attempts(), limits::kAttempts));
-  }
-  out.setKeepContainers(submission.keep_containers());
-  out.setType(submission.type());
-  std::vector<std::string> tags;
-  for (const std::string& tag : submission.tags()) {
-    tags.push_back(absl::AsciiStrToLower(tag));
-  }
-  copyInto(out.initTags(tags.size()), tags);
-
-  const auto& asks = submission.master_requests();
-  const auto ask = std::ranges::find(asks, "*", &pb::ResourceRequest::location);
-  fromYarn(ask != asks.end() ? ask->size() : submission.size()).write(out.initSize());
-  out.initConstraints().setLabel(ask != asks.end() && ask->has_label() ? ask->label()
-                                                                       : submission.label());
-  std::vector<std::string> unfit;
+  yarn::MasterNodes masterNodes;
   for (const auto& [name, node] : nodes) {
-    if (!node->getSpec().hasGateway()) {
-      unfit.push_back(name);
-    }
+    masterNodes.consider(node->getSpec());
   }
-  copyInto(out.getConstraints().initAvoid(unfit.size()), unfit);
+  yarn::writeSubmission(contextOf(submission, usualScheme), masterNodes, out);
 }
 
 bool matches(const pb::AppFilter& filter, const pb::AppReport& app, const std::string& caller) {

@@ -1,10 +1,16 @@
-// `heddle queues` and `heddle why`.
+#include "apps/heddle/output/rows.hpp"
+
+#include <algorithm>
 #include <cmath>
 
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
 #include "actors/model/text.hpp"
+#include "actors/policy/amounts.hpp"
 #include "actors/policy/policy.hpp"
-#include "apps/heddle/commands/commands.hpp"
-#include "apps/heddle/output/json.hpp"
+#include "runtime/http/report_json.hpp"
+#include "runtime/net/event_loop.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -63,9 +69,38 @@ std::vector<std::string> rowOf(wire::QueueReport::Reader queue) {
 
 }  // namespace
 
+std::string timeText(uint64_t ms) {
+  return ms == 0 ? "-" : fmt::format("{:%F %T}", fmt::localtime(static_cast<time_t>(ms / 1000)));
+}
+
+std::string elapsedText(uint64_t from, uint64_t until) {
+  const uint64_t end = until == 0 ? wallClockMs() : until;
+  return from == 0 ? "-" : durationText(std::chrono::milliseconds(end - std::min(from, end)));
+}
+
+std::string progressText(wire::AppReport::Reader app) {
+  const auto tasks = app.getTasks();
+  if (app.getKind() != wire::MasterKind::BATCH) {
+    return fmt::format("{:.0f}%", 100 * app.getProgress());
+  }
+  return fmt::format("{}/{}{}", tasks.getSucceeded() + tasks.getFailed(), tasks.getTotal(),
+                     tasks.getStopped() > 0 ? fmt::format(", {} stopped", tasks.getStopped()) : "");
+}
+
 std::string indentedName(std::string_view path) {
   return std::string(path.empty() ? 0 : 2 * (1 + std::ranges::count(path, '.')), ' ') +
          queueName(path.substr(path.rfind('.') + 1));
+}
+
+Rows appRows(const std::vector<AppReport>& apps) {
+  Rows rows{{"ID", "STATE", "PROGRESS", "USER", "QUEUE", "SUBMITTED", "ELAPSED", "NAME"}};
+  for (const AppReport& app : apps) {
+    rows.push_back({std::to_string(app->getId().getNumber()), nameOf(app->getState()),
+                    progressText(*app), str(app->getUser()), str(app->getQueue()),
+                    timeText(app->getSubmittedAt()),
+                    elapsedText(app->getSubmittedAt(), app->getFinishedAt()), str(app->getName())});
+  }
+  return rows;
 }
 
 Rows queueRows(capnp::List<wire::QueueReport>::Reader queues) {
@@ -75,28 +110,6 @@ Rows queueRows(capnp::List<wire::QueueReport>::Reader queues) {
     rows.push_back(rowOf(queue));
   }
   return rows;
-}
-
-int listQueues(Terminal& terminal, bool json) {
-  const Message reply = WireClient().call([](Draft out) { out.setListQueues(); });
-  if (json) {
-    printJson(terminal, listToJson(reply->getQueues()));
-  } else {
-    terminal.print(table(queueRows(reply->getQueues())) +
-                   "\n# used   + borrowed   - guaranteed   . up to the maximum\n");
-  }
-  return 0;
-}
-
-int why(Terminal& terminal, const AppId& app, bool json) {
-  WireClient client;
-  const auto reason = client.loop().wait(client.why(app));
-  if (json) {
-    printJson(terminal, toJson(*reason));
-  } else {
-    terminal.print(printable(view(reason->getText())) + "\n");
-  }
-  return 0;
 }
 
 }  // namespace heddle::cli

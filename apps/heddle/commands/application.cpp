@@ -1,0 +1,218 @@
+// The commands that are about one application.
+
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include "actors/model/text.hpp"
+#include "apps/common/follow/follow.hpp"
+#include "apps/common/terminal/table.hpp"
+#include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/output/json.hpp"
+#include "apps/heddle/output/rows.hpp"
+#include "runtime/client/client.hpp"
+#include "runtime/config/units.hpp"
+
+namespace heddle::cli {
+namespace {
+
+// For text of several lines, such as a stack trace. Only the first gets the label.
+void addLines(Rows& rows, std::string label, const std::string& text) {
+  for (const auto line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
+    rows.push_back({std::exchange(label, ""), absl::StrReplaceAll(line, {{"\t", "  "}})});
+  }
+}
+
+Rows describeApp(wire::AppReport::Reader app) {
+  Rows rows{{"id", AppId::from(app.getId()).text()},
+            {"name", str(app.getName())},
+            {"state", nameOf(app.getState())},
+            {"user", str(app.getUser())},
+            {"queue", str(app.getQueue())},
+            {"submitted", timeText(app.getSubmittedAt())},
+            {"elapsed", elapsedText(app.getSubmittedAt(), app.getFinishedAt())}};
+  if (app.getKind() == wire::MasterKind::BATCH) {
+    const Json tasks = toJson(app)["tasks"];
+    rows.push_back({"tasks", fmt::format("{} succeeded, {} failed, {} stopped, {} running, {} {}",
+                                         tasks.value("succeeded", 0), tasks.value("failed", 0),
+                                         tasks.value("stopped", 0), tasks.value("running", 0),
+                                         tasks.value("pending", 0),
+                                         isFinished(app) ? "never run" : "pending")});
+  } else {
+    rows.push_back({"progress", progressText(app)});
+    rows.push_back({"containers", std::to_string(app.getContainers())});
+  }
+  for (const auto attempt : app.getAttempts()) {
+    if (app.getKind() != wire::MasterKind::BATCH || app.getAttempts().size() > 1) {
+      const std::string why = str(attempt.getDiagnostics());
+      addLines(rows, fmt::format("attempt {}", attempt.getNumber()),
+               nameOf(attempt.getState()) + (why.empty() ? "" : ": " + why));
+    }
+  }
+  addLines(rows, "diagnostics", str(app.getOutcome().getDiagnostics()));
+  if (app.getContact().hasLink()) {
+    rows.push_back({"link", str(app.getContact().getLink())});
+  }
+  if (app.hasWarning()) {
+    rows.push_back({"warning", str(app.getWarning())});
+  }
+  return rows;
+}
+
+Rows describeContainers(const std::vector<Report>& reports) {
+  Rows rows{{"CONTAINER", "NODE", "STARTED", "ELAPSED", "MEMORY", "PEAK", "CPU", "GPUS", "STATE"}};
+  for (const Report& report : reports) {
+    const auto usage = report->getUsage();
+    const bool measured = report->hasUsage();
+    rows.push_back(
+        {ContainerId::of(*report).text(), str(report->getContainer().getNode()),
+         timeText(report->getStartedAt()),
+         elapsedText(report->getStartedAt(), report->getFinishedAt()),
+         measured && !report->hasExit() ? bytesText(usage.getMemoryBytes()) : "",
+         measured ? fmt::format("{} of {}", bytesText(usage.getPeakBytes()),
+                                memoryText(report->getContainer().getSize().getMemoryMib()))
+                  : "",
+         measured ? durationText(std::chrono::milliseconds(usage.getCpuMicros() / 1000)) : "",
+         fmt::format("{}", fmt::join(strings(report->getGpus()), ",")),
+         report->hasExit()    ? Exit::from(report->getExit()).text()
+         : report->hasStuck() ? str(report->getStuck())
+                              : stateOf(*report)});
+  }
+  return rows;
+}
+
+int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
+  WireClient client;
+  const AppReport report = client.status(app);
+  auto reports = containers ? client.containers(app) : std::vector<Report>();
+  client.addUsage(reports);
+  if (json) {
+    Json value = toJson(*report);
+    if (containers) {
+      value["containers"] = toJson(reports);
+    }
+    printJson(terminal, value);
+  } else {
+    Rows facts = describeApp(*report);
+    for (const std::string& line : stderrTailOf(client, *report)) {
+      addLines(facts, "stderr", line);
+    }
+    terminal.print(table(facts) + (containers ? "\n" + table(describeContainers(reports)) : ""));
+  }
+  return 0;
+}
+
+int why(Terminal& terminal, const AppId& app, bool json) {
+  WireClient client;
+  const auto reason = client.loop().wait(client.why(app));
+  if (json) {
+    printJson(terminal, toJson(*reason));
+  } else {
+    terminal.print(printable(view(reason->getText())) + "\n");
+  }
+  return 0;
+}
+
+int move(Terminal& terminal, const AppId& app, const std::string& queue) {
+  const AppStatus moved = Client().move(app, queue);
+  terminal.notice(fmt::format("application {} is now in queue '{}'", app.number, moved.queue));
+  return 0;
+}
+
+int prioritise(Terminal& terminal, const AppId& app, int32_t priority) {
+  Client().prioritise(app, priority);
+  terminal.notice(fmt::format("application {} now has priority {}", app.number, priority));
+  return 0;
+}
+
+int kill(InteractiveTerminal& terminal, const AppId& app) {
+  WireClient client;
+  const bool byUs = client.tryKill(app);
+  const AppReport report = awaitEnd(client, terminal, app);
+  terminal.notice(byUs ? fmt::format("application {} was killed", app.number)
+                       : fmt::format("application {} had already ended: {}", app.number,
+                                     nameOf(report->getState())));
+  return 0;
+}
+
+void addStatus(Commands& commands, AppId& app) {
+  bool& json = commands.make<bool>();
+  bool& containers = commands.make<bool>();
+  auto& command = commands.add("status", "Describe one application", "heddle status 7 --containers",
+                               [&] { return status(commands.terminal(), app, json, containers); });
+  addApp(command, app);
+  addJson(command, json);
+  command.add_flag("--containers", containers, "Also list its containers, and how each ended");
+}
+
+void addWait(Commands& commands, AppId& app) {
+  auto& command = commands.add("wait", "Wait for an application, and exit as 'run' would",
+                               "heddle wait \"$(heddle run --detach -- sleep 5)\"", [&] {
+                                 WireClient client;
+                                 return waitFor(client, commands.terminal(), app);
+                               });
+  addApp(command, app);
+}
+
+void addLogs(Commands& commands, AppId& app) {
+  auto& options = commands.make<LogOptions>();
+  auto& command =
+      commands.add("logs", "Print an application's output", "heddle logs 7 --task 3 -f", [&] {
+        WireClient client;
+        return printLogs(client, commands.terminal(), app, options);
+      });
+  addApp(command, app);
+  command.add_flag("-f,--follow", options.follow, "Go on until it ends");
+  command.add_flag("--stderr", options.stderrOnly, "Only stderr, printed on stdout");
+  addCount(command, "--tail", options.lastLines, 0, UINT32_MAX,
+           "Only the last N lines of each stream");
+  auto* task = addCount(command, "--task", options.task, 0, UINT32_MAX, "Only this task");
+  command.add_option("--container", options.container, "Only this container")
+      ->type_name("ID")
+      ->excludes(task);
+}
+
+void addWhy(Commands& commands, AppId& app) {
+  bool& json = commands.make<bool>();
+  auto& command = commands.add("why", "Say why an application waits", "heddle why 7",
+                               [&] { return why(commands.terminal(), app, json); });
+  addApp(command, app);
+  addJson(command, json);
+}
+
+void addMove(Commands& commands, AppId& app) {
+  auto& queue = commands.make<std::string>();
+  auto& command =
+      commands.add("move", "Carry an application to another queue", "heddle move 7 prod",
+                   [&] { return move(commands.terminal(), app, queue); });
+  addApp(command, app);
+  command.add_option("QUEUE,--queue", queue, "A leaf queue")->required();
+}
+
+void addPriority(Commands& commands, AppId& app) {
+  auto& priority = commands.make<int32_t>();
+  auto& command =
+      commands.add("priority", "Change an application's priority", "heddle priority 7 10",
+                   [&] { return prioritise(commands.terminal(), app, priority); });
+  addApp(command, app);
+  addCount(command, "PRIORITY,--priority", priority, -limits::kPriority, limits::kPriority,
+           "Higher goes first")
+      ->required();
+}
+
+void addKill(Commands& commands, AppId& app) {
+  auto& command = commands.add("kill", "Stop an application, and wait until it is gone",
+                               "heddle kill 7", [&] { return kill(commands.terminal(), app); });
+  addApp(command, app);
+}
+
+}  // namespace
+
+void addAppCommands(Commands& commands) {
+  auto& app = commands.make<AppId>();
+  for (const auto add : {addStatus, addWait, addLogs, addWhy, addMove, addPriority, addKill}) {
+    add(commands, app);
+  }
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/client/connection/reports.hpp"
+
+// The tables and cells that more than one command prints.
+namespace heddle::cli {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+// Times are in milliseconds since 1970. Zero is a time that has not come.
+std::string timeText(uint64_t ms);
+std::string elapsedText(uint64_t from, uint64_t until);
+std::string progressText(wire::AppReport::Reader app);
+// The last part of a queue's path, indented to its depth.
+std::string indentedName(std::string_view path);
+
+Rows appRows(const std::vector<AppReport>& apps);
+Rows queueRows(capnp::List<wire::QueueReport>::Reader queues);
+
+}  // namespace heddle::cli

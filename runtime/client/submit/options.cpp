@@ -1,0 +1,120 @@
+#include "runtime/client/submit/options.hpp"
+
+#include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
+#include "runtime/config/units.hpp"
+
+namespace heddle {
+namespace {
+
+using enum SubmitOption::Section;
+using Switch = SubmitOption::Switch;
+using Number = SubmitOption::Number;
+using Text = SubmitOption::Text;
+using List = SubmitOption::List;
+
+void setGpus(SubmissionForm& form, int64_t gpus) {
+  form.gpusGiven = gpus;
+  form.size.set(kGpu, gpus);
+}
+
+void addResource(SubmissionForm& form, const std::string& text) {
+  parseResourceOption(text, form.size, form.gpusGiven);
+  form.size.set(kGpu, form.gpusGiven.value_or(0));
+}
+
+void requireHost(SubmissionForm& form, const std::string& host) {
+  form.constraints.hosts.push_back(host);
+  form.constraints.strict = true;
+}
+
+void requireRack(SubmissionForm& form, const std::string& rack) {
+  form.constraints.racks.push_back(rack);
+  form.constraints.strict = true;
+}
+
+template <bool Apart>
+void setGroup(SubmissionForm& form, const std::string& scope) {
+  if (scope != "node" && scope != "rack") {
+    throw Error("'{}' is neither node nor rack", scope);
+  }
+  form.constraints.group = {.name = "tasks", .apart = Apart, .byRack = scope == "rack"};
+}
+
+constexpr auto kSubmitOptions = std::to_array<SubmitOption>({
+    {kGeneral, "--name", "name", "A name for listings (default: the program's)",
+     Text{"TEXT", [](auto& form, auto& name) { form.name = name; }}},
+    {kGeneral, "--queue", "queue", "The queue to run in",
+     Text{"TEXT", [](auto& form, auto& queue) { form.queue = queue; }}},
+    {kGeneral, "--priority", "priority", "Higher goes first (default 0)",
+     Number{-limits::kPriority, limits::kPriority,
+            [](auto& form, auto number) { form.priority = static_cast<int32_t>(number); }}},
+    {kGeneral, "--cores", "cores", "Cores of {}, like 2 or 0.5",
+     Text{"N", [](auto& form, auto& text) { form.size.milliCores = parseMilliCores(text); }}},
+    {kGeneral, "--memory", "memory", "Memory of {}, like 512M or 8G",
+     Text{"SIZE", [](auto& form, auto& text) { form.size.memoryMib = parseMemoryMib(text); }}},
+    {kGeneral, "--gpus", "gpus", "GPUs of {}", Number{0, limits::kGpus, setGpus}},
+    {kGeneral, "--resource", "", "Any other resource of {}", List{"NAME=N", addResource, false}},
+    {kGeneral, "--time-limit", "time_limit", "Stop {} after this long, like 90s or 2h",
+     Text{"TIME", [](auto& form, auto& text) { form.command.timeLimit = parseDuration(text); }}},
+
+    {kPlacement, "--label", "label", "Run on nodes with this label",
+     Text{"NAME", [](auto& form, auto& label) { form.constraints.label = label; }}},
+    {kPlacement, "--host", "hosts", "Run only on these nodes", List{"NAME", requireHost}},
+    {kPlacement, "--rack", "", "Run only in these racks", List{"NAME", requireRack}},
+    {kPlacement,
+     "--prefer-host",
+     "",
+     "Wait briefly for these nodes, then their racks",
+     List{"NAME", [](auto& form, auto& host) { form.constraints.hosts.push_back(host); }},
+     {"--host", "--rack"}},
+    {kPlacement,
+     "--prefer-rack",
+     "",
+     "Wait briefly for these racks",
+     List{"NAME", [](auto& form, auto& rack) { form.constraints.racks.push_back(rack); }},
+     {"--host", "--rack"}},
+    {kPlacement, "--avoid", "", "Stay off these nodes or racks",
+     List{"NAME", [](auto& form, auto& place) { form.constraints.avoid.push_back(place); }}},
+    {kPlacement, "--after", "after", "Start once these applications have succeeded",
+     List{"APP", [](auto& form, auto& app) { form.after.push_back(AppId::parse(app)); }}},
+
+    {kBatch, "--retries", "retries", "Run a failed task again, up to this many times",
+     Number{0, limits::kRetries,
+            [](auto& form, auto number) { form.batch.retries = static_cast<uint32_t>(number); }}},
+    {kBatch, "--gang", "gang", "Start all tasks at once, or none",
+     Switch{[](auto& form) -> bool& { return form.constraints.gang; }}},
+    {kBatch, "--together", "", "Keep the tasks on one node, or in one rack",
+     Text{"node|rack", setGroup<false>}},
+    {kBatch,
+     "--apart",
+     "",
+     "Run at most one task on each node, or in each rack",
+     Text{"node|rack", setGroup<true>},
+     {"--together"}},
+
+    {kManaged, "--attempts", "", "Give up after this many masters have failed (default 2)",
+     Number{1, limits::kAttempts,
+            [](auto& form, auto number) { form.maxAttempts = static_cast<uint32_t>(number); }}},
+    {kManaged, "--keep-containers", "", "Hand running containers to the next attempt",
+     Switch{[](auto& form) -> bool& { return form.keepContainers; }}},
+});
+
+}  // namespace
+
+std::span<const SubmitOption> submitOptions() {
+  return kSubmitOptions;
+}
+
+void parseResourceOption(const std::string& text, Resources& size, std::optional<int64_t>& gpus) {
+  parseNamedResource(text, size);
+  if (text.starts_with("gpu=")) {
+    if (gpus && *gpus != size.get(kGpu)) {
+      throw Error("gpu is also given by --gpus; keep one");
+    }
+    gpus = size.get(kGpu);
+    size.set(kGpu, 0);
+  }
+}
+
+}  // namespace heddle

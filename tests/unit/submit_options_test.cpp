@@ -1,0 +1,34 @@
+#include <set>
+#include <string>
+
+#include <doctest/doctest.h>
+#include <nlohmann/json.hpp>
+
+#include "runtime/client/submit/options.hpp"
+#include "runtime/http/openapi.hpp"
+#include "runtime/http/routes.hpp"
+
+namespace heddle {
+
+TEST_CASE("submit options: the OpenAPI document has just the fields that a batch takes") {
+  const auto document = nlohmann::json::parse(http::kOpenApi);
+  const auto& described = document.at("components").at("schemas").at("Batch").at("properties");
+  std::set<std::string> names;
+  for (const auto& field : described.items()) {
+    names.insert(field.key());
+  }
+  const auto taken = http::batchFields();
+  CHECK(names == std::set<std::string>(taken.begin(), taken.end()));
+
+  for (const SubmitOption& option : submitOptions()) {
+    if (const std::string field(option.field); described.contains(field)) {
+      CAPTURE(field);
+      const std::string type = described.at(field).at("type");
+      CHECK((type == "boolean") == std::holds_alternative<SubmitOption::Switch>(option.value));
+      CHECK((type == "integer") == std::holds_alternative<SubmitOption::Number>(option.value));
+      CHECK((type == "array") == std::holds_alternative<SubmitOption::List>(option.value));
+    }
+  }
+}
+
+}  // namespace heddle
