@@ -5,6 +5,7 @@ test_main = static_library('test-main', 'main.cpp', build_by_default: false)
 executable(
   'unit-tests',
   files(
+    'unit/admission_test.cpp',
     'unit/ask_table_test.cpp',
     'unit/channel_test.cpp',
     'unit/config_test.cpp',

@@ -40,7 +40,7 @@ public:
 
     auto& sink = add("sink", "Answer on loopback, and on Ctrl-C say how many requests came",
                      "demandspike sink --port 8080", [this] { return runSink(terminal_, port_); });
-    addCount(sink, "--port", port_, 0, UINT16_MAX, "The port (default: any that is free)");
+    heddle::addCount(sink, "--port", port_, 0, UINT16_MAX, "The port (default: any that is free)");
 
     // What a run's own containers are started with.
     add("master", "", "", [this] { return runMaster(terminal_, file_); })
@@ -76,7 +76,7 @@ private:
       CLI::Option* added = option.value.empty() ? command.add_flag_callback(
                                                       flag, [take] { take(""); }, help)
                            : option.repeats
-                               ? addEach(command, flag, take, help)
+                               ? heddle::addEach(command, flag, take, help)
                                : command.add_option_function<std::string>(flag, take, help);
       added->type_name(std::string(option.value))->group(std::string(group.title));
       if (option.value == "LIST") {
