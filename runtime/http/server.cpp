@@ -149,7 +149,11 @@ private:
       site_.serve(raw, scope, [&](const Reply& reply) {
         auto output = beginReply(reply, table_, response);
         ReplyStream stream(site_.loop, scope, *socket_, *output);
-        reply.stream&& raw.method != "HEAD" ? reply.stream(stream) : stream.write(reply.body);
+        if (reply.stream && raw.method != "HEAD") {
+          reply.stream(stream);
+        } else {
+          stream.write(reply.body);
+        }
       });
     });
   }
@@ -228,10 +232,10 @@ void serveUntilStopped(int listener, std::optional<ServerTls> tls, Settings sett
     visits.add(
         ready
             .then([&, origin, tooMany = ++open > kConnections](kj::Own<kj::AsyncIoStream> socket) {
-              auto visitor =
+              auto connection =
                   kj::heap<ClientConnection>(site, table, std::move(socket), origin, tooMany);
-              auto served = visitor->serve();
-              return served.attach(std::move(visitor));
+              auto served = connection->serve();
+              return served.attach(std::move(connection));
             })
             .catch_([origin](kj::Exception&& why) {
               log(Level::kDebug, "http", fmt::format("{}: {}", origin, describe(why)));
