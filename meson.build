@@ -12,7 +12,7 @@ project(
     'pkgconfig.relocatable=true',
     # Parsing library headers is most of the work, so files are compiled several at a time.
     'unity=on',
-    'unity_size=6',
+    'unity_size=12',
   ],
 )
 
