@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "actors/model/message.hpp"
+#include "actors/core/actor.hpp"
 
 namespace heddle::sim {
 
@@ -27,7 +27,7 @@ public:
   virtual void onSend(const Party& sender, Address to, Received message) = 0;
 
   // The actor has acted on all that it has received.
-  virtual void onSettled(const Party& party) = 0;
+  virtual void onSettled(const Party& party, const Actor& state) = 0;
 };
 
 }  // namespace heddle::sim

@@ -233,7 +233,7 @@ void Process::afterStep(const std::string& actor, const Actor& state) {
     stage_.onStep(state);
   }
   if (settling_ && stage_.observer != nullptr) {
-    stage_.observer->onSettled(party);
+    stage_.observer->onSettled(party, state);
   }
 }
 

@@ -1,14 +1,17 @@
 #include "tests/fault/monitor.hpp"
 
+#include "actors/manager/manager.hpp"
+#include "actors/scheduler/scheduler.hpp"
 #include "runtime/config/config.hpp"
 
 namespace heddle::explorer {
 
 Monitor::Monitor(Run& run)
     : run_(run), firstConfig_(Config::parse({"config", run.firstConfig}).settings) {
-  for (const auto create : {checkPlacements, checkWaiting, checkPreemption, checkSchedulerReports,
-                            checkCommands, checkReports, checkCredentials, checkApplications,
-                            checkTasks, checkContainers, checkNodes, checkRetention, checkFrames}) {
+  for (const auto create :
+       {checkPlacements, checkWaiting, checkPreemption, checkSchedulerReports, checkCommands,
+        checkReports, checkCredentials, checkApplications, checkTasks, checkContainers, checkNodes,
+        checkRetention, checkFrames, checkSchedulerTables, checkHolds, checkManagerTables}) {
     checks_.push_back(create(run));
   }
   run.cluster.observe(*this);
@@ -117,15 +120,19 @@ void Monitor::onSchedulerOutput(Received message) {
   }
 }
 
-void Monitor::onSettled(const sim::Party& party) {
+void Monitor::onSettled(const sim::Party& party, const Actor& state) {
   if (party.superseded) {
     return;
   }
   if (party.actor == "manager") {
     manager_.unsettled = false;
+    if (manager_.inTransit == 0 && !manager_.readOnly) {
+      tell(&Check::onManagerTables, dynamic_cast<const manager::Manager&>(state).cluster());
+    }
   } else if (party.actor == "scheduler") {
     run_.model->activate();
     tell(&Check::onSchedulerSettled);
+    tell(&Check::onSchedulerTables, dynamic_cast<const scheduler::Scheduler&>(state).engine());
     ++run_.model->step;
   }
 }

@@ -18,7 +18,7 @@ private:
   void onStart(const std::string& process) override;
   void onReceive(const sim::Party& receiver, Address from, Received message) override;
   void onSend(const sim::Party& sender, Address to, Received message) override;
-  void onSettled(const sim::Party& party) override;
+  void onSettled(const sim::Party& party, const Actor& state) override;
 
   void onManagerInput(Address from, Received message);
   void onSchedulerOutput(Received message);

@@ -38,6 +38,8 @@ void storm(Run& run) {
   std::vector<Duration> submissions;
   if (run.plan.contention) {
     contendForSpace(run);
+  } else if (!run.plan.uniform && !run.plan.preemption) {
+    inviteBackfill(run);
   }
   for (int64_t count = dice.between(1, 6) + (run.plan.contention ? 0 : 2); count > 0; --count) {
     run.after(submissions.emplace_back(dice.upTo(kStorm / 2)), [&run] { submitAnything(run); });

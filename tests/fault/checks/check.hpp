@@ -6,6 +6,14 @@
 #include "actors/model/text.hpp"
 #include "tests/fault/run.hpp"
 
+namespace heddle::manager {
+class Cluster;
+}  // namespace heddle::manager
+
+namespace heddle::scheduler {
+class Engine;
+}  // namespace heddle::scheduler
+
 namespace heddle::explorer {
 
 using Model = SchedulerModel;
@@ -26,6 +34,11 @@ public:
   virtual void onSchedulerInput(Received /*message*/) {}
   virtual void onSchedulerOutput(Received /*message*/) {}
   virtual void onSchedulerSettled() {}
+
+  // For what no message shows. The first comes whenever the scheduler has settled, and the second
+  // whenever the manager has, if it is synchronised.
+  virtual void onSchedulerTables(const scheduler::Engine& /*engine*/) {}
+  virtual void onManagerTables(const manager::Cluster& /*tables*/) {}
 
   // For each change of a commit, once the disk has all of them.
   virtual void onStored(wire::Change::Reader /*change*/) {}
@@ -133,5 +146,8 @@ std::unique_ptr<Check> checkContainers(Run& run);
 std::unique_ptr<Check> checkNodes(Run& run);
 std::unique_ptr<Check> checkRetention(Run& run);
 std::unique_ptr<Check> checkFrames(Run& run);
+std::unique_ptr<Check> checkSchedulerTables(Run& run);
+std::unique_ptr<Check> checkHolds(Run& run);
+std::unique_ptr<Check> checkManagerTables(Run& run);
 
 }  // namespace heddle::explorer

@@ -21,6 +21,9 @@ Execution& noteStart(Run& run, const sim::Program& program);
 // A variable that is large enough to travel as a patch.
 std::string ballast();
 
+// backfill.cpp
+void inviteBackfill(Run& run);
+
 // contention.cpp
 void contendForSpace(Run& run);
 
