@@ -58,7 +58,7 @@ public:
       return {};
     }
     reviewDemand(partition_, waiting_, ledger_, now_);
-    if (partition_.dominantShare(partition_.root->used) <
+    if (partition_.dominantShare(partition_.root->used.without(partition_.root->reserved)) <
         settings_.getMinUtilisation() * partition_.dominantShare(partition_.total)) {
       for (Ask* ask : waiting_) {
         ask->whyNoPreemption = NoPreemption::kLowUtilisation;
