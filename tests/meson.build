@@ -2,18 +2,23 @@
 # They have no pkg-config files, and may be installed after this folder is configured.
 test_main = static_library('test-main', 'main.cpp', build_by_default: false)
 
+subdir('dialogue')
+
 executable(
   'unit-tests',
   files(
     'unit/admission_test.cpp',
     'unit/ask_table_test.cpp',
     'unit/channel_test.cpp',
+    'unit/codec_test.cpp',
     'unit/config_test.cpp',
     'unit/container_life_test.cpp',
     'unit/free_space_test.cpp',
     'unit/inbox_test.cpp',
+    'unit/inline_scripts_test.cpp',
     'unit/model_test.cpp',
     'unit/patch_test.cpp',
+    'unit/policy_test.cpp',
     'unit/scheduler_explain_test.cpp',
     'unit/scheduler_model_test.cpp',
     'unit/scheduler_settling_test.cpp',
@@ -21,12 +26,13 @@ executable(
     'unit/store_test.cpp',
     'unit/submit_options_test.cpp',
     'unit/task_matcher_test.cpp',
+    'unit/text_test.cpp',
     'unit/tournament_tree_test.cpp',
     'unit/units_test.cpp',
     'unit/upkeep_test.cpp',
     'unit/write_backlog_test.cpp',
   ),
-  dependencies: [sim, hadoop],
+  dependencies: [dialogues, sim, hadoop],
   link_with: test_main,
   link_args: '-lrapidcheck',
   build_by_default: false,

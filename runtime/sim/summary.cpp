@@ -20,14 +20,18 @@ std::vector<std::string> fieldsOf(capnp::DynamicStruct::Reader fields) {
   for (const auto field : fields.getSchema().getFields()) {
     const auto name = view(field.getProto().getName());
     const bool chosen = field.getProto().getDiscriminantValue() != UINT16_MAX;
-    const bool always = chosen || field.getType().isEnum();
+    const bool always =
+        chosen || (field.getType().isEnum() && name != "refusal" && name != "stdinSource");
     if (name == "token" || name == "policy" || name == "environment" ||
         !fields.has(field, always ? capnp::HasMode::NON_NULL : capnp::HasMode::NON_DEFAULT)) {
       continue;
     }
-    parts.push_back(field.getType().isVoid()
-                        ? std::string(name)
-                        : fmt::format("{}={}", name, textOf(fields.get(field))));
+    if (field.getType().isVoid()) {
+      parts.emplace_back(name);
+    } else if (const std::string value = textOf(fields.get(field));
+               chosen || (value != "\"\"" && value != "[]")) {
+      parts.push_back(fmt::format("{}={}", name, value));
+    }
   }
   return parts;
 }
