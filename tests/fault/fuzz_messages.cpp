@@ -6,6 +6,7 @@
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/net/frame.hpp"
+#include "runtime/os/files.hpp"
 #include "runtime/sim/cluster.hpp"
 
 namespace heddle {
