@@ -34,6 +34,16 @@ void reportLimits(wire::Queue::Reader rules, wire::QueueReport::Limits::Builder 
   out.setUserLimitFactor(rules.getUserLimitFactor());
 }
 
+Vector reservedFor(const UserShare& user) {
+  Vector reserved;
+  for (const Hold* hold : user.leaf->reservations) {
+    if (hold->ask->owner->user == &user) {
+      reserved.add(hold->ask->request->need, hold->count);
+    }
+  }
+  return reserved;
+}
+
 class QueueReporter {
 public:
   QueueReporter(const Engine& engine, const PreemptionCounts& preempted)
@@ -114,7 +124,7 @@ private:
       entry.setName(name);
       entry.setApps(user.appCount);
       entry.setWaitingApps(waitingApps_[&user]);
-      engine_.axes().toResources(user.used).write(entry.initUsed());
+      engine_.axes().toResources(user.used.without(reservedFor(user))).write(entry.initUsed());
       if (leaf.limitsUsers) {
         engine_.axes().toResources(reachableLimit(user)).write(entry.initLimit());
       }

@@ -110,8 +110,8 @@ private:
     checkSettings(report);
     Size ofUsers;
     for (const auto user : report.getUsers()) {
-      expect(model().usedBy(queue, label, str(user.getName())).fitsIn(Size::of(user.getUsed())),
-             "queue {} reports too little use for a user", queue);
+      expectEqual("a user's use", Size::of(user.getUsed()),
+                  model().usedBy(queue, label, str(user.getName())));
       expectEqual("a user has a limit", user.hasLimit(), model().rules.limitsUsers(queue));
       expect(Size::of(user.getLimit()).fitsIn(share.max) && user.getApps() > 0 &&
                  user.getWaitingApps() <= std::min(user.getApps(), report.getWaitingApps()),
@@ -119,9 +119,8 @@ private:
       checkUserLimit(queue, label, user);
       ofUsers += Size::of(user.getUsed());
     }
-    if (!report.getIsParent()) {  // What is reserved counts against a user's limit.
-      expectEqual("the use of a queue's users", ofUsers,
-                  Size::of(report.getUsed()) + Size::of(report.getReserved()));
+    if (!report.getIsParent()) {
+      expectEqual("the use of a queue's users", ofUsers, Size::of(report.getUsed()));
     }
   }
 
