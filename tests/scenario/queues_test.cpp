@@ -63,6 +63,35 @@ TEST_CASE("masters cannot fill a cluster and starve their own workers") {
   CHECK(cluster.await(second)->getState() == AppState::SUCCEEDED);
 }
 
+TEST_CASE("a restart does not take an unmanaged application past a limit on applications") {
+  Cluster cluster({.config = "queues.default.max_running_apps = 1"});
+  const auto first = std::make_shared<Script>(1);
+  first->worker = {"sleep", "1m"};
+  const AppId holder = cluster.submitUnmanaged(first);
+  runUntilRunning(cluster, 1);
+  const AppId waiter = cluster.submitUnmanaged(std::make_shared<Script>(1));
+  cluster.runFor(1s);
+  restartManager(cluster, 1s);
+  cluster.runFor(10s);
+  CHECK(cluster.starts() == 1);
+  CHECK(cluster.why(waiter).ends_with("(queues.default.max_running_apps)"));
+  CHECK(cluster.await(holder)->getState() == AppState::SUCCEEDED);
+  CHECK(cluster.await(waiter)->getState() == AppState::SUCCEEDED);
+}
+
+TEST_CASE("what is reserved is not reported as used, by a queue or by its user") {
+  Cluster cluster({.nodes = 1});
+  cluster.submit(batch(1, "sleep 1h"));
+  cluster.submit(sized(2, batch(1, "sleep 1h")));
+  cluster.runFor(1s);
+  const Message answer = cluster.call(Message::build([](Draft out) { out.setListQueues(); }));
+  const auto queue = answer->getQueues()[1];
+  CHECK(queue.getReserved().getMilliCores() == 2000);
+  CHECK(queue.getUsed().getMilliCores() == 1000);
+  REQUIRE(queue.getUsers().size() == 1);
+  CHECK(queue.getUsers()[0].getUsed().getMilliCores() == 1000);
+}
+
 TEST_CASE("fair order shares a queue between applications") {
   Cluster cluster({.config = "queues.default.order = \"drf\""});
   const AppId older = cluster.submit(batch(600, "sleep 1s"));

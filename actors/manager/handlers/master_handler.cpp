@@ -84,6 +84,7 @@ void MasterHandler::registerMaster(Address from, Who who, wire::RegisterMaster::
     askForHeadroom(*app);
   }
   reconcile(*app, request.getHeld());
+  lifecycles_.apps.onMasterRegistered(*app);
 }
 
 // Brings the master's idea of its containers, and the manager's, into line.

@@ -17,6 +17,7 @@ void AppLifecycle::resume() {
     }
     addDependant(app);
     if (app.attempt().state != AttemptState::ENDED) {
+      AppTable::masterOf(app).startIsAssumed = app.state == AppState::RUNNING;
       startMaster(app);
     }
     concludeIfDrained(app);
@@ -93,15 +94,7 @@ void AppLifecycle::startMaster(const App& app) {
     return;
   }
   const Attempt& attempt = app.attempt();
-  outbox_.send(Address::kScheduler, [&](Draft out) {
-    auto admitted = out.initAdmitAttempt();
-    describeAttempt(*app.spec, app.user, admitted);
-    app.id.write(admitted.initApp());
-    admitted.setAttempt(attempt.number);
-    admitted.setQueue(app.queue);
-    admitted.setPriority(app.priority);
-    admitted.setStarted(app.state != AppState::PENDING || attempt.master);
-  });
+  admitAttempt(app, app.state != AppState::PENDING || attempt.master);
   if (traitsOf(app.kind).isBuiltIn) {
     AppTable::masterOf(app).address = spawnMaster(outbox_, app);
   } else if (attempt.state == AttemptState::PLACING) {
@@ -109,6 +102,18 @@ void AppLifecycle::startMaster(const App& app) {
   } else if (attempt.master) {
     containers_.claim(attempt.master->getContainer());
   }
+}
+
+void AppLifecycle::admitAttempt(const App& app, bool started) {
+  outbox_.send(Address::kScheduler, [&](Draft out) {
+    auto admitted = out.initAdmitAttempt();
+    describeAttempt(*app.spec, app.user, admitted);
+    app.id.write(admitted.initApp());
+    admitted.setAttempt(app.attempt().number);
+    admitted.setQueue(app.queue);
+    admitted.setPriority(app.priority);
+    admitted.setStarted(started);
+  });
 }
 
 void AppLifecycle::askForMaster(const App& app) {
@@ -123,6 +128,16 @@ void AppLifecycle::launchMaster(const App& app, const Node& node,
   table_.placeMaster(app, container);
   launcher_.launch(app, *containers_.grant(node, container),
                    {Command::from(app.spec->getCommand())});
+}
+
+// An unmanaged application is running once its master registers, even if a limit on applications
+// holds it back. After a restart, only a container shows that it was past that limit.
+void AppLifecycle::onMasterRegistered(const App& app) {
+  if (std::exchange(AppTable::masterOf(app).startIsAssumed, false) && app.containersEnded == 0 &&
+      app.containers.ids.empty()) {
+    outbox_.send(Address::kScheduler, [&](Draft out) { app.id.write(out.initRemoveApp()); });
+    admitAttempt(app, false);
+  }
 }
 
 void AppLifecycle::onMasterFinished(const App& app, wire::Outcome::Reader reported) {

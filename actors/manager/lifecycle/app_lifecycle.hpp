@@ -30,6 +30,7 @@ public:
 
   void askForMaster(const App& app);
   void launchMaster(const App& app, const Node& node, wire::Container::Reader container);
+  void onMasterRegistered(const App& app);  // Once its containers have been claimed.
   void onMasterFinished(const App& app, wire::Outcome::Reader reported);
   void onMasterDisconnected(const App& app, std::string_view why);
   void onContainerEnded(const App& app, wire::ContainerReport::Reader report);
@@ -45,6 +46,7 @@ private:
   void addDependant(const App& app);
   void startAttempt(const App& app);
   void startMaster(const App& app);
+  void admitAttempt(const App& app, bool started);
   void endAttempt(const App& app, bool atFault, const std::string& diagnostics);
   void stopWorkers(const App& app, const std::string& why);
   void watchMaster(const App& app);

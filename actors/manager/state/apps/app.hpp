@@ -105,6 +105,7 @@ struct StoredApp {
 struct MasterLink {
   Address address = Address::kNobody;
   bool registered = false;
+  bool startIsAssumed = false;  // It was running before a restart, and has not registered since.
   int64_t silentTicks = 0;
   int64_t finishingTicks = 0;
 
