@@ -1,8 +1,11 @@
 #include "tests/fault/coverage.hpp"
 
+#include <algorithm>
+#include <map>
 #include <set>
 #include <string_view>
 #include <typeindex>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -21,9 +24,16 @@
 namespace heddle {
 namespace {
 
-// Over all seeds. The simulator has one thread.
-std::set<std::pair<std::type_index, size_t>>& rowsReached() {
-  static std::set<std::pair<std::type_index, size_t>> rows;
+using RowId = std::pair<std::type_index, size_t>;
+
+struct Tally {
+  std::set<RowId> inThisSeed;
+  std::map<RowId, uint64_t> seeds;
+};
+
+// The simulator has one thread.
+Tally& tally() {
+  static Tally rows;
   return rows;
 }
 
@@ -36,37 +46,43 @@ std::string_view spellingOf() {
 }
 
 template <const auto& Table, size_t Row = 0>
-void addUnreached(std::string_view name, std::vector<std::string>& rows) {
+void addRows(std::string_view name, std::vector<explorer::RowCount>& rows) {
   if constexpr (Row < Table.size()) {
-    if (!rowsReached().contains({typeid(Table), Row})) {
-      rows.push_back(fmt::format("{}: {}, {}, {}", name, spellingOf<Table[Row].from>(),
-                                 spellingOf<Table[Row].event>(), spellingOf<Table[Row].to>()));
-    }
-    addUnreached<Table, Row + 1>(name, rows);
+    rows.push_back({tally().seeds[{typeid(Table), Row}],
+                    fmt::format("{}: {}, {}, {}", name, spellingOf<Table[Row].from>(),
+                                spellingOf<Table[Row].event>(), spellingOf<Table[Row].to>())});
+    addRows<Table, Row + 1>(name, rows);
   }
 }
 
 }  // namespace
 
 void onTransition(const std::type_info& table, size_t row) {
-  rowsReached().insert({table, row});
+  tally().inThisSeed.insert({table, row});
+}
+
+void explorer::countRowsOfSeed() {
+  for (const RowId& row : std::exchange(tally().inThisSeed, {})) {
+    ++tally().seeds[row];
+  }
 }
 
 // .ci/check-layers fails if a table in actors/ is missing here.
-std::vector<std::string> explorer::rowsNeverReached() {
-  std::vector<std::string> rows;
-  addUnreached<kTaskTransitions>("task", rows);
-  addUnreached<kPolledTransitions>("polled master", rows);
-  addUnreached<manager::kAppTransitions>("application", rows);
-  addUnreached<manager::kAttemptTransitions>("attempt", rows);
-  addUnreached<manager::kContainerTransitions>("container", rows);
-  addUnreached<manager::kNodeTransitions>("node", rows);
-  addUnreached<node::kAgentTransitions>("agent", rows);
-  addUnreached<node::kKeptTransitions>("kept container", rows);
-  addUnreached<node::kLifeTransitions>("container's life", rows);
-  addUnreached<node::kTerminationTransitions>("termination", rows);
-  addUnreached<scheduler::kHoldTransitions>("hold", rows);
-  addUnreached<scheduler::kPreemptionTransitions>("preemption", rows);
+std::vector<explorer::RowCount> explorer::rowCounts() {
+  std::vector<RowCount> rows;
+  addRows<kTaskTransitions>("task", rows);
+  addRows<kPolledTransitions>("polled master", rows);
+  addRows<manager::kAppTransitions>("application", rows);
+  addRows<manager::kAttemptTransitions>("attempt", rows);
+  addRows<manager::kContainerTransitions>("container", rows);
+  addRows<manager::kNodeTransitions>("node", rows);
+  addRows<node::kAgentTransitions>("agent", rows);
+  addRows<node::kKeptTransitions>("kept container", rows);
+  addRows<node::kLifeTransitions>("container's life", rows);
+  addRows<node::kTerminationTransitions>("termination", rows);
+  addRows<scheduler::kHoldTransitions>("hold", rows);
+  addRows<scheduler::kPreemptionTransitions>("preemption", rows);
+  std::ranges::stable_sort(rows, {}, &RowCount::seeds);
   return rows;
 }
 

@@ -1,12 +1,21 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace heddle::explorer {
 
-// The rows of the actors' transition tables that no seed of this process has taken, each as
-// "table: from, event, to".
-std::vector<std::string> rowsNeverReached();
+// How many seeds took one row of a transition table.
+struct RowCount {
+  uint64_t seeds = 0;
+  std::string row;
+};
+
+// Call it after each seed.
+void countRowsOfSeed();
+
+// Of every row of every table, rarest first.
+std::vector<RowCount> rowCounts();
 
 }  // namespace heddle::explorer

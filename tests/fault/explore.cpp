@@ -17,8 +17,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   options.add_option("--first", first, "The first seed");
   options.add_option("--seeds", seeds, "How many seeds");
   options.add_flag("--trace", trace, "Print every message");
-  options.add_flag("--coverage", coverage,
-                   "Fail if a row of a transition table is never reached, as 1,000 seeds do");
+  options.add_flag(
+      "--coverage", coverage,
+      "Count the seeds that reach each row of each transition table; fail if none does");
   CLI11_PARSE(options, argc, argv);
 
   uint64_t failed = 0;
@@ -31,12 +32,17 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
                 << fmt::format("seed {}: {}\n  replay: {} --first {} --trace\n", seed, error.what(),
                                argv[0], seed);
     }
+    heddle::explorer::countRowsOfSeed();
   }
   std::cout << fmt::format("{} passed, {} failed\n", seeds - failed, failed);
-  const auto missed = coverage || seeds >= kFullRun ? heddle::explorer::rowsNeverReached()
-                                                    : std::vector<std::string>();
-  for (const std::string& row : missed) {
-    std::cout << "never reached: " << row << '\n';
+  bool missed = false;
+  for (const auto& [count, row] : heddle::explorer::rowCounts()) {
+    if (count == 0 && (coverage || seeds >= kFullRun)) {
+      missed = true;
+      std::cout << "never reached: " << row << '\n';
+    } else if (coverage) {
+      std::cout << fmt::format("{:6} seeds reached {}\n", count, row);
+    }
   }
-  return failed == 0 && missed.empty() ? 0 : 1;
+  return failed == 0 && !missed ? 0 : 1;
 }
