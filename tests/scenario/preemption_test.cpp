@@ -22,6 +22,23 @@ TEST_CASE(
   CHECK(cluster.results(borrower)[5]->getRuns() == 2);
 }
 
+TEST_CASE("a gang gets its guarantee back, though it needs more than one round may take") {
+  std::string limit;
+  SUBCASE("by the pace") {
+    limit = "preemption.pace = \"25%\"\n";
+  }
+  SUBCASE("by the limit on a round") {
+    limit = "preemption.round_limit = \"10%\"\n";
+  }
+  Cluster cluster({.config = limit + kTwoQueues});
+  const AppId borrower = cluster.submit(in("adhoc", batch(6, "sleep 1h")));
+  runUntilRunning(cluster, 6);
+  const AppId owner = cluster.submit(in("prod", gang(4, "sleep 1h")));
+  cluster.runFor(30s);
+  CHECK(cluster.status(owner)->getTasks().getRunning() == 4);
+  CHECK(cluster.status(borrower)->getPreempted() == 4);
+}
+
 TEST_CASE("a task that exits 0 at the warning has still been preempted") {
   Cluster cluster({.nodes = 1, .config = kTwoQueues});
   cluster.program("polite", [](sim::Program& program) {

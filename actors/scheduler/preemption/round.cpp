@@ -248,6 +248,9 @@ private:
     if (!finder_) {
       finder_.emplace(partition_, totalsByQueue_, leaves_, settings_, now_);
     }
+    if (ask.request->gang) {
+      finder_->beginGang();
+    }
     Hold& hold = Ledger::beginHold(ask, HoldKind::kClaim);
     hold.queueUsedAtClaim = totalsByQueue_.at(&leafOf(ask)).used;
     hold.queueIdealAtClaim = totalsByQueue_.at(&leafOf(ask)).ideal;

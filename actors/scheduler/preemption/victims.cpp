@@ -72,6 +72,12 @@ VictimFinder::VictimFinder(const Partition& partition, const TotalsByQueue& tota
   }
 }
 
+void VictimFinder::beginGang() {
+  for (Borrower& borrower : borrowers_) {
+    borrower.victimUseBeforeGang = borrower.leaf.victimUse;
+  }
+}
+
 // Whether the ask's side stays within its guarantee, at the level where its path and the loser's
 // diverge. Otherwise the loser would be entitled to take the space back.
 bool VictimFinder::staysWithinGuarantee(const Ask& ask, const QueueShare& loser) const {
@@ -94,12 +100,12 @@ bool VictimFinder::hasExcess(const Borrower& borrower, const Vector& shortfall,
     return false;
   }
   const Vector remaining = remainingOf(leaf, borrower.totals, taken);
+  const Vector& marked = search.ask.request->gang ? borrower.victimUseBeforeGang : leaf.victimUse;
   for (size_t axis = 0; axis < shortfall.width(); ++axis) {
-    bool isOver =
-        shortfall[axis] > 0 &&
-        (remaining[axis] > borrower.totals.ideal[axis]
-             ? leaf.victimUse[axis] - borrower.victimUseBefore[axis] < borrower.allowance[axis]
-             : pastIdeal);
+    bool isOver = shortfall[axis] > 0 &&
+                  (remaining[axis] > borrower.totals.ideal[axis]
+                       ? marked[axis] - borrower.victimUseBefore[axis] < borrower.allowance[axis]
+                       : pastIdeal);
     for (const QueueShare* level = &leaf; isOver && pastIdeal && !isWithin(&taker, level);
          level = level->parent) {
       const QueueTotals& totals = totalsByQueue_.at(level);

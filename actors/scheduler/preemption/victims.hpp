@@ -41,6 +41,9 @@ public:
                const std::vector<const QueueShare*>& leaves, wire::Preemption::Reader settings,
                Millis now);
 
+  // A gang is claimed whole or not at all, so its own victims do not use up the round's allowance.
+  void beginGang();
+
   // The least important victims that would make room on one node. No node if there are none.
   Eviction find(Search& search);
 
@@ -65,6 +68,7 @@ private:
     Vector allowance;        // What this round may take.
     Vector victimUseBefore;  // The leaf's `victimUse` before this round marked any.
     Candidates candidates;
+    Vector victimUseBeforeGang{};  // And before the latest gang marked any.
   };
 
   // The next container from the cursor on that may be taken, and would reduce `shortfall`.
