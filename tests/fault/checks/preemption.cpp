@@ -81,9 +81,19 @@ private:
       due += work.app.queue != queue && mayBeDue(work) ? work.ask.count : 0;
     }
     expect(due > 0, "queue {} was preempted, though no other was due anything", queue);
-    // One victim makes room on a node, and another may be needed for room under a maximum.
-    expect(!run.plan.uniform || std::ssize(round.victims) <= due * (run.plan.maximums ? 3 : 1),
+    expect(!run.plan.uniform || std::ssize(round.victims) <= due + overMaximum(queue, label),
            "queue {} lost more containers than others were due", queue);
+  }
+
+  // In uniform containers. A maximum falls when nodes go, or at a reload, and a sibling gets
+  // nothing until their parent is back under it.
+  [[nodiscard]] int64_t overMaximum(const std::string& queue, const std::string& label) const {
+    int64_t cores = 0;
+    for (const std::string& level : lineage(parentPath(queue))) {
+      cores = std::max(cores,
+                       (model().usedBy(level, label) - model().shares(label).at(level).max).cores);
+    }
+    return (cores + kUniformCores - 1) / kUniformCores;
   }
 
   // A child may also be due what its siblings leave of their parent's guarantee.

@@ -2,6 +2,7 @@
 #include <absl/strings/ascii.h>
 
 #include "actors/model/exit.hpp"
+#include "actors/model/limits.hpp"
 #include "tests/fault/checks/check.hpp"
 #include "tests/fault/model/admission.hpp"
 #include "tests/fault/workloads/workloads.hpp"
@@ -10,6 +11,7 @@ namespace heddle::explorer {
 namespace {
 
 using StoredApp = Owned<wire::AppRecord>;
+using limits::kPageItems;
 
 // Without the fields that change while nothing is stored.
 std::string durablePartOf(wire::AppReport::Reader report) {
@@ -398,8 +400,13 @@ private:
                         given.insert(ContainerId::of(report));
                         expectEqual("a listed container has ended", report.hasExit(), ended);
                       }
-                      if (exact || !std::ranges::includes(given, ids)) {
-                        expectEqual("the containers listed", given, ids);
+                      // A full page leaves the rest for the next.
+                      auto due = ids;
+                      if (given.size() == kPageItems) {
+                        due.erase(due.upper_bound(*given.rbegin()), due.end());
+                      }
+                      if (exact || !std::ranges::includes(given, due)) {
+                        expectEqual("the containers listed", given, due);
                       }
                     });
   }
