@@ -108,6 +108,7 @@ executable(
     'fault/workloads/tasks.cpp',
     'fault/workloads/unruly_tasks.cpp',
   ),
+  cpp_args: '-Wno-address',  # GCC warns of the test for onTransition beside its definition.
   dependencies: [sim, cli11],
   build_by_default: false,
 )
