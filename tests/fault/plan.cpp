@@ -124,7 +124,8 @@ Plan::Plan(Dice& dice) {
     clockFaults = dice.oneIn(4);
     restore = dice.oneIn(8);
   }
-  ageing = !clockFaults && dice.oneIn(20);
+  ageing = !clockFaults && dice.oneIn(12);
+  pollers = ageing || dice.oneIn(processFaults ? 5 : 20);
   failuresToQuarantine = dice.between(1, 3);
   applicationsKept = dice.between(1, 4);
   for (int64_t number = 1, count = dice.between(1, 4); number <= count; ++number) {

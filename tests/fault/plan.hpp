@@ -74,6 +74,7 @@ struct Plan {
   bool rounding = false;
 
   bool masters = false;
+  bool pollers = false;  // Most work has a master that polls, and those meet with many mishaps.
   bool unrulyTasks = false;
   bool contention = false;  // Large tasks arrive in a cluster that small ones have filled.
   bool reads = false;

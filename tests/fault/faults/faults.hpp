@@ -20,6 +20,9 @@ void restoreFromBackup(Run& run);
 // Ends their health problems, which Cluster::mend leaves.
 void cureNodes(Run& run);
 
+// The next node to kill what the manager has given up may lose the manager meanwhile.
+void mayInterruptClearing(Run& run);
+
 // Mostly brief, and sometimes long enough for timeouts to pass.
 Duration outage(Run& run);
 

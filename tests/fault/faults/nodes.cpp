@@ -28,9 +28,11 @@ void cutContainersShort(Run& run, const std::string& node) {
 
 void failLaunches(Run& run, const std::string& node) {
   sim::Machine& machine = run.cluster.machine(node);
-  if (run.dice.oneIn(3)) {
+  const int64_t stages = run.dice.between(1, 3);  // Staging, starting, or both.
+  if (stages != 2) {
     machine.stagingStatus = run.dice.pick({1, kNodeFaultStatus});
-  } else {
+  }
+  if (stages != 1) {
     machine.failsLaunches = true;
   }
   if (run.dice.oneIn(4)) {
@@ -58,12 +60,16 @@ void retire(Run& run, const std::string& node) {
       run.clients.ask(User::named("root"), [&](Draft out) { out.setRetireNode(node); });
     }
   });
-  if (run.dice.oneIn(2)) {  // It loses the manager while it kills what was given up.
-    run.triggers.emplace(wire::Message::NODE_STALE, [&run] { killForAWhile(run, "manager"); });
-  }
+  mayInterruptClearing(run);
 }
 
 }  // namespace
+
+void mayInterruptClearing(Run& run) {
+  if (!run.dice.oneIn(3)) {
+    run.triggers.emplace(wire::Message::NODE_STALE, [&run] { killForAWhile(run, "manager"); });
+  }
+}
 
 void makeIll(Run& run, const std::string& node) {
   run.illSince.emplace(node, run.now());

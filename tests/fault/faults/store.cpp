@@ -68,6 +68,7 @@ void restoreFromBackup(Run& run) {
   run.restoring = true;
   reincarnate(run.cluster.disk(), run.wallClock());
   run.restoring = false;
+  mayInterruptClearing(run);
   run.cluster.start("manager");
   for (const AppId& app : run.acknowledged) {
     if (run.dice.oneIn(4)) {

@@ -224,7 +224,8 @@ public:
 
 private:
   void begin(Application& app) override {
-    for (int64_t count = run.dice.between(1, 5); count > 0; --count) {
+    const int64_t least = run.plan.contention ? 3 * std::ssize(run.plan.nodes) : 1;
+    for (int64_t count = run.dice.between(least, least + 4); count > 0; --count) {
       app.request(drawTask(count));
     }
   }
@@ -282,6 +283,7 @@ void defineMasters(Run& run) {
     talk(program, Duration(run.dice.between(1, 3000)));
   });
   run.cluster.master("master", [&run] { return drawMaster(run); });
+  run.cluster.master("service", [&run] { return std::make_shared<ServiceMaster>(run); });
   run.cluster.program("mute", [](sim::Program&) {});
   run.cluster.program("quitter", [&run](sim::Program& program) {
     program.after(Duration(5),
@@ -310,7 +312,7 @@ void describeMaster(Run& run, Work& work, wire::AppSpec::Builder out) {
     out.setMaxAttempts(dice.between(1, program == "mute" ? 1 : 7));
     work.fate = program == "missing" ? Work::Fate::kExits : Work::Fate::kNoMaster;
     work.exitCode = program == "missing" ? kNotFoundStatus : 1;
-  } else if (dice.oneIn(run.plan.ageing ? 2 : 4)) {
+  } else if (run.plan.pollers ? !dice.oneIn(4) : dice.oneIn(4)) {
     program = "poller";
     work.exitCode = std::min(work.exitCode, 1);
   }

@@ -201,7 +201,7 @@ private:
   void goOn() {
     const AppId app = ContainerId::of(*container_).app;
     const bool isStopping = process_->alive() && session_->state() == PolledState::kStopping;
-    if (run_.plan.ageing && run_.storming && run_.dice.oneIn(isStopping ? 1 : 16)) {
+    if (run_.plan.ageing && run_.storming && run_.dice.oneIn(isStopping ? 1 : 4)) {
       // It is cut off and never calls again, so its session expires while the run ages.
       run_.calm = false;
       process_->cutOff();
@@ -215,7 +215,7 @@ private:
     } else if (run_.plan.processFaults && run_.storming && run_.dice.oneIn(10)) {
       startSession();
     } else {
-      if (run_.plan.ageing && run_.storming && run_.dice.oneIn(8)) {
+      if (run_.plan.pollers && run_.storming && run_.dice.oneIn(5)) {
         killApp(run_, User::named("root"), app);
       }
       poll();
@@ -250,7 +250,7 @@ private:
 void definePollingMaster(Run& run) {
   run.cluster.program("poller", [&run](sim::Program& program) {
     const auto poller = std::make_shared<Poller>(run, program);
-    if (run.plan.processFaults && run.storming && run.dice.oneIn(6)) {
+    if (run.plan.processFaults && run.storming && run.dice.oneIn(4)) {
       run.after(100ms, [poller] { poller->startSession(); });  // By then, its attempt is over.
       program.after(1ms, [&program] { program.exit(1); });
     } else {

@@ -128,11 +128,11 @@ Work drawWork(Run& run, const User& user) {
       out.setType("SPARK");
       out.initTags(1).set(0, "tag");
     }
-    if (dice.oneIn(5)) {
+    if (run.plan.failingLaunches ? !dice.oneIn(3) : dice.oneIn(5)) {
       describeFiles(run, out);
     }
     describeConstraints(run, out.initConstraints());
-    if (run.plan.masters && dice.oneIn(2)) {
+    if (run.plan.pollers ? !dice.oneIn(4) : run.plan.masters && dice.oneIn(2)) {
       describeMaster(run, work, out);
     } else {
       describeBatch(run, work, out);
