@@ -162,8 +162,8 @@ void explore(uint64_t seed, bool trace) {
   startNodes(run);
   storm(run);
   comeToRest(run);
+  run.cluster.runFor(50ms);  // The manager's last messages reach the nodes.
   if (run.calm) {
-    run.cluster.runFor(50ms);
     restartAgents(run);
   }
   if (run.plan.ageing) {
