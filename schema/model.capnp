@@ -102,17 +102,17 @@ enum ExitReason {
   exited @0;        # By itself; `status` is its own.
   signalled @1;     # By a signal that Heddle did not send; `status` is 128 plus the signal.
   launchFailed @2;  # `status` is 127 for a missing program, otherwise 126.
-  timedOut @3;
+  timedOut @3;      # It reached its time limit.
   killed @4;        # Its application or attempt ended.
   released @5;      # Its master gave it back.
   revoked @6;       # Granted, but never launched.
   lost @7;          # Its node was lost, or no longer knows it.
-  preempted @8;
+  preempted @8;     # Its queue had borrowed the space, and another needed it back.
   outputLost @9;    # What it wrote could not be saved. The manager excuses the first few.
-  outOfMemory @10;
-  tooManyProcesses @11;
+  outOfMemory @10;  # It passed its memory limit, or its node ran out.
+  tooManyProcesses @11;  # It passed node.processes.
   nodeFailed @12;   # Its node could not start it, or cut it short, through no fault of its own.
-  drained @13;
+  drained @13;      # Its node was being drained, and the deadline passed.
   inputLost @14;    # It needed more of its stdin, and the client that offered that had gone.
   outputCut @15;    # It exited 0, but a process that filtered its output had to be stopped.
 }
@@ -146,9 +146,9 @@ struct ContainerReport {
 
 enum NodeState {
   running @0;
-  suspect @1;
-  lost @2;
-  stopped @3;
+  suspect @1;  # Disconnected or silent. Its containers are still counted.
+  lost @2;     # Silent past the node timeout, so its containers were given up.
+  stopped @3;  # Taken out on purpose.
   # A node that is alive but takes no new work is shown as one of these. None is ever stored.
   draining @4;
   drained @5;
@@ -241,13 +241,13 @@ enum MasterKind {
 }
 
 enum AppState {
-  pending @0;
+  pending @0;    # No task has started, or its master has yet to register.
   running @1;
-  finishing @2;
+  finishing @2;  # Its outcome is decided, and its containers are being stopped.
   succeeded @3;
   failed @4;
   killed @5;
-  held @6;
+  held @6;  # Restored from a backup, and waiting for an admin to release it.
 }
 
 enum AttemptState {

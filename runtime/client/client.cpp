@@ -1,7 +1,9 @@
 #include "runtime/client/client.hpp"
 
 #include "actors/appmaster/sdk/node_info.hpp"
+#include "actors/model/error.hpp"
 #include "runtime/client/connection/wire_client.hpp"
+#include "runtime/client/submit/task_list.hpp"
 
 namespace heddle {
 namespace {
@@ -68,17 +70,41 @@ auto plain(const std::vector<Owned<Wire>>& reports) {
   return values;
 }
 
+template <class... Arguments>
+std::unique_ptr<WireClient> makeConnection(Arguments... arguments) {
+  try {
+    return std::make_unique<WireClient>(std::move(arguments)...);
+  } catch (const kj::Exception& why) {
+    throw Error("cannot make a Client, of which a thread may have only one at a time: {}",
+                describe(why));
+  }
+}
+
+// Reads the lines as `heddle run --each-line` does, and makes one task of each.
+Submission withLinesChecked(Submission submission) {
+  Submission::Batch& batch = submission.batch;
+  const Submission::Batch given = std::exchange(batch, {.retries = batch.retries});
+  parseLines(given.lines, "batch.lines", InlineScripts(submission.command.arguments), batch);
+  if (given.tasks != Submission::Batch().tasks && given.tasks != batch.tasks) {
+    throw Error("batch.tasks is {}, but batch.lines has {} that are not blank; leave it out",
+                given.tasks, batch.tasks);
+  }
+  batch.firstTask = given.firstTask;
+  return submission;
+}
+
 }  // namespace
 
-Client::Client() : connection_(std::make_unique<WireClient>()) {}
+Client::Client() : connection_(makeConnection()) {}
 
 Client::Client(const std::filesystem::path& home)
-    : connection_(std::make_unique<WireClient>(Home{std::filesystem::absolute(home)})) {}
+    : connection_(makeConnection(Home{std::filesystem::absolute(home)})) {}
 
 Client::~Client() noexcept = default;
 
 AppStatus Client::submit(const Submission& submission) {
-  return plain(*connection_->submit(submission));
+  return plain(*connection_->submit(submission.batch.lines.empty() ? submission
+                                                                   : withLinesChecked(submission)));
 }
 
 AppStatus Client::status(const AppId& app) {

@@ -70,18 +70,18 @@ struct TaskResult {
 
 // What `heddle why` prints.
 struct WaitReason {
-  std::string cause;  // One word, such as "queue_max"; "none" if nothing holds it back.
+  std::string cause;  // A word that docs/reference.md lists; "none" if nothing holds it back.
   std::string text;   // For a person, with the numbers and the setting that decide it.
 };
 
 class WireClient;
 
 // Acts on a cluster as the user. Each call returns once the manager has answered, and throws Error
-// with the reason for a refusal. After the first answer, calls wait out a restart of the manager.
+// with the reason for a refusal. After the first answer, calls wait for a manager that crashed.
 // A thread may have one Client at a time, and only that thread may use it.
 class Client {
 public:
-  // Finds the cluster as the `heddle` command does.
+  // Finds the cluster as the `heddle` command does. It connects at the first call.
   Client();
   // Finds it as if HEDDLE_HOME were `home`.
   explicit Client(const std::filesystem::path& home);
@@ -100,9 +100,9 @@ public:
   void kill(const AppId& app) { tryKill(app); }
   // The same, but false if the application had already ended.
   bool tryKill(const AppId& app);
-  // To another leaf queue, with its running containers.
+  // To another leaf queue, with its running containers. It must not have ended.
   AppStatus move(const AppId& app, const std::string& queue);
-  // Higher goes first.
+  // Higher goes first. It must not have ended.
   AppStatus prioritise(const AppId& app, int32_t priority);
 
   // All that the manager remembers, oldest first.
@@ -112,7 +112,7 @@ public:
   // Living and ended ones, in the order of their ids.
   std::vector<ContainerStatus> containers(const AppId& app);
   // One page of a batch's results, in the order they were recorded, leaving out the first `from`.
-  // It is empty if there are no more yet.
+  // It is empty if there are no more yet. A task that never started has no result.
   std::vector<TaskResult> results(const AppId& app, uint32_t from = 0);
 
   // Heddle's own: what lies underneath.

@@ -22,9 +22,9 @@ struct Shipment {
 struct Submission {
   struct Batch {
     uint32_t firstTask = 0;  // The index of the first task. The others count up from it.
-    uint32_t tasks = 1;      // How many there are.
+    uint32_t tasks = 1;      // How many there are. With `lines`, leave it out.
     uint32_t retries = 0;    // How often a task that fails by its own fault runs again.
-    std::string lines{};     // The tasks' inputs, each ended by a line feed; or empty for none.
+    std::string lines{};     // One task for each line, as for `heddle run --each-line`.
   };
 
   struct Constraints {
@@ -45,12 +45,12 @@ struct Submission {
   int32_t priority = 0;      // Among the queue's applications, higher goes first.
   Command command{};         // Of the managed master, or of each task.
   Resources size{};          // Of that command's container. Zero cores or memory get the default.
-  uint32_t maxAttempts = 2;  // How often a managed master may fail by its own fault.
+  uint32_t maxAttempts = 2;  // It fails once this many masters have failed by their own fault.
   bool keepContainers = false;    // Running containers pass to the master's next attempt.
   Batch batch{};                  // The tasks, if `master` is BATCH.
   Constraints constraints{};      // Where the managed master, or each task, may run.
   std::vector<AppId> after{};     // It starts once these have succeeded, and fails if one does not.
-  std::vector<Shipment> files{};  // For every one of its containers.
+  std::vector<Shipment> files{};  // For all containers. They override `command.directory`.
 };
 
 // The command as the submitter would run it: here, with their umask, and with the variables that

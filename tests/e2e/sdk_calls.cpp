@@ -86,6 +86,21 @@ void tour(heddle::Client& client, const std::string& queue) {
   }
 }
 
+// Prints the lines that the tasks got, in order. The first line of `text` is the count to state.
+void submitLines(heddle::Client& client, const std::string& text) {
+  const auto app = client.submit({.master = heddle::wire::MasterKind::BATCH,
+                                  .command = {{"sh", "-c", "echo {}"}},
+                                  .batch = {.tasks = static_cast<uint32_t>(std::stoul(text)),
+                                            .lines = text.substr(text.find('\n') + 1)}});
+  std::map<uint32_t, std::string> lines;
+  for (const heddle::TaskResult& task : client.results(client.wait(app.id).id)) {
+    lines[task.index] = task.line;
+  }
+  for (const auto& [index, line] : lines) {
+    std::cout << index << ' ' << line << '\n';
+  }
+}
+
 int run(const std::string& mode, const std::string& argument) {
   if (mode == "worker") {
     heddle::Worker().send("sent without finish");
@@ -97,6 +112,10 @@ int run(const std::string& mode, const std::string& argument) {
   } else if (mode == "kill-in-callback") {
     heddle::WireClient& connection = client.connection();
     connection.loop().wait(kj::evalLater([&] { connection.kill(heddle::AppId::parse(argument)); }));
+  } else if (mode == "lines") {
+    submitLines(client, argument);
+  } else if (mode == "second-client") {
+    heddle::Client().apps();
   } else if (mode == "tour") {
     tour(client, argument);
   } else {

@@ -35,6 +35,22 @@ def test_the_client_answers_with_plain_values(idle):
         "application 3 has ended, so it cannot be moved"]
 
 
+def test_the_client_makes_a_task_of_each_line_or_says_why_not(idle):
+    cluster = idle.up()
+
+    def submit(tasks, lines):
+        return finish(cluster.spawn("sdk-calls", "lines", f"{tasks}\n{lines}"))
+    for tasks, lines in [(1, "a\nb\nc\n"), (3, "a\nb\nc"), (1, "\ufeffa\r\n\r\nb\r\nc\r\n")]:
+        assert submit(tasks, lines).stdout == "0 a\n1 b\n2 c\n"
+    assert "batch.tasks is 5, but batch.lines has 3" in submit(5, "a\nb\nc\n").stderr
+    assert "batch.lines:2:" in submit(1, "a\nb; echo injected\n").stderr
+    assert len(cluster.json("apps")) == 3
+
+
+def test_a_second_client_on_a_thread_is_refused_by_name(idle):
+    assert "only one at a time" in finish(idle.spawn("sdk-calls", "second-client", "")).stderr
+
+
 def headers_for(header, folder):
     subprocess.run([ROOT / "deploy/sdk-headers", BUILD, folder, header], check=True)
     return [path for path in folder.rglob("*") if path.is_file()]

@@ -130,8 +130,9 @@ void AppLifecycle::launchMaster(const App& app, const Node& node,
                    {Command::from(app.spec->getCommand())});
 }
 
-// An unmanaged application is running once its master registers, even if a limit on applications
-// holds it back. After a restart, only a container shows that it was past that limit.
+// After a restart, the scheduler is told that every running application has been let in under
+// max_running_apps. But an unmanaged one is stored as running even while that limit holds it back.
+// So if it turns out never to have had a container, it is made to wait for its turn again.
 void AppLifecycle::onMasterRegistered(const App& app) {
   if (std::exchange(AppTable::masterOf(app).startIsAssumed, false) && app.containersEnded == 0 &&
       app.containers.ids.empty()) {

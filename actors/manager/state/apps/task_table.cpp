@@ -14,7 +14,7 @@ Outcome outcomeOfFailed(wire::Task::Reader task, bool isOnlyTask) {
   const Exit exit = Exit::from(task.getRun().getExit());
   const std::string subject = isOnlyTask ? "the task" : fmt::format("task {}", task.getIndex());
   const std::string tries =
-      task.getFailures() > 1 ? fmt::format(", on the last of {} tries", task.getFailures()) : "";
+      task.getFailures() > 1 ? fmt::format(" (on the last of {} tries)", task.getFailures()) : "";
   return makeOutcome(AppState::FAILED, exit.status,
                      fmt::format("{} {}{}", subject, exit.text(), tries))
       .with([&](auto out) { out.setCulprit(task.getRun().getContainer().getId()); });
