@@ -127,7 +127,8 @@ private:
       return;
     }
     if (const auto master = run.workOf(number).spec->getMaster(); master.isBatch()) {
-      const auto tasks = run.storedApp(number)->getReport().getTasks();
+      const auto stored = run.storedApp(number);
+      const auto tasks = stored->getReport().getTasks();
       expect(ask.getCount() + tasks.getSucceeded() + tasks.getFailed() <= tasks.getTotal(),
              "application {} asks for more than it has tasks left", number);
       checkPlaces(number, ask);
