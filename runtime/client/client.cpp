@@ -81,16 +81,18 @@ std::unique_ptr<WireClient> makeConnection(Arguments... arguments) {
 }
 
 // Reads the lines as `heddle run --each-line` does, and makes one task of each.
-Submission withLinesChecked(Submission submission) {
-  Submission::Batch& batch = submission.batch;
-  const Submission::Batch given = std::exchange(batch, {.retries = batch.retries});
+Submission withLinesChecked(const Submission& submission) {
+  const Submission::Batch& given = submission.batch;
+  Submission::Batch batch{.retries = given.retries};
   parseLines(given.lines, "batch.lines", InlineScripts(submission.command.arguments), batch);
   if (given.tasks != Submission::Batch().tasks && given.tasks != batch.tasks) {
     throw Error("batch.tasks is {}, but batch.lines has {} that are not blank; leave it out",
                 given.tasks, batch.tasks);
   }
   batch.firstTask = given.firstTask;
-  return submission;
+  Submission checked = submission;
+  checked.batch = std::move(batch);
+  return checked;
 }
 
 }  // namespace

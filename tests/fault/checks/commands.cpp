@@ -160,7 +160,7 @@ private:
       return decision.queue == view(app.getQueue()) ? moved : audited(user, "move", moved);
     }
     const int32_t priority = request.getPrioritise().getPriority();
-    const OnAnswer changed = answered(Kind::APP, [this, priority](Received answer) {
+    OnAnswer changed = answered(Kind::APP, [this, priority](Received answer) {
       expectEqual("the priority after a change", answer.getApp().getPriority(), priority);
     });
     if (priority == app.getPriority()) {

@@ -146,7 +146,7 @@ private:
         app->second.asks.empty() ? Model::Ask() : app->second.asks.begin()->second;
     expect(
         ask.hosts.size() == where.getHosts().size() && total.getRelax() != where.getStrict() &&
-            ask.racks.empty() == !(where.hasRacks() || (where.hasHosts() && !where.getStrict())) &&
+            ask.racks.empty() != (where.hasRacks() || (where.hasHosts() && !where.getStrict())) &&
             app->second.avoided.size() == where.getAvoid().size(),
         "application {} does not ask for the places that it named", number);
   }
