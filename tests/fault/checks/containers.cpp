@@ -156,7 +156,10 @@ private:
              "a time limit was not kept");
     }
     const bool unhurried = run.calm && !run.warned.contains(id);
-    if (ran.outlivesKill || (ran.terminatedAt && ran.lingers > Duration())) {
+    // A process left behind while SIGTERM was on its way misses it, and lasts until SIGKILL. The
+    // command may then exit without having seen the signal, so only the reason shows the stop.
+    const bool wasStopped = ran.terminatedAt || reason != Reason::EXITED;
+    if (ran.outlivesKill || (wasStopped && ran.lingers > Duration())) {
       return;
     }
     if (ran.exitedAt) {
