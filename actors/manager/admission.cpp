@@ -89,8 +89,7 @@ void requireFittingPlace(const Cluster& cluster, const App& app, wire::PlaceChec
            need.fitsIn(Resources::from(node.getCapacity()));
   };
   for (const auto host : constraints.getHosts()) {
-    if (const auto node = cluster.nodes().all().find(view(host));
-        node != cluster.nodes().all().end() && fits(*node->second.spec)) {
+    if (const Node* node = cluster.nodes().find(view(host)); node != nullptr && fits(*node->spec)) {
       return;
     }
   }
