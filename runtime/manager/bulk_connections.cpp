@@ -3,68 +3,68 @@
 namespace heddle {
 namespace {
 
-constexpr size_t kNodesThatKeepLines = 256;
+constexpr size_t kNodesThatKeepBulk = 256;
 constexpr std::chrono::seconds kNodeAnswerTime{15};
 
 }  // namespace
 
-void BulkConnections::Node::summon() {
-  if (!std::exchange(summoned, true)) {
+void BulkConnections::Node::requestBulk() {
+  if (!std::exchange(bulkRequested, true)) {
     control->send(Message::build([](Draft out) { out.setServeLogs(); }));
   }
 }
 
-void BulkConnections::Node::dropLine(const std::string& why) {
-  summoned = false;
-  if (line != nullptr) {
-    std::exchange(line, nullptr)->close(why);
+void BulkConnections::Node::dropBulk(const std::string& why) {
+  bulkRequested = false;
+  if (bulk != nullptr) {
+    std::exchange(bulk, nullptr)->close(why);
   }
 }
 
 BulkConnections::Node& BulkConnections::named(const std::string& name) {
   const auto [entry, isNew] = nodes_.try_emplace(name);
-  entry->second.keepsLine |= isNew && nodes_.size() <= kNodesThatKeepLines;
+  entry->second.keepsBulk |= isNew && nodes_.size() <= kNodesThatKeepBulk;
   return entry->second;
 }
 
 kj::Own<Connection> BulkConnections::track(const std::string& name, kj::Own<Connection> control) {
   Node& node = named(name);
   node.control = control.get();
-  node.dropLine("the node connected again");  // Its machine may have restarted without a word.
-  if (node.keepsLine || !node.calls.unanswered().empty()) {
-    node.summon();
+  node.dropBulk("the node connected again");  // Its machine may have restarted without a word.
+  if (node.keepsBulk || !node.calls.unanswered().empty()) {
+    node.requestBulk();
   }
   return control.attach(kj::defer([&node, ours = node.control] {
     if (node.control == ours) {
       node.control = nullptr;
-      if (node.line == nullptr) {
+      if (node.bulk == nullptr) {
         node.calls.failAll(unreachable("the node has gone"));
       }
     }
   }));
 }
 
-void BulkConnections::hear(const std::string& name, Connection& line, const Message& message) {
+void BulkConnections::hear(const std::string& name, Connection& bulk, const Message& message) {
   Node& node = named(name);
-  if (node.line != &line) {
+  if (node.bulk != &bulk) {
     if (message->isServeLogs()) {
-      node.dropLine("the node connected again");
-      node.line = &line;
+      node.dropBulk("the node connected again");
+      node.bulk = &bulk;
       for (const Message& request : node.calls.unanswered()) {
-        line.send(request);
+        bulk.send(request);
       }
     }
   } else if (!message->isHeartbeat()) {
     node.calls.answer(message);
-  } else if (!node.keepsLine && !std::exchange(node.askedSinceBeat, false) &&
+  } else if (!node.keepsBulk && !std::exchange(node.askedSinceBeat, false) &&
              node.calls.unanswered().empty()) {
-    node.dropLine("it is not in use");
+    node.dropBulk("it is not in use");
   }
 }
 
-void BulkConnections::closed(const std::string& name, const Connection& line) {
-  if (Node& node = named(name); node.line == &line) {
-    node.line = nullptr;
+void BulkConnections::closed(const std::string& name, const Connection& bulk) {
+  if (Node& node = named(name); node.bulk == &bulk) {
+    node.bulk = nullptr;
     node.calls.failAll(unreachable("the node has gone"));
   }
 }
@@ -72,16 +72,16 @@ void BulkConnections::closed(const std::string& name, const Connection& line) {
 kj::Promise<Message> BulkConnections::ask(const std::string& name, const Message& request) {
   const auto found = nodes_.find(name);
   if (found == nodes_.end() ||
-      (found->second.line == nullptr && found->second.control == nullptr)) {
+      (found->second.bulk == nullptr && found->second.control == nullptr)) {
     return unreachable("the node is away");
   }
   Node& node = found->second;
   node.askedSinceBeat = true;
   auto call = node.calls.begin(request);
-  node.line != nullptr ? node.line->send(call.request) : node.summon();
+  node.bulk != nullptr ? node.bulk->send(call.request) : node.requestBulk();
   return call.answer.exclusiveJoin(
       loop_.after(kNodeAnswerTime).then([&node]() -> kj::Promise<Message> {
-        node.dropLine("the node is silent");
+        node.dropBulk("the node is silent");
         return unreachable("the node is silent");
       }));
 }

@@ -16,23 +16,23 @@ public:
   // Notes the connection of a node's agent for as long as the result lives.
   kj::Own<Connection> track(const std::string& name, kj::Own<Connection> control);
 
-  void hear(const std::string& name, Connection& line, const Message& message);
-  void closed(const std::string& name, const Connection& line);
+  void hear(const std::string& name, Connection& bulk, const Message& message);
+  void closed(const std::string& name, const Connection& bulk);
 
   // Broken if the node is away.
   kj::Promise<Message> ask(const std::string& name, const Message& request);
 
 private:
   struct Node {
-    bool keepsLine = false;
+    bool keepsBulk = false;
     Connection* control = nullptr;
-    Connection* line = nullptr;
-    bool summoned = false;
+    Connection* bulk = nullptr;
+    bool bulkRequested = false;
     bool askedSinceBeat = false;
     Calls calls{};
 
-    void summon();
-    void dropLine(const std::string& why);
+    void requestBulk();
+    void dropBulk(const std::string& why);
   };
 
   Node& named(const std::string& name);
