@@ -10,7 +10,7 @@ namespace {
 
 using Portions = capnp::List<wire::Portion>::Reader;
 
-int64_t roundedToUnits(double amount) {
+int64_t roundedDown(double amount) {
   return static_cast<int64_t>(std::floor((amount * (1 + 1e-12)) + 1e-6));
 }
 
@@ -105,7 +105,7 @@ Resources maximumOf(wire::Bounds::Reader bounds, const Resources& parentMax,
   parentMax.forEach([&](std::string_view resource, int64_t parent) {
     if (const auto portion = portionOf(bounds.getMax(), resource)) {
       most.set(resource,
-               std::min(parent, roundedToUnits(amountOf(*portion, parent, total.get(resource)))));
+               std::min(parent, roundedDown(amountOf(*portion, parent, total.get(resource)))));
     }
   });
   return most;
@@ -116,9 +116,8 @@ Resources minShareOf(wire::Bounds::Reader bounds, const Resources& parentGuarant
   Resources least;
   total.forEach([&](std::string_view resource, int64_t all) {
     if (const auto portion = portionOf(bounds.getMinShare(), resource)) {
-      least.set(
-          resource,
-          std::min(all, roundedToUnits(amountOf(*portion, parentGuarantee.get(resource), all))));
+      least.set(resource,
+                std::min(all, roundedDown(amountOf(*portion, parentGuarantee.get(resource), all))));
     }
   });
   return least;
@@ -135,7 +134,7 @@ std::vector<Resources> divideGuarantee(std::span<const wire::Bounds::Reader> chi
   parent.forEach([&](std::string_view resource, int64_t /*amount*/) {
     const auto shares = divideOne(children, resource, parent, total);
     for (size_t child = 0; child < children.size(); ++child) {
-      guarantees[child].set(resource, roundedToUnits(shares[child]));
+      guarantees[child].set(resource, roundedDown(shares[child]));
     }
   });
   return guarantees;

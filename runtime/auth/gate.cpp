@@ -40,7 +40,7 @@ std::string remedyFor(wire::Identity::Reader who) {
 
 }  // namespace
 
-struct Gate::Visit {
+struct Gate::Handshake {
   kj::Own<Connection> connection;
   std::optional<uid_t> localUser;
   Owned<wire::Identity> who;  // Only its origin, until the peer has proved more.
@@ -109,9 +109,9 @@ void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<u
                  const std::string& origin) {
   tasks_.add(stream.then(
       [this, localUser, origin](kj::Own<kj::AsyncIoStream> ready) {
-        auto visit =
-            kj::heap<Visit>(kj::heap<Connection>(loop_, std::move(ready)), localUser,
-                            Owned<wire::Identity>::build([&](auto out) { out.setOrigin(origin); }));
+        auto visit = kj::heap<Handshake>(
+            kj::heap<Connection>(loop_, std::move(ready)), localUser,
+            Owned<wire::Identity>::build([&](auto out) { out.setOrigin(origin); }));
         auto served = challenge(*visit);
         return served.attach(std::move(visit));
       },
@@ -124,7 +124,7 @@ void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<u
       }));
 }
 
-kj::Promise<void> Gate::challenge(Visit& visit) {
+kj::Promise<void> Gate::challenge(Handshake& visit) {
   return loop_.within(kHandshakeTime, visit.connection->receive(kHelloBytes))
       .then([this, &visit](const Message& hello) { identify(*hello, visit); })
       .then(
@@ -145,7 +145,7 @@ kj::Promise<void> Gate::challenge(Visit& visit) {
           });
 }
 
-void Gate::identify(Received hello, Visit& visit) {
+void Gate::identify(Received hello, Handshake& visit) {
   if (!hello.isHello()) {
     throw Error("a connection must begin with hello");
   }
@@ -176,7 +176,7 @@ void Gate::identify(Received hello, Visit& visit) {
   }
 }
 
-kj::Promise<void> Gate::admit(Visit& visit) {
+kj::Promise<void> Gate::admit(Handshake& visit) {
   const auto who = rights_.grant(visit.who);
   if (const std::string serial = str(who->getSerial()); !serial.empty()) {
     if (!serials_.contains(serial)) {
@@ -197,7 +197,7 @@ kj::Promise<void> Gate::admit(Visit& visit) {
   return admit_(rights_.watch(std::move(visit.connection), visit.who, who), who, visit.kind);
 }
 
-kj::Promise<void> Gate::redirect(Visit& visit) {
+kj::Promise<void> Gate::redirect(Handshake& visit) {
   const auto vouchedFor = visit.who.with([&](auto out) {
     if (out.getExpiresAt() == 0) {
       out.setExpiresAt(clock_.read().latest + kRedirectionMs);
@@ -209,7 +209,7 @@ kj::Promise<void> Gate::redirect(Visit& visit) {
   return visit.connection->linger();
 }
 
-kj::Promise<void> Gate::refuse(Visit& visit, const Error& problem) const {
+kj::Promise<void> Gate::refuse(Handshake& visit, const Error& problem) const {
   log(audit_.recordRefusal(*visit.who, "connect", problem.what()) ? Level::kWarning : Level::kDebug,
       "gate", fmt::format("refused {}: {}", view(visit.who->getOrigin()), problem.what()));
   visit.connection->send(refusal(0, problem));

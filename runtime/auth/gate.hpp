@@ -40,15 +40,15 @@ public:
   std::function<bool()> leads = [] { return true; };
 
 private:
-  struct Visit;
+  struct Handshake;
 
   void greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
              const std::string& origin);
-  kj::Promise<void> challenge(Visit& visit);
-  void identify(Received hello, Visit& visit);
-  kj::Promise<void> admit(Visit& visit);
-  kj::Promise<void> redirect(Visit& visit);
-  kj::Promise<void> refuse(Visit& visit, const Error& problem) const;
+  kj::Promise<void> challenge(Handshake& visit);
+  void identify(Received hello, Handshake& visit);
+  kj::Promise<void> admit(Handshake& visit);
+  kj::Promise<void> redirect(Handshake& visit);
+  kj::Promise<void> refuse(Handshake& visit, const Error& problem) const;
 
   EventLoop& loop_;
   CredentialIssuer issuer_;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kReviewInterval{500};
 // A slow directory service is asked less often, since the manager's connections wait for it.
-constexpr int kRestPerReview = 50;
+constexpr int kPauseToWorkRatio = 50;
 constexpr std::chrono::milliseconds kLongestReviewInterval{60'000};
 
 constexpr const char* kRightsChanged = "its user's rights have changed";
@@ -98,7 +98,8 @@ kj::Promise<void> Rights::reviewAfter(std::chrono::milliseconds pause) {
     }
     const auto took =
         std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-    return reviewAfter(std::clamp(took * kRestPerReview, kReviewInterval, kLongestReviewInterval));
+    return reviewAfter(
+        std::clamp(took * kPauseToWorkRatio, kReviewInterval, kLongestReviewInterval));
   });
 }
 

@@ -46,7 +46,7 @@ public:
 private:
   void onShepherdMessage(const Message& message) {
     if (message->isContainerEnded()) {
-      healthMonitor_.dateLogs(message->getContainerEnded().getContainer());
+      healthMonitor_.touchLogs(message->getContainerEnded().getContainer());
     }
     host_.deliver(Address::kProcesses, message);
     // A check makes room on a full disk, and removes the folder that a dead shepherd has left.

@@ -16,7 +16,7 @@ using Fd = kj::AutoCloseFd;
 
 constexpr mode_t kPrivateFile = 0600;
 constexpr mode_t kPrivateFolder = 0700;
-constexpr mode_t kPassageFolder = 0711;  // Others may pass through it, but not list it.
+constexpr mode_t kTraverseOnlyFolder = 0711;  // Others may pass through it, but not list it.
 constexpr mode_t kPublicFile = 0644;
 constexpr mode_t kPublicFolder = 0755;
 

@@ -80,7 +80,8 @@ Admitted JobAdmission::admit(const Job& job) {
   return admitted;
 }
 
-// Only a group tells like nodes apart, and a trace may have very many of them.
+// Nodes of one label and size are given once, with a count, since a trace may have very many. A
+// group needs each node's name and rack.
 Admission JobAdmission::admissionFor(const Needs& needs) {
   if (needs.group && everyNode_.empty()) {
     for (const Machine& node : nodes_) {

@@ -13,7 +13,7 @@ class Backlog {
 public:
   struct Task {
     Millis duration = 0;
-    Millis since = 0;  // When it began to wait, not counting the time of runs that were preempted.
+    Millis since = 0;  // When it began to wait, moved later by the length of each preempted run.
     const scheduler::Node* host = nullptr;  // The one that it prefers.
   };
 
@@ -47,7 +47,7 @@ private:
   // goes to the first by rack, host and arrival.
   static constexpr int kIndexBits = 28;
   static constexpr int kNodeBits = 18;
-  static_assert(2 * kMostContainers < 1 << kIndexBits, "as many again may be preempted");
+  static_assert(2 * kMostContainers < 1 << kIndexBits, "each preempted run takes an index too");
   static_assert(kMostNodes < 1 << kNodeBits);
 
   static uint64_t rankOf(const scheduler::Node* host) {

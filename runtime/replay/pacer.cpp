@@ -28,8 +28,8 @@ void Pacer::noteTick() {
   }
 }
 
-// The first moment at which a grace period, a wait for a nearer node or a queue's patience ends, or
-// at which victims may be sought among containers that have changed.
+// The first moment at which a grace period, a wait for a nearer node or a queue's reclaim_after
+// ends, or at which victims may be sought among containers that have changed.
 Millis Pacer::nextDeadline() const {
   Millis first = kNever;
   const auto consider = [&](Millis time) {

@@ -22,7 +22,7 @@ TEST_CASE("a worker starts with its master, to within a message's delay, whateve
     const Time masterAhead = pick(0, 1) * pick(-100'000, 100'000) * 1ms;
     const Time up = pick(0, 20) * 1ms;
     const Time down = pick(0, 20) * 1ms;
-    const Start start{.wallStart = 1001s, .wallTime = 1000s, .aheadAtMost = masterAhead + up};
+    const Start start{.wallStart = 1001s, .wallTime = 1000s, .maxClockLead = masterAhead + up};
     const Time error =
         start.wallStartHere(start.wallTime - masterAhead + down) + masterAhead - 1001s;
     RC_ASSERT(error >= -up && error <= down);

@@ -116,9 +116,9 @@ private:
   void requireNothingPlaceable() {
     for (const scheduler::App* app : engine_.apps()) {
       for (const auto& [key, ask] : app->asks) {
-        const bool placeable =
-            ask->count > 0 && !checkLimits(*ask) &&
-            std::ssize(findNodes(*ask, ask->batch(), engine_.ledger())) == ask->batch();
+        const bool placeable = ask->count > 0 && !checkLimits(*ask) &&
+                               std::ssize(findNodes(*ask, ask->containersAtOnce(),
+                                                    engine_.ledger())) == ask->containersAtOnce();
         if (placeable && ask->holds.empty()) {
           RC_FAIL(fmt::format("application {} could run on{}", app->id.number, describe()));
         }

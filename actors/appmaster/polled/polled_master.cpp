@@ -168,13 +168,13 @@ void PolledMaster::updateNode(wire::NodeReport::Reader node) {
 
 void PolledMaster::beforeSending() {
   if (registered()) {
-    stateAvoided();
-    stateAsks();
+    sendAvoided();
+    sendAsks();
   }
   answerWaitingCalls();
 }
 
-void PolledMaster::stateAvoided() {
+void PolledMaster::sendAvoided() {
   if (!std::exchange(avoidedIsStale_, false)) {
     return;
   }
@@ -192,7 +192,7 @@ void PolledMaster::stateAvoided() {
   tell([&](Draft out) { copyInto(out.initAvoid(places.size()), places); });
 }
 
-void PolledMaster::stateAsks() {
+void PolledMaster::sendAsks() {
   std::optional<NodesByHost> hosts;  // It visits every node, so it is made only if needed.
   asks_.restate([&](wire::Ask::Reader ask) {
     if (!ask.getLocation().isHost()) {

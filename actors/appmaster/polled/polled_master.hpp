@@ -77,8 +77,8 @@ private:
   void tick();
   void disconnect();
   void updateNode(wire::NodeReport::Reader node);
-  void stateAvoided();
-  void stateAsks();
+  void sendAvoided();
+  void sendAsks();
   [[nodiscard]] GrantSite siteOf(wire::Container::Reader container) const;
 
   // From the master, in calls.cpp.

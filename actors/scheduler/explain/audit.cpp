@@ -29,7 +29,10 @@ std::string auditNode(const Node& node, std::map<const QueueShare*, Recount>& sh
          level = level->parent) {
       shares[level].used.add(hold->ask->request->need, count);
     }
-    if (hold->state != HoldState::kConfirmed || hold->ask->count < hold->count) {
+    if (hold->state != HoldState::kConfirmed) {
+      return node.name + " has a hold that was never confirmed";
+    }
+    if (hold->ask->count < hold->count) {
       return node.name + " holds space that is no longer wanted";
     }
   }

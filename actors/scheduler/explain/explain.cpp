@@ -100,7 +100,7 @@ private:
 
   [[nodiscard]] Explanation ofMaximum(const Ask& ask, const Obstacle& obstacle) const {
     const Partition& partition = *ask.owner->partition;
-    const Vector more = Vector().plus(ask.request->need, ask.batch());
+    const Vector more = Vector().plus(ask.request->need, ask.containersAtOnce());
     const auto heldIn = [&](const QueueShare& level) {
       return hasClaims(ask)
                  ? level.reserved
@@ -131,7 +131,8 @@ private:
     const bool byFactor =
         factor >= 0 && leaf.guaranteeMib > 0 &&
         obstacle.limit + leaf.partition->smallestMib > leaf.guaranteeMib * factor * user.weight;
-    const Vector used = user.used.plus(ask.request->need, ask.holds.empty() ? 0 : -ask.batch());
+    const Vector used =
+        user.used.plus(ask.request->need, ask.holds.empty() ? 0 : -ask.containersAtOnce());
     return {"user_limit",
             fmt::format(
                 "{} uses {} in queue '{}', and their limit there is {} ({}{})", app_.user,

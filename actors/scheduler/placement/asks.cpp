@@ -64,7 +64,8 @@ void updateAsk(Ask& ask, wire::Ask::Reader wanted, Ledger& ledger, Millis now) {
         !ask.request->group && std::ranges::any_of(hold.parts, [&](const auto& part) {
           return !accepts(ask, *part.node);
         });
-    if (std::ssize(ask.holds) > ask.count || hold.count != ask.batch() || isOnBarredNode) {
+    if (std::ssize(ask.holds) > ask.count || hold.count != ask.containersAtOnce() ||
+        isOnBarredNode) {
       ledger.drop(hold);
     }
   }

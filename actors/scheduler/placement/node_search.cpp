@@ -180,8 +180,8 @@ std::vector<Node*> findNodes(const Ask& ask, int64_t count, Ledger& ledger) {
 bool reserve(Ask& ask, Ledger& ledger) {
   return tryEachRack(ask, ledger, [&](const Rack* within) {
     Hold& hold = Ledger::beginHold(ask, reservationKindFor(ask));
-    while (hold.count < ask.batch()) {
-      const int64_t remaining = ask.batch() - hold.count;
+    while (hold.count < ask.containersAtOnce()) {
+      const int64_t remaining = ask.containersAtOnce() - hold.count;
       Node* node = findReservable(ask, sizeToSeek(ask, remaining), within);
       if (node == nullptr) {
         ledger.drop(hold);

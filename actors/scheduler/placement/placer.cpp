@@ -258,7 +258,7 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool exempt) {
     ask.localityWaitSince = ask.hosts.contains(node->number) ? now_ : ask.localityWaitSince;
     const ContainerId id = nextIdOf(app);
     ++app.containersGranted;
-    // A container counts against the ask for its node, for its rack and in all.
+    // A container is taken off the ask's counts for its node, for its rack and in total.
     takeOne(ask.hosts, node->number);
     takeOne(ask.racks, node->rack->number);
     --ask.count;

@@ -20,6 +20,8 @@ using TotalsByQueue = absl::node_hash_map<const QueueShare*, QueueTotals>;
 
 // What each leaf's asks come to, cut to its users' limits.
 using Demand = absl::flat_hash_map<const QueueShare*, Vector>;
+
+// `pending`, scaled down to what the user's limit still allows.
 Vector withinUserLimit(const UserShare& user, const Vector& pending);
 
 // What each queue of a partition would have if containers could be moved freely.

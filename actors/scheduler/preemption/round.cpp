@@ -132,7 +132,7 @@ private:
 
   [[nodiscard]] NoPreemption whyNotDue(const Ask& ask, const Vector& holding) const {
     const QueueTotals& totals = totalsByQueue_.at(&leafOf(ask));
-    const Vector more = Vector().plus(ask.request->need, ask.batch());
+    const Vector more = Vector().plus(ask.request->need, ask.containersAtOnce());
     const auto passes = [&](const Vector& share) {
       return partition_.dominantShare(holding.plus(more).without(share).cappedAt(more)) > 0;
     };
@@ -152,16 +152,17 @@ private:
     const QueueShare& leaf = leafOf(ask);
     const Vector& need = ask.request->need;
     const Vector holding = holdingOf(leaf);
-    bool whole = true;
-    bool any = true;
+    bool allIsDue = true;
+    bool someIsDue = true;
     for (size_t axis = 0; axis < need.width(); ++axis) {
       if (need[axis] > 0 && partition_.mibPerUnit[axis] > 0) {
-        whole = whole && holding[axis] + (need[axis] * ask.batch()) <= dueTo(leaf, axis);
-        any = any && (dueTo(leaf, axis) > 0 || axis > kMemoryAxis);
+        allIsDue =
+            allIsDue && holding[axis] + (need[axis] * ask.containersAtOnce()) <= dueTo(leaf, axis);
+        someIsDue = someIsDue && (dueTo(leaf, axis) > 0 || axis > kMemoryAxis);
       }
     }
-    const bool isFirstContainer = any && holding.isZero() && !ask.request->gang;
-    if (!whole && !isFirstContainer) {
+    const bool isFirstContainer = someIsDue && holding.isZero() && !ask.request->gang;
+    if (!allIsDue && !isFirstContainer) {
       ask.whyNoPreemption = whyNotDue(ask, holding);
       return std::nullopt;
     }
@@ -212,7 +213,7 @@ private:
 
   void claimFor(Ask& ask) {
     std::map<Scope, VictimFinder::Search> searches;
-    for (int64_t claimed = claimedBy(ask); claimed < ask.count; claimed += ask.batch()) {
+    for (int64_t claimed = claimedBy(ask); claimed < ask.count; claimed += ask.containersAtOnce()) {
       const auto scope = entitlementOf(ask);
       if (!scope) {
         return;
@@ -262,7 +263,7 @@ private:
       return search;
     };
     bool possible = true;
-    while (possible && hold.count < ask.batch()) {
+    while (possible && hold.count < ask.containersAtOnce()) {
       possible = claimOneContainer(hold, searchBy(scope)) ||
                  (scope == Scope::kOverIdeal && settings_.getDefragment() &&
                   claimOneContainer(hold, searchBy(Scope::kOverGuarantee)));

@@ -32,7 +32,7 @@ public:
       const Vector& need = ask->request->need;
       backlogs_[&leafOf(*ask)].add(
           {Vector().plus(need, std::min<int64_t>(ask->count, limits::kTasks)),
-           Vector().plus(need, ask->batch()), ask->request->gang});
+           Vector().plus(need, ask->containersAtOnce()), ask->request->gang});
     }
     visit(*partition_.root);
     const bool changed = grew_ || partition_.steadySince == kNever;
@@ -90,7 +90,7 @@ private:
   [[nodiscard]] bool isReservingFutile(const Ask& ask) const {
     const QueueShare& leaf = leafOf(ask);
     const Vector used = leaf.used.without(leaf.reserved);
-    const Vector atOnce = Vector().plus(ask.request->need, ask.batch());
+    const Vector atOnce = Vector().plus(ask.request->need, ask.containersAtOnce());
     const Vector others = defended_.without(defendedBy(leaf));
     const bool first = used.isZero() && !ask.request->gang && leaf.guaranteeMib > 0;
     return leaf.rules.getPreemptable() && !first && !others.isZero() &&
@@ -128,7 +128,7 @@ void notePeak(QueueShare& leaf, const Vector& holding) {
 
 Millis regainingSince(const Ask& ask, const Vector& holding) {
   const QueueShare& leaf = leafOf(ask);
-  return ask.request->need.fitsBeside(holding, ask.batch(), leaf.peak)
+  return ask.request->need.fitsBeside(holding, ask.containersAtOnce(), leaf.peak)
              ? std::max(ask.askedAt, leaf.partition->steadySince)
              : kNever;
 }

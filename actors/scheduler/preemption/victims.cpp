@@ -64,7 +64,7 @@ VictimFinder::VictimFinder(const Partition& partition, const TotalsByQueue& tota
   });
   for (const QueueShare* leaf : borrowing) {
     const QueueTotals& totals = totalsByQueue.at(leaf);
-    turns_[leaf] = borrowers_.size();
+    indexOfBorrower_[leaf] = borrowers_.size();
     borrowers_.push_back(
         {*leaf, totals,
          allowanceOf(totals.used.without(totals.ideal), totalExcess, partition, settings),
@@ -86,7 +86,8 @@ bool VictimFinder::staysWithinGuarantee(const Ask& ask, const QueueShare& loser)
     side = side->parent;
   }
   const QueueTotals& totals = totalsByQueue_.at(side);
-  const Vector after = totals.used.plus(side->claimed).plus(ask.request->need, ask.batch());
+  const Vector after =
+      totals.used.plus(side->claimed).plus(ask.request->need, ask.containersAtOnce());
   return side->partition->dominantShare(after.without(totals.guarantee)) == 0;
 }
 
@@ -121,7 +122,7 @@ bool VictimFinder::hasExcess(const Borrower& borrower, const Vector& shortfall,
 bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
                            const std::vector<Allocation*>& taken, const Search& search) const {
   const QueueShare& leaf = leafOf(victim);
-  const Borrower& borrower = borrowers_[turns_.at(&leaf)];
+  const Borrower& borrower = borrowers_[indexOfBorrower_.at(&leaf)];
   const Vector& size = victim.request->need;
   if (victim.isVictim() || (search.scope == Scope::kForEmptyQueue &&
                             remainingOf(leaf, borrower.totals, taken) == size)) {
@@ -241,10 +242,10 @@ VictimFinder::Eviction VictimFinder::find(Search& search) {
 VictimFinder::Eviction VictimFinder::findOn(Node& node, const Search& search) const {
   std::vector<Allocation*> present;
   std::ranges::copy_if(node.allocations, std::back_inserter(present), [&](const Allocation* each) {
-    return !each->exempt && turns_.contains(&leafOf(*each));
+    return !each->exempt && indexOfBorrower_.contains(&leafOf(*each));
   });
   const auto turnOf = [&](const Allocation* each) {
-    return std::pair(each->request->forMaster, turns_.at(&leafOf(*each)));
+    return std::pair(each->request->forMaster, indexOfBorrower_.at(&leafOf(*each)));
   };
   std::ranges::sort(present, [&](const Allocation* a, const Allocation* b) {
     return turnOf(a) != turnOf(b) ? turnOf(a) < turnOf(b) : Candidates::precedes(a, b);

@@ -22,7 +22,7 @@ public:
 
   // A position among the candidates: all borrowers' ordinary containers, then all their masters.
   struct Cursor {
-    size_t turn = 0;
+    size_t turn = 0;  // A borrower's index. For masters, plus the number of borrowers.
     size_t index = 0;
   };
 
@@ -68,7 +68,7 @@ private:
     Vector allowance;        // What this round may take.
     Vector victimUseBefore;  // The leaf's `victimUse` before this round marked any.
     Candidates candidates;
-    Vector victimUseBeforeGang{};  // And before the latest gang marked any.
+    Vector victimUseBeforeGang{};  // The same, before the latest gang marked any.
   };
 
   // The next container from the cursor on that may be taken, and would reduce `shortfall`.
@@ -83,8 +83,8 @@ private:
 
   const TotalsByQueue& totalsByQueue_;
   Millis now_;
-  std::vector<Borrower> borrowers_;                       // The one that is furthest over first.
-  absl::flat_hash_map<const QueueShare*, size_t> turns_;  // Indexes into `borrowers_`.
+  std::vector<Borrower> borrowers_;  // The one that is furthest over first.
+  absl::flat_hash_map<const QueueShare*, size_t> indexOfBorrower_;
   std::set<std::pair<Resources, Scope>> unclearable_;
   size_t stepsLeft_ = kMaxSteps;
 };

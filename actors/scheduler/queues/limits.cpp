@@ -65,17 +65,18 @@ bool isOverUserLimit(const UserShare& user, const Vector& extra) {
                                        userLimit(user, extra) + kSlack;
 }
 
-Obstacle checkLimits(const Ask& ask, Vector extra) {
+Obstacle checkLimits(const Ask& ask) {
   const Vector& need = ask.request->need;
   const UserShare& user = *ask.owner->user;
   const bool hasClaim = hasClaims(ask);
+  Vector extra;
   if (const Hold* own = reservationOf(ask)) {
     extra.add(need, -own->count);
   }
   for (const QueueShare* level = user.leaf; level != nullptr; level = level->parent) {
     if (level->capped &&
         !need.fitsBeside(level->used.plus(extra).plus(level->claimed, hasClaim ? 0 : 1),
-                         ask.batch(), level->max)) {
+                         ask.containersAtOnce(), level->max)) {
       return {Cause::kQueueMax, level->queue};
     }
   }

@@ -29,12 +29,12 @@ struct Obstacle {
   explicit operator bool() const { return cause != Cause::kNone; }
 };
 
-// In MiB of dominant share, supposing that the user had `extra` more. That may be negative.
+// The user's limit in MiB of dominant share, if they used `extra` more. `extra` may be negative.
 double userLimit(const UserShare& user, const Vector& extra);
 bool isOverUserLimit(const UserShare& user, const Vector& extra);
 
 // The queue maximum or user limit, if any, that bars the ask's next container or its whole gang.
-Obstacle checkLimits(const Ask& ask, Vector extra = {});
+Obstacle checkLimits(const Ask& ask);
 
 // The dominant share that masters may use.
 double masterLimit(const QueueShare& leaf);

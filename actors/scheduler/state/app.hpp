@@ -86,7 +86,7 @@ struct Ask : SharedAsk {
   [[nodiscard]] size_t entries() const { return (count > 0 ? 1 : 0) + hosts.size() + racks.size(); }
 
   // How many containers must be placed at once.
-  [[nodiscard]] int64_t batch() const { return request->gang ? count : 1; }
+  [[nodiscard]] int64_t containersAtOnce() const { return request->gang ? count : 1; }
 };
 
 // One application's part of one partition.

@@ -12,7 +12,8 @@ namespace heddle::scheduler {
 // A set of nodes, indexed by free space.
 struct Pool {
   FreeSpace space;
-  std::vector<Node*> nodes;  // By slot of `space`. A node that moves away leaves an empty slot.
+  // By slot of `space`. A node that moves away stays listed, with no free space in its slot.
+  std::vector<Node*> nodes;
 };
 
 // A node or a rack, as an ask may name it.

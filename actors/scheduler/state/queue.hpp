@@ -31,7 +31,7 @@ struct UserShare {
   int64_t waitingAsks = 0;
   bool blocked = false;  // At their user limit, and among the leaf's `blockedUsers`.
   double weight = 1;
-  int64_t appCount = 0;  // The members of `apps`.
+  int64_t appCount = 0;  // How many members `apps` has.
   Vector masters;        // What the masters of their running applications need.
 };
 
@@ -74,7 +74,7 @@ struct QueueShare {
   int64_t waitingUsers = 0;
   Millis waitingSince = kNever;  // The first round of preemption that saw them. kNever with none.
 
-  // No placement reads the fields below, so they are not prefetched.
+  // Few placements read the fields below, so they are not prefetched.
   Queue* queue = nullptr;
   wire::Queue::Reader rules;  // The queue's settings.
   Vector guarantee;

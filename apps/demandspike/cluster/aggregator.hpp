@@ -19,7 +19,7 @@ public:
   WorkerRecord* workerIn(const std::string& container);
   WorkerRecord* latestOf(uint32_t share);
 
-  // The order that starts a worker, but for `aheadAtMost`.
+  // The order that starts a worker, but for `maxClockLead`.
   [[nodiscard]] Start startFor(const WorkerRecord& worker) const;
 
   // A report that has been added before changes nothing.

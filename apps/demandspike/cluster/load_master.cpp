@@ -150,7 +150,7 @@ private:
     Container container;
     uint32_t share;
     Reassembler reassembler;
-    std::optional<Time> aheadAtMost;  // Known once it has said hello.
+    std::optional<Time> maxClockLead;  // Known once it has said hello.
     int64_t silentSeconds = 0;
   };
 
@@ -193,7 +193,7 @@ private:
   }
 
   void onHello(Application& app, Member& member, const Hello& hello) {
-    member.aheadAtMost = wallTime() - hello.wallTime;
+    member.maxClockLead = wallTime() - hello.wallTime;
     // Once the run has begun, a server's failures are results.
     const bool mustReach = phase_ == Phase::kGathering && !plan_.allowsUnreachable;
     if (!hello.canSend || (mustReach && !hello.problem.empty())) {
@@ -235,7 +235,7 @@ private:
 
   void start(Application& app, Member& member) {
     Start order = aggregator_.startFor(*aggregator_.workerIn(containerName(member.container)));
-    order.aheadAtMost = member.aheadAtMost.value_or(0s);
+    order.maxClockLead = member.maxClockLead.value_or(0s);
     member.silentSeconds = 0;
     tell(app, member.container, order);
   }

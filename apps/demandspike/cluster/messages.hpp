@@ -49,17 +49,17 @@ struct History {
 struct Start {
   Share share{};
   Time from{};
-  uint64_t done = 0;   // Requests that the share's earlier workers accounted for.
-  Time wallStart{};    // When the run starts, by the master's clock.
-  Time wallTime{};     // What that clock read when this was sent.
-  Time aheadAtMost{};  // How far it can be ahead of the worker's, going by the Hello.
+  uint64_t done = 0;    // Requests that the share's earlier workers accounted for.
+  Time wallStart{};     // When the run starts, by the master's clock.
+  Time wallTime{};      // What that clock read when this was sent.
+  Time maxClockLead{};  // How far it can be ahead of the worker's, going by the Hello.
 
   // The start by the worker's clock, which is believed unless the messages prove it wrong.
   [[nodiscard]] Time wallStartHere(Time wallTimeHere) const {
-    return wallStart - std::min(std::max(0ns, wallTime - wallTimeHere), aheadAtMost);
+    return wallStart - std::min(std::max(0ns, wallTime - wallTimeHere), maxClockLead);
   }
 
-  DEMANDSPIKE_FIELDS(Start, share, from, done, wallStart, wallTime, aheadAtMost)
+  DEMANDSPIKE_FIELDS(Start, share, from, done, wallStart, wallTime, maxClockLead)
 };
 
 enum class Order : uint8_t { kKeepAlive, kSendHistory, kStop, kLeave };

@@ -108,8 +108,8 @@ private:
     }
     makeFolder(node.folder.gateway(), kPrivateFolder);
     replaceFile(node.folder.gatewayAddress(), address.bytes());
-    makeFolder(node.folder.work().parent_path(), kPassageFolder);
-    makeFolder(node.folder.work(), kPassageFolder);
+    makeFolder(node.folder.work().parent_path(), kTraverseOnlyFolder);
+    makeFolder(node.folder.work(), kTraverseOnlyFolder);
     writeConfFolder(node.folder.hadoopConf(), *settings_);
     writeNodeEnvironment(node.folder.hadoopConf(), *address);
   }

@@ -81,8 +81,8 @@ void ensureWorkFolder(const Path& work) {
     return;
   }
   for (const Path& path : {work.parent_path(), work}) {
-    if (mkdir(path.c_str(), kPassageFolder) == 0) {
-      chmod(path.c_str(), kPassageFolder);  // Whatever the umask.
+    if (mkdir(path.c_str(), kTraverseOnlyFolder) == 0) {
+      chmod(path.c_str(), kTraverseOnlyFolder);  // Whatever the umask.
     }
   }
 }

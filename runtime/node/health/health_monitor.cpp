@@ -78,7 +78,7 @@ void HealthMonitor::stop() {
   }
 }
 
-void HealthMonitor::dateLogs(wire::Container::Reader ended) {
+void HealthMonitor::touchLogs(wire::Container::Reader ended) {
   const auto now = fileTimeAt(clock_.read().latest);
   for (const auto stream : {wire::Stream::OUT, wire::Stream::ERR}) {
     std::error_code absent;

@@ -20,7 +20,7 @@ public:
   void stop();
   // Makes the age of a container's logs count from now, whatever the clock said as they were
   // written.
-  void dateLogs(wire::Container::Reader ended);
+  void touchLogs(wire::Container::Reader ended);
 
 private:
   kj::Promise<void> runRounds();

@@ -54,8 +54,8 @@ KeeperMarks KeeperMarks::claim(const NodeFolder& folder) {
   }
   cleanUpAfterKeeper(folder);
   for (const Path& path : {folder.work().parent_path(), folder.work()}) {
-    makeFolder(path, kPassageFolder);
-    chmod(path.c_str(), kPassageFolder);  // Whatever the umask.
+    makeFolder(path, kTraverseOnlyFolder);
+    chmod(path.c_str(), kTraverseOnlyFolder);  // Whatever the umask.
   }
   KeeperMarks marks{"HEDDLE_KEEPER=" + randomHex(32), std::nullopt};
   try {

@@ -85,7 +85,7 @@ int runChild(void* shared) {
 }
 
 // This and createInCgroup return only once the child has called exec or exited.
-pid_t createInOwnMemory(ChildSetup& setup) {
+pid_t cloneSharingMemory(ChildSetup& setup) {
   // execvp may copy the arguments onto the stack.
   const size_t stackBytes = (64 * limits::kKib) + (setup.arguments.size() * 16);
   auto stack = kj::heapArray<std::max_align_t>(stackBytes / sizeof(std::max_align_t));
@@ -127,7 +127,7 @@ std::variant<pid_t, StartFailure> startProcess(const ProcessSpec& spec) {
   const auto environment = withoutRepeats(spec.command.environment);
   auto variables = pointersTo(environment);
   char** ours = std::exchange(environ, variables.data());  // execvp searches this one's PATH.
-  const pid_t pid = copiesMemory ? createInCgroup(setup) : createInOwnMemory(setup);
+  const pid_t pid = copiesMemory ? createInCgroup(setup) : cloneSharingMemory(setup);
   environ = ours;
   if (pid < 0) {
     return StartFailure{Step::kCreate, errno};

@@ -242,7 +242,7 @@ std::vector<std::string> backUpStore(const StorePlace& place, const Path& backup
 
 // Whatever ran since the backup is unknown, so nothing that the backup shows running is trusted,
 // and a new cluster time keeps new ids apart from all that were issued since.
-uint32_t reincarnate(Database& database, uint64_t now) {
+uint32_t resetAfterRestore(Database& database, uint64_t now) {
   uint64_t clusterTime = now;
   database.scan(keys::kCluster, keys::after(keys::kCluster),
                 [&](const std::string&, const Record& record) {
@@ -294,7 +294,7 @@ Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now)
   ClusterMark mark;
   {
     SqliteDatabase database(draft);
-    restored.held = reincarnate(database, now);
+    restored.held = resetAfterRestore(database, now);
     mark = place.markOf(database);
   }
   if (place.inEtcd()) {

@@ -31,7 +31,7 @@ struct Restored {
 };
 
 // Turns a backup's records into those of a new incarnation. Returns how many applications it holds.
-uint32_t reincarnate(Database& database, uint64_t now);
+uint32_t resetAfterRestore(Database& database, uint64_t now);
 
 // Starts a new incarnation of the cluster. The managers must be stopped, and etcd hold no cluster.
 Restored restoreStore(const Path& backup, const StorePlace& place, uint64_t now);

@@ -163,8 +163,9 @@ private:
       }
     }
     const Millis waitsUntil = localityWaitsOf(ask, engine.policy().settings()).anywhereFrom;
-    noteIf(free >= ask.batch() && waitsUntil <= engine.now(), {"is not given free space", name});
-    noteIf(gaps >= ask.batch(), {"is not backfilled", name});
+    noteIf(free >= ask.containersAtOnce() && waitsUntil <= engine.now(),
+           {"is not given free space", name});
+    noteIf(gaps >= ask.containersAtOnce(), {"is not backfilled", name});
   }
 
   void findDuties(const scheduler::Engine& engine, const Node& node) {

@@ -158,7 +158,7 @@ private:
         groups[str(request.group->getName())][place] += part;
       }
     }
-    agrees(hold.count == count && count == ask.batch(), "the size of a hold");
+    agrees(hold.count == count && count == ask.containersAtOnce(), "the size of a hold");
     const scheduler::QueueShare* leaf = ask.owner->user->leaf;
     for (const auto* level = leaf; level != nullptr; level = level->parent) {
       (hold.isClaim() ? shares_[level].claimed : shares_[level].reserved).add(request.need, count);

@@ -66,7 +66,7 @@ void restoreFromBackup(Run& run) {
   run.cluster.kill("manager");
   run.cluster.disk().repair();
   run.restoring = true;
-  reincarnate(run.cluster.disk(), run.wallClock());
+  resetAfterRestore(run.cluster.disk(), run.wallClock());
   run.restoring = false;
   mayInterruptClearing(run);
   run.cluster.start("manager");
