@@ -141,7 +141,7 @@ void RequestAsks::markAllStale() {
 
 void RequestAsks::restate(const Send& send) {
   while (!stale_.empty()) {
-    const auto place = places_.find(stale_.extract(std::prev(stale_.end())).value());
+    const auto place = places_.find(stale_.extract(stale_.begin()).value());
     restate(place->first, place->second, send);
     if (place->second.isSpent()) {
       places_.erase(place);
