@@ -193,9 +193,9 @@ Needs Admission::fit(const Destination& destination, Needs needs, int64_t count,
   }
   if (needs.gang && count > most) {
     throw Error(
-        "a gang of {} tasks of {} can never start: the nodes hold {} at once; ask for fewer or "
+        "this gang can never start: the nodes hold {} tasks of {} at once; ask for fewer or "
         "smaller ones",
-        count, needs.size.text(), most);
+        most, needs.size.text());
   }
   requireWithinMax(destination.queue, needs, count);
   return needs;
