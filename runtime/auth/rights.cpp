@@ -58,7 +58,9 @@ Rights::Who Rights::grant(const Who& proven) const {
 
 kj::Own<Connection> Rights::watch(kj::Own<Connection> connection, const Who& proven,
                                   const Who& granted) {
-  if (proven->getRole() != wire::Role::USER) {
+  // The monitor is always connected, and would keep an idle manager reviewing.
+  if (proven->getRole() != wire::Role::USER ||
+      (proven->getReadOnly() && view(proven->getName()) == kMonitorUser)) {
     return connection;
   }
   const auto entry = watched_.insert(watched_.end(), {connection.get(), proven, granted});

@@ -7,6 +7,9 @@
 
 namespace heddle {
 
+// As whom the HTTP server asks for its own samples. It has no account, and may only read.
+constexpr const char* kMonitorUser = "(monitor)";
+
 // Gives users their groups and admin rights as those are now, whenever their credentials were made,
 // and closes a connection once its user's rights have changed. The client then connects again.
 class Rights {

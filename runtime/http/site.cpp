@@ -2,6 +2,7 @@
 
 #include "actors/codec/signing.hpp"
 #include "actors/model/text.hpp"
+#include "runtime/auth/rights.hpp"
 #include "runtime/http/routes.hpp"
 
 namespace heddle::http {
@@ -141,7 +142,7 @@ Reply Site::consoleFile(const Target& target) const {
 // The server's own token, for what it asks on nobody's behalf.
 Credential Site::ownToken() const {
   const auto who =
-      identity(wire::Role::USER, "(monitor)").with([](auto out) { out.setReadOnly(true); });
+      identity(wire::Role::USER, kMonitorUser).with([](auto out) { out.setReadOnly(true); });
   return Credential::build(
       [&](auto out) { signToken(settings.signingKey, *who, out.initToken()); });
 }
