@@ -59,7 +59,7 @@ void serveOrThrow(Cluster& cluster, Lifecycles& lifecycles, wire::ForMaster::Rea
     const auto grant = Owned<wire::Grant>(launch.getGrant()).with([&](auto out) {
       out.setContainer(report->getContainer());
     });
-    if (!verifyGrant(cluster.settings().issuer.nodeKey(answer.node), *grant)) {
+    if (!verifyGrant(cluster.nodes().lookUp(answer.node).key, *grant)) {
       throw Error("that is not the token of {}", id.text());
     }
     admitFiles(launch.getFiles());
