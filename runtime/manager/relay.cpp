@@ -91,16 +91,20 @@ void Relay::receive(Link& link, const Message& message) {
   } else if (!message->isHeartbeat()) {
     ++link.requests;
     auto answer = kj::evalNow([&]() -> kj::Promise<Message> {
-      if (link.requests > kRequestsPerLink) {
-        throw Error("more than {} requests at once on one connection; wait for some answers",
-                    kRequestsPerLink);
+      try {
+        if (link.requests > kRequestsPerLink) {
+          throw Error("more than {} requests at once on one connection; wait for some answers",
+                      kRequestsPerLink);
+        }
+        return isNode ? answerNode(message) : answerUser(link, message);
+      } catch (const Error& error) {
+        return failure(error.what(), error.code());  // KJ would keep only the text.
       }
-      return isNode ? answerNode(message) : answerUser(link, message);
     });
     link.tasks.add(answer
                        .catch_([this, &link, kind = kindOf(*message)](kj::Exception&& why) {
                          audit_.recordRefusal(*link.who, kind, describe(why));
-                         return refusal(0, describe(why));
+                         return refusal(0, errorIn(why));
                        })
                        .then([&link, call = message->getCall()](const Message& reply) {
                          --link.requests;
@@ -141,7 +145,8 @@ kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
 kj::Promise<Message> Relay::offerStdin(Link& user, const Message& request) {
   const auto container = request->getOfferStdin().getContainer();
   if (container.getUser() != user.who->getName()) {
-    throw Error("that container belongs to {}, and takes input from nobody else",
+    throw Error(ErrorCode::kForbidden,
+                "that container belongs to {}, and takes input from nobody else",
                 view(container.getUser()));
   }
   if (request.bytes().size() > limits::kChunkBytes + (4 * limits::kKib)) {
@@ -181,7 +186,8 @@ Message Relay::answerNode(const Message& request) const {
 kj::Promise<Message> Relay::askNode(const Link& user, wire::Container::Reader container,
                                     const Message& request) {
   if (!user.who->getAdmin() && container.getUser() != user.who->getName()) {
-    throw Error("that output belongs to {}; ask them or an admin", view(container.getUser()));
+    throw Error(ErrorCode::kForbidden, "that output belongs to {}; ask them or an admin",
+                view(container.getUser()));
   }
   return nodes_.ask(str(container.getNode()), request).catch_([](kj::Exception&&) {
     return nodeAway();
