@@ -142,6 +142,7 @@ struct ContainerReport {
   stderrTail @9 :Data;  # Of one that failed. For its owner's eyes only.
   stdinBytes @10 :UInt64;  # That it read.
   awaitsReader @11 :Bool;  # Its log is full of output that its reader has yet to fetch.
+  outputUnsaved @12 :Bool; # Its node could not save all that it wrote. The exit's diagnostics say why.
 }
 
 enum NodeState {

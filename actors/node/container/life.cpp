@@ -338,6 +338,7 @@ void ContainerLife::clean() {
     exit.write(out.initExit());
     if (output_) {
       writeFigures(out);
+      out.setOutputUnsaved(!output_->problem().empty());
       if (!exit.succeeded() && output_->err().bytes() > 0) {
         out.setStderrTail(asData(output_->err().lastLines()));
       }

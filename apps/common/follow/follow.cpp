@@ -96,16 +96,29 @@ AppReport track(WireClient& client, InteractiveTerminal& terminal, AppReport app
   return app;
 }
 
-// A task's or master's own exit status speaks for itself; anything else is explained.
-int reportOutcome(InteractiveTerminal& terminal, wire::AppReport::Reader app, bool outputShown) {
+// Whether a failed application's exit status says all: its one task exited with it, on the first
+// try.
+bool statusSpeaksForItself(WireClient& client, wire::AppReport::Reader app) {
+  if (app.getTasks().getTotal() != 1 || !app.getOutcome().hasCulprit()) {
+    return false;
+  }
+  const auto results = client.results(AppId::from(app.getId()), 0);
+  const TaskReport task = results.empty() ? TaskReport() : results.front();
+  const Exit exit = Exit::from(task->getRun().getExit());
+  return task->getFailures() == 1 && exit.reason == wire::ExitReason::EXITED &&
+         exit.diagnostics.empty();
+}
+
+// Says why it did not succeed, and returns its exit status.
+int reportOutcome(WireClient& client, InteractiveTerminal& terminal, wire::AppReport::Reader app,
+                  bool outputShown) {
   const auto outcome = app.getOutcome();
   const auto diagnostics = view(outcome.getDiagnostics());
   if (outcome.getState() == wire::AppState::KILLED) {
     terminal.notice(
         fmt::format("application {} was killed: {}", app.getId().getNumber(), diagnostics));
   } else if (outcome.getState() == wire::AppState::FAILED && !diagnostics.empty() &&
-             !(outputShown && diagnostics == fmt::format("the task exited with status {}",
-                                                         outcome.getExitCode()))) {
+             !(outputShown && statusSpeaksForItself(client, app))) {
     terminal.notice(diagnostics);
   }
   return outcome.getExitCode();
@@ -143,7 +156,7 @@ int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission su
     if (feed && !feed->problem().empty()) {
       terminal.notice(feed->problem());
     } else {
-      status = reportOutcome(terminal, *app, true);
+      status = reportOutcome(client, terminal, *app, true);
     }
     killer.flushNotices();
     if (killer.interrupted()) {
@@ -166,7 +179,7 @@ AppReport awaitEnd(WireClient& client, InteractiveTerminal& terminal, const AppI
 
 int waitFor(WireClient& client, InteractiveTerminal& terminal, const AppId& app) {
   const AppReport report = awaitEnd(client, terminal, app);
-  const int status = reportOutcome(terminal, *report, false);
+  const int status = reportOutcome(client, terminal, *report, false);
   for (const std::string& line : stderrTailOf(client, *report)) {
     terminal.notice("stderr: " + line);
   }

@@ -189,7 +189,8 @@ std::string LogReader::reportMissing(const Report& run, wire::Stream stream,
     terminal_.notice(fmt::format(
         "some output is on {}, which cannot be reached; try 'heddle logs {}' when it is back", node,
         id.app.number));
-  } else if (diagnostics.find(kUnsavedOutput) != std::string_view::npos) {
+  } else if (run->getOutputUnsaved() ||
+             run->getExit().getReason() == wire::ExitReason::OUTPUT_LOST) {
     terminal_.notice(fmt::format("some output is missing from {}: {}", node, diagnostics));
   } else {
     terminal_.notice(fmt::format("some output has expired or been removed from {}: {}", node,
