@@ -193,9 +193,9 @@ Needs Admission::fit(const Destination& destination, Needs needs, int64_t count,
   }
   if (needs.gang && count > most) {
     throw Error(
-        "this gang can never start: the nodes hold {} tasks of {} at once; ask for fewer or "
-        "smaller ones",
-        most, needs.size.text());
+        "with tasks of {}, a gang this large can never start: the nodes hold {} at once; ask for "
+        "fewer or smaller ones",
+        needs.size.text(), most);
   }
   requireWithinMax(destination.queue, needs, count);
   return needs;
