@@ -8,8 +8,6 @@ namespace heddle {
 
 using Report = Owned<wire::ContainerReport>;
 
-constexpr std::string_view kUnsavedOutput = "its output could not be saved";
-
 template <>
 Exit Exit::from<wire::Exit>(wire::Exit::Reader exit);
 template <>

@@ -109,11 +109,11 @@ void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<u
                  const std::string& origin) {
   tasks_.add(stream.then(
       [this, localUser, origin](kj::Own<kj::AsyncIoStream> ready) {
-        auto visit = kj::heap<Handshake>(
+        auto handshake = kj::heap<Handshake>(
             kj::heap<Connection>(loop_, std::move(ready)), localUser,
             Owned<wire::Identity>::build([&](auto out) { out.setOrigin(origin); }));
-        auto served = challenge(*visit);
-        return served.attach(std::move(visit));
+        auto served = challenge(*handshake);
+        return served.attach(std::move(handshake));
       },
       [origin](kj::Exception&& exception) -> kj::Promise<void> {
         // A peer that tries several managers at once drops all but the first to answer.
@@ -124,28 +124,29 @@ void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<u
       }));
 }
 
-kj::Promise<void> Gate::challenge(Handshake& visit) {
-  return loop_.within(kHandshakeTime, visit.connection->receive(kHelloBytes))
-      .then([this, &visit](const Message& hello) { identify(*hello, visit); })
+kj::Promise<void> Gate::challenge(Handshake& handshake) {
+  return loop_.within(kHandshakeTime, handshake.connection->receive(kHelloBytes))
+      .then([this, &handshake](const Message& hello) { identify(*hello, handshake); })
       .then(
-          [this, &visit]() -> kj::Promise<void> {
+          [this, &handshake]() -> kj::Promise<void> {
             if (admit_) {
-              return admit(visit);
+              return admit(handshake);
             }
-            if (visit.localUser) {
-              return redirect(visit);
+            if (handshake.localUser) {
+              return redirect(handshake);
             }
             return loop_.within(kHandshakeTime, opened_.addBranch())
-                .then([this, &visit] { return admit(visit); },
+                .then([this, &handshake] { return admit(handshake); },
                       [](kj::Exception&&) -> kj::Promise<void> { return kj::READY_NOW; });
           },
-          [this, &visit](kj::Exception&& why) -> kj::Promise<void> {
-            return why.getType() == kj::Exception::Type::DISCONNECTED ? kj::READY_NOW
-                                                                      : refuse(visit, errorIn(why));
+          [this, &handshake](kj::Exception&& why) -> kj::Promise<void> {
+            return why.getType() == kj::Exception::Type::DISCONNECTED
+                       ? kj::READY_NOW
+                       : refuse(handshake, errorIn(why));
           });
 }
 
-void Gate::identify(Received hello, Handshake& visit) {
+void Gate::identify(Received hello, Handshake& handshake) {
   if (!hello.isHello()) {
     throw Error("a connection must begin with hello");
   }
@@ -153,67 +154,70 @@ void Gate::identify(Received hello, Handshake& visit) {
     throw Error("the peer speaks protocol {} and the manager speaks {}; upgrade the older one",
                 version, wire::PROTOCOL_VERSION);
   }
-  visit.kind =
+  handshake.kind =
       hello.getHello().getBulk()
           ? ConnectionKind::kBulk
           : (hello.getHello().getAgent() ? ConnectionKind::kAgent : ConnectionKind::kControl);
   const auto token = hello.getHello().getToken();
   Owned<wire::Identity> who(token.getIdentity());
-  if (visit.localUser && !hello.getHello().hasToken()) {
-    const Account account = localAccount(*visit.localUser, str(hello.getHello().getActsFor()));
+  if (handshake.localUser && !hello.getHello().hasToken()) {
+    const Account account = localAccount(*handshake.localUser, str(hello.getHello().getActsFor()));
     who = identity(wire::Role::USER, account.name).with([&](auto out) {
       out.setAdmin(account.uid == 0 || account.uid == geteuid());
     });
   } else if (!verifyToken(issuer_.signingKey, token)) {
     throw Error("the token is missing, or is not this cluster's");
   }
-  const bool vouched = visit.localUser == geteuid() && hello.getHello().hasOnBehalfOf();
-  visit.who = who.with([&](auto out) {
-    out.setOrigin(vouched ? hello.getHello().getOnBehalfOf() : visit.who->getOrigin());
+  const bool vouched = handshake.localUser == geteuid() && hello.getHello().hasOnBehalfOf();
+  handshake.who = who.with([&](auto out) {
+    out.setOrigin(vouched ? hello.getHello().getOnBehalfOf() : handshake.who->getOrigin());
   });
   if (who->getExpiresAt() != 0 && who->getExpiresAt() <= clock_.read().earliest) {
     throw Error("the credential has expired; {}", remedyFor(*who));
   }
 }
 
-kj::Promise<void> Gate::admit(Handshake& visit) {
-  const auto who = rights_.grant(visit.who);
+kj::Promise<void> Gate::admit(Handshake& handshake) {
+  const auto who = rights_.grant(handshake.who);
   if (const std::string serial = str(who->getSerial()); !serial.empty()) {
     if (!serials_.contains(serial)) {
       // One that was issued while the clock was ahead expires before the date in its token.
-      return leads() ? refuse(visit, Error(ErrorCode::kRevoked,
+      return leads()
+                 ? refuse(handshake, Error(ErrorCode::kRevoked,
                                            "the credential has been revoked, or has expired; {}",
                                            remedyFor(*who)))
-                     : kj::READY_NOW;
+                 : kj::READY_NOW;
     }
     // A login link ends by being used, and must still hear the answer.
-    if (visit.kind == ConnectionKind::kBulk || who->getUse() != wire::Identity::Use::LINK) {
-      const auto entry = bySerial_.emplace(serial, visit.connection.get());
-      visit.connection =
-          visit.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
+    if (handshake.kind == ConnectionKind::kBulk || who->getUse() != wire::Identity::Use::LINK) {
+      const auto entry = bySerial_.emplace(serial, handshake.connection.get());
+      handshake.connection =
+          handshake.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
     }
   }
-  visit.connection->send(Message::build([](Draft out) { out.setDone(); }));
-  return admit_(rights_.watch(std::move(visit.connection), visit.who, who), who, visit.kind);
+  handshake.connection->send(Message::build([](Draft out) { out.setDone(); }));
+  return admit_(rights_.watch(std::move(handshake.connection), handshake.who, who), who,
+                handshake.kind);
 }
 
-kj::Promise<void> Gate::redirect(Handshake& visit) {
-  const auto vouchedFor = visit.who.with([&](auto out) {
+kj::Promise<void> Gate::redirect(Handshake& handshake) {
+  const auto vouchedFor = handshake.who.with([&](auto out) {
     if (out.getExpiresAt() == 0) {
       out.setExpiresAt(clock_.read().latest + kRedirectionMs);
-      out.setGroups(rights_.grant(visit.who)->getGroups());
+      out.setGroups(rights_.grant(handshake.who)->getGroups());
     }
   });
-  visit.connection->send(
+  handshake.connection->send(
       Message::build([&](Draft out) { issuer_.write(*vouchedFor, out.initCredential()); }));
-  return visit.connection->linger();
+  return handshake.connection->linger();
 }
 
-kj::Promise<void> Gate::refuse(Handshake& visit, const Error& problem) const {
-  log(audit_.recordRefusal(*visit.who, "connect", problem.what()) ? Level::kWarning : Level::kDebug,
-      "gate", fmt::format("refused {}: {}", view(visit.who->getOrigin()), problem.what()));
-  visit.connection->send(refusal(0, problem));
-  return visit.connection->linger();
+kj::Promise<void> Gate::refuse(Handshake& handshake, const Error& problem) const {
+  log(audit_.recordRefusal(*handshake.who, "connect", problem.what()) ? Level::kWarning
+                                                                      : Level::kDebug,
+      "gate", fmt::format("refused {}: {}", view(handshake.who->getOrigin()), problem.what()));
+  handshake.connection->send(refusal(0, problem));
+  return handshake.connection->linger();
 }
 
 }  // namespace heddle

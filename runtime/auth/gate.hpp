@@ -44,11 +44,11 @@ private:
 
   void greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
              const std::string& origin);
-  kj::Promise<void> challenge(Handshake& visit);
-  void identify(Received hello, Handshake& visit);
-  kj::Promise<void> admit(Handshake& visit);
-  kj::Promise<void> redirect(Handshake& visit);
-  kj::Promise<void> refuse(Handshake& visit, const Error& problem) const;
+  kj::Promise<void> challenge(Handshake& handshake);
+  void identify(Received hello, Handshake& handshake);
+  kj::Promise<void> admit(Handshake& handshake);
+  kj::Promise<void> redirect(Handshake& handshake);
+  kj::Promise<void> refuse(Handshake& handshake, const Error& problem) const;
 
   EventLoop& loop_;
   CredentialIssuer issuer_;

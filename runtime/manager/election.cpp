@@ -117,7 +117,7 @@ void Election::run() {
       etcd->revokeLease(lease);
     }
   } catch (const std::exception&) {
-    // It runs out by itself.
+    // The lease expires by itself.
   }
 }
 

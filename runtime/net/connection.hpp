@@ -35,7 +35,8 @@ public:
 
   // Makes `serve` return. Nothing more is sent.
   void close(const std::string& why);
-  // Likewise, in place of serving whatever the peer says next. Until then it can be answered.
+  // Closes when the peer's next message arrives, and does not serve that. Until then, replies go
+  // out.
   void closeAtNextMessage(const char* why) { whyClosing_ = why; }
 
   // Writes the backlog and waits briefly for the peer to leave, so that it reads all of that.

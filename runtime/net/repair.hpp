@@ -7,7 +7,7 @@ namespace heddle {
 
 // Calls `repair` every second, for a daemon to put back whichever of its files have been deleted.
 // It leaves off while `folder` is gone altogether. A lasting failure is logged once.
-// The promise is never kept.
+// The promise never resolves.
 inline kj::Promise<void> keepRepairing(EventLoop& loop, const Path& folder,
                                        const std::function<void()>& repair,
                                        const std::string& lastProblem = {}) {

@@ -89,7 +89,7 @@ private:
 struct Pipe {
   Pipe();
 
-  // True if there may be more to read at once. At the end, it closes the outlet.
+  // True if it read anything. At the end of the stream, it closes the outlet.
   bool read(const std::function<void(std::string_view)>& take);
 
   Fd outlet;

@@ -70,7 +70,7 @@ void Driver::print(uint64_t bytes, std::function<void()> onWritten) {
 }
 
 void Driver::loseOutput() {
-  out_.fault = std::string(kUnsavedOutput) + ": a simulated fault";
+  out_.fault = "its output could not be saved: a simulated fault";
   deliver([this] { life_->onOutput(); });
 }
 

@@ -13,7 +13,7 @@ std::string escaped(std::string_view text);
 // The first row has the headings.
 std::string tableHtml(const std::string& title, const std::vector<std::vector<std::string>>& rows);
 
-// Only `body` is HTML already.
+// Escapes `title`. `body` must already be HTML.
 std::string pageHtml(std::string_view title, std::string_view body);
 
 }  // namespace heddle

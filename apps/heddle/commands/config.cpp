@@ -39,7 +39,7 @@ bool hasAmount(Portions portions) {
   return !amountsIn(portions).empty();
 }
 
-// As they were configured.
+// Formats the portions as the configuration gave them.
 std::string portionsText(Portions portions) {
   std::vector<std::string> parts;
   for (const auto portion : portions) {

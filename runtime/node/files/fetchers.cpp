@@ -141,7 +141,7 @@ std::vector<std::string> Fetcher::configuredEnvironment() {
   if (std::ranges::none_of(strings(staging_.launch.getCommand().getEnvironment()),
                            [](const std::string& entry) { return entry.starts_with("HOME="); })) {
     const Path& home = emptyHome_.emplace(staging_.node.work(), staging_.container.user).path();
-    // Without one here, curl would look in the account's own home.
+    // Without a .curlrc here, curl would read the one in the account's real home.
     openFile(home / ".curlrc", O_WRONLY | O_CREAT | O_EXCL, kPublicFile);
     environment.push_back("HOME=" + home.string());
   }

@@ -8,7 +8,7 @@
 namespace heddle {
 namespace {
 
-// Only root can write to the first, and nothing cleans it.
+// /run comes first: only root can write to it, and nothing cleans it.
 constexpr std::array kLinkPlaces{"/run", "/tmp", "/dev/shm"};
 
 Path linkIn(const char* place, const std::string& mark) {

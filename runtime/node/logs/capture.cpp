@@ -35,7 +35,7 @@ void Capture::store(std::string_view chunk) {
   }
   bytes_ += chunk.size();
   if (problem_.empty() && (part_.get() < 0 || !writeAll(part_, chunk))) {
-    problem_ = fmt::format("{}: {}", kUnsavedOutput, errnoText());
+    problem_ = "its output could not be saved: " + errnoText();
   }
 }
 

@@ -144,7 +144,7 @@ Message LogServer::usageOf(wire::Container::Reader container) const {
   try {
     report = decode<wire::ContainerReport>(readFile(usageFile(folder_, container), limits::kMib));
   } catch (const Error&) {
-    // It has only just started, or just ended.
+    // There is no usage file before the first sample, or after the container ends.
   }
   return Message::build([&](Draft out) { out.setContainerChanged(*report); });
 }

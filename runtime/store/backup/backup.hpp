@@ -30,7 +30,8 @@ struct Restored {
   std::vector<std::string> damage;  // To inputs.
 };
 
-// Turns a backup's records into those of a new incarnation. Returns how many applications it holds.
+// Turns a backup's records into those of a new incarnation. Returns how many applications it
+// puts in the HELD state.
 uint32_t resetAfterRestore(Database& database, uint64_t now);
 
 // Starts a new incarnation of the cluster. The managers must be stopped, and etcd hold no cluster.
