@@ -41,6 +41,16 @@ TEST_CASE("after a grant, only the counts that the scheduler has wrong are resta
   CHECK(asks.size() == 0);
 }
 
+TEST_CASE("a request has an ask only where one was set") {
+  RequestAsks asks;
+  asks.set(askAt(AskLocation::host("a"), 1), 0);
+  CHECK(asks.has(AskLocation::host("a")));
+  CHECK_FALSE(asks.has({}));
+  asks.set(askAt({}, 1), 0);
+  CHECK(asks.has({}));
+  CHECK_FALSE(asks.has(AskLocation::host("b")));
+}
+
 TEST_CASE("a grant that is lost is asked for again, but not where the master has withdrawn") {
   RequestAsks asks;
   asks.set(askAt(AskLocation::host("a"), 1), 0);

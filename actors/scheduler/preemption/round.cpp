@@ -172,7 +172,7 @@ private:
       ask.whyNoPreemption = NoPreemption::kUserLimit;
       return std::nullopt;
     }
-    return whole ? Scope::kOverIdeal : Scope::kForEmptyQueue;
+    return allIsDue ? Scope::kOverIdeal : Scope::kForEmptyQueue;
   }
 
   [[nodiscard]] bool awaitsNearerNode(const Ask& ask) const {

@@ -233,6 +233,9 @@ private:
     agrees(share.reservations.size() == sums.reservations &&
                sums.unpinned == (share.hasReserved ? 1 : 0),
            "a leaf's reservations");
+    agrees(share.parent == nullptr ||
+               std::ranges::count(share.parent->staleChildren, &share) == (share.stale ? 1 : 0),
+           "the queues that wait to be ranked again");
     Vector masters;
     Vector waitingUse;
     double waitingWeight = 0;
