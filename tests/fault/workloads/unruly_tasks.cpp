@@ -45,7 +45,8 @@ void flood(Run& run, sim::Program& program, Execution& execution, const ExitWith
     program.driver().print(execution.printedBytes, [&run, &program, exit] {
       program.after(run.dice.upTo(2s), [exit] { exit(0); });
     });
-    if (program.driver().outputPaused() != program.command().awaitsReader) {
+    const bool logHasFailed = execution.doomedTo == wire::ExitReason::OUTPUT_LOST;
+    if (program.driver().outputPaused() != (program.command().awaitsReader && !logHasFailed)) {
       run.fail("a full log paused with no reader, or went on without its reader");
     }
     program.after(run.dice.upTo(2s), [&program] { program.driver().fetchOutput(); });
