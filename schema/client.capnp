@@ -23,6 +23,51 @@ struct ListTasks {
   }
 }
 
+struct FindTasks {
+  app @0 :Model.AppId;
+  states @1 :List(Model.TaskState);  # Empty: all.
+  from @2 :UInt32;                   # The lowest number wanted.
+  limit @3 :UInt32;
+}
+
+struct FoundTasks {
+  tasks @0 :List(Model.Task);  # By number. It may be empty though there are more.
+  more @1 :Bool;
+  next @2 :UInt32;             # If there may be more, where to go on from.
+}
+
+struct UpdateApp {
+  # What is negative, or a zero dimension of the size, stays as it is.
+
+  app @0 :Model.AppId;
+  timeLimitMs @1 :Int64 = -1;
+  maxRunning @2 :Int64 = -1;
+  retries @3 :Int64 = -1;
+  size @4 :Model.Resources;  # A named resource that is listed is set, even to zero.
+}
+
+struct HoldApp {
+  app @0 :Model.AppId;
+  onHold @1 :Bool;
+}
+
+struct CancelTasks {
+  app @0 :Model.AppId;
+  tasks @1 :List(Model.NumberRange);
+}
+
+struct SignalApp {
+  app @0 :Model.AppId;
+  tasks @1 :List(Model.NumberRange);  # Absent: every container.
+  signal @2 :UInt8;
+  key @3 :Text;                       # Random. A repeat with the same key sends nothing.
+}
+
+struct ListNodeContainers {
+  node @0 :Text;
+  after @1 :Model.ContainerId;
+}
+
 struct ListContainers {
   app @0 :Model.AppId;
   ended @1 :Bool;

@@ -192,6 +192,8 @@ struct Queue {
   reclaimAfterMs @25 :Int64;
   reclaimMinShareAfterMs @26 :Int64;
   reclaimUpTo @27 :Float64 = 1;  # Of its share.
+  maxTimeLimitMs @28 :UInt64;    # Zero: none.
+  maxGraceMs @29 :UInt64 = 300000;
 }
 
 struct Mapping {

@@ -85,6 +85,16 @@ struct Message {
     getConfig @115 :Void;
     config @116 :Config.Config;
     listTokens @119 :Text;  # As `listCredentials`, but the caller's own, and only tokens.
+    getSpec @128 :Model.AppId;
+    spec @129 :Model.AppSpec;  # Without its secrets. Empty if none was kept.
+    findTasks @130 :Client.FindTasks;
+    foundTasks @131 :Client.FoundTasks;
+    updateApp @132 :Client.UpdateApp;  # These three are answered by `app`.
+    holdApp @133 :Client.HoldApp;
+    cancelTasks @134 :Client.CancelTasks;
+    signalApp @135 :Client.SignalApp;
+    signalled @136 :UInt32;  # So many containers.
+    listNodeContainers @137 :Client.ListNodeContainers;  # Answered by `containers`.
 
     # The manager to the rest of its process.
     credentialAdded @104 :Text;
@@ -134,6 +144,7 @@ struct Message {
     shutdown @57 :Void;
     dismissed @58 :Text;  # The attempt is over. Also sent to workers.
     lines @59 :Store.Page;
+    specChanged @138 :Model.AppSpec;  # Batch only.
 
     # Master and worker.
     post @60 :Master.Post;
@@ -145,6 +156,8 @@ struct Message {
     nodeRegistered @64 :Void;
     nodeStale @65 :Void;  # Its containers were given up: kill them, then register again.
     stop @66 :Node.Stop;
+    signal @139 :Node.Signal;
+    setTimeLimit @140 :Node.TimeLimit;  # Also from the scheduler.
     forget @67 :Model.ContainerId;  # Its end is stored.
     containerChanged @93 :Model.ContainerReport;  # Of one that has not ended.
     healthProblem @94 :Text;
@@ -170,6 +183,7 @@ struct Message {
     getHeadroom @79 :Model.AppId;
     appHeadroom @80 :Scheduler.AppHeadroom;
     tryAsks @81 :Scheduler.DryRun;
+    changeTimeLimit @141 :Scheduler.ChangeTimeLimit;
 
     # Manager and store.
     storeRequest @82 :Store.StoreRequest;

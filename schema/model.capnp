@@ -76,6 +76,12 @@ struct Command {
   umask @4 :UInt16 = 0x12;
   awaitsReader @5 :Bool;       # Somebody streams its output, so it pauses rather than lose any.
   stdinSource @6 :StdinSource;
+  graceMs @7 :UInt64;          # Between SIGTERM and SIGKILL. Zero: the cluster's.
+  warnSignal @8 :UInt8;        # Sent so long before the time limit. Zero: none.
+  warnBeforeMs @9 :UInt64;
+  stdoutFile @10 :Text;        # Written as the user, in place of the log. Empty: none.
+  stderrFile @11 :Text;
+  mergesStreams @12 :Bool;     # Its stderr goes where its stdout does.
 }
 
 enum StdinSource {
@@ -96,6 +102,7 @@ struct ShippedFile {
   secret @6 :Bool;    # No copy outlasts its application.
   modifiedAt @7 :UInt64;  # Of what is behind the URL. If it is known, applications share a copy.
   readOnly @8 :Bool;      # Containers get links to the cache's files, all of them executable.
+  source @9 :Text;        # The submitter's path to an uploaded file, from which a rerun ships it.
 }
 
 enum ExitReason {
@@ -143,6 +150,7 @@ struct ContainerReport {
   stdinBytes @10 :UInt64;  # That it read.
   awaitsReader @11 :Bool;  # Its log is full of output that its reader has yet to fetch.
   outputUnsaved @12 :Bool; # Its node could not save all that it wrote. The exit's diagnostics say why.
+  task @13 :Int64 = -1;    # The number of the batch's task that it runs. The manager sets it.
 }
 
 enum NodeState {
@@ -216,6 +224,11 @@ struct AppSpec {
   type @14 :Text;                # The framework's name, such as "SPARK".
   tags @15 :List(Text);
   masterSeconds @16 :UInt32;     # Its master may be silent this long, if the cluster allows less.
+  afterAny @17 :List(AppId);     # It starts once these have ended, in whatever way.
+  afterFailure @18 :List(AppId); # Likewise, but it never runs if one of them succeeds.
+  beginAt @19 :UInt64;           # It starts no earlier. Zero: at once.
+  rerunOf @20 :AppId;            # The application whose work it runs again.
+  variablePatterns @21 :List(Text);  # By which some of the command's variables were chosen.
 }
 
 struct Constraints {
@@ -228,11 +241,23 @@ struct Constraints {
   group @6 :Group;
 }
 
+struct NumberRange {
+  first @0 :UInt32;
+  count @1 :UInt32;
+  step @2 :UInt32 = 1;
+}
+
 struct BatchSpec {
   firstTask @0 :UInt32;
   tasks @1 :UInt32;
   retries @2 :UInt32;
   eachLine @3 :Bool;  # One line for each task was uploaded under the submission's key.
+  numbers @4 :List(NumberRange);    # Of its tasks, ascending. Absent if they have no gaps.
+  maxRunning @5 :UInt32;            # Tasks at once. Zero: any number.
+  columns @6 :List(Text);           # If there are any, each line is a row with a value for each.
+  inputName @7 :Text;               # Of the file that the lines came from.
+  cancelled @8 :List(NumberRange);  # Tasks that are not to run, or to run again.
+  onHold @9 :Bool;                  # No task starts.
 }
 
 enum MasterKind {
@@ -273,6 +298,7 @@ struct Outcome {
   diagnostics @2 :Text;
   culprit @3 :ContainerId;  # The first task to fail.
   reported @4 :Bool;        # It is its master's own verdict.
+  awaited @5 :UInt32;       # The application whose outcome kept this one from ever starting.
 }
 
 struct Contact {
@@ -312,6 +338,8 @@ struct AppReport {
     failed @17 :UInt32;
     retries @18 :UInt32;
     stopped @29 :UInt32;
+    skipped @32 :UInt32;  # Cancelled before they were issued, so they have no result.
+    hasGaps @33 :Bool;    # Their numbers do not follow one another. The spec lists them.
   }
   warning @19 :Text;           # Of a container that cannot be killed.
   type @20 :Text;
@@ -325,6 +353,9 @@ struct AppReport {
   label @28 :Text;             # Of the nodes for its tasks, or for its managed master.
   awaitingReader @31 :UInt32;  # Containers, as in ContainerReport.
   alreadyEnded @30 :Bool;      # In the answer to a kill: it came too late to change anything.
+  onHold @34 :Bool;            # As in BatchSpec.
+  beginAt @35 :UInt64;         # As in AppSpec.
+  rerunOf @36 :UInt32;
 }
 
 enum TaskState {
@@ -344,4 +375,6 @@ struct Task {
   runs @3 :UInt32;
   failures @4 :UInt32;      # Runs that used up a retry.
   run @5 :ContainerReport;  # The latest; in a result, the one that counted.
+  lineNumber @6 :UInt32;    # Of its line in the submitted file. Zero if that is unknown.
+  retryAt @7 :UInt64;       # While it is pending after a failure: it starts no earlier.
 }

@@ -19,6 +19,16 @@ struct Inventory {
   keeperVersion @3 :UInt16;  # actors/model/keeper_version.hpp says what each version can do.
 }
 
+struct Signal {
+  container @0 :Model.ContainerId;
+  signal @1 :UInt8;
+}
+
+struct TimeLimit {
+  container @0 :Model.ContainerId;
+  timeLimitMs @1 :UInt64;  # From its start. Zero: none.
+}
+
 struct Stop {
   container @0 :Model.ContainerId;
   reason @1 :Model.ExitReason;

@@ -51,6 +51,10 @@ struct FindApps {
   ascending @5 :Bool;
   offset @6 :UInt32;
   limit @7 :UInt32;
+  name @8 :Text;
+  submittedSince @9 :UInt64;
+  activeSince @10 :UInt64;  # It is unfinished, or finished at this time or later.
+  belowNumber @11 :UInt32;  # For paging that new applications cannot disturb.
 
   enum SortBy {
     id @0;

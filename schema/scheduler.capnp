@@ -21,6 +21,13 @@ struct AdmitAttempt {
   started @6 :Bool;      # It already runs, so limits on starting no longer apply.
 }
 
+struct ChangeTimeLimit {
+  # For all of an application's containers.
+
+  app @0 :Model.AppId;
+  timeLimitMs @1 :UInt64;
+}
+
 struct Avoid {
   app @0 :Model.AppId;
   places @1 :List(Text);

@@ -19,7 +19,15 @@ struct Record {
     credential @8 :Connection.CredentialListing;
     mark @9 :Text;
     reservedId @10 :ReservedId;
+    resultSpan @11 :ResultSpan;
   }
+}
+
+struct ResultSpan {
+  # Part of the index by which a batch's results are found from the numbers of their tasks.
+
+  from @0 :UInt32;  # Positions in the order in which results were recorded.
+  until @1 :UInt32;
 }
 
 struct ReservedId {
@@ -53,6 +61,9 @@ struct AppRecord {
   submittedIn @5 :UInt64;          # The cluster time in its first id; a restore gives it another.
   awaited @6 :List(UInt32);        # Applications that must still succeed before it starts.
   consumedByEnded @7 :Model.Consumption;
+  passedOver @8 :UInt32;           # Cancelled tasks that come before the last one issued.
+  indexedResults @9 :UInt32;       # So many of the latest results are in the index.
+  keepsInput @10 :Bool;            # It finished with tasks never issued, so its lines are kept.
 }
 
 struct Entry {
@@ -84,6 +95,7 @@ struct Page {
   entries @0 :List(Entry);
   lines @1 :List(Text);
   error @2 :Text;
+  lineNumbers @3 :List(UInt32);  # Of each of the lines, in the file that was submitted.
 }
 
 struct StoreRequest {

@@ -13,7 +13,13 @@ Command Command::from<wire::Command>(wire::Command::Reader command) {
           std::chrono::milliseconds(std::min(command.getTimeLimitMs(), limits::kTimeLimitMs)),
           command.getUmask(),
           command.getAwaitsReader(),
-          command.getStdinSource()};
+          command.getStdinSource(),
+          std::chrono::milliseconds(std::min(command.getGraceMs(), limits::kTimeLimitMs)),
+          command.getWarnSignal(),
+          std::chrono::milliseconds(std::min(command.getWarnBeforeMs(), limits::kTimeLimitMs)),
+          str(command.getStdoutFile()),
+          str(command.getStderrFile()),
+          command.getMergesStreams()};
 }
 
 template <>
@@ -25,6 +31,16 @@ void Command::write<wire::Command>(wire::Command::Builder out) const {
   out.setUmask(umask);
   out.setAwaitsReader(awaitsReader);
   out.setStdinSource(stdinSource);
+  out.setGraceMs(grace.count());
+  out.setWarnSignal(warnSignal);
+  out.setWarnBeforeMs(warnBefore.count());
+  if (!stdoutFile.empty()) {
+    out.setStdoutFile(stdoutFile);
+  }
+  if (!stderrFile.empty()) {
+    out.setStderrFile(stderrFile);
+  }
+  out.setMergesStreams(mergesStreams);
 }
 
 }  // namespace heddle

@@ -21,8 +21,10 @@ constexpr size_t kInputBytes = 512 * kMib;
 constexpr size_t kLineBytes = 128 * kKib - sizeof("HEDDLE_TASK_INPUT=");
 constexpr size_t kRepeatableStdinBytes = 256 * kMib;  // Of a pipe, kept for a task's next run.
 constexpr size_t kPlaceholders = 32;
+constexpr size_t kColumns = 1000;
 
 constexpr uint32_t kTasks = 100'000'000;
+constexpr size_t kNumberRanges = 100'000;  // In one list of tasks.
 constexpr uint32_t kRetries = 1000;
 constexpr int32_t kPriority = 1'000'000;
 constexpr uint32_t kAttempts = 100;

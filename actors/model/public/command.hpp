@@ -25,6 +25,14 @@ struct Command {
   bool awaitsReader = false;  // It pauses when its log is full of output that nobody has fetched.
   wire::StdinSource stdinSource = wire::StdinSource::NONE;  // What a client offers as its stdin.
 
+  // The time between SIGTERM and SIGKILL when it is stopped. Zero: the cluster's.
+  std::chrono::milliseconds grace{0};
+  uint8_t warnSignal = 0;                   // Such as SIGUSR1, before its time limit. Zero: none.
+  std::chrono::milliseconds warnBefore{0};  // How long before.
+  std::string stdoutFile{};    // Its stdout goes to this file, and not to its log. Empty: none.
+  std::string stderrFile{};    // Likewise.
+  bool mergesStreams = false;  // Its stderr goes where its stdout does, in their true order.
+
   // Heddle's own: actors/model/command.hpp declares these.
   template <class Wire = wire::Command>
   static Command from(typename Wire::Reader command);
