@@ -26,6 +26,7 @@ executable(
     'unit/store_test.cpp',
     'unit/submit_options_test.cpp',
     'unit/task_matcher_test.cpp',
+    'unit/task_numbers_test.cpp',
     'unit/text_test.cpp',
     'unit/tournament_tree_test.cpp',
     'unit/units_test.cpp',

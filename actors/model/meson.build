@@ -9,6 +9,7 @@ model = declare_dependency(
       'message.cpp',
       'needs.cpp',
       'resources.cpp',
+      'task_numbers.cpp',
       'text.cpp',
     ),
     dependencies: needs,

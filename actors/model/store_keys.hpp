@@ -53,6 +53,11 @@ inline std::string history(uint32_t number) {
   return fmt::format("past/{:010}/", number);
 }
 
+// What a finished application ran.
+inline std::string pastSpec(uint32_t number) {
+  return history(number) + "spec";
+}
+
 inline std::string results(uint32_t number) {
   return history(number) + "result/";
 }

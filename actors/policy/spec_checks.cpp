@@ -9,6 +9,7 @@
 #include "actors/model/limits.hpp"
 #include "actors/model/owned.hpp"
 #include "actors/model/store_keys.hpp"
+#include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/task_command.hpp"
 
@@ -21,6 +22,10 @@ void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
   }
   if (batch.getFirstTask() > std::numeric_limits<uint32_t>::max() - batch.getTasks()) {
     throw Error("task numbers must stay below {}", std::numeric_limits<uint32_t>::max());
+  }
+  if (const TaskNumbers numbers = TaskNumbers::of(batch);
+      numbers.size() != batch.getTasks() || numbers.at(0) != batch.getFirstTask()) {
+    throw Error("a batch's list of task numbers disagrees with its count or its first task");
   }
   if (batch.getRetries() > limits::kRetries) {
     throw Error("a task may have at most {} retries", limits::kRetries);

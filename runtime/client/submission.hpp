@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +27,9 @@ struct Submission {
     uint32_t tasks = 1;      // How many there are. With `lines`, leave it out.
     uint32_t retries = 0;    // How often a task that fails by its own fault runs again.
     std::string lines{};     // One task for each line, as for `heddle run --each-line`.
+    // The tasks' numbers, like "1,3,7-9" or "1-9:4", in place of `firstTask` and `tasks`.
+    std::string numbers{};
+    uint32_t maxRunning = 0;  // At most so many tasks run at once. Zero: any number.
   };
 
   struct Constraints {
@@ -51,6 +56,9 @@ struct Submission {
   Constraints constraints{};      // Where the managed master, or each task, may run.
   std::vector<AppId> after{};     // It starts once these have succeeded, and fails if one does not.
   std::vector<Shipment> files{};  // For all containers. They override `command.directory`.
+  std::vector<AppId> afterAny{};  // It starts once these have ended, in whatever way.
+  std::vector<AppId> afterFailure{};  // Likewise, but it never runs if one of them succeeds.
+  std::optional<std::chrono::system_clock::time_point> begin{};  // It starts no earlier.
 };
 
 // The command as the submitter would run it: here, with their umask, and with the variables that

@@ -153,7 +153,7 @@ BatchMaster::Task BatchMaster::takeReadyTask() {
     return toRetry_.extract(toRetry_.begin()).mapped();
   }
   return Task::build([&](auto out) {
-    out.setIndex(batch_.getFirstTask() + issued_++);
+    out.setIndex(numbers_.at(issued_++));
     if (batch_.getEachLine()) {
       out.setLine(lines_.front());
       lines_.pop_front();

@@ -4,6 +4,7 @@
 
 #include "actors/appmaster/batch/task_states.hpp"
 #include "actors/appmaster/session.hpp"
+#include "actors/model/task_numbers.hpp"
 
 namespace heddle {
 
@@ -51,6 +52,7 @@ private:
 
   Owned<wire::AppSpec> spec_;
   wire::BatchSpec::Reader batch_;
+  TaskNumbers numbers_ = TaskNumbers::of(batch_);
   Command command_;
   uint32_t issued_;
   absl::btree_map<ContainerId, Packed<wire::Task>> running_;

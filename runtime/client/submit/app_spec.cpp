@@ -4,6 +4,7 @@
 #include "actors/model/ids.hpp"
 #include "actors/model/owned.hpp"
 #include "actors/model/resources.hpp"
+#include "actors/model/task_numbers.hpp"
 
 namespace heddle {
 namespace {
@@ -23,8 +24,18 @@ void writeConstraints(const Submission::Constraints& constraints, wire::Constrai
 void writeBatch(const Submission::Batch& batch, wire::BatchSpec::Builder out) {
   out.setFirstTask(batch.firstTask);
   out.setTasks(batch.tasks);
+  if (!batch.numbers.empty()) {
+    TaskNumbers::parse(batch.numbers).write(out);
+  }
   out.setRetries(batch.retries);
+  out.setMaxRunning(batch.maxRunning);
   out.setEachLine(!batch.lines.empty());
+}
+
+void writeAppIds(const std::vector<AppId>& ids, capnp::List<wire::AppId>::Builder out) {
+  for (unsigned index = 0; index < out.size(); ++index) {
+    ids[index].write(out[index]);
+  }
 }
 
 }  // namespace
@@ -41,9 +52,13 @@ void writeAppSpec(const Submission& submission, wire::AppSpec::Builder out) {
   }
   submission.size.write(out.initSize());
   writeConstraints(submission.constraints, out.initConstraints());
-  auto after = out.initAfter(submission.after.size());
-  for (unsigned index = 0; index < after.size(); ++index) {
-    submission.after[index].write(after[index]);
+  writeAppIds(submission.after, out.initAfter(submission.after.size()));
+  writeAppIds(submission.afterAny, out.initAfterAny(submission.afterAny.size()));
+  writeAppIds(submission.afterFailure, out.initAfterFailure(submission.afterFailure.size()));
+  if (submission.begin) {
+    const auto sinceEpoch = submission.begin->time_since_epoch();
+    out.setBeginAt(
+        std::max<int64_t>(0, std::chrono::ceil<std::chrono::milliseconds>(sinceEpoch).count()));
   }
   switch (submission.master) {
     case wire::MasterKind::BATCH: writeBatch(submission.batch, out.getMaster().initBatch()); break;

@@ -23,12 +23,16 @@ Outcome outcomeOfFailed(wire::Task::Reader task, bool isOnlyTask) {
 }  // namespace
 
 TaskTable::TaskTable(wire::BatchSpec::Reader batch)
-    : first_(batch.getFirstTask()), total_(batch.getTasks()), retries_(batch.getRetries()) {}
+    : first_(batch.getFirstTask()),
+      total_(batch.getTasks()),
+      hasGaps_(batch.hasNumbers()),
+      retries_(batch.getRetries()) {}
 
 TaskTable::TaskTable(wire::AppRecord::Reader stored) {
   const auto counts = stored.getReport().getTasks();
   first_ = counts.getFirst();
   total_ = counts.getTotal();
+  hasGaps_ = counts.getHasGaps();
   retries_ = counts.getRetries();
   succeeded_ = counts.getSucceeded();
   failed_ = counts.getFailed();
@@ -121,6 +125,7 @@ void TaskTable::writeCounts(wire::AppReport::Builder out) const {
   auto counts = out.initTasks();
   counts.setFirst(first_);
   counts.setTotal(total_);
+  counts.setHasGaps(hasGaps_);
   counts.setRetries(retries_);
   counts.setRunning(running_);
   counts.setSucceeded(succeeded_);

@@ -54,6 +54,7 @@ private:
 
   uint32_t first_ = 0;
   uint32_t total_ = 0;
+  bool hasGaps_ = false;
   uint32_t retries_ = 0;
   uint32_t succeeded_ = 0;
   uint32_t failed_ = 0;
