@@ -94,8 +94,8 @@ TEST_CASE("finished history is pruned, from memory and from the store") {
   cluster.runFor(11min);
   CHECK_THROWS_WITH_AS(cluster.status(old), doctest::Contains("pruned"), Error);
   CHECK(cluster.status(kept)->getState() == AppState::SUCCEEDED);
-  // The cluster, its clock, its node, and one application, task and container.
-  CHECK(cluster.disk().size() == 6);
+  // The cluster, its clock, its node, and one application with its spec, task and container.
+  CHECK(cluster.disk().size() == 7);
 }
 
 TEST_CASE("one seed always gives one trace") {

@@ -94,6 +94,10 @@ AppReport WireClient::submit(const Submission& submission) {
                    })->getApp());
 }
 
+Owned<wire::AppSpec> WireClient::spec(const AppId& app) {
+  return Owned<wire::AppSpec>(call([&](Draft out) { app.write(out.initGetSpec()); })->getSpec());
+}
+
 kj::Promise<AppReport> WireClient::nextReport(const AppReport& seen) {
   // A batch changes with every task. Looking less often lets one answer cover many.
   return loop_.after(std::chrono::milliseconds(seen->getTasks().getTotal() > 1 ? 5 : 0))

@@ -24,6 +24,8 @@ public:
   AppReport submit(const Submission& submission);
   AppReport status(const AppId& app) { return loop_.wait(watch(app, 0)); }
   kj::Promise<AppReport> watch(const AppId& app, uint64_t seenVersion);
+  // What it runs, without secrets. It has no command if the application was stored with no spec.
+  Owned<wire::AppSpec> spec(const AppId& app);
   // Kept when the application has changed since `seen`.
   kj::Promise<AppReport> nextReport(const AppReport& seen);
   kj::Promise<Owned<wire::Explanation>> why(const AppId& app);

@@ -21,7 +21,8 @@ private:
   }
 
   void onStored(wire::Change::Reader change) override {
-    if (change.isPut() && change.getPut().isSpec()) {
+    if (change.isPut() && change.getPut().isSpec() &&
+        view(change.getKey()).starts_with(keys::kLive)) {
       specs_[str(change.getKey())] = Owned<wire::AppSpec>(change.getPut().getSpec());
     }
   }

@@ -67,7 +67,7 @@ private:
 
   void onStored(wire::Change::Reader change) override {
     const auto record = change.isPut() ? change.getPut() : wire::Record::Reader();
-    if (record.isSpec()) {
+    if (record.isSpec() && view(change.getKey()).starts_with(keys::kLive)) {
       ++totals_.submitted;
     } else if (record.isContainer()) {
       ++totals_.containersEnded[static_cast<size_t>(record.getContainer().getExit().getReason())];

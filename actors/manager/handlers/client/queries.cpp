@@ -6,6 +6,7 @@
 #include "actors/manager/inbox.hpp"
 #include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/secrets.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -106,6 +107,19 @@ void listContainers(const Request& request, wire::ListContainers::Reader wanted)
   request.answer([&](Draft out) { copyInto(out.initContainers(live.size()), live); });
 }
 
+void presentSpec(capnp::List<wire::Entry>::Reader entries, Draft out) {
+  out.setSpec(entries.size() > 0 ? entries[0].getRecord().getSpec() : wire::AppSpec::Reader());
+}
+
+void describeSpec(const Request& request, const App& app) {
+  if (app.spec) {
+    request.answer([&](Draft out) { out.setSpec(*withoutSecrets(app.spec)); });
+  } else {
+    request.cluster.apps().readPastSpec(
+        app, request.replies.answerWithPage(request.caller, presentSpec));
+  }
+}
+
 void watchApp(const Request& request, wire::WatchApp::Reader wanted) {
   const App& app = request.anyApp(wanted.getApp());
   if (app.version == wanted.getSeenVersion() && !app.finished()) {
@@ -195,6 +209,7 @@ void serveQuery(const Request& request) {
           [&](Draft out) { findApps(cluster, message.getFindApps(), out.initFoundApps()); });
       break;
     case UserQuery::WATCH_APP: watchApp(request, message.getWatchApp()); break;
+    case UserQuery::GET_SPEC: describeSpec(request, request.ownApp(message.getGetSpec())); break;
     case UserQuery::LIST_TASKS: listTasks(request, message.getListTasks()); break;
     case UserQuery::LIST_CONTAINERS: listContainers(request, message.getListContainers()); break;
     case UserQuery::LIST_NODES: listNodes(request, view(message.getListNodes())); break;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/model/error.hpp"
+#include "actors/policy/secrets.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -113,6 +114,11 @@ void AppTable::readResults(const App& app, uint32_t from, PageReader use) {
                 std::move(use));
 }
 
+void AppTable::readPastSpec(const App& app, PageReader use) {
+  const std::string key = keys::pastSpec(app.id.number);
+  journal_.read(key, keys::after(key), std::move(use));
+}
+
 void AppTable::readInputLines(const App& app, uint32_t from, PageReader use) {
   journal_.readLines(keys::input(app.user, app.submitKey), from, std::move(use));
 }
@@ -157,6 +163,11 @@ void AppTable::prioritise(const App& app, int32_t priority) {
   edit(app).priority = priority;
 }
 
+void AppTable::changeSpec(const App& app, const Owned<wire::AppSpec>& spec) {
+  edit(app).spec = spec;
+  journal_.put(keys::spec(app.id.number), [&](auto out) { out.setSpec(*spec); });
+}
+
 void AppTable::setContact(const App& app, Owned<wire::Contact> contact) {
   edit(app).contact = std::move(contact);
 }
@@ -192,6 +203,8 @@ void AppTable::conclude(const App& app) {
   for (const std::string& input : keys::inputsOf(*app.spec, app.user, app.submitKey)) {
     journal_.eraseInput(input);
   }
+  journal_.put(keys::pastSpec(app.id.number),
+               [&](auto out) { out.setSpec(*withoutSecrets(app.spec)); });
   stored.spec = {};
   journal_.erasePrefix(keys::work(app.id.number));
   unfinished_.erase(app.id.number);

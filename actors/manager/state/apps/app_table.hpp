@@ -38,6 +38,8 @@ public:
 
   // These read the store.
   void readResults(const App& app, uint32_t from, PageReader use);
+  // Of a finished application. The page is empty if it was stored with none.
+  void readPastSpec(const App& app, PageReader use);
   void readInputLines(const App& app, uint32_t from, PageReader use);
 
   // An application. Those that return bool do nothing in a state where they make no sense.
@@ -45,13 +47,14 @@ public:
                  const Owned<wire::AppSpec>& spec, std::set<uint32_t> awaited);
   void move(const App& app, const std::string& queue);
   void prioritise(const App& app, int32_t priority);
+  void changeSpec(const App& app, const Owned<wire::AppSpec>& spec);
   void setContact(const App& app, Owned<wire::Contact> contact);
   void stopAwaiting(const App& app, uint32_t succeeded);
   bool release(const App& app) { return apply(app, AppEvent::kReleased); }
   void startWork(const App& app);
   void returnToPending(const App& app) { apply(app, AppEvent::kRetried); }
   bool decide(const App& app, const Outcome& outcome);
-  // Stops its open tasks, and erases its spec and inputs.
+  // Stops its open tasks, erases its inputs, and moves its spec to the history without its secrets.
   void conclude(const App& app);
   // Erases finished applications that are past the retention.
   void prune(wire::Config::Reader config);
