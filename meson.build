@@ -48,6 +48,7 @@ kj_async = dependency('kj-async', static: true)
 kj_http = dependency('kj-http', static: true)
 kj_tls = dependency('kj-tls', static: true)
 libarchive = dependency('libarchive')
+libcsv = cpp.find_library('csv', has_headers: 'csv.h')
 libxml2 = dependency('libxml-2.0')
 # Nothing names it, but it takes the place of malloc. A busy manager is faster and smaller for it.
 mimalloc = declare_dependency(link_args: '-Wl,--push-state,--no-as-needed,-lmimalloc,--pop-state')

@@ -18,7 +18,7 @@ meson.add_install_script('install-sdk', get_option('includedir') / 'heddle', get
 import('pkgconfig').generate(
   name: 'heddle',
   description: 'The SDK for applications of the Heddle cluster resource manager',
-  libraries: ['-L${libdir}', '-lheddle', '-lcaf_core', '-pthread'],
+  libraries: ['-L${libdir}', '-lheddle', '-lcaf_core', '-lcsv', '-pthread'],
   requires: abseil + [capnp, fmt, httplib, kj_async, kj_tls, libarchive, openssl, spdlog, sqlite, toml, zlib],
   subdirs: 'heddle',
   extra_cflags: ['-std=c++20'],

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
@@ -223,13 +224,22 @@ InlineScripts::InlineScripts(const std::vector<std::string>& arguments, NamesFil
 }
 
 std::string InlineScripts::dangerIn(std::string_view line) const {
+  return dangerIn(line, "{}", "");
+}
+
+std::string InlineScripts::dangerIn(std::string_view value, const std::string& placeholder,
+                                    const std::string& variable) const {
   for (const Script& script : scripts_) {
     for (const Place& place : script.places) {
-      if (const std::string culprit = culpritIn(line, place); !culprit.empty()) {
+      if (const std::string culprit = culpritIn(value, place); !culprit.empty()) {
+        std::string safe(script.safeSpelling);
+        if (!variable.empty()) {
+          absl::StrReplaceAll({{"HEDDLE_TASK_INPUT", variable}}, &safe);
+        }
         return fmt::format(
-            "the line holds {}, which {} could act on where {{}} stands in its script; write {} "
-            "there instead",
-            culprit, script.program, script.safeSpelling);
+            "the {} holds {}, which {} could act on where {} stands in its script; write {} there "
+            "instead",
+            placeholder == "{}" ? "line" : "value", culprit, script.program, placeholder, safe);
       }
     }
   }
@@ -239,6 +249,10 @@ std::string InlineScripts::dangerIn(std::string_view line) const {
 std::string InlineScripts::culpritIn(std::string_view line, const Place& place) const {
   if (const size_t at = line.find_first_of(place.special); at != line.npos) {
     return line[at] == '\'' ? "a single quote" : fmt::format("'{}'", line[at]);
+  }
+  const bool inShellQuotes = place.special == "'" || place.special == kSpecialInDoubleQuotes;
+  if (!inShellQuotes && line.find_first_of("\r\n") != line.npos) {
+    return "a line break";
   }
   for (const char special : place.specialAtStart) {
     if (line.starts_with(special) || line.find(std::string{' ', special}) != line.npos) {

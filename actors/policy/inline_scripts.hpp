@@ -18,6 +18,9 @@ public:
 
   // What would happen to this line, and the remedy. Empty if it would stay plain text.
   [[nodiscard]] std::string dangerIn(std::string_view line) const;
+  // Likewise for a column's value, where "{}" stood for its placeholder.
+  [[nodiscard]] std::string dangerIn(std::string_view value, const std::string& placeholder,
+                                     const std::string& variable) const;
 
   struct Place {
     enum class Spaces : uint8_t { kKept, kSeparateArguments, kBreakAWord };

@@ -8,6 +8,7 @@ policy = declare_dependency(
       'inline_scripts.cpp',
       'policy.cpp',
       'routing.cpp',
+      'rows.cpp',
       'secrets.cpp',
       'shares.cpp',
       'spec_checks.cpp',

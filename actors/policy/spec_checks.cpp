@@ -30,8 +30,17 @@ void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
   if (batch.getRetries() > limits::kRetries) {
     throw Error("a task may have at most {} retries", limits::kRetries);
   }
-  if (batch.getEachLine() && countPlaceholders(Command::from(command)) > limits::kPlaceholders) {
-    throw Error("a command may hold '{{}}' at most {} times", limits::kPlaceholders);
+  const auto columns = strings(batch.getColumns());
+  if (columns.size() > limits::kColumns || (!columns.empty() && !batch.getEachLine()) ||
+      std::ranges::any_of(columns,
+                          [](const auto& name) { return name.size() > limits::kNameBytes; })) {
+    throw Error("columns need rows, and there may be at most {}, with names of up to {} bytes",
+                limits::kColumns, limits::kNameBytes);
+  }
+  if (batch.getEachLine() &&
+      countPlaceholders(Command::from(command), columns) > limits::kPlaceholders) {
+    throw Error("a command may hold {} at most {} times", columns.empty() ? "'{}'" : "each column",
+                limits::kPlaceholders);
   }
 }
 

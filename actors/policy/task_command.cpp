@@ -1,21 +1,62 @@
 #include "actors/policy/task_command.hpp"
 
+#include <algorithm>
+
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
+
+#include "actors/model/owned.hpp"
+#include "actors/policy/rows.hpp"
 
 namespace heddle {
 namespace {
 
 constexpr const char* kPlaceholder = "{}";
 
+void describeRun(std::vector<std::string>& environment, wire::BatchSpec::Reader batch,
+                 wire::Task::Reader task, wire::Resources::Reader size) {
+  // One that is given is kept, so that a part of a batch can run again as a part of the whole.
+  if (std::ranges::none_of(environment, [](const std::string& entry) {
+        return entry.starts_with("HEDDLE_TASK_COUNT=");
+      })) {
+    environment.push_back(fmt::format("HEDDLE_TASK_COUNT={}", batch.getTasks()));
+  }
+  environment.push_back(fmt::format("HEDDLE_CORES={}", (size.getMilliCores() + 999) / 1000));
+  environment.push_back(fmt::format("HEDDLE_MILLICORES={}", size.getMilliCores()));
+  environment.push_back(fmt::format("HEDDLE_MEMORY_MIB={}", size.getMemoryMib()));
+  environment.push_back(fmt::format("HEDDLE_TASK_RUN={}", task.getRuns()));
+  environment.push_back(fmt::format("HEDDLE_TASK_INDEX={}", task.getIndex()));
+}
+
+void fillInRow(Command& command, const std::vector<std::string>& names, std::string_view line) {
+  std::vector<std::string> values = decodeRow(line);
+  values.resize(names.size());  // Any client can upload any line.
+  const Columns columns(names);
+  for (std::string& argument : command.arguments) {
+    argument = columns.fill(argument, values);
+  }
+  for (size_t column = 0; column < names.size(); ++column) {
+    if (const std::string variable = variableOfColumn(names[column]); !variable.empty()) {
+      command.environment.push_back(variable + "=" + values[column]);
+    }
+  }
+}
+
 }  // namespace
 
-size_t countPlaceholders(const Command& command) {
-  size_t count = 0;
+size_t countPlaceholders(const Command& command, const std::vector<std::string>& columns) {
+  std::vector<size_t> counts(std::max<size_t>(1, columns.size()));
+  const Columns known(columns);
   for (std::string argument : command.arguments) {
-    count += absl::StrReplaceAll({{kPlaceholder, ""}}, &argument);
+    if (columns.empty()) {
+      counts.front() += absl::StrReplaceAll({{kPlaceholder, ""}}, &argument);
+      continue;
+    }
+    for (const Columns::Piece& piece : known.split(argument)) {
+      counts[piece.column.value_or(0)] += piece.column ? 1 : 0;
+    }
   }
-  return count;
+  return std::ranges::max(counts);
 }
 
 std::vector<std::string> withLine(std::vector<std::string> arguments, const std::string& line) {
@@ -29,11 +70,16 @@ std::vector<std::string> withLine(std::vector<std::string> arguments, const std:
   return arguments;
 }
 
-Command commandForTask(Command command, uint32_t index, std::optional<std::string_view> line) {
-  command.environment.push_back(fmt::format("HEDDLE_TASK_INDEX={}", index));
-  if (line) {
-    command.environment.push_back(fmt::format("HEDDLE_TASK_INPUT={}", *line));
-    command.arguments = withLine(std::move(command.arguments), std::string(*line));
+Command commandForTask(Command command, wire::BatchSpec::Reader batch, wire::Task::Reader task,
+                       wire::Container::Reader container) {
+  describeRun(command.environment, batch, task, container.getSize());
+  if (batch.getEachLine()) {
+    command.environment.push_back(fmt::format("HEDDLE_TASK_INPUT={}", view(task.getLine())));
+    if (batch.getColumns().size() > 0) {
+      fillInRow(command, strings(batch.getColumns()), view(task.getLine()));
+    } else {
+      command.arguments = withLine(std::move(command.arguments), str(task.getLine()));
+    }
   }
   return command;
 }

@@ -1,16 +1,21 @@
 #pragma once
 
-#include <optional>
+#include <string>
+#include <vector>
 
 #include "actors/model/command.hpp"
+#include "schema/model.capnp.h"
 
 namespace heddle {
 
-size_t countPlaceholders(const Command& command);
+// How often the command holds "{}" or, if there are columns, the one that it names most.
+size_t countPlaceholders(const Command& command, const std::vector<std::string>& columns);
 
 // `line` replaces each "{}" or, if there is none, becomes the last argument.
 std::vector<std::string> withLine(std::vector<std::string> arguments, const std::string& line);
 
-Command commandForTask(Command command, uint32_t index, std::optional<std::string_view> line);
+// For one run of a task, which `task` already counts.
+Command commandForTask(Command command, wire::BatchSpec::Reader batch, wire::Task::Reader task,
+                       wire::Container::Reader container);
 
 }  // namespace heddle

@@ -80,18 +80,25 @@ std::unique_ptr<WireClient> makeConnection(Arguments... arguments) {
   }
 }
 
-// Reads the lines as `heddle run --each-line` does, and makes one task of each.
-Submission withLinesChecked(const Submission& submission) {
+// Reads lines and rows as `heddle run` does, and makes one task of each.
+Submission withTasksSet(const Submission& submission) {
   const Submission::Batch& given = submission.batch;
-  Submission::Batch batch{.retries = given.retries};
-  parseLines(given.lines, "batch.lines", InlineScripts(submission.command.arguments), batch);
-  if (given.tasks != Submission::Batch().tasks && given.tasks != batch.tasks) {
-    throw Error("batch.tasks is {}, but batch.lines has {} that are not blank; leave it out",
-                given.tasks, batch.tasks);
+  TaskList list;
+  if (!given.lines.empty() && !given.rows.empty()) {
+    throw Error("give either batch.lines or batch.rows, not both");
   }
-  batch.firstTask = given.firstTask;
+  if (!given.lines.empty()) {
+    list = {TaskList::Form::kLines, given.lines, "batch.lines"};
+  } else if (!given.rows.empty()) {
+    list = {TaskList::Form::kRows, given.rows, "batch.rows"};
+  }
+  list.name = given.inputName.empty() ? list.name : given.inputName;
   Submission checked = submission;
-  checked.batch = std::move(batch);
+  setTasks(checked, list);
+  if (given.tasks != Submission::Batch().tasks && given.tasks != checked.batch.tasks) {
+    throw Error("batch.tasks is {}, but {} has {} that are not blank; leave it out", given.tasks,
+                list.name, checked.batch.tasks);
+  }
   return checked;
 }
 
@@ -105,8 +112,7 @@ Client::Client(const std::filesystem::path& home)
 Client::~Client() noexcept = default;
 
 AppStatus Client::submit(const Submission& submission) {
-  return plain(*connection_->submit(submission.batch.lines.empty() ? submission
-                                                                   : withLinesChecked(submission)));
+  return plain(*connection_->submit(withTasksSet(submission)));
 }
 
 AppStatus Client::status(const AppId& app) {

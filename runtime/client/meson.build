@@ -1,4 +1,4 @@
-needs = [auth, host, appmaster]
+needs = [auth, host, appmaster, libcsv]
 client = declare_dependency(
   link_with: static_library(
     'client',
@@ -12,6 +12,7 @@ client = declare_dependency(
       'submit/app_spec.cpp',
       'submit/environment.cpp',
       'submit/options.cpp',
+      'submit/table_reader.cpp',
       'submit/task_list.cpp',
       'submit/uploads.cpp',
     ),

@@ -30,6 +30,10 @@ struct Submission {
     // The tasks' numbers, like "1,3,7-9" or "1-9:4", in place of `firstTask` and `tasks`.
     std::string numbers{};
     uint32_t maxRunning = 0;  // At most so many tasks run at once. Zero: any number.
+    // In place of `lines`: CSV or TSV with a header, as for `heddle run --each-row`.
+    std::string rows{};
+    std::string inputName{};  // Of the file that `lines` or `rows` came from, for messages.
+    std::vector<std::string> columns{};  // Leave it out: Heddle takes them from `rows`.
   };
 
   struct Constraints {

@@ -1,5 +1,8 @@
 // `heddle run --detach`, over HTTP.
 
+#include <algorithm>
+#include <array>
+
 #include "runtime/auth/authority.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
@@ -30,18 +33,33 @@ Command commandIn(const Fields& body) {
   return command;
 }
 
-Submission::Batch tasksIn(const Fields& body) {
-  Submission::Batch batch;
-  if (body.has("array") && body.has("lines")) {
-    throw Error("give either array or lines, not both");
+void readTasksIn(const Fields& body, Submission& submission) {
+  using enum TaskList::Form;
+  if (std::ranges::count(std::array{body.has("array"), body.has("lines"), body.has("rows")}, true) >
+      1) {
+    throw Error("give either array, lines or rows, and only one of them");
   }
   if (body.has("array")) {
-    body.parsed("array", [&](const std::string& range) { parseArray(range, batch); });
+    body.parsed("array", [&](const std::string& list) { setTasks(submission, {kArray, list}); });
   } else if (body.has("lines")) {
-    parseLines(fmt::format("{}", fmt::join(body.texts("lines"), "\n")), "lines",
-               InlineScripts(body.texts("command")), batch);
+    submission.batch.firstTask = 1;
+    const std::string lines = fmt::format("{}", fmt::join(body.texts("lines"), "\n"));
+    setTasks(submission, {kLines, lines, "lines"});
+  } else if (body.has("rows")) {
+    submission.batch.firstTask = 1;
+    setTasks(submission, {kRows, body.text("rows"), "rows"});
+  } else {
+    setTasks(submission, {});
   }
-  return batch;
+}
+
+// As on the command line, some options cannot be given together.
+void refuseExcluded(const SubmitOption& option, const Fields& body) {
+  for (const SubmitOption& other : submitOptions()) {
+    if (std::ranges::count(option.excludes, other.flag) > 0 && body.has(std::string(other.field))) {
+      throw Error("give either {} or {}, not both", other.field, option.field);
+    }
+  }
 }
 
 void readOption(const SubmitOption& option, const Fields& body, SubmissionForm& form) {
@@ -61,20 +79,22 @@ void readOption(const SubmitOption& option, const Fields& body, SubmissionForm& 
 
 SubmissionForm submissionIn(const Fields& body) {
   body.allowOnly(batchFields());
-  SubmissionForm form{
-      {.master = wire::MasterKind::BATCH, .command = commandIn(body), .batch = tasksIn(body)}};
+  SubmissionForm form{{.master = wire::MasterKind::BATCH, .command = commandIn(body)}};
   for (const SubmitOption& option : submitOptions()) {
     if (!option.field.empty() && body.has(std::string(option.field))) {
+      refuseExcluded(option, body);
       readOption(option, body, form);
     }
   }
+  readTasksIn(body, form);
   return form;
 }
 
 }  // namespace
 
 std::vector<std::string_view> batchFields() {
-  std::vector<std::string_view> fields{"command", "array", "lines", "env", "directory", "key"};
+  std::vector<std::string_view> fields{"command", "array",     "lines", "rows",
+                                       "env",     "directory", "key"};
   for (const SubmitOption& option : submitOptions()) {
     if (!option.field.empty()) {
       fields.push_back(option.field);

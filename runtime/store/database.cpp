@@ -1,5 +1,7 @@
 #include "runtime/store/database.hpp"
 
+#include <absl/strings/numbers.h>
+
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
 
@@ -22,14 +24,27 @@ void readEntries(Database& database, wire::Read::Reader read, wire::Page::Builde
   }
 }
 
+void readTaskInputs(Database& database, wire::Read::Reader read, wire::Page::Builder page) {
+  const auto stored = database.readLines(str(read.getKey()), read.getLinesFrom(), read.getLimit());
+  auto lines = page.initLines(stored.size());
+  auto numbers = page.initLineNumbers(stored.size());
+  for (unsigned index = 0; index < stored.size(); ++index) {
+    const size_t end = stored[index].find('\0');
+    uint32_t number = read.getLinesFrom() + index + 1;
+    if (end != std::string::npos && !absl::SimpleAtoi(stored[index].substr(end + 1), &number)) {
+      number = 0;
+    }
+    lines.set(index, stored[index].substr(0, end));
+    numbers.set(index, number);
+  }
+}
+
 void readPage(Database& database, wire::Read::Reader read, wire::Page::Builder page) {
   try {
     if (read.isUntil()) {
       readEntries(database, read, page);
     } else {
-      const auto lines =
-          database.readLines(str(read.getKey()), read.getLinesFrom(), read.getLimit());
-      copyInto(page.initLines(lines.size()), lines);
+      readTaskInputs(database, read, page);
     }
   } catch (const Error& error) {
     page.setError(error.what());

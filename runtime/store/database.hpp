@@ -25,6 +25,8 @@ public:
   virtual void commit(uint32_t epoch, capnp::List<wire::Change>::Reader changes) = 0;
 
   virtual void scan(const std::string& from, const std::string& until, const Visitor& visit) = 0;
+  // As they are stored: a line whose number in its file is not its position plus one is followed
+  // by a zero byte and that number.
   virtual std::vector<std::string> readLines(const std::string& input, uint32_t from,
                                              uint32_t limit) = 0;
 

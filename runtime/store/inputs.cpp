@@ -12,6 +12,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
+// With a zero byte and the digits of its number.
+constexpr size_t kStoredLineBytes = limits::kLineBytes + 11;
+
 std::vector<std::string> namesIn(const Path& folder) {
   std::vector<std::string> names;
   for (const auto& entry :
@@ -147,10 +150,9 @@ std::vector<std::string> Inputs::readLines(const std::string& name, uint32_t fro
   std::string buffer;
   std::string_view unread;  // The end of the buffer, from the bookmark on.
   for (size_t bytes = 0; lines.size() < limit && bytes < limits::kPageBytes;) {
-    if (const size_t length = unread.find('\n'); length <= limits::kLineBytes) {
+    if (const size_t length = unread.find('\n'); length <= kStoredLineBytes) {
       if (mark.line++ >= from) {
-        const auto line = unread.substr(0, length);
-        bytes += lines.emplace_back(line.substr(0, line.find('\0'))).size();
+        bytes += lines.emplace_back(unread.substr(0, length)).size();
       }
       mark.offset += length + 1;
       unread.remove_prefix(length + 1);
@@ -158,7 +160,7 @@ std::vector<std::string> Inputs::readLines(const std::string& name, uint32_t fro
     }
     const std::string more = readChecked(file, stored, mark.offset + unread.size());
     // Every line was stored with its end, so one that lacks it has been cut short.
-    if (more.empty() || unread.size() > limits::kLineBytes) {
+    if (more.empty() || unread.size() > kStoredLineBytes) {
       break;
     }
     buffer = std::string(unread) + more;

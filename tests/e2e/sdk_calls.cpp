@@ -114,6 +114,12 @@ int run(const std::string& mode, const std::string& argument) {
     connection.loop().wait(kj::evalLater([&] { connection.kill(heddle::AppId::parse(argument)); }));
   } else if (mode == "lines") {
     submitLines(client, argument);
+  } else if (mode == "rows") {
+    client.wait(client
+                    .submit({.master = heddle::wire::MasterKind::BATCH,
+                             .command = {{"echo", "{b}"}},
+                             .batch = {.numbers = "4,9", .rows = argument}})
+                    .id);
   } else if (mode == "second-client") {
     heddle::Client().apps();
   } else if (mode == "tour") {

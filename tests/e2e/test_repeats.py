@@ -37,7 +37,7 @@ def test_every_option_adds_up_or_is_refused(idle, program, least):
 
 
 @pytest.mark.parametrize("arguments, complaint", [
-    ("run --array 1-2 --array 5-6 -- true", "one range, or list the numbers in a file"),
+    ("run --array 1-2 --array 5-6 -- true", "one list, like 1-2,5-6"),
     ("run --each-line f --each-line f -- true", "join the files with cat"),
     ("run --env A=secret --env B --env A=2 -- true", "--env A is given more than once; keep one"),
     ("run --resource a=1 --resource a=2 -- true", "--resource a is given more than once"),

@@ -155,7 +155,8 @@ BatchMaster::Task BatchMaster::takeReadyTask() {
   return Task::build([&](auto out) {
     out.setIndex(numbers_.at(issued_++));
     if (batch_.getEachLine()) {
-      out.setLine(lines_.front());
+      out.setLine(lines_.front().first);
+      out.setLineNumber(lines_.front().second);
       lines_.pop_front();
     }
   });
@@ -171,6 +172,7 @@ void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
     out.setFailures(task->getFailures());
     if (task->hasLine()) {
       out.setLine(task->getLine());
+      out.setLineNumber(task->getLineNumber());
     }
   });
   running_.emplace(ContainerId::of(grant.getContainer()), Packed(started));
@@ -180,9 +182,7 @@ void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
     run.setContainer(grant.getContainer());
     run.setStartedAt(context().now());
   });
-  launch(grant, commandForTask(
-                    command_, task->getIndex(),
-                    batch_.getEachLine() ? std::optional(view(task->getLine())) : std::nullopt));
+  launch(grant, commandForTask(command_, batch_, *started, grant.getContainer()));
 }
 
 void BatchMaster::fetchLines() {
@@ -199,8 +199,10 @@ void BatchMaster::receiveLines(wire::Page::Reader page) {
     finish(false, 1,
            page.hasError() ? str(page.getError()) : "its input has fewer lines than it has tasks");
   }
-  for (const auto line : page.getLines()) {
-    lines_.push_back(str(line));
+  // A client that names no input does not say which blank lines it skipped, either.
+  const bool numbered = batch_.hasInputName() && page.hasLineNumbers();
+  for (unsigned index = 0; index < page.getLines().size(); ++index) {
+    lines_.emplace_back(str(page.getLines()[index]), numbered ? page.getLineNumbers()[index] : 0);
   }
 }
 

@@ -59,7 +59,7 @@ private:
   std::vector<Task> ended_;           // Not yet recorded: a gang's tasks wait for its last.
   std::map<uint32_t, Task> toRetry_;  // By index. They go before new tasks.
   std::deque<Owned<wire::Grant>> unusedGrants_;
-  std::deque<std::string> lines_;  // Of the next tasks to issue.
+  std::deque<std::pair<std::string, uint32_t>> lines_;  // Of the next tasks, with their numbers.
   bool linesRequested_ = false;
   bool asksOutdated_ = false;
   bool stopping_ = false;

@@ -28,7 +28,50 @@ std::string failureNotice(wire::Task::Reader task) {
 }  // namespace
 
 void BatchOutput::update(wire::AppReport::Reader app) {
-  announcesFailures_ = app.getTasks().getTotal() > 1;
+  const auto tasks = app.getTasks();
+  announcesFailures_ = tasks.getTotal() > 1;
+  if ((numbers_.empty() && tasks.getHasGaps()) || tasks.getSkipped() > skipped_) {
+    const auto spec = logs_.client().spec(app_);
+    numbers_ = TaskNumbers::of(spec->getMaster().getBatch());
+    cancelled_ = TaskNumbers::from(spec->getMaster().getBatch().getCancelled());
+    skipped_ = tasks.getSkipped();
+  }
+  if (numbers_.empty()) {
+    numbers_ = TaskNumbers(tasks.getFirst(), tasks.getTotal());
+  }
+  takeResults(app);
+  passSkippedTasks();
+}
+
+// A cancelled task that is not open, and has no result even after that was seen, will never have
+// one.
+void BatchOutput::passSkippedTasks() {
+  WireClient& client = logs_.client();
+  while (cancelled_.contains(next_)) {
+    const auto open = client.openTasksFrom(app_, next_);
+    const uint64_t firstOpen = open.empty() ? UINT32_MAX : open.front()->getIndex();
+    if (firstOpen == next_) {
+      return;
+    }
+    takeResults(*client.status(app_));
+    while (next_ < firstOpen && cancelled_.contains(next_)) {
+      const auto result = waiting_.upper_bound(next_);
+      const uint64_t firstResult = result == waiting_.end() ? UINT32_MAX : result->first;
+      moveOnFrom(std::min({cancelled_.firstGapFrom(next_), firstOpen, firstResult}));
+    }
+  }
+}
+
+// Gives the turn to the first task from `number` on, and prints the results that wait from there.
+void BatchOutput::moveOnFrom(uint64_t number) {
+  next_ = numbers_.firstFrom(number).value_or(UINT32_MAX);
+  while (auto entry = waiting_.extract(next_)) {
+    print(next_, entry.mapped());
+    next_ = numbers_.firstFrom(uint64_t{next_} + 1).value_or(UINT32_MAX);
+  }
+}
+
+void BatchOutput::takeResults(wire::AppReport::Reader app) {
   while (resultsTaken_ < resultsOf(app)) {
     const auto page = logs_.client().results(app_, resultsTaken_);
     if (page.empty()) {
@@ -208,9 +251,7 @@ void BatchOutput::complete(wire::Task::Reader result, Spooled output) {
     output.notice = fmt::format("task {}: {}", result.getIndex(), exit.diagnostics);
   }
   waiting_.emplace(result.getIndex(), std::move(output));
-  for (; auto entry = waiting_.extract(next_); ++next_) {
-    print(next_, entry.mapped());
-  }
+  moveOnFrom(next_);
   if (waiting_.empty() && partial_.empty()) {
     spool_.clear();
   }

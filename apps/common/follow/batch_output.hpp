@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "actors/model/task_numbers.hpp"
 #include "apps/common/follow/log_reader.hpp"
 #include "apps/common/spool.hpp"
 
@@ -51,6 +52,9 @@ private:
     bool printed = false;  // Some was printed out of turn, so the rest is too.
   };
 
+  void takeResults(wire::AppReport::Reader app);
+  void passSkippedTasks();
+  void moveOnFrom(uint64_t number);
   void takePage(std::vector<TaskReport> results);
   bool finishPartialRun(wire::Task::Reader result);
   PartialRun& partialRunOf(wire::Task::Reader task);
@@ -64,7 +68,10 @@ private:
 
   LogReader& logs_;
   AppId app_;
-  uint32_t next_;  // The task whose turn it is. All below it are printed.
+  uint32_t next_;          // The task whose turn it is. All below it are printed.
+  TaskNumbers numbers_;    // Of all the tasks. Empty until the first `update`.
+  TaskNumbers cancelled_;  // As they were when `skipped_` of them had never been issued.
+  uint32_t skipped_ = 0;
   uint32_t resultsTaken_ = 0;
   bool announcesFailures_ = false;
   bool warnedOfLeftovers_ = false;

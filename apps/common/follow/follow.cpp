@@ -5,6 +5,7 @@
 #include <absl/strings/str_split.h>
 
 #include "actors/model/error.hpp"
+#include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
 #include "apps/common/follow/follower.hpp"
 #include "apps/common/follow/kill_on_interrupt.hpp"
@@ -209,7 +210,14 @@ int printLogs(WireClient& client, InteractiveTerminal& terminal, const AppId& ap
   if (options.task && report->getKind() != MasterKind::BATCH) {
     throw Error("application {} has its own master, not tasks; use --container", app.number);
   }
-  if (options.task && *options.task - tasks.getFirst() >= tasks.getTotal()) {
+  if (options.task && tasks.getHasGaps()) {
+    const auto spec = client.spec(app);
+    if (const auto numbers = TaskNumbers::of(spec->getMaster().getBatch());
+        !numbers.contains(*options.task)) {
+      throw Error("application {0} has no task {1}; 'heddle tasks {0}' lists them", app.number,
+                  *options.task);
+    }
+  } else if (options.task && *options.task - tasks.getFirst() >= tasks.getTotal()) {
     throw Error("application {} has no task {}; its tasks are {} to {}", app.number, *options.task,
                 tasks.getFirst(), tasks.getFirst() + tasks.getTotal() - 1);
   }

@@ -1,6 +1,8 @@
 // `heddle run` and `heddle submit`. Most of their options are in runtime/client/submit/options.cpp.
 // Those here concern the caller's own files, variables and terminal, or list a batch's tasks.
 
+#include <filesystem>
+
 #include <unistd.h>
 
 #include <absl/strings/str_replace.h>
@@ -26,7 +28,10 @@ struct RunOptions {
   std::vector<std::string> matchedVariables;  // By a pattern. A named variable overrides these.
   std::vector<std::string> namedVariables;
   bool allVariables = false;
+  std::optional<std::string> array;
   std::optional<std::string> eachLine;
+  std::optional<std::string> eachRow;
+  std::string directory;  // A full path. Empty: the caller's.
   bool detach = false;
   bool dryRun = false;
 };
@@ -35,7 +40,7 @@ struct RunOptions {
 void completeCommand(const RunOptions& options, Command& command) {
   Command here = commandFromHere(options.arguments);
   command.arguments = std::move(here.arguments);
-  command.directory = std::move(here.directory);
+  command.directory = options.directory.empty() ? here.directory : options.directory;
   command.umask = here.umask;
   for (const auto& variables :
        {here.environment, options.allVariables ? variablesMatching("*") : options.matchedVariables,
@@ -44,23 +49,40 @@ void completeCommand(const RunOptions& options, Command& command) {
   }
 }
 
-void readLines(const std::string& file, Submission& submission) {
-  const bool isStdin = file == "-";
-  const std::string name = isStdin ? "the input" : file;
-  const auto namesFile = [](const std::string& line) { return access(line.c_str(), F_OK) == 0; };
-  parseLines(isStdin ? readAll(STDIN_FILENO, name, limits::kInputBytes)
-                     : readFile(name, limits::kInputBytes),
-             name, InlineScripts(submission.command.arguments, namesFile), submission.batch);
+void readTasks(const RunOptions& options, Submission& submission) {
+  using enum TaskList::Form;
+  const auto& file = options.eachRow ? options.eachRow : options.eachLine;
+  if (!file) {
+    setTasks(submission, {options.array ? kArray : kGiven, options.array.value_or("")});
+    return;
+  }
+  const bool isStdin = *file == "-";
+  const std::string name = isStdin ? "the input" : *file;
+  const std::string text = isStdin ? readAll(STDIN_FILENO, name, limits::kInputBytes)
+                                   : readFile(name, limits::kInputBytes);
+  submission.batch.firstTask = 1;
+  setTasks(
+      submission,
+      {.form = options.eachRow ? kRows : kLines, .text = text, .name = name, .filesAreHere = true});
+}
+
+// A full path is taken on trust, since it may exist only on the nodes.
+std::string folderToStartIn(const std::string& path) {
+  if (path.starts_with('/')) {
+    return path;
+  }
+  if (std::error_code problem; !std::filesystem::is_directory(path, problem)) {
+    throw Error("there is no folder '{}' here; make it, or give its full path on the nodes", path);
+  }
+  return std::filesystem::canonical(path);
 }
 
 int submit(InteractiveTerminal& terminal, RunOptions& options) {
   Submission& submission = options.submission;
   completeCommand(options, submission.command);
-  if (options.eachLine) {
-    readLines(*options.eachLine, submission);
-  }
-  const bool takesStdin =
-      !options.detach && !options.dryRun && !options.eachLine && submission.batch.tasks == 1;
+  readTasks(options, submission);
+  const bool takesStdin = !options.detach && !options.dryRun && submission.batch.lines.empty() &&
+                          submission.batch.tasks == 1;
   const auto input = takesStdin ? CallerStdin::open() : nullptr;
   WireClient client;
   if (options.dryRun) {
@@ -140,19 +162,28 @@ void addShipments(CLI::App& command, std::vector<Shipment>& files) {
 }
 
 void addTaskList(Commands& commands, CLI::App& command, RunOptions& options) {
-  const auto setArray = [&options](const std::string& range) {
-    parseArray(range, options.submission.batch);
+  const auto setArray = [&options](const std::string& list) {
+    Submission::Batch trial;
+    parseArray(list, trial);  // A mistake is then reported as a wrong option.
+    options.array = list;
   };
-  auto* array =
-      addSingle(command, "--array", setArray, "One task for each number, in HEDDLE_TASK_INDEX")
-          ->type_name("FIRST-LAST");
+  auto* array = addSingle(command, "--array", setArray,
+                          "One task for each number, like 1-100, 1,3,7-9 or 1-9:4; with %4 at the "
+                          "end, four at once")
+                    ->type_name("LIST");
   auto* lines = command
                     .add_option("--each-line", options.eachLine,
                                 "One task for each line, in place of {}; - reads stdin")
                     ->type_name("FILE")
                     ->excludes(array);
-  commands.adviseOnRepeat(array, "give one range, or list the numbers in a file for --each-line");
+  auto* rows = command
+                   .add_option("--each-row", options.eachRow,
+                               "One task for each row of CSV or TSV, in place of each {column}")
+                   ->type_name("FILE")
+                   ->excludes(array, lines);
+  commands.adviseOnRepeat(array, "give one list, like 1-2,5-6");
   commands.adviseOnRepeat(lines, "join the files with cat, and give it -");
+  commands.adviseOnRepeat(rows, "join the files with cat, and give it -");
 }
 
 void addSubmitter(Commands& commands, wire::MasterKind master, const std::string& name,
@@ -166,6 +197,12 @@ void addSubmitter(Commands& commands, wire::MasterKind master, const std::string
   addSection(Section::kGeneral, command, form);
   addVariables(command, options);
   addShipments(command, form.files);
+  addSingle(
+      command, "--chdir",
+      [&options](const std::string& path) { options.directory = folderToStartIn(path); },
+      "Start in this folder (default: the current one)")
+      ->type_name("FOLDER")
+      ->excludes("--file", "--archive");
   command.add_flag("--detach", options.detach, "Print the application's id and return");
   addSection(Section::kPlacement, command, form);
   command.add_flag("--dry-run", options.dryRun,

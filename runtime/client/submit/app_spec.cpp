@@ -30,6 +30,12 @@ void writeBatch(const Submission::Batch& batch, wire::BatchSpec::Builder out) {
   out.setRetries(batch.retries);
   out.setMaxRunning(batch.maxRunning);
   out.setEachLine(!batch.lines.empty());
+  if (!batch.inputName.empty()) {
+    out.setInputName(batch.inputName);
+  }
+  if (!batch.columns.empty()) {
+    copyInto(out.initColumns(batch.columns.size()), batch.columns);
+  }
 }
 
 void writeAppIds(const std::vector<AppId>& ids, capnp::List<wire::AppId>::Builder out) {

@@ -36,7 +36,7 @@ constexpr std::array kAlwaysPassed{
 constexpr std::array kNeverMatched{
     "TMPDIR", "CUDA_VISIBLE_DEVICES", "HEDDLE_APP_ID", "HEDDLE_CONTAINER_ID", "HEDDLE_CREDENTIAL",
     "HEDDLE_GANG_*", "HEDDLE_KEEPER", "HEDDLE_NODE*", "HEDDLE_TASK_*", "HEDDLE_WORK_DIR",
-    "HEDDLE_YARN_*"};
+    "HEDDLE_YARN_*", "HEDDLE_COLUMN_*", "HEDDLE_CORES", "HEDDLE_MILLICORES", "HEDDLE_MEMORY_MIB"};
 // clang-format on
 
 bool matchesAny(const std::string& name, std::span<const char* const> patterns) {

@@ -1,57 +1,199 @@
 #include "runtime/client/submit/task_list.hpp"
 
+#include <filesystem>
+#include <map>
+#include <vector>
+
+#include <unistd.h>
+
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
+#include "actors/model/task_numbers.hpp"
+#include "actors/model/text.hpp"
+#include "actors/policy/inline_scripts.hpp"
+#include "actors/policy/rows.hpp"
+#include "runtime/client/submit/table_reader.hpp"
 
 namespace heddle {
+namespace {
 
-void parseArray(std::string_view range, Submission::Batch& batch) {
-  const size_t dash = range.find('-');
-  uint64_t last = 0;
-  if (dash == std::string_view::npos ||
-      !absl::SimpleAtoi(std::string(range.substr(0, dash)), &batch.firstTask) ||
-      !absl::SimpleAtoi(std::string(range.substr(dash + 1)), &last) || last < batch.firstTask) {
-    throw Error("'{}' is not a range of task numbers; write it like 1-100", range);
-  }
-  if (last - batch.firstTask >= limits::kTasks) {
-    throw Error("'{}' is more than {} tasks; split it", range, limits::kTasks);
-  }
-  batch.tasks = last - batch.firstTask + 1;
+InlineScripts::NamesFile fileTestFor(const Command& command, const TaskList& list) {
+  return [here = list.filesAreHere,
+          folder = std::filesystem::path(command.directory)](const std::string& input) {
+    return here && access((folder / input).c_str(), F_OK) == 0;
+  };
 }
 
-void parseLines(std::string_view text, std::string_view name, const InlineScripts& scripts,
-                Submission::Batch& batch) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.find('\0') != std::string_view::npos) {
-    throw Error("{} holds NUL bytes, as UTF-16 and 'find -print0' do; save it as UTF-8 lines",
-                name);
+void addTaskInput(Submission::Batch& batch, std::string_view input, uint32_t line) {
+  if (input.size() > limits::kLineBytes) {
+    throw Error("{}:{}: the {} is longer than the {} bytes that a task can be given",
+                batch.inputName, line, batch.columns.empty() ? "line" : "row", limits::kLineBytes);
   }
-  batch.firstTask = 1;
-  batch.tasks = 0;
-  for (size_t number = 1; !text.empty(); ++number) {
-    if (text.starts_with(kByteOrderMark)) {  // On any line, since files get joined.
-      text.remove_prefix(kByteOrderMark.size());
-    }
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(std::min<size_t>(text.size(), text.starts_with("\r\n") ? 2 : 1));
-    if (line.size() > limits::kLineBytes) {
-      throw Error("{}:{}: the line is longer than the {} bytes that a task can be given", name,
-                  number, limits::kLineBytes);
-    }
+  appendTaskInput(batch.lines, batch.tasks++, input, line);
+  if (batch.lines.size() > limits::kInputBytes) {
+    throw Error("{} is larger than {} MiB with the numbers of its lines; split it", batch.inputName,
+                limits::kInputBytes / limits::kMib);
+  }
+}
+
+void readTaskLines(Submission& submission, const TaskList& list) {
+  if (list.text.find('\0') != std::string_view::npos) {
+    throw Error("{} holds NUL bytes, as UTF-16 and 'find -print0' do; save it as UTF-8 lines",
+                list.name);
+  }
+  const InlineScripts scripts(submission.command.arguments, fileTestFor(submission.command, list));
+  std::string_view text = list.text;
+  for (uint32_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = takeInputLine(text);
     if (line.find_first_not_of(" \t") != std::string_view::npos) {
+      addTaskInput(submission.batch, line, number);
       if (const std::string danger = scripts.dangerIn(line); !danger.empty()) {
-        throw Error("{}:{}: {}", name, number, danger);
+        throw Error("{}:{}: {}", list.name, number, danger);
       }
-      batch.lines.append(line).push_back('\n');
-      ++batch.tasks;
     }
+  }
+}
+
+// The placeholder by which the command names each column that it uses.
+std::map<size_t, std::string> placeholdersIn(const Command& command, const TaskList& list,
+                                             const TableReader::Row& header) {
+  const Columns columns(header.values);
+  std::map<size_t, std::string> used;
+  for (const std::string& argument : command.arguments) {
+    for (const Columns::Piece& piece : columns.split(argument)) {
+      if (piece.column) {
+        used.emplace(*piece.column, piece.text);
+      } else if (piece.unknown) {
+        std::vector<std::string_view> known(header.values.begin(), header.values.end());
+        std::erase(known, "");
+        throw Error("{0}:{1}: {2} names no column (for that text itself, write {{{2}}}){3}",
+                    list.name, header.line, piece.text,
+                    piece.text == "{}"
+                        ? choices(known)
+                        : suggestion(piece.text.substr(1, piece.text.size() - 2), known));
+      }
+    }
+  }
+  return used;
+}
+
+// The arguments with "{}" where one column stands, and plain words for the other columns.
+std::vector<std::string> markingColumn(const Command& command, const Columns& columns,
+                                       size_t column) {
+  std::vector<std::string> marked;
+  marked.reserve(command.arguments.size());
+  for (const std::string& argument : command.arguments) {
+    std::string& text = marked.emplace_back();
+    for (const Columns::Piece& piece : columns.split(argument)) {
+      if (piece.column) {
+        text += *piece.column == column ? "{}" : "x";
+      } else {
+        text += absl::StrReplaceAll(std::string(piece.text), {{"{}", "x"}});
+      }
+    }
+  }
+  return marked;
+}
+
+void readTaskRows(Submission& submission, const TaskList& list) {
+  struct UsedColumn {
+    size_t column;
+    std::string placeholder;
+    std::string variable;
+    InlineScripts scripts;
+  };
+  const Command& command = submission.command;
+  TableReader table(list.text, list.name);
+  const std::vector<std::string>& names = table.header().values;
+  submission.batch.columns = names;
+  const Columns columns(names);
+  const auto placeholders = placeholdersIn(command, list, table.header());
+  std::vector<UsedColumn> used;
+  used.reserve(placeholders.size());
+  for (const auto& [column, placeholder] : placeholders) {
+    used.push_back(
+        {column, placeholder, variableOfColumn(names[column]),
+         InlineScripts(markingColumn(command, columns, column), fileTestFor(command, list))});
+  }
+  for (TableReader::Row row; table.next(row);) {
+    addTaskInput(submission.batch, encodeRow(row.values), row.line);
+    for (const UsedColumn& use : used) {
+      const std::string danger =
+          use.scripts.dangerIn(row.values[use.column], use.placeholder, use.variable);
+      if (!danger.empty()) {
+        throw Error("{}:{}: {}", list.name, row.line, danger);
+      }
+    }
+  }
+}
+
+void readTaskInputsOf(Submission& submission, const TaskList& list) {
+  Submission::Batch& batch = submission.batch;
+  batch.tasks = 0;
+  batch.lines.clear();
+  batch.rows.clear();
+  batch.inputName = list.name;
+  const bool hasRows = list.form == TaskList::Form::kRows;
+  if (hasRows) {
+    readTaskRows(submission, list);
+  } else {
+    readTaskLines(submission, list);
   }
   if (batch.tasks == 0) {
-    throw Error("{} has no lines, so there is nothing to run", name);
+    throw Error("{} has no {}, so there is nothing to run", list.name,
+                hasRows ? "rows below its header" : "lines");
   }
+  if (!batch.numbers.empty() && TaskNumbers::parse(batch.numbers).size() != batch.tasks) {
+    throw Error("{} makes {}, so give as many task numbers, or none", list.name,
+                counted(batch.tasks, "task"));
+  }
+}
+
+}  // namespace
+
+void setTasks(Submission& submission, const TaskList& list) {
+  submission.batch.columns.clear();
+  if (list.form == TaskList::Form::kArray) {
+    parseArray(list.text, submission.batch);
+  } else if (list.form != TaskList::Form::kGiven) {
+    readTaskInputsOf(submission, list);
+  }
+}
+
+void parseArray(std::string_view list, Submission::Batch& batch) {
+  const size_t percent = list.find('%');
+  const TaskNumbers numbers = TaskNumbers::parse(list.substr(0, percent));
+  batch.firstTask = numbers.at(0);
+  batch.tasks = numbers.size();
+  batch.numbers = numbers.hasGaps() ? numbers.text() : "";
+  if (percent == std::string_view::npos) {
+    return;
+  }
+  uint32_t atOnce = 0;
+  if (!absl::SimpleAtoi(std::string(list.substr(percent + 1)), &atOnce) || atOnce == 0 ||
+      atOnce > limits::kTasks) {
+    throw Error("'{}' does not say how many tasks run at once; write it like 1-100%4",
+                list.substr(percent));
+  }
+  if (batch.maxRunning != 0 && batch.maxRunning != atOnce) {
+    throw Error("{} disagrees with the limit of {} running tasks; keep one", list.substr(percent),
+                batch.maxRunning);
+  }
+  batch.maxRunning = atOnce;
+}
+
+void appendTaskInput(std::string& stored, uint32_t position, std::string_view input,
+                     uint32_t lineNumber) {
+  stored += input;
+  if (lineNumber != position + 1) {
+    stored += '\0';
+    stored += std::to_string(lineNumber);
+  }
+  stored += '\n';
 }
 
 }  // namespace heddle

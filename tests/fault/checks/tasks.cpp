@@ -39,7 +39,7 @@ private:
     expect(task.getIndex() - batch.getFirstTask() < batch.getTasks(),
            "application {} has no task {}", number, task.getIndex());
     expectEqual("a task's line", view(task.getLine()),
-                batch.getEachLine() ? lineOfTask(task.getIndex()) : "");
+                batch.getEachLine() ? inputOfTask(batch, task.getIndex()) : "");
     const bool starts = task.getState() == TaskState::RUNNING;
     expectEqual("a task's runs", task.getRuns(), before.getRuns() + (starts ? 1 : 0));
     if (starts) {

@@ -153,11 +153,7 @@ void submitWork(Run& run, const User& user, const Work& work) {
   run.work[key] = work;
   if (const auto master = work.spec->getMaster();
       master.isBatch() && master.getBatch().getEachLine()) {
-    std::string lines;
-    for (uint32_t task = 0; task < master.getBatch().getTasks(); ++task) {
-      lines += lineOfTask(master.getBatch().getFirstTask() + task) + "\n";
-    }
-    run.cluster.disk().upload(keys::input(work.user, key), lines);
+    run.cluster.disk().upload(keys::input(work.user, key), storedInputOf(master.getBatch()));
   }
   if (!run.dice.oneIn(8)) {
     submit(run, user, key, std::nullopt);

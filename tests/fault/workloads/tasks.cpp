@@ -22,13 +22,26 @@ bool isToldOfItsGang(const sim::Program& program) {
 bool hasItsCommand(const Work& work, const sim::Program& program) {
   const auto command = work.spec->getCommand();
   std::vector<std::string> arguments = strings(command.getArguments());
-  if (work.spec->getMaster().getBatch().getEachLine()) {
-    const std::string line = lineOfTask(std::stoul(program.variable("HEDDLE_TASK_INDEX")));
+  const auto batch = work.spec->getMaster().getBatch();
+  const uint32_t index = std::stoul(program.variable("HEDDLE_TASK_INDEX"));
+  const std::string line = lineOfTask(index);
+  if (batch.hasColumns()) {
+    arguments[1] = awkwardValue(index) + "=" + line + "{name}";
+    if (program.variable("HEDDLE_COLUMN_ODD_VALUE") != awkwardValue(index)) {
+      return false;
+    }
+  } else if (batch.getEachLine()) {
     arguments.resize(2);
     arguments[1] = command.getArguments().size() > 1 ? "--in=" + line : line;
     if (program.variable("HEDDLE_TASK_INPUT") != line) {
       return false;
     }
+  }
+  const auto size = program.container().getSize();
+  if (program.variable("HEDDLE_TASK_COUNT") != std::to_string(batch.getTasks()) ||
+      program.variable("HEDDLE_MILLICORES") != std::to_string(size.getMilliCores()) ||
+      program.variable("HEDDLE_MEMORY_MIB") != std::to_string(size.getMemoryMib())) {
+    return false;
   }
   const auto& given = program.command();
   return given.arguments == arguments && given.directory == view(command.getDirectory()) &&
@@ -107,6 +120,7 @@ void describeBatch(Run& run, Work& work, wire::AppSpec::Builder out) {
     arguments.emplace_back("--in={}");
   }
   copyInto(command.initArguments(arguments.size()), arguments);
+  describeSweep(run, out);
   command.setDirectory(dice.pick({"", "/work"}));
   command.setAwaitsReader(dice.oneIn(2));
   command.setUmask(dice.pick({022, 077}));

@@ -21,6 +21,13 @@ Execution& noteStart(Run& run, const sim::Program& program);
 // A variable that is large enough to travel as a patch.
 std::string ballast();
 
+// sweeps.cpp
+void describeSweep(Run& run, wire::AppSpec::Builder out);
+std::string inputOfTask(wire::BatchSpec::Reader batch, uint32_t index);
+uint32_t lineNumberOfTask(wire::BatchSpec::Reader batch, uint32_t index);
+std::string storedInputOf(wire::BatchSpec::Reader batch);
+std::string awkwardValue(uint32_t index);  // Of a row's second column.
+
 // backfill.cpp
 void inviteBackfill(Run& run);
 
