@@ -35,7 +35,7 @@ root = include_directories('.')
 
 # Loading Abseil's and Cap'n Proto's many small libraries would add a quarter to each command's start.
 abseil = []
-foreach part : ['btree', 'flat_hash_map', 'node_hash_map', 'strings']
+foreach part : ['btree', 'flat_hash_map', 'node_hash_map', 'strings', 'time']
   abseil += dependency('absl_' + part, static: true)
 endforeach
 caf = [cpp.find_library('caf_core'), dependency('threads')]

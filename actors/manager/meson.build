@@ -18,6 +18,7 @@ manager = declare_dependency(
       'lifecycle/master_kinds.cpp',
       'lifecycle/node_faults.cpp',
       'lifecycle/node_lifecycle.cpp',
+      'lifecycle/prerequisites.cpp',
       'state/cluster.cpp',
       'state/configuration.cpp',
       'state/container_table.cpp',

@@ -47,12 +47,17 @@ void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
 void checkConstraints(wire::AppSpec::Reader spec) {
   const auto constraints = spec.getConstraints();
   if (std::max({constraints.getHosts().size(), constraints.getRacks().size(),
-                constraints.getAvoid().size(), spec.getAfter().size()}) > limits::kPlacesNamed ||
+                constraints.getAvoid().size(), spec.getAfter().size(), spec.getAfterAny().size(),
+                spec.getAfterFailure().size()}) > limits::kPlacesNamed ||
       constraints.getGroup().getName().size() > limits::kNameBytes) {
     throw Error("a list of hosts, racks or applications may have at most {} entries",
                 limits::kPlacesNamed);
   }
-  if (spec.getMaster().isUnmanaged() && spec.getAfter().size() > 0) {
+  if (spec.getMaster().isUnmanaged() && spec.getBeginAt() != 0) {
+    throw Error("an unmanaged master starts at once; wait for that time before submitting it");
+  }
+  if (spec.getMaster().isUnmanaged() &&
+      spec.getAfter().size() + spec.getAfterAny().size() + spec.getAfterFailure().size() > 0) {
     throw Error(
         "an unmanaged master starts at once; wait for the other applications before submitting it");
   }

@@ -82,6 +82,14 @@ public:
     return add(name, summary, example, {});
   }
 
+  // Gives this heading in the help to the listed commands that have none yet.
+  void listUnder(const std::string& heading) {
+    for (CLI::App* command : root_.get_subcommands(
+             [this](const CLI::App* each) { return each->get_group() == root_.get_group(); })) {
+      command->group(heading);
+    }
+  }
+
   // The command takes a program and its arguments, after "--".
   void addProgram(CLI::App& command, std::vector<std::string>& target) {
     programTargets_[&command] = &target;
@@ -107,30 +115,46 @@ private:
     return command;
   }
 
-  int complain(InteractiveTerminal& terminal, const std::string& mistake) const {
-    std::string path;
+  [[nodiscard]] std::string helpCommand() const {
+    std::string words = "--help";
     for (const CLI::App* command = chosen(); command != nullptr; command = command->get_parent()) {
-      path.insert(0, command->get_name() + " ");
+      words.insert(0, command->get_name() + " ");
     }
-    terminal.notice(fmt::format("{}; see '{}--help'", mistake, path));
+    return words;
+  }
+
+  int complain(InteractiveTerminal& terminal, const std::string& mistake) const {
+    terminal.notice(fmt::format("{}; see '{}'", mistake, helpCommand()));
     return kUsageStatus;
   }
 
+  // An option that begins with what was typed is nearer than any other, as --memory is to --mem.
+  [[nodiscard]] std::string describeStrayOption(const std::string& typed) const {
+    const auto begins = [&](const std::string& name) { return name.starts_with(typed); };
+    const auto known = chosen()->get_options([](const CLI::Option* each) {
+      return each->nonpositional() && !each->get_group().empty();
+    });
+    const std::string nearest =
+        (*std::ranges::min_element(known, {}, [&](const CLI::Option* each) {
+          return std::pair(!begins(each->get_name()), editDistance(typed, each->get_name()));
+        }))->get_name();
+    return begins(nearest) || isNearMiss(typed, nearest)
+               ? fmt::format("there is no option '{}'; did you mean '{}'?", typed, nearest)
+               : fmt::format("there is no option '{}'; the nearest is '{}', and '{}' lists all",
+                             typed, nearest, helpCommand());
+  }
+
   [[nodiscard]] std::string describeStray(const std::string& word) const {
-    std::vector<std::string> known;
-    for (const CLI::Option* option : chosen()->get_options([&](const CLI::Option* each) {
-           return word.starts_with('-') && each->nonpositional();
-         })) {
-      known.push_back(option->get_name());
+    if (word.starts_with('-')) {
+      return describeStrayOption(word.substr(0, word.find('=')));
     }
-    for (const CLI::App* command : chosen()->get_subcommands([&](const CLI::App* each) {
-           return !word.starts_with('-') && !each->get_group().empty();
-         })) {
+    std::vector<std::string> known;
+    for (const CLI::App* command : listedCommands(*chosen())) {
       known.push_back(command->get_name());
     }
     if (!known.empty()) {
-      return fmt::format("there is no {} '{}'{}", word.starts_with('-') ? "option" : "command",
-                         word, suggestion(word, {known.begin(), known.end()}));
+      return fmt::format("there is no command '{}'{}", word,
+                         suggestion(word, {known.begin(), known.end()}));
     }
     return fmt::format("'{}' was not expected{}", word,
                        programTargets_.contains(chosen()) ? "; put the command after '--'" : "");

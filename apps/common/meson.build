@@ -5,6 +5,7 @@ common = declare_dependency(
     files(
       'spool.cpp',
       'follow/batch_output.cpp',
+      'follow/container_number.cpp',
       'follow/follow.cpp',
       'follow/follower.cpp',
       'follow/kill_on_interrupt.cpp',

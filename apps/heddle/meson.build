@@ -5,6 +5,7 @@ heddle_app = declare_dependency(
     files(
       'commands/admin.cpp',
       'commands/application.cpp',
+      'commands/apps.cpp',
       'commands/commands.cpp',
       'commands/config.cpp',
       'commands/credentials.cpp',

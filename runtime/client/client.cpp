@@ -2,6 +2,7 @@
 
 #include "actors/appmaster/sdk/node_info.hpp"
 #include "actors/model/error.hpp"
+#include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/client/submit/task_list.hpp"
 
@@ -19,6 +20,8 @@ ContainerStatus plain(wire::ContainerReport::Reader report) {
   const auto container = report.getContainer();
   return {.id = ContainerId::of(container),
           .node = str(container.getNode()),
+          .user = str(container.getUser()),
+          .gpus = strings(report.getGpus()),
           .size = Resources::from(container.getSize()),
           .holdsMaster = container.getHoldsMaster(),
           .startedAt = timestampFrom(report.getStartedAt()),
@@ -44,6 +47,7 @@ AppStatus plain(wire::AppReport::Reader app) {
           .master = app.getKind(),
           .state = app.getState(),
           .submittedAt = timestampFrom(app.getSubmittedAt()),
+          .beginAt = timestampFrom(app.getBeginAt()),
           .startedAt = timestampFrom(app.getStartedAt()),
           .finishedAt = timestampFrom(app.getFinishedAt()),
           .attempt = latestAttemptOf(app).getNumber(),
@@ -154,6 +158,14 @@ AppStatus Client::prioritise(const AppId& app, int32_t priority) {
 
 std::vector<AppStatus> Client::apps() {
   return plain(connection_->apps());
+}
+
+std::vector<AppStatus> Client::apps(const AppFilter& filter) {
+  return plain(appsMatching(*connection_, filter));
+}
+
+std::vector<ContainerStatus> Client::nodeContainers(const std::string& node) {
+  return plain(containersOnNode(*connection_, node));
 }
 
 std::map<std::string, NodeInfo> Client::nodes() {

@@ -34,7 +34,8 @@ struct AppStatus {
   wire::MasterKind master = wire::MasterKind::BATCH;  // As in Submission.
   wire::AppState state = wire::AppState::PENDING;     // Where it is in its life.
   Timestamp submittedAt;                              // When the manager accepted it.
-  Timestamp startedAt;                                // When it first ran.
+  Timestamp beginAt;        // The time that it waits for. Empty once that has come.
+  Timestamp startedAt;      // When it first ran.
   Timestamp finishedAt;     // When it had ended, and its last container was gone.
   uint32_t attempt = 0;     // The number of its latest attempt, from 1.
   float progress = 0;       // From 0 to 1: what its master said, or the share of tasks done.
@@ -49,14 +50,28 @@ struct AppStatus {
   [[nodiscard]] bool finished() const { return finishedAt.has_value(); }
 };
 
+// Chooses applications. A condition that is left empty holds for all.
+struct AppFilter {
+  bool mine = false;                     // The caller's own, in place of `user`.
+  std::string user{};                    // Who submitted them.
+  std::string queue{};                   // They are in this queue, or beneath it.
+  std::vector<wire::AppState> states{};  // They are in one of these.
+  std::string name{};                    // Part of their name, in any case.
+  Timestamp submittedSince{};            // They were submitted at this time or later.
+  Timestamp activeSince{};               // They are unfinished, or finished at this time or later.
+  uint32_t limit = 0;                    // Only the newest so many. Zero: all.
+};
+
 struct ContainerStatus {
-  ContainerId id;            // What `heddle logs --container` takes.
-  std::string node;          // Its node's name.
-  Resources size;            // What was granted.
-  bool holdsMaster = false;  // A managed master runs in it.
-  Timestamp startedAt;       // When it was launched.
-  Timestamp finishedAt;      // When it ended.
-  std::optional<Exit> exit;  // How it ended. Empty while it lives.
+  ContainerId id;                 // What `heddle logs --container` takes.
+  std::string node;               // Its node's name.
+  std::string user;               // Whose it is.
+  std::vector<std::string> gpus;  // Its devices, once it has ended or from `nodeContainers`.
+  Resources size;                 // What was granted.
+  bool holdsMaster = false;       // A managed master runs in it.
+  Timestamp startedAt;            // When it was launched.
+  Timestamp finishedAt;           // When it ended.
+  std::optional<Exit> exit;       // How it ended. Empty while it lives.
 };
 
 // A batch's task that will not run again.
@@ -107,6 +122,10 @@ public:
 
   // All that the manager remembers, oldest first.
   std::vector<AppStatus> apps();
+  // Those that the filter takes, oldest first.
+  std::vector<AppStatus> apps(const AppFilter& filter);
+  // Everyone's live containers there. Only their owner and admins learn which GPUs they have.
+  std::vector<ContainerStatus> nodeContainers(const std::string& node);
   // By name.
   std::map<std::string, NodeInfo> nodes();
   // Living and ended ones, in the order of their ids.

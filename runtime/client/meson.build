@@ -7,6 +7,7 @@ client = declare_dependency(
       'sdk.cpp',
       'terminal.cpp',
       'worker.cpp',
+      'connection/listings.cpp',
       'connection/session.cpp',
       'connection/wire_client.cpp',
       'submit/app_spec.cpp',

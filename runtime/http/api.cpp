@@ -2,6 +2,7 @@
 
 #include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
+#include "runtime/config/times.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/http/openapi.hpp"
 #include "runtime/http/routes.hpp"
@@ -39,9 +40,19 @@ Reply getHistory(Request& request) {
   return Reply::of(request.site.history.since(wallClockMs() - (1000 * seconds)));
 }
 
+uint64_t sinceIn(const Target& target) {
+  const std::string text = target.text("since");
+  try {
+    return text.empty() ? 0 : millisecondsOf(parseSince(text, BareTimes::kRefused));
+  } catch (const Error& error) {
+    throw Error("since: {}", error.what());
+  }
+}
+
 Reply getApps(Request& request) {
   const Target& target = request.target;
-  target.allowOnly({"search", "state", "queue", "user", "sort", "order", "offset", "limit"});
+  target.allowOnly(
+      {"search", "state", "queue", "user", "name", "since", "sort", "order", "offset", "limit"});
   std::vector<wire::AppState> states;
   for (const std::string& state : target.list("state")) {
     states.push_back(enumNamed<wire::AppState>(state, "state"));
@@ -51,6 +62,8 @@ Reply getApps(Request& request) {
     query.setStates(kj::arrayPtr(std::as_const(states).data(), states.size()));
     query.setSearch(target.text("search"));
     query.setUser(target.text("user"));
+    query.setName(target.text("name"));
+    query.setSubmittedSince(sinceIn(target));
     query.setQueue(withoutRoot(target.text("queue")));
     if (const std::string key = target.text("sort"); !key.empty()) {
       query.setSortBy(enumNamed<wire::FindApps::SortBy>(key, "sort"));

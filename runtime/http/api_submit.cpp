@@ -80,6 +80,7 @@ void readOption(const SubmitOption& option, const Fields& body, SubmissionForm& 
 SubmissionForm submissionIn(const Fields& body) {
   body.allowOnly(batchFields());
   SubmissionForm form{{.master = wire::MasterKind::BATCH, .command = commandIn(body)}};
+  form.bareTimes = BareTimes::kRefused;
   for (const SubmitOption& option : submitOptions()) {
     if (!option.field.empty() && body.has(std::string(option.field))) {
       refuseExcluded(option, body);

@@ -63,6 +63,35 @@ Reply getContainers(Request& request) {
                     {"next", more ? Json(ContainerId::of(*found.back()).text()) : Json()}});
 }
 
+Reply getNodeContainers(Request& request) {
+  const Target& target = request.target;
+  target.allowOnly({"after"});
+  const ContainerId after =
+      target.text("after").empty() ? ContainerId{} : ContainerId::parse(target.text("after"));
+  const auto pageAfter = [&](const ContainerId& id) {
+    return request.manager.call([&](Draft out) {
+      out.initListNodeContainers().setNode(target.part());
+      id.write(out.getListNodeContainers().initAfter());
+    });
+  };
+  const Message page = pageAfter(after);
+  const bool isAdmin =
+      request.manager.call([](Draft out) { out.setGetInfo(); })->getInfo().getCallerIsAdmin();
+  std::vector<Report> found;
+  std::vector<Report> detailed;  // The node tells only their owner and admins of these.
+  for (const auto report : page->getContainers()) {
+    const bool isOwn = report.getContainer().getUser() == request.manager.who().getName();
+    (isAdmin || isOwn ? detailed : found).emplace_back(report);
+  }
+  addUsage(request.manager, detailed);
+  found.insert(found.end(), detailed.begin(), detailed.end());
+  std::ranges::sort(found, {}, [](const Report& report) { return ContainerId::of(*report); });
+  const bool more =
+      !found.empty() && pageAfter(ContainerId::of(*found.back()))->getContainers().size() > 0;
+  return Reply::of({{"containers", toJson(found)},
+                    {"next", more ? Json(ContainerId::of(*found.back()).text()) : Json()}});
+}
+
 // Searches the live containers first, so that one which ends meanwhile is still found.
 Report findContainer(ManagerProxy& manager, const ContainerId& id) {
   for (const bool ended : {false, true}) {
@@ -172,7 +201,8 @@ Reply getLogs(Request& request) {
 }  // namespace
 
 std::vector<Route> containerRoutes() {
-  return {{"GET", "/api/v1/apps/{id}/containers", Access::kPrivate, getContainers},
+  return {{"GET", "/api/v1/nodes/{name}/containers", Access::kPrivate, getNodeContainers},
+          {"GET", "/api/v1/apps/{id}/containers", Access::kPrivate, getContainers},
           {"GET", "/api/v1/containers/{id}/logs", Access::kOther, getLogs}};
 }
 

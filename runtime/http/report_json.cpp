@@ -83,6 +83,7 @@ Json toJson(wire::AppReport::Reader app) {
           {"link", app.getContact().hasLink() ? Json(str(app.getContact().getLink())) : Json()},
           {"progress", app.getProgress()},
           {"submitted_ms", app.getSubmittedAt()},
+          {"begin_ms", timeOrNull(app.getBeginAt())},
           {"started_ms", timeOrNull(app.getStartedAt())},
           {"finished_ms", timeOrNull(app.getFinishedAt())},
           {"exit_code", app.getFinishedAt() != 0 ? Json(app.getOutcome().getExitCode()) : Json()},
@@ -121,6 +122,7 @@ Json toJson(wire::ContainerReport::Reader report) {
   const Exit exit = Exit::from(report.getExit());
   return {{"id", ContainerId::of(report).text()},
           {"node", str(report.getContainer().getNode())},
+          {"user", str(report.getContainer().getUser())},
           {"master", report.getContainer().getHoldsMaster()},
           {"state", stateOf(report)},
           {"size", toJson(report.getContainer().getSize())},

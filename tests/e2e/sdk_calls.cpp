@@ -101,6 +101,19 @@ void submitLines(heddle::Client& client, const std::string& text) {
   }
 }
 
+// Prints who has how many GPUs on the node, and which of the caller's applications wait for a time.
+void printListings(heddle::Client& client, const std::string& node) {
+  for (const heddle::ContainerStatus& container : client.nodeContainers(node)) {
+    std::cout << container.user << ' ' << container.gpus.size() << '\n';
+  }
+  client.submit({.master = heddle::wire::MasterKind::BATCH,
+                 .command = {{"true"}},
+                 .begin = std::chrono::system_clock::now() + std::chrono::hours(1)});
+  for (const heddle::AppStatus& app : client.apps({.mine = true})) {
+    std::cout << app.id.number << " waits " << app.beginAt.has_value() << '\n';
+  }
+}
+
 int run(const std::string& mode, const std::string& argument) {
   if (mode == "worker") {
     heddle::Worker().send("sent without finish");
@@ -120,6 +133,8 @@ int run(const std::string& mode, const std::string& argument) {
                              .command = {{"echo", "{b}"}},
                              .batch = {.numbers = "4,9", .rows = argument}})
                     .id);
+  } else if (mode == "listings") {
+    printListings(client, argument);
   } else if (mode == "second-client") {
     heddle::Client().apps();
   } else if (mode == "tour") {

@@ -63,7 +63,7 @@ def test_every_command_has_help_with_an_example(idle):
     def check(*path):
         text = idle.ok(*path, "--help")
         assert "Example:\n  heddle " in text
-        for name in re.findall(r"^  ([a-z]+)  ", text.partition("Subcommands:")[2], re.M):
+        for name in re.findall(r"^  ([a-z]+)  ", text.partition("commands:\n")[2], re.M):
             check(*path, name)
     check()
 

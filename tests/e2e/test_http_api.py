@@ -54,6 +54,7 @@ def test_every_described_operation_works_as_described(cluster, web):
     assert [queue["path"] for queue in web.get("/api/v1/queues")] == [
         "root", "root.default", "root.prod", "root.prod.etl"]
     assert web.ok("POST", "/api/v1/nodes/node-1/drain", {"reason": "fan"})["state"] == "draining"
+    assert web.get("/api/v1/nodes/node-1/containers")["next"] is None
     assert "fan" in web.get("/api/v1/nodes")[0]["note"]
     assert web.ok("POST", "/api/v1/nodes/node-1/resume")["state"] == "running"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/manager/lifecycle/master_kinds.hpp"
+#include "actors/manager/lifecycle/prerequisites.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 
@@ -15,7 +16,7 @@ void AppLifecycle::resume() {
       throw Error("the store lacks part of {}; restore a backup with 'heddle admin restore'",
                   app.id.text());
     }
-    addDependant(app);
+    awaitPrerequisites(app);
     if (app.attempt().state != AttemptState::ENDED) {
       AppTable::masterOf(app).startIsAssumed = app.state == AppState::RUNNING;
       startMaster(app);
@@ -26,13 +27,27 @@ void AppLifecycle::resume() {
 
 void AppLifecycle::start(const App& app) {
   outbox_.log(Level::kInfo, "{} '{}' submitted by {}", app.id.text(), app.name, app.user);
-  addDependant(app);
+  awaitPrerequisites(app);
   startAttempt(app);
 }
 
-void AppLifecycle::addDependant(const App& app) {
-  for (const uint32_t number : app.awaited) {
+void AppLifecycle::awaitPrerequisites(const App& app) {
+  for (const uint32_t number : app.prerequisites.awaited) {
     dependants_.emplace(number, app.id.number);
+  }
+  if (app.prerequisites.beginAt != 0) {
+    beginTimes_.emplace(app.prerequisites.beginAt, app.id.number);
+  }
+}
+
+// A start cannot be undone, so it goes by the time that has certainly come.
+void AppLifecycle::beginThoseDue() {
+  while (!beginTimes_.empty() && beginTimes_.begin()->first <= cluster_.clock().bounds().certain) {
+    const App& app = table_.all().at(beginTimes_.extract(beginTimes_.begin()).value().second);
+    table_.reachBeginTime(app);
+    if (app.wantsWork()) {
+      startMaster(app);
+    }
   }
 }
 
@@ -44,11 +59,8 @@ void AppLifecycle::passOnOutcomes() {
          next != dependants_.end() && next->first == number;
          next = dependants_.lower_bound({number, 0})) {
       const App& app = table_.all().at(dependants_.extract(next).value().second);
-      if (state != AppState::SUCCEEDED) {
-        decide(app,
-               makeOutcome(AppState::FAILED, 1,
-                           fmt::format("it was to run after application {}, which did not succeed",
-                                       number)));
+      if (const Outcome outcome = outcomeIfRuledOut(*app.spec, number, state)) {
+        decide(app, outcome);
         continue;
       }
       table_.stopAwaiting(app, number);
@@ -90,7 +102,7 @@ void AppLifecycle::startAttempt(const App& app) {
 
 // Also after a restart, when the attempt may be at any stage.
 void AppLifecycle::startMaster(const App& app) {
-  if (!app.awaited.empty()) {
+  if (!app.prerequisites.met()) {
     return;
   }
   const Attempt& attempt = app.attempt();
@@ -172,7 +184,8 @@ void AppLifecycle::decide(const App& app, const Outcome& outcome) {
   }
   stopWorkers(app, killed ? str(outcome->getDiagnostics()) : "its application is over");
   // A master that is there may wind up. A built-in one is, from the moment that it is spawned.
-  const bool hasMaster = traitsOf(app.kind).isBuiltIn ? app.awaited.empty() : app.master.registered;
+  const bool hasMaster =
+      traitsOf(app.kind).isBuiltIn ? app.prerequisites.met() : app.master.registered;
   if (!hasMaster) {
     endAttempt(app, false, str(outcome->getDiagnostics()));
   }
@@ -243,14 +256,16 @@ void AppLifecycle::concludeIfDrained(const App& app) {
   table_.conclude(app);
   blocks_.forget(app);
   outbox_.send(Address::kScheduler, [&](Draft out) { app.id.write(out.initRemoveApp()); });
-  for (const uint32_t number : app.awaited) {
+  for (const uint32_t number : app.prerequisites.awaited) {
     dependants_.erase({number, app.id.number});
   }
+  beginTimes_.erase({app.prerequisites.beginAt, app.id.number});
   justFinished_.emplace_back(app.id.number, app.state);
   outbox_.log(Level::kInfo, "{} {}", app.id.text(), nameOf(app.state));
 }
 
 void AppLifecycle::tick() {
+  beginThoseDue();
   const auto& unfinished = table_.unfinished();
   for (const uint32_t number : std::vector(unfinished.begin(), unfinished.end())) {
     watchMaster(table_.all().at(number));

@@ -34,16 +34,20 @@ public:
   void onMasterFinished(const App& app, wire::Outcome::Reader reported);
   void onMasterDisconnected(const App& app, std::string_view why);
   void onContainerEnded(const App& app, wire::ContainerReport::Reader report);
-  // Gives up on silent masters.
+  // Starts the applications whose time has come, and gives up on silent masters.
   void tick();
 
   // Starts, or fails, the applications that were waiting for those which have just finished.
   void passOnOutcomes();
 
-  void countRows(RowCounts& counts) const { counts.add("dependants", dependants_.size()); }
+  void countRows(RowCounts& counts) const {
+    counts.add("dependants", dependants_.size());
+    counts.add("times to begin", beginTimes_.size());
+  }
 
 private:
-  void addDependant(const App& app);
+  void awaitPrerequisites(const App& app);
+  void beginThoseDue();
   void startAttempt(const App& app);
   void startMaster(const App& app);
   void admitAttempt(const App& app, bool started);
@@ -59,6 +63,7 @@ private:
   Launcher& launcher_;
   LaunchBlocks& blocks_;
   std::set<std::pair<uint32_t, uint32_t>> dependants_;  // An awaited one, and one that awaits it.
+  std::set<std::pair<uint64_t, uint32_t>> beginTimes_;  // A time, and one that awaits it.
   std::vector<std::pair<uint32_t, AppState>> justFinished_;
 };
 

@@ -1,5 +1,8 @@
 // `heddle admin`, but for its commands about credentials.
 
+#include <algorithm>
+#include <set>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,7 +21,7 @@ namespace heddle::cli {
 namespace {
 
 struct DrainOptions {
-  std::string node;
+  std::vector<std::string> nodes;
   std::chrono::milliseconds deadline{0};
   std::string reason;
   bool wait = false;
@@ -90,60 +93,96 @@ int release(Terminal& terminal, const AppId& app) {
   return 0;
 }
 
+// So that a slip in one name changes no node. The manager itself refuses a lone one.
+void requireNodes(WireClient& client, const std::vector<std::string>& names) {
+  if (names.size() == 1) {
+    return;
+  }
+  const auto nodes = client.nodes();
+  std::set<std::string_view> known;
+  for (const auto& node : nodes) {
+    known.insert(view(node->getSpec().getName()));
+  }
+  for (const std::string& name : names) {
+    if (!known.contains(name)) {
+      throw Error("there is no node named '{}'{}", name,
+                  suggestion(name, {known.begin(), known.end()}));
+    }
+  }
+}
+
+// Says how the node stands, and returns whether it has yet to empty.
+bool askToDrain(WireClient& client, Terminal& terminal, const DrainOptions& options,
+                const std::string& name, bool waits) {
+  const Message reply = client.call([&](Draft out) {
+    auto request = out.initDrainNode();
+    request.setNode(name);
+    request.setDeadlineMs(options.deadline.count());
+    request.setReason(options.reason);
+    request.setWait(waits);
+  });
+  const auto node = reply->getNode();
+  if (!node.hasDrain()) {
+    throw Error("{} was resumed before it had drained", name);
+  }
+  const auto state = node.getState();
+  terminal.notice(fmt::format("{} is {}, {} ({})", name, nameOf(state),
+                              state == wire::NodeState::SUSPECT
+                                  ? "and drains once it is back or lost"
+                                  : "with " + counted(node.getContainers(), "container"),
+                              view(node.getNote())));
+  return state == wire::NodeState::DRAINING || state == wire::NodeState::SUSPECT;
+}
+
 int drain(Terminal& terminal, const DrainOptions& options) {
   WireClient client;
-  const auto ask = [&](bool waits) {
-    const Owned<wire::NodeReport> node(client
-                                           .call([&](Draft out) {
-                                             auto request = out.initDrainNode();
-                                             request.setNode(options.node);
-                                             request.setDeadlineMs(options.deadline.count());
-                                             request.setReason(options.reason);
-                                             request.setWait(waits);
-                                           })
-                                           ->getNode());
-    if (!node->hasDrain()) {
-      throw Error("{} was resumed before it had drained", options.node);
+  requireNodes(client, options.nodes);
+  std::vector<std::string> busy;
+  for (const std::string& name : options.nodes) {
+    if (askToDrain(client, terminal, options, name, false) && options.wait) {
+      busy.push_back(name);
     }
-    const auto state = node->getState();
-    terminal.notice(fmt::format("{} is {}, {} ({})", options.node, nameOf(state),
-                                state == wire::NodeState::SUSPECT
-                                    ? "and drains once it is back or lost"
-                                    : "with " + counted(node->getContainers(), "container"),
-                                view(node->getNote())));
-    return state;
-  };
-  if (const auto state = ask(false);
-      options.wait && (state == wire::NodeState::DRAINING || state == wire::NodeState::SUSPECT)) {
-    ask(true);
+  }
+  for (const std::string& name : busy) {
+    // To ask again would drain a node that was resumed during the wait for an earlier one.
+    if (name != busy.front() && std::ranges::any_of(client.nodes(), [&](const auto& node) {
+          return view(node->getSpec().getName()) == name && !node->hasDrain();
+        })) {
+      throw Error("{} was resumed before the others had drained", name);
+    }
+    askToDrain(client, terminal, options, name, true);
   }
   return 0;
 }
 
-int resume(Terminal& terminal, const std::string& node) {
-  const Message reply = WireClient().call([&](Draft out) { out.setResumeNode(node); });
-  const auto note = view(reply->getNode().getNote());
-  terminal.notice(fmt::format("{} is {}{}{}", node, nameOf(reply->getNode().getState()),
-                              note.empty() ? "" : ": ", note));
+int resume(Terminal& terminal, const std::vector<std::string>& nodes) {
+  WireClient client;
+  requireNodes(client, nodes);
+  for (const std::string& node : nodes) {
+    const Message reply = client.call([&](Draft out) { out.setResumeNode(node); });
+    const auto note = view(reply->getNode().getNote());
+    terminal.notice(fmt::format("{} is {}{}{}", node, nameOf(reply->getNode().getState()),
+                                note.empty() ? "" : ": ", note));
+  }
   return 0;
 }
 
 void addDrainAndResume(Commands& commands, CLI::App& admin) {
   auto& options = commands.make<DrainOptions>();
-  auto& draining = commands.add(admin, "drain", "Keep new work off a node, and let it empty",
+  auto& draining = commands.add(admin, "drain", "Keep new work off nodes, and let them empty",
                                 "heddle admin drain node-2 --deadline 10m --wait",
                                 [&] { return drain(commands.terminal(), options); });
-  draining.add_option("NODE", options.node, "The node's name")->required();
+  draining.add_option("NODE", options.nodes, "The nodes' names")->take_all()->required();
   addParsed(draining, "--deadline", options.deadline, parseDeadline,
             "Stop what still runs after this long, or now; its tasks run again elsewhere")
       ->type_name("TIME");
   draining.add_option("--reason", options.reason, "Shown by 'heddle nodes'");
-  draining.add_flag("--wait", options.wait, "Return only when it is empty");
+  draining.add_flag("--wait", options.wait, "Return only when all are empty");
 
-  auto& resuming = commands.add(admin, "resume", "End a node's drain or quarantine",
+  auto& resuming = commands.add(admin, "resume", "End the drain or quarantine of nodes",
                                 "heddle admin resume node-2",
-                                [&] { return resume(commands.terminal(), options.node); });
-  resuming.add_option("NODE", options.node, "The node's name")->required();
+                                [&] { return resume(commands.terminal(), options.nodes); });
+  resuming.add_option("NODE", options.nodes, "The nodes' names")->take_all()->required();
 }
 
 void addStoreCommands(Commands& commands, CLI::App& admin) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "actors/model/text.hpp"
+#include "apps/common/follow/container_number.hpp"
 #include "apps/common/follow/follow.hpp"
 #include "apps/common/terminal/table.hpp"
 #include "apps/heddle/commands/commands.hpp"
@@ -31,6 +32,9 @@ Rows describeApp(wire::AppReport::Reader app) {
             {"queue", str(app.getQueue())},
             {"submitted", timeText(app.getSubmittedAt())},
             {"elapsed", elapsedText(app.getSubmittedAt(), app.getFinishedAt())}};
+  if (app.getBeginAt() != 0) {
+    rows.push_back({"not before", timeText(app.getBeginAt())});
+  }
   if (app.getKind() == wire::MasterKind::BATCH) {
     const Json tasks = toJson(app)["tasks"];
     rows.push_back({"tasks", fmt::format("{} succeeded, {} failed, {} stopped, {} running, {} {}",
@@ -145,13 +149,33 @@ void addStatus(Commands& commands, AppId& app) {
   command.add_flag("--containers", containers, "Also list its containers, and how each ended");
 }
 
-void addWait(Commands& commands, AppId& app) {
-  auto& command = commands.add("wait", "Wait for an application, and exit as 'run' would",
-                               "heddle wait \"$(heddle run --detach -- sleep 5)\"", [&] {
-                                 WireClient client;
-                                 return waitFor(client, commands.terminal(), app);
-                               });
-  addApp(command, app);
+int waitForAll(InteractiveTerminal& terminal, const std::vector<AppId>& apps) {
+  WireClient client;
+  for (size_t index = 1; index < apps.size(); ++index) {
+    client.status(apps[index]);  // A wrong id is refused now, and not after hours.
+  }
+  int first = 0;
+  for (const AppId& app : apps) {
+    const int exitCode = waitFor(client, terminal, app);
+    if (exitCode != 0 && apps.size() > 1) {
+      terminal.notice(fmt::format("application {} ended with status {}", app.number, exitCode));
+    }
+    first = first != 0 ? first : exitCode;
+  }
+  return first;
+}
+
+void addWait(Commands& commands, AppId& /*app*/) {
+  auto& apps = commands.make<std::vector<AppId>>();
+  auto& command = commands.add(
+      "wait", "Wait for applications, and exit as 'run' would for the first that failed",
+      "heddle wait 7 8", [&] { return waitForAll(commands.terminal(), apps); });
+  const auto parse = [&apps](const std::vector<std::string>& texts) {
+    std::ranges::transform(texts, std::back_inserter(apps), AppId::parse);
+  };
+  command.add_option_function<std::vector<std::string>>("APP", parse, "Their ids or numbers")
+      ->take_all()
+      ->required();
 }
 
 void addLogs(Commands& commands, AppId& app) {
@@ -159,6 +183,7 @@ void addLogs(Commands& commands, AppId& app) {
   auto& command =
       commands.add("logs", "Print an application's output", "heddle logs 7 --task 3 -f", [&] {
         WireClient client;
+        options.container = containerNamedBy(client, app, options.container);
         return printLogs(client, commands.terminal(), app, options);
       });
   addApp(command, app);
@@ -167,7 +192,9 @@ void addLogs(Commands& commands, AppId& app) {
   addCount(command, "--tail", options.lastLines, 0, UINT32_MAX,
            "Only the last N lines of each stream");
   auto* task = addCount(command, "--task", options.task, 0, UINT32_MAX, "Only this task");
-  command.add_option("--container", options.container, "Only this container")
+  command
+      .add_option("--container", options.container,
+                  "Only this container: its id, or the number that ends it")
       ->type_name("ID")
       ->excludes(task);
 }

@@ -11,20 +11,23 @@ Commands::Commands(InteractiveTerminal& terminal)
     : CommandLine("heddle", "Heddle shares a cluster's machines among people and their work.",
                   "heddle up --nodes 3 && heddle run -- hostname"),
       terminal_(terminal) {
-  addUpAndDown(*this);
   addRunAndSubmit(*this);
   addAppCommands(*this);
   addListings(*this);
   addTop(*this);
   addInfo(*this);
   addUiAndToken(*this);
+  addLoginAndLogout(*this);
+  listUnder("Daily commands");
+  addUpAndDown(*this);
   addConfig(*this);
   addSimulate(*this);
   addAdmin(*this);
-  addLoginAndLogout(*this);
+  listUnder("Operators' commands");
   addManager(*this);
   addNodeAndKeeper(*this);
   addGateway(*this);
+  listUnder("Daemons");
 }
 
 CLI::Option* addJson(CLI::App& command, bool& json) {

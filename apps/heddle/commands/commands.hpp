@@ -35,6 +35,7 @@ void addUpAndDown(Commands& commands);
 void addRunAndSubmit(Commands& commands);
 void addAppCommands(Commands& commands);  // status, wait, logs, why, move, priority and kill
 void addListings(Commands& commands);     // apps, nodes and queues
+void addAppList(Commands& commands);
 void addTop(Commands& commands);
 void addInfo(Commands& commands);
 void addUiAndToken(Commands& commands);

@@ -1,4 +1,9 @@
-// `heddle apps`, `nodes`, `queues` and `info`.
+// `heddle nodes`, `queues` and `info`.
+
+#include "runtime/client/connection/listings.hpp"
+
+#include <map>
+#include <optional>
 
 #include <unistd.h>
 
@@ -45,25 +50,7 @@ int info(Terminal& terminal, bool json) {
   return 0;
 }
 
-int listApps(Terminal& terminal, bool json) {
-  const auto apps = WireClient().apps();
-  if (json) {
-    printJson(terminal, toJson(apps));
-  } else {
-    terminal.print(table(appRows(apps)));
-  }
-  return 0;
-}
-
-int listNodes(Terminal& terminal, bool json) {
-  auto nodes = WireClient().nodes();
-  std::ranges::sort(nodes, [](const auto& a, const auto& b) {
-    return strverscmp(a->getSpec().getName().cStr(), b->getSpec().getName().cStr()) < 0;
-  });
-  if (json) {
-    printJson(terminal, toJson(nodes));
-    return 0;
-  }
+Rows nodeRows(const std::vector<Owned<wire::NodeReport>>& nodes) {
   Rows rows{{"NODE", "STATE", "RACK", "CORES", "MEMORY", "CONTAINERS", "LIMITS", "LABEL", "OTHER",
              "NOTE"}};
   for (const auto& node : nodes) {
@@ -82,8 +69,69 @@ int listNodes(Terminal& terminal, bool json) {
          str(node->getSpec().getLabel()), fmt::format("{}", fmt::join(others, ", ")),
          str(node->getNote())});
   }
-  terminal.print(table(rows));
+  return rows;
+}
+
+int listNodes(Terminal& terminal, bool json) {
+  auto nodes = WireClient().nodes();
+  std::ranges::sort(nodes, [](const auto& a, const auto& b) {
+    return strverscmp(a->getSpec().getName().cStr(), b->getSpec().getName().cStr()) < 0;
+  });
+  if (json) {
+    printJson(terminal, toJson(nodes));
+  } else {
+    terminal.print(table(nodeRows(nodes)));
+  }
   return 0;
+}
+
+// Which devices, or if the caller cannot learn that, how many.
+std::string gpusText(const Report& report) {
+  const int64_t count = Resources::from(report->getContainer().getSize()).get(kGpu);
+  return report->getGpus().size() > 0 || count == 0
+             ? fmt::format("{}", fmt::join(strings(report->getGpus()), ","))
+             : fmt::format("({})", counted(count, "GPU"));
+}
+
+int describeNode(Terminal& terminal, const std::string& name, bool json) {
+  WireClient client;
+  const auto running = containersOnNode(client, name);
+  auto nodes = client.nodes();
+  std::erase_if(nodes, [&](const auto& node) { return view(node->getSpec().getName()) != name; });
+  if (json) {
+    Json facts = toJson(*nodes.at(0));
+    facts["running"] = toJson(running);
+    printJson(terminal, facts);
+    return 0;
+  }
+  Rows rows{{"CONTAINER", "APP", "USER", "CORES", "MEMORY", "GPUS", "ELAPSED", "NAME"}};
+  std::map<uint32_t, std::string> appNames;
+  for (const Report& report : running) {
+    const ContainerId id = ContainerId::of(*report);
+    const auto size = report->getContainer().getSize();
+    if (!appNames.contains(id.app.number)) {
+      appNames[id.app.number] = str(client.status(id.app)->getName());
+    }
+    rows.push_back({id.text(), std::to_string(id.app.number), str(report->getContainer().getUser()),
+                    coresText(size.getMilliCores()), memoryText(size.getMemoryMib()),
+                    gpusText(report), elapsedText(report->getStartedAt(), 0),
+                    appNames[id.app.number]});
+  }
+  terminal.print(table(nodeRows(nodes)) + "\n" +
+                 (running.empty() ? "Nothing runs there.\n" : table(rows)));
+  return 0;
+}
+
+void addNodeList(Commands& commands) {
+  bool& json = commands.make<bool>();
+  auto& name = commands.make<std::optional<std::string>>();
+  auto& command =
+      commands.add("nodes", "List nodes, or what runs on one", "heddle nodes node-2", [&] {
+        return name ? describeNode(commands.terminal(), *name, json)
+                    : listNodes(commands.terminal(), json);
+      });
+  command.add_option("NODE", name, "Show this node, what runs there, and on which GPUs");
+  addJson(command, json);
 }
 
 int listQueues(Terminal& terminal, bool json) {
@@ -108,8 +156,8 @@ void addListing(Commands& commands, const std::string& name, const std::string& 
 }  // namespace
 
 void addListings(Commands& commands) {
-  addListing(commands, "apps", "List applications", "heddle apps --json", listApps);
-  addListing(commands, "nodes", "List nodes", "heddle nodes --json", listNodes);
+  addAppList(commands);
+  addNodeList(commands);
   addListing(commands, "queues", "Draw the queues, with their use and shares", "heddle queues",
              listQueues);
 }

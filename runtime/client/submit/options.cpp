@@ -79,6 +79,12 @@ constexpr auto kSubmitOptions = std::to_array<SubmitOption>({
      List{"NAME", [](auto& form, auto& place) { form.constraints.avoid.push_back(place); }}},
     {kPlacement, "--after", "after", "Start once these applications have succeeded",
      List{"APP", [](auto& form, auto& app) { form.after.push_back(AppId::parse(app)); }}},
+    {kPlacement, "--after-any", "after_any", "Start once these have ended, in whatever way",
+     List{"APP", [](auto& form, auto& app) { form.afterAny.push_back(AppId::parse(app)); }}},
+    {kPlacement, "--after-failure", "after_failure", "Start once these have failed or been killed",
+     List{"APP", [](auto& form, auto& app) { form.afterFailure.push_back(AppId::parse(app)); }}},
+    {kPlacement, "--begin", "begin", "Start no earlier than 22:00, +2h or '2027-01-03 08:00'",
+     Text{"WHEN", [](auto& form, auto& text) { form.begin = parseBegin(text, form.bareTimes); }}},
 
     {kBatch, "--retries", "retries", "Run a failed task again, up to this many times",
      Number{0, limits::kRetries,

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "runtime/client/submission.hpp"
+#include "runtime/config/times.hpp"
 
 // The options of a submission. The command line's flags and the HTTP API's fields both come from
 // the table in options.cpp.
@@ -17,6 +18,7 @@ namespace heddle {
 // A submission whose options are still being read.
 struct SubmissionForm : Submission {
   std::optional<int64_t> gpusGiven{};  // Two options can give them, and must agree.
+  BareTimes bareTimes = BareTimes::kLocal;
 };
 
 struct SubmitOption {

@@ -136,12 +136,7 @@ private:
     const bool outOfAttempts =
         record.getFailedAttempts() ==
         (app.getKind() == wire::MasterKind::UNMANAGED ? 1 : work.spec->getMaxAttempts());
-    bool letDown = false;
-    for (const auto earlier : work.spec->getAfter()) {
-      const State state = run.storedApp(earlier)->getReport().getState();
-      letDown = state == State::FAILED || state == State::KILLED;
-    }
-    if (outOfAttempts || letDown) {
+    if (outOfAttempts || outcome.getAwaited() != 0) {
       expectEqual("the exit code of an application that could not go on", outcome.getExitCode(), 1);
     } else if (run.plan.failingLaunches || work.fate == Work::Fate::kUnknown) {
       return;  // The check of tasks knows what a batch's results add up to.
@@ -163,7 +158,7 @@ private:
       const auto app = record->getReport();
       const auto found = model().apps.find(number);
       const bool admitted = found != model().apps.end() && !found->second.removed;
-      if (app.getFinishedAt() != 0 || record->getAwaited().size() > 0) {
+      if (app.getFinishedAt() != 0 || record->getAwaited().size() > 0 || app.getBeginAt() != 0) {
         expect(!admitted, "the scheduler has application {}, which may not run", number);
       } else if (admitted) {
         checkAdmitted(found->second, app);

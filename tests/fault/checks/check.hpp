@@ -145,6 +145,8 @@ std::unique_ptr<Check> checkTasks(Run& run);
 std::unique_ptr<Check> checkSweeps(Run& run);
 std::unique_ptr<Check> checkContainers(Run& run);
 std::unique_ptr<Check> checkNodes(Run& run);
+std::unique_ptr<Check> checkNodeListings(Run& run);
+std::unique_ptr<Check> checkPrerequisites(Run& run);
 std::unique_ptr<Check> checkRetention(Run& run);
 std::unique_ptr<Check> checkFrames(Run& run);
 std::unique_ptr<Check> checkSchedulerTables(Run& run);

@@ -72,8 +72,10 @@ private:
     if (!refusal.empty()) {
       return refused(refusal);
     }
-    const bool waits = spec.getAfter().size() > 0 &&
-                       run.storedApp(spec.getAfter()[0])->getReport().getFinishedAt() == 0;
+    bool waits = false;
+    for (const auto ids : {spec.getAfter(), spec.getAfterAny(), spec.getAfterFailure()}) {
+      waits = waits || (ids.size() > 0 && run.storedApp(ids[0])->getReport().getFinishedAt() == 0);
+    }
     return answered(Kind::EXPLANATION, [this, waits](Received answer) {
       expectEqual("a dry run waits for another application",
                   view(answer.getExplanation().getCause()) == "after", waits);

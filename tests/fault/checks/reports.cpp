@@ -37,6 +37,10 @@ bool matchesSearch(wire::FindApps::Reader query, wire::AppReport::Reader app) {
                                         view(app.getQueue()), app.getId().getNumber()));
   return (query.getStates().size() == 0 || query.getStates()[0] == app.getState()) &&
          (query.getUser().size() == 0 || query.getUser() == app.getUser()) &&
+         mentions(absl::AsciiStrToLower(str(app.getName())),
+                  absl::AsciiStrToLower(str(query.getName()))) &&
+         app.getSubmittedAt() >= query.getSubmittedSince() &&
+         (app.getFinishedAt() == 0 || app.getFinishedAt() >= query.getActiveSince()) &&
          isUnder(view(app.getQueue()), view(query.getQueue())) && mentions(words, search);
 }
 
@@ -335,6 +339,8 @@ private:
         expectEqual("it is said to be held", cause == "held", held);
         expectEqual("it is said to await another", cause == "after",
                     !held && app->getAwaited().size() > 0);
+        expectEqual("it is said to await its time", cause == "begin",
+                    !held && app->getAwaited().size() == 0 && app->getReport().getBeginAt() != 0);
       }
     });
   }

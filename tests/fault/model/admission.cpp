@@ -107,7 +107,19 @@ std::string Admission::checkNames(wire::AppSpec::Reader spec) const {
       return "it cannot run after that application";
     }
   }
-  return "";
+  for (const auto id : spec.getAfterAny()) {
+    if (!run_.storedApp(id) || spec.getMaster().isUnmanaged()) {
+      return "it cannot wait for that application";
+    }
+  }
+  for (const auto id : spec.getAfterFailure()) {
+    const auto other = run_.storedApp(id);
+    if (!other || spec.getMaster().isUnmanaged() ||
+        other->getReport().getState() == wire::AppState::SUCCEEDED) {
+      return "it cannot run after that application's failure";
+    }
+  }
+  return spec.getMaster().isUnmanaged() && spec.getBeginAt() != 0 ? "it cannot begin later" : "";
 }
 
 // One core, and for each core 1 GiB or as much as the poorest node has. Rounding comes later.

@@ -34,6 +34,9 @@ void describeSearch(Dice& dice, wire::FindApps::Builder out) {
   out.setQueue(dice.pick({"", "", "", "a", "a.x", "hom"}));
   out.setSearch(dice.pick({"", "", "", "NIGHT", "ali", "a.y", "0002", "_0003"}));
   out.setSortBy(static_cast<wire::FindApps::SortBy>(dice.oneIn(3) ? 0 : dice.between(0, 6)));
+  out.setName(dice.pick({"", "", "", "nIGHT", "t"}));
+  out.setSubmittedSince(dice.oneIn(4) ? sim::kStartOfTimeMs + dice.between(0, 10'000) : 0);
+  out.setActiveSince(dice.oneIn(4) ? sim::kStartOfTimeMs + dice.between(0, 10'000) : 0);
   out.setAscending(dice.oneIn(2));
   out.setOffset(dice.pick({0, 0, 1, 2}));
   out.setLimit(dice.pick({2, 50}));
@@ -48,6 +51,7 @@ std::vector<Request> reads(Run& run, const User& user) {
       [](Draft out) { out.setListQueues(); },
       [&](Draft out) { out.setListApps(dice.pick({0, 0, 2})); },
       [&](Draft out) { out.setListNodes(dice.pick({"", "", "node-1"})); },
+      [&](Draft out) { out.initListNodeContainers().setNode(run.anyNode()); },
       [&](Draft out) { describeSearch(dice, out.initFindApps()); },
       [&](Draft out) { nameAnApp(run).write(out.initWatchApp().initApp()); },
       [&](Draft out) { nameAnApp(run).write(out.initWhy()); },

@@ -32,6 +32,21 @@ void describeFiles(Run& run, wire::AppSpec::Builder out) {
   }
 }
 
+void describePrerequisites(Run& run, wire::AppSpec::Builder out) {
+  Dice& dice = run.dice;
+  if (!run.acknowledged.empty() && dice.oneIn(5)) {
+    switch (dice.between(0, 3)) {
+      case 0: run.anyApp().write(out.initAfterAny(1)[0]); break;
+      case 1: run.anyApp().write(out.initAfterFailure(1)[0]); break;
+      default: run.anyApp().write(out.initAfter(1)[0]);
+    }
+  }
+  // A manager that starts with a wrong clock, and has stored no time, cannot know better.
+  if (!run.plan.clockFaults && dice.oneIn(10)) {
+    out.setBeginAt(run.wallClock() + dice.between(0, 8000) - 1000);
+  }
+}
+
 void spoil(Run& run, wire::AppSpec::Builder out) {
   const std::string tooLong(201, 'n');
   switch (run.dice.between(0, 12)) {
@@ -137,9 +152,7 @@ Work drawWork(Run& run, const User& user) {
     } else {
       describeBatch(run, work, out);
     }
-    if (!run.acknowledged.empty() && dice.oneIn(8)) {
-      run.anyApp().write(out.initAfter(1)[0]);
-    }
+    describePrerequisites(run, out);
     if (dice.oneIn(16)) {
       spoil(run, out);
       work.fate = Work::Fate::kRefused;

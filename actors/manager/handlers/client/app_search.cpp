@@ -1,6 +1,7 @@
 #include "actors/manager/handlers/client/app_search.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include <absl/strings/ascii.h>
 
@@ -22,18 +23,28 @@ public:
         user_(view(query.getUser())),
         queue_(view(query.getQueue())),
         search_(absl::AsciiStrToLower(str(query.getSearch()))),
+        name_(absl::AsciiStrToLower(str(query.getName()))),
+        submittedSince_(query.getSubmittedSince()),
+        activeSince_(query.getActiveSince()),
         mayBeId_(search_.find_first_of("0123456789_") != std::string::npos) {}
 
   [[nodiscard]] bool takesAll() const {
-    return states_.empty() && user_.empty() && queue_.empty() && search_.empty();
+    return states_.empty() && user_.empty() && queue_.empty() && search_.empty() && name_.empty() &&
+           submittedSince_ == 0 && activeSince_ == 0;
   }
 
   [[nodiscard]] bool takes(const App& app) const {
     return (states_.empty() || states_.contains(app.state)) &&
-           (user_.empty() || app.user == user_) && isInQueue(app) && isFound(app);
+           (user_.empty() || app.user == user_) && isInQueue(app) && isRecent(app) &&
+           (name_.empty() || mentions(app.name, name_)) && isFound(app);
   }
 
 private:
+  [[nodiscard]] bool isRecent(const App& app) const {
+    return app.submittedAt >= submittedSince_ &&
+           (!app.finished() || app.finishedAt >= activeSince_);
+  }
+
   [[nodiscard]] bool isInQueue(const App& app) const {
     return queue_.empty() || (app.queue.starts_with(queue_) && (app.queue.size() == queue_.size() ||
                                                                 app.queue[queue_.size()] == '.'));
@@ -52,6 +63,9 @@ private:
   std::string_view user_;
   std::string_view queue_;
   std::string search_;
+  std::string name_;
+  uint64_t submittedSince_;
+  uint64_t activeSince_;
   bool mayBeId_;
 };
 
@@ -95,18 +109,20 @@ void findApps(const Cluster& cluster, wire::FindApps::Reader query, wire::FoundA
   const uint64_t now = cluster.clock().now();
   const auto& apps = cluster.apps().all();
   const size_t wanted = query.getOffset() + std::min<size_t>(query.getLimit(), limits::kPageItems);
-  // The usual question, for the newest of all, looks at no more than its page.
+  // The usual question, for the newest of all, looks at no more than its page. So does one that
+  // goes on below a number, whose total therefore counts no further.
+  const uint32_t below = query.getBelowNumber();
   const bool inOrder =
-      filter.takesAll() && query.getSortBy() == SortBy::ID && !query.getAscending();
+      (filter.takesAll() || below != 0) && query.getSortBy() == SortBy::ID && !query.getAscending();
 
   std::vector<Match> matches;
-  for (auto row = apps.rbegin(); row != apps.rend() && (!inOrder || matches.size() < wanted);
-       ++row) {
+  for (auto row = std::make_reverse_iterator(below == 0 ? apps.end() : apps.lower_bound(below));
+       row != apps.rend() && (!inOrder || matches.size() < wanted); ++row) {
     if (filter.takes(row->second)) {
       matches.push_back(matchFor(row->second, query.getSortBy(), now));
     }
   }
-  out.setTotal(inOrder ? apps.size() : matches.size());
+  out.setTotal(inOrder && below == 0 ? apps.size() : matches.size());
 
   const auto at = [&](size_t index) {
     return matches.begin() + static_cast<ptrdiff_t>(std::min(index, matches.size()));

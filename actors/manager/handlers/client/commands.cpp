@@ -1,6 +1,7 @@
 #include "actors/manager/admission.hpp"
 #include "actors/manager/handlers/client/request.hpp"
 #include "actors/manager/inbox.hpp"
+#include "actors/manager/lifecycle/prerequisites.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
 
@@ -28,12 +29,12 @@ void submit(const Request& request, wire::Submit::Reader submission) {
     throw Error("a submission's key must be 32 lower-case hex digits");
   }
   const auto spec = admit(cluster, request.who, submission.getSpec());
-  auto awaited = cluster.apps().unfinishedAmong(spec->getAfter());
+  auto prerequisites = prerequisitesOf(*spec, cluster.apps(), cluster.clock());
   const AppId id = submission.hasReserved()
                        ? cluster.appIds().takeReserved(AppId::from(submission.getReserved()), user)
                        : cluster.appIds().next();
 
-  const App& app = cluster.apps().add(id, user, key, spec, std::move(awaited));
+  const App& app = cluster.apps().add(id, user, key, spec, std::move(prerequisites));
   request.lifecycles.apps.start(app);
   request.answer(app);
   request.audit("submit", id.text(), fmt::format("'{}' in queue {}", app.name, app.queue));

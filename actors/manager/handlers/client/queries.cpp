@@ -5,6 +5,7 @@
 #include "actors/manager/handlers/client/request.hpp"
 #include "actors/manager/inbox.hpp"
 #include "actors/manager/lifecycle/master_kinds.hpp"
+#include "actors/manager/lifecycle/prerequisites.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/secrets.hpp"
 
@@ -129,6 +130,32 @@ void watchApp(const Request& request, wire::WatchApp::Reader wanted) {
   }
 }
 
+// What anyone may know of a container: whose it is, and how much it has taken since when.
+Report publicPartOf(wire::ContainerReport::Reader report) {
+  return Report::build([&](wire::ContainerReport::Builder out) {
+    const auto whole = report.getContainer();
+    auto container = out.initContainer();
+    container.setId(whole.getId());
+    container.setNode(whole.getNode());
+    container.setUser(whole.getUser());
+    container.setSize(whole.getSize());
+    container.setHoldsMaster(whole.getHoldsMaster());
+    out.setStartedAt(report.getStartedAt());
+  });
+}
+
+void listNodeContainers(const Request& request, wire::ListNodeContainers::Reader wanted) {
+  request.requireFullAccess();
+  const auto& ids = request.cluster.nodes().lookUp(str(wanted.getNode())).containers.ids;
+  const auto live = page<wire::ContainerReport>(
+      ids.upper_bound(ContainerId::from(wanted.getAfter())), ids.end(), [&](const ContainerId& id) {
+        const Report report = request.cluster.containers().find(id)->report.unpacked();
+        const bool isOwn = report->getContainer().getUser() == request.who.getName();
+        return isOwn || request.who.getAdmin() ? report : publicPartOf(*report);
+      });
+  request.answer([&](Draft out) { copyInto(out.initContainers(live.size()), live); });
+}
+
 void awaitNode(const Request& request, std::string_view name) {
   const Node* node = request.cluster.nodes().find(name);
   if (node != nullptr && node->state == NodeState::RUNNING) {
@@ -146,6 +173,10 @@ void answerWhy(const Request& request, const char* cause, const std::string& tex
   });
 }
 
+const char* causeOf(const Prerequisites& unmet) {
+  return unmet.awaited.empty() ? "begin" : "after";
+}
+
 // The scheduler explains whatever the manager cannot.
 void explain(const Request& request, const App& app) {
   if (app.outcome) {
@@ -155,10 +186,9 @@ void explain(const Request& request, const App& app) {
     answerWhy(
         request, "held",
         fmt::format("it is held since a restore; see 'heddle admin release {}'", app.id.number));
-  } else if (!app.awaited.empty()) {
-    answerWhy(
-        request, "after",
-        fmt::format("it runs after application {} (--after)", fmt::join(app.awaited, " and ")));
+  } else if (!app.prerequisites.met()) {
+    answerWhy(request, causeOf(app.prerequisites),
+              "it runs " + describeUnmet(app.prerequisites, *app.spec, request.cluster.clock()));
   } else if (!request.cluster.writeError().empty()) {
     answerWhy(request, "store", request.cluster.writeError());
   } else if (app.attempt().state != AttemptState::PLACING && !app.master.registered) {
@@ -172,10 +202,10 @@ void dryRun(const Request& request, wire::AppSpec::Reader spec) {
   const Cluster& cluster = request.cluster;
   cluster.requireWritable();
   const auto admitted = admit(cluster, request.who, spec);
-  if (const auto awaited = cluster.apps().unfinishedAmong(admitted->getAfter()); !awaited.empty()) {
-    answerWhy(
-        request, "after",
-        fmt::format("it would run after application {} (--after)", fmt::join(awaited, " and ")));
+  if (const auto unmet = prerequisitesOf(*admitted, cluster.apps(), cluster.clock());
+      !unmet.met()) {
+    answerWhy(request, causeOf(unmet),
+              "it would run " + describeUnmet(unmet, *admitted, cluster.clock()));
     return;
   }
   const auto asks = firstAsks(*admitted);
@@ -213,6 +243,9 @@ void serveQuery(const Request& request) {
     case UserQuery::LIST_TASKS: listTasks(request, message.getListTasks()); break;
     case UserQuery::LIST_CONTAINERS: listContainers(request, message.getListContainers()); break;
     case UserQuery::LIST_NODES: listNodes(request, view(message.getListNodes())); break;
+    case UserQuery::LIST_NODE_CONTAINERS:
+      listNodeContainers(request, message.getListNodeContainers());
+      break;
     case UserQuery::AWAIT_NODE: awaitNode(request, view(message.getAwaitNode())); break;
     case UserQuery::LIST_QUEUES:
       request.replies.askScheduler(request.caller, [](Draft out) { out.setListQueues(); });

@@ -58,8 +58,9 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
     app.attempts.push_back(readAttempt(attempt));
   }
   for (const uint32_t number : record.getAwaited()) {
-    app.awaited.insert(number);
+    app.prerequisites.awaited.insert(number);
   }
+  app.prerequisites.beginAt = report.getBeginAt();
   app.failedAttempts = record.getFailedAttempts();
   app.containersEnded = record.getContainersEnded();
   app.tasks = TaskTable(record);
@@ -71,7 +72,7 @@ void App::write(wire::AppRecord::Builder out, uint64_t now) const {
   consumedByEnded.write(out.initConsumedByEnded());
   out.setSubmittedIn(submittedIn);
   out.setSubmitKey(submitKey);
-  const std::vector<uint32_t> numbers(awaited.begin(), awaited.end());
+  const std::vector<uint32_t> numbers(prerequisites.awaited.begin(), prerequisites.awaited.end());
   out.setAwaited(kj::arrayPtr(numbers.data(), numbers.size()));
   out.setFailedAttempts(failedAttempts);
   out.setContainersEnded(containersEnded);
@@ -96,6 +97,7 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
   containers.footprint.used().write(out.initUsed());
   containers.footprint.consumed(consumedByEnded, now).write(out.initConsumed());
   out.setSubmittedAt(submittedAt);
+  out.setBeginAt(prerequisites.beginAt);
   out.setStartedAt(startedAt);
   out.setFinishedAt(finishedAt);
   if (outcome) {

@@ -62,6 +62,14 @@ struct Attempt {
   }
 };
 
+// What must still happen before an application starts.
+struct Prerequisites {
+  std::set<uint32_t> awaited{};  // Unfinished applications that must end first.
+  uint64_t beginAt = 0;          // Zero once that time has come, whatever the clock says later.
+
+  [[nodiscard]] bool met() const { return awaited.empty() && beginAt == 0; }
+};
+
 // The part of an application that outlasts a restart.
 struct StoredApp {
   AppId id;
@@ -86,7 +94,7 @@ struct StoredApp {
   uint64_t containersEnded = 0;
   uint64_t preempted = 0;
   Consumption consumedByEnded;
-  std::set<uint32_t> awaited;  // Applications that must succeed before it starts.
+  Prerequisites prerequisites;  // Until they are met, it has no master and no containers.
   TaskTable tasks;
   Owned<wire::AppSpec> spec;  // Dropped at the end, with any secrets in its environment.
 

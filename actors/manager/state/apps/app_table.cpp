@@ -85,19 +85,6 @@ const App& AppTable::lookUp(const AppId& id) const {
               "application {} finished too long ago; its history has been pruned", id.number);
 }
 
-std::set<uint32_t> AppTable::unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const {
-  std::set<uint32_t> numbers;
-  for (const auto id : ids) {
-    const App& other = lookUp(AppId::from(id));
-    if (!other.finished()) {
-      numbers.insert(other.id.number);
-    } else if (other.state != AppState::SUCCEEDED) {
-      throw Error("application {} did not succeed, so nothing can run after it", other.id.number);
-    }
-  }
-  return numbers;
-}
-
 void AppTable::summarise(wire::Overview::Builder out) const {
   CountsBy<AppState> byState = inHistory_;
   for (const uint32_t number : unfinished_) {
@@ -124,7 +111,7 @@ void AppTable::readInputLines(const App& app, uint32_t from, PageReader use) {
 }
 
 const App& AppTable::add(const AppId& id, const std::string& user, const std::string& submitKey,
-                         const Owned<wire::AppSpec>& spec, std::set<uint32_t> awaited) {
+                         const Owned<wire::AppSpec>& spec, Prerequisites prerequisites) {
   StoredApp stored;
   stored.id = id;
   stored.submittedIn = id.clusterTime;
@@ -138,7 +125,7 @@ const App& AppTable::add(const AppId& id, const std::string& user, const std::st
   stored.tags = strings(spec->getTags());
   stored.priority = spec->getPriority();
   stored.submittedAt = clock_.now();
-  stored.awaited = std::move(awaited);
+  stored.prerequisites = std::move(prerequisites);
   stored.spec = spec;
   if (spec->getMaster().isBatch()) {
     stored.tasks = TaskTable(spec->getMaster().getBatch());
@@ -172,8 +159,8 @@ void AppTable::setContact(const App& app, Owned<wire::Contact> contact) {
   edit(app).contact = std::move(contact);
 }
 
-void AppTable::stopAwaiting(const App& app, uint32_t succeeded) {
-  edit(app).awaited.erase(succeeded);
+void AppTable::stopAwaiting(const App& app, uint32_t ended) {
+  edit(app).prerequisites.awaited.erase(ended);
 }
 
 void AppTable::startWork(const App& app) {

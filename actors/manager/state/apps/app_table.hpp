@@ -32,8 +32,6 @@ public:
                                          wire::Submit::Reader request) const;
   // By an id or a number that a user gave. Throws Error if there is none.
   [[nodiscard]] const App& lookUp(const AppId& id) const;
-  // Those of `ids` that have yet to succeed. Throws Error if one never will.
-  [[nodiscard]] std::set<uint32_t> unfinishedAmong(capnp::List<wire::AppId>::Reader ids) const;
   void summarise(wire::Overview::Builder out) const;
 
   // These read the store.
@@ -44,12 +42,13 @@ public:
 
   // An application. Those that return bool do nothing in a state where they make no sense.
   const App& add(const AppId& id, const std::string& user, const std::string& submitKey,
-                 const Owned<wire::AppSpec>& spec, std::set<uint32_t> awaited);
+                 const Owned<wire::AppSpec>& spec, Prerequisites prerequisites);
   void move(const App& app, const std::string& queue);
   void prioritise(const App& app, int32_t priority);
   void changeSpec(const App& app, const Owned<wire::AppSpec>& spec);
   void setContact(const App& app, Owned<wire::Contact> contact);
-  void stopAwaiting(const App& app, uint32_t succeeded);
+  void stopAwaiting(const App& app, uint32_t ended);
+  void reachBeginTime(const App& app) { edit(app).prerequisites.beginAt = 0; }
   bool release(const App& app) { return apply(app, AppEvent::kReleased); }
   void startWork(const App& app);
   void returnToPending(const App& app) { apply(app, AppEvent::kRetried); }
