@@ -17,6 +17,9 @@ private:
     if (!request.isListNodeContainers()) {
       return {};
     }
+    if (user.getReadOnly()) {
+      return refused("it is read-only", kForbidden);
+    }
     const std::string node = str(request.getListNodeContainers().getNode());
     if (!run.stored(keys::node(node))) {
       return refused("there is no such node", kNotFound);
