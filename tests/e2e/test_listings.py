@@ -51,8 +51,8 @@ def test_a_node_shows_everyones_containers_and_the_gpus_of_ones_own(shared):
 
     def gpus(containers):
         return [(each["user"], each["size"]["gpu"], each["gpus"]) for each in containers]
-    assert gpus(shared.json("nodes", "node-1")["running"]) == [
-        ("daemon", 1, ["0"]), ("bin", 2, ["1", "2"])]
+    until(lambda: gpus(shared.json("nodes", "node-1")["running"]) == [
+        ("daemon", 1, ["0"]), ("bin", 2, ["1", "2"])])
     path = "/api/v1/nodes/node-1/containers"
     assert gpus(Web(shared, user=2).get(path)["containers"]) == [
         ("daemon", 1, []), ("bin", 2, ["1", "2"])]
