@@ -66,6 +66,12 @@ inline std::string result(uint32_t number, uint32_t ordinal) {
   return fmt::format("{}{:010}", results(number), ordinal);
 }
 
+// The spans of results that hold the tasks of one block of numbers: all, or the unsuccessful ones.
+inline std::string resultSpans(uint32_t number, bool unsuccessful, uint32_t block) {
+  return fmt::format("{}index/{}/{:010}/", history(number), unsuccessful ? "unsuccessful" : "all",
+                     block);
+}
+
 inline std::string containers(uint32_t number) {
   return history(number) + "container/";
 }

@@ -82,6 +82,23 @@ std::vector<std::string> decodeRow(std::string_view line) {
   return values;
 }
 
+std::vector<std::pair<std::string, std::string>> namedValuesOf(wire::Task::Reader task,
+                                                               wire::AppSpec::Reader spec) {
+  const auto master = spec.getMaster();
+  if (!task.hasLine() || !master.isBatch() || master.getBatch().getColumns().size() == 0) {
+    return {};
+  }
+  const auto columns = master.getBatch().getColumns();
+  std::vector<std::string> values = decodeRow(view(task.getLine()));
+  values.resize(columns.size());
+  std::vector<std::pair<std::string, std::string>> named;
+  named.reserve(columns.size());
+  for (unsigned index = 0; index < columns.size(); ++index) {
+    named.emplace_back(str(columns[index]), std::move(values[index]));
+  }
+  return named;
+}
+
 std::string variableOfColumn(std::string_view name) {
   std::string words;
   bool betweenWords = true;

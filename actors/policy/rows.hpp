@@ -4,7 +4,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "actors/model/owned.hpp"
+#include "schema/model.capnp.h"
 
 // The rows of a table, as the inputs of tasks, and the placeholders that name their columns.
 namespace heddle {
@@ -14,6 +18,10 @@ namespace heddle {
 std::string encodeRow(const std::vector<std::string>& values);
 // It takes any text, and gives at least one value.
 std::vector<std::string> decodeRow(std::string_view line);
+
+// A task's values with the names of their columns, in order. Empty unless its input is a row.
+std::vector<std::pair<std::string, std::string>> namedValuesOf(wire::Task::Reader task,
+                                                               wire::AppSpec::Reader spec);
 
 // HEDDLE_COLUMN_LEARNING_RATE for "Learning rate". Empty for a name with no letter or digit.
 std::string variableOfColumn(std::string_view name);

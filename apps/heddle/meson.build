@@ -16,6 +16,7 @@ heddle_app = declare_dependency(
       'commands/node.cpp',
       'commands/simulate.cpp',
       'commands/submit.cpp',
+      'commands/tasks.cpp',
       'commands/tokens.cpp',
       'commands/top.cpp',
       'commands/up_down.cpp',

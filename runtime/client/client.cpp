@@ -2,6 +2,7 @@
 
 #include "actors/appmaster/sdk/node_info.hpp"
 #include "actors/model/error.hpp"
+#include "actors/policy/rows.hpp"
 #include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/client/submit/task_list.hpp"
@@ -26,7 +27,30 @@ ContainerStatus plain(wire::ContainerReport::Reader report) {
           .holdsMaster = container.getHoldsMaster(),
           .startedAt = timestampFrom(report.getStartedAt()),
           .finishedAt = timestampFrom(report.getFinishedAt()),
-          .exit = report.hasExit() ? std::optional(Exit::from(report.getExit())) : std::nullopt};
+          .exit = report.hasExit() ? std::optional(Exit::from(report.getExit())) : std::nullopt,
+          .task = report.getTask() >= 0 ? std::optional(static_cast<uint32_t>(report.getTask()))
+                                        : std::nullopt,
+          .peakMemoryBytes = report.hasExit() && report.hasUsage()
+                                 ? std::optional(report.getUsage().getPeakBytes())
+                                 : std::nullopt};
+}
+
+ContainerStatus latestRunOf(wire::Task::Reader task) {
+  ContainerStatus run = plain(task.getRun());
+  run.task = task.getIndex();
+  return run;
+}
+
+TaskStatus taskStatusOf(wire::Task::Reader task, wire::AppSpec::Reader spec) {
+  const auto values = namedValuesOf(task, spec);
+  return {.index = task.getIndex(),
+          .state = task.getState(),
+          .input = task.hasLine() ? std::optional(str(task.getLine())) : std::nullopt,
+          .row = {values.begin(), values.end()},
+          .lineNumber = task.getLineNumber(),
+          .runs = task.getRuns(),
+          .failures = task.getFailures(),
+          .run = task.hasRun() ? std::optional(latestRunOf(task)) : std::nullopt};
 }
 
 TaskResult plain(wire::Task::Reader task) {
@@ -34,7 +58,7 @@ TaskResult plain(wire::Task::Reader task) {
           .state = task.getState(),
           .line = str(task.getLine()),
           .runs = task.getRuns(),
-          .run = plain(task.getRun())};
+          .run = latestRunOf(task)};
 }
 
 AppStatus plain(wire::AppReport::Reader app) {
@@ -178,6 +202,21 @@ std::map<std::string, NodeInfo> Client::nodes() {
 
 std::vector<ContainerStatus> Client::containers(const AppId& app) {
   return plain(connection_->containers(app));
+}
+
+TaskPage Client::tasks(const AppId& app, const std::vector<wire::TaskState>& states,
+                       uint32_t from) {
+  const auto spec = connection_->spec(app);
+  TaskPage page{.tasks = {}, .next = from};
+  while (page.tasks.empty() && page.next) {
+    const auto found = connection_->findTasks(app, states, *page.next);
+    page.tasks.reserve(found->getTasks().size());
+    for (const auto task : found->getTasks()) {
+      page.tasks.push_back(taskStatusOf(task, *spec));
+    }
+    page.next = found->getMore() ? std::optional(found->getNext()) : std::nullopt;
+  }
+  return page;
 }
 
 std::vector<TaskResult> Client::results(const AppId& app, uint32_t from) {

@@ -63,15 +63,17 @@ struct AppFilter {
 };
 
 struct ContainerStatus {
-  ContainerId id;                 // What `heddle logs --container` takes.
-  std::string node;               // Its node's name.
-  std::string user;               // Whose it is.
-  std::vector<std::string> gpus;  // Its devices, once it has ended or from `nodeContainers`.
-  Resources size;                 // What was granted.
-  bool holdsMaster = false;       // A managed master runs in it.
-  Timestamp startedAt;            // When it was launched.
-  Timestamp finishedAt;           // When it ended.
-  std::optional<Exit> exit;       // How it ended. Empty while it lives.
+  ContainerId id;                  // What `heddle logs --container` takes.
+  std::string node;                // Its node's name.
+  std::string user;                // Whose it is.
+  std::vector<std::string> gpus;   // Its devices, once it has ended or from `nodeContainers`.
+  Resources size;                  // What was granted.
+  bool holdsMaster = false;        // A managed master runs in it.
+  Timestamp startedAt;             // When it was launched.
+  Timestamp finishedAt;            // When it ended.
+  std::optional<Exit> exit;        // How it ended. Empty while it lives.
+  std::optional<uint32_t> task{};  // The index of the batch's task that it was given, if any.
+  std::optional<uint64_t> peakMemoryBytes{};  // The most that it used. Known once it has ended.
 };
 
 // A batch's task that will not run again.
@@ -81,6 +83,23 @@ struct TaskResult {
   std::string line;                                  // Its input, if the batch has lines.
   uint32_t runs = 0;                                 // How many containers it was given.
   ContainerStatus run;                               // The one that counted.
+};
+
+// A batch's task, in any state.
+struct TaskStatus {
+  uint32_t index = 0;                                // Its HEDDLE_TASK_INDEX.
+  wire::TaskState state = wire::TaskState::PENDING;  // STOPPED too if it will never start.
+  std::optional<std::string> input;                  // Its line, if the batch has lines.
+  std::map<std::string, std::string> row;            // If that is a row, its values by column.
+  uint32_t lineNumber = 0;                           // Of its input, in the file. Zero if unknown.
+  uint32_t runs = 0;                                 // How many containers it was given.
+  uint32_t failures = 0;                             // How many of those used up a retry.
+  std::optional<ContainerStatus> run;                // The latest, if there was any.
+};
+
+struct TaskPage {
+  std::vector<TaskStatus> tasks;  // By index. It is empty only if there are no more.
+  std::optional<uint32_t> next;   // If there may be more, the `from` that gets them.
 };
 
 // What `heddle why` prints.
@@ -130,6 +149,9 @@ public:
   std::map<std::string, NodeInfo> nodes();
   // Living and ended ones, in the order of their ids.
   std::vector<ContainerStatus> containers(const AppId& app);
+  // One page of a batch's tasks that are in one of `states`, or in any, from the index `from` on.
+  TaskPage tasks(const AppId& app, const std::vector<wire::TaskState>& states = {},
+                 uint32_t from = 0);
   // One page of a batch's results, in the order they were recorded, leaving out the first `from`.
   // It is empty if there are no more yet. A task that never started has no result.
   std::vector<TaskResult> results(const AppId& app, uint32_t from = 0);

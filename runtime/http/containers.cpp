@@ -1,5 +1,8 @@
 // An application's containers, and their output.
 
+#include <functional>
+#include <optional>
+
 #include "actors/model/text.hpp"
 #include "runtime/client/connection/reports.hpp"
 #include "runtime/http/routes.hpp"
@@ -20,28 +23,12 @@ Message pageOfContainers(ManagerProxy& manager, const AppId& app, bool ended,
   });
 }
 
-void addUsage(ManagerProxy& manager, std::span<Report> running) {
-  try {
-    for (; !running.empty(); running = running.subspan(std::min(kUsageAtOnce, running.size()))) {
-      std::vector<Message> questions;
-      for (const Report& report : running.first(std::min(kUsageAtOnce, running.size()))) {
-        questions.push_back(
-            Message::build([&](Draft out) { out.setReadUsage(report->getContainer()); }));
-      }
-      const auto answers = manager.callAll(questions, ConnectionKind::kBulk, kUsageTime);
-      for (size_t index = 0; index < answers.size(); ++index) {
-        running[index] = withUsage(running[index], *answers[index]);
-      }
-    }
-  } catch (const HttpError&) {
-    // A node does not answer, so the list goes out without usage.
-  }
-}
-
 Reply getContainers(Request& request) {
   const Target& target = request.target;
   target.allowOnly({"state", "after", "limit"});
-  const bool ended = target.choice("state", {"running", "ended"}) == 1;
+  const bool ended = target.text("state").empty()
+                         ? isFinished(*request.manager.app(request.app()))
+                         : target.choice("state", {"running", "ended"}) == 1;
   const auto limit = static_cast<size_t>(target.number("limit", 200, 1, limits::kPageItems));
   ContainerId last =
       target.text("after").empty() ? ContainerId{} : ContainerId::parse(target.text("after"));
@@ -174,35 +161,125 @@ private:
   uint64_t offset_ = 0;
 };
 
+// Once a reply has begun, only its text can say that something is missing.
+void withProblemNoted(Stream& out, const std::function<void()>& copy) {
+  std::string problem;
+  try {
+    copy();
+  } catch (const Error& error) {
+    problem = fmt::format("\n[heddle: {}]\n", error.what());
+  }
+  out.write(problem);
+}
+
+// All of the stream if `lastLines` is negative.
+void copyRun(ManagerProxy& manager, const Report& run, wire::Stream stream, int64_t lastLines,
+             Stream& out) {
+  if (run->hasExit() && run->hasUsage() && bytesWritten(run, stream) == 0) {
+    return;  // Its node has said that it wrote nothing.
+  }
+  LogReader reader(manager, run, stream);
+  if (lastLines >= 0) {
+    reader.seekLastLines(lastLines);
+  }
+  reader.copyTo(out, false);
+}
+
 Reply getLogs(Request& request) {
+  return containerLogs(request,
+                       findContainer(request.manager, ContainerId::parse(request.target.part())));
+}
+
+// The latest run of each task of a batch, in their order, or else each master.
+void forEachRunOf(ManagerProxy& manager, wire::AppReport::Reader app,
+                  const std::function<void(const Report&)>& visit) {
+  if (app.getKind() != wire::MasterKind::BATCH) {
+    for (const auto attempt : app.getAttempts()) {
+      if (attempt.hasMaster()) {
+        visit(Report(attempt.getMaster()));
+      }
+    }
+    return;
+  }
+  uint32_t runs = 0;
+  const uint32_t mostRuns = isFinished(app) ? resultsOf(app) : app.getTasks().getTotal();
+  for (std::optional<uint32_t> from = 0; from && runs < mostRuns;) {
+    const Message reply = manager.call([&](Draft out) {
+      writeTaskQuery(AppId::from(app.getId()), {}, *from, limits::kPageItems, out);
+    });
+    const auto page = reply->getFoundTasks();
+    from = page.getMore() ? std::optional(page.getNext()) : std::nullopt;
+    for (const auto task : page.getTasks()) {
+      if (task.hasRun()) {
+        ++runs;
+        visit(Report(task.getRun()));
+      } else if (task.getState() == wire::TaskState::PENDING) {
+        return;  // Tasks are issued in order, so no later one has run.
+      }
+    }
+  }
+}
+
+Reply getAppLogs(Request& request) {
+  const Target& target = request.target;
+  target.allowOnly({"stream", "tail"});
+  const wire::Stream stream = kStreams.at(target.choice("stream", {"stdout", "stderr"}));
+  const int64_t lines = target.number("tail", -1, 0, UINT32_MAX);
+  // Asked before the reply begins, so that another user's request is refused with its status.
+  pageOfContainers(request.manager, request.app(), false, {});
+  const AppReport app = request.manager.app(request.app());
+  return {.type = Reply::kText, .stream = [&request, app, stream, lines](Stream& out) {
+            withProblemNoted(out, [&] {
+              forEachRunOf(request.manager, *app, [&](const Report& run) {
+                withProblemNoted(out, [&] { copyRun(request.manager, run, stream, lines, out); });
+              });
+            });
+          }};
+}
+
+}  // namespace
+
+void addUsage(ManagerProxy& manager, std::span<Report> running) {
+  try {
+    for (; !running.empty(); running = running.subspan(std::min(kUsageAtOnce, running.size()))) {
+      std::vector<Message> questions;
+      for (const Report& report : running.first(std::min(kUsageAtOnce, running.size()))) {
+        questions.push_back(
+            Message::build([&](Draft out) { out.setReadUsage(report->getContainer()); }));
+      }
+      const auto answers = manager.callAll(questions, ConnectionKind::kBulk, kUsageTime);
+      for (size_t index = 0; index < answers.size(); ++index) {
+        running[index] = withUsage(running[index], *answers[index]);
+      }
+    }
+  } catch (const HttpError&) {
+    // A node does not answer, so the list goes out without usage.
+  }
+}
+
+Reply containerLogs(Request& request, const Report& container) {
   const Target& target = request.target;
   target.allowOnly({"stream", "tail", "follow"});
   const wire::Stream stream = kStreams.at(target.choice("stream", {"stdout", "stderr"}));
   const bool follow = target.choice("follow", {"false", "true"}) == 1;
-  LogReader reader(request.manager,
-                   findContainer(request.manager, ContainerId::parse(target.part())), stream);
+  LogReader reader(request.manager, container, stream);
   if (const int64_t lines = target.number("tail", -1, 0, UINT32_MAX); lines >= 0) {
     reader.seekLastLines(lines);
   }
   // Read before the reply begins, so that missing output has a status of its own.
   const std::string first = reader.next(false);
   return {.type = Reply::kText, .stream = [reader, first, follow](Stream& out) mutable {
-            std::string problem;
-            try {
+            withProblemNoted(out, [&] {
               out.write(first);
               reader.copyTo(out, follow);
-            } catch (const Error& error) {
-              problem = fmt::format("\n[heddle: {}]\n", error.what());
-            }
-            out.write(problem);
+            });
           }};
 }
-
-}  // namespace
 
 std::vector<Route> containerRoutes() {
   return {{"GET", "/api/v1/nodes/{name}/containers", Access::kPrivate, getNodeContainers},
           {"GET", "/api/v1/apps/{id}/containers", Access::kPrivate, getContainers},
+          {"GET", "/api/v1/apps/{id}/logs", Access::kOther, getAppLogs},
           {"GET", "/api/v1/containers/{id}/logs", Access::kOther, getLogs}};
 }
 

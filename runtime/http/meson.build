@@ -23,6 +23,7 @@ http = declare_dependency(
       'request.cpp',
       'server.cpp',
       'site.cpp',
+      'tasks.cpp',
     ),
     dependencies: needs,
   ),

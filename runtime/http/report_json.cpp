@@ -9,6 +9,7 @@
 #include "actors/model/resources.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
+#include "actors/policy/rows.hpp"
 
 namespace heddle {
 namespace {
@@ -31,6 +32,23 @@ Json usageJson(wire::ContainerReport::Reader report) {
   return {{"memory_bytes", report.hasExit() ? Json() : Json(usage.getMemoryBytes())},
           {"peak_memory_bytes", usage.getPeakBytes()},
           {"cpu_seconds", static_cast<double>(usage.getCpuMicros()) / 1e6}};
+}
+
+Json rowJson(wire::Task::Reader task, wire::AppSpec::Reader spec) {
+  Json row;
+  for (const auto& [column, value] : namedValuesOf(task, spec)) {
+    row[column] = value;
+  }
+  return row;
+}
+
+Json exitJson(wire::ContainerReport::Reader report) {
+  if (!report.hasExit()) {
+    return {};
+  }
+  const Exit exit = Exit::from(report.getExit());
+  return {
+      {"reason", nameOf(exit.reason)}, {"status", exit.status}, {"diagnostics", exit.diagnostics}};
 }
 
 template <class Enum>
@@ -119,11 +137,11 @@ Json toJson(wire::NodeReport::Reader node) {
 }
 
 Json toJson(wire::ContainerReport::Reader report) {
-  const Exit exit = Exit::from(report.getExit());
   return {{"id", ContainerId::of(report).text()},
           {"node", str(report.getContainer().getNode())},
           {"user", str(report.getContainer().getUser())},
           {"master", report.getContainer().getHoldsMaster()},
+          {"task", report.getTask() >= 0 ? Json(report.getTask()) : Json()},
           {"state", stateOf(report)},
           {"size", toJson(report.getContainer().getSize())},
           {"started_ms", timeOrNull(report.getStartedAt())},
@@ -132,10 +150,27 @@ Json toJson(wire::ContainerReport::Reader report) {
           {"gpus", strings(report.getGpus())},
           {"stuck", str(report.getStuck())},
           {"stderr_tail", std::string(view(report.getStderrTail()))},
-          {"exit", report.hasExit() ? Json{{"reason", nameOf(exit.reason)},
-                                           {"status", exit.status},
-                                           {"diagnostics", exit.diagnostics}}
-                                    : Json()}};
+          {"exit", exitJson(report)}};
+}
+
+Json toJson(wire::Task::Reader task, wire::AppSpec::Reader spec) {
+  const auto run = task.getRun();
+  return {
+      {"index", task.getIndex()},
+      {"state", nameOf(task.getState())},
+      {"input", task.hasLine() ? Json(str(task.getLine())) : Json()},
+      {"row", rowJson(task, spec)},
+      {"line", task.getLineNumber() > 0 ? Json(task.getLineNumber()) : Json()},
+      {"runs", task.getRuns()},
+      {"failures", task.getFailures()},
+      {"container", task.hasRun() ? Json(ContainerId::of(run).text()) : Json()},
+      {"node", task.hasRun() ? Json(str(run.getContainer().getNode())) : Json()},
+      {"started_ms", timeOrNull(run.getStartedAt())},
+      {"finished_ms", timeOrNull(run.getFinishedAt())},
+      {"retry_ms", timeOrNull(task.getState() == wire::TaskState::PENDING ? task.getRetryAt() : 0)},
+      {"peak_memory_bytes", run.hasUsage() ? Json(run.getUsage().getPeakBytes()) : Json()},
+      {"stderr_tail", std::string(view(run.getStderrTail()))},
+      {"exit", exitJson(run)}};
 }
 
 Json toJson(wire::QueueReport::Reader queue) {

@@ -16,6 +16,8 @@ Json toJson(wire::Resources::Reader size);
 Json toJson(wire::AppReport::Reader app);
 Json toJson(wire::NodeReport::Reader node);
 Json toJson(wire::ContainerReport::Reader report);
+// `spec` is its application's, for the names of any columns.
+Json toJson(wire::Task::Reader task, wire::AppSpec::Reader spec);
 Json toJson(wire::QueueReport::Reader queue);
 Json toJson(wire::Explanation::Reader explanation);
 Json toJson(wire::Preempted::Reader preempted);

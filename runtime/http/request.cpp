@@ -61,9 +61,10 @@ Target::Target(const std::string& text) {
 bool Target::matches(std::string_view pattern) {
   const std::vector<std::string> wanted =
       absl::StrSplit(std::string(pattern), '/', absl::SkipEmpty());
+  parts_.clear();
   return std::ranges::equal(wanted, segments_, [this](const auto& expected, const auto& segment) {
     if (expected.starts_with('{')) {
-      part_ = segment;
+      parts_.push_back(segment);
     }
     return expected.starts_with('{') || expected == segment;
   });

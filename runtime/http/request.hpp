@@ -12,10 +12,12 @@ class Target {
 public:
   explicit Target(const std::string& text);
 
-  // Whether the path is like "/apps/{id}/why". If so, `part` is what stood for the name in braces.
+  // Whether the path is like "/apps/{id}/why". If so, `part` is what stood for the first name in
+  // braces, and `lastPart` for the last.
   bool matches(std::string_view pattern);
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] const std::string& part() const { return part_; }
+  [[nodiscard]] const std::string& part() const { return parts_.front(); }
+  [[nodiscard]] const std::string& lastPart() const { return parts_.back(); }
 
   // These throw Error, naming the parameter. Only `all` and `list` let it repeat.
   void allowOnly(const std::vector<std::string_view>& names) const;
@@ -33,7 +35,7 @@ private:
   std::string path_;
   std::vector<std::string> segments_;
   std::multimap<std::string, std::string> query_;
-  std::string part_;
+  std::vector<std::string> parts_;
 };
 
 size_t indexAmong(const std::vector<std::string_view>& words, const std::string& word,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 
 #include "runtime/http/site.hpp"
 
@@ -12,6 +13,7 @@ std::vector<Route> containerRoutes();
 std::vector<Route> eventRoutes();
 std::vector<Route> loginRoutes();
 std::vector<Route> metricRoutes();
+std::vector<Route> taskRoutes();
 
 // The token that a request carries: in its Authorization header, or in a console's cookie and key.
 Credential tokenOf(const RawRequest& raw, const Settings& settings);
@@ -21,6 +23,11 @@ Credential linkTokenOf(const Target& target);
 Reply submitBatch(Request& request);
 // The fields that its body may have.
 std::vector<std::string_view> batchFields();
+
+// Asks the nodes what these containers use now. A node that is away leaves them as they are.
+void addUsage(ManagerProxy& manager, std::span<Owned<wire::ContainerReport>> running);
+// The container's output, as the request's `stream`, `tail` and `follow` ask for it.
+Reply containerLogs(Request& request, const Owned<wire::ContainerReport>& container);
 
 Json configJson(wire::Config::Reader config);
 

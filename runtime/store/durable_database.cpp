@@ -69,6 +69,9 @@ std::set<std::string> inputsInUse(const std::vector<Record>& live) {
   for (const Record& record : live) {
     if (record->isApp()) {
       app = record->getApp();
+      if (app.getKeepsInput()) {
+        names.insert(keys::input(view(app.getReport().getUser()), view(app.getSubmitKey())));
+      }
     } else if (record->isSpec()) {
       names.merge(keys::inputsOf(record->getSpec(), view(app.getReport().getUser()),
                                  view(app.getSubmitKey())));

@@ -14,6 +14,7 @@ namespace {
 
 // With a zero byte and the digits of its number.
 constexpr size_t kStoredLineBytes = limits::kLineBytes + 11;
+constexpr uint32_t kLinesPerBookmark = 4096;
 
 std::vector<std::string> namesIn(const Path& folder) {
   std::vector<std::string> names;
@@ -132,6 +133,17 @@ void Inputs::erase(const std::string& name) {
   bookmarks_.erase(name);
 }
 
+Inputs::Bookmark Inputs::bookmarkFor(const std::string& name, uint32_t line) {
+  const auto& marks = bookmarks_[name];
+  for (auto mark = marks.upper_bound(line / kLinesPerBookmark); mark != marks.begin();) {
+    --mark;
+    if (mark->second.line <= line) {
+      return mark->second;
+    }
+  }
+  return {};
+}
+
 std::vector<std::string> Inputs::names() const {
   return namesIn(kept_);
 }
@@ -142,10 +154,7 @@ std::vector<std::string> Inputs::readLines(const std::string& name, uint32_t fro
     throw Error("cannot open its input: {}", errnoText());
   }
   const Checksums stored = checksums(name);
-  Bookmark& mark = bookmarks_[name];
-  if (mark.line > from) {
-    mark = {};
-  }
+  Bookmark mark = bookmarkFor(name, from);
   std::vector<std::string> lines;
   std::string buffer;
   std::string_view unread;  // The end of the buffer, from the bookmark on.
@@ -166,6 +175,7 @@ std::vector<std::string> Inputs::readLines(const std::string& name, uint32_t fro
     buffer = std::string(unread) + more;
     unread = buffer;
   }
+  bookmarks_[name][mark.line / kLinesPerBookmark] = mark;
   return lines;
 }
 

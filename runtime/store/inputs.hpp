@@ -43,10 +43,15 @@ private:
     uint64_t offset = 0;
   };
 
+  // The nearest that is not past this line.
+  Bookmark bookmarkFor(const std::string& name, uint32_t line);
+
   Path uploads_;
   Path kept_;
   Path checksums_;
-  std::map<std::string, Bookmark> bookmarks_;  // Reads nearly always go on from the last one.
+  // For each input, where reads have ended: one place for each stretch of lines. A batch's master
+  // and those who list its tasks each go on from their own.
+  std::map<std::string, std::map<uint32_t, Bookmark>> bookmarks_;
 };
 
 // The last page is short, and may be empty.

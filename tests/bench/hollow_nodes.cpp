@@ -1,6 +1,7 @@
 // Usage: hollow-nodes COUNT CORES
 // Nodes that run nothing. Each is the real agent with its TLS connections, and a stand-in for its
-// keeper, under which `true` exits at once and any other program runs until it is stopped.
+// keeper, under which `true` and `false` exit at once and any other program runs until it is
+// stopped.
 
 #include <deque>
 
@@ -55,6 +56,8 @@ private:
       const Report started = startedReport(order.getLaunch(), wallClockMs());
       if (order.getLaunch().getCommand().getArguments()[0] == "true") {
         end(started, {wire::ExitReason::EXITED, 0, ""});
+      } else if (order.getLaunch().getCommand().getArguments()[0] == "false") {
+        end(started, {wire::ExitReason::EXITED, 1, ""});
       } else {
         running_.emplace(ContainerId::of(*started), started);
       }

@@ -4,6 +4,7 @@ import contextlib
 import json
 import statistics
 import subprocess
+import tempfile
 import threading
 import time
 
@@ -136,6 +137,26 @@ def scale_array():
             hollow.await_overview(lambda overview: overview["containers"] == 3200)
             show("the manager then", mebibytes(hollow.daemon.pid, "VmRSS"), "MiB")
             hollow.ok("kill", number)
+
+
+def scale_tasks():
+    tasks, bad = 1_000_000, (7, 500_000, 999_998)
+    with hollow_cluster(500) as hollow, tempfile.NamedTemporaryFile("w") as lines:
+        lines.writelines("false\n" if line in bad else "true\n" for line in range(tasks))
+        lines.flush()
+        app = hollow.ok("run", "--detach", "--each-line", lines.name, "--", "{}").strip()
+        assert hollow.start("wait", app).wait() == 1
+
+        def find_failures():
+            failed = hollow.json("tasks", app, "--state", "failed")
+            assert [task["input"] for task in failed] == ["false"] * len(bad)
+
+        def list_all():
+            assert hollow.ok("tasks", app).count("\n") == tasks + 1
+
+        show(f"finding {len(bad)} failures among {tasks} tasks",
+             statistics.median(milliseconds(find_failures) for _ in range(5)), "ms", 100)
+        show("listing them all", milliseconds(list_all) / 1000, "s")
 
 
 def scale_etcd():

@@ -114,6 +114,19 @@ void printListings(heddle::Client& client, const std::string& node) {
   }
 }
 
+void printFailures(heddle::Client& client, const heddle::AppId& app) {
+  for (std::optional<uint32_t> from = 0; from;) {
+    const heddle::TaskPage page = client.tasks(app, {heddle::wire::TaskState::FAILED}, *from);
+    for (const heddle::TaskStatus& task : page.tasks) {
+      if (task.run && task.run->exit) {
+        std::cout << task.index << ' ' << task.input.value_or("") << ' ' << task.run->exit->text()
+                  << '\n';
+      }
+    }
+    from = page.next;
+  }
+}
+
 int run(const std::string& mode, const std::string& argument) {
   if (mode == "worker") {
     heddle::Worker().send("sent without finish");
@@ -135,6 +148,8 @@ int run(const std::string& mode, const std::string& argument) {
                     .id);
   } else if (mode == "listings") {
     printListings(client, argument);
+  } else if (mode == "failures") {
+    printFailures(client, heddle::AppId::parse(argument));
   } else if (mode == "second-client") {
     heddle::Client().apps();
   } else if (mode == "tour") {

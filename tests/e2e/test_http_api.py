@@ -46,6 +46,11 @@ def test_every_described_operation_works_as_described(cluster, web):
     assert len(page["containers"]) == len(rest["containers"]) == 1 and rest["next"] is None
     logs = f"/api/v1/containers/{page['containers'][0]['id']}/logs"
     until(lambda: web.call("GET", logs).text == "héllo\n")
+    assert [task["state"] for task in web.get(f"{app}/tasks")["tasks"]] == [
+        "running", "running", "pending"]
+    assert web.get(f"{app}/tasks/1")["container"] == page["containers"][0]["id"]
+    assert web.call("GET", f"{app}/tasks/1/logs").text == "héllo\n"
+    until(lambda: web.call("GET", f"{app}/logs").text == "héllo\n" * 2)
 
     cluster.ok("run", "--queue", "prod.etl", "--", "true")
     assert [one["app_number"] for one in web.get("/api/v1/preemptions")] == [1]

@@ -10,11 +10,22 @@ namespace {
 
 constexpr size_t kPreemptionsKept = 100;
 
+// As in ContainerReport.task. A task stays open until its container's end has been stored.
+int64_t taskRunIn(const App* app, const ContainerId& id) {
+  const auto task = app != nullptr ? app->tasks.ranIn(id) : std::nullopt;
+  return task ? int64_t{*task} : -1;
+}
+
 }  // namespace
 
 const ContainerRow* ContainerTable::find(const ContainerId& id) const {
   const auto found = rows_.find(id);
   return found == rows_.end() ? nullptr : &found->second;
+}
+
+Report ContainerTable::describe(const ContainerId& id) const {
+  return rows_.at(id).report.unpacked().with(
+      [&](auto out) { out.setTask(taskRunIn(apps_.find(id.app), id)); });
 }
 
 void ContainerTable::summarise(wire::Overview::Builder out) const {
@@ -137,7 +148,11 @@ std::string ContainerTable::markStuck(const Node& node, wire::ContainerReport::R
 }
 
 void ContainerTable::recordEnd(const App& app, wire::ContainerReport::Reader ended) {
-  journal_.put(keys::container(ContainerId::of(ended)), [&](auto out) { out.setContainer(ended); });
+  const ContainerId id = ContainerId::of(ended);
+  journal_.put(keys::container(id), [&](auto out) {
+    out.setContainer(ended);
+    out.getContainer().setTask(taskRunIn(&app, id));
+  });
   apps_.countEnd(app, ended);
   ended_.add(ended.getExit().getReason());
   if (ended.getExit().getReason() == wire::ExitReason::PREEMPTED) {

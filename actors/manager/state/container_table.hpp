@@ -49,6 +49,8 @@ public:
 
   [[nodiscard]] const absl::node_hash_map<ContainerId, ContainerRow>& all() const { return rows_; }
   [[nodiscard]] const ContainerRow* find(const ContainerId& id) const;
+  // As users see it, with its task. The container must have a row.
+  [[nodiscard]] Report describe(const ContainerId& id) const;
   // How many are granted.
   [[nodiscard]] size_t unlaunched() const { return unlaunched_; }
   void summarise(wire::Overview::Builder out) const;

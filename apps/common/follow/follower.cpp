@@ -205,17 +205,15 @@ TaskReport Follower::findTask(wire::AppReport::Reader app, uint32_t index) {
     }
   }
   // One that was open when `app` was written may have ended since.
-  const bool mayHaveEnded = results > resultsSearched_ || tasks.getRunning() > 0;
-  for (auto page = mayHaveEnded ? client_.results(app_, resultsSearched_)
-                                : std::vector<TaskReport>();
-       !page.empty(); page = client_.results(app_, resultsSearched_ += page.size())) {
-    for (const TaskReport& task : page) {
-      if (task->getIndex() == index) {
-        return task;
-      }
-    }
+  if (results == 0 && tasks.getRunning() == 0) {
+    return {};
   }
-  return {};
+  if (tasks.getTotal() > 1) {
+    return client_.resultOf(app_, index);
+  }
+  // A search would take the store a second read.
+  const auto only = client_.results(app_, 0);
+  return !only.empty() && only.front()->getIndex() == index ? only.front() : TaskReport();
 }
 
 }  // namespace heddle

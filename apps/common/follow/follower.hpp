@@ -44,7 +44,6 @@ private:
   BatchOutput batch_;
   StdinFeed* feed_;
   TaskReport task_;  // As `findTask` last found it.
-  uint32_t resultsSearched_ = 0;
   uint32_t shownRun_ = 0;
   uint32_t attemptsShown_ = 0;
   std::optional<kj::TimePoint> batchDue_;  // When a batch's running tasks are next read.

@@ -13,6 +13,7 @@ Commands::Commands(InteractiveTerminal& terminal)
       terminal_(terminal) {
   addRunAndSubmit(*this);
   addAppCommands(*this);
+  addTasks(*this);
   addListings(*this);
   addTop(*this);
   addInfo(*this);

@@ -36,6 +36,7 @@ void addRunAndSubmit(Commands& commands);
 void addAppCommands(Commands& commands);  // status, wait, logs, why, move, priority and kill
 void addListings(Commands& commands);     // apps, nodes and queues
 void addAppList(Commands& commands);
+void addTasks(Commands& commands);
 void addTop(Commands& commands);
 void addInfo(Commands& commands);
 void addUiAndToken(Commands& commands);

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <string_view>
+#include <vector>
 
 #include "actors/model/exit.hpp"
+#include "actors/model/ids.hpp"
 #include "actors/model/message.hpp"
 
 // Reading the reports that the manager and the nodes answer with.
@@ -14,6 +16,9 @@ using TaskReport = Owned<wire::Task>;
 using LogChunk = Owned<wire::LogChunk>;
 
 inline constexpr std::array kStreams{wire::Stream::OUT, wire::Stream::ERR};
+// In the order of wire::TaskState.
+inline constexpr std::array<std::string_view, 5> kTaskStateNames{"pending", "running", "succeeded",
+                                                                 "failed", "stopped"};
 
 inline bool isFinished(wire::AppReport::Reader app) {
   return app.getFinishedAt() != 0;
@@ -23,6 +28,15 @@ inline bool isFinished(wire::AppReport::Reader app) {
 inline uint32_t resultsOf(wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
   return tasks.getSucceeded() + tasks.getFailed() + tasks.getStopped();
+}
+
+inline void writeTaskQuery(const AppId& app, const std::vector<wire::TaskState>& states,
+                           uint32_t from, uint32_t limit, Draft out) {
+  auto query = out.initFindTasks();
+  app.write(query.initApp());
+  query.setStates(kj::arrayPtr(states.data(), states.size()));
+  query.setFrom(from);
+  query.setLimit(limit);
 }
 
 inline wire::Attempt::Reader latestAttemptOf(wire::AppReport::Reader app) {
@@ -39,6 +53,24 @@ inline Report withUsage(const Report& report, Received answer) {
     out.setUsage(answer.getContainerChanged().getUsage());
     out.setGpus(answer.getContainerChanged().getGpus());
   });
+}
+
+// Has `measure` add their usage to the runs of those tasks that are running.
+template <class Measure>
+void measureRunning(std::vector<TaskReport>& tasks, const Measure& measure) {
+  std::vector<Report> runs;
+  for (const TaskReport& task : tasks) {
+    if (task->getState() == wire::TaskState::RUNNING) {
+      runs.emplace_back(task->getRun());
+    }
+  }
+  measure(runs);
+  auto run = runs.begin();
+  for (TaskReport& task : tasks) {
+    if (task->getState() == wire::TaskState::RUNNING) {
+      task = task.with([&](auto out) { out.setRun(**run++); });
+    }
+  }
 }
 
 inline uint64_t bytesWritten(const Report& run, wire::Stream stream) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/client/submit/app_spec.hpp"
@@ -242,6 +243,25 @@ std::vector<TaskReport> WireClient::openTasksFrom(const AppId& app, uint32_t ind
                      out.getListTasks().setOpenFrom(index);
                    })->getTasks());
   return page;
+}
+
+Owned<wire::FoundTasks> WireClient::findTasks(const AppId& app,
+                                              const std::vector<wire::TaskState>& states,
+                                              uint32_t from) {
+  return Owned<wire::FoundTasks>(call([&](Draft out) {
+                                   writeTaskQuery(app, states, from, limits::kPageItems, out);
+                                 })->getFoundTasks());
+}
+
+TaskReport WireClient::resultOf(const AppId& app, uint32_t index) {
+  using State = wire::TaskState;
+  const Message reply = call([&](Draft out) {
+    writeTaskQuery(app, {State::SUCCEEDED, State::FAILED, State::STOPPED}, index, 1, out);
+  });
+  const auto found = reply->getFoundTasks().getTasks();
+  return found.size() > 0 && found[0].getIndex() == index && found[0].hasRun()
+             ? TaskReport(found[0])
+             : TaskReport();
 }
 
 std::vector<TaskReport> WireClient::results(const AppId& app, uint32_t from) {

@@ -51,6 +51,13 @@ public:
   std::vector<TaskReport> openTasks(const AppId& app);
   std::vector<TaskReport> openTasksFrom(const AppId& app, uint32_t index);
 
+  // One page of the tasks in these states, or in any, with numbers from `from` on. A task that was
+  // never issued has no runs, and lacks its line if that is no longer stored.
+  Owned<wire::FoundTasks> findTasks(const AppId& app, const std::vector<wire::TaskState>& states,
+                                    uint32_t from);
+  // Empty if the task has no result.
+  TaskReport resultOf(const AppId& app, uint32_t index);
+
   // One page of results, in the order they were recorded.
   std::vector<TaskReport> results(const AppId& app, uint32_t from);
 

@@ -178,7 +178,7 @@ void fillEtcd(const Sqlite& backup, const Path& draft, const StorePlace& place) 
     throw Error("{} already holds a cluster; end the URL in 'store' with a new path", etcd.name());
   }
   if (!place.etcd->hasSharedFolder() && backup.integer("SELECT count(*) FROM inputs") > 0) {
-    throw Error("the backup holds unfinished applications' files; set etcd.shared_folder");
+    throw Error("the backup holds applications' inputs or files; set etcd.shared_folder");
   }
   // No manager starts on the store while this is there.
   etcd.putIfAbsent(keys::kRestoring, Record::build([](auto out) { out.setMark(""); }));

@@ -69,8 +69,22 @@ private:
     }
   }
 
+  [[nodiscard]] std::set<std::string> linesInNoResult() const {
+    std::set<std::string> names;
+    for (const auto& app : run.storedApps()) {
+      const auto report = app->getReport();
+      const uint32_t number = report.getId().getNumber();
+      const auto master = run.workOf(number).spec->getMaster();
+      if (master.isBatch() && master.getBatch().getEachLine() &&
+          run.storedUnder(keys::results(number)).size() < report.getTasks().getTotal()) {
+        names.insert(keys::input(view(report.getUser()), view(app->getSubmitKey())));
+      }
+    }
+    return names;
+  }
+
   void atRest() override {
-    expect(inputs_.empty(), "a finished application's input is still kept");
+    expectEqual("the inputs kept", inputs_, linesInNoResult());
     for (const auto& [number, key] : run.keysByApp) {
       expect(run.storedUnder(keys::work(number)).empty(),
              "application {} has left its spec or a task", number);

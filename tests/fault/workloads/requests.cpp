@@ -42,6 +42,17 @@ void describeSearch(Dice& dice, wire::FindApps::Builder out) {
   out.setLimit(dice.pick({2, 50}));
 }
 
+void describeTaskSearch(Run& run, wire::FindTasks::Builder out) {
+  Dice& dice = run.dice;
+  nameAnApp(run).write(out.initApp());
+  auto states = out.initStates(dice.between(0, 2));
+  for (unsigned index = 0; index < states.size(); ++index) {
+    states.set(index, static_cast<wire::TaskState>(dice.between(0, 4)));
+  }
+  out.setFrom(dice.pick({0, 0, 3, 7}));
+  out.setLimit(dice.pick({1, 4, 500, 500}));
+}
+
 std::vector<Request> reads(Run& run, const User& user) {
   Dice& dice = run.dice;
   return {
@@ -73,6 +84,7 @@ std::vector<Request> reads(Run& run, const User& user) {
         out.setDryRun(*work.spec);
         run.work.emplace(fmt::format("dry run {}", run.work.size()), std::move(work));
       },
+      [&](Draft out) { describeTaskSearch(run, out.initFindTasks()); },
   };
 }
 
@@ -138,6 +150,8 @@ void readAnything(Run& run) {
   run.clients.ask(user, run.dice.among(all));
   if (run.dice.oneIn(2)) {  // The scheduler has most to say.
     run.clients.ask(user, all.at(run.dice.pick({3, 8, 8, 11})));
+  } else {
+    run.clients.ask(user, [&](Draft out) { describeTaskSearch(run, out.initFindTasks()); });
   }
 }
 

@@ -3,6 +3,7 @@
 #include "actors/manager/admission.hpp"
 #include "actors/manager/handlers/client/app_search.hpp"
 #include "actors/manager/handlers/client/request.hpp"
+#include "actors/manager/handlers/client/task_search.hpp"
 #include "actors/manager/inbox.hpp"
 #include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/manager/lifecycle/prerequisites.hpp"
@@ -103,8 +104,7 @@ void listContainers(const Request& request, wire::ListContainers::Reader wanted)
   }
   const auto& ids = wanted.getAwaitingReader() ? app.containers.awaitingReader : app.containers.ids;
   const auto live = page<wire::ContainerReport>(
-      ids.upper_bound(after), ids.end(),
-      [&](const ContainerId& id) { return table.find(id)->report.unpacked(); });
+      ids.upper_bound(after), ids.end(), [&](const ContainerId& id) { return table.describe(id); });
   request.answer([&](Draft out) { copyInto(out.initContainers(live.size()), live); });
 }
 
@@ -149,7 +149,7 @@ void listNodeContainers(const Request& request, wire::ListNodeContainers::Reader
   const auto& ids = request.cluster.nodes().lookUp(str(wanted.getNode())).containers.ids;
   const auto live = page<wire::ContainerReport>(
       ids.upper_bound(ContainerId::from(wanted.getAfter())), ids.end(), [&](const ContainerId& id) {
-        const Report report = request.cluster.containers().find(id)->report.unpacked();
+        const Report report = request.cluster.containers().describe(id);
         const bool isOwn = report->getContainer().getUser() == request.who.getName();
         return isOwn || request.who.getAdmin() ? report : publicPartOf(*report);
       });
@@ -241,6 +241,7 @@ void serveQuery(const Request& request) {
     case UserQuery::WATCH_APP: watchApp(request, message.getWatchApp()); break;
     case UserQuery::GET_SPEC: describeSpec(request, request.ownApp(message.getGetSpec())); break;
     case UserQuery::LIST_TASKS: listTasks(request, message.getListTasks()); break;
+    case UserQuery::FIND_TASKS: findTasks(request, message.getFindTasks()); break;
     case UserQuery::LIST_CONTAINERS: listContainers(request, message.getListContainers()); break;
     case UserQuery::LIST_NODES: listNodes(request, view(message.getListNodes())); break;
     case UserQuery::LIST_NODE_CONTAINERS:

@@ -67,6 +67,11 @@ void Replies::beginSlowAnswer(Caller caller) {
   addTo(slowAnswers_, caller.address, 1);
 }
 
+void Replies::endSlowAnswer(Caller caller, const Message& answer) {
+  addTo(slowAnswers_, caller.address, -1);
+  outbox_.send(caller.address, answer.with([&](Draft out) { out.setCall(caller.call); }));
+}
+
 PageReader Replies::answerWithPage(Caller caller, Presenter present) {
   beginSlowAnswer(caller);
   return [this, caller, present](wire::Page::Reader page) {
@@ -90,10 +95,7 @@ void Replies::askScheduler(Caller caller, const Fill& question) {
 
 void Replies::passOn(Received answer) {
   if (const auto entry = withScheduler_.extract(answer.getCall())) {
-    const Caller caller = entry.mapped();
-    addTo(slowAnswers_, caller.address, -1);
-    outbox_.send(caller.address,
-                 Message(answer).with([&](Draft out) { out.setCall(caller.call); }));
+    endSlowAnswer(entry.mapped(), Message(answer));
   }
 }
 

@@ -34,17 +34,18 @@ public:
   void publish(const std::vector<const App*>& apps, const std::vector<const Node*>& nodes);
   void onClosed(Address client);
 
-  // These two throw Error if the connection has too many such answers to come.
+  // These three throw Error if the connection has too many such answers to come.
+  void beginSlowAnswer(Caller caller);
   PageReader answerWithPage(Caller caller, Presenter present);
   void askScheduler(Caller caller, const Fill& question);
+  // One for each `beginSlowAnswer`.
+  void endSlowAnswer(Caller caller, const Message& answer);
   // The scheduler's answer.
   void passOn(Received answer);
 
   void countRows(RowCounts& counts) const;
 
 private:
-  void beginSlowAnswer(Caller caller);
-
   Outbox& outbox_;
   const Clock& clock_;
   Waiters<uint32_t> appWaiters_;

@@ -64,6 +64,7 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
   app.failedAttempts = record.getFailedAttempts();
   app.containersEnded = record.getContainersEnded();
   app.tasks = TaskTable(record);
+  app.keepsInput = record.getKeepsInput();
   return app;
 }
 
@@ -76,6 +77,8 @@ void App::write(wire::AppRecord::Builder out, uint64_t now) const {
   out.setAwaited(kj::arrayPtr(numbers.data(), numbers.size()));
   out.setFailedAttempts(failedAttempts);
   out.setContainersEnded(containersEnded);
+  out.setKeepsInput(keepsInput);
+  out.setIndexedResults(tasks.indexedResults());
   tasks.writeFirstFailure(out);
 }
 

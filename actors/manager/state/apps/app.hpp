@@ -96,6 +96,8 @@ struct StoredApp {
   Consumption consumedByEnded;
   Prerequisites prerequisites;  // Until they are met, it has no master and no containers.
   TaskTable tasks;
+  bool keepsInput =
+      false;  // It finished with tasks never issued, whose lines are stored only there.
   Owned<wire::AppSpec> spec;  // Dropped at the end, with any secrets in its environment.
 
   static StoredApp from(wire::AppRecord::Reader record);

@@ -101,6 +101,15 @@ void AppTable::readResults(const App& app, uint32_t from, PageReader use) {
                 std::move(use));
 }
 
+void AppTable::readResults(uint32_t app, const ResultIndex::Span& span, PageReader use) {
+  journal_.read(keys::result(app, span.from), keys::result(app, span.until), std::move(use));
+}
+
+void AppTable::readResultSpans(uint32_t app, bool unsuccessful, uint32_t firstBlock,
+                               uint32_t lastBlock, PageReader use) {
+  ResultIndex::read(journal_, app, unsuccessful, firstBlock, lastBlock, std::move(use));
+}
+
 void AppTable::readPastSpec(const App& app, PageReader use) {
   const std::string key = keys::pastSpec(app.id.number);
   journal_.read(key, keys::after(key), std::move(use));
@@ -187,7 +196,10 @@ void AppTable::conclude(const App& app) {
   if (app.state == AppState::SUCCEEDED) {
     setProgress(app, 1);
   }
-  for (const std::string& input : keys::inputsOf(*app.spec, app.user, app.submitKey)) {
+  auto inputs = keys::inputsOf(*app.spec, app.user, app.submitKey);
+  stored.keepsInput = app.tasks.results() < app.tasks.total() &&
+                      inputs.erase(keys::input(app.user, app.submitKey)) > 0;
+  for (const std::string& input : inputs) {
     journal_.eraseInput(input);
   }
   journal_.put(keys::pastSpec(app.id.number),
@@ -208,6 +220,9 @@ void AppTable::prune(wire::Config::Reader config) {
     std::erase(changed_, &app);
     inHistory_.add(app.state, -1);
     bySubmission_.erase({app.user, app.submitKey});
+    if (app.keepsInput) {
+      journal_.eraseInput(keys::input(app.user, app.submitKey));
+    }
     apps_.erase(*number);
     journal_.erase(keys::app(*number));
     journal_.erasePrefix(keys::history(*number));
@@ -307,6 +322,7 @@ bool AppTable::apply(const App& app, AttemptEvent event) {
 void AppTable::writeUnsaved() {
   for (const App* app : std::exchange(unsaved_, {})) {
     own(*app).unsaved = false;
+    own(*app).tasks.writeIndex(journal_, app->id.number);
     journal_.put(keys::app(app->id.number),
                  [&](auto out) { app->write(out.initApp(), clock_.now()); });
   }

@@ -36,6 +36,9 @@ public:
 
   // These read the store.
   void readResults(const App& app, uint32_t from, PageReader use);
+  void readResults(uint32_t app, const ResultIndex::Span& span, PageReader use);
+  void readResultSpans(uint32_t app, bool unsuccessful, uint32_t firstBlock, uint32_t lastBlock,
+                       PageReader use);
   // Of a finished application. The page is empty if it was stored with none.
   void readPastSpec(const App& app, PageReader use);
   void readInputLines(const App& app, uint32_t from, PageReader use);
@@ -54,6 +57,7 @@ public:
   void returnToPending(const App& app) { apply(app, AppEvent::kRetried); }
   bool decide(const App& app, const Outcome& outcome);
   // Stops its open tasks, erases its inputs, and moves its spec to the history without its secrets.
+  // Its lines stay with the history if some are in no result.
   void conclude(const App& app);
   // Erases finished applications that are past the retention.
   void prune(wire::Config::Reader config);

@@ -28,7 +28,7 @@ TaskTable::TaskTable(wire::BatchSpec::Reader batch)
       hasGaps_(batch.hasNumbers()),
       retries_(batch.getRetries()) {}
 
-TaskTable::TaskTable(wire::AppRecord::Reader stored) {
+TaskTable::TaskTable(wire::AppRecord::Reader stored) : index_(stored.getIndexedResults()) {
   const auto counts = stored.getReport().getTasks();
   first_ = counts.getFirst();
   total_ = counts.getTotal();
@@ -51,6 +51,9 @@ bool TaskTable::record(Journal& journal, uint32_t app, wire::Task::Reader task) 
   }
   journal.erase(key);
   journal.put(keys::result(app, results()), [&](auto out) { out.setTask(task); });
+  if (total_ >= ResultIndex::kFewestTasks) {
+    index_.add(task, results());
+  }
   close(task);
   return true;
 }
@@ -71,15 +74,18 @@ void TaskTable::stopOpen(Journal& journal, uint32_t app) {
 void TaskTable::setOpen(wire::Task::Reader task) {
   Row& row = open_[task.getIndex()];
   running_ -= row.running ? 1 : 0;
+  byContainer_.erase({row.containerHint, task.getIndex()});
   row = {Packed(Owned<wire::Task>(task)),
          static_cast<uint32_t>(task.getRun().getContainer().getId().getNumber()),
          task.getState() == TaskState::RUNNING};
   running_ += row.running ? 1 : 0;
+  byContainer_.emplace(row.containerHint, task.getIndex());
 }
 
 void TaskTable::close(wire::Task::Reader task) {
   if (const auto row = open_.find(task.getIndex()); row != open_.end()) {
     running_ -= row->second.running ? 1 : 0;
+    byContainer_.erase({row->second.containerHint, row->first});
     open_.erase(row);
   }
   if (task.getState() == TaskState::SUCCEEDED) {
@@ -96,10 +102,11 @@ float TaskTable::fractionDone() const {
 }
 
 std::optional<uint32_t> TaskTable::ranIn(const ContainerId& container) const {
-  for (const auto& [index, row] : open_) {
-    if (row.containerHint == static_cast<uint32_t>(container.number) &&
-        ContainerId::of(row.task.unpacked()->getRun()) == container) {
-      return index;
+  const auto hint = static_cast<uint32_t>(container.number);
+  for (auto entry = byContainer_.lower_bound({hint, 0});
+       entry != byContainer_.end() && entry->first == hint; ++entry) {
+    if (ContainerId::of(open_.at(entry->second).task.unpacked()->getRun()) == container) {
+      return entry->second;
     }
   }
   return std::nullopt;

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
 
 #include "actors/codec/packed.hpp"
 #include "actors/manager/state/apps/outcome.hpp"
+#include "actors/manager/state/apps/result_index.hpp"
 #include "actors/manager/state/journal.hpp"
 #include "actors/model/ids.hpp"
 
@@ -31,8 +34,12 @@ public:
   // Stores a task's new state. True if that is its result.
   bool record(Journal& journal, uint32_t app, wire::Task::Reader task);
   void stopOpen(Journal& journal, uint32_t app);
+  void writeIndex(Journal& journal, uint32_t app) { index_.writeUnsaved(journal, app); }
 
   [[nodiscard]] const absl::btree_map<uint32_t, Row>& open() const { return open_; }  // By index.
+  [[nodiscard]] uint32_t first() const { return first_; }
+  [[nodiscard]] uint32_t results() const { return succeeded_ + failed_ + stopped_; }
+  [[nodiscard]] uint32_t indexedResults() const { return index_.indexed(); }
   [[nodiscard]] uint32_t total() const { return total_; }
   [[nodiscard]] uint32_t running() const { return running_; }
   // Tasks are issued in order, so the issued ones need no list.
@@ -48,7 +55,6 @@ public:
   void writeFirstFailure(wire::AppRecord::Builder out) const;
 
 private:
-  [[nodiscard]] uint32_t results() const { return succeeded_ + failed_ + stopped_; }
   void setOpen(wire::Task::Reader task);
   void close(wire::Task::Reader task);
 
@@ -62,6 +68,8 @@ private:
   uint32_t running_ = 0;  // Of the open ones.
   Outcome firstFailure_;
   absl::btree_map<uint32_t, Row> open_;
+  absl::btree_set<std::pair<uint32_t, uint32_t>> byContainer_;  // Each row's hint and index.
+  ResultIndex index_;
 };
 
 }  // namespace heddle::manager
