@@ -9,6 +9,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/admission.hpp"
 #include "actors/policy/spec_checks.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -56,6 +57,7 @@ Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Rea
   const QueueSettings queue = cluster.policy().queue(app.queue);
   Needs needs = Needs::from(ask);
   needs.label = Policy::labelFor(*queue, needs.label);
+  needs.timeLimitMs = timeLimitWithin(*queue, needs.timeLimitMs);
   needs.size = cluster.policy().normalise(*queue, std::move(needs.size));
   if (std::ranges::none_of(cluster.nodes().sizes(), [&](const auto& node) {
         return node.first == needs.label &&

@@ -19,6 +19,8 @@ manager = declare_dependency(
       'lifecycle/node_faults.cpp',
       'lifecycle/node_lifecycle.cpp',
       'lifecycle/prerequisites.cpp',
+      'lifecycle/signals.cpp',
+      'lifecycle/time_limits.cpp',
       'state/cluster.cpp',
       'state/configuration.cpp',
       'state/container_table.cpp',

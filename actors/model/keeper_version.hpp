@@ -7,10 +7,11 @@
 // none, which reads as zero.
 namespace heddle {
 
-constexpr uint16_t kKeeperVersion = 1;
+constexpr uint16_t kKeeperVersion = 2;
 
 // The first version that can do each thing.
 constexpr uint16_t kKeeperVersionForPatches = 1;
 constexpr uint16_t kKeeperVersionForStdin = 1;
+constexpr uint16_t kKeeperVersionForSignals = 2;  // Also warnings, graces and new time limits.
 
 }  // namespace heddle

@@ -100,6 +100,8 @@ void Agent::receiveFromManager(Received message) {
       break;
     case AgentFromManager::SERVE_LOGS:
     case AgentFromManager::CREDENTIAL: forward(Address::kProcesses, message); break;
+    case AgentFromManager::SIGNAL:
+    case AgentFromManager::SET_TIME_LIMIT:
     case AgentFromManager::STOP: forward(keeper_, message); break;
     case AgentFromManager::FORGET: forget(ContainerId::from(message.getForget())); break;
   }

@@ -63,6 +63,8 @@ void Keeper::receiveFromAgent(Received message) {
     case KeeperFromAgent::CONFIGURE: configure(message); break;
     case KeeperFromAgent::HEARTBEAT: forward(agent_, message); break;
     case KeeperFromAgent::STOP:
+    case KeeperFromAgent::SIGNAL:
+    case KeeperFromAgent::SET_TIME_LIMIT:
     case KeeperFromAgent::KEEP_BLOCK:
     case KeeperFromAgent::DROP_BLOCK: forward(Address::kProcesses, message); break;
     case KeeperFromAgent::FORGET:

@@ -11,6 +11,7 @@ node = declare_dependency(
       'container/output.cpp',
       'container/stdin_feed.cpp',
       'container/termination.cpp',
+      'container/time_limit.cpp',
     ),
     dependencies: needs,
   ),

@@ -10,6 +10,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
 #include "actors/policy/spec_checks.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle {
 namespace {
@@ -141,7 +142,9 @@ Owned<wire::AppSpec> Admission::admit(Who who, wire::AppSpec::Reader spec) const
     needs.label = destination.label;
   } else {
     needs = fit(destination, std::move(needs), containersOf(spec), places);
+    requireSoundWarning(spec.getCommand(), needs.timeLimitMs);
   }
+  requireGraceWithin(*destination.settings, spec.getCommand());
   return Owned<wire::AppSpec>(spec).with([&](wire::AppSpec::Builder out) {
     needs.write(out);
     out.setQueue(destination.queue);
@@ -159,11 +162,18 @@ Owned<wire::AppSpec> Admission::admit(Who who, wire::AppSpec::Reader spec) const
 }
 
 void Admission::requireFitsQueue(wire::AppSpec::Reader spec, const std::string& queue) const {
+  const QueueSettings settings = policy_.queue(queue);
+  requireGraceWithin(*settings, spec.getCommand());
   if (spec.getMaster().isUnmanaged()) {
     return;
   }
-  const QueueSettings settings = policy_.queue(queue);
   Needs needs = Needs::from(spec);
+  // Giving it the maximum unasked would stop whatever has already run for longer.
+  if (const int64_t limit = timeLimitWithin(*settings, needs.timeLimitMs);
+      limit != needs.timeLimitMs) {
+    throw Error("queue '{}' needs a time limit of at most {}; set one with 'heddle update'", queue,
+                durationText(std::chrono::milliseconds(limit)));
+  }
   std::ignore = Policy::labelFor(*settings, needs.label);
   needs.size = policy_.normalise(*settings, std::move(needs.size));
   requireWithinMax(queue, needs, containersOf(spec));
@@ -185,6 +195,7 @@ Needs Admission::fit(const Destination& destination, Needs needs, int64_t count,
   }
   Candidates nodes = candidatesFor(nodes_, destination);
   needs.label = destination.label;
+  needs.timeLimitMs = timeLimitWithin(*destination.settings, needs.timeLimitMs);
   needs.size = policy_.normalise(*destination.settings, withLeastDefaults(needs.size, nodes));
   keepAllowed(nodes, places);
   const int64_t most = mostAtOnce(nodes, policy_.counted(needs.size), needs.group);

@@ -13,6 +13,7 @@ policy = declare_dependency(
       'shares.cpp',
       'spec_checks.cpp',
       'task_command.cpp',
+      'time_bounds.cpp',
     ),
     dependencies: needs,
   ),

@@ -19,6 +19,7 @@ scheduler = declare_dependency(
       'placement/ledger.cpp',
       'placement/ledger_holds.cpp',
       'placement/ledger_victims.cpp',
+      'placement/new_time_limit.cpp',
       'placement/node_search.cpp',
       'placement/placer.cpp',
       'preemption/candidates.cpp',

@@ -1,6 +1,7 @@
 #include "actors/scheduler/scheduler.hpp"
 
 #include "actors/scheduler/inbox.hpp"
+#include "actors/scheduler/placement/new_time_limit.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -89,6 +90,10 @@ void Scheduler::receive(Address /*from*/, Received message) {
       with(message.getPrioritise().getApp(),
            [&](App& app) { engine_.prioritise(app, message.getPrioritise().getPriority()); });
       break;
+    case FromManager::CHANGE_TIME_LIMIT:
+      with(message.getChangeTimeLimit().getApp(),
+           [&](App& app) { setTimeLimit(app, message.getChangeTimeLimit().getTimeLimitMs()); });
+      break;
     case FromManager::MOVE:
       with(message.getMove().getApp(),
            [&](App& app) { engine_.move(app, str(message.getMove().getQueue())); });
@@ -101,6 +106,17 @@ void Scheduler::ask(App& app, wire::Ask::Reader wanted) {
   if (app.askEntries > limits::kAsksPerApp) {
     engine_.clearAsks(app);
     send(Address::kMain, [&](Draft out) { app.id.write(out.initTooManyAsks()); });
+  }
+}
+
+// It answers for unchanged containers too, since their nodes may have missed an earlier answer.
+void Scheduler::setTimeLimit(App& app, uint64_t timeLimitMs) {
+  const auto wanted = static_cast<int64_t>(std::min(timeLimitMs, limits::kTimeLimitMs));
+  for (const Allocation* allocation : changeTimeLimit(app, wanted)) {
+    send(Address::kMain, [&](Draft out) {
+      allocation->id.write(out.initSetTimeLimit().initContainer());
+      out.getSetTimeLimit().setTimeLimitMs(allocation->request->timeLimitMs);
+    });
   }
 }
 

@@ -18,6 +18,7 @@ public:
 private:
   void receive(Address from, Received message) override;
   void ask(App& app, wire::Ask::Reader wanted);
+  void setTimeLimit(App& app, uint64_t timeLimitMs);
   void beforeSending() override;
   void answer(Received question);
   void readClock();

@@ -32,7 +32,8 @@ ContainerStatus plain(wire::ContainerReport::Reader report) {
                                         : std::nullopt,
           .peakMemoryBytes = report.hasExit() && report.hasUsage()
                                  ? std::optional(report.getUsage().getPeakBytes())
-                                 : std::nullopt};
+                                 : std::nullopt,
+          .timeLimit = std::chrono::milliseconds(container.getTimeLimitMs())};
 }
 
 ContainerStatus latestRunOf(wire::Task::Reader task) {
@@ -162,6 +163,11 @@ WaitReason Client::why(const AppId& app) {
 
 bool Client::tryKill(const AppId& app) {
   return connection_->tryKill(app);
+}
+
+uint32_t Client::signal(const AppId& app, int signal, const std::string& tasks) {
+  return connection_->signal(app, signal,
+                             tasks.empty() ? TaskNumbers() : TaskNumbers::parse(tasks));
 }
 
 AppStatus Client::move(const AppId& app, const std::string& queue) {

@@ -74,6 +74,7 @@ struct ContainerStatus {
   std::optional<Exit> exit;        // How it ended. Empty while it lives.
   std::optional<uint32_t> task{};  // The index of the batch's task that it was given, if any.
   std::optional<uint64_t> peakMemoryBytes{};  // The most that it used. Known once it has ended.
+  std::chrono::milliseconds timeLimit{0};     // The one in force, from its start. Zero: none.
 };
 
 // A batch's task that will not run again.
@@ -134,6 +135,9 @@ public:
   void kill(const AppId& app) { tryKill(app); }
   // The same, but false if the application had already ended.
   bool tryKill(const AppId& app);
+  // Sends a signal, such as SIGUSR1, to its running containers, or to those of the tasks in a list
+  // like "1,3,7-9". Returns how many it was sent to. If one's node is away, it sends to none.
+  uint32_t signal(const AppId& app, int signal, const std::string& tasks = "");
   // To another leaf queue, with its running containers. It must not have ended.
   AppStatus move(const AppId& app, const std::string& queue);
   // Higher goes first. It must not have ended.

@@ -9,6 +9,7 @@ client = declare_dependency(
       'worker.cpp',
       'connection/listings.cpp',
       'connection/session.cpp',
+      'connection/signal_request.cpp',
       'connection/wire_client.cpp',
       'submit/app_spec.cpp',
       'submit/environment.cpp',

@@ -9,6 +9,7 @@ config = declare_dependency(
       'node_config.cpp',
       'policy_config.cpp',
       'queue_config.cpp',
+      'signals.cpp',
       'times.cpp',
       'toml_section.cpp',
       'units.cpp',

@@ -18,10 +18,6 @@ bool isZero(const toml::node& value) {
   return text.starts_with('0') && text.find_first_of("123456789") == std::string::npos;
 }
 
-uint64_t asFiniteWaitMs(const toml::node& value) {
-  return isZero(value) ? 0 : parseDuration(asText(value)).count();
-}
-
 void readScheduling(const TomlSection& section, wire::Policy::Builder out) {
   section.allowOnly({"memory_only", "smallest", "step", "max_apps", "max_running_apps_per_user",
                      "mappings_override"});
@@ -144,6 +140,10 @@ double asNumber(const toml::node& value) {
 
 int64_t asLimit(const toml::node& value) {
   return isWord(value, "none") ? -1 : std::min<int64_t>(asCount(value), INT32_MAX);
+}
+
+uint64_t asFiniteWaitMs(const toml::node& value) {
+  return isZero(value) ? 0 : parseDuration(asText(value)).count();
 }
 
 int64_t asWaitMs(const toml::node& value) {

@@ -17,6 +17,7 @@ double asFraction(const toml::node& value);  // "25%" is 0.25.
 double asNumber(const toml::node& value);
 int64_t asLimit(const toml::node& value);
 int64_t asWaitMs(const toml::node& value);
+uint64_t asFiniteWaitMs(const toml::node& value);
 int64_t asAmount(std::string_view resource, const toml::node& value);
 Resources asSize(const toml::node& value);
 

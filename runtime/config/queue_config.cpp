@@ -45,6 +45,8 @@ const std::vector<std::string_view>& queueKeys() {
                                                    "max_apps_per_user",
                                                    "master_share",
                                                    "largest",
+                                                   "max_time_limit",
+                                                   "max_grace",
                                                    "preemptable",
                                                    "reclaim_after",
                                                    "reclaim_min_share_after",
@@ -181,6 +183,10 @@ void readInheritedSettings(const TomlSection& section, wire::Queue::Builder out)
     out.setMasterShare(isWord(value, "none") ? -1 : asFraction(value));
   });
   section.with("largest", [&](auto& value) { asSize(value).write(out.initLargest()); });
+  section.with("max_time_limit", [&](auto& value) {
+    out.setMaxTimeLimitMs(isWord(value, "none") ? 0 : asFiniteWaitMs(value));
+  });
+  section.with("max_grace", [&](auto& value) { out.setMaxGraceMs(asFiniteWaitMs(value)); });
   section.with("preemptable", [&](auto& value) { out.setPreemptable(asFlag(value)); });
   section.with("reclaim_after", [&](auto& value) { out.setReclaimAfterMs(asWaitMs(value)); });
   section.with("reclaim_min_share_after",

@@ -201,6 +201,7 @@ std::vector<Route> apiRoutes() {
           {"POST", "/api/v1/apps/{id}/kill", Access::kOther, postKill},
           {"POST", "/api/v1/apps/{id}/move", Access::kOther, postMove},
           {"POST", "/api/v1/apps/{id}/priority", Access::kOther, postPriority},
+          {"POST", "/api/v1/apps/{id}/signal", Access::kOther, postSignal},
           {"GET", "/api/v1/queues", Access::kShared, getQueues},
           {"GET", "/api/v1/preemptions", Access::kShared, getPreemptions},
           {"GET", "/api/v1/nodes", Access::kShared, getNodes},

@@ -11,6 +11,7 @@ http = declare_dependency(
     openapi,
     files(
       'api.cpp',
+      'api_signal.cpp',
       'api_submit.cpp',
       'config_json.cpp',
       'containers.cpp',

@@ -146,6 +146,7 @@ Json toJson(wire::ContainerReport::Reader report) {
           {"size", toJson(report.getContainer().getSize())},
           {"started_ms", timeOrNull(report.getStartedAt())},
           {"finished_ms", timeOrNull(report.getFinishedAt())},
+          {"time_limit_ms", timeOrNull(report.getContainer().getTimeLimitMs())},
           {"usage", report.hasUsage() ? usageJson(report) : Json()},
           {"gpus", strings(report.getGpus())},
           {"stuck", str(report.getStuck())},

@@ -28,6 +28,7 @@ std::vector<std::string_view> batchFields();
 void addUsage(ManagerProxy& manager, std::span<Owned<wire::ContainerReport>> running);
 // The container's output, as the request's `stream`, `tail` and `follow` ask for it.
 Reply containerLogs(Request& request, const Owned<wire::ContainerReport>& container);
+Reply postSignal(Request& request);
 
 Json configJson(wire::Config::Reader config);
 

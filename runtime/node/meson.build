@@ -18,6 +18,7 @@ node_runtime = declare_dependency(
       'launch/shepherd.cpp',
       'launch/shepherds.cpp',
       'launch/short_path.cpp',
+      'launch/signal_receivers.cpp',
       'launch/subprocess.cpp',
       'limits/cgroup.cpp',
       'limits/cgroup_isolator.cpp',

@@ -33,8 +33,8 @@ void Driver::begin() {
   deliver([this] { life_->begin(); });
 }
 
-void Driver::stop(wire::Stop::Reader order) {
-  deliver([&] { life_->onStop(order); });
+void Driver::obey(Received order) {
+  deliver([&] { life_->onOrder(order); });
 }
 
 void Driver::loseKeeper() {
@@ -243,6 +243,19 @@ void Driver::signal(Signal kind, const std::set<int>& spared) {
       program_->after(kSignalDelay, [this] { program_->onTerminate(); });
     } else if (!entry.second.ignoresTerminate) {
       after(kSignalDelay, [this, pid] { endProcess(pid, diedOf(SIGTERM)); });
+    }
+  }
+}
+
+// Only the program can have a handler, and signals that pause a process are not simulated.
+void Driver::notify(int number) {
+  if (number == SIGTERM || number == SIGKILL) {
+    signal(number == SIGTERM ? Signal::kTerminate : Signal::kKill, {});
+  } else if (program_->onSignal) {
+    program_->after(kSignalDelay, [this, number] { program_->onSignal(number); });
+  } else if (!std::set{SIGCHLD, SIGURG, SIGWINCH, SIGSTOP, SIGTSTP, SIGCONT}.contains(number)) {
+    for (const auto& entry : processes_) {
+      after(kSignalDelay, [this, pid = entry.first, number] { endProcess(pid, diedOf(number)); });
     }
   }
 }

@@ -64,7 +64,7 @@ public:
   // For its machine.
   [[nodiscard]] Program& program() const { return *program_; }
   void begin();
-  void stop(wire::Stop::Reader order);
+  void obey(Received order);
   // As the next keeper would, it also removes whatever outlives the kill.
   void loseKeeper();
 
@@ -109,6 +109,7 @@ private:
   [[nodiscard]] std::vector<node::ProcessInfo> processes() const override;
   [[nodiscard]] std::vector<node::OutputWriter> outputWriters() const override;
   void signal(Signal kind, const std::set<int>& spared) override;
+  void notify(int number) override;
   node::Measurement measure() override;
   void publishUsage(const Report& /*report*/) override {}
   node::Measurement releaseLimits() override { return measure(); }

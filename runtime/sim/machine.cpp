@@ -1,6 +1,7 @@
 #include "runtime/sim/machine.hpp"
 
 #include "actors/node/agent.hpp"
+#include "actors/node/container/life.hpp"
 #include "actors/node/keeper.hpp"
 
 namespace heddle::sim {
@@ -65,9 +66,8 @@ void Machine::obey(const Message& order) {
   } else if (order->isConfigure()) {
     settings_ = Owned<wire::NodeSettings>(order->getConfigure());
     setHealthProblem(healthProblem_);
-  } else if (const auto found = running_.find(ContainerId::from(order->getStop().getContainer()));
-             found != running_.end()) {
-    found->second->stop(order->getStop());
+  } else if (const auto found = running_.find(node::subjectOf(*order)); found != running_.end()) {
+    found->second->obey(*order);
   }
 }
 

@@ -39,6 +39,9 @@ public:
   // What SIGTERM does. By default it dies at once.
   std::function<void()> onTerminate = [this] { exit(kSignalStatusBase + 15); };
 
+  // Its handler for any other signal. If it has none, the signal has its usual effect.
+  std::function<void(int number)> onSignal;
+
   // Ends it with any exit. A stop that has begun, or a limit, may give its container another.
   void end(const Exit& exit);
 

@@ -1,4 +1,5 @@
 // Small uses of the SDK, for test_sdk_calls.py and test_large_commands.py.
+#include <csignal>
 #include <iostream>
 
 #include "runtime/client/connection/wire_client.hpp"
@@ -55,6 +56,7 @@ void tour(heddle::Client& client, const std::string& queue) {
       {.master = heddle::wire::MasterKind::BATCH, .command = {{"true"}}, .after = {first}});
   std::cout << "waits " << (client.why(follower.id).cause != "none") << '\n';
   std::cout << "finished " << client.status(first).finished() << '\n';
+  std::cout << "signalled " << client.signal(follower.id, SIGUSR1) << '\n';
   std::cout << "killed " << client.tryKill(first) << '\n';
   std::cout << "exit code " << client.wait(first).exitCode << '\n';
   std::cout << "killed " << client.tryKill(first) << '\n';

@@ -55,6 +55,7 @@ def test_every_described_operation_works_as_described(cluster, web):
     cluster.ok("run", "--queue", "prod.etl", "--", "true")
     assert [one["app_number"] for one in web.get("/api/v1/preemptions")] == [1]
     assert web.ok("POST", f"{app}/move", {"queue": "prod.etl"})["queue"] == "prod.etl"
+    assert web.ok("POST", f"{app}/signal", {"signal": "CONT"})["signalled"] in (1, 2)
     assert web.ok("POST", f"{app}/priority", {"priority": 5})["priority"] == 5
     assert [queue["path"] for queue in web.get("/api/v1/queues")] == [
         "root", "root.default", "root.prod", "root.prod.etl"]

@@ -39,6 +39,9 @@ struct Execution {
   bool outlivesKill = false;
   uint64_t printedBytes = 0;
   uint64_t peakBytes = 0;
+  std::optional<uint32_t> task{};    // Its number, if it is a batch's.
+  std::vector<Duration> warnedAt{};  // Of its time limit.
+  uint32_t signalled = 0;            // So many times, by users.
 };
 
 // One seed's run: its cluster, and the truth that workloads and faults note down for the checks.

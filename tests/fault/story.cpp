@@ -51,6 +51,7 @@ void storm(Run& run) {
   };
   sprinkle(run.plan.reads, 40, readAnything);
   sprinkle(run.plan.commands, 10, commandAnything);
+  sprinkle(run.plan.commands, 8, signalAnything);
   sprinkle(run.plan.credentials, 24, useCredentials);
 
   // Each fault waits for a moment of work, and then some steps more, so that it lands mid-exchange.

@@ -85,6 +85,78 @@ Life::Edit readsStdin(wire::StdinSource source) {
   return [source](wire::Launch::Builder launch) { launch.getCommand().setStdinSource(source); };
 }
 
+void limitToAMinute(wire::Launch::Builder launch) {
+  launch.getCommand().setTimeLimitMs(60'000);
+  launch.getCommand().setWarnSignal(10);
+  launch.getCommand().setWarnBeforeMs(10'000);
+  launch.getCommand().setGraceMs(20'000);
+}
+
+void giveLimit(Life& given, uint64_t timeLimitMs) {
+  given.life.onOrder(
+      *Message::build([&](Draft out) { out.initSetTimeLimit().setTimeLimitMs(timeLimitMs); }));
+}
+
+TEST_CASE("life: it is warned once for each time limit, and then gets its own grace") {
+  Life timed(limitToAMinute);
+  timed.begin();
+  timed.pass(49s);
+  CHECK(timed.takeCalls().empty());
+  timed.pass(1s);
+  giveLimit(timed, 60'000);
+  timed.pass(5s);
+  CHECK(timed.takeCalls() == "signal 10");
+  CHECK(timed.toKeeper.empty());
+
+  giveLimit(timed, 120'000);
+  CHECK(timed.toKeeper.at(0)->getContainerChanged().getContainer().getTimeLimitMs() == 120'000);
+  timed.pass(54s);
+  CHECK(timed.takeCalls().empty());
+  timed.pass(30s);
+  CHECK(timed.takeCalls() == "signal 10, terminate");
+  giveLimit(timed, 0);  // Too late.
+  timed.pass(1s);
+  CHECK(timed.takeCalls() == "kill");
+  timed.exitAll(137);
+  CHECK(timed.result().diagnostics == "it ran for 2m00s; raise --time-limit");
+}
+
+TEST_CASE("life: a limit below the time that it has run stops it, and none lets it run on") {
+  Life timed(limitToAMinute);
+  timed.begin();
+  giveLimit(timed, 0);
+  timed.pass(1h);
+  CHECK(timed.takeCalls().empty());
+  giveLimit(timed, 60'000);
+  timed.pass({});
+  CHECK(timed.takeCalls() == "terminate");
+}
+
+TEST_CASE("life: a kill gives it its own grace, and preemption the order's") {
+  for (const auto reason : {ExitReason::KILLED, ExitReason::PREEMPTED}) {
+    Life timed(limitToAMinute);
+    timed.begin();
+    timed.order(reason, 30'000);
+    timed.pass(20s);
+    CHECK(timed.takeCalls() == (reason == ExitReason::KILLED ? "terminate, kill" : "terminate"));
+  }
+}
+
+TEST_CASE("life: neither a signal nor a warning reaches what fetches its files") {
+  Life staged([](wire::Launch::Builder launch) {
+    limitToAMinute(launch);
+    launch.initFiles(1);
+  });
+  const Message order = Message::build([](Draft out) { out.initSignal().setSignal(12); });
+  staged.begin();
+  staged.life.onOrder(*order);
+  staged.pass(55s);
+  staged.exitAll(0);
+  staged.pass(1s);
+  staged.life.onOrder(*order);
+  CHECK(staged.takeCalls() == "limit to 100M, start, signal 12");
+}
+
 }  // namespace
 
 TEST_CASE("life: a short task is started and cleaned, and nothing else") {

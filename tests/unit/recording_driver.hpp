@@ -95,6 +95,7 @@ struct RecordingDriver : node::ContainerDriver {
     note(fmt::format("{}{}{}", kind == Signal::kKill ? "kill" : "terminate",
                      spared.empty() ? "" : " all but ", fmt::join(spared, " ")));
   }
+  void notify(int number) override { note(fmt::format("signal {}", number)); }
   node::Measurement measure() override { return measurement; }
   void publishUsage(const Report& report) override { published.push_back(report); }
   node::Measurement releaseLimits() override {

@@ -7,6 +7,7 @@
 #include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -168,12 +169,19 @@ void MasterHandler::ask(const App& app, wire::Ask::Reader ask) {
   if (!app.wantsWork()) {
     return;
   }
+  const auto passOn = [&](wire::Ask::Reader admitted) {
+    if (extraGraceMs(*app.spec) == 0) {
+      outbox_.ask(app.id, admitted);
+    } else {
+      outbox_.ask(app.id, *askForScheduler(*app.spec, admitted));
+    }
+  };
   if (traitsOf(app.kind).asksAreAdmitted) {
-    outbox_.ask(app.id, ask);
+    passOn(ask);
     return;
   }
   try {
-    outbox_.ask(app.id, *admitAsk(cluster_, app, ask));
+    passOn(*admitAsk(cluster_, app, ask));
   } catch (const Error& error) {
     const auto withdrawn = Owned<wire::Ask>::build([&](auto out) {
       out.setPriority(ask.getPriority());

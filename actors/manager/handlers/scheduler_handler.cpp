@@ -1,6 +1,7 @@
 #include "actors/manager/handlers/scheduler_handler.hpp"
 
 #include "actors/manager/inbox.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 
@@ -13,6 +14,9 @@ void SchedulerHandler::receive(Received message) {
     case FromScheduler::PREEMPTION_WARNING: onPreemptionWarning(message); break;
     case FromScheduler::APP_HEADROOM: onHeadroom(message.getAppHeadroom()); break;
     case FromScheduler::TOO_MANY_ASKS: onTooManyAsks(AppId::from(message.getTooManyAsks())); break;
+    case FromScheduler::SET_TIME_LIMIT:
+      lifecycles_.timeLimits.onSchedulerAnswer(message.getSetTimeLimit());
+      break;
     case FromScheduler::EXPLANATION:
     case FromScheduler::QUEUES:
     case FromScheduler::OVERVIEW: replies_.passOn(message); break;
@@ -30,6 +34,13 @@ void SchedulerHandler::onPlaced(wire::Container::Reader container) {
                       cluster_.containers().find(id) == nullptr &&
                       (container.getHoldsMaster() ? app->attempt().state == AttemptState::PLACING
                                                   : app->master.registered);
+  Owned<wire::Container> withOwnLimit;
+  if (wanted && extraGraceMs(*app->spec) > 0) {
+    withOwnLimit = Owned<wire::Container>(container).with([&](auto out) {
+      out.setTimeLimitMs(limitFromScheduler(*app->spec, out.getTimeLimitMs()));
+    });
+    container = *withOwnLimit;
+  }
   if (!wanted) {
     cluster_.outbox().free(id);
   } else if (!container.getHoldsMaster()) {

@@ -283,7 +283,10 @@ void AppLifecycle::watchMaster(const App& app) {
                                   std::min(app.spec->getMasterSeconds(), limits::kMasterSeconds));
   const Node* node = cluster_.nodes().find(view(attempt.master->getContainer().getNode()));
   MasterLink& master = AppTable::masterOf(app);
-  if (app.state == AppState::FINISHING && ++master.finishingTicks > timeouts.getStopSeconds()) {
+  // It may be waiting for workers that take all of their grace.
+  const auto secondsToWindUp = static_cast<int64_t>(
+      timeouts.getStopSeconds() + ((app.spec->getCommand().getGraceMs() + 999) / 1000));
+  if (app.state == AppState::FINISHING && ++master.finishingTicks > secondsToWindUp) {
     endAttempt(app, false, "the master did not exit in time");
   } else if (node != nullptr && node->state != NodeState::RUNNING) {
     master.silentTicks = 0;  // The silence is its node's, not its own.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "actors/codec/signing.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -35,8 +36,10 @@ Owned<wire::Grant> ContainerLifecycle::grant(const Node& node, wire::Container::
 
 void ContainerLifecycle::stop(const ContainerId& id, ExitReason reason,
                               const std::string& diagnostics) {
+  const App* app = honoursOwnGrace(reason) ? cluster_.apps().find(id.app) : nullptr;
+  const uint64_t own = app == nullptr ? 0 : app->spec->getCommand().getGraceMs();
   stopWithin(id, reason, diagnostics,
-             uint64_t{cluster_.config().getTimeouts().getStopSeconds()} * 1000);
+             own > 0 ? own : uint64_t{cluster_.config().getTimeouts().getStopSeconds()} * 1000);
 }
 
 void ContainerLifecycle::preempt(const ContainerId& id, uint64_t graceMs) {
@@ -155,7 +158,13 @@ void ContainerLifecycle::adopt(const Node& node, wire::ContainerReport::Reader r
   claims_.erase(id);
   const App* app = cluster_.apps().find(id.app);
   if (table_.adopt(report)) {
-    outbox_.send(Address::kScheduler, [&](Draft out) { out.setAdopt(report); });
+    outbox_.send(Address::kScheduler, [&](Draft out) {
+      out.setAdopt(report);
+      if (app != nullptr) {
+        out.getAdopt().getContainer().setTimeLimitMs(
+            limitForScheduler(*app->spec, container.getTimeLimitMs()));
+      }
+    });
     if (app != nullptr && !container.getHoldsMaster()) {
       outbox_.send(app->master.listener(), [&](Draft out) { out.setInherited(container); });
     }
@@ -190,6 +199,10 @@ void ContainerLifecycle::reportChanged(const Node& node, wire::ContainerReport::
     return;
   }
   table_.setAwaitsReader(id, report.getAwaitsReader());
+  table_.setTimeLimit(id, report.getContainer().getTimeLimitMs());
+  if (const App* app = cluster_.apps().find(id.app)) {
+    timeLimits_.check(*app, report.getContainer());
+  }
   if (report.hasStuck()) {
     outbox_.log(Level::kWarning, "{}", table_.markStuck(node, report));
   }

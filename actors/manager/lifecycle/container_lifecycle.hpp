@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "actors/manager/lifecycle/end_acknowledgements.hpp"
+#include "actors/manager/lifecycle/time_limits.hpp"
 #include "actors/manager/row_counts.hpp"
 #include "actors/manager/state/cluster.hpp"
 
@@ -18,11 +19,15 @@ class ContainerLifecycle {
 public:
   using EndListener = std::function<void(const App&, wire::ContainerReport::Reader)>;
 
-  ContainerLifecycle(Cluster& cluster, EndAcknowledgements& acknowledgements, EndListener onEnd)
-      : cluster_(cluster), acknowledgements_(acknowledgements), onEnd_(std::move(onEnd)) {}
+  ContainerLifecycle(Cluster& cluster, EndAcknowledgements& acknowledgements,
+                     TimeLimits& timeLimits, EndListener onEnd)
+      : cluster_(cluster),
+        acknowledgements_(acknowledgements),
+        timeLimits_(timeLimits),
+        onEnd_(std::move(onEnd)) {}
 
   Owned<wire::Grant> grant(const Node& node, wire::Container::Reader container);
-  // Has its node stop it, with the configured grace or with this one.
+  // Has its node stop it, with its application's grace or the configured one, or with this one.
   void stop(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
   void stopWithin(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics,
                   uint64_t graceMs);
@@ -61,6 +66,7 @@ private:
   ContainerTable& table_ = cluster_.containers();
   Outbox& outbox_ = cluster_.outbox();
   EndAcknowledgements& acknowledgements_;
+  TimeLimits& timeLimits_;
   EndListener onEnd_;
   absl::flat_hash_map<ContainerId, Claim> claims_;  // One for each row that is kClaimed.
   uint64_t lastClaim_ = 0;

@@ -9,8 +9,29 @@
 #include "actors/model/keeper_version.hpp"
 #include "actors/model/needs.hpp"
 #include "actors/model/store_keys.hpp"
+#include "actors/model/text.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
+namespace {
+
+// Empty if the command's grace and warning can be kept.
+std::string whyTimesCannotBeKept(const App& app, const Node& node, const Command& command) {
+  // The application's grace is what its queue admitted, and what backfill allows for.
+  const auto most = kUsualGrace + std::chrono::milliseconds(extraGraceMs(*app.spec));
+  if (command.grace > most) {
+    return fmt::format("its grace is longer than its application's {}; submit with --grace {}",
+                       durationText(most), durationText(command.grace));
+  }
+  if ((command.grace.count() > 0 || command.warnSignal != 0) &&
+      node.keeperVersion < kKeeperVersionForSignals) {
+    return fmt::format("the keeper of {} is too old for --grace and --warn; have it restarted",
+                       node.name());
+  }
+  return "";
+}
+
+}  // namespace
 
 void Launcher::launch(const App& app, wire::Grant::Reader grant, LaunchRequest request) {
   const ContainerId id = ContainerId::of(grant.getContainer());
@@ -29,17 +50,39 @@ void Launcher::launch(const App& app, wire::Grant::Reader grant, LaunchRequest r
                     node.name()));
     return;
   }
+  setTimes(app, container, request.command);
+  if (const std::string why = whyTimesCannotBeKept(app, node, request.command); !why.empty()) {
+    containers_.giveUp(id, wire::ExitReason::LAUNCH_FAILED, why);
+    return;
+  }
   complete(app, node, container, request);
   send(app, node, container, grant.getToken(), request);
 }
 
-// Adds the time limit and the credentials, which are not the master's to choose.
+void Launcher::setTimes(const App& app, wire::Container::Reader container, Command& command) {
+  if (followsSpec(app, container)) {
+    // The spec's limit may have changed since the grant, and only the scheduler can allow that.
+    command.timeLimit = std::chrono::milliseconds(container.getTimeLimitMs());
+    timeLimits_.check(app, container);
+    return;
+  }
+  holdToGrant(command, container);
+  // It may have been asked for before a move or a reload.
+  const std::chrono::milliseconds most(timeLimitWithin(*cluster_.policy().queue(app.queue), 0));
+  if (most.count() > 0 && (command.timeLimit.count() == 0 || command.timeLimit > most)) {
+    command.timeLimit = most;
+  }
+  if (command.grace.count() == 0) {
+    command.grace = std::chrono::milliseconds(app.spec->getCommand().getGraceMs());
+  }
+}
+
+// Adds the credentials, which are not the master's to choose.
 void Launcher::complete(const App& app, const Node& node, wire::Container::Reader container,
                         LaunchRequest& request) {
   const MasterTraits traits = traitsOf(app.kind);
   const ContainerId id = ContainerId::of(container);
   Command& command = request.command;
-  holdToGrant(command, container);
   // A master's own launch is the only one of its kind, so a patch would save nothing.
   if (!request.patched && !traits.makesPatches && !container.getHoldsMaster()) {
     request.patched = blocks_.describe(app, command);

@@ -17,16 +17,18 @@ struct LaunchRequest {
 class Launcher {
 public:
   Launcher(Cluster& cluster, ContainerLifecycle& containers, LaunchBlocks& blocks,
-           EndAcknowledgements& acknowledgements)
+           EndAcknowledgements& acknowledgements, TimeLimits& timeLimits)
       : cluster_(cluster),
         containers_(containers),
         blocks_(blocks),
-        acknowledgements_(acknowledgements) {}
+        acknowledgements_(acknowledgements),
+        timeLimits_(timeLimits) {}
 
   // Does nothing unless the container is granted to this application, and not yet launched.
   void launch(const App& app, wire::Grant::Reader grant, LaunchRequest request);
 
 private:
+  void setTimes(const App& app, wire::Container::Reader container, Command& command);
   void complete(const App& app, const Node& node, wire::Container::Reader container,
                 LaunchRequest& request);
   void send(const App& app, const Node& node, wire::Container::Reader container,
@@ -36,6 +38,7 @@ private:
   ContainerLifecycle& containers_;
   LaunchBlocks& blocks_;
   EndAcknowledgements& acknowledgements_;
+  TimeLimits& timeLimits_;
 };
 
 }  // namespace heddle::manager

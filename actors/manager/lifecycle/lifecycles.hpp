@@ -2,6 +2,7 @@
 
 #include "actors/manager/lifecycle/app_lifecycle.hpp"
 #include "actors/manager/lifecycle/node_lifecycle.hpp"
+#include "actors/manager/lifecycle/signals.hpp"
 
 namespace heddle::manager {
 
@@ -10,11 +11,13 @@ struct Lifecycles {
   explicit Lifecycles(Cluster& cluster)
       : acknowledgements(cluster.outbox()),
         blocks(cluster.outbox()),
-        containers(cluster, acknowledgements,
+        timeLimits(cluster),
+        signals(cluster),
+        containers(cluster, acknowledgements, timeLimits,
                    [this](const App& app, wire::ContainerReport::Reader report) {
                      apps.onContainerEnded(app, report);
                    }),
-        launcher(cluster, containers, blocks, acknowledgements),
+        launcher(cluster, containers, blocks, acknowledgements, timeLimits),
         apps(cluster, containers, launcher, blocks),
         nodes(cluster, containers) {}
 
@@ -22,12 +25,14 @@ struct Lifecycles {
     nodes.tick();
     acknowledgements.tick();
     containers.tick();
+    timeLimits.tick();
     apps.tick();
   }
 
   void countRows(RowCounts& counts) const {
     counts.add("unacknowledged ends", acknowledgements.nodesWaiting());
     counts.add("launch blocks", blocks.appsWithBlocks());
+    timeLimits.countRows(counts);
     containers.countRows(counts);
     apps.countRows(counts);
     nodes.countRows(counts);
@@ -35,6 +40,8 @@ struct Lifecycles {
 
   EndAcknowledgements acknowledgements;
   LaunchBlocks blocks;
+  TimeLimits timeLimits;
+  Signals signals;
   ContainerLifecycle containers;
   Launcher launcher;
   AppLifecycle apps;

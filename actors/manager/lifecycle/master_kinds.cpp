@@ -2,6 +2,7 @@
 
 #include "actors/appmaster/batch/batch_master.hpp"
 #include "actors/model/needs.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 
@@ -63,7 +64,11 @@ std::vector<Owned<wire::Ask>> firstAsks(wire::AppSpec::Reader spec) {
   if (master.isUnmanaged()) {
     return {};
   }
-  return asksFor(spec, master.isBatch() ? master.getBatch().getTasks() : 1);
+  auto asks = asksFor(spec, master.isBatch() ? master.getBatch().getTasks() : 1);
+  for (auto& ask : asks) {
+    ask = askForScheduler(spec, *ask);
+  }
+  return asks;
 }
 
 }  // namespace heddle::manager

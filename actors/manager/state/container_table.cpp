@@ -121,6 +121,15 @@ void ContainerTable::unindex(wire::ContainerReport::Reader report) {
   }
 }
 
+void ContainerTable::setTimeLimit(const ContainerId& id, uint64_t timeLimitMs) {
+  ContainerRow& row = rows_.at(id);
+  if (const Report report = row.report.unpacked();
+      report->getContainer().getTimeLimitMs() != timeLimitMs) {
+    row.report =
+        Packed(report.with([&](auto out) { out.getContainer().setTimeLimitMs(timeLimitMs); }));
+  }
+}
+
 void ContainerTable::setAwaitsReader(const ContainerId& id, bool awaits) {
   const App* app = apps_.find(id.app);
   if (app == nullptr || !app->containers.ids.contains(id)) {

@@ -69,6 +69,8 @@ public:
     own(row).stop = Packed(order);
   }
   static void setWorker(const ContainerRow& row, Address worker) { own(row).worker = worker; }
+  // The container must have a row.
+  void setTimeLimit(const ContainerId& id, uint64_t timeLimitMs);
   void setAwaitsReader(const ContainerId& id, bool awaits);
   // For a container whose processes outlive SIGKILL. Gives the warning that users then see.
   std::string markStuck(const Node& node, wire::ContainerReport::Reader report);

@@ -144,6 +144,8 @@ public:
   [[nodiscard]] virtual std::vector<OutputWriter> outputWriters() const = 0;
   // To every process but the spared ones and their descendants.
   virtual void signal(Signal kind, const std::set<int>& spared) = 0;
+  // Sends a signal that the user chose. docs/steering.md says which processes get it.
+  virtual void notify(int number) = 0;
   virtual Measurement measure() = 0;
   // For whoever asks the node how the container is doing.
   virtual void publishUsage(const Report& report) = 0;

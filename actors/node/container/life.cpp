@@ -9,6 +9,7 @@
 #include "actors/model/ids.hpp"
 #include "actors/model/node_faults.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::node {
 namespace {
@@ -25,8 +26,9 @@ bool isOwnExit(const Exit& exit) {
   return exit.reason == ExitReason::EXITED || exit.reason == ExitReason::SIGNALLED;
 }
 
-milliseconds timeLimitOf(wire::Launch::Reader launch) {
-  return milliseconds(std::min(launch.getCommand().getTimeLimitMs(), limits::kTimeLimitMs));
+// Zero if it has none.
+milliseconds ownGraceOf(wire::Launch::Reader launch) {
+  return milliseconds(std::min(launch.getCommand().getGraceMs(), limits::kTimeLimitMs));
 }
 
 }  // namespace
@@ -85,9 +87,8 @@ void ContainerLife::prepare() {
   if (streams.in != nullptr) {
     stdin_.emplace(*streams.in, command.getStdinSource(), now);
   }
-  if (const milliseconds limit = timeLimitOf(launch_); limit.count() > 0) {
-    deadline_ = timeLimitAt_ = now + limit;
-  }
+  timeLimit_.start(now);
+  deadline_ = timeLimit_.endsAt();
 }
 
 void ContainerLife::stage() {
@@ -109,7 +110,7 @@ void ContainerLife::finishStaging() {
   }
   if (exit.succeeded()) {
     termination_ = {};
-    deadline_ = timeLimitAt_;
+    deadline_ = timeLimit_.endsAt();
     start();
   } else if (isOwnExit(exit)) {
     const bool nodesFault = exit.status == kNodeFaultStatus;
@@ -133,6 +134,7 @@ void ContainerLife::start() {
     fail(std::move(*failure));
   } else {
     advanceBy(LifeEvent::kStarted);
+    timeLimit_.dropOverdueWarning(driver_.now());
   }
 }
 
@@ -158,11 +160,45 @@ void ContainerLife::fail(Exit exit) {
 
 // Events
 
+void ContainerLife::onOrder(Received order) {
+  if (subjectOf(order) != ContainerId::of(*report_)) {
+    return;
+  }
+  if (order.isSetTimeLimit()) {
+    changeTimeLimit(order.getSetTimeLimit().getTimeLimitMs());
+  } else if (!order.isSignal()) {
+    onStop(order.getStop());
+  } else if (hasProcesses() && state_ != LifeState::kStaging) {
+    driver_.notify(order.getSignal().getSignal());
+  }
+}
+
+// A kill brings its application's grace, and a master may have given the container a shorter one.
 void ContainerLife::onStop(wire::Stop::Reader order) {
   if (ContainerId::from(order.getContainer()) == ContainerId::of(*report_)) {
+    const milliseconds allowed(order.getGraceMs());
+    const milliseconds own = ownGraceOf(launch_);
     stop(Exit::imposed(order.getReason(), str(order.getDiagnostics())),
-         milliseconds(order.getGraceMs()));
+         own.count() > 0 && honoursOwnGrace(order.getReason()) ? std::min(own, allowed) : allowed);
   }
+}
+
+void ContainerLife::changeTimeLimit(uint64_t timeLimitMs) {
+  if (state_ >= LifeState::kStopping || !timeLimit_.change(timeLimitMs)) {
+    return;
+  }
+  if (!exit_) {
+    deadline_ = timeLimit_.endsAt();
+  }
+  report_ = report_.with([&](auto out) { out.getContainer().setTimeLimitMs(timeLimitMs); });
+  reportChange();
+}
+
+void ContainerLife::reportChange() {
+  driver_.tellKeeper(Message::build([&](Draft out) {
+    out.setContainerChanged(*report_);
+    out.getContainerChanged().setAwaitsReader(output_->awaitsReader());
+  }));
 }
 
 void ContainerLife::onKeeperLost() {
@@ -191,10 +227,7 @@ void ContainerLife::onOutput() {
   }
   // A new report would replace the one that says that it is stuck.
   if (output_->update(driver_.now()) && !termination_.stuck()) {
-    driver_.tellKeeper(Message::build([&](Draft out) {
-      out.setContainerChanged(*report_);
-      out.getContainerChanged().setAwaitsReader(output_->awaitsReader());
-    }));
+    reportChange();
   }
   // This run cannot count, so the sooner it ends the sooner another can begin.
   if (state_ != LifeState::kStopping && !output_->problem().empty()) {
@@ -239,6 +272,9 @@ void ContainerLife::onTimer() {
   if (now >= deadline_) {
     onDeadline();
   }
+  if (state_ == LifeState::kRunning) {
+    timeLimit_.warnIfDue(driver_);
+  }
   termination_.onTimer(driver_, report_);
 }
 
@@ -246,19 +282,21 @@ Instant ContainerLife::nextTimer() const {
   if (!hasProcesses()) {
     return kNever;
   }
-  return std::min({deadline_, termination_.nextTimer(), output_->nextTimer(),
+  const Instant warning = state_ == LifeState::kRunning ? timeLimit_.warnsAt() : kNever;
+  return std::min({deadline_, warning, termination_.nextTimer(), output_->nextTimer(),
                    stdin_ ? stdin_->nextTimer() : kNever, limits_ ? limits_->nextTimer() : kNever});
 }
 
 // Running and stopping
 
 void ContainerLife::onDeadline() {
-  if (driver_.now() >= timeLimitAt_) {
+  if (driver_.now() >= timeLimit_.endsAt()) {
+    const milliseconds own = ownGraceOf(launch_);
     stop(Exit::imposed(ExitReason::TIMED_OUT, fmt::format("it ran for {}; raise --time-limit",
-                                                          durationText(timeLimitOf(launch_)))),
-         kDefaultGrace);
+                                                          durationText(timeLimit_.length()))),
+         own.count() > 0 ? own : kDefaultGrace);
   } else if (state_ == LifeState::kStaging) {
-    deadline_ = timeLimitAt_;
+    deadline_ = timeLimit_.endsAt();
     termination_.begin(driver_, kDefaultGrace);  // Of what a fetch command has left behind.
   } else {
     flush();
@@ -385,6 +423,14 @@ void ContainerLife::writeFigures(wire::ContainerReport::Builder out) const {
     usage.setPeakBytes(limits_->usage().peakBytes);
     usage.setCpuMicros(limits_->usage().cpuMicros);
   }
+}
+
+ContainerId subjectOf(Received order) {
+  if (order.isSignal()) {
+    return ContainerId::from(order.getSignal().getContainer());
+  }
+  return ContainerId::from(order.isSetTimeLimit() ? order.getSetTimeLimit().getContainer()
+                                                  : order.getStop().getContainer());
 }
 
 Exit shepherdLost(std::string_view node, std::string_view why) {

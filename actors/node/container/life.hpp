@@ -1,10 +1,12 @@
 #pragma once
 
 #include "actors/core/transitions.hpp"
+#include "actors/model/ids.hpp"
 #include "actors/node/container/filter_wait.hpp"
 #include "actors/node/container/limit_check.hpp"
 #include "actors/node/container/stdin_feed.hpp"
 #include "actors/node/container/termination.hpp"
+#include "actors/node/container/time_limit.hpp"
 #include "schema/config.capnp.h"
 
 namespace heddle::node {
@@ -54,7 +56,8 @@ public:
 
   void begin();
 
-  // One for another container is ignored.
+  // To stop, to send a signal, or to take a new time limit. One for another container is ignored.
+  void onOrder(Received order);
   void onStop(wire::Stop::Reader order);
   void onKeeperLost();
   // The stager or the command, whichever was started last.
@@ -91,6 +94,8 @@ private:
   [[nodiscard]] Exit nodeFailure(const std::exception& error) const;
   void fail(Exit exit);
 
+  void changeTimeLimit(uint64_t timeLimitMs);
+  void reportChange();
   void onDeadline();
   void flush();
   void measure();
@@ -108,7 +113,7 @@ private:
   Report report_;
   LifeState state_ = LifeState::kStaging;
   Instant begunAt_;
-  Instant timeLimitAt_ = kNever;
+  TimeLimit timeLimit_{launch_.getCommand()};
   // The time limit until the first process ends, and then the next look at those that it left.
   Instant deadline_ = kNever;
   // The first process's, or the reason for a stop. Always set from kFlushing on.
@@ -120,6 +125,9 @@ private:
   FilterWait filterWait_;
   Termination termination_;
 };
+
+// The container that an order for `ContainerLife::onOrder` is about.
+ContainerId subjectOf(Received order);
 
 // For a container whose shepherd has died or hung, so that its life cannot say how it ended.
 Exit shepherdLost(std::string_view node, std::string_view why);

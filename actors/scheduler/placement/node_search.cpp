@@ -1,5 +1,6 @@
 #include "actors/scheduler/placement/node_search.hpp"
 
+#include "actors/policy/time_bounds.hpp"
 #include "actors/scheduler/index/prefetch.hpp"
 #include "actors/scheduler/placement/groups.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
@@ -211,26 +212,31 @@ bool isReady(const Hold& hold) {
   });
 }
 
-Millis readyBy(const Hold& hold) {
+Millis readyBy(const Hold& hold, const Hold::Part& part) {
+  std::vector<Allocation*> soonestFirst = part.node->allocations;
+  std::ranges::sort(soonestFirst, {}, &Allocation::endsBy);
   Millis latest = 0;
-  for (const auto& [node, count] : hold.parts) {
-    std::vector<Allocation*> soonestFirst = node->allocations;
-    std::ranges::sort(soonestFirst, {}, &Allocation::endsBy);
-    Vector used = node->used;
-    for (const Allocation* allocation : soonestFirst) {
-      if (!hold.ask->request->need.fitsBeside(used, count, node->capacity)) {
-        used.add(allocation->request->need, -1);
-        latest = std::max(latest, allocation->endsBy);
-      }
+  Vector used = part.node->used;
+  for (const Allocation* allocation : soonestFirst) {
+    if (!hold.ask->request->need.fitsBeside(used, part.count, part.node->capacity)) {
+      used.add(allocation->request->need, -1);
+      latest = std::max(latest, allocation->endsBy);
     }
   }
   return latest;
 }
 
+Millis readyBy(const Hold& hold) {
+  Millis latest = 0;
+  for (const Hold::Part& part : hold.parts) {
+    latest = std::max(latest, readyBy(hold, part));
+  }
+  return latest;
+}
+
 Millis backfillGap(const Hold& hold, Millis now) {
-  constexpr Millis kTimeToStop = 5000;  // What a container gets after its time limit.
   const Millis ready = readyBy(hold);
-  return ready == kNever ? 0 : ready - now - kTimeToStop;
+  return ready == kNever ? 0 : ready - now - kUsualGrace.count();
 }
 
 }  // namespace heddle::scheduler

@@ -31,6 +31,7 @@ bool isReady(const Hold& hold);
 // The latest time at which a reservation will be ready, going by time limits. kNever if it waits
 // for a container that has none.
 Millis readyBy(const Hold& hold);
+Millis readyBy(const Hold& hold, const Hold::Part& part);
 
 // The longest time limit with which work may start now in a reservation's space. Zero or less if no
 // work may.

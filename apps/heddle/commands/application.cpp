@@ -64,16 +64,18 @@ Rows describeApp(wire::AppReport::Reader app) {
 }
 
 Rows describeContainers(const std::vector<Report>& reports) {
-  Rows rows{{"CONTAINER", "TASK", "NODE", "STARTED", "ELAPSED", "MEMORY", "PEAK", "CPU", "GPUS",
-             "STATE"}};
+  Rows rows{{"CONTAINER", "TASK", "NODE", "STARTED", "ELAPSED", "LIMIT", "MEMORY", "PEAK", "CPU",
+             "GPUS", "STATE"}};
   for (const Report& report : reports) {
     const auto usage = report->getUsage();
     const bool measured = report->hasUsage();
+    const std::chrono::milliseconds limit(report->getContainer().getTimeLimitMs());
     rows.push_back(
         {ContainerId::of(*report).text(),
          report->getTask() >= 0 ? std::to_string(report->getTask()) : "",
          str(report->getContainer().getNode()), timeText(report->getStartedAt()),
          elapsedText(report->getStartedAt(), report->getFinishedAt()),
+         limit.count() > 0 ? durationText(limit) : "",
          measured && !report->hasExit() ? bytesText(usage.getMemoryBytes()) : "",
          measured ? fmt::format("{} of {}", bytesText(usage.getPeakBytes()),
                                 memoryText(report->getContainer().getSize().getMemoryMib()))

@@ -7,6 +7,7 @@
 #include "actors/model/limits.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
+#include "runtime/client/connection/signal_request.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/uploads.hpp"
 #include "runtime/os/logging.hpp"
@@ -121,6 +122,13 @@ kj::Promise<Owned<wire::Explanation>> WireClient::why(const AppId& app) {
 
 bool WireClient::tryKill(const AppId& app) {
   return !loop_.wait(control_.call(killRequest(app)))->getApp().getAlreadyEnded();
+}
+
+uint32_t WireClient::signal(const AppId& app, int signal, const TaskNumbers& tasks) {
+  const uint32_t epoch = call([](Draft out) { out.setGetInfo(); })->getInfo().getEpoch();
+  const Message reply =
+      call([&](Draft out) { writeSignalRequest(epoch, app, signal, tasks, out.initSignalApp()); });
+  return reply->getSignalled();
 }
 
 kj::Promise<void> WireClient::kill(const AppId& app) {

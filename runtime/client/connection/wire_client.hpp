@@ -3,6 +3,7 @@
 #include "actors/model/command.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/resources.hpp"
+#include "actors/model/task_numbers.hpp"
 #include "runtime/client/connection/reports.hpp"
 #include "runtime/client/connection/session.hpp"
 #include "runtime/client/submission.hpp"
@@ -35,6 +36,8 @@ public:
   // The same, and also for a callback of the loop, where nothing may block. The kill then goes on
   // in the background, whatever becomes of the promise, and the destructor waits for it.
   kj::Promise<void> kill(const AppId& app);
+  // To all its running containers, or to those of these tasks. Returns how many it was sent to.
+  uint32_t signal(const AppId& app, int signal, const TaskNumbers& tasks = {});
 
   std::vector<AppReport> apps();
   std::vector<Owned<wire::NodeReport>> nodes();

@@ -2,6 +2,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
+#include "runtime/config/signals.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle {
@@ -21,6 +22,12 @@ void setGpus(SubmissionForm& form, int64_t gpus) {
 void addResource(SubmissionForm& form, const std::string& text) {
   parseResourceOption(text, form.size, form.gpusGiven);
   form.size.set(kGpu, form.gpusGiven.value_or(0));
+}
+
+void setWarning(SubmissionForm& form, const std::string& text) {
+  const TimeLimitWarning warning = parseWarning(text);
+  form.command.warnSignal = static_cast<uint8_t>(warning.signal);
+  form.command.warnBefore = warning.before;
 }
 
 void requireHost(SubmissionForm& form, const std::string& host) {
@@ -58,6 +65,10 @@ constexpr auto kSubmitOptions = std::to_array<SubmitOption>({
      List{"NAME=N", addResource, false}},
     {kGeneral, "--time-limit", "time_limit", "Stop {} after this long, like 90s or 2h",
      Text{"TIME", [](auto& form, auto& text) { form.command.timeLimit = parseDuration(text); }}},
+    {kGeneral, "--warn", "warn", "Signal {} before its time limit, like USR1@5m",
+     Text{"SIGNAL@TIME", setWarning}},
+    {kGeneral, "--grace", "grace", "Give {} this long between SIGTERM and SIGKILL",
+     Text{"TIME", [](auto& form, auto& text) { form.command.grace = parseDuration(text); }}},
 
     {kPlacement, "--label", "label", "Run on nodes with this label",
      Text{"NAME", [](auto& form, auto& label) { form.constraints.label = label; }}},

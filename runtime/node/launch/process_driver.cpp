@@ -16,6 +16,7 @@
 #include "runtime/node/files/staging.hpp"
 #include "runtime/node/health/disks.hpp"
 #include "runtime/node/launch/container_start.hpp"
+#include "runtime/node/launch/signal_receivers.hpp"
 #include "runtime/node/launch/subprocess.hpp"
 #include "runtime/node/logs/capture.hpp"
 #include "runtime/node/logs/pipe_readers.hpp"
@@ -108,7 +109,7 @@ private:
 
   void receiveOrder() {
     if (const auto order = readFrame(kKeeperSocket)) {
-      life_.onStop((*order)->getStop());
+      life_.onOrder(**order);
     } else {
       keeperAlive_ = false;
       life_.onKeeperLost();
@@ -202,6 +203,12 @@ private:
         kill(pid, SIGTERM);
         kill(pid, SIGCONT);  // A stopped process would not act on it.
       }
+    }
+  }
+
+  void notify(int number) override {
+    for (const pid_t pid : receiversOf(number, descendantsOf(getpid()))) {
+      kill(pid, number);
     }
   }
 

@@ -66,7 +66,7 @@ void Shepherds::handle(const Message& order) {
   } else if (order->isConfigure()) {
     configuration_ = order;
     ++settingsVersion_;
-  } else if (const auto found = busy_.find(ContainerId::from(order->getStop().getContainer()));
+  } else if (const auto found = busy_.find(node::subjectOf(*order));
              found != busy_.end() && shepherds_.contains(found->second)) {
     shepherds_.at(found->second).connection->send(order);
   }
@@ -131,6 +131,10 @@ void Shepherds::onReport(pid_t pid, const Message& report) {
   if (report->isRefused()) {
     shepherd.connection->close(str(report->getRefused()));
     return;
+  }
+  if (report->isContainerChanged()) {  // For the report of its end, should its shepherd die.
+    shepherd.running = shepherd.running.with(
+        [&](auto out) { out.setContainer(report->getContainerChanged().getContainer()); });
   }
   if (report->isContainerChanged() || report->isHealthProblem()) {
     onMessage_(report);

@@ -23,6 +23,8 @@ private:
   void onKeeperInput(const std::string& keeper, Received message) override {
     if (message.isLaunch()) {
       checkLaunch(keeper, message.getLaunch());
+    } else if (message.isSetTimeLimit()) {
+      limitSetAt_[ContainerId::from(message.getSetTimeLimit().getContainer())] = run.now();
     } else if (message.isKeepBlock()) {
       expect(blocks_.emplace(keeper, message.getKeepBlock().getId()).second || !run.calm,
              "{} was sent a block that it had", keeper);
@@ -151,7 +153,9 @@ private:
     if (const Duration limit(end.getContainer().getTimeLimitMs()); limit.count() > 0) {
       const Duration ranFor =
           ran.terminatedAt.value_or(ran.exitedAt.value_or(startedAt)) - startedAt;
-      expect(ranFor <= limit + kSignalDelay &&
+      // A limit may have been shortened to less than it had already run.
+      const Duration setAfter = limitSetAt_.contains(id) ? limitSetAt_.at(id) - startedAt : limit;
+      expect(ranFor <= std::max(limit, setAfter) + kSignalDelay &&
                  (reason != Reason::TIMED_OUT || finishedAt >= startedAt + limit),
              "a time limit was not kept");
     }
@@ -171,10 +175,15 @@ private:
              "a container ended {} ms after it should have", late.count());
     } else if (unhurried && ran.terminatedAt && !ran.doomedTo) {
       const Duration grace = finishedAt - *ran.terminatedAt + kSignalDelay;
-      expect(
-          grace >= kStopGrace &&
-              grace <= (reason == Reason::TIMED_OUT ? Duration(5000) : kStopGrace) + kSignalDelay,
-          "a container was killed after a grace of {} ms", grace.count());
+      const Duration own(spec.getCommand().getGraceMs());
+      const Duration usual = reason == Reason::TIMED_OUT ? Duration(5000) : kStopGrace;
+      const Duration due = own.count() > 0 && reason != Reason::DRAINED ? own : usual;
+      // A drain can cut a grace short, and so can a kill of work that has none of its own.
+      const bool mayBeCut =
+          own.count() == 0 || drained_.contains(str(end.getContainer().getNode()));
+      const Duration least = mayBeCut ? std::min(own.count() > 0 ? own : due, kStopGrace) : due;
+      expect(grace >= least && grace <= due + kSignalDelay,
+             "a container was killed after a grace of {} ms", grace.count());
     }
   }
 
@@ -212,8 +221,8 @@ private:
         if (why != nullptr && !awaitsItsMaster(id) &&
             (ran == run.executions.end() || !ran->second.outlivesKill)) {
           const Duration since = dueSince_[id] = earlier.contains(id) ? earlier.at(id) : run.now();
-          expect(run.now() - since < 2 * kStopGrace + 2 * kTick, "a container runs on, though {}",
-                 why);
+          expect(run.now() - since < 2 * kStopGrace + 2 * kTick + program.command().grace,
+                 "a container runs on, though {}", why);
         }
       });
     }
@@ -244,6 +253,7 @@ private:
   std::set<std::string> drained_;                      // Nodes that have had a deadline.
   std::set<ContainerId> preempted_;
   std::map<ContainerId, Duration> dueSince_;
+  std::map<ContainerId, Duration> limitSetAt_;
 };
 
 }  // namespace

@@ -61,6 +61,7 @@ void runTask(Run& run, sim::Program& program) {
     execution.status = status;
     program.exit(status);
   };
+  noteSignals(run, program, execution);
   Dice& dice = run.dice;
   const bool unruly = run.plan.unrulyTasks && work.fate == Work::Fate::kUnknown && dice.oneIn(3);
   if (unruly) {
@@ -132,6 +133,7 @@ void describeBatch(Run& run, Work& work, wire::AppSpec::Builder out) {
   } else if (work.fate == Work::Fate::kExits && dice.oneIn(3)) {
     command.setTimeLimitMs(dice.between(7000, 30'000));  // Never reached; it invites backfill.
   }
+  drawGraceAndWarning(dice, command);
 
   if (run.plan.uniform) {
     return;

@@ -28,6 +28,11 @@ uint32_t lineNumberOfTask(wire::BatchSpec::Reader batch, uint32_t index);
 std::string storedInputOf(wire::BatchSpec::Reader batch);
 std::string awkwardValue(uint32_t index);  // Of a row's second column.
 
+// signals.cpp
+void signalAnything(Run& run);
+void drawGraceAndWarning(Dice& dice, wire::Command::Builder out);
+void noteSignals(Run& run, sim::Program& program, Execution& execution);
+
 // backfill.cpp
 void inviteBackfill(Run& run);
 

@@ -4,6 +4,7 @@
 #include "actors/manager/lifecycle/prerequisites.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
+#include "actors/model/text.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -42,6 +43,19 @@ void submit(const Request& request, wire::Submit::Reader submission) {
       [&outbox = cluster.outbox(), caller = request.caller](const std::string& error) {
         outbox.sendAtOnce(caller.address, refusal(caller.call, "not submitted: " + error));
       });
+}
+
+void signalApp(const Request& request, wire::SignalApp::Reader wanted) {
+  const App& app = request.administeredApp(wanted.getApp());
+  Signals& signals = request.lifecycles.signals;
+  auto count = signals.sentBefore(app, view(wanted.getKey()));
+  if (!count) {
+    request.cluster.requireWritable();  // A manager that cannot write has no epoch of its own.
+    count = signals.send(app, wanted);
+    request.audit("signal", app.id.text(),
+                  fmt::format("signal {} to {}", wanted.getSignal(), counted(*count, "container")));
+  }
+  request.answer([&](Draft out) { out.setSignalled(*count); });
 }
 
 void moveApp(const Request& request, wire::Move::Reader wanted) {
@@ -102,6 +116,7 @@ void serveCommand(const Request& request) {
   switch (kindIn<UserCommand>(message)) {
     case UserCommand::RESERVE_APP: reserveApp(request); break;
     case UserCommand::SUBMIT: submit(request, message.getSubmit()); break;
+    case UserCommand::SIGNAL_APP: signalApp(request, message.getSignalApp()); break;
     case UserCommand::MOVE: moveApp(request, message.getMove()); break;
     case UserCommand::PRIORITISE: prioritiseApp(request, message.getPrioritise()); break;
     case UserCommand::KILL: killApp(request, message.getKill()); break;

@@ -1,0 +1,119 @@
+#include "actors/manager/lifecycle/signals.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "actors/manager/lifecycle/master_kinds.hpp"
+#include "actors/model/error.hpp"
+#include "actors/model/keeper_version.hpp"
+#include "actors/model/limits.hpp"
+#include "actors/policy/time_bounds.hpp"
+
+namespace heddle::manager {
+namespace {
+
+constexpr size_t kSignalKeysKept = 10'000;
+
+void requireTasksToSignal(const App& app, const TaskNumbers& tasks) {
+  if (tasks.empty()) {
+    return;
+  }
+  if (!traitsOf(app.kind).runsTasks) {
+    throw Error("application {} is not a batch, so it has no numbered tasks; leave them out",
+                app.id.number);
+  }
+  if (const auto missing = tasks.firstNotIn(TaskNumbers::of(app.spec->getMaster().getBatch()))) {
+    throw Error("application {0} has no task {1}; see 'heddle tasks {0}'", app.id.number, *missing);
+  }
+}
+
+void requireTakesSignals(const Node& node) {
+  if (node.agent == Address::kNobody) {
+    throw Error("no signal was sent, since {} is away; try again once it is back or given up",
+                node.name());
+  }
+  if (node.keeperVersion < kKeeperVersionForSignals) {
+    throw Error(
+        "no signal was sent, since the keeper of {} is too old to pass one on; have it restarted",
+        node.name());
+  }
+}
+
+}  // namespace
+
+std::optional<uint32_t> Signals::sentBefore(const App& app, std::string_view key) const {
+  const auto found = std::ranges::find_if(
+      sent_, [&](const Sent& earlier) { return earlier.app == app.id && earlier.key == key; });
+  return found == sent_.end() ? std::nullopt : std::optional(found->containers);
+}
+
+uint32_t Signals::send(const App& app, wire::SignalApp::Reader request) {
+  requireCurrent(view(request.getKey()));
+  if (request.getSignal() == 0 || request.getSignal() > kHighestSignal) {
+    throw Error("a signal's number is from 1 to {}", kHighestSignal);
+  }
+  if (app.finished()) {
+    throw Error("application {} has ended, so it cannot be signalled", app.id.number);
+  }
+  const TaskNumbers tasks = TaskNumbers::from(request.getTasks());
+  requireTasksToSignal(app, tasks);
+  std::vector<std::pair<Address, ContainerId>> targets;
+  for (const auto& container : running(app, tasks)) {
+    const ContainerId id = ContainerId::of(*container);
+    const Node* node = cluster_.nodes().find(view(container->getNode()));
+    if (node == nullptr || node->gone()) {
+      continue;
+    }
+    requireTakesSignals(*node);
+    if (const ContainerRow* row = cluster_.containers().find(id);
+        row != nullptr && row->state == ContainerState::kLaunched) {
+      targets.emplace_back(node->agent, id);
+    }
+  }
+  for (const auto& target : targets) {
+    cluster_.outbox().send(target.first, [&](Draft out) {
+      target.second.write(out.initSignal().initContainer());
+      out.getSignal().setSignal(request.getSignal());
+    });
+  }
+  if (sent_.size() == kSignalKeysKept) {
+    sent_.pop_front();
+  }
+  sent_.push_back({app.id, str(request.getKey()), static_cast<uint32_t>(targets.size())});
+  return sent_.back().containers;
+}
+
+void Signals::requireCurrent(std::string_view key) const {
+  if (key.find('/') == std::string_view::npos || key.size() > limits::kNameBytes) {
+    throw Error("a signal's key is the manager's epoch, a slash and some text, in at most {} bytes",
+                limits::kNameBytes);
+  }
+  if (!key.starts_with(fmt::format("{}/", cluster_.epoch()))) {
+    throw Error(
+        "the manager restarted while the signal was being sent, so it may or may not have arrived; "
+        "send it again if a repeat is harmless");
+  }
+}
+
+// Just after a restart, a batch's stored tasks name containers that have no row yet.
+std::vector<Owned<wire::Container>> Signals::running(const App& app,
+                                                     const TaskNumbers& tasks) const {
+  std::vector<Owned<wire::Container>> containers;
+  if (traitsOf(app.kind).runsTasks) {
+    for (const auto& [index, row] : app.tasks.open()) {
+      if (row.running && (tasks.empty() || tasks.contains(index))) {
+        containers.emplace_back(row.task.unpacked()->getRun().getContainer());
+      }
+    }
+    return containers;
+  }
+  for (const ContainerId& id : app.containers.ids) {
+    if (const ContainerRow* row = cluster_.containers().find(id);
+        row->state != ContainerState::kGranted) {
+      containers.emplace_back(row->report.unpacked()->getContainer());
+    }
+  }
+  return containers;
+}
+
+}  // namespace heddle::manager
