@@ -69,6 +69,7 @@ public:
       visit(*app);
     }
   }
+  [[nodiscard]] uint32_t epoch() const { return epoch_; }
   [[nodiscard]] Millis now() const { return now_; }
 
 private:

@@ -112,7 +112,15 @@ void Scheduler::ask(App& app, wire::Ask::Reader wanted) {
 // It answers for unchanged containers too, since their nodes may have missed an earlier answer.
 void Scheduler::setTimeLimit(App& app, uint64_t timeLimitMs) {
   const auto wanted = static_cast<int64_t>(std::min(timeLimitMs, limits::kTimeLimitMs));
-  for (const Allocation* allocation : changeTimeLimit(app, wanted)) {
+  std::vector<Ask*> waiting;
+  engine_.forEachApp([&](const App& other) {
+    for (const auto& [key, entry] : other.asks) {
+      if (entry->slot) {
+        waiting.push_back(entry.get());
+      }
+    }
+  });
+  for (const Allocation* allocation : changeTimeLimit(app, wanted, engine_.epoch(), waiting)) {
     send(Address::kMain, [&](Draft out) {
       allocation->id.write(out.initSetTimeLimit().initContainer());
       out.getSetTimeLimit().setTimeLimitMs(allocation->request->timeLimitMs);

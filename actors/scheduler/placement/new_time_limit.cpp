@@ -14,10 +14,19 @@ namespace {
 // When each reservation was due to be ready, before any limit was extended.
 using PromisedStarts = std::map<const Hold*, Millis>;
 
-Millis latestEndAllowed(Allocation& allocation, Millis wanted, PromisedStarts& promised) {
+// As much of `wanted` as leaves this part of the hold ready by the promised time.
+Millis endKeeping(Allocation& allocation, Millis wanted, const Hold& hold, const Hold::Part& part,
+                  Millis promised) {
   const Millis present = allocation.endsBy;
+  allocation.endsBy = wanted == kNever ? kNever : wanted + kUsualGrace.count();
+  const bool delays = readyBy(hold, part) > promised;
+  allocation.endsBy = present;
+  return delays ? std::max(present, std::min(wanted, promised - kUsualGrace.count())) : wanted;
+}
+
+Millis endKeepingReservations(Allocation& allocation, Millis wanted, PromisedStarts& promised) {
   for (const Hold* hold : allocation.node->holds) {
-    if (wanted <= present || hold->isClaim() || hold->ask->owner->app == allocation.owner->app) {
+    if (hold->isClaim() || hold->ask->owner->app == allocation.owner->app) {
       continue;
     }
     const auto [entry, isNew] = promised.try_emplace(hold);
@@ -25,18 +34,32 @@ Millis latestEndAllowed(Allocation& allocation, Millis wanted, PromisedStarts& p
       entry->second = readyBy(*hold);
     }
     const Hold::Part& part = *std::ranges::find(hold->parts, allocation.node, &Hold::Part::node);
-    allocation.endsBy = wanted == kNever ? kNever : wanted + kUsualGrace.count();
-    if (readyBy(*hold, part) > entry->second) {
-      wanted = std::max(present, std::min(wanted, entry->second - kUsualGrace.count()));
+    wanted = endKeeping(allocation, wanted, *hold, part, entry->second);
+  }
+  return wanted;
+}
+
+// Backfill overtakes only a gang, or work that would not have fitted in its place.
+Millis endKeepingForgotten(Allocation& allocation, Millis wanted,
+                           const std::vector<Ask*>& waiting) {
+  Node& node = *allocation.node;
+  for (Ask* ask : waiting) {
+    const Vector& need = ask->request->need;
+    if (wanted > allocation.endsBy && ask->owner->app != allocation.owner->app &&
+        (ask->request->gang || !need.fitsIn(allocation.request->need)) &&
+        need.fitsIn(node.capacity) && accepts(*ask, node)) {
+      const Hold hold{ask};
+      const Hold::Part part{&node, std::min(ask->containersAtOnce(), need.timesIn(node.capacity))};
+      wanted = endKeeping(allocation, wanted, hold, part, readyBy(hold, part));
     }
-    allocation.endsBy = present;
   }
   return wanted;
 }
 
 }  // namespace
 
-std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs) {
+std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs, uint32_t epoch,
+                                               const std::vector<Ask*>& waiting) {
   PromisedStarts promised;
   std::vector<const Allocation*> concerned;
   for (Allocation* allocation : app.allocations) {
@@ -44,8 +67,13 @@ std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs) {
       continue;  // Its master chose its limit.
     }
     const Millis start = allocation->startedAt;
-    const Millis end =
-        latestEndAllowed(*allocation, timeLimitMs > 0 ? start + timeLimitMs : kNever, promised);
+    Millis end = timeLimitMs > 0 ? start + timeLimitMs : kNever;
+    if (end > allocation->endsBy) {
+      end = endKeepingReservations(*allocation, end, promised);
+      if (allocation->id.epoch() != epoch) {
+        end = endKeepingForgotten(*allocation, end, waiting);
+      }
+    }
     if (std::exchange(allocation->endsBy, end) != end) {
       auto request = std::make_shared<Request>(*allocation->request);
       request->timeLimitMs = end == kNever ? 0 : end - start;

@@ -7,8 +7,11 @@
 namespace heddle::scheduler {
 
 // Gives a new time limit (zero: none) to a batch's containers, or to a managed master's, and
-// returns them. An extension goes only so far as it delays no other application's reservation. That
-// holds however a container came to be on its node, so a restart need not remember any backfill.
-std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs);
+// returns them. An extension goes only so far as it delays no other application's reservation.
+//
+// A restart forgets reservations, and a full cluster does not make them again. So a container from
+// before this `epoch` may not delay any of the `waiting` asks that it could have overtaken, either.
+std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs, uint32_t epoch,
+                                               const std::vector<Ask*>& waiting);
 
 }  // namespace heddle::scheduler
