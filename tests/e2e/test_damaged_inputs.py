@@ -42,7 +42,11 @@ def test_an_input_that_is_changed_in_place_fails_its_application_alone(drained):
     assert state == "succeeded" and sorted(output.split()) == long.split()
     drained.ok("down")
     drained.up()
-    assert list(folder.glob("checksums/*")) == []
+    # Only the batch whose task never started keeps its input, and no listing shows the damage.
+    (kept,) = folder.glob("checksums/*")
+    assert (folder / "inputs" / kept.name).read_text() == "Jello\n"
+    assert [(task["state"], task["input"]) for task in drained.json("tasks", changed)] == [
+        ("stopped", None)]
 
 
 def test_damage_is_reported_and_stops_no_backup_or_restore(drained):
