@@ -6,6 +6,7 @@ policy = declare_dependency(
       'admission.cpp',
       'amounts.cpp',
       'inline_scripts.cpp',
+      'output_names.cpp',
       'policy.cpp',
       'routing.cpp',
       'rows.cpp',

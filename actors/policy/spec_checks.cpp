@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <tuple>
 
 #include "actors/model/command.hpp"
 #include "actors/model/error.hpp"
@@ -11,6 +12,7 @@
 #include "actors/model/store_keys.hpp"
 #include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/output_names.hpp"
 #include "actors/policy/task_command.hpp"
 
 namespace heddle {
@@ -36,6 +38,9 @@ void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
                           [](const auto& name) { return name.size() > limits::kNameBytes; })) {
     throw Error("columns need rows, and there may be at most {}, with names of up to {} bytes",
                 limits::kColumns, limits::kNameBytes);
+  }
+  for (const auto file : {command.getStdoutFile(), command.getStderrFile()}) {
+    std::ignore = OutputName(view(file), batch.getEachLine(), columns);
   }
   if (batch.getEachLine() &&
       countPlaceholders(Command::from(command), columns) > limits::kPlaceholders) {

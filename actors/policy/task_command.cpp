@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "actors/model/owned.hpp"
+#include "actors/policy/output_names.hpp"
 #include "actors/policy/rows.hpp"
 
 namespace heddle {
@@ -28,9 +29,8 @@ void describeRun(std::vector<std::string>& environment, wire::BatchSpec::Reader 
   environment.push_back(fmt::format("HEDDLE_TASK_INDEX={}", task.getIndex()));
 }
 
-void fillInRow(Command& command, const std::vector<std::string>& names, std::string_view line) {
-  std::vector<std::string> values = decodeRow(line);
-  values.resize(names.size());  // Any client can upload any line.
+void fillInRow(Command& command, const std::vector<std::string>& names,
+               const std::vector<std::string>& values) {
   const Columns columns(names);
   for (std::string& argument : command.arguments) {
     argument = columns.fill(argument, values);
@@ -73,12 +73,22 @@ std::vector<std::string> withLine(std::vector<std::string> arguments, const std:
 Command commandForTask(Command command, wire::BatchSpec::Reader batch, wire::Task::Reader task,
                        wire::Container::Reader container) {
   describeRun(command.environment, batch, task, container.getSize());
+  const std::vector<std::string> columns = strings(batch.getColumns());
+  OutputName::Task named{container.getId().getApp().getNumber(), task.getIndex(),
+                         view(task.getLine())};
   if (batch.getEachLine()) {
-    command.environment.push_back(fmt::format("HEDDLE_TASK_INPUT={}", view(task.getLine())));
-    if (batch.getColumns().size() > 0) {
-      fillInRow(command, strings(batch.getColumns()), view(task.getLine()));
-    } else {
-      command.arguments = withLine(std::move(command.arguments), str(task.getLine()));
+    command.environment.push_back(fmt::format("HEDDLE_TASK_INPUT={}", named.input));
+  }
+  if (!columns.empty()) {
+    named.values = decodeRow(named.input);
+    named.values.resize(columns.size());  // Any client can upload any line.
+    fillInRow(command, columns, named.values);
+  } else if (batch.getEachLine()) {
+    command.arguments = withLine(std::move(command.arguments), str(task.getLine()));
+  }
+  for (std::string* file : {&command.stdoutFile, &command.stderrFile}) {
+    if (!file->empty()) {
+      *file = OutputName(*file, batch.getEachLine(), columns).of(named);
     }
   }
   return command;

@@ -14,6 +14,7 @@ client = declare_dependency(
       'submit/app_spec.cpp',
       'submit/environment.cpp',
       'submit/options.cpp',
+      'submit/output_check.cpp',
       'submit/table_reader.cpp',
       'submit/task_list.cpp',
       'submit/uploads.cpp',

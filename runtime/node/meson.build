@@ -14,6 +14,7 @@ node_runtime = declare_dependency(
       'launch/container_start.cpp',
       'launch/keeper_marks.cpp',
       'launch/launcher.cpp',
+      'launch/output_files.cpp',
       'launch/process_driver.cpp',
       'launch/shepherd.cpp',
       'launch/shepherds.cpp',

@@ -64,3 +64,14 @@ def test_stdin_arrives_or_is_refused_by_name(site):
         assert result.stdout == "precious\n", result.stderr
     else:
         assert NAMES_THE_VERSION.search(result.stderr), result.stderr
+
+
+@pytest.mark.parametrize("old", [mix for mix in MIXES if "client" not in mix],
+                         ids=lambda old: "old-" + "-".join(old))
+def test_new_options_work_or_are_refused_by_name(site):
+    result = site.laptop.call("run", "--array", "1,5", "--merge-output", "--",
+                              "sh", "-c", "echo $HEDDLE_TASK_INDEX >&2")
+    if result.returncode == 0:
+        assert result.stdout == "1\n5\n", result.stderr
+    else:
+        assert NAMES_THE_VERSION.search(result.stderr), result.stderr

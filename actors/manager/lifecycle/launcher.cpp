@@ -55,6 +55,15 @@ void Launcher::launch(const App& app, wire::Grant::Reader grant, LaunchRequest r
     containers_.giveUp(id, wire::ExitReason::LAUNCH_FAILED, why);
     return;
   }
+  if (const Command& command = request.command;
+      node.keeperVersion < kKeeperVersionForOutputFiles &&
+      (!command.stdoutFile.empty() || !command.stderrFile.empty() || command.mergesStreams)) {
+    containers_.giveUp(
+        id, wire::ExitReason::LAUNCH_FAILED,
+        fmt::format("the keeper of {} is too old to redirect output; have it restarted",
+                    node.name()));
+    return;
+  }
   complete(app, node, container, request);
   send(app, node, container, grant.getToken(), request);
 }

@@ -377,7 +377,7 @@ void ContainerLife::clean() {
     if (output_) {
       writeFigures(out);
       out.setOutputUnsaved(!output_->problem().empty());
-      if (!exit.succeeded() && output_->err().bytes() > 0) {
+      if (!exit.succeeded() && !output_->err().lastLines().empty()) {
         out.setStderrTail(asData(output_->err().lastLines()));
       }
     }

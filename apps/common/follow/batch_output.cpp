@@ -14,7 +14,8 @@ size_t slotOf(wire::Stream stream) {
   return static_cast<size_t>(stream);
 }
 
-// Empty unless the task failed. Those that were stopped with their application need no line each.
+}  // namespace
+
 std::string failureNotice(wire::Task::Reader task) {
   if (task.getState() != wire::TaskState::FAILED) {
     return "";
@@ -24,8 +25,6 @@ std::string failureNotice(wire::Task::Reader task) {
                      line.empty() ? "" : fmt::format(" ({:.200})", line),
                      Exit::from(task.getRun().getExit()).text());
 }
-
-}  // namespace
 
 void BatchOutput::update(wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();

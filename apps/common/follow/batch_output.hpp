@@ -9,6 +9,9 @@
 
 namespace heddle {
 
+// Empty unless the task failed. Those that were stopped with their application need no line each.
+std::string failureNotice(wire::Task::Reader task);
+
 // Prints each task's output whole, in task order. A result that must wait its turn is fetched at
 // once into a temporary file, so that it does not depend on its node staying up.
 class BatchOutput {

@@ -1,9 +1,12 @@
 #include "apps/common/follow/follow.hpp"
 
+#include <filesystem>
+
 #include <unistd.h>
 
 #include <absl/strings/str_split.h>
 
+#include "actors/model/command.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
@@ -125,10 +128,39 @@ int reportOutcome(WireClient& client, InteractiveTerminal& terminal, wire::AppRe
   return outcome.getExitCode();
 }
 
+void printStderrTail(WireClient& client, InteractiveTerminal& terminal,
+                     wire::AppReport::Reader app) {
+  for (const std::string& line : stderrTailOf(client, app)) {
+    terminal.notice("stderr: " + line);
+  }
+}
+
+void announceOutputFiles(InteractiveTerminal& terminal, const Command& command, const AppId& app) {
+  const auto announce = [&](const char* streams, const std::string& file) {
+    if (!file.empty() && !file.starts_with("/dev/std")) {
+      terminal.notice(fmt::format("application {} writes {} to {}", app.number, streams,
+                                  (std::filesystem::path(command.directory) / file).string()));
+    }
+  };
+  const bool together = command.mergesStreams || command.stdoutFile == command.stderrFile;
+  announce(together ? "stdout and stderr" : "stdout", command.stdoutFile);
+  announce("stderr", together ? "" : command.stderrFile);
+}
+
+// Empty if the manager is too old to say, and then it has no output files either.
+Command recordedCommandOf(WireClient& client, const AppId& app) {
+  try {
+    return Command::from(client.spec(app)->getCommand());
+  } catch (const Error&) {
+    return {};  // Reading the logs meets any other refusal again.
+  }
+}
+
 }  // namespace
 
 int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission submission,
-                CallerStdin* input) {
+                CallerStdin* input, LogOptions options) {
+  options.follow = options.awaited = true;
   submission.command.awaitsReader = true;
   submission.command.stdinSource = input != nullptr ? input->source() : wire::StdinSource::NONE;
   EventLoop& loop = client.loop();
@@ -149,8 +181,9 @@ int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission su
   const AppId id = AppId::from(app->getId());
   killer.setApp(id);
   try {
+    announceOutputFiles(terminal, submission.command, id);
     std::optional<StdinFeed> feed;
-    Follower follower(client, terminal, app, {.follow = true, .awaited = true},
+    Follower follower(client, terminal, app, options,
                       input != nullptr ? &feed.emplace(client, id, *input) : nullptr);
     app = track(client, terminal, track(client, terminal, app, &follower), nullptr);
     int status = 1;
@@ -158,6 +191,10 @@ int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission su
       terminal.notice(feed->problem());
     } else {
       status = reportOutcome(client, terminal, *app, true);
+    }
+    if (const Command& command = submission.command;
+        !command.stderrFile.empty() || (command.mergesStreams && !command.stdoutFile.empty())) {
+      printStderrTail(client, terminal, *app);
     }
     killer.flushNotices();
     if (killer.interrupted()) {
@@ -181,9 +218,7 @@ AppReport awaitEnd(WireClient& client, InteractiveTerminal& terminal, const AppI
 int waitFor(WireClient& client, InteractiveTerminal& terminal, const AppId& app) {
   const AppReport report = awaitEnd(client, terminal, app);
   const int status = reportOutcome(client, terminal, *report, false);
-  for (const std::string& line : stderrTailOf(client, *report)) {
-    terminal.notice("stderr: " + line);
-  }
+  printStderrTail(client, terminal, *report);
   return status;
 }
 
@@ -221,6 +256,10 @@ int printLogs(WireClient& client, InteractiveTerminal& terminal, const AppId& ap
     throw Error("application {} has no task {}; its tasks are {} to {}", app.number, *options.task,
                 tasks.getFirst(), tasks.getFirst() + tasks.getTotal() - 1);
   }
+  if (options.stream && report->getKind() != MasterKind::BATCH) {
+    throw Error("application {} has its own master, not tasks; leave out --stream", app.number);
+  }
+  announceOutputFiles(terminal, recordedCommandOf(client, app), app);
   Follower follower(client, terminal, report, options);
   if (options.follow) {
     track(client, terminal, report, &follower);

@@ -9,7 +9,7 @@ namespace heddle {
 // Submits, prints the output as it comes, and exits as the application did. Ctrl-C, or a closed
 // pipe, kills the application. `input`, which may be null, is for a lone task or a managed master.
 int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission submission,
-                CallerStdin* input = nullptr);
+                CallerStdin* input = nullptr, LogOptions options = {});
 
 // Waits without output until it has finished, and returns its last report.
 AppReport awaitEnd(WireClient& client, InteractiveTerminal& terminal, const AppId& app);

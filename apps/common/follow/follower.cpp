@@ -9,6 +9,7 @@ constexpr std::chrono::seconds kAttachedPatience{90};
 constexpr std::chrono::seconds kOneOffPatience{3};
 constexpr std::chrono::seconds kSignOfLifeInterval{30};
 constexpr auto kWatchInterval = 1 * kj::SECONDS;
+constexpr auto kStreamInterval = 100 * kj::MILLISECONDS;
 constexpr auto kDrainInterval = 10 * kj::MILLISECONDS;
 
 bool hasResult(wire::Task::Reader task) {
@@ -19,7 +20,7 @@ bool hasResult(wire::Task::Reader task) {
 // is then known to count until it has ended.
 LogOptions choosingLoneTask(LogOptions options, wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
-  if (app.getKind() == wire::MasterKind::BATCH && tasks.getTotal() == 1 &&
+  if (app.getKind() == wire::MasterKind::BATCH && tasks.getTotal() == 1 && !options.stream &&
       (tasks.getRetries() == 0 || !options.awaited)) {
     options.task = tasks.getFirst();
   }
@@ -72,6 +73,8 @@ bool Follower::update(wire::AppReport::Reader app) {
   }
   if (subject_ == Subject::kMasters) {
     showMasters(app);
+  } else if (options_.stream) {
+    streamBatch(app);
   } else {
     showBatch(app);
   }
@@ -94,6 +97,11 @@ void Follower::proceed() {
   live_.printArrived();
   kj::Timer& timer = client_.loop().timer();
   if (!batchDue_ || timer.now() < *batchDue_) {
+    return;
+  }
+  if (options_.stream) {
+    const bool more = stream_.printOpenTasks();
+    batchDue_ = timer.now() + (more ? kDrainInterval : kStreamInterval);
     return;
   }
   if (options_.awaited) {
@@ -176,6 +184,19 @@ void Follower::showBatch(wire::AppReport::Reader app) {
     batch_.flush({});  // Those behind a task that never had a result.
   } else if (options_.awaited && app.getAwaitingReader() == 0) {
     batchDue_.reset();
+  } else if (!batchDue_) {
+    batchDue_ = client_.loop().timer().now();
+  }
+}
+
+void Follower::streamBatch(wire::AppReport::Reader app) {
+  stream_.update(app);
+  if (!options_.follow && !isFinished(app)) {
+    stream_.printOpenTasks();
+    stream_.update(*client_.status(app_));
+  }
+  if (!options_.follow || isFinished(app)) {
+    stream_.flush();
   } else if (!batchDue_) {
     batchDue_ = client_.loop().timer().now();
   }

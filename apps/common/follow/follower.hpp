@@ -2,6 +2,7 @@
 
 #include "apps/common/follow/batch_output.hpp"
 #include "apps/common/follow/live_output.hpp"
+#include "apps/common/follow/stream_output.hpp"
 #include "apps/common/stdin/stdin_feed.hpp"
 
 namespace heddle {
@@ -29,6 +30,7 @@ private:
   bool showTask(wire::AppReport::Reader app);
   void showMasters(wire::AppReport::Reader app);
   void showBatch(wire::AppReport::Reader app);
+  void streamBatch(wire::AppReport::Reader app);
   Report findContainer();
   TaskReport findTask(wire::AppReport::Reader app, uint32_t index);
   void feed(wire::AppReport::Reader app);
@@ -42,6 +44,7 @@ private:
   LogReader logs_;
   LiveOutput live_;
   BatchOutput batch_;
+  StreamOutput stream_{logs_, app_};
   StdinFeed* feed_;
   TaskReport task_;  // As `findTask` last found it.
   uint32_t shownRun_ = 0;

@@ -16,6 +16,7 @@ struct LogOptions {
   bool stderrOnly = false;              // Only stderr, which then goes to stdout.
   std::optional<uint32_t> lastLines{};  // Only so many of each stream.
   bool awaited = false;  // Containers pause rather than drop what this reader has yet to fetch.
+  bool stream = false;   // A batch's lines as they come, each labelled with its task.
 };
 
 // Fetches containers' output from their nodes, by way of the manager, and says what is missing.

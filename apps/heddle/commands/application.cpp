@@ -201,6 +201,8 @@ void addLogs(Commands& commands, AppId& app) {
                   "Only this container: its id, or the number that ends it")
       ->type_name("ID")
       ->excludes(task);
+  command.add_flag("--stream", options.stream, "Label each line with its task, and show every run")
+      ->excludes("--task", "--container");
 }
 
 void addWhy(Commands& commands, AppId& app) {

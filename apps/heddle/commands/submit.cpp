@@ -32,6 +32,7 @@ struct RunOptions {
   std::optional<std::string> eachLine;
   std::optional<std::string> eachRow;
   std::string directory;  // A full path. Empty: the caller's.
+  LogOptions output;
   bool detach = false;
   bool dryRun = false;
 };
@@ -92,7 +93,7 @@ int submit(InteractiveTerminal& terminal, RunOptions& options) {
     return 0;
   }
   if (!options.detach) {
-    return runAttached(client, terminal, std::move(submission), input.get());
+    return runAttached(client, terminal, std::move(submission), input.get(), options.output);
   }
   terminal.print(AppId::from(client.submit(submission)->getId()).text() + "\n");
   return 0;
@@ -210,6 +211,10 @@ void addSubmitter(Commands& commands, wire::MasterKind master, const std::string
   if (master == wire::MasterKind::BATCH) {
     addTaskList(commands, command, options);
     addSection(Section::kBatch, command, form);
+    command
+        .add_flag("--stream", options.output.stream,
+                  "Print lines as they come, each labelled with its task")
+        ->excludes("--detach");
   } else {
     addSection(Section::kManaged, command, form);
   }

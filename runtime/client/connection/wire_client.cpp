@@ -77,7 +77,28 @@ kj::Promise<void> WireClient::keepRenewing() {
       .then([this] { return keepRenewing(); });
 }
 
+// A manager ignores the fields that it does not know, and would run something else without a word.
+// One that knows these also knows `getSpec`.
+void WireClient::requireManagerFor(const Submission& submission) {
+  const Command& command = submission.command;
+  const Submission::Batch& batch = submission.batch;
+  if (batch.numbers.empty() && batch.columns.empty() && batch.maxRunning == 0 &&
+      command.stdoutFile.empty() && command.stderrFile.empty() && !command.mergesStreams &&
+      command.grace.count() == 0 && command.warnSignal == 0 && submission.afterAny.empty() &&
+      submission.afterFailure.empty() && !submission.begin) {
+    return;
+  }
+  call([](Draft out) { out.setGetInfo(); });  // Any other trouble is reported as it is.
+  try {
+    spec(AppId{});
+  } catch (const Error& refusal) {
+    throw Error("the manager is too old for some of these options ({}); have it upgraded",
+                refusal.what());
+  }
+}
+
 AppReport WireClient::submit(const Submission& submission) {
+  requireManagerFor(submission);
   const std::string key = randomHex(32);
   if (!submission.files.empty() || !submission.batch.lines.empty()) {
     call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.

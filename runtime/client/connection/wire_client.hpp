@@ -76,6 +76,7 @@ public:
   [[nodiscard]] const Home& home() const { return home_; }
 
 private:
+  void requireManagerFor(const Submission& submission);
   kj::Promise<void> renewIfDue();
   kj::Promise<void> keepRenewing();
 

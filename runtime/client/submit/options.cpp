@@ -48,6 +48,14 @@ void setGroup(SubmissionForm& form, const std::string& scope) {
   form.constraints.group = {.name = "tasks", .apart = Apart, .byRack = scope == "rack"};
 }
 
+template <std::string Command::* File>
+void setOutputFile(SubmissionForm& form, const std::string& name) {
+  if (name.empty()) {
+    throw Error("give the name of a file, like out/{{task}}.txt");
+  }
+  form.command.*File = name;
+}
+
 constexpr auto kSubmitOptions = std::to_array<SubmitOption>({
     {kGeneral, "--name", "name", "A name for listings (default: the program's)",
      Text{"TEXT", [](auto& form, auto& name) { form.name = name; }}},
@@ -100,6 +108,12 @@ constexpr auto kSubmitOptions = std::to_array<SubmitOption>({
     {kBatch, "--retries", "retries", "Run a failed task again, up to this many times",
      Number{0, limits::kRetries,
             [](auto& form, auto number) { form.batch.retries = static_cast<uint32_t>(number); }}},
+    {kBatch, "--output", "output", "Write each task's stdout to a file, like 'out/{task}.txt'",
+     Text{"FILE", setOutputFile<&Command::stdoutFile>}},
+    {kBatch, "--error", "error", "Likewise its stderr",
+     Text{"FILE", setOutputFile<&Command::stderrFile>}},
+    {kBatch, "--merge-output", "merge_output", "Send stderr where stdout goes, in their true order",
+     Switch{[](auto& form) -> bool& { return form.command.mergesStreams; }}},
     {kBatch, "--gang", "gang", "Start all tasks at once, or none",
      Switch{[](auto& form) -> bool& { return form.constraints.gang; }}},
     {kBatch, "--together", "together", "Keep the tasks on one node, or in one rack",

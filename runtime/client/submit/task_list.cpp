@@ -16,6 +16,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/inline_scripts.hpp"
 #include "actors/policy/rows.hpp"
+#include "runtime/client/submit/output_check.hpp"
 #include "runtime/client/submit/table_reader.hpp"
 
 namespace heddle {
@@ -40,17 +41,30 @@ void addTaskInput(Submission::Batch& batch, std::string_view input, uint32_t lin
   }
 }
 
-void readTaskLines(Submission& submission, const TaskList& list) {
+uint32_t numberOfLatestTask(const Submission::Batch& batch, const TaskNumbers& given) {
+  const uint32_t position = batch.tasks - 1;
+  if (given.empty()) {
+    return batch.firstTask + position;
+  }
+  if (position >= given.size()) {
+    throw Error("{} makes more tasks than there are task numbers", batch.inputName);
+  }
+  return given.at(position);
+}
+
+void readTaskLines(Submission& submission, const TaskList& list, const TaskNumbers& numbers) {
   if (list.text.find('\0') != std::string_view::npos) {
     throw Error("{} holds NUL bytes, as UTF-16 and 'find -print0' do; save it as UTF-8 lines",
                 list.name);
   }
   const InlineScripts scripts(submission.command.arguments, fileTestFor(submission.command, list));
+  OutputCheck outputs(submission.command, list.name, {});
   std::string_view text = list.text;
   for (uint32_t number = 1; !text.empty(); ++number) {
     const std::string_view line = takeInputLine(text);
     if (line.find_first_not_of(" \t") != std::string_view::npos) {
       addTaskInput(submission.batch, line, number);
+      outputs.add({.index = numberOfLatestTask(submission.batch, numbers), .input = line}, number);
       if (const std::string danger = scripts.dangerIn(line); !danger.empty()) {
         throw Error("{}:{}: {}", list.name, number, danger);
       }
@@ -99,7 +113,7 @@ std::vector<std::string> markingColumn(const Command& command, const Columns& co
   return marked;
 }
 
-void readTaskRows(Submission& submission, const TaskList& list) {
+void readTaskRows(Submission& submission, const TaskList& list, const TaskNumbers& numbers) {
   struct UsedColumn {
     size_t column;
     std::string placeholder;
@@ -119,8 +133,14 @@ void readTaskRows(Submission& submission, const TaskList& list) {
         {column, placeholder, variableOfColumn(names[column]),
          InlineScripts(markingColumn(command, columns, column), fileTestFor(command, list))});
   }
+  OutputCheck outputs(command, list.name, names);
   for (TableReader::Row row; table.next(row);) {
-    addTaskInput(submission.batch, encodeRow(row.values), row.line);
+    const std::string input = encodeRow(row.values);
+    addTaskInput(submission.batch, input, row.line);
+    outputs.add({.index = numberOfLatestTask(submission.batch, numbers),
+                 .input = input,
+                 .values = row.values},
+                row.line);
     for (const UsedColumn& use : used) {
       const std::string danger =
           use.scripts.dangerIn(row.values[use.column], use.placeholder, use.variable);
@@ -138,18 +158,32 @@ void readTaskInputsOf(Submission& submission, const TaskList& list) {
   batch.rows.clear();
   batch.inputName = list.name;
   const bool hasRows = list.form == TaskList::Form::kRows;
+  const auto numbers = batch.numbers.empty() ? TaskNumbers() : TaskNumbers::parse(batch.numbers);
   if (hasRows) {
-    readTaskRows(submission, list);
+    readTaskRows(submission, list, numbers);
   } else {
-    readTaskLines(submission, list);
+    readTaskLines(submission, list, numbers);
   }
   if (batch.tasks == 0) {
     throw Error("{} has no {}, so there is nothing to run", list.name,
                 hasRows ? "rows below its header" : "lines");
   }
-  if (!batch.numbers.empty() && TaskNumbers::parse(batch.numbers).size() != batch.tasks) {
+  if (numbers.size() > batch.tasks) {
     throw Error("{} makes {}, so give as many task numbers, or none", list.name,
                 counted(batch.tasks, "task"));
+  }
+}
+
+void checkNumberedOutputs(const Submission& submission) {
+  const Submission::Batch& batch = submission.batch;
+  OutputCheck outputs(submission.command, "", {});
+  if (!outputs.wantsMore()) {
+    return;
+  }
+  const auto numbers = batch.numbers.empty() ? TaskNumbers(batch.firstTask, batch.tasks)
+                                             : TaskNumbers::parse(batch.numbers);
+  for (uint32_t position = 0; position < numbers.size() && outputs.wantsMore(); ++position) {
+    outputs.add({.index = numbers.at(position)}, 0);
   }
 }
 
@@ -159,9 +193,13 @@ void setTasks(Submission& submission, const TaskList& list) {
   submission.batch.columns.clear();
   if (list.form == TaskList::Form::kArray) {
     parseArray(list.text, submission.batch);
-  } else if (list.form != TaskList::Form::kGiven) {
-    readTaskInputsOf(submission, list);
   }
+  if (list.form == TaskList::Form::kLines || list.form == TaskList::Form::kRows) {
+    readTaskInputsOf(submission, list);
+  } else if (submission.master == wire::MasterKind::BATCH) {
+    checkNumberedOutputs(submission);
+  }
+  anchorOutputFiles(submission);
 }
 
 void parseArray(std::string_view list, Submission::Batch& batch) {

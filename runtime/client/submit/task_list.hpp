@@ -23,9 +23,10 @@ struct TaskList {
   bool filesAreHere = false;  // Lines and values may name files on this machine.
 };
 
-// Gives a submission its tasks, and checks its command against each of them. The command line, the
-// HTTP API and the SDK all submit through this. Afterwards `batch.lines` holds lines and rows as
-// they are stored. Throws Error, as for an input that would become code in a script.
+// Gives a submission its tasks, and checks its command and output files against each of them. The
+// command line, the HTTP API and the SDK all submit through this. Afterwards `batch.lines` holds
+// lines and rows as they are stored. Throws Error, as for an input that would become code in a
+// script.
 void setTasks(Submission& submission, const TaskList& list);
 
 // Sets the numbers and, after a %, how many run at once. Throws Error.

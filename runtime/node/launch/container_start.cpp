@@ -47,6 +47,16 @@ Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& spec,
                            fmt::format("cannot enter the folder {} on {}: {}; submit from a folder "
                                        "that every node has, or ship what it needs with --file",
                                        spec.command.directory, node, cause));
+    case Step::kOpenStdout:
+    case Step::kOpenStderr:
+      return Exit::imposed(
+          ExitReason::LAUNCH_FAILED,
+          fmt::format(
+              "cannot write its output to {:.1000} on {}: {}",
+              failure.step == Step::kOpenStdout ? spec.command.stdoutFile : spec.command.stderrFile,
+              node,
+              failure.error == ENXIO ? "nothing reads from it; start its reader first"
+                                     : cause + "; choose a file that you can write there"));
     case Step::kExecute: break;
   }
   if (failure.error == ENOENT) {

@@ -15,6 +15,7 @@
 
 #include "actors/model/exit.hpp"
 #include "actors/model/limits.hpp"
+#include "runtime/node/launch/output_files.hpp"
 #include "runtime/os/process.hpp"
 
 namespace heddle {
@@ -70,6 +71,12 @@ Step enterAndExecute(ChildSetup& setup) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // After setuid, which clears it.
   if (chdir(spec.command.directory.c_str()) < 0) {
     return Step::kEnterFolder;
+  }
+  if (spec.files != nullptr && !spec.files->redirect(STDOUT_FILENO)) {
+    return Step::kOpenStdout;
+  }
+  if (spec.files != nullptr && !spec.files->redirect(STDERR_FILENO)) {
+    return Step::kOpenStderr;
   }
   correctPwd(setup);
   unblockSignals();

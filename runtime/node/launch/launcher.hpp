@@ -14,6 +14,8 @@ struct CgroupEntry {
   std::vector<int> taskLists{};  // v1: it adds its one thread to each of these.
 };
 
+class OutputFiles;
+
 struct ProcessSpec {
   Command command;  // Its environment is all that the process gets.
   const Account& user;
@@ -21,10 +23,19 @@ struct ProcessSpec {
   int err = -1;
   CgroupEntry cgroup{};
   int in = -1;  // If negative, it inherits the caller's stdin, which is empty.
+  const OutputFiles* files = nullptr;  // They take the place of `out` and `err`.
 };
 
 struct StartFailure {
-  enum class Step : uint8_t { kCreate, kJoinCgroup, kBecomeUser, kEnterFolder, kExecute };
+  enum class Step : uint8_t {
+    kCreate,
+    kJoinCgroup,
+    kBecomeUser,
+    kEnterFolder,
+    kOpenStdout,
+    kOpenStderr,
+    kExecute
+  };
   Step step;
   int error;
 };

@@ -16,6 +16,7 @@
 #include "runtime/node/files/staging.hpp"
 #include "runtime/node/health/disks.hpp"
 #include "runtime/node/launch/container_start.hpp"
+#include "runtime/node/launch/output_files.hpp"
 #include "runtime/node/launch/signal_receivers.hpp"
 #include "runtime/node/launch/subprocess.hpp"
 #include "runtime/node/logs/capture.hpp"
@@ -165,7 +166,15 @@ private:
 
   std::optional<Exit> start() override {
     spec_->in = in_ ? in_->outlet() : -1;
+    if (const Command& command = spec_->command;
+        !command.stdoutFile.empty() || !command.stderrFile.empty() || command.mergesStreams) {
+      spec_->files = &files_.emplace(command);
+    }
     const auto process = startProcess(*spec_);
+    if (files_) {
+      files_->collect();
+      err_->takeTailFrom([this] { return endOfRedirectedStderr(); });
+    }
     out_->closeInlet();
     err_->closeInlet();
     if (const auto* failure = std::get_if<StartFailure>(&process)) {
@@ -175,12 +184,23 @@ private:
     return std::nullopt;
   }
 
+  [[nodiscard]] std::string endOfRedirectedStderr() const {
+    const bool joinsLog = spec_->command.mergesStreams && spec_->command.stdoutFile.empty();
+    return joinsLog ? std::string(out_->lastLines()) : files_->endOfStderr();
+  }
+
+  [[nodiscard]] std::string nameOfStream(int stream, const Capture& log) const {
+    const std::string file = files_ ? files_->nameOf(stream) : "";
+    return file.empty() ? log.pipeName() : file;
+  }
+
   [[nodiscard]] std::vector<node::ProcessInfo> processes() const override {
     return describeProcesses(descendantsOf(getpid()));
   }
 
   [[nodiscard]] std::vector<node::OutputWriter> outputWriters() const override {
-    const StandardPipes pipes{in_ ? in_->name() : "", out_->pipeName(), err_->pipeName()};
+    const StandardPipes pipes{in_ ? in_->name() : "", nameOfStream(STDOUT_FILENO, *out_),
+                              nameOfStream(STDERR_FILENO, *err_)};
     const auto pids = descendantsOf(getpid());
     const auto filters = outputFiltersAmong(pids, pipes);
     std::vector<node::OutputWriter> writers;
@@ -254,6 +274,7 @@ private:
   std::optional<Capture> out_;
   std::optional<Capture> err_;
   std::optional<StdinPipe> in_;
+  std::optional<OutputFiles> files_;
   std::optional<ProcessSpec> spec_;
   std::optional<Forked> stager_;
   pid_t firstProcess_ = 0;  // The stager or the command, until it is reaped.

@@ -45,6 +45,9 @@ void Capture::drain() {
   ioctl(pipe_.outlet, FIONREAD, &waiting);
   for (const uint64_t end = bytes_ + waiting; bytes_ < end && pump();) {
   }
+  if (tailSource_ && tail_.empty()) {
+    tail_ = tailSource_();
+  }
   if (part_.get() >= 0) {
     futimens(part_, nullptr);  // A log's age counts from its container's end.
   }

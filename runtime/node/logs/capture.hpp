@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "actors/node/container/driver.hpp"
 #include "runtime/node/logs/log_file.hpp"
 #include "runtime/os/process.hpp"
@@ -23,6 +26,8 @@ public:
   [[nodiscard]] std::string pipeName() const;
   // Copies one chunk from the pipe to the log. False if there was none.
   bool pump();
+  // For a stream that goes elsewhere: where `drain` finds its last bytes.
+  void takeTailFrom(std::function<std::string()> elsewhere) { tailSource_ = std::move(elsewhere); }
 
   [[nodiscard]] uint64_t bytes() const override { return bytes_; }
   [[nodiscard]] const std::string& problem() const override { return problem_; }
@@ -43,6 +48,7 @@ private:
   uint64_t bytes_ = 0;
   bool paused_ = false;
   std::string tail_;
+  std::function<std::string()> tailSource_;
   std::string problem_;
 };
 

@@ -96,10 +96,13 @@ std::vector<int64_t> awaitedBy(pid_t pid, pid_t thread) {
 
 }  // namespace
 
-std::string pipeName(pid_t pid, int64_t fd) {
+std::string descriptorName(pid_t pid, int64_t fd) {
   std::error_code closed;
-  const std::string name =
-      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), closed);
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), closed);
+}
+
+std::string pipeName(pid_t pid, int64_t fd) {
+  const std::string name = descriptorName(pid, fd);
   return name.starts_with("pipe:") ? name : "";
 }
 
@@ -117,7 +120,7 @@ bool anyWaitsToRead(const std::vector<pid_t>& processes, const std::string& pipe
 
 bool holdsOutput(pid_t pid, const StandardPipes& pipes) {
   return std::ranges::any_of(std::array{STDOUT_FILENO, STDERR_FILENO}, [&](int fd) {
-    const std::string name = pipeName(pid, fd);
+    const std::string name = descriptorName(pid, fd);
     return !name.empty() && (name == pipes.out || name == pipes.err);
   });
 }

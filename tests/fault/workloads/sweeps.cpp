@@ -32,6 +32,10 @@ std::string storedInputOf(wire::BatchSpec::Reader batch) {
 
 void describeSweep(Run& run, wire::AppSpec::Builder out) {
   auto batch = out.getMaster().getBatch();
+  if (run.dice.oneIn(4)) {
+    out.getCommand().setStdoutFile(batch.getEachLine() ? "{{{app}}}/{input}" : "{{{app}}}/{task}");
+    out.getCommand().setMergesStreams(run.dice.oneIn(2));
+  }
   if (!batch.getEachLine() || run.dice.oneIn(4)) {
     return;
   }

@@ -112,7 +112,12 @@ void presentSpec(capnp::List<wire::Entry>::Reader entries, Draft out) {
   out.setSpec(entries.size() > 0 ? entries[0].getRecord().getSpec() : wire::AppSpec::Reader());
 }
 
-void describeSpec(const Request& request, const App& app) {
+void describeSpec(const Request& request, wire::AppId::Reader id) {
+  if (id.getNumber() == 0) {  // The client asks only whether this manager is new enough to answer.
+    request.answer([](Draft out) { out.initSpec(); });
+    return;
+  }
+  const App& app = request.ownApp(id);
   if (app.spec) {
     request.answer([&](Draft out) { out.setSpec(*withoutSecrets(app.spec)); });
   } else {
@@ -239,7 +244,7 @@ void serveQuery(const Request& request) {
           [&](Draft out) { findApps(cluster, message.getFindApps(), out.initFoundApps()); });
       break;
     case UserQuery::WATCH_APP: watchApp(request, message.getWatchApp()); break;
-    case UserQuery::GET_SPEC: describeSpec(request, request.ownApp(message.getGetSpec())); break;
+    case UserQuery::GET_SPEC: describeSpec(request, message.getGetSpec()); break;
     case UserQuery::LIST_TASKS: listTasks(request, message.getListTasks()); break;
     case UserQuery::FIND_TASKS: findTasks(request, message.getFindTasks()); break;
     case UserQuery::LIST_CONTAINERS: listContainers(request, message.getListContainers()); break;
