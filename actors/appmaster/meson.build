@@ -6,6 +6,8 @@ appmaster = declare_dependency(
       'ask_table.cpp',
       'session.cpp',
       'batch/batch_master.cpp',
+      'batch/cancelled_tasks.cpp',
+      'batch/retry_queue.cpp',
       'polled/calls.cpp',
       'polled/polled_master.cpp',
       'sdk/channel.cpp',

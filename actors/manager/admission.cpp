@@ -44,6 +44,21 @@ void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec,
   admissionOf(cluster, factsOf(cluster.nodes())).requireFitsQueue(spec, queue);
 }
 
+Needs admitAgain(const Cluster& cluster, const App& app, Needs needs) {
+  const Destination destination{app.user, app.queue, cluster.policy().queue(app.queue),
+                                needs.label};
+  const int64_t askedLimitMs = needs.timeLimitMs;
+  needs = admissionOf(cluster, factsOf(cluster.nodes()))
+              .fit(destination, std::move(needs), std::max(app.tasks.total(), 1U),
+                   app.spec->getConstraints());
+  // Giving it the queue's maximum unasked would stop whatever has already run for longer.
+  if (needs.timeLimitMs != askedLimitMs) {
+    throw Error("queue '{}' needs a time limit of at most {}; give one with --time-limit",
+                app.queue, durationText(std::chrono::milliseconds(needs.timeLimitMs)));
+  }
+  return needs;
+}
+
 void admitFiles(capnp::List<wire::ShippedFile>::Reader files) {
   requireWellFormed(files);
   for (const auto file : files) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/manager/state/cluster.hpp"
+#include "actors/model/needs.hpp"
 
 // Puts submissions to actors/policy/admission.hpp, with this cluster's queues and nodes, and checks
 // what running masters send. Each refusal is an Error, with the remedy.
@@ -11,6 +12,9 @@ Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reade
 
 // Checks that an admitted submission could also run in this queue.
 void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec, const std::string& queue);
+
+// Checks and rounds an application's new needs, by the rules of the queue that it is in now.
+Needs admitAgain(const Cluster& cluster, const App& app, Needs needs);
 
 // Checks the files that a master names for one container.
 void admitFiles(capnp::List<wire::ShippedFile>::Reader files);

@@ -29,8 +29,8 @@ void checkBatch(wire::BatchSpec::Reader batch, wire::Command::Reader command) {
       numbers.size() != batch.getTasks() || numbers.at(0) != batch.getFirstTask()) {
     throw Error("a batch's list of task numbers disagrees with its count or its first task");
   }
-  if (batch.getRetries() > limits::kRetries) {
-    throw Error("a task may have at most {} retries", limits::kRetries);
+  if (batch.getCancelled().size() > 0) {
+    throw Error("a new batch can have no cancelled tasks; leave them out of its numbers");
   }
   const auto columns = strings(batch.getColumns());
   if (columns.size() > limits::kColumns || (!columns.empty() && !batch.getEachLine()) ||
@@ -97,6 +97,18 @@ void requireWellFormed(capnp::List<wire::ShippedFile>::Reader files) {
   }
 }
 
+void requireSoundTaskLimits(wire::AppSpec::Reader spec) {
+  const auto batch = spec.getMaster().getBatch();
+  if (batch.getRetries() > limits::kRetries) {
+    throw Error("a task may have at most {} retries", limits::kRetries);
+  }
+  if (spec.getConstraints().getGang() && batch.getMaxRunning() > 0 &&
+      batch.getMaxRunning() < batch.getTasks()) {
+    throw Error("a gang's {} tasks all run at once, and --max-running allows {}; leave that out",
+                batch.getTasks(), batch.getMaxRunning());
+  }
+}
+
 void requireWellFormed(wire::AppSpec::Reader spec) {
   const auto master = spec.getMaster();
   if (sizeInBytes(spec) > limits::kSpecBytes) {
@@ -125,6 +137,7 @@ void requireWellFormed(wire::AppSpec::Reader spec) {
   }
   if (master.isBatch()) {
     checkBatch(master.getBatch(), spec.getCommand());
+    requireSoundTaskLimits(spec);
   }
   checkConstraints(spec);
   requireWellFormed(spec.getFiles());

@@ -8,4 +8,7 @@ namespace heddle {
 void requireWellFormed(wire::AppSpec::Reader spec);
 void requireWellFormed(capnp::List<wire::ShippedFile>::Reader files);
 
+// The part of that which an update of a batch can break: its retries and --max-running.
+void requireSoundTaskLimits(wire::AppSpec::Reader spec);
+
 }  // namespace heddle

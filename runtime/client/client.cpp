@@ -4,6 +4,7 @@
 #include "actors/model/error.hpp"
 #include "actors/policy/rows.hpp"
 #include "runtime/client/connection/listings.hpp"
+#include "runtime/client/connection/steering.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/client/submit/task_list.hpp"
 
@@ -84,9 +85,10 @@ AppStatus plain(wire::AppReport::Reader app) {
                     .running = tasks.getRunning(),
                     .succeeded = tasks.getSucceeded(),
                     .failed = tasks.getFailed(),
-                    .stopped = tasks.getStopped()},
+                    .stopped = stoppedTasksOf(app)},
           .exitCode = app.getOutcome().getExitCode(),
-          .diagnostics = str(app.getOutcome().getDiagnostics())};
+          .diagnostics = str(app.getOutcome().getDiagnostics()),
+          .onHold = app.getOnHold()};
 }
 
 template <class Wire>
@@ -168,6 +170,26 @@ bool Client::tryKill(const AppId& app) {
 uint32_t Client::signal(const AppId& app, int signal, const std::string& tasks) {
   return connection_->signal(app, signal,
                              tasks.empty() ? TaskNumbers() : TaskNumbers::parse(tasks));
+}
+
+std::vector<KillResult> Client::killAll(const std::vector<AppId>& apps) {
+  return killAtOnce(*connection_, apps);
+}
+
+AppStatus Client::killTasks(const AppId& app, const std::string& tasks) {
+  return plain(connection_->call(cancelRequest(app, TaskNumbers::parse(tasks)))->getApp());
+}
+
+AppStatus Client::hold(const AppId& app) {
+  return plain(connection_->call(holdRequest(app, true))->getApp());
+}
+
+AppStatus Client::release(const AppId& app) {
+  return plain(connection_->call(holdRequest(app, false))->getApp());
+}
+
+AppStatus Client::update(const AppId& app, const BatchUpdate& changes) {
+  return plain(connection_->call(updateRequest(app, changes))->getApp());
 }
 
 AppStatus Client::move(const AppId& app, const std::string& queue) {

@@ -23,7 +23,7 @@ struct AppStatus {
     uint32_t running = 0;    // They have a container now.
     uint32_t succeeded = 0;  // They exited with status 0.
     uint32_t failed = 0;     // They failed by their own fault, with no retry left.
-    uint32_t stopped = 0;    // Their application or their gang ended first.
+    uint32_t stopped = 0;    // They were cancelled, or their application or gang ended first.
   };
 
   AppId id;              // With the cluster's time, even if it was asked for by number.
@@ -45,6 +45,7 @@ struct AppStatus {
   TaskCounts tasks;         // Of a batch.
   int exitCode = 0;         // What `heddle wait` exits with. It counts once `finished`.
   std::string diagnostics;  // Why it ended as it did, for a person. It may be empty.
+  bool onHold = false;      // None of its tasks starts until `release`.
 
   // Its state is then SUCCEEDED, FAILED or KILLED, and never changes again.
   [[nodiscard]] bool finished() const { return finishedAt.has_value(); }
@@ -109,6 +110,23 @@ struct WaitReason {
   std::string text;   // For a person, with the numbers and the setting that decide it.
 };
 
+// Changes to a batch. Whatever is left out stays as it is.
+struct BatchUpdate {
+  std::optional<std::chrono::milliseconds> timeLimit{};  // Of running tasks too. Zero: none.
+  std::optional<uint32_t> maxRunning{};    // Zero: any number. No running task is stopped for it.
+  std::optional<uint32_t> retries{};       // For the tasks that have no result yet.
+  int64_t milliCores = 0;                  // Of each task that starts from now on.
+  int64_t memoryMib = 0;                   // Likewise.
+  std::map<std::string, int64_t> named{};  // Likewise, such as "gpu". Zero takes one away.
+};
+
+// What came of one of several kills.
+struct KillResult {
+  AppId app;                  // As it was given.
+  bool alreadyEnded = false;  // The kill came too late to change anything.
+  std::string refusal{};      // Why it was not killed, for a person. Empty unless it was refused.
+};
+
 class WireClient;
 
 // Acts on a cluster as the user. Each call returns once the manager has answered, and throws Error
@@ -138,6 +156,18 @@ public:
   // Sends a signal, such as SIGUSR1, to its running containers, or to those of the tasks in a list
   // like "1,3,7-9". Returns how many it was sent to. If one's node is away, it sends to none.
   uint32_t signal(const AppId& app, int signal, const std::string& tasks = "");
+  // Kills them all at once, so that none starts because another has ended. A refusal is a result,
+  // and does not throw. There is one result for each application, oldest first.
+  std::vector<KillResult> killAll(const std::vector<AppId>& apps);
+  // Cancels a batch's tasks, given like "1,3,7-9". None of them starts once this has returned, but
+  // those that ran may still be stopping.
+  AppStatus killTasks(const AppId& app, const std::string& tasks);
+  // From `hold` until `release`, none of a batch's tasks starts. Those that run go on.
+  AppStatus hold(const AppId& app);
+  AppStatus release(const AppId& app);
+  // Makes all of the changes to a batch, or none. It must not have ended. Of an application with
+  // a managed master, only that master's time limit can be changed.
+  AppStatus update(const AppId& app, const BatchUpdate& changes);
   // To another leaf queue, with its running containers. It must not have ended.
   AppStatus move(const AppId& app, const std::string& queue);
   // Higher goes first. It must not have ended.

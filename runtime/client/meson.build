@@ -10,6 +10,7 @@ client = declare_dependency(
       'connection/listings.cpp',
       'connection/session.cpp',
       'connection/signal_request.cpp',
+      'connection/steering.cpp',
       'connection/wire_client.cpp',
       'submit/app_spec.cpp',
       'submit/environment.cpp',

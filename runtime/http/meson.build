@@ -12,6 +12,7 @@ http = declare_dependency(
     files(
       'api.cpp',
       'api_signal.cpp',
+      'api_steering.cpp',
       'api_submit.cpp',
       'config_json.cpp',
       'containers.cpp',

@@ -10,6 +10,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
 #include "actors/policy/rows.hpp"
+#include "runtime/client/connection/reports.hpp"
 
 namespace heddle {
 namespace {
@@ -92,6 +93,7 @@ Json toJson(wire::AppReport::Reader app) {
           {"number", app.getId().getNumber()},
           {"name", str(app.getName())},
           {"state", nameOf(app.getState())},
+          {"on_hold", app.getOnHold()},
           {"queue", str(app.getQueue())},
           {"user", str(app.getUser())},
           {"master", nameOf(app.getKind())},
@@ -112,11 +114,11 @@ Json toJson(wire::AppReport::Reader app) {
           {"tasks",
            {{"total", tasks.getTotal()},
             {"pending", tasks.getTotal() - tasks.getRunning() - tasks.getSucceeded() -
-                            tasks.getFailed() - tasks.getStopped()},
+                            tasks.getFailed() - stoppedTasksOf(app)},
             {"running", tasks.getRunning()},
             {"succeeded", tasks.getSucceeded()},
             {"failed", tasks.getFailed()},
-            {"stopped", tasks.getStopped()}}},
+            {"stopped", stoppedTasksOf(app)}}},
           {"attempts", attempts}};
 }
 

@@ -14,6 +14,7 @@ std::vector<Route> eventRoutes();
 std::vector<Route> loginRoutes();
 std::vector<Route> metricRoutes();
 std::vector<Route> taskRoutes();
+std::vector<Route> steeringRoutes();
 
 // The token that a request carries: in its Authorization header, or in a console's cookie and key.
 Credential tokenOf(const RawRequest& raw, const Settings& settings);

@@ -57,6 +57,13 @@ void tour(heddle::Client& client, const std::string& queue) {
   std::cout << "waits " << (client.why(follower.id).cause != "none") << '\n';
   std::cout << "finished " << client.status(first).finished() << '\n';
   std::cout << "signalled " << client.signal(follower.id, SIGUSR1) << '\n';
+  std::cout << "on hold " << client.hold(follower.id).onHold << client.release(follower.id).onHold
+            << '\n';
+  client.update(follower.id, {.retries = 2});
+  std::cout << "stopped " << client.killTasks(follower.id, "0").tasks.stopped << '\n';
+  for (const heddle::KillResult& result : client.killAll({follower.id, {0, 99}})) {
+    std::cout << "refused " << !result.refusal.empty() << '\n';
+  }
   std::cout << "killed " << client.tryKill(first) << '\n';
   std::cout << "exit code " << client.wait(first).exitCode << '\n';
   std::cout << "killed " << client.tryKill(first) << '\n';

@@ -64,6 +64,15 @@ def test_every_described_operation_works_as_described(cluster, web):
     assert "fan" in web.get("/api/v1/nodes")[0]["note"]
     assert web.ok("POST", "/api/v1/nodes/node-1/resume")["state"] == "running"
 
+    assert web.ok("POST", f"{app}/hold")["on_hold"]
+    web.ok("POST", f"{app}/update", {"max_running": 1, "time_limit": "none", "cores": 0.5})
+    assert not web.ok("POST", f"{app}/release")["on_hold"]
+    web.ok("POST", f"{app}/kill-tasks", {"tasks": "3"})
+    until(lambda: web.get(app)["tasks"]["stopped"] == 1)
+    ended, unknown = web.ok("POST", "/api/v1/kill", {"apps": ["99", "2"]})
+    assert ended["already_ended"] and "no application" in unknown["error"]
+    assert web.ok("POST", "/api/v1/kill", {"user": "nobody", "queue": "etl"}) == []
+
     events = web.watch(app)
     assert next(events)["body"]["state"] == "running"
     web.ok("POST", f"{app}/kill")

@@ -28,7 +28,8 @@ def test_the_client_answers_with_plain_values(idle):
     result = finish(cluster.spawn("sdk-calls", "tour", "other"))
     assert (result.stderr, result.returncode) == ("", 0)
     assert result.stdout.splitlines() == [
-        "moved to other", "priority 7", "waits 1", "finished 0", "signalled 0", "killed 1",
+        "moved to other", "priority 7", "waits 1", "finished 0", "signalled 0",
+        "on hold 10", "stopped 1", "refused 0", "refused 1", "killed 1",
         "exit code 137", "killed 0", "exits: 1 succeeded, 1 failed, in order 1",
         "task 1 (0) on node-1 exited with status 0", "task 2 (3) on node-1 exited with status 3",
         "2 containers, 3 applications, 2000 millicores",

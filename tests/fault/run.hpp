@@ -25,6 +25,7 @@ struct Work {
   Fate fate = Fate::kUnknown;
   int exitCode = 0;
   bool killRequested = false;
+  bool steered = false;  // A batch whose spec may change, so that `spec` is only how it began.
   std::optional<Duration> progressSetAt{};
 };
 

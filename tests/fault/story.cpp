@@ -44,6 +44,9 @@ void storm(Run& run) {
   for (int64_t count = dice.between(1, 6) + (run.plan.contention ? 0 : 2); count > 0; --count) {
     run.after(submissions.emplace_back(dice.upTo(kStorm / 2)), [&run] { submitAnything(run); });
   }
+  if (run.plan.commands) {
+    run.after(submissions.emplace_back(dice.upTo(kStorm / 3)), [&run] { steerABatch(run); });
+  }
   const auto sprinkle = [&](bool feature, int64_t most, void (*act)(Run&)) {
     for (int64_t count = feature ? dice.between(most / 4, most) : 0; count > 0; --count) {
       run.after(dice.upTo(kStorm), [&run, act] { act(run); });
@@ -86,6 +89,8 @@ void clearTheWay(Run& run, const Owned<wire::Config>& unlimited) {
     unfinished = unfinished || report.getFinishedAt() == 0;
     if (report.getState() == wire::AppState::HELD) {
       run.clients.ask(admin, [&](Draft out) { out.setReleaseApp(report.getId()); });
+    } else if (report.getOnHold()) {
+      run.clients.ask(admin, [&](Draft out) { out.initHoldApp().setApp(report.getId()); });
     } else if (work.fate == Work::Fate::kEndless && !report.hasOutcome()) {
       work.killRequested = true;
       run.clients.ask(admin, [&](Draft out) { out.setKill(report.getId()); });

@@ -1,5 +1,7 @@
 #include "actors/appmaster/batch/batch_master.hpp"
 
+#include <algorithm>
+
 #include "actors/appmaster/inbox.hpp"
 #include "actors/model/needs.hpp"
 #include "actors/policy/task_command.hpp"
@@ -27,8 +29,17 @@ BatchMaster::BatchMaster(Context& context, const Start& start)
       running_.emplace(ContainerId::of(task->getRun()), Packed(task));
       hold(task->getRun().getContainer());
     } else {
-      toRetry_.emplace(task->getIndex(), task);
+      toRetry_.add(task);
     }
+  }
+  passOverCancelled();
+}
+
+void BatchMaster::receive(Address from, Received message) {
+  if (message.isTick()) {
+    asksOutdated_ |= toRetry_.tick();
+  } else {
+    MasterSession::receive(from, message);
   }
 }
 
@@ -50,6 +61,7 @@ void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
     if (!isGang() || running_.empty()) {
       recordEnded();
     }
+    asksOutdated_ |= batch_.getMaxRunning() > 0 && startable() > 0;
   } else if (std::erase_if(unusedGrants_, [&](const auto& grant) {
                return ContainerId::of(grant->getContainer()) == id;
              }) > 0) {
@@ -60,7 +72,8 @@ void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
   }
 }
 
-// A task that was released did nothing wrong: its gang or its application was ending.
+// A task that was released did nothing wrong: it was cancelled, or its gang or its application was
+// ending.
 bool BatchMaster::isAtFault(const Task& task) const {
   const Exit exit = exitOf(task);
   return !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED &&
@@ -68,7 +81,7 @@ bool BatchMaster::isAtFault(const Task& task) const {
 }
 
 TaskEvent BatchMaster::eventAtEnd(const Task& run, bool unsuccessful, bool hasRetries) const {
-  if (unsuccessful && !stopping_ && hasRetries) {
+  if (unsuccessful && !stopping_ && hasRetries && !cancelled_.contains(run->getIndex())) {
     return TaskEvent::kRetried;
   }
   if (exitOf(run).succeeded()) {
@@ -88,11 +101,21 @@ void BatchMaster::recordEnded() {
   for (const Task& run : std::exchange(ended_, {})) {
     const Task task = run.with([&](wire::Task::Builder out) {
       out.setFailures(out.getFailures() + (atFault ? 1 : 0));
-      advanceTask(out, eventAtEnd(run, unsuccessful, out.getFailures() <= batch_.getRetries()));
+      // The cluster's faults need no retry, even if the retries have been lowered meanwhile.
+      const bool hasRetries = !atFault || out.getFailures() <= batch_.getRetries();
+      advanceTask(out, eventAtEnd(run, unsuccessful, hasRetries));
+      const std::chrono::milliseconds wait = backOffAfter(atFault ? out.getFailures() : 0);
+      if (out.getState() == TaskState::PENDING && wait.count() > 0) {
+        out.setRetryAt(context().now() + wait.count());
+      }
+      if (cancelled_.contains(run->getIndex()) &&
+          exitOf(run).reason == wire::ExitReason::RELEASED) {
+        out.getRun().getExit().setDiagnostics("it was cancelled");
+      }
     });
     tell([&](Draft out) { out.setRecordTask(*task); });
     if (task->getState() == TaskState::PENDING) {
-      toRetry_.emplace(task->getIndex(), task);
+      toRetry_.add(task);
       asksOutdated_ = true;
     }
   }
@@ -114,6 +137,80 @@ void BatchMaster::onOther(Received message) {
       tell([&](Draft out) { out.setYield(message.getPreemptionWarning()); });
       break;
     case BatchMasterFromManager::LINES: receiveLines(message.getLines()); break;
+    case BatchMasterFromManager::SPEC_CHANGED: changeSpec(message.getSpecChanged()); break;
+  }
+}
+
+void BatchMaster::changeSpec(wire::AppSpec::Reader spec) {
+  spec_ = Owned<wire::AppSpec>(spec);
+  batch_ = spec_->getMaster().getBatch();
+  command_ = Command::from(spec_->getCommand());
+  cancelled_ = CancelledTasks(batch_);
+  passOverCancelled();
+  specIsNew_ = asksOutdated_ = true;
+}
+
+// Those that are cancelled, and those that wait for a retry which they no longer have.
+void BatchMaster::endUnwantedTasks() {
+  for (const auto& [id, task] : running_) {
+    if (!cancelled_.empty() && cancelled_.contains(task.unpacked()->getIndex())) {
+      release(id);
+    }
+  }
+  const auto isSpent = [this](const Task& task) {
+    return task->getFailures() > batch_.getRetries() && isAtFault(task);
+  };
+  const bool gangFails = isGang() && running_.empty() && toRetry_.anyOf(isSpent);
+  const auto isUnwanted = [&](const Task& task) {
+    return isGang() ? gangFails : isSpent(task) || cancelled_.contains(task->getIndex());
+  };
+  for (const Task& task : toRetry_.takeIf(isUnwanted)) {
+    tell([&](Draft out) {
+      out.setRecordTask(*task);
+      advanceTask(out.getRecordTask(), isSpent(task) ? TaskEvent::kFailed : TaskEvent::kStopped);
+    });
+  }
+}
+
+// They get no record, so that cancelling millions costs nothing.
+void BatchMaster::passOverCancelled() {
+  const uint32_t count = cancelled_.inARowFrom(issued_);
+  issued_ += count;
+  dropLines(count);
+}
+
+size_t BatchMaster::startable() const {
+  if (stopping_ || batch_.getOnHold() || (isGang() && toRetry_.backingOff() > 0)) {
+    return 0;
+  }
+  const size_t tasks =
+      toRetry_.ready() + (toRetry_.backingOff() < kMostBackingOff ? unissued() : 0);
+  const size_t most = batch_.getMaxRunning();
+  return most == 0 ? tasks : std::min(tasks, most - std::min(most, running_.size()));
+}
+
+// False for one that was placed before the scheduler heard of a new size or time limit.
+bool BatchMaster::isAsAsked(wire::Container::Reader container) const {
+  return Resources::from(container.getSize()) == Resources::from(spec_->getSize()) &&
+         std::chrono::milliseconds(container.getTimeLimitMs()) == command_.timeLimit;
+}
+
+void BatchMaster::useGrants() {
+  for (; !unusedGrants_.empty(); unusedGrants_.pop_front()) {
+    const auto grant = *unusedGrants_.front();
+    if (startable() == 0) {
+      release(ContainerId::of(grant.getContainer()));
+    } else if (!isAsAsked(grant.getContainer())) {
+      release(ContainerId::of(grant.getContainer()));
+      asksOutdated_ = true;
+    } else if (isGang() ? hasLinesFor(unissued()) : toRetry_.ready() > 0 || hasLinesFor(1)) {
+      start(takeReadyTask(), grant);
+      passOverCancelled();
+      // An ask that crossed a grant counts one too many, and could have others preempted for it.
+      asksOutdated_ |= batch_.getMaxRunning() > 0 && startable() == 0;
+    } else {
+      break;
+    }
   }
 }
 
@@ -121,16 +218,10 @@ void BatchMaster::beforeSending() {
   if (!registered() || finishing()) {
     return;
   }
-  for (; !unusedGrants_.empty(); unusedGrants_.pop_front()) {
-    const auto grant = *unusedGrants_.front();
-    if (waiting() == 0) {
-      release(ContainerId::of(grant.getContainer()));
-    } else if (isGang() ? hasLinesFor(unissued()) : !toRetry_.empty() || hasLinesFor(1)) {
-      start(takeReadyTask(), grant);
-    } else {
-      break;
-    }
+  if (!stopping_ && std::exchange(specIsNew_, false)) {
+    endUnwantedTasks();
   }
+  useGrants();
   fetchLines();
   if (std::exchange(asksOutdated_, false)) {
     ask();
@@ -141,16 +232,16 @@ void BatchMaster::beforeSending() {
 }
 
 void BatchMaster::ask() {
-  const size_t count =
-      isGang() && !running_.empty() ? 0 : waiting() - std::min(waiting(), unusedGrants_.size());
+  const size_t tasks = isGang() && !running_.empty() ? 0 : startable();
+  const size_t count = tasks - std::min(tasks, unusedGrants_.size());
   for (const auto& wanted : asksFor(*spec_, count)) {
     tell([&](Draft out) { out.setAsk(*wanted); });
   }
 }
 
 BatchMaster::Task BatchMaster::takeReadyTask() {
-  if (!toRetry_.empty()) {
-    return toRetry_.extract(toRetry_.begin()).mapped();
+  if (toRetry_.ready() > 0) {
+    return toRetry_.takeReady();
   }
   return Task::build([&](auto out) {
     out.setIndex(numbers_.at(issued_++));
@@ -188,13 +279,15 @@ void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
 void BatchMaster::fetchLines() {
   constexpr size_t kLowWater = 64;
   if (!stopping_ && !linesRequested_ && !hasLinesFor(isGang() ? unissued() : kLowWater)) {
-    linesRequested_ = true;
-    tell([&](Draft out) { out.setReadLines(issued_ + lines_.size()); });
+    linesRequested_ = issued_ + lines_.size();
+    tell([&](Draft out) { out.setReadLines(*linesRequested_); });
   }
 }
 
 void BatchMaster::receiveLines(wire::Page::Reader page) {
-  linesRequested_ = false;
+  // Tasks may have been passed over while their lines were on the way.
+  const size_t needed = issued_ + lines_.size();
+  const size_t passedOver = needed - std::exchange(linesRequested_, std::nullopt).value_or(needed);
   if (page.getLines().size() == 0) {
     finish(false, 1,
            page.hasError() ? str(page.getError()) : "its input has fewer lines than it has tasks");
@@ -204,6 +297,12 @@ void BatchMaster::receiveLines(wire::Page::Reader page) {
   for (unsigned index = 0; index < page.getLines().size(); ++index) {
     lines_.emplace_back(str(page.getLines()[index]), numbered ? page.getLineNumbers()[index] : 0);
   }
+  dropLines(passedOver);
+}
+
+void BatchMaster::dropLines(size_t count) {
+  lines_.erase(lines_.begin(),
+               lines_.begin() + static_cast<ptrdiff_t>(std::min(count, lines_.size())));
 }
 
 }  // namespace heddle

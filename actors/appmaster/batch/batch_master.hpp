@@ -1,7 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
+#include "actors/appmaster/batch/cancelled_tasks.hpp"
+#include "actors/appmaster/batch/retry_queue.hpp"
 #include "actors/appmaster/batch/task_states.hpp"
 #include "actors/appmaster/session.hpp"
 #include "actors/model/task_numbers.hpp"
@@ -9,7 +12,8 @@
 namespace heddle {
 
 // The master behind `heddle run`: issues tasks in order, one to a container, and records each
-// assignment and result with the manager. It remembers only the tasks that are open.
+// assignment and result with the manager. It remembers only the tasks that are open. Its owner
+// steers it through the spec alone, so a master that starts afresh needs to be told nothing more.
 class BatchMaster : public MasterSession {
 public:
   using Task = Owned<wire::Task>;
@@ -24,6 +28,7 @@ public:
   BatchMaster(Context& context, const Start& start);
 
 private:
+  void receive(Address from, Received message) override;
   void onRegistered(uint32_t attempt) override;
   void onGangBroken() override { asksOutdated_ = true; }
   void onGranted(wire::Grant::Reader grant) override { unusedGrants_.emplace_back(grant); }
@@ -34,14 +39,24 @@ private:
   void onOther(Received message) override;
   void beforeSending() override;
 
-  [[nodiscard]] uint32_t unissued() const { return batch_.getTasks() - issued_; }
+  [[nodiscard]] uint32_t unissued() const {
+    return batch_.getTasks() - issued_ - cancelled_.countFrom(issued_);
+  }
   [[nodiscard]] size_t waiting() const { return stopping_ ? 0 : toRetry_.size() + unissued(); }
+  // How many of those may start now.
+  [[nodiscard]] size_t startable() const;
   [[nodiscard]] bool isGang() const { return spec_->getConstraints().getGang(); }
   [[nodiscard]] bool hasLinesFor(size_t tasks) const {
     return !batch_.getEachLine() || lines_.size() >= std::min<size_t>(tasks, unissued());
   }
   [[nodiscard]] bool isAtFault(const Task& task) const;
   [[nodiscard]] TaskEvent eventAtEnd(const Task& run, bool unsuccessful, bool hasRetries) const;
+  [[nodiscard]] bool isAsAsked(wire::Container::Reader container) const;
+  void changeSpec(wire::AppSpec::Reader spec);
+  void endUnwantedTasks();
+  void passOverCancelled();
+  void dropLines(size_t count);
+  void useGrants();
   void releaseRunning();
   void recordEnded();
   void ask();
@@ -54,13 +69,15 @@ private:
   wire::BatchSpec::Reader batch_;
   TaskNumbers numbers_ = TaskNumbers::of(batch_);
   Command command_;
-  uint32_t issued_;
+  CancelledTasks cancelled_{batch_};
+  uint32_t issued_;  // The position of the next task to issue, which is never a cancelled one.
   absl::btree_map<ContainerId, Packed<wire::Task>> running_;
-  std::vector<Task> ended_;           // Not yet recorded: a gang's tasks wait for its last.
-  std::map<uint32_t, Task> toRetry_;  // By index. They go before new tasks.
+  std::vector<Task> ended_;        // Not yet recorded: a gang's tasks wait for its last.
+  RetryQueue toRetry_{context()};  // Those that are ready go before new tasks.
   std::deque<Owned<wire::Grant>> unusedGrants_;
-  std::deque<std::pair<std::string, uint32_t>> lines_;  // Of the next tasks, with their numbers.
-  bool linesRequested_ = false;
+  std::deque<std::pair<std::string, uint32_t>> lines_;  // With their numbers, from `issued_` on.
+  std::optional<size_t> linesRequested_;                // From this position.
+  bool specIsNew_ = true;  // The open tasks have yet to be held against it.
   bool asksOutdated_ = false;
   bool stopping_ = false;
 };

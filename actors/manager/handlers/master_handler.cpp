@@ -105,6 +105,9 @@ void MasterHandler::reconcile(const App& app, capnp::List<wire::Container>::Read
       outbox_.send(master, [&](Draft out) { out.setInherited(report->getContainer()); });
     }
   }
+  if (std::exchange(AppTable::masterOf(app).lacksSpec, false)) {
+    outbox_.send(master, [&](Draft out) { out.setSpecChanged(*app.spec); });
+  }
   outbox_.send(master, [&](Draft out) { out.setMasterRegistered(app.attempt().number); });
   if (!app.wantsWork()) {
     outbox_.send(master, [](Draft out) { out.setShutdown(); });

@@ -87,6 +87,20 @@ void AppLifecycle::prioritise(const App& app, int32_t priority) {
   });
 }
 
+void AppLifecycle::changeSpec(const App& app, const Owned<wire::AppSpec>& spec) {
+  table_.changeSpec(app, spec);
+  if (!traitsOf(app.kind).runsTasks) {
+    if (app.attempt().state == AttemptState::PLACING) {
+      askForMaster(app);
+    }
+    return;
+  }
+  AppTable::masterOf(app).lacksSpec = !app.master.registered;
+  outbox_.send(app.master.listener(), [&](Draft out) { out.setSpecChanged(*spec); });
+  // The master may already have given these to tasks, and their launches be on the way.
+  containers_.revokeGrants(app, "its application was changed before it started");
+}
+
 void AppLifecycle::release(const App& app) {
   if (table_.release(app)) {
     startAttempt(app);

@@ -24,6 +24,8 @@ public:
   void move(const App& app, const std::string& queue);
   void prioritise(const App& app, int32_t priority);
   void release(const App& app);
+  // From now on, no task starts but by the new spec.
+  void changeSpec(const App& app, const Owned<wire::AppSpec>& spec);
 
   // Fixes how the application ends. It is finished once its master and containers are gone.
   void decide(const App& app, const Outcome& outcome);

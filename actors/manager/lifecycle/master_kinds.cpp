@@ -64,7 +64,9 @@ std::vector<Owned<wire::Ask>> firstAsks(wire::AppSpec::Reader spec) {
   if (master.isUnmanaged()) {
     return {};
   }
-  auto asks = asksFor(spec, master.isBatch() ? master.getBatch().getTasks() : 1);
+  const uint32_t tasks = master.isBatch() ? master.getBatch().getTasks() : 1;
+  const uint32_t most = master.isBatch() ? master.getBatch().getMaxRunning() : 0;
+  auto asks = asksFor(spec, most > 0 && most < tasks ? most : tasks);
   for (auto& ask : asks) {
     ask = askForScheduler(spec, *ask);
   }

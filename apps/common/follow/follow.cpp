@@ -23,11 +23,14 @@ constexpr std::chrono::seconds kStopPatience{15};
 void showProgress(InteractiveTerminal& terminal, wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
   if (tasks.getTotal() > 1) {
+    const uint32_t stopped = stoppedTasksOf(app);
     terminal.showProgress(
         app.getProgress(),
-        fmt::format("{}/{} done, {} running{}", tasks.getSucceeded() + tasks.getFailed(),
+        fmt::format("{}/{} done, {} running{}{}{}", tasks.getSucceeded() + tasks.getFailed(),
                     tasks.getTotal(), tasks.getRunning(),
-                    tasks.getFailed() > 0 ? fmt::format(", {} failed", tasks.getFailed()) : ""));
+                    tasks.getFailed() > 0 ? fmt::format(", {} failed", tasks.getFailed()) : "",
+                    stopped > 0 ? fmt::format(", {} stopped", stopped) : "",
+                    app.getOnHold() ? ", on hold" : ""));
   } else if (app.getKind() != MasterKind::BATCH && app.getProgress() > 0) {
     terminal.showProgress(app.getProgress(),
                           fmt::format("{:.0f}%, {}", 100 * app.getProgress(),

@@ -27,7 +27,7 @@ void addLines(Rows& rows, std::string label, const std::string& text) {
 Rows describeApp(wire::AppReport::Reader app) {
   Rows rows{{"id", AppId::from(app.getId()).text()},
             {"name", str(app.getName())},
-            {"state", nameOf(app.getState())},
+            {"state", stateText(app)},
             {"user", str(app.getUser())},
             {"queue", str(app.getQueue())},
             {"submitted", timeText(app.getSubmittedAt())},
@@ -133,16 +133,6 @@ int prioritise(Terminal& terminal, const AppId& app, int32_t priority) {
   return 0;
 }
 
-int kill(InteractiveTerminal& terminal, const AppId& app) {
-  WireClient client;
-  const bool byUs = client.tryKill(app);
-  const AppReport report = awaitEnd(client, terminal, app);
-  terminal.notice(byUs ? fmt::format("application {} was killed", app.number)
-                       : fmt::format("application {} had already ended: {}", app.number,
-                                     nameOf(report->getState())));
-  return 0;
-}
-
 void addStatus(Commands& commands, AppId& app) {
   bool& json = commands.make<bool>();
   bool& containers = commands.make<bool>();
@@ -174,12 +164,7 @@ void addWait(Commands& commands, AppId& /*app*/) {
   auto& command = commands.add(
       "wait", "Wait for applications, and exit as 'run' would for the first that failed",
       "heddle wait 7 8", [&] { return waitForAll(commands.terminal(), apps); });
-  const auto parse = [&apps](const std::vector<std::string>& texts) {
-    std::ranges::transform(texts, std::back_inserter(apps), AppId::parse);
-  };
-  command.add_option_function<std::vector<std::string>>("APP", parse, "Their ids or numbers")
-      ->take_all()
-      ->required();
+  addApps(command, apps)->required();
 }
 
 void addLogs(Commands& commands, AppId& app) {
@@ -233,17 +218,11 @@ void addPriority(Commands& commands, AppId& app) {
       ->required();
 }
 
-void addKill(Commands& commands, AppId& app) {
-  auto& command = commands.add("kill", "Stop an application, and wait until it is gone",
-                               "heddle kill 7", [&] { return kill(commands.terminal(), app); });
-  addApp(command, app);
-}
-
 }  // namespace
 
 void addAppCommands(Commands& commands) {
   auto& app = commands.make<AppId>();
-  for (const auto add : {addStatus, addWait, addLogs, addWhy, addMove, addPriority, addKill}) {
+  for (const auto add : {addStatus, addWait, addLogs, addWhy, addMove, addPriority}) {
     add(commands, app);
   }
 }

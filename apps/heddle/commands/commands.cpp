@@ -14,6 +14,8 @@ Commands::Commands(InteractiveTerminal& terminal)
   addRunAndSubmit(*this);
   addAppCommands(*this);
   addTasks(*this);
+  addKill(*this);
+  addSteering(*this);
   addListings(*this);
   addTop(*this);
   addInfo(*this);
@@ -37,6 +39,15 @@ CLI::Option* addJson(CLI::App& command, bool& json) {
 
 void addApp(CLI::App& command, AppId& app) {
   addParsed(command, "APP", app, AppId::parse, "An application's id or number")->required();
+}
+
+CLI::Option* addApps(CLI::App& command, std::vector<AppId>& apps) {
+  const auto take = [&apps](const std::vector<std::string>& words) {
+    std::ranges::transform(words, std::back_inserter(apps), AppId::parse);
+  };
+  return command
+      .add_option_function<std::vector<std::string>>("APP", take, "Applications' ids or numbers")
+      ->take_all();
 }
 
 CLI::Option* addConfigFiles(CLI::App& command, const std::string& name,

@@ -33,8 +33,10 @@ private:
 
 void addUpAndDown(Commands& commands);
 void addRunAndSubmit(Commands& commands);
-void addAppCommands(Commands& commands);  // status, wait, logs, why, move, priority and kill
-void addListings(Commands& commands);     // apps, nodes and queues
+void addAppCommands(Commands& commands);  // status, wait, logs, why, move and priority
+void addKill(Commands& commands);
+void addSteering(Commands& commands);  // hold, release and update
+void addListings(Commands& commands);  // apps, nodes and queues
 void addAppList(Commands& commands);
 void addTasks(Commands& commands);
 void addTop(Commands& commands);
@@ -54,6 +56,7 @@ struct DaemonOptions;
 // Options that several commands have.
 CLI::Option* addJson(CLI::App& command, bool& json);
 void addApp(CLI::App& command, AppId& app);
+CLI::Option* addApps(CLI::App& command, std::vector<AppId>& apps);
 CLI::Option* addConfigFiles(CLI::App& command, const std::string& name,
                             std::vector<std::string>& files);
 // `whose` is for the help, as in "Cores of each node".

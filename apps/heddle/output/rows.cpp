@@ -78,13 +78,18 @@ std::string elapsedText(uint64_t from, uint64_t until) {
   return from == 0 ? "-" : durationText(std::chrono::milliseconds(end - std::min(from, end)));
 }
 
+std::string stateText(wire::AppReport::Reader app) {
+  return nameOf(app.getState()) + (app.getOnHold() ? " (on hold)" : "");
+}
+
 std::string progressText(wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
   if (app.getKind() != wire::MasterKind::BATCH) {
     return fmt::format("{:.0f}%", 100 * app.getProgress());
   }
+  const uint32_t stopped = stoppedTasksOf(app);
   return fmt::format("{}/{}{}", tasks.getSucceeded() + tasks.getFailed(), tasks.getTotal(),
-                     tasks.getStopped() > 0 ? fmt::format(", {} stopped", tasks.getStopped()) : "");
+                     stopped > 0 ? fmt::format(", {} stopped", stopped) : "");
 }
 
 std::string indentedName(std::string_view path) {
@@ -95,9 +100,8 @@ std::string indentedName(std::string_view path) {
 Rows appRows(const std::vector<AppReport>& apps) {
   Rows rows{{"ID", "STATE", "PROGRESS", "USER", "QUEUE", "SUBMITTED", "ELAPSED", "NAME"}};
   for (const AppReport& app : apps) {
-    rows.push_back({std::to_string(app->getId().getNumber()), nameOf(app->getState()),
-                    progressText(*app), str(app->getUser()), str(app->getQueue()),
-                    timeText(app->getSubmittedAt()),
+    rows.push_back({std::to_string(app->getId().getNumber()), stateText(*app), progressText(*app),
+                    str(app->getUser()), str(app->getQueue()), timeText(app->getSubmittedAt()),
                     elapsedText(app->getSubmittedAt(), app->getFinishedAt()), str(app->getName())});
   }
   return rows;

@@ -14,6 +14,7 @@ using Rows = std::vector<std::vector<std::string>>;
 // Times are in milliseconds since 1970. Zero is a time that has not come.
 std::string timeText(uint64_t ms);
 std::string elapsedText(uint64_t from, uint64_t until);
+std::string stateText(wire::AppReport::Reader app);
 std::string progressText(wire::AppReport::Reader app);
 // The last part of a queue's path, indented to its depth.
 std::string indentedName(std::string_view path);

@@ -39,6 +39,11 @@ inline void writeTaskQuery(const AppId& app, const std::vector<wire::TaskState>&
   query.setLimit(limit);
 }
 
+// What users see as stopped. It includes cancelled tasks that never started, and so have no result.
+inline uint32_t stoppedTasksOf(wire::AppReport::Reader app) {
+  return app.getTasks().getStopped() + app.getTasks().getSkipped();
+}
+
 inline wire::Attempt::Reader latestAttemptOf(wire::AppReport::Reader app) {
   const auto attempts = app.getAttempts();
   return attempts.size() > 0 ? attempts[attempts.size() - 1] : wire::Attempt::Reader();

@@ -144,6 +144,7 @@ std::unique_ptr<Check> checkApplications(Run& run);
 std::unique_ptr<Check> checkTasks(Run& run);
 std::unique_ptr<Check> checkSweeps(Run& run);
 std::unique_ptr<Check> checkTaskListings(Run& run);
+std::unique_ptr<Check> checkSteering(Run& run);
 std::unique_ptr<Check> checkContainers(Run& run);
 std::unique_ptr<Check> checkSignals(Run& run);
 std::unique_ptr<Check> checkNodes(Run& run);

@@ -59,7 +59,7 @@ private:
                (!where.hasLabel() || where.getLabel() == node.getLabel()) &&
                where.getGang() == (container.getGangSize() > 0) &&
                where.hasGroup() == container.hasGroup() &&
-               Size::of(spec.getSize()).fitsIn(Size::of(container.getSize())),
+               (work.steered || Size::of(spec.getSize()).fitsIn(Size::of(container.getSize()))),
            "a container on {} is not what was submitted", view(node.getName()));
   }
 

@@ -72,7 +72,7 @@ private:
   void onStored(wire::Change::Reader change) override {
     const auto record = change.isPut() ? change.getPut() : wire::Record::Reader();
     if (record.isSpec() && view(change.getKey()).starts_with(keys::kLive)) {
-      ++totals_.submitted;
+      totals_.submitted += specKeys_.insert(str(change.getKey())).second ? 1 : 0;
     } else if (record.isContainer()) {
       ++totals_.containersEnded[static_cast<size_t>(record.getContainer().getExit().getReason())];
     } else if (record.isTask() && record.getTask().getState() > wire::TaskState::RUNNING) {
@@ -420,6 +420,7 @@ private:
   Totals totals_;
   std::map<ContainerId, Report> changes_;  // The latest that each one's node has sent.
   std::set<uint32_t> finished_;
+  std::set<std::string> specKeys_;  // A spec is stored again when it changes.
 };
 
 }  // namespace

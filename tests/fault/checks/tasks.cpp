@@ -42,12 +42,13 @@ private:
                 batch.getEachLine() ? inputOfTask(batch, task.getIndex()) : "");
     const bool starts = task.getState() == TaskState::RUNNING;
     expectEqual("a task's runs", task.getRuns(), before.getRuns() + (starts ? 1 : 0));
+    const bool steered = run.workOf(number).steered;  // steering.cpp follows its retries.
     if (starts) {
       expect(before.getState() == TaskState::PENDING &&
                  task.getFailures() == before.getFailures() &&
-                 task.getFailures() <= batch.getRetries(),
+                 (steered || task.getFailures() <= batch.getRetries()),
              "task {} of application {} ran once too often", task.getIndex(), number);
-    } else {
+    } else if (!steered) {
       checkEnd(number, task, task.getFailures() - before.getFailures());
     }
   }
@@ -92,7 +93,7 @@ private:
     }
     const auto tasks = app.getTasks();
     expect(tasks.getFirst() == batch.getFirstTask() && tasks.getTotal() == batch.getTasks() &&
-               tasks.getRetries() == batch.getRetries(),
+               (run.workOf(number).steered || tasks.getRetries() == batch.getRetries()),
            "application {} is not the batch that was submitted", number);
     expectEqual("tasks that succeeded", tasks.getSucceeded(), counts[TaskState::SUCCEEDED]);
     expectEqual("tasks that failed", tasks.getFailed(), counts[TaskState::FAILED]);
@@ -105,7 +106,8 @@ private:
       return;
     }
     expectEqual("the results of a batch that ran to its end",
-                tasks.getSucceeded() + tasks.getFailed() + tasks.getStopped(), tasks.getTotal());
+                tasks.getSucceeded() + tasks.getFailed() + tasks.getStopped() + tasks.getSkipped(),
+                tasks.getTotal());
     int exitCode = tasks.getSucceeded() == tasks.getTotal() ? 0 : 1;
     if (firstFailure) {
       const auto culprit = firstFailure->getTask().getRun();

@@ -46,7 +46,7 @@ bool hasItsCommand(const Work& work, const sim::Program& program) {
   const auto& given = program.command();
   return given.arguments == arguments && given.directory == view(command.getDirectory()) &&
          given.umask == command.getUmask() &&
-         std::cmp_equal(given.timeLimit.count(), command.getTimeLimitMs()) &&
+         (work.steered || std::cmp_equal(given.timeLimit.count(), command.getTimeLimitMs())) &&
          (!command.hasEnvironment() || "BALLAST=" + program.variable("BALLAST") == ballast());
 }
 

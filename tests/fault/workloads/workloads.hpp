@@ -36,6 +36,9 @@ void noteSignals(Run& run, sim::Program& program, Execution& execution);
 // backfill.cpp
 void inviteBackfill(Run& run);
 
+// steering.cpp
+void steerABatch(Run& run);
+
 // contention.cpp
 void contendForSpace(Run& run);
 

@@ -32,6 +32,9 @@ bool serveUser(const Request& request) {
   } else if (takes<UserCommand>(message)) {
     request.requireFullAccess();
     serveCommand(request);
+  } else if (takes<SteeringCommand>(message)) {
+    request.requireFullAccess();
+    serveSteeringCommand(request);
   } else if (takes<AdminCommand>(message)) {
     request.requireAdmin();
     request.cluster.requireWritable();

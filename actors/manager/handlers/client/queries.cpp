@@ -2,6 +2,7 @@
 
 #include "actors/manager/admission.hpp"
 #include "actors/manager/handlers/client/app_search.hpp"
+#include "actors/manager/handlers/client/batch_waits.hpp"
 #include "actors/manager/handlers/client/request.hpp"
 #include "actors/manager/handlers/client/task_search.hpp"
 #include "actors/manager/inbox.hpp"
@@ -196,6 +197,8 @@ void explain(const Request& request, const App& app) {
               "it runs " + describeUnmet(app.prerequisites, *app.spec, request.cluster.clock()));
   } else if (!request.cluster.writeError().empty()) {
     answerWhy(request, "store", request.cluster.writeError());
+  } else if (const auto wait = explainBatchWait(app, request.cluster.clock().now())) {
+    answerWhy(request, wait->cause, wait->text);
   } else if (app.attempt().state != AttemptState::PLACING && !app.master.registered) {
     answerWhy(request, "none", "its master is starting, and has yet to ask for anything");
   } else {

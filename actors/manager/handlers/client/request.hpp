@@ -38,6 +38,7 @@ struct Request {
 // One for each of the user's inboxes. Each answers the request, or throws Error to refuse it.
 void serveQuery(const Request& request);
 void serveCommand(const Request& request);
+void serveSteeringCommand(const Request& request);
 void serveCredentialRequest(const Request& request);
 void serveAdminCommand(const Request& request);
 

@@ -80,6 +80,7 @@ void App::write(wire::AppRecord::Builder out, uint64_t now) const {
   out.setKeepsInput(keepsInput);
   out.setIndexedResults(tasks.indexedResults());
   tasks.writeFirstFailure(out);
+  tasks.writePassedOver(out);
 }
 
 void App::write(wire::AppReport::Builder out, uint64_t now) const {
@@ -93,6 +94,7 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
   out.setLabel(label);
   copyInto(out.initTags(tags.size()), tags);
   out.setPriority(priority);
+  out.setOnHold(onHold());
   if (contact) {
     out.setContact(*contact);
   }

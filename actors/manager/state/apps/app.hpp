@@ -106,6 +106,9 @@ struct StoredApp {
   [[nodiscard]] bool wantsWork() const {
     return state == AppState::PENDING || state == AppState::RUNNING;
   }
+  [[nodiscard]] bool onHold() const {
+    return !outcome && spec->getMaster().isBatch() && spec->getMaster().getBatch().getOnHold();
+  }
   [[nodiscard]] bool finished() const {
     return state == AppState::SUCCEEDED || state == AppState::FAILED || state == AppState::KILLED;
   }
@@ -116,6 +119,7 @@ struct MasterLink {
   Address address = Address::kNobody;
   bool registered = false;
   bool startIsAssumed = false;  // It was running before a restart, and has not registered since.
+  bool lacksSpec = false;       // The spec changed while no master was registered.
   int64_t silentTicks = 0;
   int64_t finishingTicks = 0;
 

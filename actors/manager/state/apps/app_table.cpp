@@ -26,6 +26,9 @@ bool AppTable::load(wire::Record::Reader record) {
     insert(StoredApp::from(record.getApp())).progress = record.getApp().getReport().getProgress();
   } else if (record.isSpec() && !apps_.empty()) {
     apps_.rbegin()->second.spec = Owned<wire::AppSpec>(record.getSpec());
+    if (const auto master = record.getSpec().getMaster(); master.isBatch()) {
+      apps_.rbegin()->second.tasks.load(master.getBatch());
+    }
   } else if (record.isTask() && !apps_.empty()) {
     apps_.rbegin()->second.tasks.load(record.getTask());
   } else {
@@ -161,6 +164,9 @@ void AppTable::prioritise(const App& app, int32_t priority) {
 
 void AppTable::changeSpec(const App& app, const Owned<wire::AppSpec>& spec) {
   edit(app).spec = spec;
+  if (spec->getMaster().isBatch()) {
+    edit(app).tasks.changeSpec(spec->getMaster().getBatch());
+  }
   journal_.put(keys::spec(app.id.number), [&](auto out) { out.setSpec(*spec); });
 }
 

@@ -37,15 +37,33 @@ TaskTable::TaskTable(wire::AppRecord::Reader stored) : index_(stored.getIndexedR
   succeeded_ = counts.getSucceeded();
   failed_ = counts.getFailed();
   stopped_ = counts.getStopped();
+  skipped_ = counts.getSkipped();
+  passedOver_ = stored.getPassedOver();
   if (stored.hasFirstFailure()) {
     firstFailure_ = Outcome(stored.getFirstFailure());
   }
+}
+
+void TaskTable::changeSpec(wire::BatchSpec::Reader batch) {
+  load(batch);
+  retries_ = batch.getRetries();
+  skipped_ = passedOver_ + cancelled_.countFrom(issued());
+}
+
+// For a task that is being issued. It may itself be cancelled, if its master had yet to hear.
+void TaskTable::passOverUpTo(uint32_t index) {
+  const uint32_t position = cancelled_.positionOf(index);
+  passedOver_ += position - issued();
+  skipped_ = passedOver_ + cancelled_.countFrom(position + 1);
 }
 
 bool TaskTable::record(Journal& journal, uint32_t app, wire::Task::Reader task) {
   const std::string key = keys::openTask(app, task.getIndex());
   if (task.getState() == TaskState::PENDING || task.getState() == TaskState::RUNNING) {
     journal.put(key, [&](auto out) { out.setTask(task); });
+    if (!cancelled_.empty() && !open_.contains(task.getIndex())) {
+      passOverUpTo(task.getIndex());
+    }
     setOpen(task);
     return false;
   }
@@ -69,6 +87,7 @@ void TaskTable::stopOpen(Journal& journal, uint32_t app) {
     });
     record(journal, app, *stopped);
   }
+  cancelled_ = {};
 }
 
 void TaskTable::setOpen(wire::Task::Reader task) {
@@ -113,18 +132,21 @@ std::optional<uint32_t> TaskTable::ranIn(const ContainerId& container) const {
 }
 
 Outcome TaskTable::verdict() const {
+  // A gang's tasks cannot be cancelled, and nothing else stops those of a batch that runs on.
+  const uint32_t stopped = stopped_ + skipped_;
   if (failed_ == 0) {
-    return stopped_ == 0
-               ? makeOutcome(AppState::SUCCEEDED, 0, "")
-               : makeOutcome(AppState::FAILED, 1,
-                             fmt::format("{} of {} tasks were stopped", stopped_, total_));
+    return stopped == 0 ? makeOutcome(AppState::SUCCEEDED, 0, "")
+                        : makeOutcome(AppState::FAILED, 1,
+                                      fmt::format("{} of {} tasks were {}", stopped, total_,
+                                                  cancelled_.empty() ? "stopped" : "cancelled"));
   }
+  const std::string others = cancelled_.empty() ? fmt::format(", which stopped {} more", stopped)
+                                                : fmt::format(", and {} were cancelled", stopped);
   return total_ == 1 ? firstFailure_ : firstFailure_.with([&](auto out) {
     out.setExitCode(1);
     out.setDiagnostics(
         clipped(fmt::format("{} of {} tasks failed{}; {}", failed_, total_,
-                            stopped_ > 0 ? fmt::format(", which stopped {} more", stopped_) : "",
-                            view(firstFailure_->getDiagnostics()))));
+                            stopped > 0 ? others : "", view(firstFailure_->getDiagnostics()))));
   });
 }
 
@@ -138,6 +160,7 @@ void TaskTable::writeCounts(wire::AppReport::Builder out) const {
   counts.setSucceeded(succeeded_);
   counts.setFailed(failed_);
   counts.setStopped(stopped_);
+  counts.setSkipped(skipped_);
 }
 
 void TaskTable::writeFirstFailure(wire::AppRecord::Builder out) const {

@@ -6,6 +6,7 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
+#include "actors/appmaster/batch/cancelled_tasks.hpp"
 #include "actors/codec/packed.hpp"
 #include "actors/manager/state/apps/outcome.hpp"
 #include "actors/manager/state/apps/result_index.hpp"
@@ -30,6 +31,9 @@ public:
   explicit TaskTable(wire::BatchSpec::Reader batch);
   explicit TaskTable(wire::AppRecord::Reader stored);
   void load(wire::Task::Reader task) { setOpen(task); }
+  void load(wire::BatchSpec::Reader batch) { cancelled_ = CancelledTasks(batch); }
+  // Takes up new retries, and newly cancelled tasks.
+  void changeSpec(wire::BatchSpec::Reader batch);
 
   // Stores a task's new state. True if that is its result.
   bool record(Journal& journal, uint32_t app, wire::Task::Reader task);
@@ -42,8 +46,10 @@ public:
   [[nodiscard]] uint32_t indexedResults() const { return index_.indexed(); }
   [[nodiscard]] uint32_t total() const { return total_; }
   [[nodiscard]] uint32_t running() const { return running_; }
-  // Tasks are issued in order, so the issued ones need no list.
-  [[nodiscard]] uint32_t issued() const { return results() + open_.size(); }
+  // Tasks are issued in order, so the issued ones need no list. This counts those passed over.
+  [[nodiscard]] uint32_t issued() const { return results() + open_.size() + passedOver_; }
+  // Those that have yet to be issued, and are not cancelled.
+  [[nodiscard]] uint32_t toIssue() const { return total_ - results() - open_.size() - skipped_; }
   [[nodiscard]] float fractionDone() const;
 
   // The open task whose latest run was in this container.
@@ -52,9 +58,11 @@ public:
   [[nodiscard]] Outcome verdict() const;
 
   void writeCounts(wire::AppReport::Builder out) const;
+  void writePassedOver(wire::AppRecord::Builder out) const { out.setPassedOver(passedOver_); }
   void writeFirstFailure(wire::AppRecord::Builder out) const;
 
 private:
+  void passOverUpTo(uint32_t index);
   void setOpen(wire::Task::Reader task);
   void close(wire::Task::Reader task);
 
@@ -65,7 +73,10 @@ private:
   uint32_t succeeded_ = 0;
   uint32_t failed_ = 0;
   uint32_t stopped_ = 0;
-  uint32_t running_ = 0;  // Of the open ones.
+  uint32_t skipped_ = 0;      // Cancelled and never issued, so with neither a row nor a result.
+  uint32_t passedOver_ = 0;   // Those of them that come before the last task issued.
+  CancelledTasks cancelled_;  // Empty once the application has finished.
+  uint32_t running_ = 0;      // Of the open ones.
   Outcome firstFailure_;
   absl::btree_map<uint32_t, Row> open_;
   absl::btree_set<std::pair<uint32_t, uint32_t>> byContainer_;  // Each row's hint and index.

@@ -1,0 +1,160 @@
+#include "runtime/client/connection/steering.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include <absl/strings/match.h>
+#include <kj/vector.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "actors/policy/policy.hpp"
+#include "runtime/client/connection/wire_client.hpp"
+#include "runtime/config/units.hpp"
+
+namespace heddle {
+namespace {
+
+// From a queue's path, or from a last name that only one queue has.
+std::string pathOfNamedQueue(capnp::List<wire::QueueReport>::Reader queues,
+                             const std::string& name) {
+  std::set<std::string_view> paths;
+  std::set<std::string_view> namesakes;
+  for (const auto queue : queues) {
+    const auto path = view(queue.getPath());
+    paths.insert(path);
+    if (path.ends_with("." + name)) {
+      namesakes.insert(path);
+    }
+  }
+  if (name == "root") {
+    return "";
+  }
+  if (paths.contains(withoutRoot(name))) {
+    return withoutRoot(name);
+  }
+  if (namesakes.size() > 1) {
+    throw Error("several queues are named '{}'{}", name,
+                choices({namesakes.begin(), namesakes.end()}));
+  }
+  if (namesakes.empty()) {
+    paths.erase("");
+    throw Error("there is no queue named '{}'{}", name,
+                suggestion(name, {paths.begin(), paths.end()}));
+  }
+  return std::string(*namesakes.begin());
+}
+
+}  // namespace
+
+FillRequest holdRequest(const AppId& app, bool onHold) {
+  return [app, onHold](Draft out) {
+    app.write(out.initHoldApp().initApp());
+    out.getHoldApp().setOnHold(onHold);
+  };
+}
+
+FillRequest cancelRequest(const AppId& app, const TaskNumbers& tasks) {
+  return [app, tasks](Draft out) {
+    app.write(out.initCancelTasks().initApp());
+    tasks.write(out.getCancelTasks().initTasks(tasks.rangeCount()));
+  };
+}
+
+FillRequest updateRequest(const AppId& app, const BatchUpdate& changes) {
+  if (!changes.timeLimit && !changes.maxRunning && !changes.retries && changes.milliCores == 0 &&
+      changes.memoryMib == 0 && changes.named.empty()) {
+    throw Error("there is nothing to change; give a time limit, a size, retries or max running");
+  }
+  if (changes.timeLimit && changes.timeLimit->count() < 0) {
+    throw Error("a time limit cannot be negative; give zero for none");
+  }
+  return [app, changes](Draft out) {
+    auto update = out.initUpdateApp();
+    app.write(update.initApp());
+    update.setTimeLimitMs(changes.timeLimit ? changes.timeLimit->count() : -1);
+    update.setMaxRunning(changes.maxRunning ? int64_t{*changes.maxRunning} : -1);
+    update.setRetries(changes.retries ? int64_t{*changes.retries} : -1);
+    auto size = update.initSize();
+    size.setMilliCores(changes.milliCores);
+    size.setMemoryMib(changes.memoryMib);
+    auto named = size.initNamed(changes.named.size());
+    for (unsigned index = 0; const auto& [name, amount] : changes.named) {
+      named[index].setName(name);
+      named[index++].setAmount(amount);
+    }
+  };
+}
+
+void addResourceChange(BatchUpdate& changes, const std::string& text) {
+  Resources parsed;
+  parseNamedResource(text, parsed);
+  const std::string name = text.substr(0, text.find('='));
+  if (changes.named.emplace(name, parsed.get(name)).first->second != parsed.get(name)) {
+    throw Error("{} is given two amounts; keep one", name);
+  }
+}
+
+std::chrono::milliseconds parseTimeLimitOrNone(std::string_view text) {
+  if (absl::EqualsIgnoreCase(std::string(text), "none")) {
+    return {};
+  }
+  try {
+    return parseDuration(text);
+  } catch (const Error& error) {
+    throw Error("{}, or say none", error.what());
+  }
+}
+
+std::vector<AppId> unfinishedAppsOf(const std::function<Message(const FillRequest&)>& ask,
+                                    const std::string& user, const std::string& queue) {
+  const std::string path =
+      queue.empty()
+          ? ""
+          : pathOfNamedQueue(ask([](Draft out) { out.setListQueues(); })->getQueues(), queue);
+  std::vector<AppId> found;
+  // Pages that go by number miss nothing, whatever starts or ends meanwhile.
+  for (uint32_t after = 0;;) {
+    const Message page = ask([after](Draft out) { out.setListApps(after); });
+    if (page->getApps().size() == 0) {
+      return found;
+    }
+    for (const auto app : page->getApps()) {
+      after = app.getId().getNumber();
+      if (!isFinished(app) && (user.empty() || view(app.getUser()) == user) &&
+          (path.empty() || (str(app.getQueue()) + ".").starts_with(path + "."))) {
+        found.push_back(AppId::from(app.getId()));
+      }
+    }
+  }
+}
+
+std::vector<AppId> inKillingOrder(std::vector<AppId> apps) {
+  std::ranges::sort(apps, [](const AppId& a, const AppId& b) {
+    return std::tie(a.number, a.clusterTime) > std::tie(b.number, b.clusterTime);
+  });
+  apps.erase(std::unique(apps.begin(), apps.end()), apps.end());
+  return apps;
+}
+
+std::vector<KillResult> killAtOnce(WireClient& client, const std::vector<AppId>& apps) {
+  const std::vector<AppId> ordered = inKillingOrder(apps);
+  kj::Vector<kj::Promise<Message>> asked(ordered.size());
+  for (const AppId& app : ordered) {
+    asked.add(
+        client.control().answerTo(Message::build([&](Draft out) { app.write(out.initKill()); })));
+  }
+  const auto answers = client.loop().wait(kj::joinPromises(asked.releaseAsArray()));
+  std::vector<KillResult> results;
+  results.reserve(ordered.size());
+  for (size_t index = ordered.size(); index-- > 0;) {
+    const Message& answer = answers[index];
+    results.push_back({.app = ordered[index],
+                       .alreadyEnded = answer->isApp() && answer->getApp().getAlreadyEnded(),
+                       .refusal = answer->isRefused() ? str(answer->getRefused()) : ""});
+  }
+  return results;
+}
+
+}  // namespace heddle

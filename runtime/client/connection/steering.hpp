@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/model/message.hpp"
+#include "actors/model/task_numbers.hpp"
+#include "runtime/client/client.hpp"
+
+// Steering applications, as the command line, the HTTP API and the SDK all do it.
+namespace heddle {
+
+using FillRequest = std::function<void(Draft)>;
+
+// Each is answered by the application's report.
+FillRequest holdRequest(const AppId& app, bool onHold);
+FillRequest cancelRequest(const AppId& app, const TaskNumbers& tasks);
+// Throws Error if it would change nothing.
+FillRequest updateRequest(const AppId& app, const BatchUpdate& changes);
+
+// From "NAME=N", where N may be zero. Throws Error.
+void addResourceChange(BatchUpdate& changes, const std::string& text);
+
+// A duration, or "none", which is zero. Throws Error.
+std::chrono::milliseconds parseTimeLimitOrNone(std::string_view text);
+
+// The unfinished applications of a user, of a queue and those below it, or of both. `ask` calls the
+// manager. Throws Error if there is no such queue.
+std::vector<AppId> unfinishedAppsOf(const std::function<Message(const FillRequest&)>& ask,
+                                    const std::string& user, const std::string& queue);
+
+// Each once, and the newest first. An application is newer than any that it waits for, so it is
+// killed before their end could start it.
+std::vector<AppId> inKillingOrder(std::vector<AppId> apps);
+
+// As Client::killAll.
+std::vector<KillResult> killAtOnce(WireClient& client, const std::vector<AppId>& apps);
+
+}  // namespace heddle
