@@ -150,15 +150,6 @@ void announceOutputFiles(InteractiveTerminal& terminal, const Command& command, 
   announce("stderr", together ? "" : command.stderrFile);
 }
 
-// Empty if the manager is too old to say, and then it has no output files either.
-Command recordedCommandOf(WireClient& client, const AppId& app) {
-  try {
-    return Command::from(client.spec(app)->getCommand());
-  } catch (const Error&) {
-    return {};  // Reading the logs meets any other refusal again.
-  }
-}
-
 }  // namespace
 
 int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission submission,
@@ -262,7 +253,7 @@ int printLogs(WireClient& client, InteractiveTerminal& terminal, const AppId& ap
   if (options.stream && report->getKind() != MasterKind::BATCH) {
     throw Error("application {} has its own master, not tasks; leave out --stream", app.number);
   }
-  announceOutputFiles(terminal, recordedCommandOf(client, app), app);
+  announceOutputFiles(terminal, Command::from(client.spec(app)->getCommand()), app);
   Follower follower(client, terminal, report, options);
   if (options.follow) {
     track(client, terminal, report, &follower);

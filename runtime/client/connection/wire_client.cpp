@@ -88,13 +88,23 @@ void WireClient::requireManagerFor(const Submission& submission) {
       submission.afterFailure.empty() && !submission.begin) {
     return;
   }
-  call([](Draft out) { out.setGetInfo(); });  // Any other trouble is reported as it is.
-  try {
-    spec(AppId{});
-  } catch (const Error& refusal) {
-    throw Error("the manager is too old for some of these options ({}); have it upgraded",
-                refusal.what());
+  if (!managerKnowsSpecs()) {
+    throw Error("the manager is too old for some of these options; have it upgraded");
   }
+}
+
+// An older manager leaves a request that it does not know unanswered, but answers later ones.
+bool WireClient::managerKnowsSpecs() {
+  if (!knowsSpecs_) {
+    const auto asked = control_.call(Message::build([](Draft out) { out.initGetSpec(); }))
+                           .then([this](const Message&) { knowsSpecs_ = true; })
+                           .eagerlyEvaluate([](kj::Exception&&) {});
+    // Twice, since answers that arrive together are handed over in no certain order.
+    for (int round = 0; round < 2 && !knowsSpecs_; ++round) {
+      call([](Draft out) { out.setGetInfo(); });
+    }
+  }
+  return knowsSpecs_;
 }
 
 AppReport WireClient::submit(const Submission& submission) {
@@ -118,6 +128,9 @@ AppReport WireClient::submit(const Submission& submission) {
 }
 
 Owned<wire::AppSpec> WireClient::spec(const AppId& app) {
+  if (!managerKnowsSpecs()) {
+    return {};
+  }
   return Owned<wire::AppSpec>(call([&](Draft out) { app.write(out.initGetSpec()); })->getSpec());
 }
 

@@ -77,6 +77,7 @@ public:
 
 private:
   void requireManagerFor(const Submission& submission);
+  bool managerKnowsSpecs();
   kj::Promise<void> renewIfDue();
   kj::Promise<void> keepRenewing();
 
@@ -86,6 +87,7 @@ private:
   Session bulk_;
   Tasks renewals_;
   kj::Promise<void> kills_ = kj::READY_NOW;  // Kept once every background kill has its answer.
+  bool knowsSpecs_ = false;                  // The manager has answered `getSpec`.
 };
 
 }  // namespace heddle
