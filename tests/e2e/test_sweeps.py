@@ -61,3 +61,18 @@ def test_chdir_chooses_where_tasks_start(idle):
                       env={"PWD": str(cluster.folder)}) == f"{folder}\n" * 2
     assert "no folder 'sbu'" in cluster.refused("run", "--chdir", "sbu", "--", "true")
     assert "cannot enter" in cluster.refused("run", "--chdir", folder / "x", "--", "true")
+
+
+def test_output_does_not_wait_for_tasks_that_were_cancelled_before_their_turn(idle):
+    cluster = idle.up()
+    started, gate = cluster.fifo("started"), cluster.fifo("gate")
+    script = (f"case $HEDDLE_TASK_INDEX in 1|11) echo > {started}; read x < {gate};; esac; "
+              "echo $HEDDLE_TASK_INDEX")
+    run = cluster.start("run", "--array", "1-11:2%1", "--", "sh", "-c", script)
+    started.read()
+    cluster.ok("kill", 1, "--task", "3,7")
+    gate.release()
+    assert [run.stdout.readline() for _ in range(3)] == ["1\n", "5\n", "9\n"]
+    gate.release()
+    assert run.stdout.read() == "11\n"
+    assert cluster.call("logs", 1).stdout == "1\n5\n9\n11\n"
