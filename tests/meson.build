@@ -8,6 +8,7 @@ executable(
   'unit-tests',
   files(
     'unit/admission_test.cpp',
+    'unit/app_name_test.cpp',
     'unit/ask_table_test.cpp',
     'unit/channel_test.cpp',
     'unit/codec_test.cpp',
@@ -95,6 +96,7 @@ executable(
     'fault/checks/retention.cpp',
     'fault/checks/scheduler_reports.cpp',
     'fault/checks/scheduler_tables.cpp',
+    'fault/checks/specs.cpp',
     'fault/checks/steering.cpp',
     'fault/checks/sweeps.cpp',
     'fault/checks/task_listings.cpp',
@@ -117,6 +119,7 @@ executable(
     'fault/workloads/masters.cpp',
     'fault/workloads/polling_masters.cpp',
     'fault/workloads/requests.cpp',
+    'fault/workloads/reruns.cpp',
     'fault/workloads/signals.cpp',
     'fault/workloads/steering.cpp',
     'fault/workloads/submissions.cpp',

@@ -36,6 +36,12 @@ Admission admissionOf(const Cluster& cluster, const std::vector<NodeFacts>& node
 }  // namespace
 
 Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reader spec) {
+  const auto& apps = cluster.apps().all();
+  if (const auto earlier = apps.find(spec.getRerunOf().getNumber());
+      earlier != apps.end() && earlier->second.user != view(who.getName())) {
+    throw Error(ErrorCode::kForbidden, "application {} belongs to {}, who alone may run it again",
+                earlier->first, earlier->second.user);
+  }
   return admissionOf(cluster, factsOf(cluster.nodes())).admit(who, spec);
 }
 

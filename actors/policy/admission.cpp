@@ -9,6 +9,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
+#include "actors/policy/app_name.hpp"
 #include "actors/policy/spec_checks.hpp"
 #include "actors/policy/time_bounds.hpp"
 
@@ -153,10 +154,8 @@ Owned<wire::AppSpec> Admission::admit(Who who, wire::AppSpec::Reader spec) const
     if (!places.getStrict()) {
       addRacksOfHosts(nodes_, out.getConstraints());
     }
-    if (spec.getName().size() == 0 && spec.getCommand().getArguments().size() > 0) {
-      const auto program = view(spec.getCommand().getArguments()[0]);
-      out.setName(
-          std::string(program.substr(program.rfind('/') + 1).substr(0, limits::kNameBytes)));
+    if (spec.getName().size() == 0) {
+      out.setName(nameForCommand(strings(spec.getCommand().getArguments())));
     }
   });
 }

@@ -5,6 +5,7 @@ policy = declare_dependency(
     files(
       'admission.cpp',
       'amounts.cpp',
+      'app_name.cpp',
       'inline_scripts.cpp',
       'output_names.cpp',
       'policy.cpp',

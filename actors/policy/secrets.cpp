@@ -10,7 +10,9 @@ namespace heddle {
 Owned<wire::AppSpec> withoutSecrets(const Owned<wire::AppSpec>& spec) {
   std::set<std::string> names;
   for (const auto entry : spec->getCommand().getEnvironment()) {
-    names.emplace(view(entry).substr(0, view(entry).find('=')));
+    const std::string_view variable = view(entry);
+    names.emplace(variable.starts_with(kTaskCountEntry) ? variable
+                                                        : variable.substr(0, variable.find('=')));
   }
   return spec.with([&](wire::AppSpec::Builder out) {
     copyInto(out.getCommand().initEnvironment(names.size()), names);

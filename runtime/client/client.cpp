@@ -2,10 +2,13 @@
 
 #include "actors/appmaster/sdk/node_info.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/task_numbers.hpp"
 #include "actors/policy/rows.hpp"
 #include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/steering.hpp"
 #include "runtime/client/connection/wire_client.hpp"
+#include "runtime/client/submit/app_spec.hpp"
+#include "runtime/client/submit/rerun.hpp"
 #include "runtime/client/submit/task_list.hpp"
 
 namespace heddle {
@@ -88,7 +91,8 @@ AppStatus plain(wire::AppReport::Reader app) {
                     .stopped = stoppedTasksOf(app)},
           .exitCode = app.getOutcome().getExitCode(),
           .diagnostics = str(app.getOutcome().getDiagnostics()),
-          .onHold = app.getOnHold()};
+          .onHold = app.getOnHold(),
+          .rerunOf = app.getRerunOf()};
 }
 
 template <class Wire>
@@ -144,6 +148,31 @@ Client::~Client() noexcept = default;
 
 AppStatus Client::submit(const Submission& submission) {
   return plain(*connection_->submit(withTasksSet(submission)));
+}
+
+RerunResult Client::rerun(const AppId& app, const Rerun& rerun) {
+  const Submitter submitter = connection_->submitter();
+  const RerunPlan plan = planRerun(submitter, app, rerun);
+  const std::vector<AppStatus> started = plain(submitRerun(submitter, plan));
+  return {started.front(), {started.begin() + 1, started.end()}, plan.notices};
+}
+
+std::optional<StoredSubmission> Client::submission(const AppId& app) {
+  const auto spec = connection_->spec(app);
+  if (!spec->hasCommand()) {
+    return std::nullopt;
+  }
+  StoredSubmission stored{readAppSpec(*spec)};
+  const AppReport report = connection_->status(app);
+  stored.queue = str(report->getQueue());
+  stored.priority = report->getPriority();
+  if (spec->getMaster().isBatch()) {
+    const auto batch = spec->getMaster().getBatch();
+    stored.hasInputs = batch.getEachLine();
+    stored.cancelled = TaskNumbers::from(batch.getCancelled()).text();
+    stored.onHold = batch.getOnHold();
+  }
+  return stored;
 }
 
 AppStatus Client::status(const AppId& app) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -27,7 +28,7 @@ struct AppStatus {
   };
 
   AppId id;              // With the cluster's time, even if it was asked for by number.
-  std::string name;      // As submitted, or else its program's.
+  std::string name;      // As submitted, or else that of what it runs.
   std::string user;      // Who submitted it.
   std::string queue;     // Where it is now.
   int32_t priority = 0;  // As it is now. Higher goes first.
@@ -46,6 +47,7 @@ struct AppStatus {
   int exitCode = 0;         // What `heddle wait` exits with. It counts once `finished`.
   std::string diagnostics;  // Why it ended as it did, for a person. It may be empty.
   bool onHold = false;      // None of its tasks starts until `release`.
+  uint32_t rerunOf = 0;     // The number of the application whose work it runs again, if any.
 
   // Its state is then SUCCEEDED, FAILED or KILLED, and never changes again.
   [[nodiscard]] bool finished() const { return finishedAt.has_value(); }
@@ -127,6 +129,34 @@ struct KillResult {
   std::string refusal{};      // Why it was not killed, for a person. Empty unless it was refused.
 };
 
+// What an application runs, with any changes since. `command.environment` holds only names, and
+// `batch.lines` is empty. So is the `source` of a file that was secret, or had a URL that could be.
+struct StoredSubmission : Submission {
+  bool hasInputs = false;   // Each task has a line or a row.
+  std::string cancelled{};  // The numbers of cancelled tasks, like "1,3,7-9".
+  bool onHold = false;      // No task may start.
+};
+
+// What `Client::rerun` runs again, and how. Whatever is left empty stays as it was.
+struct Rerun {
+  bool all = false;         // Every task, and not only those that did not succeed.
+  std::string tasks{};      // Or just these, like "1,3,7-9". They must have ended.
+  bool dependants = false;  // Also the applications that failed only because they waited for it.
+  bool ignoreDependencies = false;         // It starts at once, whatever it was to run after.
+  std::vector<std::string> environment{};  // NAME=value, which counts over this process's own.
+  std::vector<Shipment> files{};           // In place of those of the same names, or beside them.
+  // May change the name, queue, priority, size, `maxAttempts`, `batch.retries`, `batch.maxRunning`,
+  // `constraints.label`, `constraints.avoid` and the command's limits. Dependants stay as they
+  // were.
+  std::function<void(Submission&)> change{};
+};
+
+struct RerunResult {
+  AppStatus app;                      // The new application.
+  std::vector<AppStatus> dependants;  // The new ones that wait for it, in the order of submission.
+  std::vector<std::string> notices;   // For a person: which dependants were left out, and why.
+};
+
 class WireClient;
 
 // Acts on a cluster as the user. Each call returns once the manager has answered, and throws Error
@@ -144,7 +174,12 @@ public:
 
   // Uploads the submission's files, and returns once the manager has stored the application.
   AppStatus submit(const Submission& submission);
+  // Submits some or all of the work of one of the caller's applications again, as `heddle rerun`
+  // does. Variables and uploaded files are taken from this process and this machine.
+  RerunResult rerun(const AppId& app, const Rerun& rerun = {});
   AppStatus status(const AppId& app);
+  // For its owner and admins. Empty if it ended under a version of Heddle that kept no record.
+  std::optional<StoredSubmission> submission(const AppId& app);
   // Returns once the application has finished.
   AppStatus wait(const AppId& app);
   WaitReason why(const AppId& app);

@@ -49,7 +49,7 @@ struct Submission {
   // MANAGED: `command` is the master. BATCH: `command` is each task, as for `heddle run`.
   // `runUnmanaged` sets UNMANAGED.
   wire::MasterKind master = wire::MasterKind::MANAGED;
-  std::string name{};        // For listings. Empty: the program's name.
+  std::string name{};        // For listings. Empty: the name of what it runs.
   std::string queue{};       // Empty: the one that the cluster's rules choose for the user.
   int32_t priority = 0;      // Among the queue's applications, higher goes first.
   Command command{};         // Of the managed master, or of each task.
@@ -63,6 +63,9 @@ struct Submission {
   std::vector<AppId> afterAny{};  // It starts once these have ended, in whatever way.
   std::vector<AppId> afterFailure{};  // Likewise, but it never runs if one of them succeeds.
   std::optional<std::chrono::system_clock::time_point> begin{};  // It starts no earlier.
+  // Patterns like "AWS_*" by which some of the command's variables were chosen. A rerun matches
+  // them again. An entry with no wildcard names a variable that a rerun cannot do without.
+  std::vector<std::string> variablePatterns{};
 };
 
 // The command as the submitter would run it: here, with their umask, and with the variables that

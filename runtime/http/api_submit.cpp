@@ -18,18 +18,12 @@ namespace {
 Command commandIn(const Fields& body) {
   body.require("command");
   Command command{.arguments = body.texts("command"),
-                  .environment = {"PATH=/usr/local/bin:/usr/bin:/bin"},
+                  .environment = {kDefaultPath},
                   .directory = body.text("directory")};
   if (!command.directory.empty() && !command.directory.starts_with('/')) {
     throw Error("directory: give the full path");
   }
-  const Fields variables = body.object("env");
-  for (const std::string& name : variables.names()) {
-    if (name.find('=') != std::string::npos) {
-      throw Error("env: '{}' cannot name a variable", name);
-    }
-    command.environment.push_back(parseVariable(name + "=" + variables.text(name)));
-  }
+  std::ranges::move(variablesIn(body), std::back_inserter(command.environment));
   return command;
 }
 
@@ -62,6 +56,35 @@ void refuseExcluded(const SubmitOption& option, const Fields& body) {
   }
 }
 
+SubmissionForm submissionIn(const Fields& body) {
+  body.allowOnly(batchFields());
+  SubmissionForm form{{.master = wire::MasterKind::BATCH, .command = commandIn(body)}};
+  form.bareTimes = BareTimes::kRefused;
+  for (const SubmitOption& option : submitOptions()) {
+    if (!option.field.empty() && body.has(std::string(option.field))) {
+      refuseExcluded(option, body);
+      readOption(option, body, form);
+    }
+  }
+  markAsNamed(variablesIn(body), form.variablePatterns);
+  readTasksIn(body, form);
+  return form;
+}
+
+}  // namespace
+
+std::vector<std::string> variablesIn(const Fields& body) {
+  const Fields variables = body.object("env");
+  std::vector<std::string> entries;
+  for (const std::string& name : variables.names()) {
+    if (name.find('=') != std::string::npos) {
+      throw Error("env: '{}' cannot name a variable", name);
+    }
+    entries.push_back(parseVariable(name + "=" + variables.text(name)));
+  }
+  return entries;
+}
+
 void readOption(const SubmitOption& option, const Fields& body, SubmissionForm& form) {
   const std::string field(option.field);
   if (const auto* toggle = std::get_if<SubmitOption::Switch>(&option.value)) {
@@ -76,22 +99,6 @@ void readOption(const SubmitOption& option, const Fields& body, SubmissionForm& 
     }
   }
 }
-
-SubmissionForm submissionIn(const Fields& body) {
-  body.allowOnly(batchFields());
-  SubmissionForm form{{.master = wire::MasterKind::BATCH, .command = commandIn(body)}};
-  form.bareTimes = BareTimes::kRefused;
-  for (const SubmitOption& option : submitOptions()) {
-    if (!option.field.empty() && body.has(std::string(option.field))) {
-      refuseExcluded(option, body);
-      readOption(option, body, form);
-    }
-  }
-  readTasksIn(body, form);
-  return form;
-}
-
-}  // namespace
 
 std::vector<std::string_view> batchFields() {
   std::vector<std::string_view> fields{"command", "array",     "lines", "rows",

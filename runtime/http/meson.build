@@ -11,6 +11,7 @@ http = declare_dependency(
     openapi,
     files(
       'api.cpp',
+      'api_rerun.cpp',
       'api_signal.cpp',
       'api_steering.cpp',
       'api_submit.cpp',
@@ -25,6 +26,7 @@ http = declare_dependency(
       'request.cpp',
       'server.cpp',
       'site.cpp',
+      'spec_json.cpp',
       'tasks.cpp',
     ),
     dependencies: needs,

@@ -100,6 +100,7 @@ Json toJson(wire::AppReport::Reader app) {
           {"type", str(app.getType())},
           {"tags", strings(app.getTags())},
           {"priority", app.getPriority()},
+          {"rerun_of", app.getRerunOf() != 0 ? Json(app.getRerunOf()) : Json()},
           {"link", app.getContact().hasLink() ? Json(str(app.getContact().getLink())) : Json()},
           {"progress", app.getProgress()},
           {"submitted_ms", app.getSubmittedAt()},

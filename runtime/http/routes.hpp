@@ -3,6 +3,7 @@
 #include <set>
 #include <span>
 
+#include "runtime/client/submit/options.hpp"
 #include "runtime/http/site.hpp"
 
 // What each file of handlers adds to the site. openapi.json describes those under /api.
@@ -15,6 +16,7 @@ std::vector<Route> loginRoutes();
 std::vector<Route> metricRoutes();
 std::vector<Route> taskRoutes();
 std::vector<Route> steeringRoutes();
+std::vector<Route> rerunRoutes();
 
 // The token that a request carries: in its Authorization header, or in a console's cookie and key.
 Credential tokenOf(const RawRequest& raw, const Settings& settings);
@@ -24,6 +26,12 @@ Credential linkTokenOf(const Target& target);
 Reply submitBatch(Request& request);
 // The fields that its body may have.
 std::vector<std::string_view> batchFields();
+std::vector<std::string_view> rerunFields();
+
+// Submitting and rerunning share these.
+inline constexpr const char* kDefaultPath = "PATH=/usr/local/bin:/usr/bin:/bin";
+std::vector<std::string> variablesIn(const Fields& body);
+void readOption(const SubmitOption& option, const Fields& body, SubmissionForm& form);
 
 // Asks the nodes what these containers use now. A node that is away leaves them as they are.
 void addUsage(ManagerProxy& manager, std::span<Owned<wire::ContainerReport>> running);

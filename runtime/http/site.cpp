@@ -13,7 +13,7 @@ constexpr size_t kSamplerStackBytes = 256 * limits::kKib;
 std::vector<Route> allRoutes(const Settings& settings) {
   std::vector<Route> all;
   for (const auto& some : {apiRoutes(), containerRoutes(), eventRoutes(), loginRoutes(),
-                           metricRoutes(), steeringRoutes(), taskRoutes()}) {
+                           metricRoutes(), rerunRoutes(), steeringRoutes(), taskRoutes()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   for (const ForeignApi& api : settings.foreignApis) {

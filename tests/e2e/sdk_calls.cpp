@@ -136,6 +136,19 @@ void printFailures(heddle::Client& client, const heddle::AppId& app) {
   }
 }
 
+// Prints what an application ran, and then what became of its rerun.
+void rerunLarger(heddle::Client& client, const heddle::AppId& app) {
+  const auto stored = client.submission(app).value_or(heddle::StoredSubmission());
+  std::cout << stored.command.arguments.at(0) << ' ' << stored.batch.numbers << ' '
+            << stored.size.memoryMib << '\n';
+  const heddle::RerunResult result = client.rerun(
+      app,
+      {.dependants = true, .change = [](heddle::Submission& next) { next.size.memoryMib = 96; }});
+  const heddle::AppStatus last = client.wait(result.dependants.at(0).id);
+  std::cout << result.app.rerunOf << ' ' << result.app.tasks.total << ' ' << last.rerunOf << ' '
+            << last.exitCode << '\n';
+}
+
 int run(const std::string& mode, const std::string& argument) {
   if (mode == "worker") {
     heddle::Worker().send("sent without finish");
@@ -159,6 +172,8 @@ int run(const std::string& mode, const std::string& argument) {
     printListings(client, argument);
   } else if (mode == "failures") {
     printFailures(client, heddle::AppId::parse(argument));
+  } else if (mode == "rerun") {
+    rerunLarger(client, heddle::AppId::parse(argument));
   } else if (mode == "second-client") {
     heddle::Client().apps();
   } else if (mode == "tour") {

@@ -78,6 +78,9 @@ def test_every_described_operation_works_as_described(cluster, web):
     web.ok("POST", f"{app}/kill")
     next(event for event in events if event["body"]["state"] == "killed")
     assert web.get("/api/v1/apps?state=killed")["total"] == 1
+    assert web.get(f"{app}/spec")["variables"] == ["PATH", "WORD"]
+    again = web.ok("POST", f"{app}/rerun", {"tasks": "2", "env": {"WORD": "again"}})["app"]
+    assert (again["rerun_of"], again["tasks"]["total"]) == (1, 1)
 
     config = web.call("GET", "/api/v1/config").text
     assert "fetch-it" in config and "hunter2" not in config

@@ -52,6 +52,7 @@ void storm(Run& run) {
       run.after(dice.upTo(kStorm), [&run, act] { act(run); });
     }
   };
+  sprinkle(run.plan.reads, 4, rerunAnything);
   sprinkle(run.plan.reads, 40, readAnything);
   sprinkle(run.plan.commands, 10, commandAnything);
   sprinkle(run.plan.commands, 8, signalAnything);

@@ -31,4 +31,13 @@ TEST_CASE("submit options: the OpenAPI document has just the fields that a batch
   }
 }
 
+TEST_CASE("submit options: the OpenAPI document has every field that a rerun takes") {
+  const auto document = nlohmann::json::parse(http::kOpenApi);
+  const auto& described = document.at("components").at("schemas").at("Rerun").at("properties");
+  for (const std::string_view field : http::rerunFields()) {
+    CAPTURE(field);
+    CHECK(described.contains(field));
+  }
+}
+
 }  // namespace heddle

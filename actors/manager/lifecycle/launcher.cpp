@@ -1,7 +1,5 @@
 #include "actors/manager/lifecycle/launcher.hpp"
 
-#include <algorithm>
-
 #include <kj/encoding.h>
 
 #include "actors/codec/signing.hpp"
@@ -29,6 +27,23 @@ std::string whyTimesCannotBeKept(const App& app, const Node& node, const Command
                        node.name());
   }
   return "";
+}
+
+// The files without their submitter's paths, for which a node has no use. Null if they have none.
+Owned<wire::Launch> withoutSources(capnp::List<wire::ShippedFile>::Reader files) {
+  bool any = false;
+  for (const auto file : files) {
+    any = any || file.hasSource();
+  }
+  if (!any) {
+    return {};
+  }
+  return Owned<wire::Launch>::build([&](wire::Launch::Builder out) {
+    out.setFiles(files);
+    for (auto file : out.getFiles()) {
+      file.disownSource();
+    }
+  });
 }
 
 }  // namespace
@@ -118,7 +133,11 @@ void Launcher::complete(const App& app, const Node& node, wire::Container::Reade
 void Launcher::send(const App& app, const Node& node, wire::Container::Reader container,
                     capnp::Data::Reader token, const LaunchRequest& request) {
   const Patched& texts = request.patched;
-  const auto shipped = request.files.value_or(app.spec->getFiles());
+  auto shipped = request.files.value_or(app.spec->getFiles());
+  const auto stripped = withoutSources(shipped);
+  if (stripped) {
+    shipped = stripped->getFiles();
+  }
   const Patched files = blocks_.describe(app, shipped);
   std::vector<Message> blocks;
   const Message order = Message::build([&](Draft out) {

@@ -154,9 +154,16 @@ void announceOutputFiles(InteractiveTerminal& terminal, const Command& command, 
 
 int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission submission,
                 CallerStdin* input, LogOptions options) {
-  options.follow = options.awaited = true;
   submission.command.awaitsReader = true;
   submission.command.stdinSource = input != nullptr ? input->source() : wire::StdinSource::NONE;
+  return runAttached(
+      client, terminal, submission.command, [&] { return client.submit(submission); }, input,
+      std::move(options));
+}
+
+int runAttached(WireClient& client, InteractiveTerminal& terminal, const Command& command,
+                const std::function<AppReport()>& submit, CallerStdin* input, LogOptions options) {
+  options.follow = options.awaited = true;
   EventLoop& loop = client.loop();
   const auto leave = [&] {
     terminal.notice("left before the application was gone; see 'heddle apps'");
@@ -171,11 +178,11 @@ int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission su
   };
   KillOnInterrupt killer(client, terminal, onInterrupt, leave);
 
-  AppReport app = client.submit(submission);
+  AppReport app = submit();
   const AppId id = AppId::from(app->getId());
   killer.setApp(id);
   try {
-    announceOutputFiles(terminal, submission.command, id);
+    announceOutputFiles(terminal, command, id);
     std::optional<StdinFeed> feed;
     Follower follower(client, terminal, app, options,
                       input != nullptr ? &feed.emplace(client, id, *input) : nullptr);
@@ -186,8 +193,7 @@ int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission su
     } else {
       status = reportOutcome(client, terminal, *app, true);
     }
-    if (const Command& command = submission.command;
-        !command.stderrFile.empty() || (command.mergesStreams && !command.stdoutFile.empty())) {
+    if (!command.stderrFile.empty() || (command.mergesStreams && !command.stdoutFile.empty())) {
       printStderrTail(client, terminal, *app);
     }
     killer.flushNotices();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "apps/common/follow/log_reader.hpp"
 #include "apps/common/stdin/caller_stdin.hpp"
 
@@ -10,6 +12,9 @@ namespace heddle {
 // pipe, kills the application. `input`, which may be null, is for a lone task or a managed master.
 int runAttached(WireClient& client, InteractiveTerminal& terminal, Submission submission,
                 CallerStdin* input = nullptr, LogOptions options = {});
+// The same, for an application of this command that `submit` submits, or has submitted.
+int runAttached(WireClient& client, InteractiveTerminal& terminal, const Command& command,
+                const std::function<AppReport()>& submit, CallerStdin* input, LogOptions options);
 
 // Waits without output until it has finished, and returns its last report.
 AppReport awaitEnd(WireClient& client, InteractiveTerminal& terminal, const AppId& app);

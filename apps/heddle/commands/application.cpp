@@ -11,8 +11,10 @@
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
 #include "apps/heddle/output/rows.hpp"
+#include "apps/heddle/output/spec_rows.hpp"
 #include "runtime/client/client.hpp"
 #include "runtime/config/units.hpp"
+#include "runtime/http/spec_json.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -24,7 +26,7 @@ void addLines(Rows& rows, std::string label, const std::string& text) {
   }
 }
 
-Rows describeApp(wire::AppReport::Reader app) {
+Rows describeApp(wire::AppReport::Reader app, const Rows& record) {
   Rows rows{{"id", AppId::from(app.getId()).text()},
             {"name", str(app.getName())},
             {"state", stateText(app)},
@@ -35,6 +37,13 @@ Rows describeApp(wire::AppReport::Reader app) {
   if (app.getBeginAt() != 0) {
     rows.push_back({"not before", timeText(app.getBeginAt())});
   }
+  if (app.getPriority() != 0) {
+    rows.push_back({"priority", std::to_string(app.getPriority())});
+  }
+  if (app.getRerunOf() != 0) {
+    rows.push_back({"rerun of", std::to_string(app.getRerunOf())});
+  }
+  rows.insert(rows.end(), record.begin(), record.end());
   if (app.getKind() == wire::MasterKind::BATCH) {
     const Json tasks = toJson(app)["tasks"];
     rows.push_back({"tasks", fmt::format("{} succeeded, {} failed, {} stopped, {} running, {} {}",
@@ -94,14 +103,18 @@ int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
   const AppReport report = client.status(app);
   auto reports = containers ? client.containers(app) : std::vector<Report>();
   client.addUsage(reports);
+  const auto spec = visibleSpec(client, *report);
   if (json) {
     Json value = toJson(*report);
+    if (spec) {
+      value.update(specJson(*spec));
+    }
     if (containers) {
       value["containers"] = toJson(reports);
     }
     printJson(terminal, value);
   } else {
-    Rows facts = describeApp(*report);
+    Rows facts = describeApp(*report, spec ? specRows(*spec) : Rows());
     for (const std::string& line : stderrTailOf(client, *report)) {
       addLines(facts, "stderr", line);
     }

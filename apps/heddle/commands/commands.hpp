@@ -33,6 +33,7 @@ private:
 
 void addUpAndDown(Commands& commands);
 void addRunAndSubmit(Commands& commands);
+void addRerun(Commands& commands);
 void addAppCommands(Commands& commands);  // status, wait, logs, why, move and priority
 void addKill(Commands& commands);
 void addSteering(Commands& commands);  // hold, release and update

@@ -80,6 +80,10 @@ std::string folderToStartIn(const std::string& path) {
 
 int submit(InteractiveTerminal& terminal, RunOptions& options) {
   Submission& submission = options.submission;
+  if (options.allVariables) {
+    submission.variablePatterns = {"*"};
+  }
+  markAsNamed(options.namedVariables, submission.variablePatterns);
   completeCommand(options, submission.command);
   readTasks(options, submission);
   const bool takesStdin = !options.detach && !options.dryRun && submission.batch.lines.empty() &&
@@ -141,6 +145,7 @@ void addVariables(CLI::App& command, RunOptions& options) {
   const auto add = [&options](const std::string& text) {
     if (isVariablePattern(text)) {
       std::ranges::move(variablesMatching(text), std::back_inserter(options.matchedVariables));
+      options.submission.variablePatterns.push_back(text);
     } else {
       options.namedVariables.push_back(parseVariable(text));
     }

@@ -3,13 +3,17 @@
 #include <map>
 #include <set>
 
+#include <unistd.h>
+
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/client/connection/signal_request.hpp"
 #include "runtime/client/submit/app_spec.hpp"
+#include "runtime/client/submit/environment.hpp"
 #include "runtime/client/submit/uploads.hpp"
+#include "runtime/os/accounts.hpp"
 #include "runtime/os/logging.hpp"
 
 namespace heddle {
@@ -125,6 +129,22 @@ AppReport WireClient::submit(const Submission& submission) {
                      writeAppSpec(submission, out.getSubmit().initSpec());
                      copyInto(out.getSubmit().getSpec().initFiles(files.size()), files);
                    })->getApp());
+}
+
+std::string WireClient::user() const {
+  return home_.usesLogin() ? str(readCredential(home_.login())->getToken().getIdentity().getName())
+                           : accountOf(geteuid()).name;
+}
+
+Submitter WireClient::submitter() {
+  if (!managerKnowsSpecs()) {
+    throw Error("the manager is too old to keep what applications ran; have it upgraded");
+  }
+  return {.user = user(),
+          .control = [this](const Message& request) { return loop_.wait(control_.call(request)); },
+          .bulk = [this](const Message& request) { return loop_.wait(bulk_.call(request)); },
+          .variables = variablesHere(),
+          .isLocal = true};
 }
 
 Owned<wire::AppSpec> WireClient::spec(const AppId& app) {

@@ -7,6 +7,7 @@
 #include "runtime/client/connection/reports.hpp"
 #include "runtime/client/connection/session.hpp"
 #include "runtime/client/submission.hpp"
+#include "runtime/client/submit/submitter.hpp"
 #include "runtime/config/home.hpp"
 
 namespace heddle {
@@ -68,6 +69,11 @@ public:
   Message call(const Fill& fill) {
     return loop_.wait(control_.call(Message::build(fill)));
   }
+
+  // The name by which the manager knows this user.
+  [[nodiscard]] std::string user() const;
+  // For a rerun. It must not outlive the client.
+  Submitter submitter();
 
   EventLoop& loop() { return loop_; }
   // Requests travel on `control`; files, output and stdin on `bulk`.

@@ -44,6 +44,28 @@ void writeAppIds(const std::vector<AppId>& ids, capnp::List<wire::AppId>::Builde
   }
 }
 
+std::vector<AppId> readAppIds(capnp::List<wire::AppId>::Reader list) {
+  std::vector<AppId> ids;
+  ids.reserve(list.size());
+  for (const auto id : list) {
+    ids.push_back(AppId::from(id));
+  }
+  return ids;
+}
+
+Submission::Constraints readConstraints(wire::Constraints::Reader constraints) {
+  const auto group = constraints.getGroup();
+  return {
+      .label = str(constraints.getLabel()),
+      .hosts = strings(constraints.getHosts()),
+      .racks = strings(constraints.getRacks()),
+      .strict = constraints.getStrict(),
+      .avoid = strings(constraints.getAvoid()),
+      .gang = constraints.getGang(),
+      .group = {
+          .name = str(group.getName()), .apart = group.getApart(), .byRack = group.getByRack()}};
+}
+
 }  // namespace
 
 void writeAppSpec(const Submission& submission, wire::AppSpec::Builder out) {
@@ -66,11 +88,49 @@ void writeAppSpec(const Submission& submission, wire::AppSpec::Builder out) {
     out.setBeginAt(
         std::max<int64_t>(0, std::chrono::ceil<std::chrono::milliseconds>(sinceEpoch).count()));
   }
+  if (const auto& patterns = submission.variablePatterns; !patterns.empty()) {
+    copyInto(out.initVariablePatterns(patterns.size()), patterns);
+  }
   switch (submission.master) {
     case wire::MasterKind::BATCH: writeBatch(submission.batch, out.getMaster().initBatch()); break;
     case wire::MasterKind::MANAGED: out.getMaster().setManaged(); break;
     case wire::MasterKind::UNMANAGED: out.getMaster().setUnmanaged(); break;
   }
+}
+
+Submission readAppSpec(wire::AppSpec::Reader spec) {
+  Submission submission{.master = static_cast<wire::MasterKind>(spec.getMaster().which()),
+                        .name = str(spec.getName()),
+                        .queue = str(spec.getQueue()),
+                        .priority = spec.getPriority(),
+                        .command = Command::from(spec.getCommand()),
+                        .size = Resources::from(spec.getSize()),
+                        .maxAttempts = spec.getMaxAttempts(),
+                        .keepContainers = spec.getKeepContainers(),
+                        .constraints = readConstraints(spec.getConstraints()),
+                        .after = readAppIds(spec.getAfter()),
+                        .afterAny = readAppIds(spec.getAfterAny()),
+                        .afterFailure = readAppIds(spec.getAfterFailure()),
+                        .variablePatterns = strings(spec.getVariablePatterns())};
+  if (spec.getBeginAt() != 0) {
+    submission.begin.emplace(std::chrono::milliseconds(spec.getBeginAt()));
+  }
+  submission.files.reserve(spec.getFiles().size());
+  for (const auto file : spec.getFiles()) {
+    submission.files.push_back({str(file.isUrl() ? file.getUrl() : file.getSource()),
+                                str(file.getName()), file.getUnpack(), file.getSecret()});
+  }
+  if (spec.getMaster().isBatch()) {
+    const auto batch = spec.getMaster().getBatch();
+    submission.batch.firstTask = batch.getFirstTask();
+    submission.batch.tasks = batch.getTasks();
+    submission.batch.retries = batch.getRetries();
+    submission.batch.numbers = TaskNumbers::of(batch).text();
+    submission.batch.maxRunning = batch.getMaxRunning();
+    submission.batch.inputName = str(batch.getInputName());
+    submission.batch.columns = strings(batch.getColumns());
+  }
+  return submission;
 }
 
 }  // namespace heddle

@@ -68,9 +68,7 @@ Command commandFromHere(std::vector<std::string> arguments) {
   }
   command.umask = umask(0);
   umask(command.umask);
-  command.environment = variablesNamed([](const std::string& name) {
-    return std::ranges::find(kAlwaysPassed, name) != kAlwaysPassed.end();
-  });
+  command.environment = variablesNamed(alwaysTravels);
   return command;
 }
 
@@ -105,6 +103,31 @@ std::vector<std::string> variablesMatching(const std::string& pattern) {
     throw Error("no variable that is set here matches '{}'; export them, or leave it out", pattern);
   }
   return entries;
+}
+
+std::vector<std::string> variablesHere() {
+  return variablesNamed([](const std::string& /*name*/) { return true; });
+}
+
+bool alwaysTravels(const std::string& name) {
+  return std::ranges::find(kAlwaysPassed, name) != kAlwaysPassed.end();
+}
+
+bool isChosenBy(const std::vector<std::string>& patterns, const std::string& name) {
+  return !matchesAny(name, kNeverMatched) &&
+         std::ranges::any_of(patterns, [&](const std::string& pattern) {
+           return isVariablePattern(pattern) && matchesAny(name, std::array{pattern.c_str()});
+         });
+}
+
+void markAsNamed(const std::vector<std::string>& variables, std::vector<std::string>& patterns) {
+  for (const std::string& variable : variables) {
+    const std::string name = variable.substr(0, variable.find('='));
+    if (!isVariablePattern(name) && (alwaysTravels(name) || isChosenBy(patterns, name)) &&
+        std::ranges::find(patterns, name) == patterns.end()) {
+      patterns.push_back(name);
+    }
+  }
 }
 
 }  // namespace heddle

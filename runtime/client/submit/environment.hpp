@@ -17,4 +17,16 @@ bool isVariablePattern(std::string_view option);
 // there is none.
 std::vector<std::string> variablesMatching(const std::string& pattern);
 
+// Every NAME=value of this process.
+std::vector<std::string> variablesHere();
+
+// Whether a variable of this name travels without being asked for.
+bool alwaysTravels(const std::string& name);
+
+// Whether one of the patterns that have wildcards chooses the variable of this name.
+bool isChosenBy(const std::vector<std::string>& patterns, const std::string& name);
+
+// Adds the name of each NAME=value that a rerun would otherwise feel free to leave out.
+void markAsNamed(const std::vector<std::string>& variables, std::vector<std::string>& patterns);
+
 }  // namespace heddle

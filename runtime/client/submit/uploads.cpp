@@ -1,5 +1,7 @@
 #include "runtime/client/submit/uploads.hpp"
 
+#include <filesystem>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -120,6 +122,12 @@ Owned<wire::ShippedFile> describeShipment(const Shipment& file) {
     }
     out.setDigest(digest.hex());
     out.setExecutable((local.status.st_mode & S_IXUSR) != 0);
+    // A secret file's path, like that of a descriptor, may lead to something else next time.
+    if (const std::string whole = std::filesystem::absolute(source);
+        !file.secret && whole != "/dev/stdin" && !whole.starts_with("/dev/fd/") &&
+        !whole.starts_with("/proc/")) {
+      out.setSource(whole);
+    }
   });
 }
 

@@ -63,6 +63,10 @@ private:
   }
 
   [[nodiscard]] Admission::Decision decide(Who user, wire::AppSpec::Reader spec) const {
+    if (const auto earlier = run.storedApp(spec.getRerunOf().getNumber());
+        earlier && earlier->getReport().getUser() != user.getName()) {
+      return {"it would run another user's application again"};
+    }
     return isMalformed(spec) ? Admission::Decision{"it is malformed"}
                              : Admission(run).ofSubmission(user, spec);
   }

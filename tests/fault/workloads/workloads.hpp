@@ -42,6 +42,9 @@ void steerABatch(Run& run);
 // contention.cpp
 void contendForSpace(Run& run);
 
+// reruns.cpp
+void rerunAnything(Run& run);
+
 // unruly_tasks.cpp
 void misbehave(Run& run, sim::Program& program, Execution& execution,
                const std::function<void(int status)>& exit);

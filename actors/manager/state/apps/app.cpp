@@ -41,6 +41,7 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
   app.type = str(report.getType());
   app.label = str(report.getLabel());
   app.tags = strings(report.getTags());
+  app.rerunOf = report.getRerunOf();
   app.priority = report.getPriority();
   if (report.hasContact()) {
     app.contact = Owned<wire::Contact>(report.getContact());
@@ -93,6 +94,7 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
   out.setType(type);
   out.setLabel(label);
   copyInto(out.initTags(tags.size()), tags);
+  out.setRerunOf(rerunOf);
   out.setPriority(priority);
   out.setOnHold(onHold());
   if (contact) {

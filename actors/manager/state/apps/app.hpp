@@ -84,6 +84,7 @@ struct StoredApp {
   std::string label;
   std::vector<std::string> tags;
   int32_t priority = 0;
+  uint32_t rerunOf = 0;  // The number of the application whose work it runs again, if any.
   Owned<wire::Contact> contact;
   uint64_t submittedAt = 0;
   uint64_t startedAt = 0;

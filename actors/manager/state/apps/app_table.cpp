@@ -135,6 +135,7 @@ const App& AppTable::add(const AppId& id, const std::string& user, const std::st
   stored.type = str(spec->getType());
   stored.label = str(spec->getConstraints().getLabel());
   stored.tags = strings(spec->getTags());
+  stored.rerunOf = spec->getRerunOf().getNumber();
   stored.priority = spec->getPriority();
   stored.submittedAt = clock_.now();
   stored.prerequisites = std::move(prerequisites);
