@@ -3,28 +3,15 @@
 #include <algorithm>
 #include <limits>
 
-#include <unistd.h>
-
 #include "actors/model/limits.hpp"
 #include "actors/policy/policy.hpp"
-#include "runtime/auth/authority.hpp"
-#include "runtime/auth/dial.hpp"
 #include "runtime/config/times.hpp"
-#include "runtime/os/accounts.hpp"
 
 namespace heddle {
-namespace {
-
-// The name by which the cluster knows the caller.
-std::string callersName(const Home& home) {
-  return home.usesLogin() ? str(readCredential(home.login())->getToken().getIdentity().getName())
-                          : accountOf(geteuid()).name;
-}
-
-}  // namespace
+namespace {}  // namespace
 
 std::vector<AppReport> appsMatching(WireClient& client, const AppFilter& filter) {
-  const std::string user = filter.mine ? callersName(client.home()) : filter.user;
+  const std::string user = filter.mine ? client.user() : filter.user;
   const size_t most = filter.limit == 0 ? std::numeric_limits<size_t>::max() : filter.limit;
   std::vector<AppReport> found;  // Newest first.
   for (bool more = true; more && found.size() < most;) {
@@ -53,7 +40,7 @@ std::vector<AppReport> appsMatching(WireClient& client, const AppFilter& filter)
 std::vector<Report> containersOnNode(WireClient& client, const std::string& node) {
   const bool isAdmin =
       client.call([](Draft out) { out.setGetInfo(); })->getInfo().getCallerIsAdmin();
-  const std::string caller = callersName(client.home());
+  const std::string caller = client.user();
   std::vector<Report> detailed;
   std::vector<Report> all;
   ContainerId last;

@@ -111,6 +111,16 @@ bool WireClient::managerKnowsSpecs() {
   return knowsSpecs_;
 }
 
+Message WireClient::answerTo(const Message& request) {
+  // The schema numbers the kinds in the order in which they were added.
+  const bool isNew = request->which() > wire::Message::GET_SPEC ||
+                     (request->isFindApps() && request->getFindApps().getBelowNumber() != 0);
+  if (isNew && !managerKnowsSpecs()) {
+    throw Error("the manager is too old for this command; have it upgraded to this version");
+  }
+  return loop_.wait(control_.call(request));
+}
+
 AppReport WireClient::submit(const Submission& submission) {
   requireManagerFor(submission);
   const std::string key = randomHex(32);

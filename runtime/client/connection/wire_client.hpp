@@ -67,7 +67,7 @@ public:
 
   template <class Fill>
   Message call(const Fill& fill) {
-    return loop_.wait(control_.call(Message::build(fill)));
+    return answerTo(Message::build(fill));
   }
 
   // The name by which the manager knows this user.
@@ -82,6 +82,7 @@ public:
   [[nodiscard]] const Home& home() const { return home_; }
 
 private:
+  Message answerTo(const Message& request);
   void requireManagerFor(const Submission& submission);
   bool managerKnowsSpecs();
   kj::Promise<void> renewIfDue();
