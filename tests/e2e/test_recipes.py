@@ -43,3 +43,20 @@ def test_a_pipeline_with_three_bad_files_is_diagnosed_mended_and_completed(idle)
             for app in cluster.json("apps")] == [
         ("gunzip", "failed", 1997, None), ("wc", "failed", 0, None), ("perl", "failed", 0, None),
         ("gunzip", "succeeded", 3, 1), ("wc", "succeeded", 2000, 2), ("perl", "succeeded", 1, 3)]
+
+
+def test_a_sweep_runs_four_at_a_time_with_one_task_cancelled_and_its_limit_extended(idle):
+    cluster = idle.up(cores=4, memory="4G")
+    _, started, _, ended = follow(cluster, "Steer a sweep from a spreadsheet")
+    assert re.findall(r"^\d+ +(\w+) ", started, re.M) == ["running"] * 4 + ["pending"] * 4
+    assert "--max-running" in started
+    assert re.findall(r"^(\d+) +(?:stopped|failed) ", ended, re.M) == ["2"]
+    assert re.findall(r"^trained (.*)", ended, re.M) == [
+        "huge at 0,1", "huge at 0,01", "large at 0,1", "large at 0,01", "medium at 0,1",
+        "medium at 0,01", "small at 0,1"]
+
+    runs = cluster.json("status", 1, "--containers")["containers"]
+    assert {run["time_limit_ms"] for run in runs if run["task"] > 5} == {3 * 3600_000}
+    for run in runs:
+        at = run["started_ms"]
+        assert sum(other["started_ms"] <= at < other["finished_ms"] for other in runs) <= 4

@@ -10,7 +10,8 @@ from web import Web
 
 ADDS_UP = {
     "heddle": {"--after", "--archive", "--avoid", "--config", "--env", "--file", "--gpu-devices",
-               "--group", "--host", "--prefer-host", "--prefer-rack", "--rack", "--resource"},
+               "--group", "--host", "--prefer-host", "--prefer-rack", "--rack", "--resource",
+               "--after-any", "--after-failure", "--state"},
     "demandspike": {"--header", "--stop-unless", "--target", "--threshold"},
 }
 
