@@ -163,3 +163,11 @@ def test_the_api_and_the_sdk_rerun_with_dependants(cluster):
     assert finish(cluster.spawn("sdk-calls", "rerun", 4)).stdout == "sh 2 64\n4 1 3 0\n"
     shown = cluster.json("status", 5)
     assert (shown["size"]["memory_mib"], shown["batch"]["retries"]) == (96, 1)
+
+
+def test_a_warning_that_an_update_left_no_room_for_does_not_bar_a_rerun(cluster):
+    app = cluster.detach("--begin", "+1h", "--time-limit", "1h", "--warn", "USR1@5m", "--", "false")
+    cluster.ok("update", app, "--time-limit", "none")
+    cluster.ok("kill", app)
+    result = cluster.call("rerun", app)
+    assert result.returncode == 1 and "the task exited with status 1" in result.stderr

@@ -106,7 +106,7 @@ AppReport track(WireClient& client, InteractiveTerminal& terminal, AppReport app
 // Whether a failed application's exit status says all: its one task exited with it, on the first
 // try.
 bool statusSpeaksForItself(WireClient& client, wire::AppReport::Reader app) {
-  if (app.getTasks().getTotal() != 1 || !app.getOutcome().hasCulprit()) {
+  if (app.getTasks().getTotal() != 1 || app.getRerunOf() != 0 || !app.getOutcome().hasCulprit()) {
     return false;
   }
   const auto results = client.results(AppId::from(app.getId()), 0);

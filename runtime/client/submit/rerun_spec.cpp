@@ -56,6 +56,11 @@ Owned<wire::AppSpec> specForTasks(const Owned<wire::AppSpec>& stored, wire::AppR
     out.disownAfterFailure();
     out.getCommand().setAwaitsReader(false);
     out.getCommand().setStdinSource(wire::StdinSource::NONE);
+    // An update may have left the limit no room for its warning.
+    if (out.getCommand().getWarnBeforeMs() >= out.getCommand().getTimeLimitMs()) {
+      out.getCommand().setWarnSignal(0);
+      out.getCommand().setWarnBeforeMs(0);
+    }
     if (out.getMaster().isBatch()) {
       auto batch = out.getMaster().getBatch();
       batch.disownCancelled();
