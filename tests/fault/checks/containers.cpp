@@ -171,7 +171,10 @@ private:
       const bool leftAlone = unhurried && !run.plan.commands && reason == Reason::EXITED &&
                              !spec.getConstraints().getGang() &&
                              spec.getCommand().getTimeLimitMs() == 0;
-      expect(late <= kSignalDelay && (!leftAlone || late >= Duration()),
+      // What it left behind gets its own grace, if a kill or the limit comes just after its exit.
+      const Duration ownGrace(ran.lingers > Duration() ? spec.getCommand().getGraceMs() : 0);
+      const Duration allowed = kSignalDelay + std::max(Duration(), ownGrace - Duration(5000));
+      expect(late <= allowed && (!leftAlone || late >= Duration()),
              "a container ended {} ms after it should have", late.count());
     } else if (unhurried && ran.terminatedAt && !ran.doomedTo) {
       const Duration grace = finishedAt - *ran.terminatedAt + kSignalDelay;
