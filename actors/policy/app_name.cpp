@@ -230,7 +230,7 @@ std::string nameRunBy(const Runner& runner, Words words, int depth) {
 
 // Empty if not even the first word can be a name.
 std::string nameBehind(Words words, int depth) {
-  const std::string program = words.empty() ? "" : fileNameIn(words[0]);
+  std::string program = words.empty() ? "" : fileNameIn(words[0]);
   if (program.empty() || depth == kDeepestNesting) {
     return program;
   }

@@ -1,5 +1,7 @@
 #include "runtime/client/submit/past_work.hpp"
 
+#include <algorithm>
+
 #include "actors/model/limits.hpp"
 
 namespace heddle {
@@ -95,9 +97,9 @@ std::optional<std::vector<AppId>> PastWork::neededToComplete(uint32_t number,
     return std::nullopt;  // Its tasks are for its owner to see.
   }
   TaskNumbers covered = std::move(planned);
-  const std::vector<AppReport> series = membersOf(seriesOf(number));
-  for (auto member = series.rbegin(); member != series.rend(); ++member) {
-    const AppReport& report = *member;
+  std::vector<AppReport> newestFirst = membersOf(seriesOf(number));
+  std::ranges::reverse(newestFirst);
+  for (const AppReport& report : newestFirst) {
     const auto spec = specOf(report);
     const bool complete = spec->hasCommand() && (!isFinished(*report) ||
                                                  !unsuccessful(report, *spec).firstNotIn(covered));
