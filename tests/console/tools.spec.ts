@@ -23,7 +23,7 @@ test("the tools show actors, settings, the log, metrics and the API", async ({ p
   await expect(row(page, "metrics", "heddle_nodes")).toContainText('state="running"2');
 
   await link(page, "API").click();
-  await expect(rows(page, "calls").filter({ hasText: "/kill" })).toContainText("POST");
+  await expect(rows(page, "calls").filter({ hasText: "/kill-tasks" })).toContainText("POST");
 });
 
 const MORE_SETTINGS = `

@@ -33,13 +33,14 @@ std::set<uint16_t> kindsOfAll() {
 TEST_CASE("every kind of message is in an actor's inbox, or is known to be for no actor") {
   const auto forActors =
       kindsOfAll<manager::FromHost, manager::FromStore, manager::FromScheduler, manager::UserQuery,
-                 manager::UserCommand, manager::CredentialRequest, manager::AdminCommand,
-                 manager::FromJoiner, manager::FromMaster, manager::FromTaskMaster,
-                 manager::FromWorker, manager::FromNode, scheduler::FromManager, StoreFromManager,
-                 ProcessFromManager, SessionFromManager, BatchMasterFromManager,
-                 SdkMasterFromManager, PolledMasterFromManager, WorkerFromManager,
-                 WorkerFromOwnCode, node::AgentFromManager, node::AgentFromKeeper,
-                 node::AgentFromOwnProcess, node::KeeperFromAgent, node::KeeperFromOwnProcess>();
+                 manager::UserCommand, manager::SteeringCommand, manager::CredentialRequest,
+                 manager::AdminCommand, manager::FromJoiner, manager::FromMaster,
+                 manager::FromTaskMaster, manager::FromWorker, manager::FromNode,
+                 scheduler::FromManager, StoreFromManager, ProcessFromManager, SessionFromManager,
+                 BatchMasterFromManager, SdkMasterFromManager, PolledMasterFromManager,
+                 WorkerFromManager, WorkerFromOwnCode, node::AgentFromManager,
+                 node::AgentFromKeeper, node::AgentFromOwnProcess, node::KeeperFromAgent,
+                 node::KeeperFromOwnProcess>();
   const auto forOthers = kindsOfAll<ForTransport, AnswerToCaller, OnBulkConnection>();
   for (const auto field : capnp::Schema::from<wire::Message>().getUnionFields()) {
     const uint16_t kind = field.getProto().getDiscriminantValue();
