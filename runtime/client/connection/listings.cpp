@@ -8,7 +8,6 @@
 #include "runtime/config/times.hpp"
 
 namespace heddle {
-namespace {}  // namespace
 
 std::vector<AppReport> appsMatching(WireClient& client, const AppFilter& filter) {
   const std::string user = filter.mine ? client.user() : filter.user;

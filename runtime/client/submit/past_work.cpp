@@ -62,11 +62,7 @@ void PastWork::forEachTask(const AppReport& app, const std::vector<wire::TaskSta
                            const std::function<void(wire::Task::Reader)>& visit) const {
   for (auto from = among.firstFrom(0); from;) {
     const Message reply = submitter_.ask([&, first = *from](Draft out) {
-      auto query = out.initFindTasks();
-      query.setApp(app->getId());
-      query.setStates(kj::arrayPtr(states.data(), states.size()));
-      query.setFrom(first);
-      query.setLimit(limits::kPageItems);
+      writeTaskQuery(AppId::from(app->getId()), states, first, limits::kPageItems, out);
     });
     const auto page = reply->getFoundTasks();
     for (const auto task : page.getTasks()) {
