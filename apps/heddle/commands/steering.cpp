@@ -19,12 +19,7 @@ namespace heddle::cli {
 namespace {
 
 // False if the application is not as the user meant it to be.
-bool reportHold(Terminal& terminal, Received answer) {
-  if (answer.isRefused()) {
-    terminal.notice(view(answer.getRefused()));
-    return false;
-  }
-  const auto app = answer.getApp();
+bool reportHold(Terminal& terminal, wire::AppReport::Reader app) {
   const uint32_t number = app.getId().getNumber();
   if (app.getOnHold()) {
     const uint32_t running = app.getTasks().getRunning();
@@ -47,11 +42,15 @@ bool reportHold(Terminal& terminal, Received answer) {
 
 int setHolds(Terminal& terminal, const std::vector<AppId>& apps, bool onHold) {
   WireClient client;
+  client.call([](Draft out) { out.setGetInfo(); });  // Without a cluster, this fails just once.
   int status = 0;
   for (const AppId& app : apps) {
-    const Message answer =
-        client.loop().wait(client.control().answerTo(Message::build(holdRequest(app, onHold))));
-    if (!reportHold(terminal, *answer)) {
+    try {
+      if (!reportHold(terminal, client.call(holdRequest(app, onHold))->getApp())) {
+        status = 1;
+      }
+    } catch (const Error& error) {
+      terminal.notice(error.what());
       status = 1;
     }
   }
