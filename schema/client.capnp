@@ -134,6 +134,7 @@ struct Info {
   httpUrl @6 :Text;     # Empty if it serves none.
   authority @7 :Data;   # As in Credential.
   callerIsAdmin @8 :Bool;
+  managerVersion @9 :UInt16;  # actors/model/manager_version.hpp says what each version can do.
 }
 
 enum Stream {

@@ -354,8 +354,9 @@ struct AppReport {
   awaitingReader @31 :UInt32;  # Containers, as in ContainerReport.
   alreadyEnded @30 :Bool;      # In the answer to a kill: it came too late to change anything.
   onHold @34 :Bool;            # As in BatchSpec.
-  beginAt @35 :UInt64;         # As in AppSpec.
+  beginAt @35 :UInt64;         # As in AppSpec, until that time has come.
   rerunOf @36 :UInt32;
+  series @37 :UInt32;          # Of a rerun: the application with which the reruns began.
 }
 
 enum TaskState {

@@ -55,6 +55,8 @@ struct FindApps {
   submittedSince @9 :UInt64;
   activeSince @10 :UInt64;  # It is unfinished, or finished at this time or later.
   belowNumber @11 :UInt32;  # For paging that new applications cannot disturb.
+  series @12 :UInt32;       # It is this application, or a rerun in the same line of descent.
+  unstarted @13 :Bool;      # It never ran, because of how another application ended.
 
   enum SortBy {
     id @0;

@@ -19,6 +19,7 @@ struct AdmitAttempt {
   priority @4 :Int32;
   master @5 :Model.Ask;  # The size and label of a managed master.
   started @6 :Bool;      # It already runs, so limits on starting no longer apply.
+  graceMs @7 :UInt64;    # As in its Command.
 }
 
 struct ChangeTimeLimit {
