@@ -166,7 +166,7 @@ std::string nameInScript(std::string_view script, int depth) {
     if (isListed(words[0], "if for while until case select function eval { [[ !")) {
       return "";
     }
-    if (!isListed(words[0], "echo printf mkdir rm test date hostname")) {
+    if (!isListed(words[0], "echo printf mkdir rm test date hostname sleep touch true")) {
       return nameBehind(words, depth);
     }
     lesser = lesser.empty() ? words[0] : lesser;

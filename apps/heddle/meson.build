@@ -19,6 +19,7 @@ heddle_app = declare_dependency(
       'commands/simulate.cpp',
       'commands/steering.cpp',
       'commands/submit.cpp',
+      'commands/submit_flags.cpp',
       'commands/tasks.cpp',
       'commands/tokens.cpp',
       'commands/top.cpp',

@@ -8,6 +8,7 @@
 #include "runtime/client/connection/steering.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/client/submit/app_spec.hpp"
+#include "runtime/client/submit/past_work.hpp"
 #include "runtime/client/submit/rerun.hpp"
 #include "runtime/client/submit/task_list.hpp"
 
@@ -155,6 +156,10 @@ RerunResult Client::rerun(const AppId& app, const Rerun& rerun) {
   const RerunPlan plan = planRerun(submitter, app, rerun);
   const std::vector<AppStatus> started = plain(submitRerun(submitter, plan));
   return {started.front(), {started.begin() + 1, started.end()}, plan.notices};
+}
+
+std::vector<AppStatus> Client::reruns(const AppId& app) {
+  return plain(rerunsOf(connection_->asker().control, connection_->status(app)));
 }
 
 std::optional<StoredSubmission> Client::submission(const AppId& app) {

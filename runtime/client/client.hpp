@@ -139,7 +139,7 @@ struct StoredSubmission : Submission {
 
 // What `Client::rerun` runs again, and how. Whatever is left empty stays as it was.
 struct Rerun {
-  bool all = false;         // Every task, and not only those that did not succeed.
+  bool all = false;         // Every task, and not only those that are still to be mended.
   std::string tasks{};      // Or just these, like "1,3,7-9". They must have ended.
   bool dependants = false;  // Also the applications that failed only because they waited for it.
   bool ignoreDependencies = false;         // It starts at once, whatever it was to run after.
@@ -152,9 +152,11 @@ struct Rerun {
 };
 
 struct RerunResult {
-  AppStatus app;                      // The new application.
+  // The new application, or the first dependant if earlier reruns left nothing else to run.
+  AppStatus app;
   std::vector<AppStatus> dependants;  // The new ones that wait for it, in the order of submission.
-  std::vector<std::string> notices;   // For a person: which dependants were left out, and why.
+  std::vector<std::string>
+      notices;  // For a person: which tasks and dependants were left out, and why.
 };
 
 class WireClient;
@@ -177,6 +179,8 @@ public:
   // Submits some or all of the work of one of the caller's applications again, as `heddle rerun`
   // does. Variables and uploaded files are taken from this process and this machine.
   RerunResult rerun(const AppId& app, const Rerun& rerun = {});
+  // Its reruns, and theirs, oldest first.
+  std::vector<AppStatus> reruns(const AppId& app);
   AppStatus status(const AppId& app);
   // For its owner and admins. Empty if it ended under a version of Heddle that kept no record.
   std::optional<StoredSubmission> submission(const AppId& app);

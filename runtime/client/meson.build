@@ -19,6 +19,7 @@ client = declare_dependency(
       'submit/past_work.cpp',
       'submit/rerun.cpp',
       'submit/rerun_spec.cpp',
+      'submit/rerun_submit.cpp',
       'submit/table_reader.cpp',
       'submit/task_list.cpp',
       'submit/uploads.cpp',

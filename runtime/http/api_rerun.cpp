@@ -1,6 +1,7 @@
 // What an application ran, and running it again.
 
 #include "actors/model/error.hpp"
+#include "runtime/client/submit/past_work.hpp"
 #include "runtime/client/submit/rerun.hpp"
 #include "runtime/http/routes.hpp"
 #include "runtime/http/spec_json.hpp"
@@ -19,17 +20,9 @@ Reply getSpec(Request& request) {
   return Reply::of(specJson(reply->getSpec()));
 }
 
-// The server's own variables and files are not the user's, so it has none of them.
-Submitter submitterOf(ManagerProxy& manager) {
-  const auto callOn = [&manager](ConnectionKind kind) {
-    return [&manager, kind](const Message& message) {
-      return manager.callAll({message}, kind, std::chrono::minutes(1)).front();
-    };
-  };
-  return {.user = str(manager.who().getName()),
-          .control = callOn(ConnectionKind::kControl),
-          .bulk = callOn(ConnectionKind::kBulk),
-          .variables = {kDefaultPath}};
+Reply getReruns(Request& request) {
+  return Reply::of(
+      toJson(rerunsOf(submitterOf(request.manager).control, request.manager.app(request.app()))));
 }
 
 Reply postRerun(Request& request) {
@@ -52,8 +45,9 @@ Reply postRerun(Request& request) {
                                     .dependants = body.flag("dependants"),
                                     .ignoreDependencies = body.flag("ignore_dependencies"),
                                     .environment = variablesIn(body),
-                                    .change = changeByOptions(readOptions)});
-  const std::vector<AppReport> started = submitRerun(submitter, plan, body.text("key"));
+                                    .change = changeByOptions(readOptions)},
+                                   body.text("key"));
+  const std::vector<AppReport> started = submitRerun(submitter, plan);
   Reply created =
       Reply::of({{"app", toJson(*started.front())},
                  {"dependants", toJson(std::vector(started.begin() + 1, started.end()))},
@@ -65,6 +59,19 @@ Reply postRerun(Request& request) {
 }
 
 }  // namespace
+
+// The server's own variables and files are not the user's, so it has none of them.
+Submitter submitterOf(ManagerProxy& manager) {
+  const auto callOn = [&manager](ConnectionKind kind) {
+    return [&manager, kind](const Message& message) {
+      return manager.callAll({message}, kind, std::chrono::minutes(1)).front();
+    };
+  };
+  return {.user = str(manager.who().getName()),
+          .control = callOn(ConnectionKind::kControl),
+          .bulk = callOn(ConnectionKind::kBulk),
+          .variables = {kDefaultPath}};
+}
 
 std::vector<std::string_view> rerunFields() {
   std::vector<std::string_view> fields{"all", "tasks", "dependants", "ignore_dependencies",
@@ -79,6 +86,7 @@ std::vector<std::string_view> rerunFields() {
 
 std::vector<Route> rerunRoutes() {
   return {{"GET", "/api/v1/apps/{id}/spec", Access::kPrivate, getSpec},
+          {"GET", "/api/v1/apps/{id}/reruns", Access::kShared, getReruns},
           {"POST", "/api/v1/apps/{id}/rerun", Access::kOther, postRerun}};
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
 #include "runtime/client/submit/options.hpp"
+#include "runtime/client/submit/past_work.hpp"
 #include "runtime/client/submit/task_list.hpp"
 #include "runtime/client/submit/uploads.hpp"
 #include "runtime/http/routes.hpp"
@@ -120,12 +121,14 @@ Reply submitBatch(Request& request) {
     // Asked before any upload, so that the manager refuses the submission itself, and audits that.
     request.manager.call([](Draft out) { out.initSubmit(); });
   }
+  const std::vector<AppId> after =
+      afterReruns(submitterOf(request.manager), submission.after, body.has("key") ? key : "");
   uploadLines(key, submission.batch.lines, [&](const Message& part) {
     request.manager.callAll({part}, ConnectionKind::kBulk, std::chrono::minutes(1));
   });
   const Message reply = request.manager.call([&](Draft out) {
     out.initSubmit().setKey(key);
-    writeAppSpec(submission, out.getSubmit().initSpec());
+    writeAppSpec(submission, after, out.getSubmit().initSpec());
   });
   Reply created = Reply::of(toJson(reply->getApp()), 201);
   created.headers.emplace_back("Location",

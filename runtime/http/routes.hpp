@@ -4,6 +4,7 @@
 #include <span>
 
 #include "runtime/client/submit/options.hpp"
+#include "runtime/client/submit/submitter.hpp"
 #include "runtime/http/site.hpp"
 
 // What each file of handlers adds to the site. openapi.json describes those under /api.
@@ -29,6 +30,7 @@ std::vector<std::string_view> batchFields();
 std::vector<std::string_view> rerunFields();
 
 // Submitting and rerunning share these.
+Submitter submitterOf(ManagerProxy& manager);
 inline constexpr const char* kDefaultPath = "PATH=/usr/local/bin:/usr/bin:/bin";
 std::vector<std::string> variablesIn(const Fields& body);
 void readOption(const SubmitOption& option, const Fields& body, SubmissionForm& form);

@@ -149,6 +149,16 @@ void rerunLarger(heddle::Client& client, const heddle::AppId& app) {
             << last.exitCode << '\n';
 }
 
+// Prints an application's reruns, and the exit status of a command that runs after it.
+void runAfterReruns(heddle::Client& client, const heddle::AppId& app) {
+  for (const heddle::AppStatus& rerun : client.reruns(app)) {
+    std::cout << rerun.id.number << ' ';
+  }
+  heddle::Submission next{.master = heddle::wire::MasterKind::BATCH, .command = {{"true"}}};
+  next.after = {app};
+  std::cout << client.wait(client.submit(next).id).exitCode << '\n';
+}
+
 int run(const std::string& mode, const std::string& argument) {
   if (mode == "worker") {
     heddle::Worker().send("sent without finish");
@@ -174,6 +184,8 @@ int run(const std::string& mode, const std::string& argument) {
     printFailures(client, heddle::AppId::parse(argument));
   } else if (mode == "rerun") {
     rerunLarger(client, heddle::AppId::parse(argument));
+  } else if (mode == "after-reruns") {
+    runAfterReruns(client, heddle::AppId::parse(argument));
   } else if (mode == "second-client") {
     heddle::Client().apps();
   } else if (mode == "tour") {

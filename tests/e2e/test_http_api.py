@@ -81,6 +81,7 @@ def test_every_described_operation_works_as_described(cluster, web):
     assert web.get(f"{app}/spec")["variables"] == ["PATH", "WORD"]
     again = web.ok("POST", f"{app}/rerun", {"tasks": "2", "env": {"WORD": "again"}})["app"]
     assert (again["rerun_of"], again["tasks"]["total"]) == (1, 1)
+    assert [rerun["id"] for rerun in web.get(f"{app}/reruns")] == [again["id"]]
 
     config = web.call("GET", "/api/v1/config").text
     assert "fetch-it" in config and "hunter2" not in config

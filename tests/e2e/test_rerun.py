@@ -111,11 +111,12 @@ def test_files_are_shipped_again_and_stdin_is_asked_for(cluster):
     result = cluster.call("rerun", 1, cwd="/")
     assert result.stdout == "mended\n" and "was given stdin" in result.stderr
     with cluster.write("in", "more\n").open() as stdin:
-        assert cluster.ok("rerun", 1, stdin=stdin) == "mended\nmore\n"
-    assert "was uploaded" in Web(cluster).call("POST", "/api/v1/apps/1/rerun").json["error"]
+        assert cluster.ok("rerun", 1, "--all", stdin=stdin) == "mended\nmore\n"
+    answer = Web(cluster).call("POST", "/api/v1/apps/1/rerun", {"all": True})
+    assert "was uploaded" in answer.json["error"]
     script.rename(cluster.folder / "moved")
-    assert f"{script} cannot be read" in cluster.refused("rerun", 1)
-    assert cluster.ok("rerun", 1, "--file", "moved#job.sh") == "mended\n"
+    assert f"{script} cannot be read" in cluster.refused("rerun", 1, "--all")
+    assert cluster.ok("rerun", 1, "--all", "--file", "moved#job.sh") == "mended\n"
 
 
 def test_an_erased_url_is_asked_for_by_name(idle):
@@ -136,15 +137,15 @@ def test_dependants_run_once_all_that_they_waited_for_is_mended(cluster):
     for app in (2, 3, 5):
         cluster.call("wait", app)
     mend(cluster, "a", "b", "c")
-    assert "waiting for it: 4, 5;" in cluster.call("rerun", 2, "--dry-run").stderr
+    assert "waiting for application 2: 4, 5;" in cluster.call("rerun", 2, "--dry-run").stderr
     assert "'heddle rerun 2 --dependants'" in cluster.refused("rerun", 4)
     assert "other tasks that did not" in cluster.call("rerun", 2, "--task", 1,
                                                       "--dependants").stderr
     first = cluster.call("rerun", 2, "--task", 2, "--dependants")
     assert first.stdout == "2/2 b\n" and "application 3, which did not succeed" in first.stderr
     assert cluster.ok("rerun", 3, "--dependants") == "1/1 c\nx\nlast\n"
-    assert cluster.ok("rerun", 3, "--dependants") == "1/1 c\n"
-    assert cluster.ok("rerun", 5) == "last\n"
+    assert cluster.ok("rerun", 3, "--all", "--dependants") == "1/1 c\n"
+    assert cluster.ok("rerun", 5, "--all") == "last\n"
 
 
 def test_the_api_and_the_sdk_rerun_with_dependants(cluster):

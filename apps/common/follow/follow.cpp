@@ -124,6 +124,9 @@ int reportOutcome(WireClient& client, InteractiveTerminal& terminal, wire::AppRe
   if (outcome.getState() == wire::AppState::KILLED) {
     terminal.notice(
         fmt::format("application {} was killed: {}", app.getId().getNumber(), diagnostics));
+  } else if (outcome.getAwaited() != 0) {
+    terminal.notice(
+        fmt::format("application {} never ran: {}", app.getId().getNumber(), diagnostics));
   } else if (outcome.getState() == wire::AppState::FAILED && !diagnostics.empty() &&
              !(outputShown && statusSpeaksForItself(client, app))) {
     terminal.notice(diagnostics);

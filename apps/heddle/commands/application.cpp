@@ -1,5 +1,7 @@
 // The commands that are about one application.
 
+#include <algorithm>
+
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
@@ -13,6 +15,7 @@
 #include "apps/heddle/output/rows.hpp"
 #include "apps/heddle/output/spec_rows.hpp"
 #include "runtime/client/client.hpp"
+#include "runtime/client/submit/past_work.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/http/spec_json.hpp"
 
@@ -26,7 +29,20 @@ void addLines(Rows& rows, std::string label, const std::string& text) {
   }
 }
 
-Rows describeApp(wire::AppReport::Reader app, const Rows& record) {
+// Such as "8 (failed), 9 (running)".
+std::string rerunsText(const std::vector<AppReport>& reruns) {
+  constexpr size_t kMostShown = 10;
+  const size_t first = reruns.size() - std::min(reruns.size(), kMostShown);
+  std::string text = first > 0 ? fmt::format("{} earlier", first) : "";
+  for (size_t index = first; index < reruns.size(); ++index) {
+    text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", reruns[index]->getId().getNumber(),
+                        nameOf(reruns[index]->getState()));
+  }
+  return text;
+}
+
+Rows describeApp(wire::AppReport::Reader app, const std::vector<AppReport>& reruns,
+                 const Rows& record) {
   Rows rows{{"id", AppId::from(app.getId()).text()},
             {"name", str(app.getName())},
             {"state", stateText(app)},
@@ -42,6 +58,9 @@ Rows describeApp(wire::AppReport::Reader app, const Rows& record) {
   }
   if (app.getRerunOf() != 0) {
     rows.push_back({"rerun of", std::to_string(app.getRerunOf())});
+  }
+  if (!reruns.empty()) {
+    rows.push_back({"reruns", rerunsText(reruns)});
   }
   rows.insert(rows.end(), record.begin(), record.end());
   if (app.getKind() == wire::MasterKind::BATCH) {
@@ -104,8 +123,13 @@ int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
   auto reports = containers ? client.containers(app) : std::vector<Report>();
   client.addUsage(reports);
   const auto spec = visibleSpec(client, *report);
+  const std::vector<AppReport> reruns = rerunsOf(client.asker().control, report);
   if (json) {
     Json value = toJson(*report);
+    value["reruns"] = Json::array();
+    for (const AppReport& rerun : reruns) {
+      value["reruns"].push_back(rerun->getId().getNumber());
+    }
     if (spec) {
       value.update(specJson(*spec));
     }
@@ -114,7 +138,7 @@ int status(Terminal& terminal, const AppId& app, bool json, bool containers) {
     }
     printJson(terminal, value);
   } else {
-    Rows facts = describeApp(*report, spec ? specRows(*spec) : Rows());
+    Rows facts = describeApp(*report, reruns, spec ? specRows(*spec) : Rows());
     for (const std::string& line : stderrTailOf(client, *report)) {
       addLines(facts, "stderr", line);
     }

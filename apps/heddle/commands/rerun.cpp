@@ -8,19 +8,16 @@
 #include "apps/common/follow/follow.hpp"
 #include "apps/common/follow/kill_on_interrupt.hpp"
 #include "apps/heddle/commands/commands.hpp"
-#include "runtime/client/submit/environment.hpp"
-#include "runtime/client/submit/uploads.hpp"
+#include "apps/heddle/commands/submit_flags.hpp"
 
 namespace heddle::cli {
 namespace {
 
-using Override = std::function<void(SubmissionForm&)>;
-
 struct RerunOptions {
   AppId app;
   Rerun rerun;
-  std::vector<Override> overrides;
-  std::vector<std::string> matchedVariables;  // By a pattern. A named variable overrides these.
+  std::vector<FormEdit> overrides;
+  GivenVariables variables;
   LogOptions output;
   bool detach = false;
   bool dryRun = false;
@@ -75,7 +72,15 @@ int followPlan(WireClient& client, InteractiveTerminal& terminal, RerunPlan& pla
   const auto commandOf = [&plan](size_t step) {
     return Command::from(plan.steps[step].spec->getCommand());
   };
+  const auto announce = [&](size_t step, int exitCode) {
+    if (exitCode != 0 && exitCode != kInterruptedStatus && started.size() > 1) {
+      terminal.notice(fmt::format("application {}, the rerun of {}, ended with status {}",
+                                  started[step]->getId().getNumber(), started[step]->getRerunOf(),
+                                  exitCode));
+    }
+  };
   int latest = runAttached(client, terminal, commandOf(0), submitAll, input, output);
+  announce(0, latest);
   int status = latest;
   for (size_t index = 1; index < started.size(); ++index) {
     const AppId app = AppId::from(started[index]->getId());
@@ -84,6 +89,7 @@ int followPlan(WireClient& client, InteractiveTerminal& terminal, RerunPlan& pla
     } else {
       latest = runAttached(
           client, terminal, commandOf(index), [&] { return client.status(app); }, nullptr, output);
+      announce(index, latest);
       status = status != 0 ? status : latest;
     }
   }
@@ -92,10 +98,11 @@ int followPlan(WireClient& client, InteractiveTerminal& terminal, RerunPlan& pla
 
 int rerunApp(InteractiveTerminal& terminal, RerunOptions& options) {
   Rerun& rerun = options.rerun;
-  rerun.environment.insert(rerun.environment.begin(), options.matchedVariables.begin(),
-                           options.matchedVariables.end());
+  rerun.environment = options.variables.matched;
+  rerun.environment.insert(rerun.environment.end(), options.variables.named.begin(),
+                           options.variables.named.end());
   rerun.change = changeByOptions([&options](SubmissionForm& form) {
-    for (const Override& apply : options.overrides) {
+    for (const FormEdit& apply : options.overrides) {
       apply(form);
     }
   });
@@ -104,10 +111,13 @@ int rerunApp(InteractiveTerminal& terminal, RerunOptions& options) {
   WireClient client;
   RerunPlan plan = planRerun(client.submitter(), options.app, rerun);
   const RerunStep& first = plan.steps.front();
-  if (first.earlier->getTasks().getTotal() > 1 || !first.inputs.empty()) {
+  const uint32_t earlier = first.earlier->getId().getNumber();
+  if (earlier != options.app.number || first.earlier->getTasks().getTotal() > 1 ||
+      !first.inputs.empty()) {
     input.reset();
   }
-  if (first.hadStdin && (!input || input->source() != wire::StdinSource::STREAM)) {
+  if (earlier == options.app.number && first.hadStdin &&
+      (!input || input->source() != wire::StdinSource::STREAM)) {
     terminal.notice(
         fmt::format("application {} was given stdin, which is not kept; if it needs it, "
                     "pipe it into this command, without --detach",
@@ -129,53 +139,14 @@ int rerunApp(InteractiveTerminal& terminal, RerunOptions& options) {
 }
 
 // The value is checked at once, and used when the stored one is known.
-void addOverride(CLI::App& command, const SubmitOption& option, std::vector<Override>& overrides) {
-  const auto* number = std::get_if<SubmitOption::Number>(&option.value);
-  const auto* text = std::get_if<SubmitOption::Text>(&option.value);
-  const auto* list = std::get_if<SubmitOption::List>(&option.value);
-  const auto take = [=, &overrides](const std::string& value) {
-    overrides.emplace_back([=](SubmissionForm& form) {
-      if (number != nullptr) {
-        number->set(form, parseCount(value, number->least, number->most));
-      } else {
-        (text != nullptr ? text->set : list->add)(form, value);
-      }
-    });
-    SubmissionForm trial;
-    overrides.back()(trial);
-  };
-  const std::string flag(option.flag);
+void addOverride(CLI::App& command, const SubmitOption& option, std::vector<FormEdit>& overrides) {
   const std::string help = absl::StrReplaceAll(
       std::string(option.help.substr(0, option.help.find(" (default"))), {{"{}", "each task"}});
-  if (list == nullptr) {
-    addSingle(command, flag, take, help)
-        ->type_name(text != nullptr ? std::string(text->placeholder) : "N");
-  } else {
-    addEach(command, flag, take, help)
-        ->type_name(std::string(list->placeholder))
-        ->delimiter(list->splitsAtCommas ? ',' : '\0');
-  }
-}
-
-void addWhatIsNotKept(CLI::App& command, RerunOptions& options) {
-  const auto addVariable = [&options](const std::string& text) {
-    if (isVariablePattern(text)) {
-      std::ranges::move(variablesMatching(text), std::back_inserter(options.matchedVariables));
-    } else {
-      options.rerun.environment.push_back(parseVariable(text));
-    }
-  };
-  addEach(command, "--env", addVariable, "Set a variable, or pass on one or all that match")
-      ->type_name("NAME[=VALUE]");
-  const auto adding = [&options](bool unpack) {
-    return [&options, unpack](const std::string& text) {
-      options.rerun.files.push_back(parseShipment(text, unpack));
-    };
-  };
-  addEach(command, "--file", adding(false), "Ship this in place of the file of its name")
-      ->type_name("PATH|URL[#NAME]");
-  addEach(command, "--archive", adding(true), "Likewise, for an archive")
-      ->type_name("PATH|URL[#NAME]");
+  addValuedFlag(command, option, help, [&overrides](const FormEdit& edit) {
+    SubmissionForm trial;
+    edit(trial);
+    overrides.push_back(edit);
+  });
 }
 
 }  // namespace
@@ -201,7 +172,8 @@ void addRerun(Commands& commands) {
   for (const SubmitOption* option : rerunOptions()) {
     addOverride(command, *option, options.overrides);
   }
-  addWhatIsNotKept(command, options);
+  addVariables(command, options.variables);
+  addShipments(command, rerun.files, "Ship this in place of the file of its name");
   command.add_flag("--detach", options.detach, "Print each new application's id and return");
   command
       .add_flag("--stream", options.output.stream,

@@ -11,9 +11,11 @@
 #include "actors/model/text.hpp"
 #include "apps/common/follow/follow.hpp"
 #include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/commands/submit_flags.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
 #include "runtime/client/submit/options.hpp"
+#include "runtime/client/submit/past_work.hpp"
 #include "runtime/client/submit/task_list.hpp"
 #include "runtime/client/submit/uploads.hpp"
 
@@ -25,8 +27,7 @@ using Section = SubmitOption::Section;
 struct RunOptions {
   SubmissionForm submission;
   std::vector<std::string> arguments;
-  std::vector<std::string> matchedVariables;  // By a pattern. A named variable overrides these.
-  std::vector<std::string> namedVariables;
+  GivenVariables variables;
   bool allVariables = false;
   std::optional<std::string> array;
   std::optional<std::string> eachLine;
@@ -44,8 +45,8 @@ void completeCommand(const RunOptions& options, Command& command) {
   command.directory = options.directory.empty() ? here.directory : options.directory;
   command.umask = here.umask;
   for (const auto& variables :
-       {here.environment, options.allVariables ? variablesMatching("*") : options.matchedVariables,
-        options.namedVariables}) {
+       {here.environment, options.allVariables ? variablesMatching("*") : options.variables.matched,
+        options.variables.named}) {
     command.environment.insert(command.environment.end(), variables.begin(), variables.end());
   }
 }
@@ -80,10 +81,9 @@ std::string folderToStartIn(const std::string& path) {
 
 int submit(InteractiveTerminal& terminal, RunOptions& options) {
   Submission& submission = options.submission;
-  if (options.allVariables) {
-    submission.variablePatterns = {"*"};
-  }
-  markAsNamed(options.namedVariables, submission.variablePatterns);
+  submission.variablePatterns =
+      options.allVariables ? std::vector<std::string>{"*"} : options.variables.patterns;
+  markAsNamed(options.variables.named, submission.variablePatterns);
   completeCommand(options, submission.command);
   readTasks(options, submission);
   const bool takesStdin = !options.detach && !options.dryRun && submission.batch.lines.empty() &&
@@ -91,8 +91,9 @@ int submit(InteractiveTerminal& terminal, RunOptions& options) {
   const auto input = takesStdin ? CallerStdin::open() : nullptr;
   WireClient client;
   if (options.dryRun) {
+    const std::vector<AppId> after = afterReruns(client.asker(), submission.after);
     const Message reply =
-        client.call([&](Draft out) { writeAppSpec(submission, out.initDryRun()); });
+        client.call([&](Draft out) { writeAppSpec(submission, after, out.initDryRun()); });
     terminal.print(printable(view(reply->getExplanation().getText())) + "\n");
     return 0;
   }
@@ -105,24 +106,10 @@ int submit(InteractiveTerminal& terminal, RunOptions& options) {
 
 CLI::Option* addFlagFor(const SubmitOption& option, const std::string& help, CLI::App& command,
                         SubmissionForm& form) {
-  const std::string flag(option.flag);
   if (const auto* toggle = std::get_if<SubmitOption::Switch>(&option.value)) {
-    return command.add_flag(flag, toggle->target(form), help);
+    return command.add_flag(std::string(option.flag), toggle->target(form), help);
   }
-  if (const auto* number = std::get_if<SubmitOption::Number>(&option.value)) {
-    const auto set = [&form, number](const std::string& value) {
-      number->set(form, parseCount(value, number->least, number->most));
-    };
-    return addSingle(command, flag, set, help)->type_name("N");
-  }
-  if (const auto* text = std::get_if<SubmitOption::Text>(&option.value)) {
-    const auto set = [&form, text](const std::string& value) { text->set(form, value); };
-    return addSingle(command, flag, set, help)->type_name(std::string(text->placeholder));
-  }
-  const auto& list = std::get<SubmitOption::List>(option.value);
-  const auto add = [&form, &list](const std::string& value) { list.add(form, value); };
-  auto* added = addEach(command, flag, add, help)->type_name(std::string(list.placeholder));
-  return list.splitsAtCommas ? added->delimiter(',') : added;
+  return addValuedFlag(command, option, help, [&form](const FormEdit& edit) { edit(form); });
 }
 
 void addSection(Section section, CLI::App& command, SubmissionForm& form) {
@@ -139,32 +126,6 @@ void addSection(Section section, CLI::App& command, SubmissionForm& form) {
       }
     }
   }
-}
-
-void addVariables(CLI::App& command, RunOptions& options) {
-  const auto add = [&options](const std::string& text) {
-    if (isVariablePattern(text)) {
-      std::ranges::move(variablesMatching(text), std::back_inserter(options.matchedVariables));
-      options.submission.variablePatterns.push_back(text);
-    } else {
-      options.namedVariables.push_back(parseVariable(text));
-    }
-  };
-  addEach(command, "--env", add,
-          "Set a variable, or pass on one or all that match, like 'AWS_*'; may be repeated")
-      ->type_name("NAME[=VALUE]");
-  command.add_flag("--env-all", options.allVariables, "Pass every variable on, secrets included");
-}
-
-void addShipments(CLI::App& command, std::vector<Shipment>& files) {
-  const auto adding = [&files](bool unpack) {
-    return
-        [&files, unpack](const std::string& text) { files.push_back(parseShipment(text, unpack)); };
-  };
-  addEach(command, "--file", adding(false), "Put this file in a private folder, and start there")
-      ->type_name("PATH|URL[#NAME]");
-  addEach(command, "--archive", adding(true), "Likewise, unpacking a zip, jar or tar file")
-      ->type_name("PATH|URL[#NAME]");
 }
 
 void addTaskList(Commands& commands, CLI::App& command, RunOptions& options) {
@@ -201,8 +162,9 @@ void addSubmitter(Commands& commands, wire::MasterKind master, const std::string
       commands.add(name, summary, example, [&] { return submit(commands.terminal(), options); });
   commands.addProgram(command, options.arguments);
   addSection(Section::kGeneral, command, form);
-  addVariables(command, options);
-  addShipments(command, form.files);
+  addVariables(command, options.variables);
+  command.add_flag("--env-all", options.allVariables, "Pass every variable on, secrets included");
+  addShipments(command, form.files, "Put this file in a private folder, and start there");
   addSingle(
       command, "--chdir",
       [&options](const std::string& path) { options.directory = folderToStartIn(path); },

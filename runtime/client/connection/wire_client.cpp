@@ -12,6 +12,7 @@
 #include "runtime/client/connection/signal_request.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
+#include "runtime/client/submit/past_work.hpp"
 #include "runtime/client/submit/uploads.hpp"
 #include "runtime/os/accounts.hpp"
 #include "runtime/os/logging.hpp"
@@ -123,6 +124,8 @@ Message WireClient::answerTo(const Message& request) {
 
 AppReport WireClient::submit(const Submission& submission) {
   requireManagerFor(submission);
+  const std::vector<AppId> after =
+      submission.after.empty() ? submission.after : afterReruns(asker(), submission.after);
   const std::string key = randomHex(32);
   if (!submission.files.empty() || !submission.batch.lines.empty()) {
     call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.
@@ -136,7 +139,7 @@ AppReport WireClient::submit(const Submission& submission) {
   uploadLines(key, submission.batch.lines, upload);
   return AppReport(call([&](Draft out) {
                      out.initSubmit().setKey(key);
-                     writeAppSpec(submission, out.getSubmit().initSpec());
+                     writeAppSpec(submission, after, out.getSubmit().initSpec());
                      copyInto(out.getSubmit().getSpec().initFiles(files.size()), files);
                    })->getApp());
 }
@@ -144,6 +147,12 @@ AppReport WireClient::submit(const Submission& submission) {
 std::string WireClient::user() const {
   return home_.usesLogin() ? str(readCredential(home_.login())->getToken().getIdentity().getName())
                            : accountOf(geteuid()).name;
+}
+
+Submitter WireClient::asker() {
+  return {.user = user(),
+          .control = [this](const Message& request) { return answerTo(request); },
+          .bulk = {}};
 }
 
 Submitter WireClient::submitter() {

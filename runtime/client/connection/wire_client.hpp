@@ -74,6 +74,8 @@ public:
   [[nodiscard]] std::string user() const;
   // For a rerun. It must not outlive the client.
   Submitter submitter();
+  // Likewise, but only for questions, and of a manager of any version.
+  Submitter asker();
 
   EventLoop& loop() { return loop_; }
   // Requests travel on `control`; files, output and stdin on `bulk`.

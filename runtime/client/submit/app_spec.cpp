@@ -133,4 +133,12 @@ Submission readAppSpec(wire::AppSpec::Reader spec) {
   return submission;
 }
 
+void writeAppSpec(const Submission& submission, const std::vector<AppId>& after,
+                  wire::AppSpec::Builder out) {
+  writeAppSpec(submission, out);
+  if (!submission.after.empty()) {
+    writeAppIds(after, out.initAfter(after.size()));
+  }
+}
+
 }  // namespace heddle

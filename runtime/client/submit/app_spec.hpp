@@ -7,6 +7,9 @@ namespace heddle {
 
 // A submission as the manager takes it, but for its files and lines, which are uploaded first.
 void writeAppSpec(const Submission& submission, wire::AppSpec::Builder out);
+// The same, with these in place of its `after`.
+void writeAppSpec(const Submission& submission, const std::vector<AppId>& after,
+                  wire::AppSpec::Builder out);
 
 // The reverse, as far as a Submission can say it. Its lines are empty.
 Submission readAppSpec(wire::AppSpec::Reader spec);

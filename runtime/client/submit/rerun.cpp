@@ -4,17 +4,15 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "runtime/auth/authority.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/past_work.hpp"
 #include "runtime/client/submit/task_list.hpp"
-#include "runtime/client/submit/uploads.hpp"
-#include "runtime/os/digest.hpp"
 
 namespace heddle {
 namespace {
@@ -37,21 +35,52 @@ void requireRerunnable(uint32_t number, wire::AppSpec::Reader spec) {
   }
 }
 
+// Such as "already mended by application 8, or being run by applications 9, 10".
+std::string whoHasTheRest(const PastWork::Remainder& left) {
+  std::vector<std::string> parts;
+  const auto add = [&parts](const char* what, const std::vector<AppReport>& reruns) {
+    std::set<uint32_t> numbers;
+    for (const AppReport& rerun : reruns) {
+      numbers.insert(numberOfApp(rerun));
+    }
+    if (!numbers.empty()) {
+      parts.push_back(fmt::format("{} by application{} {}", what, numbers.size() > 1 ? "s" : "",
+                                  fmt::join(numbers, ", ")));
+    }
+  };
+  add("already mended", left.mendedBy);
+  add("being run", left.running);
+  return fmt::format("{}", fmt::join(parts, ", or "));
+}
+
 class RerunPlanner {
 public:
-  RerunPlanner(const Submitter& submitter, const Rerun& rerun)
-      : submitter_(submitter), rerun_(rerun), past_(submitter), given_(submitter, rerun.files) {}
+  RerunPlanner(const Submitter& submitter, const Rerun& rerun, const std::string& key)
+      : submitter_(submitter),
+        rerun_(rerun),
+        past_(submitter),
+        given_(submitter, rerun.files),
+        plan_{.key = key} {}
 
   RerunPlan plan(const AppReport& app) {
     const auto stored = past_.specOf(app);
     requireRerunnable(numberOfApp(app), *stored);
     RerunStep first{.earlier = app, .tasks = chooseTasks(app, *stored)};
+    if (first.tasks.empty()) {
+      const std::string nothingLeft = plan_.notices.front();
+      addDependants(app);
+      if (plan_.steps.empty()) {
+        throw Error("{}; {}", nothingLeft,
+                    plan_.notices.size() > 1 ? plan_.notices[1] : "--all runs it again");
+      }
+      return std::move(plan_);
+    }
     if (!rerun_.ignoreDependencies) {
       if (const auto unmet = link(first, *stored)) {
         throw Error("{}; {}, or give --ignore-dependencies", unmet->cause, unmet->remedy);
       }
     }
-    add(std::move(first), stored);
+    add(std::move(first), stored, true);
     addDependants(app);
 
     RerunStep& step = plan_.steps.front();
@@ -74,7 +103,8 @@ private:
     std::string remedy;
   };
 
-  [[nodiscard]] TaskNumbers chooseTasks(const AppReport& app, wire::AppSpec::Reader spec) const {
+  // None only if reruns have seen to them all, which the first notice then says.
+  TaskNumbers chooseTasks(const AppReport& app, wire::AppSpec::Reader spec) {
     const uint32_t number = numberOfApp(app);
     const bool isBatch = spec.getMaster().isBatch();
     if (!rerun_.tasks.empty()) {
@@ -87,12 +117,32 @@ private:
     if (rerun_.all) {
       return PastWork::tasksOf(spec);
     }
-    const TaskNumbers tasks = past_.unsuccessful(app, spec);
-    if (tasks.empty()) {
-      throw Error("{}application {} succeeded, so there is nothing to run; --all runs it again",
-                  app->getTasks().getTotal() > 1 ? "every task of " : "", number);
+    if (const AppReport own = submittedBefore(app)) {
+      return PastWork::tasksOf(*past_.specOf(own));
     }
-    return spec.getConstraints().getGang() ? PastWork::tasksOf(spec) : tasks;
+    const PastWork::Remainder left = past_.remainderOf(app, spec);
+    const bool isMany = app->getTasks().getTotal() > 1;
+    if (left.unsuccessful == 0) {
+      throw Error("{}application {} succeeded, so there is nothing to run; --all runs it again",
+                  isMany ? "every task of " : "", number);
+    }
+    if (left.tasks.empty()) {
+      plan_.notices.push_back(fmt::format("application {} has nothing to run: {} is {}", number,
+                                          isMany ? "each unsuccessful task" : "it",
+                                          whoHasTheRest(left)));
+    } else if (left.tasks.size() < left.unsuccessful) {
+      plan_.notices.push_back(fmt::format(
+          "leaving out {} of application {}, {}; --all or --task chooses outright",
+          counted(left.unsuccessful - left.tasks.size(), "task"), number, whoHasTheRest(left)));
+    }
+    return left.tasks;
+  }
+
+  // The rerun that an earlier try of this same request submitted, if any.
+  [[nodiscard]] AppReport submittedBefore(const AppReport& app) const {
+    return plan_.key.empty() || past_.laterInSeries(app).empty()
+               ? AppReport()
+               : past_.submittedWith(keyForRerunOf(app, plan_.key));
   }
 
   [[nodiscard]] TaskNumbers listedTasks(const AppReport& app, wire::AppSpec::Reader spec) const {
@@ -140,16 +190,15 @@ private:
     return inputs;
   }
 
-  void add(RerunStep step, const Owned<wire::AppSpec>& stored) {
-    const bool isFirst = plan_.steps.empty();
+  void add(RerunStep step, const Owned<wire::AppSpec>& stored, bool isNamed) {
     step.spec = withVariables(specForTasks(stored, *step.earlier, step.tasks), submitter_,
-                              rerun_.environment, isFirst);
-    step.files = given_.filesFor(*step.spec, isFirst);
+                              rerun_.environment, isNamed);
+    step.files = given_.filesFor(*step.spec, isNamed);
     step.hadStdin = stored->getCommand().getStdinSource() == wire::StdinSource::STREAM;
     if (stored->getMaster().isBatch() && stored->getMaster().getBatch().getEachLine()) {
       step.inputs = inputsOf(step);
     }
-    stepOfSeries_[past_.seriesOf(numberOfApp(step.earlier))] = plan_.steps.size();
+    stepOfSeries_[PastWork::seriesOf(step.earlier)] = plan_.steps.size();
     plan_.steps.push_back(std::move(step));
   }
 
@@ -167,18 +216,26 @@ private:
     for (const auto id : spec.getAfter()) {
       const uint32_t number = id.getNumber();
       const auto planned = stepFor(number);
-      const auto needed =
-          past_.neededToComplete(number, planned ? plan_.steps[*planned].tasks : TaskNumbers());
-      if (!needed) {
+      const AppReport app = past_.find(number);
+      const auto completion =
+          app ? past_.completionOf(app, planned ? plan_.steps[*planned].tasks : TaskNumbers())
+              : PastWork::Completion();
+      if (completion.failingRerun != 0) {
+        return Unmet{fmt::format("application {} was to run after application {}, whose rerun {} "
+                                 "will not succeed",
+                                 own, number, completion.failingRerun),
+                     fmt::format("try again after 'heddle wait {}'", completion.failingRerun)};
+      }
+      if (!completion.possible) {
         return Unmet{
             fmt::format("application {} was to run after application {}, which {}", own, number,
-                        !past_.apps().contains(number) ? "has been forgotten"
-                        : planned                      ? "has other tasks that did not succeed"
-                                                       : "did not succeed"),
+                        !app      ? "has been forgotten"
+                        : planned ? "has other tasks that did not succeed"
+                                  : "did not succeed"),
             fmt::format("use 'heddle rerun {} --dependants'", number)};
       }
-      for (const AppId& app : *needed) {
-        step.after.push_back({.app = app});
+      for (const AppId& awaited : completion.awaited) {
+        step.after.push_back({.app = awaited});
       }
       if (planned) {
         step.after.push_back({.step = *planned});
@@ -188,9 +245,9 @@ private:
       linkToEnd(id.getNumber(), step.afterAny);
     }
     for (const auto id : spec.getAfterFailure()) {
-      const auto app = past_.apps().find(id.getNumber());
-      if (!linkToEnd(id.getNumber(), step.afterFailure) && app != past_.apps().end() &&
-          app->second->getState() == wire::AppState::SUCCEEDED) {
+      const AppReport app = past_.find(id.getNumber());
+      if (!linkToEnd(id.getNumber(), step.afterFailure) && app &&
+          app->getState() == wire::AppState::SUCCEEDED) {
         return Unmet{fmt::format("application {} was to run only if application {} failed", own,
                                  id.getNumber()),
                      "leave it"};
@@ -199,16 +256,20 @@ private:
     return std::nullopt;
   }
 
-  // False if there is no end to wait for.
+  // Links to the latest run of the application that has yet to end. False if there is none.
   bool linkToEnd(uint32_t number, std::vector<RerunStep::Awaited>& awaited) const {
-    const auto app = past_.apps().find(number);
     if (const auto planned = stepFor(number)) {
       awaited.push_back({.step = *planned});
-    } else if (app != past_.apps().end() && !isFinished(*app->second)) {
-      awaited.push_back({.app = AppId::from(app->second->getId())});
-    } else {
+      return true;
+    }
+    AppReport latest = past_.find(number);
+    for (const AppReport& rerun : latest ? past_.laterInSeries(latest) : std::vector<AppReport>()) {
+      latest = isFinished(*rerun) ? latest : rerun;
+    }
+    if (!latest || isFinished(*latest)) {
       return false;
     }
+    awaited.push_back({.app = AppId::from(latest->getId())});
     return true;
   }
 
@@ -216,26 +277,23 @@ private:
   // which each comes after those that it waited for. Of a series, the latest such counts.
   [[nodiscard]] std::map<uint32_t, AppReport> neverRunSince(uint32_t series) const {
     std::map<uint32_t, AppReport> found;
-    for (const auto& [number, app] : past_.apps()) {
-      if (past_.seriesOf(number) > series && view(app->getUser()) == submitter_.user &&
-          isFinished(*app) && app->getOutcome().getAwaited() != 0) {
-        found[past_.seriesOf(number)] = app;
+    for (const AppReport& app : past_.unstarted()) {
+      if (PastWork::seriesOf(app) > series) {
+        found[PastWork::seriesOf(app)] = app;
       }
     }
     return found;
   }
 
   [[nodiscard]] bool wasRerunWhole(const AppReport& app) const {
-    return std::ranges::any_of(past_.membersOf(past_.seriesOf(numberOfApp(app))),
-                               [&](const AppReport& other) {
-                                 return numberOfApp(other) > numberOfApp(app) &&
-                                        other->getTasks().getTotal() >= app->getTasks().getTotal();
-                               });
+    return std::ranges::any_of(past_.laterInSeries(app), [&](const AppReport& other) {
+      return other->getTasks().getTotal() >= app->getTasks().getTotal();
+    });
   }
 
   // An outcome names only the first application that let it down, so each spec is read too.
   void addDependants(const AppReport& root) {
-    std::set<uint32_t> reached{past_.seriesOf(numberOfApp(root))};
+    std::set<uint32_t> reached{PastWork::seriesOf(root)};
     std::vector<uint32_t> unasked;
     for (const auto& [series, app] : neverRunSince(*reached.begin())) {
       const auto stored = past_.specOf(app);
@@ -245,7 +303,7 @@ private:
         continue;
       }
       reached.insert(series);
-      if (wasRerunWhole(app)) {
+      if (wasRerunWhole(app) && !submittedBefore(app)) {
         continue;
       }
       RerunStep step{.earlier = app, .tasks = PastWork::tasksOf(*stored)};
@@ -255,13 +313,14 @@ private:
         plan_.notices.push_back(
             fmt::format("{}, so it is left out; {}", unmet->cause, unmet->remedy));
       } else {
-        add(std::move(step), stored);
+        add(std::move(step), stored, false);
       }
     }
     if (!unasked.empty()) {
       plan_.notices.push_back(fmt::format(
-          "{} failed only through waiting for it: {}; rerun each in turn, or use --dependants",
-          counted(unasked.size(), "application"), fmt::join(unasked, ", ")));
+          "{} failed only through waiting for application {}: {}; rerun each in turn, or use "
+          "--dependants",
+          counted(unasked.size(), "application"), numberOfApp(root), fmt::join(unasked, ", ")));
     }
   }
 
@@ -273,38 +332,10 @@ private:
   std::map<uint32_t, size_t> stepOfSeries_;
 };
 
-Owned<wire::ShippedFile> shipAgain(const RerunFile& file, const std::string& key,
-                                   const Submitter& submitter) {
-  if (file.shipment.source.empty()) {
-    return file.stored;
-  }
-  return shipFile(file.shipment, key, submitter.bulk).with([&](wire::ShippedFile::Builder out) {
-    if (file.stored) {
-      out.setLabel(file.stored->getLabel());
-      out.setReadOnly(file.stored->getReadOnly());
-    }
-  });
-}
-
-AppReport submitStep(const Submitter& submitter, const RerunStep& step, const std::string& key,
-                     const std::vector<AppReport>& started) {
-  std::vector<Owned<wire::ShippedFile>> files;
-  files.reserve(step.files.size());
-  for (const RerunFile& file : step.files) {
-    files.push_back(shipAgain(file, key, submitter));
-  }
-  uploadLines(key, step.inputs, submitter.bulk);
-  const Message reply = submitter.ask([&](Draft out) {
-    out.initSubmit().setKey(key);
-    out.getSubmit().setSpec(*linkedSpec(step, started));
-    copyInto(out.getSubmit().getSpec().initFiles(files.size()), files);
-  });
-  return AppReport(reply->getApp());
-}
-
 }  // namespace
 
-RerunPlan planRerun(const Submitter& submitter, const AppId& app, const Rerun& rerun) {
+RerunPlan planRerun(const Submitter& submitter, const AppId& app, const Rerun& rerun,
+                    const std::string& key) {
   const AppReport report(
       submitter.ask([&](Draft out) { app.write(out.initWatchApp().initApp()); })->getApp());
   if (view(report->getUser()) != submitter.user) {
@@ -312,47 +343,7 @@ RerunPlan planRerun(const Submitter& submitter, const AppId& app, const Rerun& r
                 "application {} belongs to {}, and would run as you; ask them to run it again",
                 app.number, view(report->getUser()));
   }
-  return RerunPlanner(submitter, rerun).plan(report);
-}
-
-Owned<wire::AppSpec> linkedSpec(const RerunStep& step, const std::vector<AppReport>& started) {
-  const auto write = [&](const std::vector<RerunStep::Awaited>& awaited,
-                         capnp::List<wire::AppId>::Builder list) {
-    for (unsigned index = 0; index < list.size(); ++index) {
-      const RerunStep::Awaited& one = awaited[index];
-      (one.app.number != 0 ? one.app : AppId::from(started.at(one.step)->getId()))
-          .write(list[index]);
-    }
-  };
-  return step.spec.with([&](wire::AppSpec::Builder out) {
-    out.disownFiles();
-    write(step.after, out.initAfter(step.after.size()));
-    write(step.afterAny, out.initAfterAny(step.afterAny.size()));
-    write(step.afterFailure, out.initAfterFailure(step.afterFailure.size()));
-  });
-}
-
-std::vector<AppReport> submitRerun(const Submitter& submitter, const RerunPlan& plan,
-                                   const std::string& key) {
-  std::vector<AppReport> started;
-  std::vector<uint32_t> numbers;
-  for (const RerunStep& step : plan.steps) {
-    const uint32_t earlier = numberOfApp(step.earlier);
-    const std::string ownKey =
-        key.empty() ? randomHex(32)
-                    : Digest().add(fmt::format("rerun {} {}", earlier, key)).hex().substr(0, 32);
-    try {
-      started.push_back(submitStep(submitter, step, ownKey, started));
-      numbers.push_back(numberOfApp(started.back()));
-    } catch (const Error& error) {
-      if (started.empty()) {
-        throw;
-      }
-      throw Error("application {} was not submitted again: {}; those before it were, as {}",
-                  earlier, error.what(), fmt::format("{}", fmt::join(numbers, ", ")));
-    }
-  }
-  return started;
+  return RerunPlanner(submitter, rerun, key).plan(report);
 }
 
 }  // namespace heddle

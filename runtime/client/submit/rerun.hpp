@@ -30,18 +30,25 @@ struct RerunStep {
 };
 
 struct RerunPlan {
-  std::vector<RerunStep> steps;      // The application that was named, and then its dependants.
-  std::vector<std::string> notices;  // Of dependants that are left out.
+  // The application that was named, unless reruns have left it nothing to run, and then its
+  // dependants. Never empty.
+  std::vector<RerunStep> steps{};
+  std::vector<std::string> notices{};  // Of tasks and dependants that are left out.
+  std::string key{};
 };
 
-// Only reads. Throws Error if any step lacks something, so that none is submitted.
-RerunPlan planRerun(const Submitter& submitter, const AppId& app, const Rerun& rerun);
+// Only reads. Throws Error if any step lacks something, so that none is submitted. With a `key`,
+// planning and submitting twice submits nothing twice.
+RerunPlan planRerun(const Submitter& submitter, const AppId& app, const Rerun& rerun,
+                    const std::string& key = "");
+
+// The submission key of the step that runs `earlier` again.
+std::string keyForRerunOf(const AppReport& earlier, const std::string& key);
 
 // The step's spec with its dependencies. `started` has the applications of the steps before it.
 Owned<wire::AppSpec> linkedSpec(const RerunStep& step, const std::vector<AppReport>& started);
 
-// Returns an application for each step. With a `key`, doing it twice submits nothing twice.
-std::vector<AppReport> submitRerun(const Submitter& submitter, const RerunPlan& plan,
-                                   const std::string& key = "");
+// Returns an application for each step.
+std::vector<AppReport> submitRerun(const Submitter& submitter, const RerunPlan& plan);
 
 }  // namespace heddle

@@ -39,6 +39,10 @@ bool matchesSearch(wire::FindApps::Reader query, wire::AppReport::Reader app) {
          (query.getUser().size() == 0 || query.getUser() == app.getUser()) &&
          mentions(absl::AsciiStrToLower(str(app.getName())),
                   absl::AsciiStrToLower(str(query.getName()))) &&
+         (query.getSeries() == 0 || query.getSeries() == app.getId().getNumber() ||
+          query.getSeries() == app.getSeries()) &&
+         (!query.getUnstarted() ||
+          (app.getFinishedAt() != 0 && app.getOutcome().getAwaited() != 0)) &&
          app.getSubmittedAt() >= query.getSubmittedSince() &&
          (app.getFinishedAt() == 0 || app.getFinishedAt() >= query.getActiveSince()) &&
          isUnder(view(app.getQueue()), view(query.getQueue())) && mentions(words, search);

@@ -79,6 +79,13 @@ private:
     }
     expectEqual("what an application is a rerun of", app->getReport().getRerunOf(),
                 run.workOf(number).spec->getRerunOf().getNumber());
+    uint32_t original = app->getReport().getRerunOf();
+    if (const auto earlier = run.storedApp(original); earlier || original == 0) {
+      if (earlier && earlier->getReport().getSeries() != 0) {
+        original = earlier->getReport().getSeries();
+      }
+      expectEqual("the series of an application", app->getReport().getSeries(), original);
+    }
     const Record live = run.stored(keys::spec(number));
     const Record past = run.stored(keys::pastSpec(number));
     const bool finished = app->getReport().getFinishedAt() != 0;

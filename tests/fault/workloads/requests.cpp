@@ -37,6 +37,8 @@ void describeSearch(Dice& dice, wire::FindApps::Builder out) {
   out.setName(dice.pick({"", "", "", "nIGHT", "t"}));
   out.setSubmittedSince(dice.oneIn(4) ? sim::kStartOfTimeMs + dice.between(0, 10'000) : 0);
   out.setActiveSince(dice.oneIn(4) ? sim::kStartOfTimeMs + dice.between(0, 10'000) : 0);
+  out.setSeries(dice.oneIn(5) ? dice.between(1, 3) : 0);
+  out.setUnstarted(dice.oneIn(10));
   out.setAscending(dice.oneIn(2));
   out.setOffset(dice.pick({0, 0, 1, 2}));
   out.setLimit(dice.pick({2, 50}));

@@ -26,17 +26,21 @@ public:
         name_(absl::AsciiStrToLower(str(query.getName()))),
         submittedSince_(query.getSubmittedSince()),
         activeSince_(query.getActiveSince()),
+        series_(query.getSeries()),
+        unstarted_(query.getUnstarted()),
         mayBeId_(search_.find_first_of("0123456789_") != std::string::npos) {}
 
   [[nodiscard]] bool takesAll() const {
     return states_.empty() && user_.empty() && queue_.empty() && search_.empty() && name_.empty() &&
-           submittedSince_ == 0 && activeSince_ == 0;
+           submittedSince_ == 0 && activeSince_ == 0 && series_ == 0 && !unstarted_;
   }
 
   [[nodiscard]] bool takes(const App& app) const {
     return (states_.empty() || states_.contains(app.state)) &&
            (user_.empty() || app.user == user_) && isInQueue(app) && isRecent(app) &&
-           (name_.empty() || mentions(app.name, name_)) && isFound(app);
+           (name_.empty() || mentions(app.name, name_)) && isFound(app) &&
+           (series_ == 0 || app.id.number == series_ || app.series == series_) &&
+           (!unstarted_ || (app.finished() && app.outcome->getAwaited() != 0));
   }
 
 private:
@@ -66,6 +70,8 @@ private:
   std::string name_;
   uint64_t submittedSince_;
   uint64_t activeSince_;
+  uint32_t series_;
+  bool unstarted_;
   bool mayBeId_;
 };
 
@@ -118,6 +124,9 @@ void findApps(const Cluster& cluster, wire::FindApps::Reader query, wire::FoundA
   std::vector<Match> matches;
   for (auto row = std::make_reverse_iterator(below == 0 ? apps.end() : apps.lower_bound(below));
        row != apps.rend() && (!inOrder || matches.size() < wanted); ++row) {
+    if (row->first < query.getSeries()) {
+      break;  // No rerun is older than its original.
+    }
     if (filter.takes(row->second)) {
       matches.push_back(matchFor(row->second, query.getSortBy(), now));
     }

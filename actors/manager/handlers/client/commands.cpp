@@ -22,6 +22,9 @@ void submit(const Request& request, wire::Submit::Reader submission) {
     request.answer(*earlier);
     return;
   }
+  if (!submission.hasSpec()) {  // This is how a client asks whether it has used the key.
+    throw Error(ErrorCode::kNotFound, "nothing has been submitted with that key");
+  }
   if (!cluster.writeError().empty()) {
     throw Error(ErrorCode::kStoreFailed, "not submitted: {}", cluster.writeError());
   }

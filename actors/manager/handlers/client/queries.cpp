@@ -193,8 +193,12 @@ void explain(const Request& request, const App& app) {
         request, "held",
         fmt::format("it is held since a restore; see 'heddle admin release {}'", app.id.number));
   } else if (!app.prerequisites.met()) {
-    answerWhy(request, causeOf(app.prerequisites),
-              "it runs " + describeUnmet(app.prerequisites, *app.spec, request.cluster.clock()));
+    const std::string hold =
+        app.onHold() ? fmt::format("it is on hold until 'heddle release {}', and ", app.id.number)
+                     : "";
+    answerWhy(
+        request, causeOf(app.prerequisites),
+        hold + "it runs " + describeUnmet(app.prerequisites, *app.spec, request.cluster.clock()));
   } else if (!request.cluster.writeError().empty()) {
     answerWhy(request, "store", request.cluster.writeError());
   } else if (const auto wait = explainBatchWait(app, request.cluster.clock().now())) {

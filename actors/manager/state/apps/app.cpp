@@ -42,6 +42,7 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
   app.label = str(report.getLabel());
   app.tags = strings(report.getTags());
   app.rerunOf = report.getRerunOf();
+  app.series = report.getSeries();
   app.priority = report.getPriority();
   if (report.hasContact()) {
     app.contact = Owned<wire::Contact>(report.getContact());
@@ -95,6 +96,7 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
   out.setLabel(label);
   copyInto(out.initTags(tags.size()), tags);
   out.setRerunOf(rerunOf);
+  out.setSeries(series);
   out.setPriority(priority);
   out.setOnHold(onHold());
   if (contact) {

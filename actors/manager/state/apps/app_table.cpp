@@ -136,6 +136,9 @@ const App& AppTable::add(const AppId& id, const std::string& user, const std::st
   stored.label = str(spec->getConstraints().getLabel());
   stored.tags = strings(spec->getTags());
   stored.rerunOf = spec->getRerunOf().getNumber();
+  const auto earlier = apps_.find(stored.rerunOf);
+  stored.series = earlier != apps_.end() && earlier->second.series != 0 ? earlier->second.series
+                                                                        : stored.rerunOf;
   stored.priority = spec->getPriority();
   stored.submittedAt = clock_.now();
   stored.prerequisites = std::move(prerequisites);
