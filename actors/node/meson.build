@@ -7,6 +7,8 @@ node = declare_dependency(
       'keeper.cpp',
       'container/filter_wait.cpp',
       'container/life.cpp',
+      'container/life_cleaning.cpp',
+      'container/life_starting.cpp',
       'container/limit_check.cpp',
       'container/output.cpp',
       'container/stdin_feed.cpp',

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "actors/model/error.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/node_faults.hpp"
 #include "actors/model/text.hpp"
@@ -19,12 +18,6 @@ using wire::ExitReason;
 
 // What the first process leaves behind has this long to end by itself.
 constexpr milliseconds kLeftoverTime{250};
-constexpr int64_t kLeastFetcherMib = 1024;  // Hadoop's fetch commands are JVMs.
-
-// As opposed to one that Heddle imposed.
-bool isOwnExit(const Exit& exit) {
-  return exit.reason == ExitReason::EXITED || exit.reason == ExitReason::SIGNALLED;
-}
 
 // Zero if it has none.
 milliseconds ownGraceOf(wire::Launch::Reader launch) {
@@ -40,123 +33,6 @@ ContainerLife::ContainerLife(ContainerDriver& driver, wire::Launch::Reader launc
       settings_(settings),
       report_(startedReport(launch, startedAt)),
       begunAt_(driver.now()) {}
-
-// Staging and starting
-
-void ContainerLife::begin() {
-  if (std::string why = refusal(); !why.empty()) {
-    fail(Exit::imposed(ExitReason::LAUNCH_FAILED, std::move(why)));
-    return;
-  }
-  try {
-    prepare();
-    if (launch_.hasFiles()) {
-      stage();
-      return;
-    }
-  } catch (const Error& error) {
-    fail(nodeFailure(error));
-    return;
-  }
-  start();
-}
-
-std::string ContainerLife::refusal() {
-  using AccountKind = ContainerDriver::AccountKind;
-  const auto user = view(report_->getContainer().getUser());
-  const auto nodeName = view(report_->getContainer().getNode());
-  const AccountKind account = driver_.findAccount();
-  if (account == AccountKind::kMissing) {
-    return fmt::format("{} has no user named {}; create the account there", nodeName, user);
-  }
-  if (account == AccountKind::kSystem && launch_.getRemote() &&
-      std::ranges::count(strings(settings_.getSystemUsers()), user) == 0) {
-    return fmt::format(
-        "{} is a system account on {}, which takes no remote work for it; use a person's account, "
-        "or list it in node.system_users",
-        user, nodeName);
-  }
-  return launch_.getCommand().getArguments().size() == 0 ? "its command is empty" : "";
-}
-
-void ContainerLife::prepare() {
-  const auto command = launch_.getCommand();
-  const auto streams = driver_.prepare();
-  const Instant now = driver_.now();
-  output_.emplace(streams, settings_.getLogMib() * limits::kMib, command.getAwaitsReader());
-  if (streams.in != nullptr) {
-    stdin_.emplace(*streams.in, command.getStdinSource(), now);
-  }
-  timeLimit_.start(now);
-  deadline_ = timeLimit_.endsAt();
-}
-
-void ContainerLife::stage() {
-  for (const auto file : launch_.getFiles()) {
-    if (file.isUrl()) {  // It is fetched by a command that runs as the user.
-      applyLimits(kLeastFetcherMib);
-      break;
-    }
-  }
-  driver_.stage();
-}
-
-void ContainerLife::finishStaging() {
-  Exit exit = *std::exchange(exit_, std::nullopt);
-  std::string problem = exit.diagnostics;
-  if (limits_) {
-    limits_->judgeEnd(driver_.releaseLimits(), exit);
-    limits_.reset();
-  }
-  if (exit.succeeded()) {
-    termination_ = {};
-    deadline_ = timeLimit_.endsAt();
-    start();
-  } else if (isOwnExit(exit)) {
-    const bool nodesFault = exit.status == kNodeFaultStatus;
-    fail(Exit::imposed(nodesFault ? ExitReason::NODE_FAILED : ExitReason::LAUNCH_FAILED,
-                       std::move(problem)));
-  } else {
-    fail(std::move(exit));
-  }
-}
-
-void ContainerLife::start() {
-  advanceBy(LifeEvent::kStaged);
-  std::optional<Exit> failure;
-  try {
-    applyLimits(0);
-    failure = driver_.start();
-  } catch (const Error& error) {
-    failure = nodeFailure(error);
-  }
-  if (failure) {
-    fail(std::move(*failure));
-  } else {
-    advanceBy(LifeEvent::kStarted);
-    timeLimit_.dropOverdueWarning(driver_.now());
-  }
-}
-
-void ContainerLife::applyLimits(int64_t leastMib) {
-  const auto size = report_->getContainer().getSize();
-  const ContainerLimits allowed{std::max(size.getMemoryMib(), leastMib) * limits::kMib,
-                                size.getMilliCores(), settings_.getCapCores(),
-                                settings_.getProcesses()};
-  driver_.applyLimits(allowed);
-  limits_.emplace(allowed, driver_.now());
-}
-
-Exit ContainerLife::nodeFailure(const std::exception& error) const {
-  return Exit::imposed(ExitReason::NODE_FAILED,
-                       fmt::format("{} {}", view(report_->getContainer().getNode()), error.what()));
-}
-
-void ContainerLife::fail(Exit exit) {
-  advanceBy(LifeEvent::kFailed);
-  exit_ = std::move(exit);
-  clean();
-}
 
 // Events
 
@@ -344,85 +220,6 @@ void ContainerLife::stop(Exit reason, milliseconds grace) {
 bool ContainerLife::ownExitStands() const {
   return state_ == LifeState::kFlushing &&
          (!exit_->succeeded() || filtersAmong(driver_.outputWriters()).empty());
-}
-
-// Cleaning
-
-void ContainerLife::clean() {
-  Exit& exit = *exit_;
-  if (output_) {
-    output_->drain(driver_.now());
-    if (!output_->problem().empty()) {
-      if (isOwnExit(exit)) {
-        exit = {ExitReason::OUTPUT_LOST, 1};
-      }
-      exit.diagnostics = output_->problem();
-    }
-  }
-  if (limits_) {
-    limits_->judgeEnd(driver_.releaseLimits(), exit);
-  }
-  // Not by the wall clock, whose jumps would count as time that it ran.
-  const uint64_t ranMs = std::chrono::floor<milliseconds>(driver_.now() - begunAt_).count();
-  removeFiles();
-  // Launches that can neither find nor make a work folder are left to the manager's quarantine.
-  if (exit.reason == ExitReason::OUTPUT_LOST ||
-      (exit.reason == ExitReason::NODE_FAILED &&
-       driver_.checkWorkFolder() != ContainerDriver::WorkFolder::kMissing)) {
-    reportDiskProblem();
-  }
-  report_ = report_.with([&](wire::ContainerReport::Builder out) {
-    out.setFinishedAt(out.getStartedAt() + ranMs);
-    exit.write(out.initExit());
-    if (output_) {
-      writeFigures(out);
-      out.setOutputUnsaved(!output_->problem().empty());
-      if (!exit.succeeded() && !output_->err().lastLines().empty()) {
-        out.setStderrTail(asData(output_->err().lastLines()));
-      }
-    }
-  });
-  advanceBy(LifeEvent::kCleaned);
-}
-
-// If a command failed on a bad disk, and removing its files cures the disk, the command had filled
-// it. Otherwise the node is at fault.
-void ContainerLife::removeFiles() {
-  Exit& exit = *exit_;
-  const bool failedOnBadDisk = isOwnExit(exit) && !exit.succeeded() &&
-                               driver_.checkWorkFolder() != ContainerDriver::WorkFolder::kUsable;
-  driver_.removeFiles();
-  if (!failedOnBadDisk) {
-    return;
-  }
-  if (const auto problem = driver_.diskProblem(ContainerDriver::Disk::kWork); !problem.empty()) {
-    exit = {ExitReason::OUTPUT_LOST, 1, fmt::format("it {}, and {}", exit.text(), problem)};
-  } else if (exit.diagnostics.empty()) {
-    exit.diagnostics = "it had filled the disk of its private folder";
-  }
-}
-
-// The keeper then takes the node out of service, without waiting for its next health check.
-void ContainerLife::reportDiskProblem() {
-  for (const auto disk : {ContainerDriver::Disk::kWork, ContainerDriver::Disk::kLogs}) {
-    if (const std::string problem = driver_.diskProblem(disk); !problem.empty()) {
-      driver_.tellKeeper(
-          Message::build([&](Draft out) { out.setHealthProblem(clipped(problem)); }));
-      return;
-    }
-  }
-}
-
-void ContainerLife::writeFigures(wire::ContainerReport::Builder out) const {
-  out.setStdoutBytes(output_->out().bytes());
-  out.setStderrBytes(output_->err().bytes());
-  out.setStdinBytes(stdin_ ? stdin_->bytesRead() : 0);
-  if (limits_) {
-    auto usage = out.initUsage();
-    usage.setMemoryBytes(limits_->usage().memoryBytes);
-    usage.setPeakBytes(limits_->usage().peakBytes);
-    usage.setCpuMicros(limits_->usage().cpuMicros);
-  }
 }
 
 ContainerId subjectOf(Received order) {

@@ -84,7 +84,12 @@ public:
 private:
   [[nodiscard]] bool hasProcesses() const { return state_ < LifeState::kCleaning; }
   bool advanceBy(LifeEvent event) { return advance(kLifeTransitions, state_, event); }
+  // As opposed to one that Heddle imposed.
+  static bool isOwnExit(const Exit& exit) {
+    return exit.reason == wire::ExitReason::EXITED || exit.reason == wire::ExitReason::SIGNALLED;
+  }
 
+  // In life_starting.cpp.
   [[nodiscard]] std::string refusal();
   void prepare();
   void stage();
@@ -102,6 +107,7 @@ private:
   void stop(Exit reason, std::chrono::milliseconds grace);
   [[nodiscard]] bool ownExitStands() const;
 
+  // In life_cleaning.cpp.
   void clean();
   void removeFiles();
   void reportDiskProblem();

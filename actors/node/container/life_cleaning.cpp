@@ -1,0 +1,92 @@
+// The end of a container's life: settling its exit, removing its files, and writing its report.
+
+#include <chrono>
+
+#include <fmt/core.h>
+
+#include "actors/model/text.hpp"
+#include "actors/node/container/life.hpp"
+
+namespace heddle::node {
+
+using std::chrono::milliseconds;
+using wire::ExitReason;
+
+void ContainerLife::clean() {
+  Exit& exit = *exit_;
+  if (output_) {
+    output_->drain(driver_.now());
+    if (!output_->problem().empty()) {
+      if (isOwnExit(exit)) {
+        exit = {ExitReason::OUTPUT_LOST, 1};
+      }
+      exit.diagnostics = output_->problem();
+    }
+  }
+  if (limits_) {
+    limits_->judgeEnd(driver_.releaseLimits(), exit);
+  }
+  // Not by the wall clock, whose jumps would count as time that it ran.
+  const uint64_t ranMs = std::chrono::floor<milliseconds>(driver_.now() - begunAt_).count();
+  removeFiles();
+  // Launches that can neither find nor make a work folder are left to the manager's quarantine.
+  if (exit.reason == ExitReason::OUTPUT_LOST ||
+      (exit.reason == ExitReason::NODE_FAILED &&
+       driver_.checkWorkFolder() != ContainerDriver::WorkFolder::kMissing)) {
+    reportDiskProblem();
+  }
+  report_ = report_.with([&](wire::ContainerReport::Builder out) {
+    out.setFinishedAt(out.getStartedAt() + ranMs);
+    exit.write(out.initExit());
+    if (output_) {
+      writeFigures(out);
+      out.setOutputUnsaved(!output_->problem().empty());
+      if (!exit.succeeded() && !output_->err().lastLines().empty()) {
+        out.setStderrTail(asData(output_->err().lastLines()));
+      }
+    }
+  });
+  advanceBy(LifeEvent::kCleaned);
+}
+
+// If a command failed on a bad disk, and removing its files cures the disk, the command had filled
+// it. Otherwise the node is at fault.
+void ContainerLife::removeFiles() {
+  Exit& exit = *exit_;
+  const bool failedOnBadDisk = isOwnExit(exit) && !exit.succeeded() &&
+                               driver_.checkWorkFolder() != ContainerDriver::WorkFolder::kUsable;
+  driver_.removeFiles();
+  if (!failedOnBadDisk) {
+    return;
+  }
+  if (const auto problem = driver_.diskProblem(ContainerDriver::Disk::kWork); !problem.empty()) {
+    exit = {ExitReason::OUTPUT_LOST, 1, fmt::format("it {}, and {}", exit.text(), problem)};
+  } else if (exit.diagnostics.empty()) {
+    exit.diagnostics = "it had filled the disk of its private folder";
+  }
+}
+
+// The keeper then takes the node out of service, without waiting for its next health check.
+void ContainerLife::reportDiskProblem() {
+  for (const auto disk : {ContainerDriver::Disk::kWork, ContainerDriver::Disk::kLogs}) {
+    if (const std::string problem = driver_.diskProblem(disk); !problem.empty()) {
+      driver_.tellKeeper(
+          Message::build([&](Draft out) { out.setHealthProblem(clipped(problem)); }));
+      return;
+    }
+  }
+}
+
+void ContainerLife::writeFigures(wire::ContainerReport::Builder out) const {
+  out.setStdoutBytes(output_->out().bytes());
+  out.setStderrBytes(output_->err().bytes());
+  out.setStdinBytes(stdin_ ? stdin_->bytesRead() : 0);
+  if (limits_) {
+    auto usage = out.initUsage();
+    usage.setMemoryBytes(limits_->usage().memoryBytes);
+    usage.setPeakBytes(limits_->usage().peakBytes);
+    usage.setCpuMicros(limits_->usage().cpuMicros);
+  }
+}
+
+}  // namespace heddle::node

@@ -1,0 +1,137 @@
+// The beginning of a container's life: staging its files, and starting its command.
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "actors/model/error.hpp"
+#include "actors/model/node_faults.hpp"
+#include "actors/model/text.hpp"
+#include "actors/node/container/life.hpp"
+
+namespace heddle::node {
+namespace {
+
+using wire::ExitReason;
+
+constexpr int64_t kLeastFetcherMib = 1024;  // Hadoop's fetch commands are JVMs.
+
+}  // namespace
+
+void ContainerLife::begin() {
+  if (std::string why = refusal(); !why.empty()) {
+    fail(Exit::imposed(ExitReason::LAUNCH_FAILED, std::move(why)));
+    return;
+  }
+  try {
+    prepare();
+    if (launch_.hasFiles()) {
+      stage();
+      return;
+    }
+  } catch (const Error& error) {
+    fail(nodeFailure(error));
+    return;
+  }
+  start();
+}
+
+std::string ContainerLife::refusal() {
+  using AccountKind = ContainerDriver::AccountKind;
+  const auto user = view(report_->getContainer().getUser());
+  const auto nodeName = view(report_->getContainer().getNode());
+  const AccountKind account = driver_.findAccount();
+  if (account == AccountKind::kMissing) {
+    return fmt::format("{} has no user named {}; create the account there", nodeName, user);
+  }
+  if (account == AccountKind::kSystem && launch_.getRemote() &&
+      std::ranges::count(strings(settings_.getSystemUsers()), user) == 0) {
+    return fmt::format(
+        "{} is a system account on {}, which takes no remote work for it; use a person's account, "
+        "or list it in node.system_users",
+        user, nodeName);
+  }
+  return launch_.getCommand().getArguments().size() == 0 ? "its command is empty" : "";
+}
+
+void ContainerLife::prepare() {
+  const auto command = launch_.getCommand();
+  const auto streams = driver_.prepare();
+  const Instant now = driver_.now();
+  output_.emplace(streams, settings_.getLogMib() * limits::kMib, command.getAwaitsReader());
+  if (streams.in != nullptr) {
+    stdin_.emplace(*streams.in, command.getStdinSource(), now);
+  }
+  timeLimit_.start(now);
+  deadline_ = timeLimit_.endsAt();
+}
+
+void ContainerLife::stage() {
+  for (const auto file : launch_.getFiles()) {
+    if (file.isUrl()) {  // It is fetched by a command that runs as the user.
+      applyLimits(kLeastFetcherMib);
+      break;
+    }
+  }
+  driver_.stage();
+}
+
+void ContainerLife::finishStaging() {
+  Exit exit = *std::exchange(exit_, std::nullopt);
+  std::string problem = exit.diagnostics;
+  if (limits_) {
+    limits_->judgeEnd(driver_.releaseLimits(), exit);
+    limits_.reset();
+  }
+  if (exit.succeeded()) {
+    termination_ = {};
+    deadline_ = timeLimit_.endsAt();
+    start();
+  } else if (isOwnExit(exit)) {
+    const bool nodesFault = exit.status == kNodeFaultStatus;
+    fail(Exit::imposed(nodesFault ? ExitReason::NODE_FAILED : ExitReason::LAUNCH_FAILED,
+                       std::move(problem)));
+  } else {
+    fail(std::move(exit));
+  }
+}
+
+void ContainerLife::start() {
+  advanceBy(LifeEvent::kStaged);
+  std::optional<Exit> failure;
+  try {
+    applyLimits(0);
+    failure = driver_.start();
+  } catch (const Error& error) {
+    failure = nodeFailure(error);
+  }
+  if (failure) {
+    fail(std::move(*failure));
+  } else {
+    advanceBy(LifeEvent::kStarted);
+    timeLimit_.dropOverdueWarning(driver_.now());
+  }
+}
+
+void ContainerLife::applyLimits(int64_t leastMib) {
+  const auto size = report_->getContainer().getSize();
+  const ContainerLimits allowed{std::max(size.getMemoryMib(), leastMib) * limits::kMib,
+                                size.getMilliCores(), settings_.getCapCores(),
+                                settings_.getProcesses()};
+  driver_.applyLimits(allowed);
+  limits_.emplace(allowed, driver_.now());
+}
+
+Exit ContainerLife::nodeFailure(const std::exception& error) const {
+  return Exit::imposed(ExitReason::NODE_FAILED,
+                       fmt::format("{} {}", view(report_->getContainer().getNode()), error.what()));
+}
+
+void ContainerLife::fail(Exit exit) {
+  advanceBy(LifeEvent::kFailed);
+  exit_ = std::move(exit);
+  clean();
+}
+
+}  // namespace heddle::node
