@@ -59,8 +59,9 @@ def test_chdir_chooses_where_tasks_start(idle):
     folder.mkdir()
     assert cluster.ok("run", "--chdir", "sub", "--", "sh", "-c", "pwd -P; echo $PWD",
                       env={"PWD": str(cluster.folder)}) == f"{folder}\n" * 2
-    assert "no folder 'sbu'" in cluster.refused("run", "--chdir", "sbu", "--", "true")
-    assert "cannot enter" in cluster.refused("run", "--chdir", folder / "x", "--", "true")
+    for missing, problem in [("sbu", "no folder 'sbu'"), (folder / "x", "cannot enter")]:
+        said = cluster.refused("run", "--chdir", missing, "--", "true")
+        assert problem in said and "--chdir" in said
 
 
 def test_output_does_not_wait_for_tasks_that_were_cancelled_before_their_turn(idle):

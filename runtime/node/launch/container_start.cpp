@@ -43,10 +43,11 @@ Exit explainStartFailure(const StartFailure& failure, const ProcessSpec& spec,
       return Exit::imposed(ExitReason::LAUNCH_FAILED,
                            fmt::format("{} cannot become {}: {}", node, spec.user.name, cause));
     case Step::kEnterFolder:
-      return Exit::imposed(ExitReason::LAUNCH_FAILED,
-                           fmt::format("cannot enter the folder {} on {}: {}; submit from a folder "
-                                       "that every node has, or ship what it needs with --file",
-                                       spec.command.directory, node, cause));
+      return Exit::imposed(
+          ExitReason::LAUNCH_FAILED,
+          fmt::format("cannot enter the folder {} on {}: {}; choose one that every "
+                      "node has with --chdir, or ship what it needs with --file",
+                      spec.command.directory, node, cause));
     case Step::kOpenStdout:
     case Step::kOpenStderr:
       return Exit::imposed(

@@ -40,7 +40,7 @@ void correctPwd(ChildSetup& setup) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     struct stat named{};
     struct stat here{};
-    if (std::string_view(*entry).starts_with(kPrefix) &&
+    if (std::string_view(*entry).starts_with(kPrefix) && *entry != setup.pwd &&
         (stat(*entry + kPrefix.size(), &named) < 0 || stat(".", &here) < 0 ||
          !isSameFile(named, here) || (*entry)[kPrefix.size()] != '/')) {
       *entry = setup.pwd.data();
@@ -57,7 +57,9 @@ Step enterAndExecute(ChildSetup& setup) {
   }
   setsid();
   umask(spec.command.umask);
-  dup2(spec.in, STDIN_FILENO);
+  if (spec.in >= 0) {
+    dup2(spec.in, STDIN_FILENO);
+  }
   dup2(spec.out, STDOUT_FILENO);
   dup2(spec.err, STDERR_FILENO);
   // It must own its pipes to open them again as /dev/stdout and the like.

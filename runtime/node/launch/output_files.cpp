@@ -5,8 +5,12 @@
 #include <climits>
 #include <cstring>
 
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <fmt/core.h>
 
 #include "actors/model/limits.hpp"
 #include "runtime/node/logs/pipe_readers.hpp"
@@ -24,6 +28,29 @@ struct DescriptorMessage {
                 .msg_control = control.data(),
                 .msg_controllen = control.size()};
 };
+
+using PathBuffer = std::array<char, PATH_MAX>;
+
+// Finds the name and status of the regular file that a link leads to. The kernel follows the link,
+// so that its protection of links in shared folders applies.
+bool findLinkedFile(const char* link, PathBuffer& name, struct stat& status) {
+  const int file = open(link, O_PATH | O_CLOEXEC);
+  if (file < 0) {
+    return false;
+  }
+  std::array<char, 32> entry{};
+  fmt::format_to_n(entry.data(), entry.size() - 1, "/proc/self/fd/{}", file);
+  struct stat opened{};
+  struct stat named{};
+  const bool found = fstat(file, &opened) == 0 && S_ISREG(opened.st_mode) &&
+                     readlink(entry.data(), name.data(), name.size() - 1) > 0 &&
+                     lstat(name.data(), &named) == 0 && isSameFile(named, opened);
+  close(file);
+  if (found) {
+    status = named;
+  }
+  return found;
+}
 
 }  // namespace
 
@@ -65,9 +92,12 @@ int OutputFiles::openFor(const Target& target) {
     }
     return open(path, O_RDWR | O_EXCL | kFlags, kAnyoneWrites);
   }
+  PathBuffer linked{};
+  const bool isLinked = S_ISLNK(old.st_mode) && findLinkedFile(path, linked, old);
+  const char* file = isLinked ? linked.data() : path;
   // An earlier run that still lives keeps the old file, where nobody sees what it writes.
-  if (S_ISREG(old.st_mode) && access(path, W_OK) == 0 && unlink(path) == 0) {
-    return open(path, O_RDWR | O_EXCL | kFlags, old.st_mode & kAnyoneWrites);
+  if (S_ISREG(old.st_mode) && access(file, W_OK) == 0 && unlink(file) == 0) {
+    return open(file, O_RDWR | O_EXCL | kFlags, old.st_mode & kAnyoneWrites);
   }
   return open(path, O_WRONLY | O_TRUNC | kFlags, kAnyoneWrites);
 }

@@ -135,6 +135,7 @@ private:
   Streams prepare() override {
     auto& folder = context_.privateFolder;
     if (!folder || folder->owner() != user_->uid || !std::filesystem::exists(folder->path())) {
+      ensureWorkFolder(context_.folder.work());
       folder.emplace(context_.folder.work(), *user_);
     }
     const Path logs = context_.folder.logs();
@@ -288,7 +289,6 @@ private:
 }  // namespace
 
 Report runContainer(wire::Launch::Reader launch, ShepherdContext& context) {
-  ensureWorkFolder(context.folder.work());
   return ProcessDriver(launch, context).run();
 }
 

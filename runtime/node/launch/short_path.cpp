@@ -1,6 +1,8 @@
 #include "runtime/node/launch/short_path.hpp"
 
 #include <array>
+#include <iterator>
+#include <string>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,15 +21,22 @@ Path linkIn(const char* place, const std::string& mark) {
 // Anyone may take a free name in /tmp, but nobody else can replace what is ours.
 bool isOwnLink(const Path& link, const Path& target) {
   struct stat status{};
-  std::error_code noLink;
+  std::string text(target.native().size() + 1, '\0');
   return lstat(link.c_str(), &status) == 0 && status.st_uid == geteuid() &&
-         std::filesystem::read_symlink(link, noLink) == target;
+         readlink(link.c_str(), text.data(), text.size()) == std::ssize(target.native()) &&
+         text.starts_with(target.native());
 }
 
 }  // namespace
 
 Path shortPathTo(const Path& folder, const std::string& mark) {
   const Path target = absolute(folder);
+  // Every launch asks, and nearly always finds it made.
+  for (const char* place : kLinkPlaces) {
+    if (Path link = linkIn(place, mark); isOwnLink(link, target)) {
+      return link;
+    }
+  }
   for (const char* place : kLinkPlaces) {
     Path link = linkIn(place, mark);
     if (symlink(target.c_str(), link.c_str()) == 0 || isOwnLink(link, target)) {
