@@ -47,6 +47,7 @@ def test_an_input_that_is_changed_in_place_fails_its_application_alone(drained):
     assert (folder / "inputs" / kept.name).read_text() == "Jello\n"
     assert [(task["state"], task["input"]) for task in drained.json("tasks", changed)] == [
         ("stopped", None)]
+    assert "if its batch has ended, only the inputs" in drained.call("admin", "inspect").stderr
 
 
 def test_damage_is_reported_and_stops_no_backup_or_restore(drained):

@@ -27,8 +27,16 @@ Fd openUnlessGone(const Path& input) {
 }
 
 std::string inputDamage(const std::string& name, const Path& place) {
-  return fmt::format("the {} {} in {} is damaged; its application will fail, so submit that again",
-                     isShippedFile(name) ? "shipped file" : "input", name, place.string());
+  if (isShippedFile(name)) {
+    return fmt::format(
+        "the shipped file {} in {} is damaged; its application will fail, so submit that again",
+        name, place.string());
+  }
+  // A batch that has ended keeps its input for the tasks that it never started.
+  return fmt::format(
+      "the input {} in {} is damaged; if its batch has ended, only the inputs of tasks that never "
+      "started are lost; if not, it will fail there, so submit it again",
+      name, place.string());
 }
 
 }  // namespace
