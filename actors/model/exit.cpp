@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/cancellation.hpp"
 #include "actors/model/node_faults.hpp"
 #include "actors/model/text.hpp"
 
@@ -44,7 +45,8 @@ std::string Exit::text() const {
     case ExitReason::OUTPUT_CUT:
     case ExitReason::OUTPUT_LOST: return "failed" + detail;
     case ExitReason::TIMED_OUT: return "timed out" + detail;
-    default: return fmt::format("was {}{}", nameOf(reason), detail);
+    default:
+      return fmt::format("was {}{}", reasonNameOf(*this), isCancellation(*this) ? "" : detail);
   }
 }
 

@@ -29,6 +29,12 @@ void describeRun(std::vector<std::string>& environment, wire::BatchSpec::Reader 
   environment.push_back(fmt::format("HEDDLE_TASK_INDEX={}", task.getIndex()));
 }
 
+std::vector<std::string> valuesOfRow(wire::Task::Reader task, size_t columns) {
+  auto values = columns > 0 ? decodeRow(view(task.getLine())) : std::vector<std::string>();
+  values.resize(columns);  // Any client can upload any line.
+  return values;
+}
+
 void fillInRow(Command& command, const std::vector<std::string>& names,
                const std::vector<std::string>& values) {
   const Columns columns(names);
@@ -70,27 +76,31 @@ std::vector<std::string> withLine(std::vector<std::string> arguments, const std:
   return arguments;
 }
 
+void nameOutputFiles(Command& command, wire::BatchSpec::Reader batch, wire::Task::Reader task,
+                     uint32_t app) {
+  for (std::string* file : {&command.stdoutFile, &command.stderrFile}) {
+    if (!file->empty()) {
+      const std::vector<std::string> columns = strings(batch.getColumns());
+      *file =
+          OutputName(*file, batch.getEachLine(), columns)
+              .of({app, task.getIndex(), view(task.getLine()), valuesOfRow(task, columns.size())});
+    }
+  }
+}
+
 Command commandForTask(Command command, wire::BatchSpec::Reader batch, wire::Task::Reader task,
                        wire::Container::Reader container) {
   describeRun(command.environment, batch, task, container.getSize());
   const std::vector<std::string> columns = strings(batch.getColumns());
-  OutputName::Task named{container.getId().getApp().getNumber(), task.getIndex(),
-                         view(task.getLine())};
   if (batch.getEachLine()) {
-    command.environment.push_back(fmt::format("HEDDLE_TASK_INPUT={}", named.input));
+    command.environment.push_back(fmt::format("HEDDLE_TASK_INPUT={}", view(task.getLine())));
   }
   if (!columns.empty()) {
-    named.values = decodeRow(named.input);
-    named.values.resize(columns.size());  // Any client can upload any line.
-    fillInRow(command, columns, named.values);
+    fillInRow(command, columns, valuesOfRow(task, columns.size()));
   } else if (batch.getEachLine()) {
     command.arguments = withLine(std::move(command.arguments), str(task.getLine()));
   }
-  for (std::string* file : {&command.stdoutFile, &command.stderrFile}) {
-    if (!file->empty()) {
-      *file = OutputName(*file, batch.getEachLine(), columns).of(named);
-    }
-  }
+  nameOutputFiles(command, batch, task, container.getId().getApp().getNumber());
   return command;
 }
 

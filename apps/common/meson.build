@@ -12,6 +12,7 @@ common = declare_dependency(
       'follow/live_output.cpp',
       'follow/log_reader.cpp',
       'follow/master_lines.cpp',
+      'follow/result_feed.cpp',
       'follow/stream_output.cpp',
       'html/chart.cpp',
       'html/page.cpp',

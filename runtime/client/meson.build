@@ -8,6 +8,7 @@ client = declare_dependency(
       'terminal.cpp',
       'worker.cpp',
       'connection/listings.cpp',
+      'connection/output_places.cpp',
       'connection/session.cpp',
       'connection/signal_request.cpp',
       'connection/steering.cpp',

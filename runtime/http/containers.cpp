@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "actors/model/text.hpp"
+#include "runtime/client/connection/output_places.hpp"
 #include "runtime/client/connection/reports.hpp"
 #include "runtime/http/routes.hpp"
 
@@ -185,6 +186,23 @@ void copyRun(ManagerProxy& manager, const Report& run, wire::Stream stream, int6
   reader.copyTo(out, false);
 }
 
+// A line that names the file which takes a stream in place of the log. Empty if there is none.
+// `index` is a task's, or negative for the whole application.
+std::string pointerToFile(ManagerProxy& manager, const AppId& app, int64_t index,
+                          wire::Stream stream) {
+  const Message reply = manager.call([&](Draft out) { app.write(out.initGetSpec()); });
+  const auto spec = reply->getSpec();
+  std::string notice = OutputPlaces(Command::from(spec.getCommand()), app).noticeOf(stream);
+  if (!notice.empty() && index >= 0) {
+    const auto number = static_cast<uint32_t>(index);
+    const Message found = manager.call([&](Draft out) { writeTaskQuery(app, {}, number, 1, out); });
+    if (const TaskReport task = taskFoundIn(*found, number)) {
+      notice = OutputPlaces(spec, app, *task).noticeOf(stream);
+    }
+  }
+  return notice.empty() ? "" : fmt::format("[heddle: {}]\n", printable(notice));
+}
+
 Reply getLogs(Request& request) {
   return containerLogs(request,
                        findContainer(request.manager, ContainerId::parse(request.target.part())));
@@ -230,6 +248,7 @@ Reply getAppLogs(Request& request) {
   const AppReport app = request.manager.app(request.app());
   return {.type = Reply::kText, .stream = [&request, app, stream, lines](Stream& out) {
             withProblemNoted(out, [&] {
+              out.write(pointerToFile(request.manager, AppId::from(app->getId()), -1, stream));
               forEachRunOf(request.manager, *app, [&](const Report& run) {
                 withProblemNoted(out, [&] { copyRun(request.manager, run, stream, lines, out); });
               });
@@ -267,7 +286,11 @@ Reply containerLogs(Request& request, const Report& container) {
     reader.seekLastLines(lines);
   }
   // Read before the reply begins, so that missing output has a status of its own.
-  const std::string first = reader.next(false);
+  std::string first = reader.next(false);
+  if (first.empty()) {
+    first = pointerToFile(request.manager, ContainerId::of(*container).app, container->getTask(),
+                          stream);
+  }
   return {.type = Reply::kText, .stream = [reader, first, follow](Stream& out) mutable {
             withProblemNoted(out, [&] {
               out.write(first);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/model/cancellation.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/resources.hpp"
@@ -49,7 +50,7 @@ Json exitJson(wire::ContainerReport::Reader report) {
   }
   const Exit exit = Exit::from(report.getExit());
   return {
-      {"reason", nameOf(exit.reason)}, {"status", exit.status}, {"diagnostics", exit.diagnostics}};
+      {"reason", reasonNameOf(exit)}, {"status", exit.status}, {"diagnostics", exit.diagnostics}};
 }
 
 template <class Enum>

@@ -59,13 +59,13 @@ TaskReport taskInPath(Request& request) {
   }
   const Message reply =
       request.manager.call([&](Draft out) { writeTaskQuery(request.app(), {}, index, 1, out); });
-  const auto found = reply->getFoundTasks().getTasks();
-  if (found.size() == 0 || found[0].getIndex() != index) {
+  TaskReport task = taskFoundIn(*reply, index);
+  if (!task) {
     throw Error(ErrorCode::kNotFound,
                 "application {0} has no task {1}; /api/v1/apps/{0}/tasks lists them",
                 request.app().number, index);
   }
-  return TaskReport(found[0]);
+  return task;
 }
 
 Reply getTask(Request& request) {
@@ -79,7 +79,8 @@ Reply getTaskLogs(Request& request) {
     throw Error(ErrorCode::kNotFound, "task {} has no output, since it has not run: it is {}",
                 task->getIndex(), nameOf(task->getState()));
   }
-  return containerLogs(request, Report(task->getRun()));
+  return containerLogs(
+      request, Report(task->getRun()).with([&](auto out) { out.setTask(task->getIndex()); }));
 }
 
 }  // namespace

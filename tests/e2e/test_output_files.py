@@ -21,6 +21,14 @@ def test_files_are_named_for_their_tasks_and_have_no_cap(capped):
     assert (folder / "err/2").read_text() == "e\n"
     for said in (result.stderr, capped.call("logs", 1).stderr):
         assert f"writes stdout to {folder}/out/{{app}}/{{name}}.bin" in said
+    own = f"task 1 writes stdout to {folder}/out/1/a b.bin"
+    assert own in capped.call("logs", 1, "--task", 1).stderr
+    web = Web(capped)
+    container = capped.json("tasks", 1)[0]["container"]
+    for path, line in [
+            ("apps/1/tasks/1/logs", own), (f"containers/{container}/logs", own),
+            ("apps/1/logs?stream=stderr", f"application 1 writes stderr to {folder}/err/{{task}}")]:
+        assert web.call("GET", f"/api/v1/{path}").text == f"[heddle: {line}]\n"
 
     odd = folder / "{x}"
     odd.mkdir()
@@ -30,7 +38,6 @@ def test_files_are_named_for_their_tasks_and_have_no_cap(capped):
               "exec > >(sleep 0.3; sort); echo b; echo a")
     assert (folder / "sorted").read_text() == "a\nb\n"
 
-    web = Web(capped)
     body = {"command": ["echo", "hello"], "output": "web/{task}"}
     assert "private folder" in web.call("POST", "/api/v1/apps", body).text
     capped.ok("wait", web.ok("POST", "/api/v1/apps", {**body, "directory": str(folder)})["id"])
@@ -87,6 +94,20 @@ def test_the_file_holds_the_run_that_counted(idle):
     assert (cluster.folder / "out").read_text() == "run 2\n"
 
 
+def test_the_file_behind_a_link_is_replaced(idle):
+    cluster = idle.up()
+    folder = cluster.folder
+    (folder / "sub").mkdir()
+    (folder / "sub/first").symlink_to("../second")
+    (folder / "second").symlink_to("sub/file")
+    cluster.ok("run", "--output", "sub/first", "--", "echo", "old")
+    with open(folder / "sub/file", "a") as superseded:
+        cluster.ok("run", "--output", "sub/first", "--", "echo", "new")
+        superseded.write("late\n")
+    assert (folder / "sub/file").read_text() == "new\n"
+    assert (folder / "sub/first").is_symlink() and (folder / "second").is_symlink()
+
+
 def test_files_are_written_with_the_users_rights(shared):
     cluster = shared.up()
     folder = cluster.folder
@@ -107,7 +128,9 @@ def test_files_are_written_with_the_users_rights(shared):
         result = run(BOB, name)
         assert result.returncode == 126 and f"output to {name} on node-1: {cause}" in result.stderr
     assert (folder / "roots").read_text() == "root's\n"
-    assert run(ALICE, "link").returncode == 0 and (folder / "link").is_symlink()
+    with open(folder / "hers/out") as old:
+        assert run(ALICE, "link").returncode == 0 and (folder / "link").is_symlink()
+        assert os.fstat(old.fileno()).st_nlink == 0
     assert run(ALICE, "hers/out", umask=0).returncode == 0
     assert (folder / "hers/out").stat().st_mode & 0o777 == 0o640
     reader = cluster.fifo("read")

@@ -108,10 +108,6 @@ void BatchMaster::recordEnded() {
       if (out.getState() == TaskState::PENDING && wait.count() > 0) {
         out.setRetryAt(context().now() + wait.count());
       }
-      if (cancelled_.contains(run->getIndex()) &&
-          exitOf(run).reason == wire::ExitReason::RELEASED) {
-        out.getRun().getExit().setDiagnostics("it was cancelled");
-      }
     });
     tell([&](Draft out) { out.setRecordTask(*task); });
     if (task->getState() == TaskState::PENDING) {

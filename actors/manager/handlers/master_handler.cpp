@@ -5,6 +5,7 @@
 #include "actors/manager/admission.hpp"
 #include "actors/manager/inbox.hpp"
 #include "actors/manager/lifecycle/master_kinds.hpp"
+#include "actors/model/cancellation.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/time_bounds.hpp"
@@ -135,7 +136,9 @@ void MasterHandler::serve(const App& app, Received message) {
       break;
     case FromMaster::RELEASE:
       if (const auto id = ContainerId::from(message.getRelease()); id.app == app.id) {
-        lifecycles_.containers.stop(id, wire::ExitReason::RELEASED, "");
+        lifecycles_.containers.stop(
+            id, wire::ExitReason::RELEASED,
+            std::string(app.tasks.isCancelledIn(id) ? kCancelledDiagnostics : ""));
       }
       break;
     case FromMaster::PROGRESS:

@@ -16,19 +16,8 @@ size_t slotOf(wire::Stream stream) {
 
 }  // namespace
 
-std::string failureNotice(wire::Task::Reader task) {
-  if (task.getState() != wire::TaskState::FAILED) {
-    return "";
-  }
-  const auto line = view(task.getLine());
-  return fmt::format("task {}{} {}", task.getIndex(),
-                     line.empty() ? "" : fmt::format(" ({:.200})", line),
-                     Exit::from(task.getRun().getExit()).text());
-}
-
 void BatchOutput::update(wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
-  announcesFailures_ = tasks.getTotal() > 1;
   if ((numbers_.empty() && tasks.getHasGaps()) || tasks.getSkipped() > skipped_) {
     const auto spec = logs_.client().spec(app_);
     numbers_ = TaskNumbers::of(spec->getMaster().getBatch());
@@ -71,13 +60,8 @@ void BatchOutput::moveOnFrom(uint64_t number) {
 }
 
 void BatchOutput::takeResults(wire::AppReport::Reader app) {
-  while (resultsTaken_ < resultsOf(app)) {
-    const auto page = logs_.client().results(app_, resultsTaken_);
-    if (page.empty()) {
-      throw Error("the store lacks results of {}; see 'heddle admin inspect'", app_.text());
-    }
-    resultsTaken_ += page.size();
-    takePage(page);
+  for (auto page = results_.nextPage(app); !page.empty(); page = results_.nextPage(app)) {
+    takePage(std::move(page));
   }
 }
 
@@ -244,11 +228,7 @@ void BatchOutput::printNewLines(wire::Task::Reader task, PartialRun& partial, wi
 }
 
 void BatchOutput::complete(wire::Task::Reader result, Spooled output) {
-  output.notice = announcesFailures_ ? failureNotice(result) : "";
-  if (const Exit exit = Exit::from(result.getRun().getExit());
-      exit.succeeded() && !exit.diagnostics.empty() && !std::exchange(warnedOfLeftovers_, true)) {
-    output.notice = fmt::format("task {}: {}", result.getIndex(), exit.diagnostics);
-  }
+  output.notice = results_.noticeOf(result);
   waiting_.emplace(result.getIndex(), std::move(output));
   moveOnFrom(next_);
   if (waiting_.empty() && partial_.empty()) {

@@ -5,12 +5,10 @@
 
 #include "actors/model/task_numbers.hpp"
 #include "apps/common/follow/log_reader.hpp"
+#include "apps/common/follow/result_feed.hpp"
 #include "apps/common/spool.hpp"
 
 namespace heddle {
-
-// Empty unless the task failed. Those that were stopped with their application need no line each.
-std::string failureNotice(wire::Task::Reader task);
 
 // Prints each task's output whole, in task order. A result that must wait its turn is fetched at
 // once into a temporary file, so that it does not depend on its node staying up.
@@ -75,9 +73,7 @@ private:
   TaskNumbers numbers_;    // Of all the tasks. Empty until the first `update`.
   TaskNumbers cancelled_;  // As they were when `skipped_` of them had never been issued.
   uint32_t skipped_ = 0;
-  uint32_t resultsTaken_ = 0;
-  bool announcesFailures_ = false;
-  bool warnedOfLeftovers_ = false;
+  ResultFeed results_{logs_.client(), app_};
   std::map<uint32_t, Spooled> waiting_;  // Results that are whole, and above `next_`.
   std::map<uint32_t, PartialRun> partial_;
   // For each stream, the running task whose printed output ends within a line.

@@ -1,17 +1,15 @@
 #include "apps/common/follow/follow.hpp"
 
-#include <filesystem>
-
 #include <unistd.h>
 
 #include <absl/strings/str_split.h>
 
 #include "actors/model/command.hpp"
 #include "actors/model/error.hpp"
-#include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
 #include "apps/common/follow/follower.hpp"
 #include "apps/common/follow/kill_on_interrupt.hpp"
+#include "runtime/client/connection/output_places.hpp"
 
 namespace heddle {
 namespace {
@@ -141,16 +139,24 @@ void printStderrTail(WireClient& client, InteractiveTerminal& terminal,
   }
 }
 
-void announceOutputFiles(InteractiveTerminal& terminal, const Command& command, const AppId& app) {
-  const auto announce = [&](const char* streams, const std::string& file) {
-    if (!file.empty() && !file.starts_with("/dev/std")) {
-      terminal.notice(fmt::format("application {} writes {} to {}", app.number, streams,
-                                  (std::filesystem::path(command.directory) / file).string()));
-    }
-  };
-  const bool together = command.mergesStreams || command.stdoutFile == command.stderrFile;
-  announce(together ? "stdout and stderr" : "stdout", command.stdoutFile);
-  announce("stderr", together ? "" : command.stderrFile);
+void announce(InteractiveTerminal& terminal, const OutputPlaces& places) {
+  for (const std::string& notice : places.notices()) {
+    terminal.notice(notice);
+  }
+}
+
+// Throws Error if it has no output, and never will.
+TaskReport taskWithLogs(WireClient& client, const AppId& app, uint32_t index) {
+  TaskReport task =
+      taskFoundIn(*client.call([&](Draft out) { writeTaskQuery(app, {}, index, 1, out); }), index);
+  if (!task) {
+    throw Error("application {0} has no task {1}; 'heddle tasks {0}' lists them", app.number,
+                index);
+  }
+  if (!task->hasRun() && task->getState() == wire::TaskState::STOPPED) {
+    throw Error("task {} never ran, so it has no output; 'heddle rerun' can run it", index);
+  }
+  return task;
 }
 
 }  // namespace
@@ -185,7 +191,7 @@ int runAttached(WireClient& client, InteractiveTerminal& terminal, const Command
   const AppId id = AppId::from(app->getId());
   killer.setApp(id);
   try {
-    announceOutputFiles(terminal, command, id);
+    announce(terminal, OutputPlaces(command, id));
     std::optional<StdinFeed> feed;
     Follower follower(client, terminal, app, options,
                       input != nullptr ? &feed.emplace(client, id, *input) : nullptr);
@@ -248,26 +254,30 @@ int printLogs(WireClient& client, InteractiveTerminal& terminal, const AppId& ap
   if (options.task && report->getKind() != MasterKind::BATCH) {
     throw Error("application {} has its own master, not tasks; use --container", app.number);
   }
-  if (options.task && tasks.getHasGaps()) {
-    const auto spec = client.spec(app);
-    if (const auto numbers = TaskNumbers::of(spec->getMaster().getBatch());
-        !numbers.contains(*options.task)) {
-      throw Error("application {0} has no task {1}; 'heddle tasks {0}' lists them", app.number,
-                  *options.task);
-    }
-  } else if (options.task && *options.task - tasks.getFirst() >= tasks.getTotal()) {
+  if (options.task && !tasks.getHasGaps() && *options.task - tasks.getFirst() >= tasks.getTotal()) {
     throw Error("application {} has no task {}; its tasks are {} to {}", app.number, *options.task,
                 tasks.getFirst(), tasks.getFirst() + tasks.getTotal() - 1);
   }
   if (options.stream && report->getKind() != MasterKind::BATCH) {
     throw Error("application {} has its own master, not tasks; leave out --stream", app.number);
   }
-  announceOutputFiles(terminal, Command::from(client.spec(app)->getCommand()), app);
+  const TaskReport task = options.task ? taskWithLogs(client, app, *options.task) : TaskReport();
+  const bool isUnstarted = task && !task->hasRun();
+  if (isUnstarted && !options.follow) {
+    terminal.notice(fmt::format("task {} has not started yet; -f waits for it", task->getIndex()));
+    return 0;
+  }
+  const auto spec = client.spec(app);
+  announce(terminal, task ? OutputPlaces(*spec, app, *task)
+                          : OutputPlaces(Command::from(spec->getCommand()), app));
   Follower follower(client, terminal, report, options);
   if (options.follow) {
     track(client, terminal, report, &follower);
   } else {
     follower.update(*report);
+  }
+  if (isUnstarted) {
+    taskWithLogs(client, app, task->getIndex());  // It may have been stopped before its turn came.
   }
   return follower.complete() ? 0 : 1;
 }

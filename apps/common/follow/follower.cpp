@@ -69,7 +69,7 @@ bool Follower::update(wire::AppReport::Reader app) {
     feed(app);
   }
   if (subject_ == Subject::kTask) {
-    return showTask(app) || isFinished(app);
+    return showTask(app) || isFinished(app) || isTaskSkipped(app);
   }
   if (subject_ == Subject::kMasters) {
     showMasters(app);
@@ -144,6 +144,18 @@ bool Follower::showTask(wire::AppReport::Reader app) {
   shownRun_ = task_->getRuns();
   show(run, heading);
   return hasResult(*task_);
+}
+
+// Whether the task was cancelled before it started, so that it will never have a result.
+bool Follower::isTaskSkipped(wire::AppReport::Reader app) {
+  const uint32_t skipped = app.getTasks().getSkipped();
+  if (task_ || !options_.task || std::exchange(skipped_, skipped) == skipped) {
+    return false;
+  }
+  const uint32_t index = *options_.task;
+  const TaskReport task = taskFoundIn(
+      *client_.call([&](Draft out) { writeTaskQuery(app_, {}, index, 1, out); }), index);
+  return task->getState() == wire::TaskState::STOPPED && !task->hasRun();
 }
 
 void Follower::showMasters(wire::AppReport::Reader app) {

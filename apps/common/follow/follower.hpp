@@ -28,6 +28,7 @@ private:
 
   bool show(const Report& run, const std::string& heading = "");
   bool showTask(wire::AppReport::Reader app);
+  bool isTaskSkipped(wire::AppReport::Reader app);
   void showMasters(wire::AppReport::Reader app);
   void showBatch(wire::AppReport::Reader app);
   void streamBatch(wire::AppReport::Reader app);
@@ -46,7 +47,8 @@ private:
   BatchOutput batch_;
   StreamOutput stream_{logs_, app_};
   StdinFeed* feed_;
-  TaskReport task_;  // As `findTask` last found it.
+  TaskReport task_;       // As `findTask` last found it.
+  uint32_t skipped_ = 0;  // As `isTaskSkipped` last saw it.
   uint32_t shownRun_ = 0;
   uint32_t attemptsShown_ = 0;
   std::optional<kj::TimePoint> batchDue_;  // When a batch's running tasks are next read.

@@ -5,9 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/model/error.hpp"
 #include "actors/model/log_chunks.hpp"
-#include "apps/common/follow/batch_output.hpp"
 
 namespace heddle {
 namespace {
@@ -20,22 +18,11 @@ constexpr int kStreamedChunksPerTurn = 16;
 }  // namespace
 
 void StreamOutput::update(wire::AppReport::Reader app) {
-  while (resultsTaken_ < resultsOf(app)) {
-    const auto page = logs_.client().results(app_, resultsTaken_);
-    if (page.empty()) {
-      throw Error("the store lacks results of {}; see 'heddle admin inspect'", app_.text());
-    }
-    resultsTaken_ += page.size();
+  for (auto page = results_.nextPage(app); !page.empty(); page = results_.nextPage(app)) {
     takeResults(page);
     for (const TaskReport& task : page) {
-      if (const std::string notice = failureNotice(*task);
-          !notice.empty() && app.getTasks().getTotal() > 1) {
+      if (const std::string notice = results_.noticeOf(*task); !notice.empty()) {
         logs_.terminal().notice(notice);
-      }
-      if (const Exit exit = Exit::from(task->getRun().getExit());
-          exit.succeeded() && !exit.diagnostics.empty() &&
-          !std::exchange(warnedOfLeftovers_, true)) {
-        logs_.terminal().notice(fmt::format("task {}: {}", task->getIndex(), exit.diagnostics));
       }
       runs_.erase(task->getIndex());
     }

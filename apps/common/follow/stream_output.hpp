@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "apps/common/follow/log_reader.hpp"
+#include "apps/common/follow/result_feed.hpp"
 
 namespace heddle {
 
@@ -44,8 +45,7 @@ private:
 
   LogReader& logs_;
   AppId app_;
-  uint32_t resultsTaken_ = 0;
-  bool warnedOfLeftovers_ = false;
+  ResultFeed results_{logs_.client(), app_};
   std::map<uint32_t, Run> runs_;  // Of the tasks with no result.
   // The newest container that had been seen by the last look at the open tasks, and by the one
   // before. A run that was missed is nearly always newer than the second.

@@ -30,11 +30,14 @@ std::string impliedProblem(const Judge& judge, const Tally& total) {
         judge.threshold.metric == Threshold::Metric::kErrors ? "failed" : "were dropped");
   }
   if (judge.threshold.metric == Threshold::Metric::kErrors) {
-    return fmt::format("{} of {} requests failed; to allow some, use --threshold 'errors<1%'",
-                       grouped(total.failed()), grouped(total.sent()));
+    return fmt::format("{} of {} {} failed; to allow some, use --threshold 'errors<1%'",
+                       grouped(total.failed()), grouped(total.sent()),
+                       total.sent() == 1 ? "request" : "requests");
   }
-  return fmt::format("{} of {} requests were dropped; to allow some, use --threshold 'dropped<1%'",
-                     grouped(total.dropped() - total[Outcome::kStopped]), grouped(total.planned()));
+  const auto dropped = total.dropped() - total[Outcome::kStopped];
+  return fmt::format("{} of {} {} {} dropped; to allow some, use --threshold 'dropped<1%'",
+                     grouped(dropped), grouped(total.planned()),
+                     total.planned() == 1 ? "request" : "requests", dropped == 1 ? "was" : "were");
 }
 
 }  // namespace

@@ -65,11 +65,11 @@ Rows describeApp(wire::AppReport::Reader app, const std::vector<AppReport>& reru
   rows.insert(rows.end(), record.begin(), record.end());
   if (app.getKind() == wire::MasterKind::BATCH) {
     const Json tasks = toJson(app)["tasks"];
-    rows.push_back({"tasks", fmt::format("{} succeeded, {} failed, {} stopped, {} running, {} {}",
-                                         tasks.value("succeeded", 0), tasks.value("failed", 0),
-                                         tasks.value("stopped", 0), tasks.value("running", 0),
-                                         tasks.value("pending", 0),
-                                         isFinished(app) ? "never run" : "pending")});
+    rows.push_back(
+        {"tasks", fmt::format("{} succeeded, {} failed, {} stopped, {} running, {} pending",
+                              tasks.value("succeeded", 0), tasks.value("failed", 0),
+                              tasks.value("stopped", 0), tasks.value("running", 0),
+                              tasks.value("pending", 0))});
   } else {
     rows.push_back({"progress", progressText(app)});
     rows.push_back({"containers", std::to_string(app.getContainers())});

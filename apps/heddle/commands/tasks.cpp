@@ -9,6 +9,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "actors/model/cancellation.hpp"
 #include "actors/model/limits.hpp"
 #include "actors/model/text.hpp"
 #include "apps/common/terminal/table.hpp"
@@ -42,7 +43,7 @@ std::string shortExitText(wire::ContainerReport::Reader run) {
   const auto exit = run.getExit();
   const bool byItself = exit.getReason() == wire::ExitReason::EXITED ||
                         exit.getReason() == wire::ExitReason::SIGNALLED;
-  return byItself ? std::to_string(exit.getStatus()) : nameOf(exit.getReason());
+  return byItself ? std::to_string(exit.getStatus()) : reasonNameOf(Exit::from(exit));
 }
 
 std::vector<std::string> rowOfTask(wire::Task::Reader task) {

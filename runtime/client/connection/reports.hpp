@@ -39,9 +39,19 @@ inline void writeTaskQuery(const AppId& app, const std::vector<wire::TaskState>&
   query.setLimit(limit);
 }
 
-// What users see as stopped. It includes cancelled tasks that never started, and so have no result.
+// From the answer to a query that begins at `index`. Empty if that task is not in it.
+inline TaskReport taskFoundIn(Received answer, uint32_t index) {
+  const auto found = answer.getFoundTasks().getTasks();
+  return found.size() > 0 && found[0].getIndex() == index ? TaskReport(found[0]) : TaskReport();
+}
+
+// What users see as stopped. It includes the tasks that will never start, and so have no result:
+// those that are cancelled, and all that were left when the application finished.
 inline uint32_t stoppedTasksOf(wire::AppReport::Reader app) {
-  return app.getTasks().getStopped() + app.getTasks().getSkipped();
+  const auto tasks = app.getTasks();
+  return isFinished(app)
+             ? tasks.getTotal() - tasks.getSucceeded() - tasks.getFailed() - tasks.getRunning()
+             : tasks.getStopped() + tasks.getSkipped();
 }
 
 inline wire::Attempt::Reader latestAttemptOf(wire::AppReport::Reader app) {

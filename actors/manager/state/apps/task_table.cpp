@@ -20,6 +20,14 @@ Outcome outcomeOfFailed(wire::Task::Reader task, bool isOnlyTask) {
       .with([&](auto out) { out.setCulprit(task.getRun().getContainer().getId()); });
 }
 
+std::string someOf(uint32_t tasks, uint32_t total) {
+  return total == 1 ? "the task" : fmt::format("{} of {} tasks", tasks, total);
+}
+
+const char* wasOrWere(uint32_t count) {
+  return count == 1 ? "was" : "were";
+}
+
 }  // namespace
 
 TaskTable::TaskTable(wire::BatchSpec::Reader batch)
@@ -131,22 +139,29 @@ std::optional<uint32_t> TaskTable::ranIn(const ContainerId& container) const {
   return std::nullopt;
 }
 
+bool TaskTable::isCancelledIn(const ContainerId& container) const {
+  const auto task = cancelled_.empty() ? std::nullopt : ranIn(container);
+  return task && cancelled_.contains(*task);
+}
+
 Outcome TaskTable::verdict() const {
   // A gang's tasks cannot be cancelled, and nothing else stops those of a batch that runs on.
   const uint32_t stopped = stopped_ + skipped_;
   if (failed_ == 0) {
-    return stopped == 0 ? makeOutcome(AppState::SUCCEEDED, 0, "")
-                        : makeOutcome(AppState::FAILED, 1,
-                                      fmt::format("{} of {} tasks were {}", stopped, total_,
-                                                  cancelled_.empty() ? "stopped" : "cancelled"));
+    return stopped == 0
+               ? makeOutcome(AppState::SUCCEEDED, 0, "")
+               : makeOutcome(AppState::FAILED, 1,
+                             fmt::format("{} {} {}", someOf(stopped, total_), wasOrWere(stopped),
+                                         cancelled_.empty() ? "stopped" : "cancelled"));
   }
-  const std::string others = cancelled_.empty() ? fmt::format(", which stopped {} more", stopped)
-                                                : fmt::format(", and {} were cancelled", stopped);
+  const std::string others =
+      cancelled_.empty() ? fmt::format(", which stopped {} more", stopped)
+                         : fmt::format(", and {} {} cancelled", stopped, wasOrWere(stopped));
   return total_ == 1 ? firstFailure_ : firstFailure_.with([&](auto out) {
     out.setExitCode(1);
     out.setDiagnostics(
-        clipped(fmt::format("{} of {} tasks failed{}; {}", failed_, total_,
-                            stopped > 0 ? others : "", view(firstFailure_->getDiagnostics()))));
+        clipped(fmt::format("{} failed{}; {}", someOf(failed_, total_), stopped > 0 ? others : "",
+                            view(firstFailure_->getDiagnostics()))));
   });
 }
 

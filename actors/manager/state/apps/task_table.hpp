@@ -54,6 +54,7 @@ public:
 
   // The open task whose latest run was in this container.
   [[nodiscard]] std::optional<uint32_t> ranIn(const ContainerId& container) const;
+  [[nodiscard]] bool isCancelledIn(const ContainerId& container) const;
   // What the results so far make of the application.
   [[nodiscard]] Outcome verdict() const;
 

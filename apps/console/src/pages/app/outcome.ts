@@ -2,7 +2,7 @@ import type { Container } from "../../api/types";
 import type { Tone } from "../../parts/badge";
 
 const SIGNAL_BASE = 128;
-const STOPPED = ["killed", "released", "revoked"];
+const STOPPED = ["killed", "cancelled", "released", "revoked"];
 const TAKEN = ["preempted", "drained", "lost", "node_failed"];
 
 /** A container's state or exit reason, in a colour and a few words. */
