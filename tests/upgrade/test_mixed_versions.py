@@ -75,3 +75,20 @@ def test_new_options_work_or_are_refused_by_name(site):
         assert result.stdout == "1\n5\n", result.stderr
     else:
         assert NAMES_THE_VERSION.search(result.stderr), result.stderr
+
+
+@pytest.mark.parametrize("old", [("manager", "agent", "keeper")], ids=["old-cluster"])
+def test_an_old_manager_is_asked_for_nothing_that_it_would_ignore(site):
+    laptop = site.laptop
+    app = detach(laptop, "--", "sh", "-c", f"echo begun; echo >{site.started}; exec sleep 600")
+    site.started.read()
+    for command in (["tasks", app], ["hold", app], ["update", app, "--retries", 1],
+                    ["kill", app, "--task", 0], ["kill", app, "--signal", "TERM"],
+                    ["kill", "--queue", "default"], ["rerun", app], ["apps", "--mine"],
+                    ["nodes", "worker"]):
+        assert "the manager is too old" in laptop.refused(*command), command
+    for option in (["--array", "1,5"], ["--max-running", 1], ["--output", "out"], ["--grace", "9s"],
+                   ["--merge-output"], ["--after-any", app], ["--begin", "+1h"]):
+        assert "the manager is too old" in laptop.refused("run", *option, "--", "true"), option
+    assert "running" in laptop.ok("status", app) and laptop.ok("logs", app) == "begun\n"
+    assert len(laptop.json("apps")) == 1

@@ -7,9 +7,11 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
+#include "actors/model/manager_version.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
 #include "runtime/client/connection/signal_request.hpp"
+#include "runtime/client/connection/version_needed.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
 #include "runtime/client/submit/past_work.hpp"
@@ -82,48 +84,33 @@ kj::Promise<void> WireClient::keepRenewing() {
       .then([this] { return keepRenewing(); });
 }
 
-// A manager ignores the fields that it does not know, and would run something else without a word.
-// One that knows these also knows `getSpec`.
-void WireClient::requireManagerFor(const Submission& submission) {
-  const Command& command = submission.command;
-  const Submission::Batch& batch = submission.batch;
-  if (batch.numbers.empty() && batch.columns.empty() && batch.maxRunning == 0 &&
-      command.stdoutFile.empty() && command.stderrFile.empty() && !command.mergesStreams &&
-      command.grace.count() == 0 && command.warnSignal == 0 && submission.afterAny.empty() &&
-      submission.afterFailure.empty() && !submission.begin) {
-    return;
+// A version that falls short is not remembered, since the manager may be upgraded at any time.
+bool WireClient::managerIsAtLeast(uint16_t version) {
+  if (managerVersion_ < version) {
+    send(Message::build([](Draft out) { out.setGetInfo(); }));
   }
-  if (!managerKnowsSpecs()) {
-    throw Error("the manager is too old for some of these options; have it upgraded");
-  }
+  return managerVersion_ >= version;
 }
 
-// An older manager leaves a request that it does not know unanswered, but answers later ones.
-bool WireClient::managerKnowsSpecs() {
-  if (!knowsSpecs_) {
-    const auto asked = control_.call(Message::build([](Draft out) { out.initGetSpec(); }))
-                           .then([this](const Message&) { knowsSpecs_ = true; })
-                           .eagerlyEvaluate([](kj::Exception&&) {});
-    // Twice, since answers that arrive together are handed over in no certain order.
-    for (int round = 0; round < 2 && !knowsSpecs_; ++round) {
-      call([](Draft out) { out.setGetInfo(); });
-    }
+Message WireClient::send(const Message& request) {
+  Message reply = loop_.wait(control_.call(request));
+  if (reply->isInfo()) {
+    managerVersion_ = reply->getInfo().getManagerVersion();
   }
-  return knowsSpecs_;
+  return reply;
 }
 
 Message WireClient::answerTo(const Message& request) {
-  // The schema numbers the kinds in the order in which they were added.
-  const bool isNew = request->which() > wire::Message::GET_SPEC ||
-                     (request->isFindApps() && request->getFindApps().getBelowNumber() != 0);
-  if (isNew && !managerKnowsSpecs()) {
+  if (!managerIsAtLeast(managerVersionFor(*request))) {
     throw Error("the manager is too old for this command; have it upgraded to this version");
   }
-  return loop_.wait(control_.call(request));
+  return send(request);
 }
 
 AppReport WireClient::submit(const Submission& submission) {
-  requireManagerFor(submission);
+  if (!managerIsAtLeast(managerVersionFor(submission))) {
+    throw Error("the manager is too old for some of these options; have it upgraded");
+  }
   const std::vector<AppId> after =
       submission.after.empty() ? submission.after : afterReruns(asker(), submission.after);
   const std::string key = randomHex(32);
@@ -156,21 +143,23 @@ Submitter WireClient::asker() {
 }
 
 Submitter WireClient::submitter() {
-  if (!managerKnowsSpecs()) {
+  if (!managerIsAtLeast(kManagerVersionForSpecs)) {
     throw Error("the manager is too old to keep what applications ran; have it upgraded");
   }
   return {.user = user(),
-          .control = [this](const Message& request) { return loop_.wait(control_.call(request)); },
+          .control = [this](const Message& request) { return answerTo(request); },
           .bulk = [this](const Message& request) { return loop_.wait(bulk_.call(request)); },
           .variables = variablesHere(),
           .isLocal = true};
 }
 
 Owned<wire::AppSpec> WireClient::spec(const AppId& app) {
-  if (!managerKnowsSpecs()) {
+  // It changes nothing, so it goes ahead of the question of the version, and shares its round trip.
+  auto reply = control_.call(Message::build([&](Draft out) { app.write(out.initGetSpec()); }));
+  if (!managerIsAtLeast(kManagerVersionForSpecs)) {
     return {};
   }
-  return Owned<wire::AppSpec>(call([&](Draft out) { app.write(out.initGetSpec()); })->getSpec());
+  return Owned<wire::AppSpec>(loop_.wait(std::move(reply))->getSpec());
 }
 
 kj::Promise<AppReport> WireClient::nextReport(const AppReport& seen) {

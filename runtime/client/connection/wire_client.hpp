@@ -84,9 +84,10 @@ public:
   [[nodiscard]] const Home& home() const { return home_; }
 
 private:
+  // Refuses a request that the manager is too old for.
   Message answerTo(const Message& request);
-  void requireManagerFor(const Submission& submission);
-  bool managerKnowsSpecs();
+  Message send(const Message& request);
+  bool managerIsAtLeast(uint16_t version);
   kj::Promise<void> renewIfDue();
   kj::Promise<void> keepRenewing();
 
@@ -96,7 +97,7 @@ private:
   Session bulk_;
   Tasks renewals_;
   kj::Promise<void> kills_ = kj::READY_NOW;  // Kept once every background kill has its answer.
-  bool knowsSpecs_ = false;                  // The manager has answered `getSpec`.
+  uint16_t managerVersion_ = 0;              // From the latest Info, if there has been one.
 };
 
 }  // namespace heddle

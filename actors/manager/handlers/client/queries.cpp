@@ -8,6 +8,7 @@
 #include "actors/manager/inbox.hpp"
 #include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/manager/lifecycle/prerequisites.hpp"
+#include "actors/model/manager_version.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/secrets.hpp"
 
@@ -42,6 +43,7 @@ void describeCluster(const Request& request) {
     info.setEpoch(cluster.epoch());
     info.setUnfinishedApps(cluster.apps().unfinished().size());
     info.setCallerIsAdmin(request.who.getAdmin());
+    info.setManagerVersion(kManagerVersion);
     info.setHttpUrl(settings.httpUrl);
     info.setAuthority(asData(settings.issuer.authority));
     info.setStoreError(cluster.writeError());
@@ -114,10 +116,6 @@ void presentSpec(capnp::List<wire::Entry>::Reader entries, Draft out) {
 }
 
 void describeSpec(const Request& request, wire::AppId::Reader id) {
-  if (id.getNumber() == 0) {  // The client asks only whether this manager is new enough to answer.
-    request.answer([](Draft out) { out.initSpec(); });
-    return;
-  }
   const App& app = request.ownApp(id);
   if (app.spec) {
     request.answer([&](Draft out) { out.setSpec(*withoutSecrets(app.spec)); });

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+// A client may be newer than its manager, which leaves a request that it does not know unanswered,
+// and ignores the fields that it does not know. The manager therefore states its version in `Info`,
+// and a client asks only for what that version understands. The first managers state none, which
+// reads as zero.
+namespace heddle {
+
+constexpr uint16_t kManagerVersion = 1;
+
+// The first version that can do each thing.
+constexpr uint16_t kManagerVersionForSpecs = 1;     // Also reruns.
+constexpr uint16_t kManagerVersionForListings = 1;  // Of tasks, of a node's containers, by filter.
+constexpr uint16_t kManagerVersionForSteering = 1;  // Holds, updates, cancelled tasks and signals.
+constexpr uint16_t kManagerVersionForSweeps = 1;    // Lists of numbers, rows and --max-running.
+constexpr uint16_t kManagerVersionForOutputFiles = 1;
+constexpr uint16_t kManagerVersionForTimes = 1;  // Graces, warnings and the ways of starting later.
+
+}  // namespace heddle

@@ -1,0 +1,53 @@
+#include "runtime/client/connection/version_needed.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "actors/model/manager_version.hpp"
+
+namespace heddle {
+namespace {
+
+struct VersionedFeature {
+  bool isUsed;
+  uint16_t version;
+};
+
+uint16_t newestVersionUsed(std::initializer_list<VersionedFeature> features) {
+  uint16_t newest = 0;
+  for (const VersionedFeature& feature : features) {
+    if (feature.isUsed) {
+      newest = std::max(newest, feature.version);
+    }
+  }
+  return newest;
+}
+
+}  // namespace
+
+uint16_t managerVersionFor(Received request) {
+  return newestVersionUsed({
+      {request.isGetSpec(), kManagerVersionForSpecs},
+      {request.isFindTasks() || request.isListNodeContainers(), kManagerVersionForListings},
+      {request.isFindApps() && request.getFindApps().getBelowNumber() != 0,
+       kManagerVersionForListings},
+      {request.isHoldApp() || request.isUpdateApp(), kManagerVersionForSteering},
+      {request.isCancelTasks() || request.isSignalApp(), kManagerVersionForSteering},
+  });
+}
+
+uint16_t managerVersionFor(const Submission& submission) {
+  const Command& command = submission.command;
+  const Submission::Batch& batch = submission.batch;
+  return newestVersionUsed({
+      {!batch.numbers.empty() || !batch.columns.empty(), kManagerVersionForSweeps},
+      {batch.maxRunning != 0, kManagerVersionForSweeps},
+      {!command.stdoutFile.empty() || !command.stderrFile.empty(), kManagerVersionForOutputFiles},
+      {command.mergesStreams, kManagerVersionForOutputFiles},
+      {command.grace.count() != 0 || command.warnSignal != 0, kManagerVersionForTimes},
+      {!submission.afterAny.empty() || !submission.afterFailure.empty(), kManagerVersionForTimes},
+      {submission.begin.has_value(), kManagerVersionForTimes},
+  });
+}
+
+}  // namespace heddle
