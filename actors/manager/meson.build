@@ -34,6 +34,7 @@ manager = declare_dependency(
       'handlers/client/client_handler.cpp',
       'handlers/client/commands.cpp',
       'handlers/client/queries.cpp',
+      'handlers/client/queue_lookup.cpp',
       'handlers/client/replies.cpp',
       'handlers/client/request.cpp',
       'handlers/client/steering.cpp',

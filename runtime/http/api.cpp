@@ -57,23 +57,31 @@ Reply getApps(Request& request) {
   for (const std::string& state : target.list("state")) {
     states.push_back(enumNamed<wire::AppState>(state, "state"));
   }
-  const Message reply = request.manager.call([&](Draft out) {
+  const auto fill = [&](Draft out) {
     auto query = out.initFindApps();
     query.setStates(kj::arrayPtr(std::as_const(states).data(), states.size()));
     query.setSearch(target.text("search"));
     query.setUser(target.text("user"));
     query.setName(target.text("name"));
     query.setSubmittedSince(sinceIn(target));
-    query.setQueue(withoutRoot(target.text("queue")));
+    query.setQueue(target.text("queue"));
     if (const std::string key = target.text("sort"); !key.empty()) {
       query.setSortBy(enumNamed<wire::FindApps::SortBy>(key, "sort"));
     }
     query.setAscending(target.choice("order", {"desc", "asc"}) == 1);
     query.setOffset(target.number("offset", 0, 0, INT32_MAX));
     query.setLimit(target.number("limit", 50, 0, limits::kPageItems));
-  });
-  return Reply::of({{"total", reply->getFoundApps().getTotal()},
-                    {"apps", listToJson(reply->getFoundApps().getApps())}});
+  };
+  try {
+    const Message reply = request.manager.call(fill);
+    return Reply::of({{"total", reply->getFoundApps().getTotal()},
+                      {"apps", listToJson(reply->getFoundApps().getApps())}});
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotFound) {
+      throw;
+    }
+    return Reply::of({{"total", 0}, {"apps", Json::array()}});  // There is no such queue.
+  }
 }
 
 Reply getApp(Request& request) {

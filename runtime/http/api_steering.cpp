@@ -6,6 +6,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
+#include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/steering.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/http/routes.hpp"

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "actors/model/text.hpp"
+#include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/output_places.hpp"
 #include "runtime/client/connection/reports.hpp"
 #include "runtime/http/routes.hpp"
@@ -56,26 +57,16 @@ Reply getNodeContainers(Request& request) {
   target.allowOnly({"after"});
   const ContainerId after =
       target.text("after").empty() ? ContainerId{} : ContainerId::parse(target.text("after"));
-  const auto pageAfter = [&](const ContainerId& id) {
-    return request.manager.call([&](Draft out) {
-      out.initListNodeContainers().setNode(target.part());
-      id.write(out.getListNodeContainers().initAfter());
-    });
-  };
-  const Message page = pageAfter(after);
-  const bool isAdmin =
-      request.manager.call([](Draft out) { out.setGetInfo(); })->getInfo().getCallerIsAdmin();
-  std::vector<Report> found;
-  std::vector<Report> detailed;  // The node tells only their owner and admins of these.
-  for (const auto report : page->getContainers()) {
-    const bool isOwn = report.getContainer().getUser() == request.manager.who().getName();
-    (isAdmin || isOwn ? detailed : found).emplace_back(report);
-  }
-  addUsage(request.manager, detailed);
-  found.insert(found.end(), detailed.begin(), detailed.end());
-  std::ranges::sort(found, {}, [](const Report& report) { return ContainerId::of(*report); });
+  ManagerProxy& manager = request.manager;
+  const std::string node(target.part());
+  const NodeViewer viewer{str(manager.who().getName()),
+                          [&](const FillRequest& fill) { return manager.call(fill); },
+                          [&](std::vector<Report>& running) { addUsage(manager, running); }};
+  const std::vector<Report> found = containersOnNodeAfter(viewer, node, after);
   const bool more =
-      !found.empty() && pageAfter(ContainerId::of(*found.back()))->getContainers().size() > 0;
+      !found.empty() && manager.call(nodeContainersRequest(node, ContainerId::of(*found.back())))
+                                ->getContainers()
+                                .size() > 0;
   return Reply::of({{"containers", toJson(found)},
                     {"next", more ? Json(ContainerId::of(*found.back()).text()) : Json()}});
 }

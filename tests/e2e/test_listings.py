@@ -19,6 +19,8 @@ def test_applications_are_filtered_and_a_terminal_gets_the_recent_ones(shared):
         return [app["number"] for app in found]
     assert numbers("--mine", user=2) == numbers("--user", "bin") == [2, 3]
     assert numbers("--queue", "root.prod") == [1] and numbers("--name", "ALIGN") == [1, 3]
+    assert numbers("--queue", "etl") == [1] and web.get("/api/v1/apps?queue=etl")["total"] == 1
+    assert "did you mean 'prod'" in cluster.refused("apps", "--queue", "prud")
     assert numbers("--state", "failed,PENDING") == numbers("--limit", 2) == [2, 3]
     assert numbers("--since", "1h") == [1, 2, 3] and numbers("--since", "2200-01-01") == []
     assert "did you mean 'failed'" in cluster.refused("apps", "--state", "faild")
@@ -40,6 +42,21 @@ def test_applications_are_filtered_and_a_terminal_gets_the_recent_ones(shared):
     assert listed == ["ID", "3", *map(str, range(495, 515))]
     assert "493 older finished applications; see 'heddle apps --all'" in shown.stderr
     assert len(cluster.ok("apps").splitlines()) == 515
+
+
+def test_apps_and_kill_take_the_same_names_of_queues(idle):
+    cluster = idle.up(config="[queues.a.etl]\n[queues.b.etl]\n[queues.b.web]\n[queues.c.old]")
+    cluster.ok("run", "--queue", "old", "--", "true")
+    for queue in ("a.etl", "web"):
+        cluster.detach("--queue", queue, "--begin", "+1h", "--", "true")
+    for command in ("apps", "kill"):
+        assert "a.etl, b.etl" in cluster.refused(command, "--queue", "etl")
+        assert "no queue named 'root.web'" in cluster.refused(command, "--queue", "root.web")
+    cluster.ok("kill", "--queue", "web")
+    assert [app["state"] for app in cluster.json("apps")] == ["succeeded", "pending", "killed"]
+    cluster.ok("config", "reload", cluster.write("fewer.toml", "[queues.a.etl]"))
+    for gone in ("old", "c", "root.c.old"):
+        assert [app["number"] for app in cluster.json("apps", "--queue", gone)] == [1]
 
 
 def test_a_node_shows_everyones_containers_and_the_gpus_of_ones_own(shared):

@@ -14,6 +14,7 @@
 #include "actors/model/text.hpp"
 #include "apps/common/follow/follow.hpp"
 #include "apps/heddle/commands/commands.hpp"
+#include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/steering.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/config/signals.hpp"

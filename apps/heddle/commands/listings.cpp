@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <fmt/format.h>
+#include <kj/vector.h>
 
 #include "actors/model/text.hpp"
 #include "apps/common/terminal/table.hpp"
@@ -93,31 +94,42 @@ std::string gpusText(const Report& report) {
              : fmt::format("({})", counted(count, "GPU"));
 }
 
+// By number. All are asked for in one round trip.
+std::map<uint32_t, std::string> appNamesOf(WireClient& client, const std::vector<Report>& running) {
+  std::map<uint32_t, std::string> names;
+  kj::Vector<kj::Promise<AppReport>> asked;
+  for (const Report& report : running) {
+    if (const AppId app = ContainerId::of(*report).app; names.try_emplace(app.number).second) {
+      asked.add(client.watch(app, 0));
+    }
+  }
+  for (const AppReport& app : client.loop().wait(kj::joinPromises(asked.releaseAsArray()))) {
+    names[app->getId().getNumber()] = str(app->getName());
+  }
+  return names;
+}
+
 int describeNode(Terminal& terminal, const std::string& name, bool json) {
   WireClient client;
   const auto running = containersOnNode(client, name);
-  auto nodes = client.nodes();
-  std::erase_if(nodes, [&](const auto& node) { return view(node->getSpec().getName()) != name; });
+  const auto node = nodeNamed(client, name);
   if (json) {
-    Json facts = toJson(*nodes.at(0));
+    Json facts = toJson(*node);
     facts["running"] = toJson(running);
     printJson(terminal, facts);
     return 0;
   }
   Rows rows{{"CONTAINER", "APP", "USER", "CORES", "MEMORY", "GPUS", "ELAPSED", "NAME"}};
-  std::map<uint32_t, std::string> appNames;
+  const auto appNames = appNamesOf(client, running);
   for (const Report& report : running) {
     const ContainerId id = ContainerId::of(*report);
     const auto size = report->getContainer().getSize();
-    if (!appNames.contains(id.app.number)) {
-      appNames[id.app.number] = str(client.status(id.app)->getName());
-    }
     rows.push_back({id.text(), std::to_string(id.app.number), str(report->getContainer().getUser()),
                     coresText(size.getMilliCores()), memoryText(size.getMemoryMib()),
                     gpusText(report), elapsedText(report->getStartedAt(), 0),
-                    appNames[id.app.number]});
+                    appNames.at(id.app.number)});
   }
-  terminal.print(table(nodeRows(nodes)) + "\n" +
+  terminal.print(table(nodeRows({node})) + "\n" +
                  (running.empty() ? "Nothing runs there.\n" : table(rows)));
   return 0;
 }

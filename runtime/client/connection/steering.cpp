@@ -1,52 +1,16 @@
 #include "runtime/client/connection/steering.hpp"
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 
 #include <absl/strings/match.h>
 #include <kj/vector.h>
 
 #include "actors/model/error.hpp"
-#include "actors/model/text.hpp"
-#include "actors/policy/policy.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle {
-namespace {
-
-// From a queue's path, or from a last name that only one queue has.
-std::string pathOfNamedQueue(capnp::List<wire::QueueReport>::Reader queues,
-                             const std::string& name) {
-  std::set<std::string_view> paths;
-  std::set<std::string_view> namesakes;
-  for (const auto queue : queues) {
-    const auto path = view(queue.getPath());
-    paths.insert(path);
-    if (path.ends_with("." + name)) {
-      namesakes.insert(path);
-    }
-  }
-  if (name == "root") {
-    return "";
-  }
-  if (paths.contains(withoutRoot(name))) {
-    return withoutRoot(name);
-  }
-  if (namesakes.size() > 1) {
-    throw Error("several queues are named '{}'{}", name,
-                choices({namesakes.begin(), namesakes.end()}));
-  }
-  if (namesakes.empty()) {
-    paths.erase("");
-    throw Error("there is no queue named '{}'{}", name,
-                suggestion(name, {paths.begin(), paths.end()}));
-  }
-  return std::string(*namesakes.begin());
-}
-
-}  // namespace
 
 FillRequest holdRequest(const AppId& app, bool onHold) {
   return [app, onHold](Draft out) {
@@ -104,29 +68,6 @@ std::chrono::milliseconds parseTimeLimitOrNone(std::string_view text) {
     return parseDuration(text);
   } catch (const Error& error) {
     throw Error("{}, or say none", error.what());
-  }
-}
-
-std::vector<AppId> unfinishedAppsOf(const std::function<Message(const FillRequest&)>& ask,
-                                    const std::string& user, const std::string& queue) {
-  const std::string path =
-      queue.empty()
-          ? ""
-          : pathOfNamedQueue(ask([](Draft out) { out.setListQueues(); })->getQueues(), queue);
-  std::vector<AppId> found;
-  // Pages that go by number miss nothing, whatever starts or ends meanwhile.
-  for (uint32_t after = 0;;) {
-    const Message page = ask([after](Draft out) { out.setListApps(after); });
-    if (page->getApps().size() == 0) {
-      return found;
-    }
-    for (const auto app : page->getApps()) {
-      after = app.getId().getNumber();
-      if (!isFinished(app) && (user.empty() || view(app.getUser()) == user) &&
-          (path.empty() || (str(app.getQueue()) + ".").starts_with(path + "."))) {
-        found.push_back(AppId::from(app.getId()));
-      }
-    }
   }
 }
 

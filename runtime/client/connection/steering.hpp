@@ -27,11 +27,6 @@ void addResourceChange(BatchUpdate& changes, const std::string& text);
 // A duration, or "none", which is zero. Throws Error.
 std::chrono::milliseconds parseTimeLimitOrNone(std::string_view text);
 
-// The unfinished applications of a user, of a queue and those below it, or of both. `ask` calls the
-// manager. Throws Error if there is no such queue.
-std::vector<AppId> unfinishedAppsOf(const std::function<Message(const FillRequest&)>& ask,
-                                    const std::string& user, const std::string& queue);
-
 // Each once, and the newest first. An application is newer than any that it waits for, so it is
 // killed before their end could start it.
 std::vector<AppId> inKillingOrder(std::vector<AppId> apps);

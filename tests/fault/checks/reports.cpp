@@ -45,7 +45,8 @@ bool matchesSearch(wire::FindApps::Reader query, wire::AppReport::Reader app) {
           (app.getFinishedAt() != 0 && app.getOutcome().getAwaited() != 0)) &&
          app.getSubmittedAt() >= query.getSubmittedSince() &&
          (app.getFinishedAt() == 0 || app.getFinishedAt() >= query.getActiveSince()) &&
-         isUnder(view(app.getQueue()), view(query.getQueue())) && mentions(words, search);
+         isUnder(view(app.getQueue()), query.getQueue() == "x" ? "a.x" : view(query.getQueue())) &&
+         mentions(words, search);
 }
 
 class ReportCheck final : public Check {
@@ -290,6 +291,9 @@ private:
 
   [[nodiscard]] OnAnswer judgeSearch(wire::FindApps::Reader query) const {
     using SortBy = wire::FindApps::SortBy;
+    if (query.getQueue() == "hom") {
+      return refused("only a longer name is a queue's", kNotFound);
+    }
     const SortBy order = query.getSortBy();
     std::vector<std::tuple<std::string, int64_t, uint32_t>> found;
     for (const StoredApp& stored : run.storedApps()) {

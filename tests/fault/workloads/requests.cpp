@@ -31,7 +31,7 @@ void describeSearch(Dice& dice, wire::FindApps::Builder out) {
     out.initStates(1).set(0, static_cast<wire::AppState>(dice.between(0, 3)));
   }
   out.setUser(dice.pick({"", "", "", "alice", "bob"}));
-  out.setQueue(dice.pick({"", "", "", "a", "a.x", "hom"}));
+  out.setQueue(dice.pick({"", "", "", "", "a", "a.x", "x", "hom"}));
   out.setSearch(dice.pick({"", "", "", "NIGHT", "ali", "a.y", "0002", "_0003"}));
   out.setSortBy(static_cast<wire::FindApps::SortBy>(dice.oneIn(3) ? 0 : dice.between(0, 6)));
   out.setName(dice.pick({"", "", "", "nIGHT", "t"}));

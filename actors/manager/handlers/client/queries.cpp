@@ -3,6 +3,7 @@
 #include "actors/manager/admission.hpp"
 #include "actors/manager/handlers/client/app_search.hpp"
 #include "actors/manager/handlers/client/batch_waits.hpp"
+#include "actors/manager/handlers/client/queue_lookup.hpp"
 #include "actors/manager/handlers/client/request.hpp"
 #include "actors/manager/handlers/client/task_search.hpp"
 #include "actors/manager/inbox.hpp"
@@ -54,6 +55,12 @@ void listApps(const Request& request, uint32_t after) {
   const auto apps = pageAfter<wire::AppReport>(request.cluster.apps().all(), after,
                                                request.cluster.clock().now());
   request.answer([&](Draft out) { copyInto(out.initApps(apps.size()), apps); });
+}
+
+void searchApps(const Request& request, wire::FindApps::Reader query) {
+  const std::string path = pathOfNamedQueue(request.cluster, view(query.getQueue()));
+  const auto resolved = Owned<wire::FindApps>(query).with([&](auto out) { out.setQueue(path); });
+  request.answer([&](Draft out) { findApps(request.cluster, *resolved, out.initFoundApps()); });
 }
 
 void listNodes(const Request& request, std::string_view after) {
@@ -244,10 +251,7 @@ void serveQuery(const Request& request) {
       request.answer([&](Draft out) { out.setConfig(cluster.config()); });
       break;
     case UserQuery::LIST_APPS: listApps(request, message.getListApps()); break;
-    case UserQuery::FIND_APPS:
-      request.answer(
-          [&](Draft out) { findApps(cluster, message.getFindApps(), out.initFoundApps()); });
-      break;
+    case UserQuery::FIND_APPS: searchApps(request, message.getFindApps()); break;
     case UserQuery::WATCH_APP: watchApp(request, message.getWatchApp()); break;
     case UserQuery::GET_SPEC: describeSpec(request, message.getGetSpec()); break;
     case UserQuery::LIST_TASKS: listTasks(request, message.getListTasks()); break;
