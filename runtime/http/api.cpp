@@ -2,6 +2,7 @@
 
 #include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
+#include "runtime/config/enums.hpp"
 #include "runtime/config/times.hpp"
 #include "runtime/config/units.hpp"
 #include "runtime/http/openapi.hpp"
@@ -10,15 +11,6 @@
 
 namespace heddle::http {
 namespace {
-
-template <class Enum>
-Enum enumNamed(const std::string& word, const std::string& parameter) {
-  std::vector<std::string_view> names;
-  for (const auto value : capnp::Schema::from<Enum>().getEnumerants()) {
-    names.push_back(view(value.getProto().getName()));
-  }
-  return static_cast<Enum>(indexAmong(names, word, parameter));
-}
 
 Message overviewOf(Request& request) {
   return request.manager.call([](Draft out) { out.setGetOverview(); });
@@ -55,7 +47,7 @@ Reply getApps(Request& request) {
       {"search", "state", "queue", "user", "name", "since", "sort", "order", "offset", "limit"});
   std::vector<wire::AppState> states;
   for (const std::string& state : target.list("state")) {
-    states.push_back(enumNamed<wire::AppState>(state, "state"));
+    states.push_back(parseEnum<wire::AppState>(state, "state"));
   }
   const auto fill = [&](Draft out) {
     auto query = out.initFindApps();
@@ -66,7 +58,7 @@ Reply getApps(Request& request) {
     query.setSubmittedSince(sinceIn(target));
     query.setQueue(target.text("queue"));
     if (const std::string key = target.text("sort"); !key.empty()) {
-      query.setSortBy(enumNamed<wire::FindApps::SortBy>(key, "sort"));
+      query.setSortBy(parseEnum<wire::FindApps::SortBy>(key, "sort key"));
     }
     query.setAscending(target.choice("order", {"desc", "asc"}) == 1);
     query.setOffset(target.number("offset", 0, 0, INT32_MAX));

@@ -7,6 +7,7 @@
 #include "actors/model/limits.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/client/connection/reports.hpp"
+#include "runtime/config/enums.hpp"
 #include "runtime/http/routes.hpp"
 
 namespace heddle::http {
@@ -31,8 +32,7 @@ Reply getTasks(Request& request) {
   target.allowOnly({"state", "from", "limit"});
   std::vector<TaskState> states;
   for (const std::string& word : target.list("state")) {
-    states.push_back(static_cast<TaskState>(
-        indexAmong({kTaskStateNames.begin(), kTaskStateNames.end()}, word, "state")));
+    states.push_back(parseEnum<TaskState>(word, "state"));
   }
   const auto limit = static_cast<size_t>(target.number("limit", 200, 1, limits::kPageItems));
   std::optional next = static_cast<uint32_t>(target.number("from", 0, 0, UINT32_MAX));

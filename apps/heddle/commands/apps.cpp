@@ -5,16 +5,15 @@
 #include <string>
 #include <vector>
 
-#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/common/terminal/table.hpp"
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
 #include "apps/heddle/output/rows.hpp"
 #include "runtime/client/connection/listings.hpp"
+#include "runtime/config/enums.hpp"
 #include "runtime/config/times.hpp"
 
 namespace heddle::cli {
@@ -29,17 +28,6 @@ struct AppListOptions {
   bool all = false;
   bool json = false;
 };
-
-wire::AppState parseAppState(const std::string& word) {
-  std::vector<std::string> names;
-  for (const auto each : capnp::Schema::from<wire::AppState>().getEnumerants()) {
-    const auto state = static_cast<wire::AppState>(each.getOrdinal());
-    if (names.emplace_back(nameOf(state)) == absl::AsciiStrToLower(word)) {
-      return state;
-    }
-  }
-  throw Error("there is no state '{}'{}", word, suggestion(word, {names.begin(), names.end()}));
-}
 
 void listCurrentApps(WireClient& client, Terminal& terminal) {
   using enum wire::AppState;
@@ -91,7 +79,7 @@ void addAppList(Commands& commands) {
   auto& command = commands.add("apps", "List applications", "heddle apps --mine --state failed",
                                [&] { return listApps(commands.terminal(), options); });
   const auto addState = [&filter](const std::string& word) {
-    filter.states.push_back(parseAppState(word));
+    filter.states.push_back(parseEnum<wire::AppState>(word, "state"));
   };
   const auto since = [](const std::string& text) { return parseSince(text, BareTimes::kLocal); };
   auto* mine = command.add_flag("--mine", filter.mine, "Only your own");

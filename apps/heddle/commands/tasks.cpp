@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include "actors/model/cancellation.hpp"
@@ -16,6 +15,7 @@
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
 #include "apps/heddle/output/rows.hpp"
+#include "runtime/config/enums.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -25,15 +25,6 @@ struct TaskListing {
   std::vector<wire::TaskState> states;
   bool json = false;
 };
-
-wire::TaskState taskStateNamed(const std::string& word) {
-  const auto* const found = std::ranges::find(kTaskStateNames, absl::AsciiStrToLower(word));
-  if (found == kTaskStateNames.end()) {
-    throw Error("'{}' is not a task's state{}", word,
-                suggestion(word, {kTaskStateNames.begin(), kTaskStateNames.end()}));
-  }
-  return static_cast<wire::TaskState>(found - kTaskStateNames.begin());
-}
 
 // One word: the status that it exited with, or why it was ended.
 std::string shortExitText(wire::ContainerReport::Reader run) {
@@ -127,8 +118,11 @@ void addTasks(Commands& commands) {
   addApp(command, listing.app);
   addEach(
       command, "--state",
-      [&](const std::string& word) { listing.states.push_back(taskStateNamed(word)); },
-      fmt::format("Only tasks in these states: {}", fmt::join(kTaskStateNames, ", ")))
+      [&](const std::string& word) {
+        listing.states.push_back(parseEnum<wire::TaskState>(word, "state"));
+      },
+      fmt::format("Only tasks in these states: {}",
+                  fmt::join(namesOfEnum<wire::TaskState>(), ", ")))
       ->delimiter(',')
       ->type_name("STATE");
   addJson(command, listing.json);

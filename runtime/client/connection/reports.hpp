@@ -16,9 +16,6 @@ using TaskReport = Owned<wire::Task>;
 using LogChunk = Owned<wire::LogChunk>;
 
 inline constexpr std::array kStreams{wire::Stream::OUT, wire::Stream::ERR};
-// In the order of wire::TaskState.
-inline constexpr std::array<std::string_view, 5> kTaskStateNames{"pending", "running", "succeeded",
-                                                                 "failed", "stopped"};
 
 inline bool isFinished(wire::AppReport::Reader app) {
   return app.getFinishedAt() != 0;
