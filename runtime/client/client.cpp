@@ -148,6 +148,9 @@ Client::Client(const std::filesystem::path& home)
 Client::~Client() noexcept = default;
 
 AppStatus Client::submit(const Submission& submission) {
+  if (!needsTasksSet(submission)) {
+    return plain(*connection_->submit(submission));
+  }
   return plain(*connection_->submit(withTasksSet(submission)));
 }
 

@@ -202,6 +202,12 @@ void setTasks(Submission& submission, const TaskList& list) {
   anchorOutputFiles(submission);
 }
 
+bool needsTasksSet(const Submission& submission) {
+  const Submission::Batch& batch = submission.batch;
+  return !batch.lines.empty() || !batch.rows.empty() || !batch.columns.empty() ||
+         !submission.command.stdoutFile.empty() || !submission.command.stderrFile.empty();
+}
+
 void parseArray(std::string_view list, Submission::Batch& batch) {
   const size_t percent = list.find('%');
   const TaskNumbers numbers = TaskNumbers::parse(list.substr(0, percent));

@@ -29,6 +29,10 @@ struct TaskList {
 // script.
 void setTasks(Submission& submission, const TaskList& list);
 
+// False if the submission has no inputs and no output files, so that `setTasks` with the tasks that
+// it has would neither change nor refuse it.
+bool needsTasksSet(const Submission& submission);
+
 // Sets the numbers and, after a %, how many run at once. Throws Error.
 void parseArray(std::string_view list, Submission::Batch& batch);
 
