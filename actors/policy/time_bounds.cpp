@@ -52,24 +52,9 @@ void requireSoundWarning(wire::Command::Reader command, int64_t timeLimitMs) {
   }
 }
 
-uint64_t extraGraceMs(wire::AppSpec::Reader spec) {
+uint64_t extraGraceMs(uint64_t graceMs) {
   const auto usual = static_cast<uint64_t>(kUsualGrace.count());
-  return std::clamp(spec.getCommand().getGraceMs(), usual, limits::kTimeLimitMs) - usual;
-}
-
-uint64_t limitForScheduler(wire::AppSpec::Reader spec, uint64_t timeLimitMs) {
-  return timeLimitMs == 0 ? 0 : std::min(timeLimitMs, limits::kTimeLimitMs) + extraGraceMs(spec);
-}
-
-uint64_t limitFromScheduler(wire::AppSpec::Reader spec, uint64_t timeLimitMs) {
-  const uint64_t extra = extraGraceMs(spec);
-  return timeLimitMs > extra ? timeLimitMs - extra : timeLimitMs;
-}
-
-Owned<wire::Ask> askForScheduler(wire::AppSpec::Reader spec, wire::Ask::Reader ask) {
-  return Owned<wire::Ask>(ask).with([&](wire::Ask::Builder out) {
-    out.setTimeLimitMs(limitForScheduler(spec, ask.getTimeLimitMs()));
-  });
+  return std::clamp(graceMs, usual, limits::kTimeLimitMs) - usual;
 }
 
 }  // namespace heddle

@@ -24,13 +24,9 @@ constexpr bool honoursOwnGrace(wire::ExitReason reason) {
   return reason == wire::ExitReason::KILLED || reason == wire::ExitReason::RELEASED;
 }
 
-// The scheduler allows every container this long to stop after its time limit. What an
-// application's grace adds to that is counted into each limit that the scheduler is given, and
-// taken out of each that it gives back, so that backfill allows for the whole grace.
+// Backfill allows every container this long to stop after its time limit.
 constexpr std::chrono::milliseconds kUsualGrace{5000};
-uint64_t extraGraceMs(wire::AppSpec::Reader spec);
-uint64_t limitForScheduler(wire::AppSpec::Reader spec, uint64_t timeLimitMs);
-uint64_t limitFromScheduler(wire::AppSpec::Reader spec, uint64_t timeLimitMs);
-Owned<wire::Ask> askForScheduler(wire::AppSpec::Reader spec, wire::Ask::Reader ask);
+// By how much an application's own grace is longer than that, if it is.
+uint64_t extraGraceMs(uint64_t graceMs);
 
 }  // namespace heddle

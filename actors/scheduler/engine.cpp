@@ -1,5 +1,6 @@
 #include "actors/scheduler/engine.hpp"
 
+#include "actors/policy/time_bounds.hpp"
 #include "actors/scheduler/placement/asks.hpp"
 #include "actors/scheduler/preemption/round.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
@@ -88,6 +89,7 @@ App& Engine::admit(wire::AdmitAttempt::Reader attempt) {
   app.attempt = attempt.getAttempt();
   app.user = str(attempt.getUser());
   app.priority = attempt.getPriority();
+  app.extraGraceMs = static_cast<Millis>(extraGraceMs(attempt.getGraceMs()));
   app.containersGranted = 0;
   app.removed = false;
   app.avoided.clear();
@@ -223,7 +225,7 @@ void Engine::adopt(wire::Container::Reader container, Millis runFor) {
   Allocation& allocation =
       ledger_.allocate(id, *node, queues_->shareOf(*app, *node->partition), request);
   allocation.startedAt = now_ - runFor;
-  allocation.endsBy = request->timeLimitMs > 0 ? now_ + request->timeLimitMs - runFor : kNever;
+  allocation.endsBy = app->endOfRun(allocation.startedAt, request->timeLimitMs);
 }
 
 void Engine::free(const ContainerId& id) {

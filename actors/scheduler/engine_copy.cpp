@@ -43,7 +43,7 @@ static_assert(fieldsOf<Queue>() == 8);
 static_assert(fieldsOf<QueueShare>() == 43);
 static_assert(fieldsOf<UserShare>() == 9);
 static_assert(fieldsOf<AppShare>() == 6);
-static_assert(fieldsOf<App>() == 17);
+static_assert(fieldsOf<App>() == 18);
 static_assert(fieldsOf<Ask>() == 21);
 static_assert(fieldsOf<Ask::Preference>() == 4);
 
@@ -205,6 +205,7 @@ void EngineCopier::copyApp(const App& original) {
   app.askEntries = original.askEntries;
   app.avoided = original.avoided;
   app.masterNeed = original.masterNeed;
+  app.extraGraceMs = original.extraGraceMs;
   if (original.masterPartition != nullptr) {
     app.masterPartition = &copy_.partitions_[original.masterPartition->number];
   }

@@ -8,7 +8,6 @@
 #include "actors/model/cancellation.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -175,19 +174,12 @@ void MasterHandler::ask(const App& app, wire::Ask::Reader ask) {
   if (!app.wantsWork()) {
     return;
   }
-  const auto passOn = [&](wire::Ask::Reader admitted) {
-    if (extraGraceMs(*app.spec) == 0) {
-      outbox_.ask(app.id, admitted);
-    } else {
-      outbox_.ask(app.id, *askForScheduler(*app.spec, admitted));
-    }
-  };
   if (traitsOf(app.kind).asksAreAdmitted) {
-    passOn(ask);
+    outbox_.ask(app.id, ask);
     return;
   }
   try {
-    passOn(*admitAsk(cluster_, app, ask));
+    outbox_.ask(app.id, *admitAsk(cluster_, app, ask));
   } catch (const Error& error) {
     const auto withdrawn = Owned<wire::Ask>::build([&](auto out) {
       out.setPriority(ask.getPriority());

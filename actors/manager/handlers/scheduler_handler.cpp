@@ -1,7 +1,6 @@
 #include "actors/manager/handlers/scheduler_handler.hpp"
 
 #include "actors/manager/inbox.hpp"
-#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 
@@ -34,13 +33,6 @@ void SchedulerHandler::onPlaced(wire::Container::Reader container) {
                       cluster_.containers().find(id) == nullptr &&
                       (container.getHoldsMaster() ? app->attempt().state == AttemptState::PLACING
                                                   : app->master.registered);
-  Owned<wire::Container> withOwnLimit;
-  if (wanted && extraGraceMs(*app->spec) > 0) {
-    withOwnLimit = Owned<wire::Container>(container).with([&](auto out) {
-      out.setTimeLimitMs(limitFromScheduler(*app->spec, out.getTimeLimitMs()));
-    });
-    container = *withOwnLimit;
-  }
   if (!wanted) {
     cluster_.outbox().free(id);
   } else if (!container.getHoldsMaster()) {

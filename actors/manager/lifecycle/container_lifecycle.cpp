@@ -158,13 +158,7 @@ void ContainerLifecycle::adopt(const Node& node, wire::ContainerReport::Reader r
   claims_.erase(id);
   const App* app = cluster_.apps().find(id.app);
   if (table_.adopt(report)) {
-    outbox_.send(Address::kScheduler, [&](Draft out) {
-      out.setAdopt(report);
-      if (app != nullptr) {
-        out.getAdopt().getContainer().setTimeLimitMs(
-            limitForScheduler(*app->spec, container.getTimeLimitMs()));
-      }
-    });
+    outbox_.send(Address::kScheduler, [&](Draft out) { out.setAdopt(report); });
     if (app != nullptr && !container.getHoldsMaster()) {
       outbox_.send(app->master.listener(), [&](Draft out) { out.setInherited(container); });
     }

@@ -16,7 +16,8 @@ namespace {
 // Empty if the command's grace and warning can be kept.
 std::string whyTimesCannotBeKept(const App& app, const Node& node, const Command& command) {
   // The application's grace is what its queue admitted, and what backfill allows for.
-  const auto most = kUsualGrace + std::chrono::milliseconds(extraGraceMs(*app.spec));
+  const auto most =
+      kUsualGrace + std::chrono::milliseconds(extraGraceMs(app.spec->getCommand().getGraceMs()));
   if (command.grace > most) {
     return fmt::format("its grace is longer than its application's {}; submit with --grace {}",
                        durationText(most), durationText(command.grace));

@@ -2,7 +2,6 @@
 
 #include "actors/appmaster/batch/batch_master.hpp"
 #include "actors/model/needs.hpp"
-#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 
@@ -54,6 +53,7 @@ void describeAttempt(wire::AppSpec::Reader spec, const std::string& user,
   out.setUser(user);
   out.setQueue(spec.getQueue());
   out.setPriority(spec.getPriority());
+  out.setGraceMs(spec.getCommand().getGraceMs());
   if (spec.getMaster().isManaged()) {
     out.setMaster(*firstAsks(spec).back());
   }
@@ -66,11 +66,7 @@ std::vector<Owned<wire::Ask>> firstAsks(wire::AppSpec::Reader spec) {
   }
   const uint32_t tasks = master.isBatch() ? master.getBatch().getTasks() : 1;
   const uint32_t most = master.isBatch() ? master.getBatch().getMaxRunning() : 0;
-  auto asks = asksFor(spec, most > 0 && most < tasks ? most : tasks);
-  for (auto& ask : asks) {
-    ask = askForScheduler(spec, *ask);
-  }
-  return asks;
+  return asksFor(spec, most > 0 && most < tasks ? most : tasks);
 }
 
 }  // namespace heddle::manager

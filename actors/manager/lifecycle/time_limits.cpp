@@ -6,7 +6,6 @@
 #include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/keeper_version.hpp"
-#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -49,7 +48,7 @@ void TimeLimits::apply(const App& app) {
   ticksToRetry_[app.id] = kTicksBetweenAsks;
   cluster_.outbox().send(Address::kScheduler, [&](Draft out) {
     app.id.write(out.initChangeTimeLimit().initApp());
-    out.getChangeTimeLimit().setTimeLimitMs(limitForScheduler(*app.spec, wantedLimitOf(app)));
+    out.getChangeTimeLimit().setTimeLimitMs(wantedLimitOf(app));
   });
 }
 
@@ -59,12 +58,11 @@ void TimeLimits::onSchedulerAnswer(wire::TimeLimit::Reader allowed) {
   if (app == nullptr || !app->wantsWork()) {
     return;
   }
-  const uint64_t limit = limitFromScheduler(*app->spec, allowed.getTimeLimitMs());
   // Even if its row has that limit: the node may be about to report an earlier order's.
   if (const Node* node = nodeRunning(*app, id); takesTimeLimits(node)) {
     cluster_.outbox().send(node->agent, [&](Draft out) {
       id.write(out.initSetTimeLimit().initContainer());
-      out.getSetTimeLimit().setTimeLimitMs(limit);
+      out.getSetTimeLimit().setTimeLimitMs(allowed.getTimeLimitMs());
     });
   }
 }

@@ -159,7 +159,7 @@ private:
   }
 
   [[nodiscard]] std::string ofBackfill(const Hold& reservation) const {
-    const Millis gap = backfillGap(reservation, engine_.now());
+    const Millis gap = backfillGap(reservation, engine_.now()) - ask_.owner->app->extraGraceMs;
     if (gap >= 1000 && (ask_.request->timeLimitMs == 0 || ask_.request->timeLimitMs > gap)) {
       return fmt::format("; only work with a --time-limit of {} s or less may use it meanwhile",
                          gap / 1000);

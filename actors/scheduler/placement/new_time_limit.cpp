@@ -67,7 +67,7 @@ std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs, ui
       continue;  // Its master chose its limit.
     }
     const Millis start = allocation->startedAt;
-    Millis end = timeLimitMs > 0 ? start + timeLimitMs : kNever;
+    Millis end = app.endOfRun(start, timeLimitMs);
     if (end > allocation->endsBy) {
       end = endKeepingReservations(*allocation, end, promised);
       if (allocation->id.epoch() != epoch) {
@@ -76,7 +76,7 @@ std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs, ui
     }
     if (std::exchange(allocation->endsBy, end) != end) {
       auto request = std::make_shared<Request>(*allocation->request);
-      request->timeLimitMs = end == kNever ? 0 : end - start;
+      request->timeLimitMs = end == kNever ? 0 : end - start - app.extraGraceMs;
       allocation->request = std::move(request);
     }
     concerned.push_back(allocation);

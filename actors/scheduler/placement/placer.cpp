@@ -265,7 +265,7 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool exempt) {
     updateWaiting(ask);  // First, so that an empty ask is not ranked again for nothing.
     Allocation& allocation = ledger_.allocate(id, *node, *ask.owner, ask.request);
     allocation.startedAt = now_;
-    allocation.endsBy = ask.request->timeLimitMs > 0 ? now_ + ask.request->timeLimitMs : kNever;
+    allocation.endsBy = ask.owner->app->endOfRun(now_, ask.request->timeLimitMs);
     allocation.exempt = exempt;
     listener_.onPlaced({allocation, gangSize, gangSize > 0 ? rank++ : 0, now_ - ask.askedAt});
   }
@@ -302,7 +302,7 @@ void Placer::backfill(Partition& partition) {
   for (const auto& ask : candidates) {
     std::vector<Hold*> usable;
     for (const auto& [hold, length] : gaps) {
-      if (ask->request->timeLimitMs <= length) {
+      if (ask->request->timeLimitMs + ask->owner->app->extraGraceMs <= length) {
         usable.push_back(hold);
       }
     }

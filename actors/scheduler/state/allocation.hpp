@@ -50,7 +50,7 @@ struct Allocation {
   size_t indexInApp = 0;       // In App::allocations.
   uint32_t groupLocation = 0;  // If it is in a group, its key in App::groups.
   Millis startedAt = 0;
-  Millis endsBy = kNever;  // When its time limit runs out.
+  Millis endsBy = kNever;  // When its time limit, and its application's extra grace, run out.
   Millis killAt = kNever;  // The end of its grace period. kNever unless it is a victim.
   PreemptionState preemption = PreemptionState::kNone;
   bool victimForMax = false;  // It is among some claim's `victimsForMax`.

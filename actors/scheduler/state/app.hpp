@@ -122,6 +122,12 @@ struct App {
   Partition* masterPartition = nullptr;  // Null unless its master needs a container.
   AppShare* masterShare = nullptr;       // Its share of `masterPartition`.
   Vector masterNeed;
+  Millis extraGraceMs = 0;  // What its own grace adds to kUsualGrace.
+
+  // For Allocation::endsBy. A limit of zero is none.
+  [[nodiscard]] Millis endOfRun(Millis startedAt, Millis timeLimitMs) const {
+    return timeLimitMs > 0 ? startedAt + timeLimitMs + extraGraceMs : kNever;
+  }
 };
 
 }  // namespace heddle::scheduler

@@ -150,7 +150,8 @@ private:
     const bool mayFillGaps =
         ask.request->timeLimitMs > 0 && ask.holds.empty() && !ask.request->forMaster;
     const auto isGap = [&](const Hold* hold) {
-      return mayBackfill(*hold, engine.now() + ask.request->timeLimitMs);
+      return mayBackfill(*hold,
+                         engine.now() + ask.request->timeLimitMs + ask.owner->app->extraGraceMs);
     };
     int64_t free = 0;
     int64_t gaps = 0;

@@ -202,7 +202,8 @@ private:
       const int64_t isMaster = request.forMaster ? 1 : 0;
       agrees(allocation->indexInNode == index++, "a node's list of containers");
       agrees(allocation->endsBy == (request.timeLimitMs > 0
-                                        ? allocation->startedAt + request.timeLimitMs
+                                        ? allocation->startedAt + request.timeLimitMs +
+                                              allocation->owner->app->extraGraceMs
                                         : scheduler::kNever),
              "when a container must end");
       masters.add(request.need, isMaster);
