@@ -78,15 +78,20 @@ def test_a_maximum_names_the_resources_that_it_limits(idle):
     config = idle.write("heddle.toml", """
         queues.few.max = { gpu = 1 }
         queues."few.child".weight = 1
+        queues.few.max_time_limit = "2h"
+        queues.few.max_grace = "30s"
         queues.half.max = "50%"
         queues.lean.max = { memory = "2G" }
         queues.part.max = { gpu = "25%" }
         """)
     checked = {line.split()[0]: line for line in idle.ok("config", "check", config).splitlines()}
     for name, text in {"few": "1 gpu", "lean": "2 GiB", "part": "25% of gpu"}.items():
-        assert checked[name].rstrip().endswith("  " + text)
+        assert f"  {text}  " in checked[name]
     queues = {queue["name"]: queue for queue in idle.json("config", "check", config)["queues"]}
     assert (queues["few"]["max"], queues["part"]["max_percent"]) == ({"gpu": 1}, 25)
+    assert checked["child"].split()[-2:] == ["2h00m", "30s"] and " none " in checked["half"]
+    assert [(queues[name]["max_time_limit_ms"], queues[name]["max_grace_ms"])
+            for name in ("few", "half")] == [(7_200_000, 30_000), (None, 300_000)]
 
     idle.ok("up", "--cores", 8, "--memory", "8G", "--gpus", 4, "--config", config)
     assert "25% (1 gpu)" in idle.ok("queues") and "25% (2 GiB)" in idle.ok("queues")

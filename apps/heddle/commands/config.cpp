@@ -2,8 +2,10 @@
 
 #include "runtime/config/config.hpp"
 
+#include <chrono>
 #include <cmath>
 
+#include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
 #include "actors/policy/shares.hpp"
 #include "apps/common/terminal/table.hpp"
@@ -82,7 +84,7 @@ public:
   }
 
   Json queues = Json::array();
-  Rows rows{{"QUEUE", "GUARANTEE", "MAX", "MIN SHARE", "STATE"}};
+  Rows rows{{"QUEUE", "GUARANTEE", "MAX", "MIN SHARE", "MAX TIME LIMIT", "MAX GRACE", "STATE"}};
 
 private:
   using Known = std::optional<Resources>;
@@ -112,6 +114,8 @@ private:
   void add(const std::string& path, const Known& guarantee, const Known& most) {
     const auto queue = *policy_.queues().at(path);
     const auto own = boundsFor(queue, "");
+    const std::chrono::milliseconds timeLimit(queue.getMaxTimeLimitMs());
+    const std::chrono::milliseconds grace(queue.getMaxGraceMs());
     queues.push_back(
         {{"path", fullPath(path)},
          {"name", queueName(path)},
@@ -121,10 +125,13 @@ private:
          {"guarantee", amounts(own.getGuarantee())},
          {"max", amounts(own.getMax())},
          {"min_share", amounts(own.getMinShare())},
+         {"max_time_limit_ms", timeLimit.count() > 0 ? Json(timeLimit.count()) : Json()},
+         {"max_grace_ms", grace.count()},
          {"leaf", !queue.getIsParent()},
          {"state", queue.getStopped() ? "stopped" : "running"}});
     rows.push_back({indentedName(path), shareText(guarantee, own.getGuarantee()),
                     shareText(most, own.getMax()), portionsText(own.getMinShare()),
+                    timeLimit.count() > 0 ? durationText(timeLimit) : "none", durationText(grace),
                     queue.getStopped() ? "stopped" : ""});
     std::vector<wire::Bounds::Reader> bounds;
     for (const std::string& child : children_[path]) {
