@@ -1,9 +1,12 @@
 #include "runtime/config/times.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <ctime>
 #include <initializer_list>
 #include <optional>
+#include <string_view>
 
 #include <absl/strings/ascii.h>
 #include <absl/time/civil_time.h>
@@ -35,6 +38,18 @@ std::optional<absl::Time> zonedTimeIn(const std::string& text) {
                               "%E4Y-%m-%d%ET%H:%M%Ez", "%E4Y-%m-%d %H:%M%Ez"});
 }
 
+// Abseil and the C library both take a zone that they cannot find for UTC.
+bool isStandInForUnknownZone(absl::TimeZone zone) {
+  const char* variable = std::getenv("TZ");
+  if (variable == nullptr || zone != absl::UTCTimeZone()) {
+    return false;
+  }
+  constexpr std::array<std::string_view, 9> kMayMeanUtc{
+      "", "UTC", "UTC0", "GMT", "GMT0", "Etc/UTC", "Etc/GMT", "localtime", "/etc/localtime"};
+  const std::string_view name(variable);
+  return std::ranges::count(kMayMeanUtc, name.substr(name.starts_with(':') ? 1 : 0)) == 0;
+}
+
 absl::TimeZone callersZone(const std::string& text, BareTimes bare, absl::Time now) {
   if (bare == BareTimes::kRefused) {
     throw Error("'{}' has no time zone; write it like 2027-01-03T08:00:00Z, or give a duration",
@@ -44,10 +59,11 @@ absl::TimeZone callersZone(const std::string& text, BareTimes bare, absl::Time n
   const absl::TimeZone zone = absl::LocalTimeZone();
   const time_t seconds = absl::ToTimeT(now);
   tzset();
-  if (tm local{};
-      localtime_r(&seconds, &local) == nullptr || local.tm_gmtoff != zone.At(now).offset) {
+  if (tm local{}; isStandInForUnknownZone(zone) || localtime_r(&seconds, &local) == nullptr ||
+                  local.tm_gmtoff != zone.At(now).offset) {
     throw Error(
-        "TZ names no known time zone; set it like Europe/Berlin, or write the time like "
+        "TZ names no known time zone; set it like Europe/Berlin, install tzdata, or write the time "
+        "like "
         "2027-01-03T08:00:00+01:00");
   }
   return zone;

@@ -60,8 +60,14 @@ TEST_CASE_FIXTURE(InBerlin, "a time to begin is the next such time on the caller
     CHECK_THROWS(read(parseBegin, wrong));
   }
   CHECK_THROWS(parseBegin("22:00", BareTimes::kRefused));
-  setenv("TZ", "XYZ-3", 1);
-  CHECK_THROWS(read(parseBegin, "22:00"));
+  for (const char* unknown : {"XYZ-3", "Europe/Berln", "GMT0BST,M3.5.0/1,M10.5.0"}) {
+    setenv("TZ", unknown, 1);
+    CHECK_THROWS(read(parseBegin, "22:00"));
+  }
+  for (const char* utc : {"", "UTC", ":UTC", "UTC0", "Etc/UTC", "Europe/London"}) {
+    setenv("TZ", utc, 1);
+    CHECK(read(parseBegin, "22:00") == "2027-01-01 22:00");
+  }
 }
 
 TEST_CASE_FIXTURE(InBerlin, "a time to list from is the last such time") {
