@@ -12,8 +12,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// With a zero byte and the digits of its number.
-constexpr size_t kStoredLineBytes = limits::kLineBytes + 11;
+// The longest line that any version has stored. Today's leave room for a zero byte and a number.
+constexpr size_t kStoredLineBytes = 128 * limits::kKib - 1;
+static_assert(limits::kLineBytes + 11 <= kStoredLineBytes);
 constexpr uint32_t kLinesPerBookmark = 4096;
 
 std::vector<std::string> namesIn(const Path& folder) {
@@ -165,6 +166,9 @@ std::vector<std::string> Inputs::readLines(const std::string& name, uint32_t fro
       }
       mark.offset += length + 1;
       unread.remove_prefix(length + 1);
+      if (mark.line % kLinesPerBookmark == 0) {  // A later read may begin before this one ends.
+        bookmarks_[name].try_emplace(mark.line / kLinesPerBookmark, mark);
+      }
       continue;
     }
     const std::string more = readChecked(file, stored, mark.offset + unread.size());

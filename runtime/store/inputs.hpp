@@ -49,8 +49,8 @@ private:
   Path uploads_;
   Path kept_;
   Path checksums_;
-  // For each input, where reads have ended: one place for each stretch of lines. A batch's master
-  // and those who list its tasks each go on from their own.
+  // For each input, where reads have ended or passed: one place for each stretch of lines. A
+  // batch's master and those who list its tasks each go on from their own.
   std::map<std::string, std::map<uint32_t, Bookmark>> bookmarks_;
 };
 
