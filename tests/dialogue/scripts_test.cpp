@@ -66,9 +66,10 @@ private:
     std::string body;
     if (name == "text") {
       body.assign(std::stoul(arguments.at(0)), 'x');
-    } else if (name == "list") {
+    } else if (name == "list" || name == "parts") {
+      const char* separator = name == "list" ? ", " : " | ";
       for (int index = 1, count = std::stoi(arguments.at(0)); index <= count; ++index) {
-        body += index == 1 ? "" : ", ";
+        body += index == 1 ? "" : separator;
         body += absl::StrReplaceAll(arguments.at(1), {{"#", std::to_string(index)}});
       }
     } else {

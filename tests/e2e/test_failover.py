@@ -60,6 +60,35 @@ def test_work_and_its_files_outlive_the_leader(idle, how):
     assert "precious" not in stored
 
 
+def test_holds_updates_cancelled_tasks_and_begin_times_outlive_the_leader(idle, etcd):
+    pair = Pair(idle, etcd)
+    first, second = pair.start()
+    told, gate = idle.fifo("told"), idle.fifo("gate")
+    app = first.ok("run", "--detach", "--array", "1-5", "--max-running", 1, "--memory", "64M", "--",
+                   "sh", "-c", f"echo $HEDDLE_TASK_INDEX $HEDDLE_MEMORY_MIB >{told}; "
+                               f"read _ <{gate}").strip()
+    assert told.read() == "1 64"
+    first.ok("hold", app)
+    first.ok("update", app, "--memory", "128M", "--max-running", 2)
+    first.ok("kill", app, "--task", "2,4")
+    late, soon = (first.ok("run", "--detach", "--begin", wait, "--", "true").strip()
+                  for wait in ("+1h", "+1s"))
+    begin = first.json("status", late)["begin_ms"]
+
+    first.stop(signal.SIGKILL)
+    assert second.json("info")["leader"] == pair.addresses[1]
+    gate.release()
+    until(lambda: second.json("status", app)["tasks"]["succeeded"] == 1)
+    second.ok("wait", soon)
+    assert [second.json("why", each)["cause"] for each in (app, late)] == ["on_hold", "begin"]
+    assert second.json("status", late)["begin_ms"] == begin
+    second.ok("release", app)
+    assert {told.read(), told.read()} == {"3 128", "5 128"}
+    gate.release(2)
+    assert "2 of 5 tasks were cancelled" in second.call("wait", app).stderr
+    assert [task["runs"] for task in second.json("tasks", app)] == [1, 0, 1, 0, 1]
+
+
 def test_a_leader_that_wakes_late_acknowledges_and_launches_nothing(idle, etcd):
     pair = Pair(idle, etcd)
     first, second = pair.start()

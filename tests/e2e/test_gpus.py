@@ -23,6 +23,19 @@ def test_each_container_has_its_own_devices_across_an_agents_restart(idle):
     assert "--gpus" in idle.refused("run", "--env", "CUDA_VISIBLE_DEVICES=1", *SHOW)
 
 
+def test_tasks_that_start_after_an_update_get_its_gpus(idle):
+    idle.ok("up", "--gpus", 2)
+    told, gate = idle.fifo("told"), idle.fifo("gate")
+    app = idle.detach("--array", "1-3", "--max-running", 1, "--gpus", 1, "--", "sh", "-c",
+                      f'echo "[$CUDA_VISIBLE_DEVICES]" >{told}; read _ <{gate}')
+    assert told.read() == "[0]"
+    assert "no node is large" in idle.refused("update", app, "--gpus", 3)
+    for gpus, devices in ((2, "[0,1]"), (0, "[]")):
+        idle.ok("update", app, "--gpus", gpus)
+        gate.release()
+        assert told.read() == devices
+
+
 def test_nodes_on_one_machine_divide_the_gpus_that_it_is_found_to_have(idle):
     tool = idle.write("nvidia-smi", "#!/bin/sh\nprintf 'GPU-a\\nGPU-b\\nGPU-c\\nGPU-d\\n'")
     tool.chmod(0o755)

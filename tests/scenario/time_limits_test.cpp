@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "actors/model/store_keys.hpp"
+#include "runtime/client/connection/steering.hpp"
 #include "runtime/config/signals.hpp"
 #include "tests/scenario/story.hpp"
 
@@ -101,6 +102,16 @@ TEST_CASE("a queue bounds time limits and graces, at submission, on a move and f
   runUntilRunning(cluster, 4);
   CHECK(limitsOf(cluster, bounded) == "60s ");
   CHECK(limitsOf(cluster, mastered) == "60s 60s ");
+
+  const auto update = [&](std::chrono::milliseconds limit) {
+    cluster.call(Message::build(updateRequest(bounded, {.timeLimit = limit})));
+    cluster.runFor(1s);
+    return limitsOf(cluster, bounded);
+  };
+  CHECK(update(30s) == "30s ");
+  CHECK_THROWS_WITH_AS(update(61s), doctest::Contains("max_time_limit"), Error);
+  CHECK_THROWS_WITH_AS(update(0s), doctest::Contains("at most 1m"), Error);
+  CHECK(limitsOf(cluster, bounded) == "30s ");
 }
 
 TEST_CASE("a signal is sent once for each key, and to none while a node is away") {

@@ -121,8 +121,25 @@ def assert_includes(now, then, where):
         assert now == then, f"{where} was {then!r} and is {now!r}"
 
 
+def tasks_of(site, app, *fields, states=()):
+    options = ["--state", ",".join(states)] if states else []
+    return [[task[field] for field in fields] for task in site.manager.json("tasks", app, *options)]
+
+
+def check_tasks_are_found(site, filled):
+    array, retried = filled["history"][:2]
+    assert tasks_of(site, array, "index", "state") == [[n, "succeeded"] for n in (1, 2, 3)]
+    assert tasks_of(site, array, "index", states=["failed"]) == []
+    [[runs, end]] = tasks_of(site, retried, "runs", "exit", states=["failed"])
+    assert (runs, end["status"]) == (2, 3)
+    inputs = [[line, None] for line in LINES]  # 0.1.0 kept no numbers of lines.
+    assert tasks_of(site, filled["batch"], "input", "line") == inputs
+    assert tasks_of(site, filled["batch"], "input", "line", states=["succeeded"]) == inputs[:2]
+
+
 def check_whole(site, filled):
     manager = site.manager
+    check_tasks_are_found(site, filled)
     assert_includes(observe(site, filled["history"]), filled["seen"], "the cluster")
     assert "new disk" in manager.ok("nodes")
     assert "belongs to" in manager.refused("logs", filled["history"][0], user=BOB.pw_uid)
@@ -145,6 +162,7 @@ def check_work_finishes(site, filled, expected_runs):
         f"{line}: {ALICE.pw_name} hello shipped\n" for line in LINES)
     status = manager.json("status", filled["batch"])
     assert (status["tasks"]["succeeded"], status["tasks"]["failed"]) == (len(LINES), 0)
+    assert tasks_of(site, filled["batch"], "input", states=["succeeded"]) == [[n] for n in LINES]
     assert status["queue"].endswith("science")
     assert manager.ok("logs", "-f", filled["dependant"]) == "afterwards\n"
     new = detach(site.laptop, "--", "id", "-un")

@@ -1,7 +1,7 @@
 """A release's cluster is upgraded while it works, as the operator's guide says."""
 import pytest
 
-from contents import LINES, check_whole, check_work_finishes, fill
+from contents import LINES, check_whole, check_work_finishes, detach, fill, tasks_of
 from harness import finish, is_alive
 from installation import BOB, PRESENT, STORES, Installation, Machine
 
@@ -35,6 +35,29 @@ def test_containers_run_on_under_the_old_keeper_and_each_task_runs_once(cluster,
     assert site.worker.keeper() != keeper
     assert site.laptop.ok("logs", filled["history"][3], "--tail", 1) == "2000\n"
     assert site.laptop.ok("run", "--", "id", "-un") == f"{BOB.pw_name}\n"
+
+
+def test_tasks_are_found_in_a_batch_that_both_versions_recorded(cluster, released):
+    """Only the results from after the upgrade are in the index."""
+    site = Installation(cluster, "sqlite")
+    site.install(released)
+    site.configure()
+    site.start_manager()
+    site.start_node(site.worker, "--join", site.manager.ok("admin", "join-token").strip())
+    script = (f"i=$HEDDLE_TASK_INDEX; [ $i != 12 ] || {{ echo >{site.started}; "
+              f"read _ <{site.gate}; }}; [ $((i % 5)) != 0 ]")
+    app = detach(site.manager, "--array", "1-24", "--cores", 2, "--", "sh", "-c", script)
+    site.started.read()
+
+    site.stop_daemons()
+    site.install(PRESENT)
+    site.start_manager()
+    site.start_node(site.worker)
+    assert tasks_of(site, app, "index", states=["failed", "running"]) == [[5], [10], [12]]
+    site.gate.release()
+    assert site.manager.call("wait", app).returncode != 0
+    assert tasks_of(site, app, "index", states=["failed"]) == [[5], [10], [15], [20]]
+    assert tasks_of(site, app, "index") == [[index] for index in range(1, 25)]
 
 
 def test_a_cluster_from_up_keeps_its_settings_history_and_reload(cluster, released):
