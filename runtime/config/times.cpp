@@ -63,8 +63,7 @@ absl::TimeZone callersZone(const std::string& text, BareTimes bare, absl::Time n
                   local.tm_gmtoff != zone.At(now).offset) {
     throw Error(
         "TZ names no known time zone; set it like Europe/Berlin, install tzdata, or write the time "
-        "like "
-        "2027-01-03T08:00:00+01:00");
+        "like 2027-01-03T08:00:00+01:00");
   }
   return zone;
 }
