@@ -93,6 +93,7 @@ struct NodeSettings {
   fetchers @9 :List(Fetcher);
   gpus @10 :List(Text);  # As CUDA_VISIBLE_DEVICES names them.
   systemUsers @11 :List(Text);  # That a remote credential may run as.
+  scratchMib @12 :Int64;  # For a container that asks for none. Zero: by the size of the disk.
 
   struct Fetcher {
     scheme @0 :Text;

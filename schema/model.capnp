@@ -82,6 +82,7 @@ struct Command {
   stdoutFile @10 :Text;        # Written as the user, in place of the log. Empty: none.
   stderrFile @11 :Text;
   mergesStreams @12 :Bool;     # Its stderr goes where its stdout does.
+  diskMib @13 :UInt64;         # The most that its private folder may hold. Zero: node.scratch_size.
 }
 
 enum StdinSource {
@@ -122,12 +123,14 @@ enum ExitReason {
   drained @13;      # Its node was being drained, and the deadline passed.
   inputLost @14;    # It needed more of its stdin, and the client that offered that had gone.
   outputCut @15;    # It exited 0, but a process that filtered its output had to be stopped.
+  outOfDisk @16;    # It passed its limit on scratch space, or had most when the disk ran short.
 }
 
 struct Usage {
   memoryBytes @0 :UInt64;  # Now. Neither this nor the peak counts the cache of files.
   peakBytes @1 :UInt64;
   cpuMicros @2 :UInt64;
+  peakDiskBytes @3 :UInt64;  # Of scratch space. Zero if it was never measured.
 }
 
 struct Exit {

@@ -109,4 +109,5 @@ struct StoreRequest {
 struct StoreReply {
   error @0 :Text;  # If set, nothing was committed.
   pages @1 :List(Page);
+  shortage @2 :Text;  # Set while the store lives on its reserve: why it should take no new work.
 }

@@ -19,7 +19,8 @@ Command Command::from<wire::Command>(wire::Command::Reader command) {
           std::chrono::milliseconds(std::min(command.getWarnBeforeMs(), limits::kTimeLimitMs)),
           str(command.getStdoutFile()),
           str(command.getStderrFile()),
-          command.getMergesStreams()};
+          command.getMergesStreams(),
+          std::min(command.getDiskMib(), limits::kDiskMib)};
 }
 
 template <>
@@ -41,6 +42,7 @@ void Command::write<wire::Command>(wire::Command::Builder out) const {
     out.setStderrFile(stderrFile);
   }
   out.setMergesStreams(mergesStreams);
+  out.setDiskMib(diskMib);
 }
 
 }  // namespace heddle

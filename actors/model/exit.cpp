@@ -40,6 +40,7 @@ std::string Exit::text() const {
              detail;
     case ExitReason::LAUNCH_FAILED: return "could not start" + detail;
     case ExitReason::OUT_OF_MEMORY:
+    case ExitReason::OUT_OF_DISK:
     case ExitReason::TOO_MANY_PROCESSES: return "was killed" + detail;
     case ExitReason::INPUT_LOST:
     case ExitReason::OUTPUT_CUT:

@@ -42,6 +42,7 @@ constexpr size_t kPlacesNamed = 10'000;  // In one list of hosts, racks or appli
 constexpr int64_t kNamedAmount = 1'000'000'000;
 constexpr int64_t kMilliCores = 1'000'000'000;
 constexpr int64_t kMemoryMib = int64_t{1} << 30;
+constexpr uint64_t kDiskMib = uint64_t{1} << 30;  // Of one container's scratch space.
 
 // A hundred years: no limit in practice, and no overflow when added to a clock.
 constexpr uint64_t kTimeLimitMs = 100ULL * 365 * 24 * 3600 * 1000;

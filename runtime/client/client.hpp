@@ -78,6 +78,8 @@ struct ContainerStatus {
   std::optional<uint32_t> task{};  // The index of the batch's task that it was given, if any.
   std::optional<uint64_t> peakMemoryBytes{};  // The most that it used. Known once it has ended.
   std::chrono::milliseconds timeLimit{0};     // The one in force, from its start. Zero: none.
+  // The most scratch space that it was seen to use. Known once it has ended, if it was measured.
+  std::optional<uint64_t> peakDiskBytes{};
 };
 
 // A batch's task that will not run again.

@@ -32,6 +32,8 @@ struct Command {
   std::string stdoutFile{};    // Its stdout goes to this file, and not to its log. Empty: none.
   std::string stderrFile{};    // Likewise.
   bool mergesStreams = false;  // Its stderr goes where its stdout does, in their true order.
+  // The scratch space that it may use in its private folder, in MiB. Zero: the node's default.
+  uint64_t diskMib = 0;
 
   // Heddle's own: actors/model/command.hpp declares these.
   template <class Wire = wire::Command>
