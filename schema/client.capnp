@@ -185,6 +185,11 @@ struct DrainNode {
   wait @3 :Bool;          # Answer only once it has no containers, or has been resumed.
 }
 
+struct RemoveNode {
+  node @0 :Text;
+  force @1 :Bool;  # Even if it is in service, or may still run containers.
+}
+
 struct UploadFile {
   # Part of a shipped file. Answered by `uploaded`, which is where to go on; that may be the end.
   key @0 :Text;

@@ -19,6 +19,7 @@ struct Config {
     ageSeconds @8 :UInt32 = 604800;
     applications @9 :UInt64 = 10000;
     containers @10 :UInt64 = 5000000;
+    nodeAgeSeconds @19 :UInt32 = 2592000;  # Before a lost or stopped node is removed.
   }
   quarantine :group {
     failures @11 :UInt32 = 3;  # In a row.
@@ -120,6 +121,15 @@ struct Policy {
     rackOffers @12 :Int64 = -1;
   }
   preemption @13 :Preemption;
+  userCaps @14 :List(UserCap);
+}
+
+struct UserCap {
+  # The most of one resource that a user may hold, over all queues and labels together.
+
+  user @0 :Text;      # Empty: everyone who has no cap of their own on this resource.
+  resource @1 :Text;  # "cores", "memory" or a name.
+  amount @2 :Int64;   # In the units of Resources. Negative: no cap.
 }
 
 struct Preemption {

@@ -95,6 +95,7 @@ struct Message {
     signalApp @135 :Client.SignalApp;
     signalled @136 :UInt32;  # So many containers.
     listNodeContainers @137 :Client.ListNodeContainers;  # Answered by `containers`.
+    removeNode @142 :Client.RemoveNode;  # Answered by `node`, or by `done` if there is none.
 
     # The manager to the rest of its process.
     credentialAdded @104 :Text;

@@ -222,6 +222,9 @@ public:
   std::vector<ContainerStatus> nodeContainers(const std::string& node);
   // By name.
   std::map<std::string, NodeInfo> nodes();
+  // For admins. Has the cluster forget a node, and revokes its credential. The node must be lost,
+  // stopped or drained, unless `force` gives up its containers. False if there was no such node.
+  bool removeNode(const std::string& node, bool force = false);
   // Living and ended ones, in the order of their ids.
   std::vector<ContainerStatus> containers(const AppId& app);
   // One page of a batch's tasks that are in one of `states`, or in any, from the index `from` on.

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -62,6 +63,9 @@ struct NodeInfo {
   Resources capacity;                                // All that it offers.
   Resources used;           // The sum of its containers, whichever application they belong to.
   uint32_t containers = 0;  // How many those are.
+  std::string note{};       // For a person: why it takes no work, or what else is wrong with it.
+  // When it fell out of touch, or was stopped. Empty while it is connected.
+  std::optional<std::chrono::system_clock::time_point> since{};
 
   // It takes work, or is only briefly out of touch.
   [[nodiscard]] bool usable() const {
@@ -142,7 +146,8 @@ public:
   // A worker reported progress or an error.
   virtual void onStatus(Application& /*app*/, const Container& /*container*/) {}
 
-  // A node joined, or changed its state.
+  // A node joined, or changed its state. One that is being removed is STOPPED during this call,
+  // and then leaves `app.nodes()`.
   virtual void onNodeChanged(Application& /*app*/, const std::string& /*name*/) {}
 
   // The container will be taken back after the grace period, unless enough else is released.
