@@ -6,6 +6,7 @@ $import "/capnp/c++.capnp".namespace("heddle::wire");
 using Model = import "model.capnp";
 using Config = import "config.capnp";
 using Connection = import "connection.capnp";
+using Calendar = import "calendar.capnp";
 using Client = import "client.capnp";
 using Overview = import "overview.capnp";
 using Master = import "master.capnp";
@@ -96,6 +97,14 @@ struct Message {
     signalled @136 :UInt32;  # So many containers.
     listNodeContainers @137 :Client.ListNodeContainers;  # Answered by `containers`.
     removeNode @142 :Client.RemoveNode;  # Answered by `node`, or by `done` if there is none.
+
+    # The calendar.
+    bookEntry @143 :Calendar.BookEntry;
+    calendarEntry @144 :Calendar.CalendarEntry;  # The answer to that.
+    cancelEntry @145 :UInt32;                    # Also to the scheduler.
+    listCalendar @146 :UInt32;                   # After this number.
+    calendar @147 :List(Calendar.CalendarEntry);
+    scheduleEntry @148 :Calendar.ScheduleEntry;  # Manager to scheduler.
 
     # The manager to the rest of its process.
     credentialAdded @104 :Text;

@@ -3,6 +3,7 @@
 $import "/capnp/c++.capnp".namespace("heddle::wire");
 
 using Model = import "model.capnp";
+using Calendar = import "calendar.capnp";
 using Connection = import "connection.capnp";
 using Config = import "config.capnp";
 
@@ -20,6 +21,8 @@ struct Record {
     mark @9 :Text;
     reservedId @10 :ReservedId;
     resultSpan @11 :ResultSpan;
+    calendarEntry @12 :Calendar.CalendarEntry;
+    lastCalendarEntry @13 :UInt32;  # The highest number that an entry has had.
   }
 }
 

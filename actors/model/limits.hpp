@@ -61,6 +61,10 @@ constexpr int64_t kGpus = 64;  // On one node.
 constexpr size_t kNoteBytes = 256 * kKib;
 constexpr size_t kUnacknowledgedNoteBytes = 16 * kMib;
 
+constexpr size_t kCalendarEntries = 1000;
+constexpr size_t kCalendarParts = 200'000;  // The nodes of all entries together.
+constexpr size_t kEntryNodes = 20'000;      // In one entry.
+
 constexpr size_t kChunkBytes = 256 * kKib;
 constexpr size_t kPageItems = 500;
 constexpr size_t kPageBytes = 1 * kMib;

@@ -28,6 +28,12 @@ inline std::string node(std::string_view name) {
   return fmt::format("live/node/{}", name);
 }
 
+constexpr const char* kLastCalendarEntry = "live/calendar-last";
+
+inline std::string calendarEntry(uint32_t number) {
+  return fmt::format("live/calendar/{:010}", number);
+}
+
 inline std::string reservedId(uint32_t number) {
   return fmt::format("live/reserved/{:010}", number);
 }

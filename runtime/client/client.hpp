@@ -161,6 +161,23 @@ struct RerunResult {
       notices;  // For a person: which tasks and dependants were left out, and why.
 };
 
+// A planned drain, or a reservation, as `heddle calendar` lists it.
+struct CalendarEntry {
+  uint32_t number = 0;              // What `heddle admin cancel` takes.
+  bool isDrain = false;             // Nothing may run on its nodes. Otherwise it is a reservation.
+  bool active = false;              // It has begun.
+  Timestamp beginAt;                // From then on, other work is kept out.
+  Timestamp endAt;                  // Empty if it lasts until it is cancelled.
+  std::string queue;                // A reservation is for this queue and those beneath it,
+  std::string user;                 // or else for this user.
+  std::vector<std::string> nodes;   // By name. For an amount, those from which it comes now.
+  std::optional<Resources> amount;  // Empty if it has the whole of its nodes.
+  Resources shortfall;              // What of the amount no running node gives now.
+  std::string label;                // Of the nodes from which the amount comes.
+  std::string reason;               // What the admin said. It may be empty.
+  std::string bookedBy;             // That admin.
+};
+
 class WireClient;
 
 // Acts on a cluster as the user. Each call returns once the manager has answered, and throws Error
@@ -225,6 +242,8 @@ public:
   // For admins. Has the cluster forget a node, and revokes its credential. The node must be lost,
   // stopped or drained, unless `force` gives up its containers. False if there was no such node.
   bool removeNode(const std::string& node, bool force = false);
+  // The drains that are planned and the reservations, by number.
+  std::vector<CalendarEntry> calendar();
   // Living and ended ones, in the order of their ids.
   std::vector<ContainerStatus> containers(const AppId& app);
   // One page of a batch's tasks that are in one of `states`, or in any, from the index `from` on.
