@@ -44,6 +44,7 @@ struct UpdateApp {
   maxRunning @2 :Int64 = -1;
   retries @3 :Int64 = -1;
   size @4 :Model.Resources;  # A named resource that is listed is set, even to zero.
+  maxMemoryMib @5 :Int64;    # As in BatchSpec. Zero keeps it, unless `size` has a memory.
 }
 
 struct HoldApp {

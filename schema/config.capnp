@@ -205,6 +205,7 @@ struct Queue {
   reclaimUpTo @27 :Float64 = 1;  # Of its share.
   maxTimeLimitMs @28 :UInt64;    # Zero: none.
   maxGraceMs @29 :UInt64 = 300000;
+  defaultTimeLimitMs @30 :UInt64; # For work that names no limit. Zero: `maxTimeLimitMs`.
 }
 
 struct Mapping {

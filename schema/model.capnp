@@ -237,6 +237,7 @@ struct AppSpec {
   beginAt @19 :UInt64;           # It starts no earlier. Zero: at once.
   rerunOf @20 :AppId;            # The application whose work it runs again.
   variablePatterns @21 :List(Text);  # By which some of the command's variables were chosen.
+  skipsDefaultTimeLimit @22 :Bool;  # It asked for no limit, so only a queue's maximum binds it.
 }
 
 struct Constraints {
@@ -266,6 +267,7 @@ struct BatchSpec {
   inputName @7 :Text;               # Of the file that the lines came from.
   cancelled @8 :List(NumberRange);  # Tasks that are not to run, or to run again.
   onHold @9 :Bool;                  # No task starts.
+  maxMemoryMib @10 :Int64;           # Up to which a task's memory is doubled. Zero: it is not.
 }
 
 enum MasterKind {
@@ -324,6 +326,22 @@ struct Consumption {
   mibSeconds @1 :Float64;
 }
 
+struct Sizing {
+  # What each task, or the managed master, asks for, and what the runs that have ended used.
+
+  asked @0 :Resources;
+  maxMemoryMib @1 :Int64;     # As in BatchSpec.
+  runs @2 :UInt64;            # That were measured.
+  peakBytes @3 :UInt64;       # The highest of any.
+  cpuSeconds @4 :Float64;     # Of them all,
+  runSeconds @5 :Float64;     # and how long they ran.
+  wholeRuns @6 :UInt64;       # Those of them that succeeded, and lasted long enough to tell.
+  busiestMilliCores @7 :Int64;  # The highest mean of any whole run.
+  memoryKills @8 :UInt64;     # Runs that were killed for their own memory limit,
+  killedAtMib @9 :Int64;      # and the highest such limit.
+  wholeAtMib @10 :Int64;      # The highest limit under which a run succeeded.
+}
+
 struct AppReport {
   id @0 :AppId;
   name @1 :Text;
@@ -365,6 +383,7 @@ struct AppReport {
   beginAt @35 :UInt64;         # As in AppSpec, until that time has come.
   rerunOf @36 :UInt32;
   series @37 :UInt32;          # Of a rerun: the application with which the reruns began.
+  sizing @38 :Sizing;           # Absent for an unmanaged master, and if an older version ended it.
 }
 
 enum TaskState {
@@ -386,4 +405,5 @@ struct Task {
   run @5 :ContainerReport;  # The latest; in a result, the one that counted.
   lineNumber @6 :UInt32;    # Of its line in the submitted file. Zero if that is unknown.
   retryAt @7 :UInt64;       # While it is pending after a failure: it starts no earlier.
+  memoryMib @8 :Int64;      # What it needs since it was killed for memory. Zero if it never was.
 }

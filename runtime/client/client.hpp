@@ -17,6 +17,18 @@ namespace heddle {
 // When something happened, by the cluster's clock. Empty if it has not.
 using Timestamp = std::optional<std::chrono::system_clock::time_point>;
 
+// What each of a batch's tasks, or a managed master, asks for, and what its ended runs used.
+struct Sizing {
+  Resources asked;               // As it is now.
+  int64_t maxMemoryMib = 0;      // As in Submission::Batch.
+  uint64_t runs = 0;             // How many were measured. The rest means nothing if none was.
+  uint64_t peakMemoryBytes = 0;  // The most that any of them used.
+  double meanCores = 0;          // Their CPU time, over the time that they ran.
+  uint64_t memoryKills = 0;      // How many were killed for their own memory limit.
+  // Cores and memory that would have been enough. Empty if the runs so far do not show that.
+  std::optional<Resources> suggested;
+};
+
 struct AppStatus {
   // A batch's tasks. All are zero for an application with a master of its own.
   struct TaskCounts {
@@ -35,19 +47,20 @@ struct AppStatus {
   wire::MasterKind master = wire::MasterKind::BATCH;  // As in Submission.
   wire::AppState state = wire::AppState::PENDING;     // Where it is in its life.
   Timestamp submittedAt;                              // When the manager accepted it.
-  Timestamp beginAt;        // The time that it waits for. Empty once that has come.
-  Timestamp startedAt;      // When it first ran.
-  Timestamp finishedAt;     // When it had ended, and its last container was gone.
-  uint32_t attempt = 0;     // The number of its latest attempt, from 1.
-  float progress = 0;       // From 0 to 1: what its master said, or the share of tasks done.
-  std::string link;         // What its master gave to `setLink`.
-  uint32_t containers = 0;  // How many it holds now.
-  Resources used;           // The sum of their sizes.
-  TaskCounts tasks;         // Of a batch.
-  int exitCode = 0;         // What `heddle wait` exits with. It counts once `finished`.
-  std::string diagnostics;  // Why it ended as it did, for a person. It may be empty.
-  bool onHold = false;      // None of its tasks starts until `release`.
-  uint32_t rerunOf = 0;     // The number of the application whose work it runs again, if any.
+  Timestamp beginAt;             // The time that it waits for. Empty once that has come.
+  Timestamp startedAt;           // When it first ran.
+  Timestamp finishedAt;          // When it had ended, and its last container was gone.
+  uint32_t attempt = 0;          // The number of its latest attempt, from 1.
+  float progress = 0;            // From 0 to 1: what its master said, or the share of tasks done.
+  std::string link;              // What its master gave to `setLink`.
+  uint32_t containers = 0;       // How many it holds now.
+  Resources used;                // The sum of their sizes.
+  TaskCounts tasks;              // Of a batch.
+  int exitCode = 0;              // What `heddle wait` exits with. It counts once `finished`.
+  std::string diagnostics;       // Why it ended as it did, for a person. It may be empty.
+  bool onHold = false;           // None of its tasks starts until `release`.
+  uint32_t rerunOf = 0;          // The number of the application whose work it runs again, if any.
+  std::optional<Sizing> sizing;  // Empty for an unmanaged master.
 
   // Its state is then SUCCEEDED, FAILED or KILLED, and never changes again.
   [[nodiscard]] bool finished() const { return finishedAt.has_value(); }
@@ -101,6 +114,7 @@ struct TaskStatus {
   uint32_t runs = 0;                                 // How many containers it was given.
   uint32_t failures = 0;                             // How many of those used up a retry.
   std::optional<ContainerStatus> run;                // The latest, if there was any.
+  int64_t raisedMemoryMib = 0;  // What it was raised to after a kill for memory. Zero if never.
 };
 
 struct TaskPage {
@@ -122,6 +136,8 @@ struct BatchUpdate {
   int64_t milliCores = 0;                  // Of each task that starts from now on.
   int64_t memoryMib = 0;                   // Likewise.
   std::map<std::string, int64_t> named{};  // Likewise, such as "gpu". Zero takes one away.
+  // As in Submission::Batch. Zero keeps the top of the range, unless `memoryMib` is given.
+  int64_t maxMemoryMib = 0;
 };
 
 // What came of one of several kills.

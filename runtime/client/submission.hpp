@@ -34,6 +34,9 @@ struct Submission {
     std::string rows{};
     std::string inputName{};  // Of the file that `lines` or `rows` came from, for messages.
     std::vector<std::string> columns{};  // Leave it out: Heddle takes them from `rows`.
+    // A task that is killed for its memory limit runs again with double, up to this. That uses no
+    // retry. Zero: tasks never get more than `size`.
+    int64_t maxMemoryMib = 0;
   };
 
   struct Constraints {
@@ -66,6 +69,8 @@ struct Submission {
   // Patterns like "AWS_*" by which some of the command's variables were chosen. A rerun matches
   // them again. An entry with no wildcard names a variable that a rerun cannot do without.
   std::vector<std::string> variablePatterns{};
+  // Without a time limit, its containers get only the queue's maximum, and not its default.
+  bool skipsDefaultTimeLimit = false;
 };
 
 // The command as the submitter would run it: here, with their umask, and with the variables that
