@@ -9,6 +9,7 @@ struct Config {
   listen @1 :Text;     # Empty: loopback, on the last port, the usual one or any that is free.
   advertise @2 :Text;  # Each manager's, with commas between. Empty: where this one listens.
   admins @3 :List(Text);
+  uploadMib @22 :UInt64;  # For shipped files and batches' lines. Zero: by the room on the disk.
   timeouts :group {
     nodeSeconds @4 :UInt32 = 60;    # Silence before a node is lost.
     masterSeconds @5 :UInt32 = 60;  # Silence before an attempt fails.
@@ -19,6 +20,8 @@ struct Config {
     ageSeconds @8 :UInt32 = 604800;
     applications @9 :UInt64 = 10000;
     containers @10 :UInt64 = 5000000;
+    inputMib @20 :UInt64 = 4096;        # Of the lines that finished batches keep.
+    minAgeSeconds @21 :UInt32 = 600;  # For a client to collect its result, or repeat its submit.
     nodeAgeSeconds @19 :UInt32 = 2592000;  # Before a lost or stopped node is removed.
   }
   quarantine :group {
@@ -39,6 +42,7 @@ struct HttpSettings {
   url @2 :Text;       # By which browsers reach it, if not by `listen`.
   certFile @3 :Text;  # Empty: one from the cluster's own CA.
   keyFile @4 :Text;
+  connections @5 :UInt32 = 1000;
 }
 
 struct GatewaySettings {
@@ -112,6 +116,7 @@ struct Policy {
   smallest @4 :Model.Resources;
   step @5 :Model.Resources;   # Sizes are rounded up to multiples of this.
   maxApps @6 :Int64 = -1;
+  maxAppsHeadroom @15 :Float64 = 0.1;  # Of that and each queue's, kept for users who hold fewer.
   maxRunningAppsPerUser @7 :Int64 = -1;
   users @8 :List(UserValue);  # Exceptions to that.
   locality :group {

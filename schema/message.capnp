@@ -23,6 +23,7 @@ struct Message {
     notFound @1;
     forbidden @2;
     revoked @3;  # The credential that opened this connection.
+    overShare @4;  # The caller holds too much of a limit that users share.
   }
 
   union {

@@ -265,6 +265,7 @@ struct BatchSpec {
   maxRunning @5 :UInt32;            # Tasks at once. Zero: any number.
   columns @6 :List(Text);           # If there are any, each line is a row with a value for each.
   inputName @7 :Text;               # Of the file that the lines came from.
+  inputBytes @11 :UInt64;           # Of the lines as uploaded, by the client's word.
   cancelled @8 :List(NumberRange);  # Tasks that are not to run, or to run again.
   onHold @9 :Bool;                  # No task starts.
   maxMemoryMib @10 :Int64;           # Up to which a task's memory is doubled. Zero: it is not.

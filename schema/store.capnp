@@ -21,6 +21,7 @@ struct Record {
     mark @9 :Text;
     reservedId @10 :ReservedId;
     resultSpan @11 :ResultSpan;
+    trimmedHistory @14 :TrimmedHistory;
     calendarEntry @12 :Calendar.CalendarEntry;
     lastCalendarEntry @13 :UInt32;  # The highest number that an entry has had.
   }
@@ -31,6 +32,17 @@ struct ResultSpan {
 
   from @0 :UInt32;  # Positions in the order in which results were recorded.
   until @1 :UInt32;
+}
+
+struct TrimmedHistory {
+  # One user's applications that left the history early, because that user held the most of it.
+
+  user @0 :Text;
+  firstApp @1 :UInt32;  # The lowest and the highest of their numbers.
+  lastApp @2 :UInt32;
+  count @3 :UInt64;
+  setting @4 :Text;     # The limit that the latest made room under.
+  at @5 :UInt64;        # When the latest left.
 }
 
 struct ReservedId {
@@ -64,6 +76,7 @@ struct AppRecord {
   submittedIn @5 :UInt64;          # The cluster time in its first id; a restore gives it another.
   awaited @6 :List(UInt32);        # Applications that must still succeed before it starts.
   consumedByEnded @7 :Model.Consumption;
+  keptInputBytes @11 :UInt64;      # With `keepsInput`. Zero if its client did not say.
   passedOver @8 :UInt32;           # Cancelled tasks that come before the last one issued.
   indexedResults @9 :UInt32;       # So many of the latest results are in the index.
   keepsInput @10 :Bool;            # It finished with tasks never issued, so its lines are kept.

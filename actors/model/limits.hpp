@@ -30,6 +30,7 @@ constexpr int32_t kPriority = 1'000'000;
 constexpr uint32_t kAttempts = 100;
 constexpr uint32_t kMasterSeconds = 600;  // The most silence that an application may ask for.
 constexpr size_t kUnfinishedApps = 100'000;
+constexpr size_t kAppsOfAdmin = 100;  // So many of an admin's are taken even past that.
 constexpr size_t kAsksPerApp = 200'000;
 
 constexpr size_t kResourceKinds = 14;  // Named ones, in a cluster.

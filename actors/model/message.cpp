@@ -18,6 +18,7 @@ constexpr auto kRefusals = std::to_array<RefusalCode>({
     {ErrorCode::kNotFound, wire::Message::Refusal::NOT_FOUND},
     {ErrorCode::kForbidden, wire::Message::Refusal::FORBIDDEN},
     {ErrorCode::kRevoked, wire::Message::Refusal::REVOKED},
+    {ErrorCode::kOverShare, wire::Message::Refusal::OVER_SHARE},
 });
 
 }  // namespace

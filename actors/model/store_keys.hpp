@@ -34,6 +34,10 @@ inline std::string calendarEntry(uint32_t number) {
   return fmt::format("live/calendar/{:010}", number);
 }
 
+inline std::string trimmedHistory(std::string_view user) {
+  return fmt::format("live/trimmed/{}", user);
+}
+
 inline std::string reservedId(uint32_t number) {
   return fmt::format("live/reserved/{:010}", number);
 }

@@ -27,6 +27,7 @@ unsigned statusOf(ErrorCode code) {
     case ErrorCode::kRevoked: return 401;
     case ErrorCode::kForbidden: return 403;
     case ErrorCode::kNotFound: return 404;
+    case ErrorCode::kOverShare: return 429;
     case ErrorCode::kOther:
     case ErrorCode::kStoreFailed: break;
   }

@@ -17,6 +17,7 @@ enum class ErrorCode : uint8_t {
   kForbidden,    // The caller lacks the right.
   kRevoked,      // The caller's credential has been withdrawn for good.
   kStoreFailed,  // Within a manager: its store refused a write, or stopped answering.
+  kOverShare,    // The caller holds too much of a limit that users share, and may try again later.
 };
 
 // A failure that a person will read: one line naming the cause and, where there is one, the remedy.
