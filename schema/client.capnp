@@ -84,6 +84,7 @@ struct Move {
 struct Prioritise {
   app @0 :Model.AppId;
   priority @1 :Int32;
+  passesUsers @2 :Bool;  # As in AppReport. Only the manager sets it, for the scheduler.
 }
 
 struct Explanation {
@@ -108,6 +109,7 @@ struct QueueReport {
   waitingContainers @13 :UInt64;
   preempted @14 :UInt64;        # Containers chosen for that, since the manager started.
   users @15 :List(User);        # Of a leaf.
+  pastShare @21 :Float64;        # As for a user. Zero unless its parent weighs history.
   limits :group {               # As in the configuration's Queue.
     maxApps @16 :Int64;
     maxAppsPerUser @17 :Int64;
@@ -122,6 +124,9 @@ struct QueueReport {
     used @2 :Model.Resources;
     limit @3 :Model.Resources;  # Absent if the queue limits no user.
     waitingApps @4 :UInt32;     # Of those.
+    share @5 :Float64;          # The largest part that `used` is of any resource of the cluster.
+    pastShare @6 :Float64;      # The average of that, in which older use counts for less.
+    turn @7 :UInt32;            # From 1, among those who wait in a queue ordered by users. Or 0.
   }
 }
 

@@ -127,6 +127,7 @@ struct Policy {
   }
   preemption @13 :Preemption;
   userCaps @14 :List(UserCap);
+  halfLifeMs @16 :UInt64 = 604800000;  # Of past use. Zero: it is not remembered.
 }
 
 struct UserCap {
@@ -175,6 +176,7 @@ enum Order {
   fifo @0;  # Among a parent's children: by use over guarantee.
   fair @1;  # By memory in use.
   drf @2;   # By the largest share of any resource.
+  users @3;  # In a leaf: the user who has had least, and then their oldest application.
 }
 
 struct Queue {
@@ -211,6 +213,9 @@ struct Queue {
   maxTimeLimitMs @28 :UInt64;    # Zero: none.
   maxGraceMs @29 :UInt64 = 300000;
   defaultTimeLimitMs @30 :UInt64; # For work that names no limit. Zero: `maxTimeLimitMs`.
+  priorityUsers @31 :List(Text);  # Whose priority passes other users' work, besides admins'.
+  maxPriority @32 :Int32 = 1000000;  # A higher priority counts as this against other users.
+  weighHistory @33 :Bool;  # Its children are ranked by past use too. This does not pass down.
 }
 
 struct Mapping {

@@ -195,6 +195,8 @@ struct Message {
     appHeadroom @80 :Scheduler.AppHeadroom;
     tryAsks @81 :Scheduler.DryRun;
     changeTimeLimit @141 :Scheduler.ChangeTimeLimit;
+    collectPastUse @149 :Void;               # Answered by `pastUse`, with what has changed.
+    pastUse @150 :List(Scheduler.PastUse);   # Also to the scheduler, at a start.
 
     # Manager and store.
     storeRequest @82 :Store.StoreRequest;

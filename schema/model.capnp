@@ -385,6 +385,7 @@ struct AppReport {
   rerunOf @36 :UInt32;
   series @37 :UInt32;          # Of a rerun: the application with which the reruns began.
   sizing @38 :Sizing;           # Absent for an unmanaged master, and if an older version ended it.
+  passesUsers @39 :Bool;        # Whoever set its priority may put work before other users'.
 }
 
 enum TaskState {

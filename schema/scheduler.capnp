@@ -20,6 +20,7 @@ struct AdmitAttempt {
   master @5 :Model.Ask;  # The size and label of a managed master.
   started @6 :Bool;      # It already runs, so limits on starting no longer apply.
   graceMs @7 :UInt64;    # As in its Command.
+  passesUsers @8 :Bool;  # As in its AppReport.
 }
 
 struct ChangeTimeLimit {
@@ -48,4 +49,14 @@ struct AppHeadroom {
 struct AppAsk {
   app @0 :Model.AppId;
   ask @1 :Model.Ask;
+}
+
+struct PastUse {
+  # What one user has had of a leaf, or one queue of its parent.
+
+  label @0 :Text;
+  queue @1 :Text;
+  user @2 :Text;           # Empty for the queue's own.
+  averageMib @3 :Float64;  # Of its dominant share. Zero: it is forgotten.
+  at @4 :UInt64;           # When it had that average.
 }

@@ -6,6 +6,7 @@ using Model = import "model.capnp";
 using Calendar = import "calendar.capnp";
 using Connection = import "connection.capnp";
 using Config = import "config.capnp";
+using Scheduler = import "scheduler.capnp";
 
 struct Record {
   union {
@@ -21,6 +22,7 @@ struct Record {
     mark @9 :Text;
     reservedId @10 :ReservedId;
     resultSpan @11 :ResultSpan;
+    pastUse @15 :Scheduler.PastUse;
     trimmedHistory @14 :TrimmedHistory;
     calendarEntry @12 :Calendar.CalendarEntry;
     lastCalendarEntry @13 :UInt32;  # The highest number that an entry has had.

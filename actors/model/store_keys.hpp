@@ -38,6 +38,11 @@ inline std::string trimmedHistory(std::string_view user) {
   return fmt::format("live/trimmed/{}", user);
 }
 
+// The user is empty for a queue's own. Neither a label nor a queue's path holds a slash.
+inline std::string pastUse(std::string_view label, std::string_view queue, std::string_view user) {
+  return fmt::format("live/past-use/{}/{}/{}", label, queue, user);
+}
+
 inline std::string reservedId(uint32_t number) {
   return fmt::format("live/reserved/{:010}", number);
 }

@@ -40,7 +40,7 @@ static_assert(fieldsOf<Hold>() == 10);
 static_assert(fieldsOf<Allocation>() == 13);
 static_assert(fieldsOf<Partition>() == 20);
 static_assert(fieldsOf<Queue>() == 8);
-static_assert(fieldsOf<QueueShare>() == 43);
+static_assert(fieldsOf<QueueShare>() == 44);
 static_assert(fieldsOf<UserShare>() == 9);
 static_assert(fieldsOf<AppShare>() == 6);
 static_assert(fieldsOf<App>() == 18);

@@ -33,6 +33,7 @@ scheduler = declare_dependency(
       'queues/limits.cpp',
       'queues/queue_tree.cpp',
       'queues/ranking.cpp',
+      'queues/user_due.cpp',
       'state/allocation_table.cpp',
       'state/prefetch_rows.cpp',
     ),

@@ -44,6 +44,9 @@ struct AppStatus {
   std::string user;      // Who submitted it.
   std::string queue;     // Where it is now.
   int32_t priority = 0;  // As it is now. Higher goes first.
+  // Whether an admin, or someone whom the queue allows, set `priority`. If not, it orders only its
+  // own user's work, unless the queue lets everyone's priority count.
+  bool passesUsers = false;
   wire::MasterKind master = wire::MasterKind::BATCH;  // As in Submission.
   wire::AppState state = wire::AppState::PENDING;     // Where it is in its life.
   Timestamp submittedAt;                              // When the manager accepted it.

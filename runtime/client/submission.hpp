@@ -54,7 +54,7 @@ struct Submission {
   wire::MasterKind master = wire::MasterKind::MANAGED;
   std::string name{};        // For listings. Empty: the name of what it runs.
   std::string queue{};       // Empty: the one that the cluster's rules choose for the user.
-  int32_t priority = 0;      // Among the queue's applications, higher goes first.
+  int32_t priority = 0;      // Among the user's own applications, higher goes first.
   Command command{};         // Of the managed master, or of each task.
   Resources size{};          // Of that command's container. Zero cores or memory get the default.
   uint32_t maxAttempts = 2;  // It fails once this many masters have failed by their own fault.

@@ -89,6 +89,7 @@ void QueueTree::join(AppShare& share) {
     for (const auto entry : leaf.rules.getUserWeights()) {
       user.weight = view(entry.getUser()) == app.user ? entry.getValue() : user.weight;
     }
+    leaf.usersWeight += user.weight;
   }
   share.user = &user;
   share.slot = user.apps.add(&share);
@@ -105,6 +106,7 @@ void QueueTree::detach(App& app) {
     if (QueueShare& leaf = *user.leaf; --user.appCount == 0) {
       leaf.users.remove(user.slot);
       std::erase(leaf.blockedUsers, &user);
+      leaf.usersWeight = leaf.byUser.size() == 1 ? 0 : leaf.usersWeight - user.weight;
       leaf.byUser.erase(app.user);
     }
   }

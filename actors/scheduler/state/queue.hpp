@@ -87,6 +87,7 @@ struct QueueShare {
   Vector demand;           // What it used and waited for at the last round, up to its guarantee.
   Vector peak;  // The most that it has had or claimed since its partition's `steadySince`.
   std::map<std::string, UserShare> byUser;  // Owns the members of `users`.
+  double usersWeight = 0;                   // The sum of their weights.
 };
 
 // What preemption defends. Under fair sharing, that depends on which queues are busy.
