@@ -20,6 +20,7 @@ struct Config {
     ageSeconds @8 :UInt32 = 604800;
     applications @9 :UInt64 = 10000;
     containers @10 :UInt64 = 5000000;
+    usageRows @23 :UInt64 = 2000000;  # Each is of one day, user and queue.
     inputMib @20 :UInt64 = 4096;        # Of the lines that finished batches keep.
     minAgeSeconds @21 :UInt32 = 600;  # For a client to collect its result, or repeat its submit.
     nodeAgeSeconds @19 :UInt32 = 2592000;  # Before a lost or stopped node is removed.

@@ -13,6 +13,7 @@ using Master = import "master.capnp";
 using Node = import "node.capnp";
 using Scheduler = import "scheduler.capnp";
 using Store = import "store.capnp";
+using Usage = import "usage.capnp";
 
 struct Message {
   call @0 :UInt32;  # Chosen by whoever makes a request, and echoed by its answer.
@@ -84,6 +85,8 @@ struct Message {
     foundApps @112 :Overview.FoundApps;
     getOverview @113 :Void;
     overview @114 :Overview.Overview;
+    listUsage @151 :Usage.ListUsage;
+    usagePage @152 :Usage.UsagePage;
     getConfig @115 :Void;
     config @116 :Config.Config;
     listTokens @119 :Text;  # As `listCredentials`, but the caller's own, and only tokens.

@@ -131,6 +131,8 @@ struct Usage {
   peakBytes @1 :UInt64;
   cpuMicros @2 :UInt64;
   peakDiskBytes @3 :UInt64;  # Of scratch space. Zero if it was never measured.
+  memoryMibMs @4 :UInt64;  # Its memory, summed over the time that it has run.
+  sumsMemory @5 :Bool;     # False from a keeper that is too old to.
 }
 
 struct Exit {

@@ -6,6 +6,7 @@ using Model = import "model.capnp";
 using Calendar = import "calendar.capnp";
 using Connection = import "connection.capnp";
 using Config = import "config.capnp";
+using Usage = import "usage.capnp";
 using Scheduler = import "scheduler.capnp";
 
 struct Record {
@@ -26,7 +27,10 @@ struct Record {
     trimmedHistory @14 :TrimmedHistory;
     calendarEntry @12 :Calendar.CalendarEntry;
     lastCalendarEntry @13 :UInt32;  # The highest number that an entry has had.
+    dailyUsage @16 :Usage.DailyUsage;
+    usageState @17 :Usage.UsageState;
   }
+  isInUsage @18 :Bool;  # Of a container: it was added to the daily totals when it was stored.
 }
 
 struct ResultSpan {
@@ -82,6 +86,7 @@ struct AppRecord {
   passedOver @8 :UInt32;           # Cancelled tasks that come before the last one issued.
   indexedResults @9 :UInt32;       # So many of the latest results are in the index.
   keepsInput @10 :Bool;            # It finished with tasks never issued, so its lines are kept.
+  formerQueues @12 :List(Usage.QueueStay);  # The latest few, oldest first.
 }
 
 struct Entry {

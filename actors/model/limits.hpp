@@ -51,6 +51,7 @@ constexpr uint64_t kTimeLimitMs = 100ULL * 365 * 24 * 3600 * 1000;
 constexpr size_t kCredentials = 200'000;
 constexpr size_t kTokensPerUser = 1000;
 constexpr size_t kReservedIds = 10'000;  // For one user.
+constexpr size_t kMovesKept = 100;  // Of one application, for its usage.
 constexpr size_t kTags = 20;
 constexpr size_t kLinkBytes = 2 * kKib;
 constexpr size_t kShippedFiles = 1000;

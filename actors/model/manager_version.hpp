@@ -17,6 +17,7 @@ constexpr uint16_t kManagerVersionForSteering = 1;  // Holds, updates, cancelled
 constexpr uint16_t kManagerVersionForSweeps = 1;    // Lists of numbers, rows and --max-running.
 constexpr uint16_t kManagerVersionForNodeRemoval = 1;
 constexpr uint16_t kManagerVersionForOutputFiles = 1;
+constexpr uint16_t kManagerVersionForUsage = 1;
 constexpr uint16_t kManagerVersionForMemoryRanges = 1;
 constexpr uint16_t kManagerVersionForDiskLimits = 1;
 constexpr uint16_t kManagerVersionForTimes = 1;  // Graces, warnings and the ways of starting later.

@@ -15,6 +15,9 @@ namespace heddle::keys {
 constexpr const char* kLive = "live/";
 constexpr const char* kCluster = "live/cluster";
 constexpr const char* kReload = "live/reload";
+constexpr const char* kUsageState = "live/usage";
+constexpr const char* kRecentUsage = "live/usage/";
+constexpr const char* kPastUsage = "past/usage/";
 constexpr const char* kClock = "clock";
 constexpr const char* kSecrets = "secrets";
 constexpr const char* kSharedFolder = "shared-folder";
@@ -94,6 +97,15 @@ inline std::string containers(uint32_t number) {
 inline std::string container(const ContainerId& id) {
   return fmt::format("{}{:016x}{:08x}{:016x}", containers(id.app.number), id.app.clusterTime,
                      id.attempt, id.number);
+}
+
+// What follows kRecentUsage or kPastUsage. Rows sort by day, and no name holds a tab.
+inline std::string usageDay(uint32_t day) {
+  return fmt::format("{:010}/", day);
+}
+
+inline std::string usageAccount(std::string_view user, std::string_view queue) {
+  return fmt::format("{}\t{}", user, queue);
 }
 
 // The file that holds a batch's input. With the user in its name, nobody can name another's.

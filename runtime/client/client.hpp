@@ -197,6 +197,45 @@ struct CalendarEntry {
   std::string bookedBy;             // That admin.
 };
 
+// What `Client::usage` adds up, and how it divides that. Usage is kept by whole days, in UTC.
+struct UsageQuery {
+  Timestamp since{};     // From the start of the day that has this time. Empty: all that is kept.
+  Timestamp until{};     // To the end of the day that has this time. Empty: until now.
+  std::string user{};    // Only this user's.
+  std::string queue{};   // Only in this queue, or beneath it.
+  bool byUser = false;   // A row for each user.
+  bool byQueue = false;  // A row for each leaf queue.
+  bool byDay = false;    // A row for each day.
+  bool byMonth = false;  // A row for each month, unless `byDay`.
+};
+
+// Containers' sizes times how long they were held.
+struct ResourceSeconds {
+  double cores = 0;  // Two cores for a minute are 120.
+  double gib = 0;    // Of memory.
+  double gpus = 0;   // Of the resource "gpu".
+};
+
+struct UsageRow {
+  std::string period;              // Like "2027-03-14" by day, and "2027-03" by month. Else empty.
+  std::string user;                // Empty unless by user.
+  std::string queue;               // Empty unless by queue.
+  ResourceSeconds held;            // By all containers, from launch to end or until now.
+  ResourceSeconds running;         // The part of that whose containers have not ended.
+  ResourceSeconds preempted;       // The part whose containers were preempted.
+  double usedCoreSeconds = 0;      // The processor time of ended containers.
+  double usedGibSeconds = 0;       // The memory that they really had, over time.
+  double measuredCoreSeconds = 0;  // The part of `held.cores` for which the use is known.
+  double measuredGibSeconds = 0;   // The part of `held.gib` for which the use is known.
+  uint64_t containers = 0;         // How many ended.
+  uint64_t preemptions = 0;        // How many of those were preempted.
+};
+
+struct UsageReport {
+  std::vector<UsageRow> rows;        // By period, user and queue. None if nothing was held.
+  std::vector<std::string> notices;  // For a person: why some of the period is missing, if it is.
+};
+
 class WireClient;
 
 // Acts on a cluster as the user. Each call returns once the manager has answered, and throws Error
@@ -271,6 +310,8 @@ public:
   // One page of a batch's results, in the order they were recorded, leaving out the first `from`.
   // It is empty if there are no more yet. A task that never started has no result.
   std::vector<TaskResult> results(const AppId& app, uint32_t from = 0);
+  // What everyone has held and used, as `heddle usage` gives it. It outlives the applications.
+  UsageReport usage(const UsageQuery& query = {});
 
   // Heddle's own: what lies underneath.
   WireClient& connection() { return *connection_; }
