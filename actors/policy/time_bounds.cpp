@@ -47,8 +47,10 @@ void requireSoundWarning(wire::Command::Reader command, int64_t timeLimitMs) {
     throw Error("a warning comes before a time limit, and there is none; add --time-limit");
   }
   if (std::cmp_greater_equal(command.getWarnBeforeMs(), timeLimitMs)) {
-    throw Error("a warning {} before a time limit of {} would come before the start; shorten it",
-                millisecondsText(command.getWarnBeforeMs()), millisecondsText(timeLimitMs));
+    throw Error(
+        "a warning {} before a time limit of {} would come before the start; shorten it, "
+        "or give a longer limit",
+        millisecondsText(command.getWarnBeforeMs()), millisecondsText(timeLimitMs));
   }
 }
 

@@ -177,7 +177,7 @@ std::optional<StoredSubmission> Client::submission(const AppId& app) {
   if (spec->getMaster().isBatch()) {
     const auto batch = spec->getMaster().getBatch();
     stored.hasInputs = batch.getEachLine();
-    stored.cancelled = TaskNumbers::from(batch.getCancelled()).text();
+    stored.cancelRequested = TaskNumbers::from(batch.getCancelled()).text();
     stored.onHold = batch.getOnHold();
   }
   return stored;

@@ -153,9 +153,9 @@ struct KillResult {
 // What an application runs, with any changes since. `command.environment` holds only names, and
 // `batch.lines` is empty. So is the `source` of a file that was secret, or had a URL that could be.
 struct StoredSubmission : Submission {
-  bool hasInputs = false;   // Each task has a line or a row.
-  std::string cancelled{};  // The numbers of cancelled tasks, like "1,3,7-9".
-  bool onHold = false;      // No task may start.
+  bool hasInputs = false;         // Each task has a line or a row.
+  std::string cancelRequested{};  // Tasks, like "1,3,7-9". Those that had ended keep their results.
+  bool onHold = false;            // No task may start.
 };
 
 // What `Client::rerun` runs again, and how. Whatever is left empty stays as it was.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 
 #include "actors/model/error.hpp"
@@ -90,6 +91,17 @@ std::chrono::milliseconds parseDuration(std::string_view text) {
   } while (!rest.empty());
   return std::chrono::milliseconds(
       wholeAmount(total, std::chrono::milliseconds(std::chrono::years(10)).count(), text));
+}
+
+std::chrono::milliseconds parseTimeLimitOrNone(std::string_view text) {
+  if (absl::EqualsIgnoreCase(std::string(text), "none")) {
+    return {};
+  }
+  try {
+    return parseDuration(text);
+  } catch (const Error& error) {
+    throw Error("{}, or say none", error.what());
+  }
 }
 
 std::chrono::milliseconds parseDeadline(std::string_view text) {

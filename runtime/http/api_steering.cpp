@@ -26,7 +26,7 @@ BatchUpdate batchUpdateIn(const Fields& body) {
     changes.timeLimit = body.parsed("time_limit", parseTimeLimitOrNone);
   }
   if (body.has("max_running")) {
-    changes.maxRunning = body.number("max_running", 0, 0, limits::kTasks);
+    changes.maxRunning = body.parsed("max_running", parseMaxRunning);
   }
   if (body.has("retries")) {
     changes.retries = body.number("retries", 0, 0, limits::kRetries);

@@ -63,7 +63,7 @@ Json batchSpecJson(wire::BatchSpec::Reader batch) {
           {"columns", strings(batch.getColumns())},
           {"retries", batch.getRetries()},
           {"max_running", amountIfAny(batch.getMaxRunning())},
-          {"cancelled", textIfAny(TaskNumbers::from(batch.getCancelled()).text())},
+          {"cancel_requested", textIfAny(TaskNumbers::from(batch.getCancelled()).text())},
           {"on_hold", batch.getOnHold()}};
 }
 

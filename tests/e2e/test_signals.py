@@ -51,3 +51,16 @@ def test_a_warning_comes_before_the_limit_and_a_grace_outlasts_the_clusters(clus
                             (["--warn", "USR1@5m", "--time-limit", "5m"], "shorten it"),
                             (["--grace", "2m"], "queues.default.max_grace")]:
         assert remedy in cluster.refused("run", *options, "--", "true")
+
+
+def test_a_warning_is_named_when_it_kills_and_binds_updates_but_not_a_rerun_with_no_limit(cluster):
+    flag = cluster.folder / "flag"
+    died = cluster.call("run", "--time-limit", "1m", "--warn", "USR1@59500ms", "--", "sh", "-c",
+                        f"test -e {flag} || exec sleep 600")
+    assert "sent that signal by --warn" in died.stderr
+    flag.touch()
+    cluster.ok("rerun", 1, "--time-limit", "none")
+    rerun = cluster.json("status", 2)
+    assert not rerun["time_limit_ms"] and not rerun["warn"]
+    app = cluster.detach("--time-limit", "1h", "--warn", "USR1@5m", "--", "sleep", 600)
+    assert "longer limit" in cluster.refused("update", app, "--time-limit", "5m")

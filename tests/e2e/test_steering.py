@@ -91,3 +91,14 @@ def test_several_are_killed_at_once_and_a_refusal_hides_nothing(shared):
     assert answering(b"", "--user", "bin", "--yes") == (0, {4})
     cluster.ok("kill", "--queue", "root")
     assert states(cluster)[4] == "killed"
+
+
+def test_a_batch_that_waits_to_begin_ends_once_all_its_tasks_are_cancelled(idle):
+    cluster = idle.up()
+    app = cluster.detach("--array", "1-2", "--begin", "+1h", "--", "true")
+    after = cluster.detach("--after-any", app, "--", "true")
+    cluster.ok("kill", app, "--task", 1)
+    assert cluster.json("status", app)["batch"]["cancel_requested"] == "1"
+    cluster.ok("kill", app, "--task", 2)
+    cluster.ok("wait", after)
+    assert "2 of 2 tasks were cancelled" in cluster.ok("status", app)

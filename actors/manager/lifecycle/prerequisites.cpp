@@ -54,7 +54,10 @@ Prerequisites prerequisitesOf(wire::AppSpec::Reader spec, const AppTable& apps,
   };
   for (const auto id : spec.getAfter()) {
     if (const App& other = await(id); other.finished() && other.state != AppState::SUCCEEDED) {
-      throw Error("application {} did not succeed, so nothing can run after it", id.getNumber());
+      throw Error(
+          "application {0} did not succeed, so nothing can run after it; use --after-any, "
+          "or first 'heddle rerun {0}'",
+          id.getNumber());
     }
   }
   const std::set<uint32_t> mustSucceed = unmet.awaited;

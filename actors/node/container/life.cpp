@@ -83,6 +83,10 @@ void ContainerLife::onKeeperLost() {
 
 void ContainerLife::onFirstProcessEnded(Exit exit) {
   if (!exit_) {
+    if (exit.reason == ExitReason::SIGNALLED &&
+        timeLimit_.hasWarnedWith(exit.status - kSignalStatusBase)) {
+      exit.diagnostics = "it had been sent that signal by --warn; give it a handler";
+    }
     exit_ = std::move(exit);
     deadline_ = driver_.now() + kLeftoverTime;
     advanceBy(LifeEvent::kFirstProcessEnded);  // Staging goes on until all its processes are gone.

@@ -45,6 +45,7 @@ void TimeLimit::dropOverdueWarning(Instant now) {
 void TimeLimit::warnIfDue(ContainerDriver& driver) {
   if (warnsAt_ != kNever && driver.now() >= warnsAt_) {
     warnsAt_ = kNever;
+    warned_ = true;
     driver.notify(warnSignal_);
   }
 }

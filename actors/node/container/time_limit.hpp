@@ -19,6 +19,7 @@ public:
   void dropOverdueWarning(Instant now);
   void warnIfDue(ContainerDriver& driver);
 
+  [[nodiscard]] bool hasWarnedWith(int signal) const { return warned_ && signal == warnSignal_; }
   [[nodiscard]] std::chrono::milliseconds length() const { return length_; }
   [[nodiscard]] Instant endsAt() const { return endsAt_; }
   [[nodiscard]] Instant warnsAt() const { return warnsAt_; }
@@ -29,6 +30,7 @@ private:
   std::chrono::milliseconds length_;
   std::chrono::milliseconds warnBefore_;
   int warnSignal_;  // Zero: none.
+  bool warned_ = false;
   Instant startedAt_;
   Instant endsAt_ = kNever;
   Instant warnsAt_ = kNever;  // kNever once the warning has been sent or dropped.

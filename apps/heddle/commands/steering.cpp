@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include "actors/model/limits.hpp"
@@ -97,12 +96,8 @@ void addUpdate(Commands& commands) {
   addParsed(command, "--time-limit", changes.timeLimit, parseTimeLimitOrNone,
             "Of each task, running ones too, like 90s or 2h; or none")
       ->type_name("TIME");
-  addParsed(
-      command, "--max-running", changes.maxRunning,
-      [](const std::string& text) {
-        return absl::EqualsIgnoreCase(text, "none") ? 0 : parseCount(text, 0, limits::kTasks);
-      },
-      "Run at most this many tasks at once; or none")
+  addParsed(command, "--max-running", changes.maxRunning, parseMaxRunning,
+            "Run at most this many tasks at once; or none")
       ->type_name("N");
   addCount(command, "--retries", changes.retries, 0, limits::kRetries,
            "Run a failed task again, up to this many times in all");

@@ -70,7 +70,7 @@ void addBatchRows(Rows& rows, wire::BatchSpec::Reader batch) {
   rows.push_back({"retries", std::to_string(batch.getRetries())});
   addIfAny(rows, "max running",
            batch.getMaxRunning() > 0 ? std::to_string(batch.getMaxRunning()) : "");
-  addIfAny(rows, "cancelled", clipped(TaskNumbers::from(batch.getCancelled()).text()));
+  addIfAny(rows, "cancel requested", clipped(TaskNumbers::from(batch.getCancelled()).text()));
 }
 
 void addPlacementRows(Rows& rows, const Submission::Constraints& places) {

@@ -4,9 +4,11 @@
 #include <tuple>
 
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <kj/vector.h>
 
 #include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/config/units.hpp"
 
@@ -60,15 +62,13 @@ void addResourceChange(BatchUpdate& changes, const std::string& text) {
   }
 }
 
-std::chrono::milliseconds parseTimeLimitOrNone(std::string_view text) {
-  if (absl::EqualsIgnoreCase(std::string(text), "none")) {
-    return {};
+uint32_t parseMaxRunning(std::string_view text) {
+  uint32_t count = 0;
+  if (!absl::EqualsIgnoreCase(std::string(text), "none") &&
+      (!absl::SimpleAtoi(std::string(text), &count) || count > limits::kTasks)) {
+    throw Error("'{}' is not a whole number from 0 to {}, or none", text, limits::kTasks);
   }
-  try {
-    return parseDuration(text);
-  } catch (const Error& error) {
-    throw Error("{}, or say none", error.what());
-  }
+  return count;
 }
 
 std::vector<AppId> inKillingOrder(std::vector<AppId> apps) {

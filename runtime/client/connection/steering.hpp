@@ -24,8 +24,8 @@ FillRequest updateRequest(const AppId& app, const BatchUpdate& changes);
 // From "NAME=N", where N may be zero. Throws Error.
 void addResourceChange(BatchUpdate& changes, const std::string& text);
 
-// A duration, or "none", which is zero. Throws Error.
-std::chrono::milliseconds parseTimeLimitOrNone(std::string_view text);
+// A number, or "none", which is zero. Throws Error.
+uint32_t parseMaxRunning(std::string_view text);
 
 // Each once, and the newest first. An application is newer than any that it waits for, so it is
 // killed before their end could start it.

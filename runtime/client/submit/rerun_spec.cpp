@@ -56,7 +56,7 @@ Owned<wire::AppSpec> specForTasks(const Owned<wire::AppSpec>& stored, wire::AppR
     out.disownAfterFailure();
     out.getCommand().setAwaitsReader(false);
     out.getCommand().setStdinSource(wire::StdinSource::NONE);
-    // An update may have left the limit no room for its warning.
+    // An update may have taken away the limit that its warning came before.
     if (out.getCommand().getWarnBeforeMs() >= out.getCommand().getTimeLimitMs()) {
       out.getCommand().setWarnSignal(0);
       out.getCommand().setWarnBeforeMs(0);
@@ -157,6 +157,12 @@ std::function<void(Submission&)> changeByOptions(std::function<void(SubmissionFo
     read(form);
     // Reading --resource leaves only the GPUs that an option gave.
     form.size.set(kGpu, form.gpusGiven.value_or(submission.size.get(kGpu)));
+    // An inherited warning goes with the limit that it came before.
+    if (form.command.timeLimit.count() == 0 &&
+        form.command.warnBefore == submission.command.warnBefore) {
+      form.command.warnSignal = 0;
+      form.command.warnBefore = {};
+    }
     submission = static_cast<const Submission&>(form);
   };
 }

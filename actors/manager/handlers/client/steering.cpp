@@ -15,6 +15,7 @@
 #include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/spec_checks.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -96,6 +97,9 @@ Owned<wire::AppSpec> specAfterUpdate(const Cluster& cluster, const App& app,
   if (needs != former) {
     needs = admitAgain(cluster, app, std::move(needs));
   }
+  if (needs.timeLimitMs != former.timeLimitMs && needs.timeLimitMs > 0) {
+    requireSoundWarning(app.spec->getCommand(), needs.timeLimitMs);
+  }
   return app.spec.with([&](wire::AppSpec::Builder out) {
     needs.write(out);
     if (wanted.getMaxRunning() >= 0) {
@@ -156,6 +160,10 @@ void addCancelled(const Request& request, const App& app, const TaskNumbers& tas
   request.lifecycles.apps.changeSpec(app, app.spec.with([&](wire::AppSpec::Builder out) {
     cancelled.write(out.getMaster().getBatch().initCancelled(cancelled.rangeCount()));
   }));
+  // It has no master yet to see that nothing is left.
+  if (!app.prerequisites.met() && cancelled.size() == all.size()) {
+    request.lifecycles.apps.decide(app, app.tasks.verdict());
+  }
 }
 
 void cancelBatchTasks(const Request& request, wire::CancelTasks::Reader wanted) {
