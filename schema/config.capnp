@@ -129,6 +129,10 @@ struct Policy {
   preemption @13 :Preemption;
   userCaps @14 :List(UserCap);
   halfLifeMs @16 :UInt64 = 604800000;  # Of past use. Zero: it is not remembered.
+  backfill :group {
+    maxDelayMs @17 :UInt64 = 600000;  # The longest work that borrows while a start is unknown.
+    yieldForMs @18 :Int64 = 3600000;  # How long a reservation past its due yields to other queues.
+  }
 }
 
 struct UserCap {
@@ -217,6 +221,7 @@ struct Queue {
   priorityUsers @31 :List(Text);  # Whose priority passes other users' work, besides admins'.
   maxPriority @32 :Int32 = 1000000;  # A higher priority counts as this against other users.
   weighHistory @33 :Bool;  # Its children are ranked by past use too. This does not pass down.
+  preemptUsers @34 :Bool;  # A leaf's users take their shares back from each other.
 }
 
 struct Mapping {

@@ -115,7 +115,7 @@ enum ExitReason {
   released @5;      # Its master gave it back.
   revoked @6;       # Granted, but never launched.
   lost @7;          # Its node was lost, or no longer knows it.
-  preempted @8;     # Its queue had borrowed the space, and another needed it back.
+  preempted @8;     # Its queue or user had borrowed the space, and another needed it back.
   outputLost @9;    # What it wrote could not be saved. The manager excuses the first few.
   outOfMemory @10;  # It passed its memory limit, or its node ran out.
   tooManyProcesses @11;  # It passed node.processes.
