@@ -104,6 +104,7 @@ void Manager::tick() {
   journal_.tick();
   cluster_.clock().tick();
   cluster_.credentials().tick();
+  cluster_.usage().tick(cluster_.config());
   lifecycles_.tick();
   pacing_.tick();
   cluster_.apps().prune(cluster_.config());
@@ -113,6 +114,7 @@ void Manager::tick() {
 void Manager::beforeSending() {
   lifecycles_.apps.passOnOutcomes();
   cluster_.apps().writeUnsaved();
+  cluster_.usage().writeUnsaved();
   cluster_.nodes().writeUnsaved();
   pacing_.update(cluster_.containers().unlaunched());
   const auto changedNodes = cluster_.nodes().takeChanged();
@@ -132,6 +134,7 @@ void Manager::transmit(Address to, Message message) {
 void Manager::countRows(RowCounts& counts) const {
   counts.add("unfinished applications", cluster_.apps().unfinished().size());
   counts.add("containers", cluster_.containers().all().size());
+  counts.add("users' shares of running work", cluster_.usage().running().accounts());
   lifecycles_.countRows(counts);
   masters_.countRows(counts);
   replies_.countRows(counts);

@@ -6,6 +6,7 @@
 #include "actors/policy/rows.hpp"
 #include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/steering.hpp"
+#include "runtime/client/connection/usage.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/past_work.hpp"
@@ -255,6 +256,10 @@ std::vector<AppStatus> Client::apps(const AppFilter& filter) {
 
 std::vector<ContainerStatus> Client::nodeContainers(const std::string& node) {
   return plain(containersOnNode(*connection_, node));
+}
+
+UsageReport Client::usage(const UsageQuery& query) {
+  return usageMatching([this](const FillRequest& fill) { return connection_->call(fill); }, query);
 }
 
 std::map<std::string, NodeInfo> Client::nodes() {

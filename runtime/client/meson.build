@@ -12,6 +12,7 @@ client = declare_dependency(
       'connection/session.cpp',
       'connection/signal_request.cpp',
       'connection/steering.cpp',
+      'connection/usage.cpp',
       'connection/version_needed.cpp',
       'connection/wire_client.cpp',
       'submit/app_spec.cpp',

@@ -16,6 +16,7 @@ namespace {
 
 // About a quarter of etcd's default quota.
 constexpr uint64_t kContainersKeptInEtcd = 300'000;
+constexpr uint64_t kUsageRowsKeptInEtcd = 500'000;
 
 uint32_t asSeconds(const toml::node& value) {
   return std::chrono::ceil<std::chrono::seconds>(parseDuration(asText(value))).count();
@@ -111,14 +112,16 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
   readEtcdSettings(top, out.initEtcd(), notices);
   if (out.getEtcd().hasMembers()) {
     out.getHistory().setContainers(kContainersKeptInEtcd);
+    out.getHistory().setUsageRows(kUsageRowsKeptInEtcd);
   }
 
   const TomlSection history = top.section("history");
-  history.allowOnly({"age", "applications", "containers"});
+  history.allowOnly({"age", "applications", "containers", "usage_rows"});
   history.with("age", [&](auto& value) { out.getHistory().setAgeSeconds(asSeconds(value)); });
   history.with("applications",
                [&](auto& value) { out.getHistory().setApplications(asCount(value)); });
   history.with("containers", [&](auto& value) { out.getHistory().setContainers(asCount(value)); });
+  history.with("usage_rows", [&](auto& value) { out.getHistory().setUsageRows(asCount(value)); });
 
   const TomlSection quarantine = top.section("quarantine");
   quarantine.allowOnly({"failures", "time", "max_share"});

@@ -15,6 +15,7 @@ http = declare_dependency(
       'api_signal.cpp',
       'api_steering.cpp',
       'api_submit.cpp',
+      'api_usage.cpp',
       'config_json.cpp',
       'containers.cpp',
       'events.cpp',

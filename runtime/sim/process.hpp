@@ -96,7 +96,7 @@ private:
 };
 
 // What wall clocks read when a simulation begins.
-constexpr uint64_t kStartOfTimeMs = 1'700'000'000'000;
+constexpr uint64_t kStartOfTimeMs = 1'700'006'394'000;  // Six seconds before a midnight in UTC.
 
 // How long supervision takes to restart what has crashed.
 constexpr Duration kRestartDelay{20};

@@ -186,6 +186,10 @@ int run(const std::string& mode, const std::string& argument) {
     rerunLarger(client, heddle::AppId::parse(argument));
   } else if (mode == "after-reruns") {
     runAfterReruns(client, heddle::AppId::parse(argument));
+  } else if (mode == "usage") {
+    for (const heddle::UsageRow& row : client.usage({.queue = argument, .byQueue = true}).rows) {
+      std::cout << row.queue << ' ' << row.containers << ' ' << (row.held.cores > 0) << '\n';
+    }
   } else if (mode == "second-client") {
     heddle::Client().apps();
   } else if (mode == "tour") {

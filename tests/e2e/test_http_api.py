@@ -88,6 +88,7 @@ def test_every_described_operation_works_as_described(cluster, web):
     assert any("serving http://" in line for line in web.get("/api/v1/log")["lines"])
     assert "scheduler" in [actor["name"] for actor in web.get("/api/v1/actors")["actors"]]
     assert web.get("/api/v1/history?seconds=60")["time_ms"]
+    assert sum(row["preemptions"] for row in web.get("/api/v1/usage?by=day,queue")["rows"]) == 1
     assert web.get("/api/v1/openapi.json") == DESCRIPTION
     assert web.get("/api/v1/session")["admin"]
     web.ok("DELETE", "/api/v1/session")

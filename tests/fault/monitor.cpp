@@ -14,7 +14,7 @@ Monitor::Monitor(Run& run)
         checkTasks,      checkSteering,      checkSweeps,       checkTaskListings,
         checkContainers, checkNodes,         checkNodeListings, checkPrerequisites,
         checkSignals,    checkRetention,     checkFrames,       checkSchedulerTables,
-        checkHolds,      checkManagerTables, checkSpecs}) {
+        checkHolds,      checkManagerTables, checkSpecs,        checkUsage}) {
     checks_.push_back(create(run));
   }
   run.cluster.observe(*this);

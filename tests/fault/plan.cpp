@@ -78,6 +78,7 @@ std::string drawClusterRules(const Plan& plan, Dice& dice) {
       "preemption.enabled = {6}\n",
       kNodeTimeout.count(), kStopGrace.count(), plan.failuresToQuarantine, kQuarantine.count(),
       plan.applicationsKept, kLocalityWait.count(), plan.preemption);
+  toml += fmt::format("history.usage_rows = {}\n", plan.usageRowsKept);
   toml += fmt::format("preemption.grace = \"{}ms\"\n", dice.between(0, 2000));
   toml += dice.oneIn(6) ? "preemption.tolerance = \"50%\"\n" : "";
   toml += dice.oneIn(6) ? "preemption.pace = \"25%\"\n" : "";
@@ -128,6 +129,7 @@ Plan::Plan(Dice& dice) {
   pollers = ageing || dice.oneIn(processFaults ? 5 : 20);
   failuresToQuarantine = dice.between(1, 3);
   applicationsKept = dice.between(1, 4);
+  usageRowsKept = dice.pick({1, 1000, 1000, 1000});
   for (int64_t number = 1, count = dice.between(1, 4); number <= count; ++number) {
     nodes.push_back(drawNode(*this, dice, number));
   }

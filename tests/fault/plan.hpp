@@ -92,6 +92,7 @@ struct Plan {
 
   int64_t failuresToQuarantine = 0;
   int64_t applicationsKept = 0;
+  int64_t usageRowsKept = 0;
 
   // The first has no label, is open to every user, and is there from the start.
   std::vector<Owned<wire::NodeSpec>> nodes;

@@ -348,6 +348,28 @@ TEST_CASE("life: without cgroups, memory must be over its limit twice in a row")
   CHECK(run.life.report()->getUsage().getMemoryBytes() == 0);
 }
 
+TEST_CASE("life: memory is summed over time") {
+  Life run;
+  run.begin();
+  run.measurement.interval = 1s;
+  run.measurement.usage.peakBytes = 90 * limits::kMib;
+  uint64_t sum = 0;
+  SUBCASE("each sample stands for the time before it, and the last also for the rest") {
+    for (const uint64_t mib : {10, 80, 20}) {
+      run.measurement.usage.memoryBytes = mib * limits::kMib;
+      run.pass(run.life.nextTimer() - run.time);
+    }
+    sum = (10 * 100) + (80 * 1000) + (20 * 1000) + (20 * 50);
+  }
+  SUBCASE("without a sample, the peak stands for all of it") {
+    sum = uint64_t{90} * 50;
+  }
+  run.pass(50ms);
+  run.exitAll(0);
+  CHECK(run.life.report()->getUsage().getSumsMemory());
+  CHECK(run.life.report()->getUsage().getMemoryMibMs() == sum);
+}
+
 TEST_CASE("life: the limits explain an exit") {
   Life run;
   run.begin();

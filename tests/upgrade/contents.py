@@ -153,6 +153,17 @@ def check_whole(site, filled):
         assert json.load(answer)["user"] == ALICE.pw_name
 
 
+def check_usage_is_of_the_whole_history(manager):
+    until(lambda: manager.call("usage", "--since", "all", "--json").stderr == "")
+    [total] = manager.json("usage", "--since", "all", "--by", "none")
+    ends = [container for app in manager.json("apps")
+            for container in manager.json("status", app["number"], "--containers")["containers"]]
+    assert total["containers"] == len(ends)
+    assert abs(total["core_seconds"] - sum(
+        end["size"]["cores"] * (end["finished_ms"] - end["started_ms"]) / 1000
+        for end in ends if end["started_ms"])) < 1e-6
+
+
 def check_work_finishes(site, filled, expected_runs):
     manager = site.manager
     site.gate.release(len(RUNNING + WAITING))
@@ -168,3 +179,5 @@ def check_work_finishes(site, filled, expected_runs):
     new = detach(site.laptop, "--", "id", "-un")
     assert new > filled["dependant"] and site.laptop.ok("logs", "-f", new) == f"{BOB.pw_name}\n"
     assert manager.json("admin", "inspect")["damaged"] == 0
+    manager.ok("wait", new)
+    check_usage_is_of_the_whole_history(manager)

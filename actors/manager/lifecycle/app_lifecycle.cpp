@@ -72,7 +72,7 @@ void AppLifecycle::passOnOutcomes() {
 }
 
 void AppLifecycle::move(const App& app, const std::string& queue) {
-  table_.move(app, queue);
+  cluster_.containers().moveApp(app, queue);
   outbox_.send(Address::kScheduler, [&](Draft out) {
     app.id.write(out.initMove().initApp());
     out.getMove().setQueue(queue);

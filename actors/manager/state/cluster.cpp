@@ -14,6 +14,7 @@ Cluster::Cluster(Context& context, Exchange& exchange, Journal& journal, Setting
   for (const auto& record : snapshot.records) {
     load(*record);
   }
+  usage_.resume();
   if (appIds_.clusterTime() == 0 && writeError().empty()) {
     appIds_.beginCluster();
   }
@@ -28,7 +29,7 @@ void Cluster::load(wire::Record::Reader record) {
     nodes_.load(record.getNode());
   } else if (record.isCredential()) {
     credentials_.load(record.getCredential());
-  } else if (!record.isReload() && !apps_.load(record)) {
+  } else if (!record.isReload() && !apps_.load(record) && !usage_.load(record)) {
     throw Error("the store holds a record that belongs to nothing; see 'heddle admin inspect'");
   }
 }

@@ -16,6 +16,7 @@ public:
   AppTable& apps() { return apps_; }
   NodeTable& nodes() { return nodes_; }
   ContainerTable& containers() { return containers_; }
+  UsageTable& usage() { return usage_; }
   Credentials& credentials() { return credentials_; }
   Configuration& configuration() { return configuration_; }
   Clock& clock() { return clock_; }
@@ -24,6 +25,7 @@ public:
   [[nodiscard]] const AppTable& apps() const { return apps_; }
   [[nodiscard]] const NodeTable& nodes() const { return nodes_; }
   [[nodiscard]] const ContainerTable& containers() const { return containers_; }
+  [[nodiscard]] const UsageTable& usage() const { return usage_; }
   [[nodiscard]] const Clock& clock() const { return clock_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] wire::Config::Reader config() const { return configuration_.get(); }
@@ -51,7 +53,8 @@ private:
   AppIds appIds_{journal_, clock_};
   AppTable apps_{journal_, clock_, appIds_};
   NodeTable nodes_{journal_, clock_, outbox_, settings_.issuer};
-  ContainerTable containers_{journal_, clock_, apps_, nodes_};
+  UsageTable usage_{journal_, clock_, apps_};
+  ContainerTable containers_{journal_, clock_, apps_, nodes_, usage_};
   Credentials credentials_{journal_, clock_, outbox_, configuration_, settings_.issuer};
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "actors/model/text.hpp"
 
@@ -52,6 +53,7 @@ Report ContainerTable::launch(const App& app, const ContainerId& id) {
   Footprint& footprint = AppTable::containersOf(app).footprint;
   footprint.remove(*granted);
   footprint.add(*started);
+  usage_.running().add(app, *started);
   found->second.report = Packed(started);
   return started;
 }
@@ -85,6 +87,17 @@ Address ContainerTable::remove(const ContainerId& id) {
   return row.worker;
 }
 
+void ContainerTable::moveApp(const App& app, const std::string& queue) {
+  std::vector<RunningUsage::Start> starts;
+  starts.reserve(app.containers.ids.size());
+  for (const ContainerId& id : app.containers.ids) {
+    starts.push_back(RunningUsage::Start::of(*rows_.at(id).report.unpacked()));
+  }
+  usage_.running().remove(app, starts);
+  apps_.move(app, queue);
+  usage_.running().add(app, starts);
+}
+
 void ContainerTable::index(wire::ContainerReport::Reader report) {
   const auto container = report.getContainer();
   const ContainerId id = ContainerId::of(container);
@@ -97,6 +110,7 @@ void ContainerTable::index(wire::ContainerReport::Reader report) {
     AppContainers& ofApp = AppTable::containersOf(*app);
     ofApp.ids.insert(id);
     ofApp.footprint.add(report);
+    usage_.running().add(*app, report);
     apps_.markChanged(*app);
   }
 }
@@ -114,6 +128,7 @@ void ContainerTable::unindex(wire::ContainerReport::Reader report) {
   if (const App* app = apps_.find(id.app)) {
     if (AppContainers& ofApp = AppTable::containersOf(*app); ofApp.ids.erase(id) > 0) {
       ofApp.footprint.remove(report);
+      usage_.running().remove(*app, report);
       ofApp.stuck.erase(id);
       ofApp.awaitingReader.erase(id);
       apps_.markChanged(*app);
@@ -161,7 +176,9 @@ void ContainerTable::recordEnd(const App& app, wire::ContainerReport::Reader end
   journal_.put(keys::container(id), [&](auto out) {
     out.setContainer(ended);
     out.getContainer().setTask(taskRunIn(&app, id));
+    out.setIsInUsage(true);
   });
+  usage_.addEnd(app, ended);
   apps_.countEnd(app, ended);
   ended_.add(ended.getExit().getReason());
   if (ended.getExit().getReason() == wire::ExitReason::PREEMPTED) {

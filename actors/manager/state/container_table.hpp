@@ -8,6 +8,7 @@
 #include "actors/codec/packed.hpp"
 #include "actors/manager/state/apps/app_table.hpp"
 #include "actors/manager/state/node_table.hpp"
+#include "actors/manager/state/usage/usage_table.hpp"
 
 namespace heddle::manager {
 
@@ -44,8 +45,9 @@ struct ContainerRow {
 // It keeps each application's and each node's list of containers, and their totals, in step.
 class ContainerTable {
 public:
-  ContainerTable(Journal& journal, const Clock& clock, AppTable& apps, const NodeTable& nodes)
-      : journal_(journal), clock_(clock), apps_(apps), nodes_(nodes) {}
+  ContainerTable(Journal& journal, const Clock& clock, AppTable& apps, const NodeTable& nodes,
+                 UsageTable& usage)
+      : journal_(journal), clock_(clock), apps_(apps), nodes_(nodes), usage_(usage) {}
 
   [[nodiscard]] const absl::node_hash_map<ContainerId, ContainerRow>& all() const { return rows_; }
   [[nodiscard]] const ContainerRow* find(const ContainerId& id) const;
@@ -64,6 +66,8 @@ public:
   bool adopt(wire::ContainerReport::Reader report);
   // Gives the connection of its worker. The container must have a row.
   Address remove(const ContainerId& id);
+  // What its containers hold from now on counts for the new queue.
+  void moveApp(const App& app, const std::string& queue);
 
   static void setStop(const ContainerRow& row, const Message& order) {
     own(row).stop = Packed(order);
@@ -91,6 +95,7 @@ private:
   const Clock& clock_;
   AppTable& apps_;
   const NodeTable& nodes_;
+  UsageTable& usage_;
   absl::node_hash_map<ContainerId, ContainerRow> rows_;
   size_t unlaunched_ = 0;
 

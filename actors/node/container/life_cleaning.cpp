@@ -27,7 +27,8 @@ void ContainerLife::clean() {
     limits_->judgeEnd(driver_.releaseLimits(), exit);
   }
   // Not by the wall clock, whose jumps would count as time that it ran.
-  const uint64_t ranMs = std::chrono::floor<milliseconds>(driver_.now() - begunAt_).count();
+  const Instant endedAt = driver_.now();
+  const uint64_t ranMs = std::chrono::floor<milliseconds>(endedAt - begunAt_).count();
   removeFiles();
   // Launches that can neither find nor make a work folder are left to the manager's quarantine.
   if (exit.reason == ExitReason::OUTPUT_LOST ||
@@ -44,6 +45,10 @@ void ContainerLife::clean() {
       if (!exit.succeeded() && !output_->err().lastLines().empty()) {
         out.setStderrTail(asData(output_->err().lastLines()));
       }
+    }
+    if (limits_) {
+      out.getUsage().setMemoryMibMs(limits_->memoryMibMs(endedAt));
+      out.getUsage().setSumsMemory(true);
     }
   });
   advanceBy(LifeEvent::kCleaned);

@@ -17,10 +17,11 @@ constexpr std::chrono::milliseconds kRecountDelay{10};
 }  // namespace
 
 LimitCheck::LimitCheck(const ContainerLimits& allowed, Instant now)
-    : allowed_(allowed), due_(now + kFirstSampleDelay) {}
+    : allowed_(allowed), due_(now + kFirstSampleDelay), memory_(now) {}
 
 std::optional<Exit> LimitCheck::judge(const Measurement& measured, Instant now) {
   record(measured.usage);
+  memory_.add(measured.usage.memoryBytes, now);
   auto broken =
       measured.kernel ? judgeByKernel(*measured.kernel) : judgeByCounting(measured.threads);
   if (wasOver_) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/node/container/driver.hpp"
+#include "actors/node/container/memory_sum.hpp"
 
 namespace heddle::node {
 
@@ -18,6 +19,9 @@ public:
 
   [[nodiscard]] Instant nextTimer() const { return due_; }
   [[nodiscard]] const Usage& usage() const { return usage_; }
+  [[nodiscard]] uint64_t memoryMibMs(Instant end) const {
+    return memory_.totalMibMs(usage_.peakBytes, end);
+  }
 
 private:
   void record(const Usage& measured);
@@ -27,6 +31,7 @@ private:
 
   ContainerLimits allowed_;
   Instant due_;
+  MemorySum memory_;
   Usage usage_;
   bool filledCgroup_ = false;  // Its peak is then its limit, whatever the samples saw.
   bool wasOver_ = false;       // At the last count of its memory.

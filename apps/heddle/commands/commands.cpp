@@ -19,6 +19,7 @@ Commands::Commands(InteractiveTerminal& terminal)
   addSteering(*this);
   addListings(*this);
   addTop(*this);
+  addUsageCommand(*this);
   addInfo(*this);
   addUiAndToken(*this);
   addLoginAndLogout(*this);

@@ -41,6 +41,7 @@ void addListings(Commands& commands);  // apps, nodes and queues
 void addAppList(Commands& commands);
 void addTasks(Commands& commands);
 void addTop(Commands& commands);
+void addUsageCommand(Commands& commands);
 void addInfo(Commands& commands);
 void addUiAndToken(Commands& commands);
 void addConfig(Commands& commands);

@@ -28,6 +28,7 @@ uint16_t newestVersionUsed(std::initializer_list<VersionedFeature> features) {
 uint16_t managerVersionFor(Received request) {
   return newestVersionUsed({
       {request.isGetSpec(), kManagerVersionForSpecs},
+      {request.isListUsage(), kManagerVersionForUsage},
       {request.isFindTasks() || request.isListNodeContainers(), kManagerVersionForListings},
       {request.isFindApps() && request.getFindApps().getBelowNumber() != 0,
        kManagerVersionForListings},

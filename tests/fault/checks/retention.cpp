@@ -42,6 +42,9 @@ private:
     if (record.isReservedId()) {
       return run.keysByApp.contains(record.getReservedId().getNumber());
     }
+    if (record.isDailyUsage()) {
+      return true;  // The check of usage sees that it was merged into a past row.
+    }
     if (!record.isCredential()) {
       return false;
     }

@@ -1,4 +1,5 @@
 // What users and admins ask, beside their submissions. The checks know what each answer should be.
+#include "actors/model/days.hpp"
 #include "runtime/config/config.hpp"
 #include "tests/fault/faults/faults.hpp"
 #include "tests/fault/workloads/workloads.hpp"
@@ -55,6 +56,14 @@ void describeTaskSearch(Run& run, wire::FindTasks::Builder out) {
   out.setLimit(dice.pick({1, 4, 500, 500}));
 }
 
+void describeUsageQuery(Dice& dice, wire::ListUsage::Builder out) {
+  const uint32_t secondDay = dayOf(sim::kStartOfTimeMs) + 1;
+  out.setFromDay(dice.oneIn(4) ? secondDay : 0);
+  out.setUntilDay(dice.oneIn(4) ? secondDay : 0);
+  out.setUser(dice.pick({"", "", "", "alice"}));
+  out.setQueue(dice.pick({"", "", "", "a", "a.x"}));
+}
+
 std::vector<Request> reads(Run& run, const User& user) {
   Dice& dice = run.dice;
   return {
@@ -87,6 +96,7 @@ std::vector<Request> reads(Run& run, const User& user) {
         run.work.emplace(fmt::format("dry run {}", run.work.size()), std::move(work));
       },
       [&](Draft out) { describeTaskSearch(run, out.initFindTasks()); },
+      [&](Draft out) { describeUsageQuery(dice, out.initListUsage()); },
   };
 }
 

@@ -6,6 +6,7 @@
 #include "actors/manager/handlers/client/queue_lookup.hpp"
 #include "actors/manager/handlers/client/request.hpp"
 #include "actors/manager/handlers/client/task_search.hpp"
+#include "actors/manager/handlers/client/usage_query.hpp"
 #include "actors/manager/inbox.hpp"
 #include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/manager/lifecycle/prerequisites.hpp"
@@ -255,6 +256,7 @@ void serveQuery(const Request& request) {
     case UserQuery::WATCH_APP: watchApp(request, message.getWatchApp()); break;
     case UserQuery::GET_SPEC: describeSpec(request, message.getGetSpec()); break;
     case UserQuery::LIST_TASKS: listTasks(request, message.getListTasks()); break;
+    case UserQuery::LIST_USAGE: listUsage(request, message.getListUsage()); break;
     case UserQuery::FIND_TASKS: findTasks(request, message.getFindTasks()); break;
     case UserQuery::LIST_CONTAINERS: listContainers(request, message.getListContainers()); break;
     case UserQuery::LIST_NODES: listNodes(request, view(message.getListNodes())); break;

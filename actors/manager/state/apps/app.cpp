@@ -36,6 +36,10 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
   app.name = str(report.getName());
   app.user = str(report.getUser());
   app.queue = str(report.getQueue());
+  app.formerQueues.reserve(record.getFormerQueues().size());
+  for (const auto stay : record.getFormerQueues()) {
+    app.formerQueues.push_back({str(stay.getQueue()), stay.getUntil()});
+  }
   app.kind = report.getKind();
   app.state = report.getState();
   app.type = str(report.getType());
@@ -73,6 +77,13 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
 void App::write(wire::AppRecord::Builder out, uint64_t now) const {
   write(out.initReport(), now);
   consumedByEnded.write(out.initConsumedByEnded());
+  if (!formerQueues.empty()) {
+    auto stays = out.initFormerQueues(formerQueues.size());
+    for (unsigned index = 0; index < stays.size(); ++index) {
+      stays[index].setQueue(formerQueues[index].queue);
+      stays[index].setUntil(formerQueues[index].until);
+    }
+  }
   out.setSubmittedIn(submittedIn);
   out.setSubmitKey(submitKey);
   const std::vector<uint32_t> numbers(prerequisites.awaited.begin(), prerequisites.awaited.end());

@@ -70,6 +70,12 @@ struct Prerequisites {
   [[nodiscard]] bool met() const { return awaited.empty() && beginAt == 0; }
 };
 
+// An application was in this queue until it was moved.
+struct QueueStay {
+  std::string queue;
+  uint64_t until = 0;
+};
+
 // The part of an application that outlasts a restart.
 struct StoredApp {
   AppId id;
@@ -78,6 +84,7 @@ struct StoredApp {
   std::string name;
   std::string user;
   std::string queue;
+  std::vector<QueueStay> formerQueues;  // The latest few, in the order of their times.
   MasterKind kind{};
   AppState state = AppState::PENDING;
   std::string type;

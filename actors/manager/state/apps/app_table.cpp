@@ -158,6 +158,12 @@ const App& AppTable::add(const AppId& id, const std::string& user, const std::st
 
 void AppTable::move(const App& app, const std::string& queue) {
   unfinishedCounts_.add(app.queue, app.user, -1);
+  auto& stays = edit(app).formerQueues;
+  const uint64_t latestMove = stays.empty() ? 0 : stays.back().until;
+  stays.push_back({app.queue, std::max(clock_.bounds().earliest, latestMove)});
+  if (stays.size() > limits::kMovesKept) {
+    stays.erase(stays.begin());
+  }
   edit(app).queue = queue;
   unfinishedCounts_.add(app.queue, app.user, 1);
 }

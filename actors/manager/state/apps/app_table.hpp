@@ -46,7 +46,7 @@ public:
   // An application. Those that return bool do nothing in a state where they make no sense.
   const App& add(const AppId& id, const std::string& user, const std::string& submitKey,
                  const Owned<wire::AppSpec>& spec, Prerequisites prerequisites);
-  void move(const App& app, const std::string& queue);
+  void move(const App& app, const std::string& queue);  // Only for ContainerTable::moveApp.
   void prioritise(const App& app, int32_t priority);
   void changeSpec(const App& app, const Owned<wire::AppSpec>& spec);
   void setContact(const App& app, Owned<wire::Contact> contact);

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+
+#include "actors/manager/state/usage/day_totals.hpp"
+
+namespace heddle::manager {
+
+// What live containers have held so far, by day, user and queue, kept so that no question need
+// visit them. Like the containers, it is rebuilt after a restart, and is never stored.
+class RunningUsage {
+public:
+  struct Start {
+    uint64_t at = 0;  // Zero for a container that has not been launched, which holds nothing.
+    Held size{};
+
+    static Start of(wire::ContainerReport::Reader live) {
+      return {live.getStartedAt(), Held::of(live.getContainer().getSize())};
+    }
+  };
+
+  // An application's containers must be removed before it moves, and added again afterwards.
+  void add(const App& app, std::span<const Start> starts) { change(app, starts, false); }
+  void remove(const App& app, std::span<const Start> starts) { change(app, starts, true); }
+  void add(const App& app, wire::ContainerReport::Reader live);
+  void remove(const App& app, wire::ContainerReport::Reader live);
+
+  // Visits about a page of the rows with keys from `from` up to `until`. Gives the key at which it
+  // stopped, which is `until` if there are no more. `from` must begin with keys::usageDay(fromDay).
+  std::string visitPage(uint32_t fromDay, const std::string& from, const std::string& until,
+                        uint64_t now, const VisitTotals& visit) const;
+
+  [[nodiscard]] size_t accounts() const { return accounts_.size(); }
+
+private:
+  // How one day's starts and moves changed what is held.
+  struct Change {
+    Held size;
+    Held untilMidnight;  // Each of those sizes, times what was then left of the day.
+  };
+
+  // One user's, in one queue.
+  struct Account {
+    std::string user;
+    std::string queue;
+    std::map<uint32_t, Change> byDay;  // Never empty, and no change is zero.
+
+    [[nodiscard]] Held heldOn(uint32_t day, uint64_t now) const;
+  };
+
+  void change(const App& app, std::span<const Start> starts, bool removes);
+  void changeAt(const std::string& user, const std::string& queue, uint64_t at, const Held& size);
+
+  std::map<std::string, Account> accounts_;   // By keys::usageAccount.
+  std::map<uint32_t, int64_t> changesByDay_;  // How many accounts have one.
+};
+
+}  // namespace heddle::manager
