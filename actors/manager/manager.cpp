@@ -116,6 +116,7 @@ void Manager::beforeSending() {
   cluster_.apps().writeUnsaved();
   cluster_.usage().writeUnsaved();
   cluster_.nodes().writeUnsaved();
+  pacing_.setPaused(!journal_.shortage().empty());  // New tasks would use up the reserve.
   pacing_.update(cluster_.containers().unlaunched());
   const auto changedNodes = cluster_.nodes().takeChanged();
   replies_.publish(cluster_.apps().takeChanged(), changedNodes);

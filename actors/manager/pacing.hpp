@@ -13,16 +13,24 @@ public:
 
   void onPlaced() { ++placed_; }
 
+  // Nothing is placed while it is paused. The next update allows it again.
+  void setPaused(bool paused) {
+    if (paused && !paused_) {
+      allow(0);
+    }
+    paused_ = paused;
+  }
+
   void update(uint64_t unlaunched) {
     const uint64_t possible = placed_ + kWindow - std::min(unlaunched, kWindow);
-    if (possible >= allowed_ + kStep) {
+    if (!paused_ && possible >= allowed_ + kStep) {
       allow(possible);
     }
   }
 
   // So that a master which sits on its grants slows the others, and does not stop them.
   void tick() {
-    if (allowed_ < placed_ + kStep) {
+    if (!paused_ && allowed_ < placed_ + kStep) {
       allow(placed_ + kStep);
     }
   }
@@ -39,6 +47,7 @@ private:
   Exchange& exchange_;
   uint64_t placed_ = 0;
   uint64_t allowed_ = 0;
+  bool paused_ = false;
 };
 
 }  // namespace heddle::manager

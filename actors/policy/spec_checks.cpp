@@ -132,6 +132,9 @@ void requireWellFormed(wire::AppSpec::Reader spec) {
   if (!master.isBatch() && !master.isManaged() && !master.isUnmanaged()) {
     throw Error("this manager does not know that kind of master; upgrade it");
   }
+  if (spec.getCommand().getDiskMib() > limits::kDiskMib) {
+    throw Error("--disk may be at most {} TiB", limits::kDiskMib / limits::kMib);
+  }
   if (!master.isUnmanaged() && spec.getCommand().getArguments().size() == 0) {
     throw Error("there is no command to run");
   }

@@ -39,7 +39,10 @@ ContainerStatus plain(wire::ContainerReport::Reader report) {
           .peakMemoryBytes = report.hasExit() && report.hasUsage()
                                  ? std::optional(report.getUsage().getPeakBytes())
                                  : std::nullopt,
-          .timeLimit = std::chrono::milliseconds(container.getTimeLimitMs())};
+          .timeLimit = std::chrono::milliseconds(container.getTimeLimitMs()),
+          .peakDiskBytes = report.hasExit() && report.getUsage().getPeakDiskBytes() > 0
+                               ? std::optional(report.getUsage().getPeakDiskBytes())
+                               : std::nullopt};
 }
 
 ContainerStatus latestRunOf(wire::Task::Reader task) {

@@ -33,6 +33,7 @@ Json usageJson(wire::ContainerReport::Reader report) {
   const auto usage = report.getUsage();
   return {{"memory_bytes", report.hasExit() ? Json() : Json(usage.getMemoryBytes())},
           {"peak_memory_bytes", usage.getPeakBytes()},
+          {"peak_disk_bytes", usage.getPeakDiskBytes()},
           {"cpu_seconds", static_cast<double>(usage.getCpuMicros()) / 1e6}};
 }
 

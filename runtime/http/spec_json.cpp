@@ -111,6 +111,7 @@ Json specJson(wire::AppSpec::Reader spec) {
       {"variable_patterns", patterns},
       {"files", shippedFilesJson(spec.getFiles())},
       {"size", toJson(spec.getSize())},
+      {"disk_mib", amountIfAny(command.getDiskMib())},
       {"time_limit_ms", amountIfAny(command.getTimeLimitMs())},
       {"grace_ms", amountIfAny(command.getGraceMs())},
       {"warn", command.getWarnSignal() == 0 ? Json()

@@ -40,6 +40,7 @@ manager::Snapshot takeOver(Database& database) {
                   snapshot.records.push_back(record);
                   return true;
                 });
+  snapshot.shortage = database.shortage();
   snapshot.lastKnownTime = lastKnownTime(database);
   return snapshot;
 }

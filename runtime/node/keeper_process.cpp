@@ -50,8 +50,11 @@ private:
     }
     host_.deliver(Address::kProcesses, message);
     // A check makes room on a full disk, and removes the folder that a dead shepherd has left.
-    if (message->isHealthProblem() || (message->isContainerEnded() &&
-                                       wasCutShortByNode(message->getContainerEnded().getExit()))) {
+    // It also finds the room that was freed by stopping a container.
+    const auto exit =
+        message->isContainerEnded() ? message->getContainerEnded().getExit() : wire::Exit::Reader();
+    if (message->isHealthProblem() || wasCutShortByNode(exit) ||
+        exit.getReason() == wire::ExitReason::OUT_OF_DISK) {
       healthMonitor_.checkAgain();
     }
   }

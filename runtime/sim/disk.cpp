@@ -39,7 +39,7 @@ std::unique_ptr<Actor> Disk::createActor(Context& context, const std::shared_ptr
 }
 
 void Disk::repair() {
-  failingUntil_ = stalledUntil_ = {};
+  failingUntil_ = fullUntil_ = stalledUntil_ = {};
   losesNextAnswer_ = false;
 }
 
@@ -47,6 +47,10 @@ void Disk::requireWritable() const {
   if (timeline_.now() < failingUntil_) {
     throw Error("the simulated disk is full");
   }
+}
+
+std::string Disk::shortage() {
+  return timeline_.now() < fullUntil_ ? "the simulated disk is down to its reserve" : "";
 }
 
 uint32_t Disk::raiseEpoch() {

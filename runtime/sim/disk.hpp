@@ -12,6 +12,8 @@ public:
   explicit Disk(Timeline& timeline) : timeline_(timeline) {}
 
   void failWrites(Duration lasting) { failingUntil_ = timeline_.now() + lasting; }
+  // The store lives on its reserve meanwhile, which never runs out.
+  void fill(Duration lasting) { fullUntil_ = timeline_.now() + lasting; }
   void stall(Duration lasting) { stalledUntil_ = timeline_.now() + lasting; }
   // The next request is carried out, and the store actor then crashes in place of answering.
   void loseNextAnswer() { losesNextAnswer_ = true; }
@@ -23,6 +25,7 @@ public:
   void scan(const std::string& from, const std::string& until, const Visitor& visit) override;
   std::vector<std::string> readLines(const std::string& input, uint32_t from,
                                      uint32_t limit) override;
+  std::string shortage() override;
 
   void upload(const std::string& input, const std::string& lines);
   [[nodiscard]] Record get(const std::string& key) const;
@@ -45,6 +48,7 @@ private:
   std::map<std::string, Record> records_;
   std::map<std::string, std::vector<std::string>> inputs_;
   Duration failingUntil_{0};
+  Duration fullUntil_{0};
   Duration stalledUntil_{0};
   bool losesNextAnswer_ = false;
 };

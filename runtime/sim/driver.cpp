@@ -58,6 +58,17 @@ void Driver::useMemory(uint64_t bytes) {
   deliver([this] { life_->onLimitAlarm(); });
 }
 
+void Driver::writeScratch(const node::DiskUse& more) {
+  for (node::DiskUse* use : {&scratch_, &host_.workDisk.used}) {
+    use->bytes += more.bytes;
+    use->files += more.files;
+  }
+  for (const auto& entry : host_.workDisk.containers) {
+    Driver* driver = entry.second;
+    driver->after({}, [driver] { driver->deliver([driver] { driver->life_->onDiskAlarm(); }); });
+  }
+}
+
 void Driver::killForNodesMemory() {
   killedForMemory_ = true;
   endProcess(firstProcess_, diedOf(SIGKILL));
@@ -135,6 +146,7 @@ void Driver::runProgram() {
 void Driver::finish(const Report& report) {
   if (const auto self = shared_from_this(); !std::exchange(finished_, true)) {
     processes_.clear();
+    removeFiles();  // As the keeper would, if its shepherd has died.
     program_->kill();
     host_.onEnded(report);
   }
@@ -266,6 +278,42 @@ node::Measurement Driver::measure() {
   }
   return {usage_, node::Measurement::Kernel{.killedForMemory = killedForMemory_,
                                             .peakBytes = usage_.peakBytes}};
+}
+
+node::DiskSpace Driver::diskSpace(Disk disk) const {
+  constexpr node::DiskUse kSize = WorkDisk::kSize;
+  const node::DiskUse used = disk == Disk::kWork ? host_.workDisk.used
+                             : logDiskIsShort_   ? kSize
+                                                 : node::DiskUse{};
+  return {.size = kSize,
+          .free = {kSize.bytes - std::min(kSize.bytes, used.bytes),
+                   kSize.files - std::min(kSize.files, used.files)},
+          .reserve = WorkDisk::kReserve,
+          .margin = WorkDisk::kReserve,
+          .polled = used != node::DiskUse{}};
+}
+
+void Driver::publishScratch(const node::DiskUse& use, node::Instant asOf) {
+  scratchNote_ = {.use = use, .asOf = asOf};
+  host_.workDisk.containers.emplace(ContainerId::of(program_->container()), this);
+}
+
+std::vector<node::ScratchNote> Driver::scratchNotes() const {
+  std::map<std::string_view, uint64_t> users;
+  std::vector<node::ScratchNote> notes;
+  notes.reserve(host_.workDisk.containers.size());
+  for (const auto& [id, driver] : host_.workDisk.containers) {
+    const auto user = users.emplace(view(driver->program_->container().getUser()), users.size());
+    notes.push_back(
+        {user.first->second, driver->scratchNote_.use, driver->scratchNote_.asOf, driver == this});
+  }
+  return notes;
+}
+
+void Driver::removeFiles() {
+  host_.workDisk.containers.erase(ContainerId::of(program_->container()));
+  host_.workDisk.used.bytes -= std::exchange(scratch_.bytes, 0);
+  host_.workDisk.used.files -= std::exchange(scratch_.files, 0);
 }
 
 Driver::WorkFolder Driver::checkWorkFolder() const {

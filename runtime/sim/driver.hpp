@@ -25,6 +25,15 @@ struct MachineFaults {
   std::string diskProblem{};  // What a container that fails finds wrong with the disks.
 };
 
+// The disk of a machine's private folders. It holds nothing else.
+struct WorkDisk {
+  static constexpr node::DiskUse kSize{1000 * limits::kMib, 100'000};
+  static constexpr node::DiskUse kReserve{50 * limits::kMib, 5000};  // The margin is as large.
+
+  std::map<ContainerId, Driver*> containers;  // Those that have started and have yet to end.
+  node::DiskUse used;
+};
+
 // One simulated container: the production node::ContainerLife, over simulated processes and logs.
 class Driver final : public node::ContainerDriver, public std::enable_shared_from_this<Driver> {
 public:
@@ -33,6 +42,7 @@ public:
     Stage& stage;
     const Programs& programs;
     const MachineFaults& faults;
+    WorkDisk& workDisk;
     std::function<void(const Message&)> tellKeeper;
     std::function<void(const Report&)> onEnded;
   };
@@ -52,6 +62,10 @@ public:
   void spawn(const Child& child);
   void outliveKill(Duration time) { killTime_ = time; }
   void useMemory(uint64_t bytes);
+  // Adds to what its private folder holds. The disk takes it even if it is full.
+  void writeScratch(const node::DiskUse& more);
+  // From now on, its log disk is short, and no trimming helps.
+  void shortenLogDisk() { logDiskIsShort_ = true; }
   void killForNodesMemory();
   void print(uint64_t bytes, std::function<void()> onWritten = [] {});
   void fetchOutput() { out_.client = {out_.saved, out_.client.visit + 1}; }
@@ -60,6 +74,7 @@ public:
   void killShepherd();
 
   [[nodiscard]] bool outputPaused() const { return out_.paused; }
+  [[nodiscard]] uint64_t keptOutputBytes() const { return out_.saved - out_.dropped; }
 
   // For its machine.
   [[nodiscard]] Program& program() const { return *program_; }
@@ -75,6 +90,7 @@ private:
   struct Log final : node::OutputLog {
     uint64_t saved = 0;
     uint64_t unsaved = 0;  // What the program is blocked on writing.
+    uint64_t dropped = 0;
     bool paused = false;
     Reader client;
     std::string fault;
@@ -83,7 +99,7 @@ private:
     [[nodiscard]] const std::string& problem() const override { return fault; }
     [[nodiscard]] std::string_view lastLines() const override { return {}; }
     [[nodiscard]] Reader reader() const override { return client; }
-    void dropPartAt(uint64_t /*offset*/) override {}
+    void dropPartAt(uint64_t /*offset*/, bool /*forRoom*/) override { dropped += kLogPartBytes; }
     void setPaused(bool pause) override { paused = pause; }
     void drain() override {}
   };
@@ -112,8 +128,13 @@ private:
   void notify(int number) override;
   node::Measurement measure() override;
   void publishUsage(const Report& /*report*/) override {}
+  [[nodiscard]] node::DiskSpace diskSpace(Disk disk) const override;
+  node::ScratchCount countScratch() override { return {scratch_, true}; }
+  void publishScratch(const node::DiskUse& use, node::Instant asOf) override;
+  [[nodiscard]] std::vector<node::ScratchNote> scratchNotes() const override;
+  bool makeRoom(Disk disk) override { return disk == Disk::kLogs; }
   node::Measurement releaseLimits() override { return measure(); }
-  void removeFiles() override {}
+  void removeFiles() override;
   [[nodiscard]] WorkFolder checkWorkFolder() const override;
   [[nodiscard]] std::string diskProblem(Disk /*disk*/) const override {
     return host_.faults.diskProblem;
@@ -143,6 +164,9 @@ private:
   Stdin in_;
   std::function<void()> onWritten_;
   node::Usage usage_;
+  node::DiskUse scratch_;
+  node::ScratchNote scratchNote_;
+  bool logDiskIsShort_ = false;
   uint64_t memoryLimitBytes_ = 0;
   bool hasCgroup_ = true;
   bool killedForMemory_ = false;

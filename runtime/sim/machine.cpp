@@ -113,7 +113,7 @@ void Machine::forEach(const std::function<void(Program&)>& action) {
 void Machine::launch(const Owned<wire::Launch>& launch) {
   const auto container = launch->getGrant().getContainer();
   const auto driver =
-      std::make_shared<Driver>(Driver::Host{stage_, programs_, *this,
+      std::make_shared<Driver>(Driver::Host{stage_, programs_, *this, workDisk_,
                                             [this](const Message& message) { tellKeeper(message); },
                                             [this](const Report& ended) { onEnded(ended); }},
                                launch, settings_, stage_.wallClock(keeperName()));

@@ -45,6 +45,7 @@ private:
   std::map<ContainerId, std::shared_ptr<Driver>> running_;
   Owned<wire::NodeSettings> settings_;
   KeptBlocks blocks_;
+  WorkDisk workDisk_;
   Resources used_;
   std::set<std::string> gpusInUse_;
   std::string healthProblem_;

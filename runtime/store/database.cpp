@@ -70,6 +70,9 @@ Message execute(Database& database, wire::StoreRequest::Reader request) {
       reply.setError(error.what());
       return;
     }
+    if (const std::string shortage = database.shortage(); !shortage.empty()) {
+      reply.setShortage(shortage);
+    }
     auto pages = reply.initPages(request.getReads().size());
     for (unsigned index = 0; index < pages.size(); ++index) {
       readPage(database, request.getReads()[index], pages[index]);

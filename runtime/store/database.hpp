@@ -30,6 +30,9 @@ public:
   virtual std::vector<std::string> readLines(const std::string& input, uint32_t from,
                                              uint32_t limit) = 0;
 
+  // Why it should be given no new work, though it can still commit. Empty if it has room.
+  virtual std::string shortage() { return ""; }
+
 protected:
   // The fence. Call it inside the commit's transaction.
   void requireLatest(uint32_t writer);

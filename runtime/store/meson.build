@@ -16,6 +16,7 @@ store = declare_dependency(
       'etcd/etcd_layout.cpp',
       'sqlite/sqlite.cpp',
       'sqlite/sqlite_database.cpp',
+      'sqlite/store_reserve.cpp',
     ),
     dependencies: needs,
   ),

@@ -86,13 +86,16 @@ def test_cached_files_give_way_to_one_that_needs_their_room(shared, small_disk):
 def test_a_task_that_fills_the_work_disk_itself_has_failed(shared, small_disk):
     small_disk(WORK, nodes=1)
     result = shared.call("run", "--", "sh", "-c", "head -c 9M /dev/zero >$TMPDIR/f || exit 7")
-    assert result.returncode == 7 and "it had filled the disk" in result.stderr
+    # It may fail before it is first measured.
+    assert (result.returncode, "it had filled the disk" in result.stderr,
+            "raise --disk" in result.stderr) in [(7, True, False), (137, False, True)]
     assert len(exits(shared, 1)) == 1 and states(shared) == ["running"]
 
 
 def test_a_task_that_fills_the_log_disk_every_time_fails_in_the_end(shared, small_disk):
     logs = small_disk(LOGS, nodes=1)
-    app = shared.detach("--", "head", "-c", "9M", "/dev/zero")
+    # A log that grows is trimmed, so it fills the disk in another way.
+    app = shared.detach("--", "sh", "-c", f"cat /dev/zero >{shared.home / LOGS}/filler; echo full")
     for runs in range(1, RUNS_BEFORE_BLAME):
         until(lambda: len([end for end in exits(shared, app) if end]) == runs)
         assert states(shared) == ["unhealthy"]

@@ -14,7 +14,8 @@ Monitor::Monitor(Run& run)
         checkTasks,      checkSteering,      checkSweeps,       checkTaskListings,
         checkContainers, checkNodes,         checkNodeListings, checkPrerequisites,
         checkSignals,    checkRetention,     checkFrames,       checkSchedulerTables,
-        checkHolds,      checkManagerTables, checkSpecs,        checkUsage}) {
+        checkHolds,      checkManagerTables, checkSpecs,        checkDisks,
+        checkUsage}) {
     checks_.push_back(create(run));
   }
   run.cluster.observe(*this);
@@ -50,6 +51,7 @@ void Monitor::onStart(const std::string& process) {
   const Record reload = run_.stored(keys::kReload);
   run_.model.emplace(reload ? reload->getReload().getConfig() : *firstConfig_);
   run_.clients.dropTests();
+  run_.placementsPaused = run_.schedulerIsLate = false;
   tell(&Check::onManagerStart);
 }
 
@@ -67,6 +69,10 @@ void Monitor::onReceive(const sim::Party& receiver, Address from, Received messa
     onManagerInput(from, message);
   } else if (receiver.actor == "scheduler" && !message.isTick()) {
     --manager_.inTransit;
+    if (message.isAllowPlacements()) {
+      run_.placementsPaused = message.getAllowPlacements() == 0;
+      run_.schedulerIsLate = run_.schedulerIsLate || run_.placementsPaused;
+    }
     tell(&Check::onSchedulerInput, message);
     run_.model->onInput(message);
   }
@@ -134,8 +140,10 @@ void Monitor::onSettled(const sim::Party& party, const Actor& state) {
     }
   } else if (party.actor == "scheduler") {
     run_.model->activate();
-    tell(&Check::onSchedulerSettled);
-    tell(&Check::onSchedulerTables, dynamic_cast<const scheduler::Scheduler&>(state).engine());
+    if (!run_.schedulerIsLate) {
+      tell(&Check::onSchedulerSettled);
+      tell(&Check::onSchedulerTables, dynamic_cast<const scheduler::Scheduler&>(state).engine());
+    }
     ++run_.model->step;
   }
 }

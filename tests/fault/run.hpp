@@ -40,6 +40,8 @@ struct Execution {
   bool outlivesKill = false;
   uint64_t printedBytes = 0;
   uint64_t peakBytes = 0;
+  uint64_t scratchBytes = 0;
+  Duration wroteScratchAt{};
   std::optional<uint32_t> task{};    // Its number, if it is a batch's.
   std::vector<Duration> warnedAt{};  // Of its time limit.
   uint32_t signalled = 0;            // So many times, by users.
@@ -85,6 +87,8 @@ public:
   bool aged = false;               // All that may be pruned or expire has had the time to.
   bool expectsEmptyNodes = false;  // Every end has been stored and acknowledged.
   bool synchronised = false;       // The manager knows just what the disk and `model` do.
+  bool placementsPaused = false;   // The scheduler was told so, since the store is short of room.
+  bool schedulerIsLate = false;    // It has been paused, so nothing that it does is overdue.
   std::optional<SchedulerModel> model;
 
   std::map<std::string, Work> work;  // By the key of its submission.

@@ -16,13 +16,17 @@ struct RecordingDriver : node::ContainerDriver {
     std::string fault;
     Reader client;
     std::vector<uint64_t> droppedParts;
+    bool cutForRoom = false;
     bool paused = false;
 
     [[nodiscard]] uint64_t bytes() const override { return written; }
     [[nodiscard]] const std::string& problem() const override { return fault; }
     [[nodiscard]] std::string_view lastLines() const override { return "last words"; }
     [[nodiscard]] Reader reader() const override { return client; }
-    void dropPartAt(uint64_t offset) override { droppedParts.push_back(offset / kLogPartBytes); }
+    void dropPartAt(uint64_t offset, bool forRoom) override {
+      droppedParts.push_back(offset / kLogPartBytes);
+      cutForRoom = forRoom;
+    }
     void setPaused(bool pause) override { paused = pause; }
     void drain() override {}
   };
@@ -63,6 +67,13 @@ struct RecordingDriver : node::ContainerDriver {
   node::Measurement measurement;
   WorkFolder workFolder = WorkFolder::kUsable;
   std::string workDiskProblem;
+  node::DiskSpace space{.polled = false};  // Of both disks.
+  node::ScratchCount scratch{.complete = true};
+  int countSteps = 0;
+  node::ScratchNote ownNote{.isOwn = true};
+  std::vector<node::ScratchNote> otherNotes;
+  uint64_t trimmableBytes = 0;
+  bool hasMostLogs = false;
 
   // Since it was last asked.
   std::string takeCalls() { return fmt::format("{}", fmt::join(std::exchange(calls, {}), ", ")); }
@@ -98,6 +109,25 @@ struct RecordingDriver : node::ContainerDriver {
   void notify(int number) override { note(fmt::format("signal {}", number)); }
   node::Measurement measure() override { return measurement; }
   void publishUsage(const Report& report) override { published.push_back(report); }
+  [[nodiscard]] node::DiskSpace diskSpace(Disk /*disk*/) const override { return space; }
+  node::ScratchCount countScratch() override {
+    ++countSteps;
+    return scratch;
+  }
+  void publishScratch(const node::DiskUse& use, node::Instant asOf) override {
+    ownNote.use = use;
+    ownNote.asOf = asOf;
+  }
+  [[nodiscard]] std::vector<node::ScratchNote> scratchNotes() const override {
+    auto notes = otherNotes;
+    notes.push_back(ownNote);
+    return notes;
+  }
+  bool makeRoom(Disk /*disk*/) override {
+    note("make room");
+    space.free.bytes += std::exchange(trimmableBytes, 0);
+    return hasMostLogs;
+  }
   node::Measurement releaseLimits() override {
     note("release");
     return measurement;

@@ -80,6 +80,15 @@ void Launcher::launch(const App& app, wire::Grant::Reader grant, LaunchRequest r
                     node.name()));
     return;
   }
+  if (request.command.diskMib == 0) {
+    request.command.diskMib = app.spec->getCommand().getDiskMib();
+  }
+  if (request.command.diskMib > 0 && node.keeperVersion < kKeeperVersionForDiskLimits) {
+    containers_.giveUp(
+        id, wire::ExitReason::LAUNCH_FAILED,
+        fmt::format("the keeper of {} is too old for --disk; have it restarted", node.name()));
+    return;
+  }
   complete(app, node, container, request);
   send(app, node, container, grant.getToken(), request);
 }

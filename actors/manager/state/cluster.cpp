@@ -40,6 +40,12 @@ void Cluster::requireWritable() const {
   }
 }
 
+void Cluster::requireRoomInStore() const {
+  if (!storeProblem().empty()) {
+    throw Error(ErrorCode::kStoreFailed, "{}", storeProblem());
+  }
+}
+
 void Cluster::summarise(wire::Overview::Builder out) const {
   out.setStartedAt(startedAt_);
   apps_.summarise(out);

@@ -36,6 +36,12 @@ public:
   [[nodiscard]] const std::string& writeError() const { return journal_.writeError(); }
   // Throws that as an Error.
   void requireWritable() const;
+  // Why no new work is taken or started, or empty. The store may still take other changes.
+  [[nodiscard]] const std::string& storeProblem() const {
+    return writeError().empty() ? journal_.shortage() : writeError();
+  }
+  // Throws that as an Error.
+  void requireRoomInStore() const;
   // Calls `listener` if the changes so far cannot be stored, just before the manager restarts.
   void ifCommitFails(FailureListener listener) { journal_.ifCommitFails(std::move(listener)); }
 

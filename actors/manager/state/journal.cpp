@@ -61,9 +61,10 @@ void Journal::transmit(Address to, Message message) {
 }
 
 void Journal::submit() {
-  if (inFlight_ || (next_.changes.empty() && next_.reads.empty())) {
+  if (inFlight_ || (next_.changes.empty() && next_.reads.empty() && !asksForRoom_)) {
     return;
   }
+  asksForRoom_ = false;
   size_t extraWords = 16;
   for (const auto& read : next_.reads) {
     extraWords += read.words().size();
@@ -94,6 +95,7 @@ void Journal::onReply(wire::StoreReply::Reader reply) {
     }
     throw Error(ErrorCode::kStoreFailed, "{}", view(reply.getError()));
   }
+  shortage_ = view(reply.getShortage());
   if (!done.changes.empty()) {
     commits_.add(std::max(context_.now(), submittedAt_) - submittedAt_);
   }
@@ -106,6 +108,7 @@ void Journal::onReply(wire::StoreReply::Reader reply) {
 }
 
 void Journal::tick() {
+  asksForRoom_ = !shortage_.empty();
   if (inFlight_ && ++ticksInFlight_ > kStallTicks) {
     throw Error(ErrorCode::kStoreFailed, "the store has not answered for {} seconds", kStallTicks);
   }

@@ -17,11 +17,16 @@ using FailureListener = std::function<void(const std::string& error)>;
 class Journal {
 public:
   Journal(Context& context, const Snapshot& snapshot)
-      : context_(context), epoch_(snapshot.epoch), writeError_(snapshot.writeError) {}
+      : context_(context),
+        epoch_(snapshot.epoch),
+        writeError_(snapshot.writeError),
+        shortage_(snapshot.shortage) {}
 
   [[nodiscard]] uint32_t epoch() const { return epoch_; }
   // Why this manager can store nothing, if it cannot. It then only answers questions.
   [[nodiscard]] const std::string& writeError() const { return writeError_; }
+  // Why the store lives on its reserve, if it does. That is kept for ending work.
+  [[nodiscard]] const std::string& shortage() const { return shortage_; }
 
   template <class Fill>
   void put(const std::string& key, const Fill& fill) {
@@ -69,6 +74,9 @@ private:
   Context& context_;
   uint32_t epoch_;
   std::string writeError_;
+  std::string shortage_;
+  bool asksForRoom_ =
+      false;  // A request is due, even an empty one, to learn if a shortage is over.
   Group next_;
   std::optional<Group> inFlight_;
   int ticksInFlight_ = 0;

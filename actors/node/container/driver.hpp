@@ -11,6 +11,7 @@
 #include "actors/model/limits.hpp"
 #include "actors/model/log_chunks.hpp"
 #include "actors/model/message.hpp"
+#include "actors/node/container/disk_space.hpp"
 
 // The whole boundary between a container's life and the machine that it runs on. A driver acts and
 // observes, and ContainerLife decides. runtime/node has the real driver, and runtime/sim another.
@@ -66,6 +67,20 @@ struct OutputWriter {
   bool isFilter = false;  // It passes on what others write, as in `exec > >(sort)`.
 };
 
+// What one of a node's containers has in its private folder, as it last told the others.
+struct ScratchNote {
+  uint64_t user = 0;  // Tells users apart.
+  DiskUse use{};
+  Instant asOf{};
+  bool isOwn = false;  // It is of the container that reads it.
+};
+
+// What a count of a private folder has found so far.
+struct ScratchCount {
+  DiskUse use{};
+  bool complete = false;
+};
+
 // The log of stdout or stderr.
 class OutputLog {
 public:
@@ -84,7 +99,8 @@ public:
   [[nodiscard]] virtual std::string_view lastLines() const = 0;
   [[nodiscard]] virtual Reader reader() const = 0;
 
-  virtual void dropPartAt(uint64_t offset) = 0;
+  // `forRoom` if the cause is its disk, and not its cap. Readers are told which.
+  virtual void dropPartAt(uint64_t offset, bool forRoom) = 0;
   // A paused log takes no more, so the container blocks when it writes.
   virtual void setPaused(bool paused) = 0;
   // Saves what an ended container has left in the pipe, even if the log is paused.
@@ -149,6 +165,19 @@ public:
   virtual Measurement measure() = 0;
   // For whoever asks the node how the container is doing.
   virtual void publishUsage(const Report& report) = 0;
+
+  // Sharing the node's disks.
+  // All zero if that cannot be told. It is cheap.
+  [[nodiscard]] virtual DiskSpace diskSpace(Disk disk) const = 0;
+  // Counts a bounded part of the private folder. The call after a complete count begins another.
+  virtual ScratchCount countScratch() = 0;
+  // For the node's other containers.
+  virtual void publishScratch(const DiskUse& use, Instant asOf) = 0;
+  // Of each container whose files are still there, in an order that all of them see.
+  [[nodiscard]] virtual std::vector<ScratchNote> scratchNotes() const = 0;
+  // Drops the cached files and logs on this disk that may go, as log_shares.hpp decides. It is
+  // slow. True if this container's user should give up more of their logs, and cannot.
+  virtual bool makeRoom(Disk disk) = 0;
 
   // Cleaning, once no process is left.
   virtual Measurement releaseLimits() = 0;

@@ -122,6 +122,12 @@ void ContainerLife::onLimitAlarm() {
   }
 }
 
+void ContainerLife::onDiskAlarm() {
+  if (scratch_) {
+    scratch_->onAlarm(driver_.now());
+  }
+}
+
 bool ContainerLife::onStdinOffer(wire::OfferStdin::Reader offer) {
   // The manager has checked that the sender is the user whom the offer names.
   return hasProcesses() && stdin_ &&
@@ -149,6 +155,9 @@ void ContainerLife::onTimer() {
   if (limits_ && now >= limits_->nextTimer()) {
     measure();
   }
+  if (scratch_ && now >= scratch_->nextTimer()) {
+    checkScratch();
+  }
   if (now >= deadline_) {
     onDeadline();
   }
@@ -164,7 +173,8 @@ Instant ContainerLife::nextTimer() const {
   }
   const Instant warning = state_ == LifeState::kRunning ? timeLimit_.warnsAt() : kNever;
   return std::min({deadline_, warning, termination_.nextTimer(), output_->nextTimer(),
-                   stdin_ ? stdin_->nextTimer() : kNever, limits_ ? limits_->nextTimer() : kNever});
+                   stdin_ ? stdin_->nextTimer() : kNever, limits_ ? limits_->nextTimer() : kNever,
+                   scratch_ ? scratch_->nextTimer() : kNever});
 }
 
 // Running and stopping
@@ -202,6 +212,17 @@ void ContainerLife::measure() {
     stop(std::move(*broken), {});
   }
   if (std::exchange(publishedUsage_, limits_->usage()) != limits_->usage()) {
+    driver_.publishUsage(report_.with([this](auto out) { writeFigures(out); }));
+  }
+}
+
+// It gets no grace, in which it would write on.
+void ContainerLife::checkScratch() {
+  const uint64_t peakBefore = scratch_->peakBytes();
+  if (auto broken = scratch_->check(driver_)) {
+    stop(std::move(*broken), {});
+  }
+  if (scratch_->peakBytes() != peakBefore) {
     driver_.publishUsage(report_.with([this](auto out) { writeFigures(out); }));
   }
 }

@@ -4,6 +4,7 @@
 #include "actors/model/ids.hpp"
 #include "actors/node/container/filter_wait.hpp"
 #include "actors/node/container/limit_check.hpp"
+#include "actors/node/container/scratch_check.hpp"
 #include "actors/node/container/stdin_feed.hpp"
 #include "actors/node/container/termination.hpp"
 #include "actors/node/container/time_limit.hpp"
@@ -68,6 +69,8 @@ public:
   void onOutput();
   // The driver asks for a measurement now.
   void onLimitAlarm();
+  // Its disk has changed, after DiskSpace::polled was false.
+  void onDiskAlarm();
   // True if StdinChannel::answerOffer will be called for this offer.
   bool onStdinOffer(wire::OfferStdin::Reader offer);
 
@@ -104,6 +107,7 @@ private:
   void onDeadline();
   void flush();
   void measure();
+  void checkScratch();
   void stop(Exit reason, std::chrono::milliseconds grace);
   [[nodiscard]] bool ownExitStands() const;
 
@@ -126,7 +130,8 @@ private:
   std::optional<Exit> exit_;
   std::optional<Output> output_;  // Set unless it failed before it had a folder.
   std::optional<StdinFeed> stdin_;
-  std::optional<LimitCheck> limits_;  // Set once the driver applies limits to the present step.
+  std::optional<LimitCheck> limits_;     // Set once the driver applies limits to the present step.
+  std::optional<ScratchCheck> scratch_;  // Set once its command has started.
   std::optional<Usage> publishedUsage_;
   FilterWait filterWait_;
   Termination termination_;

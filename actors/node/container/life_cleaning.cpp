@@ -91,6 +91,7 @@ void ContainerLife::writeFigures(wire::ContainerReport::Builder out) const {
     usage.setMemoryBytes(limits_->usage().memoryBytes);
     usage.setPeakBytes(limits_->usage().peakBytes);
     usage.setCpuMicros(limits_->usage().cpuMicros);
+    usage.setPeakDiskBytes(scratch_ ? scratch_->peakBytes() : 0);
   }
 }
 

@@ -59,7 +59,8 @@ void ContainerLife::prepare() {
   const auto command = launch_.getCommand();
   const auto streams = driver_.prepare();
   const Instant now = driver_.now();
-  output_.emplace(streams, settings_.getLogMib() * limits::kMib, command.getAwaitsReader());
+  output_.emplace(driver_, streams, settings_.getLogMib() * limits::kMib,
+                  command.getAwaitsReader());
   if (streams.in != nullptr) {
     stdin_.emplace(*streams.in, command.getStdinSource(), now);
   }
@@ -110,6 +111,8 @@ void ContainerLife::start() {
     fail(std::move(*failure));
   } else {
     advanceBy(LifeEvent::kStarted);
+    driver_.publishScratch({}, driver_.now());
+    scratch_.emplace(launch_.getCommand().getDiskMib(), settings_.getScratchMib(), driver_.now());
     timeLimit_.dropOverdueWarning(driver_.now());
   }
 }

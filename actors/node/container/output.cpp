@@ -7,11 +7,18 @@ namespace heddle::node {
 namespace {
 
 constexpr std::chrono::seconds kAwaitsReaderHoldTime{1};
+constexpr uint64_t kLeastLogBytes = 3 * kLogPartBytes;
+
+// After a trim that did not help: at least this long, and ten times as long as it took.
+constexpr std::chrono::milliseconds kLeastTrimPause{100};
 
 }  // namespace
 
-void LogCap::enforce(Instant now) {
-  while (log_.problem().empty() && log_.bytes() + kLogPartBytes > oldestPart_ + capBytes_) {
+void LogCap::enforce(Instant now, bool squeezed) {
+  const auto exceeds = [this](uint64_t cap) {
+    return log_.bytes() + kLogPartBytes > oldestPart_ + cap;
+  };
+  while (log_.problem().empty() && exceeds(squeezed ? kLeastLogBytes : capBytes_)) {
     if (waitsForReader(now)) {
       // No event says that the reader has moved on, so look, and less often the longer it is away.
       nextLook_ = now + std::clamp<Instant::duration>((now - readerSeenAt_) / 20,
@@ -20,7 +27,7 @@ void LogCap::enforce(Instant now) {
       log_.setPaused(true);
       return;
     }
-    log_.dropPartAt(oldestPart_);
+    log_.dropPartAt(oldestPart_, !exceeds(capBytes_));
     oldestPart_ += kLogPartBytes;
     resume();
   }
@@ -49,9 +56,33 @@ void LogCap::resume() {
   }
 }
 
+// Whoever writes makes the room, so no log can outrun the trimming.
+void Output::keepRoomOnDisk(Instant now) {
+  const uint64_t bytes = out().bytes() + err().bytes();
+  const bool mayResume = squeezed_ && (out_.paused() || err_.paused());
+  if (bytes < checksDiskAtBytes_ && !mayResume) {
+    return;
+  }
+  checksDiskAtBytes_ = bytes + std::min(bytes, kLogPartBytes);
+  const auto level = [this] { return driver_.diskSpace(ContainerDriver::Disk::kLogs).level(); };
+  if (level() == DiskLevel::kRoomy) {
+    squeezed_ = false;
+  } else if (now >= nextTrim_ && !mayResume) {
+    const bool hasMost = driver_.makeRoom(ContainerDriver::Disk::kLogs);
+    const DiskLevel after = level();
+    squeezed_ = after == DiskLevel::kShort || (after == DiskLevel::kLow && hasMost);
+    if (after != DiskLevel::kRoomy) {
+      nextTrim_ = now + std::max<Instant::duration>(kLeastTrimPause, 10 * (driver_.now() - now));
+    }
+  } else if (level() == DiskLevel::kShort) {
+    squeezed_ = true;
+  }
+}
+
 bool Output::update(Instant now) {
-  out_.enforce(now);
-  err_.enforce(now);
+  keepRoomOnDisk(now);
+  out_.enforce(now, squeezed_);
+  err_.enforce(now, squeezed_);
   if (out_.paused() || err_.paused()) {
     lastPause_ = now;
   }
@@ -67,7 +98,7 @@ Instant Output::nextTimer() const {
 void Output::drain(Instant now) {
   for (LogCap* cap : {&out_, &err_}) {
     cap->log().drain();
-    cap->enforce(now);
+    cap->enforce(now, squeezed_);
   }
 }
 

@@ -11,7 +11,8 @@ public:
   LogCap(OutputLog& log, uint64_t capBytes, bool hasReader)
       : log_(log), capBytes_(capBytes), hasReader_(hasReader) {}
 
-  void enforce(Instant now);
+  // A squeezed log keeps as little as a log can, whatever its cap.
+  void enforce(Instant now, bool squeezed);
 
   [[nodiscard]] OutputLog& log() const { return log_; }
   [[nodiscard]] bool paused() const { return nextLook_ != kNever; }
@@ -33,8 +34,11 @@ private:
 // A container's stdout and stderr.
 class Output {
 public:
-  Output(const ContainerDriver::Streams& streams, uint64_t capBytes, bool hasReader)
-      : out_(streams.out, capBytes, hasReader), err_(streams.err, capBytes, hasReader) {}
+  Output(ContainerDriver& driver, const ContainerDriver::Streams& streams, uint64_t capBytes,
+         bool hasReader)
+      : driver_(driver),
+        out_(streams.out, capBytes, hasReader),
+        err_(streams.err, capBytes, hasReader) {}
 
   // After new output, and at `nextTimer`. True if `awaitsReader` has changed.
   bool update(Instant now);
@@ -55,8 +59,17 @@ public:
   }
 
 private:
+  // A container that prints less never looks at the disk.
+  static constexpr uint64_t kUncheckedBytes = 64 * limits::kKib;
+
+  void keepRoomOnDisk(Instant now);
+
+  ContainerDriver& driver_;
   LogCap out_;
   LogCap err_;
+  uint64_t checksDiskAtBytes_ = kUncheckedBytes;
+  Instant nextTrim_ = Instant::min();  // Put off by a trim that left the disk low.
+  bool squeezed_ = false;              // The disk is low, and nobody else should give way.
   Instant lastPause_ = Instant::min();
   bool awaitsReader_ = false;
 };

@@ -40,6 +40,8 @@ void addCommandRows(Rows& rows, const Submission& submission) {
   rows.push_back({"size", submission.size.text()});
   rows.push_back(
       {"time limit", command.timeLimit.count() > 0 ? durationText(command.timeLimit) : "none"});
+  addIfAny(rows, "disk",
+           command.diskMib > 0 ? memoryText(static_cast<int64_t>(command.diskMib)) : "");
   addIfAny(rows, "grace", command.grace.count() > 0 ? durationText(command.grace) : "");
   if (command.warnSignal != 0) {
     const char* name = sigabbrev_np(command.warnSignal);

@@ -44,6 +44,7 @@ uint16_t managerVersionFor(const Submission& submission) {
       {!batch.numbers.empty() || !batch.columns.empty(), kManagerVersionForSweeps},
       {batch.maxRunning != 0, kManagerVersionForSweeps},
       {!command.stdoutFile.empty() || !command.stderrFile.empty(), kManagerVersionForOutputFiles},
+      {command.diskMib != 0, kManagerVersionForDiskLimits},
       {command.mergesStreams, kManagerVersionForOutputFiles},
       {command.grace.count() != 0 || command.warnSignal != 0, kManagerVersionForTimes},
       {!submission.afterAny.empty() || !submission.afterFailure.empty(), kManagerVersionForTimes},

@@ -68,6 +68,8 @@ constexpr auto kSubmitOptions = std::to_array<SubmitOption>({
      Text{"N", [](auto& form, auto& text) { form.size.milliCores = parseMilliCores(text); }}},
     {kGeneral, "--memory", "memory", "Memory of {}, like 512M or 8G",
      Text{"SIZE", [](auto& form, auto& text) { form.size.memoryMib = parseMemoryMib(text); }}},
+    {kGeneral, "--disk", "disk", "Scratch space that {} may use in $TMPDIR, like 20G",
+     Text{"SIZE", [](auto& form, auto& text) { form.command.diskMib = parseMemoryMib(text); }}},
     {kGeneral, "--gpus", "gpus", "GPUs of {}", Number{0, limits::kGpus, setGpus}},
     {kGeneral, "--resource", "resources", "Any other resource of {}",
      List{"NAME=N", addResource, false}},

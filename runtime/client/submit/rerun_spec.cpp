@@ -21,7 +21,7 @@ namespace heddle {
 namespace {
 
 constexpr auto kRerunFlags = std::to_array<std::string_view>(
-    {"--name", "--queue", "--priority", "--cores", "--memory", "--gpus", "--resource",
+    {"--name", "--queue", "--priority", "--cores", "--memory", "--disk", "--gpus", "--resource",
      "--time-limit", "--grace", "--warn", "--label", "--avoid", "--retries", "--max-running",
      "--attempts"});
 

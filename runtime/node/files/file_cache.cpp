@@ -47,6 +47,14 @@ void dropEntry(const Path& entry) {
   rmdir(entry.c_str());
 }
 
+void dropUnlessInUse(const Path& entry) {
+  if (!isRealFolder(entry)) {
+    unlink(entry.c_str());
+  } else if (const Fd lock = openLocked(entry, LOCK_EX | LOCK_NB); lock.get() >= 0) {
+    dropEntry(entry);
+  }
+}
+
 // The entry's size, and a digest of what the file system knows of each file, so that checking it
 // reads none of them. A file's ctime shows every change, but making a link is one too.
 std::string sealFor(const Path& entry, bool linked) {
@@ -147,16 +155,25 @@ void FileCache::trim(uint64_t capacityBytes, std::filesystem::file_time_type cut
   for (const auto& entry : std::filesystem::directory_iterator(folder_, gone)) {
     newestFirst.emplace(entry.last_write_time(gone), entry.path());
   }
+  // Each entry is ranked by what its user has in it and in newer ones, and the highest go first.
+  std::map<uid_t, uint64_t> byUser;
+  std::multimap<uint64_t, std::pair<Path, uint64_t>, std::greater<>> ranked;
   uint64_t keptBytes = 0;
   for (const auto& [usedAt, entry] : newestFirst) {
     uint64_t bytes = 0;
-    const bool sealed = static_cast<bool>(std::ifstream(entry / kSeal) >> bytes);
-    if (sealed && usedAt >= cutoff && keptBytes + bytes <= capacityBytes) {
+    struct stat content{};
+    if (std::ifstream(entry / kSeal) >> bytes && usedAt >= cutoff &&
+        lstat((entry / "content").c_str(), &content) == 0) {
+      ranked.emplace(byUser[content.st_uid] += bytes, std::pair(entry, bytes));
       keptBytes += bytes;
-    } else if (!isRealFolder(entry)) {
-      unlink(entry.c_str());
-    } else if (const Fd lock = openLocked(entry, LOCK_EX | LOCK_NB); lock.get() >= 0) {
-      dropEntry(entry);
+    } else {
+      dropUnlessInUse(entry);
+    }
+  }
+  for (const auto& [rank, entry] : ranked) {
+    if (keptBytes > capacityBytes) {
+      dropUnlessInUse(entry.first);
+      keptBytes -= entry.second;
     }
   }
 }

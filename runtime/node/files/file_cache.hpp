@@ -26,7 +26,8 @@ public:
   // Throws NodeFault if the disk fails, or the entry changes meanwhile.
   [[nodiscard]] bool use(const std::string& key, const Use& how) const;
 
-  // Drops the entries that were used longest ago until the rest fit, and any unused since `cutoff`.
+  // Drops any entry unused since `cutoff`. Then, until the rest fit, the user who has most loses
+  // the one that was used longest ago.
   void trim(uint64_t capacityBytes,
             std::filesystem::file_time_type cutoff = std::filesystem::file_time_type::min()) const;
 

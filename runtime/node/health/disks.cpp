@@ -12,8 +12,10 @@
 namespace heddle {
 namespace {
 
+constexpr uint64_t kFewestInodes = 100;
+constexpr uint64_t kWidestInodeMargin = 100'000;
+
 bool lacksInodes(const struct statvfs& disk) {
-  constexpr uint64_t kFewestInodes = 100;
   return disk.f_files > 0 && disk.f_favail < kFewestInodes;
 }
 
@@ -36,25 +38,31 @@ bool isFullOrFailing(const Path& folder) {
          !canWriteIn(folder);
 }
 
-std::string diskShortage(const Path& folder, wire::NodeSettings::Reader settings) {
+node::DiskSpace diskSpace(const Path& folder, wire::NodeSettings::Reader settings) {
   struct statvfs disk{};
   if (statvfs(folder.c_str(), &disk) < 0) {
-    return "";  // Making room would not help.
+    return {};
   }
-  const uint64_t least = settings.getMinFreeMib() > 0 ? settings.getMinFreeMib() * limits::kMib
-                                                      : usualReserve(disk.f_blocks * disk.f_frsize);
-  if (disk.f_bavail * disk.f_frsize < least) {
-    return fmt::format("the disk of {} has less than {} free (node.min_free_disk)", folder.string(),
-                       bytesText(least));
-  }
-  return lacksInodes(disk) ? fmt::format("the disk of {} can hold no more files", folder.string())
-                           : "";
+  const uint64_t usual = usualReserve(disk.f_blocks * disk.f_frsize);
+  const uint64_t least =
+      settings.getMinFreeMib() > 0 ? settings.getMinFreeMib() * limits::kMib : usual;
+  return {.size = {disk.f_blocks * disk.f_frsize, disk.f_files},
+          .free = {disk.f_bavail * disk.f_frsize, disk.f_favail},
+          .reserve = {least, kFewestInodes},
+          .margin = {usual, std::min<uint64_t>(kWidestInodeMargin, disk.f_files / 10)}};
 }
 
 std::string diskProblem(const Path& folder, wire::NodeSettings::Reader settings) {
-  std::string shortage = diskShortage(folder, settings);
-  if (!shortage.empty() || canWriteIn(folder)) {
-    return shortage;
+  const node::DiskSpace disk = diskSpace(folder, settings);
+  if (disk.free.bytes < disk.reserve.bytes) {
+    return fmt::format("the disk of {} has less than {} free (node.min_free_disk)", folder.string(),
+                       bytesText(disk.reserve.bytes));
+  }
+  if (disk.size.files > 0 && disk.free.files < disk.reserve.files) {
+    return fmt::format("the disk of {} can hold no more files", folder.string());
+  }
+  if (canWriteIn(folder)) {
+    return "";
   }
   const std::string cause = errnoText();
   return fmt::format("cannot write to {}: {}", folder.string(), cause);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/node/container/disk_space.hpp"
 #include "runtime/os/files.hpp"
 #include "schema/config.capnp.h"
 
@@ -9,10 +10,10 @@ namespace heddle {
 // Whether a write in this folder would fail now, or very nearly.
 bool isFullOrFailing(const Path& folder);
 
-// Why the disk is below what `node.min_free_disk` asks for.
-std::string diskShortage(const Path& folder, wire::NodeSettings::Reader settings);
+// All zero if it cannot be told.
+node::DiskSpace diskSpace(const Path& folder, wire::NodeSettings::Reader settings);
 
-// A shortage, or why no file can be written there.
+// Why the disk is below what `node.min_free_disk` asks for, or why no file can be written there.
 std::string diskProblem(const Path& folder, wire::NodeSettings::Reader settings);
 
 }  // namespace heddle

@@ -115,8 +115,10 @@ kj::Promise<void> HealthMonitor::runRound() {
   auto sockets = socketPair();
   const pid_t pid = check(fork(), "create a process");
   if (pid == 0) {
-    runChecks(sockets.theirs, {folder_, *settings_, shepherds_.running(), shepherds_.mark(), now},
-              expires);
+    runChecks(
+        sockets.theirs,
+        {folder_, *settings_, shepherds_.running(), shepherds_.diskBoard(), shepherds_.mark(), now},
+        expires);
   }
   checkProcess_ = Process::open(pid);
   shepherds_.setCheckProcess(pid);

@@ -11,6 +11,7 @@
 #include "actors/model/text.hpp"
 #include "runtime/node/files/file_cache.hpp"
 #include "runtime/node/files/folders.hpp"
+#include "runtime/node/health/disk_room.hpp"
 #include "runtime/node/health/disks.hpp"
 #include "runtime/node/launch/short_path.hpp"
 #include "runtime/node/launch/subprocess.hpp"
@@ -19,9 +20,6 @@ namespace heddle {
 namespace {
 
 using FileTime = std::filesystem::file_time_type;
-
-// Even on a full disk, whoever waits for a container's output has this long to fetch it.
-constexpr std::chrono::minutes kLeastLogAge{10};
 
 // A script written for YARN exits 0, and prints a line that starts like this.
 constexpr std::string_view kErrorLine = "\nERROR";
@@ -33,8 +31,7 @@ struct ContainerLogs {
 
 }  // namespace
 
-template <class Wanted>
-void Housekeeping::removeLogsOlderThan(std::chrono::milliseconds age, const Wanted& wanted) const {
+void Housekeeping::removeLogsOlderThan(std::chrono::milliseconds age) const {
   // At least a second, or a container that started after `running` was listed could lose its log.
   const FileTime cutoff = now - std::max<std::chrono::milliseconds>(age, std::chrono::seconds(1));
   std::map<std::string, ContainerLogs> byContainer;
@@ -47,23 +44,18 @@ void Housekeeping::removeLogsOlderThan(std::chrono::milliseconds age, const Want
       logs.files.push_back(entry.path());
     }
   }
-  std::multimap<FileTime, const ContainerLogs*> oldestFirst;
   for (const auto& [id, logs] : byContainer) {
-    oldestFirst.emplace(logs.written, &logs);
-  }
-  for (const auto& [written, logs] : oldestFirst) {
-    if (written >= cutoff || !wanted()) {
-      return;
-    }
-    for (const Path& file : logs->files) {
-      unlink(file.c_str());
+    if (logs.written < cutoff) {
+      for (const Path& file : logs.files) {
+        unlink(file.c_str());
+      }
     }
   }
 }
 
 void Housekeeping::expire() const {
   const std::chrono::milliseconds age(settings.getLogAgeMs());
-  removeLogsOlderThan(age, [] { return true; });
+  removeLogsOlderThan(age);
   FileCache(folder.cache()).trim(settings.getCacheMib() * limits::kMib, now - age);
 }
 
@@ -82,12 +74,8 @@ std::string Housekeeping::checkDisks() const {
   }
   refreshShortPath(folder.work(), mark);
   removeAbandonedFolders(folder.work());
-  const auto isShort = [this](const Path& path) { return !diskShortage(path, settings).empty(); };
-  if (isShort(folder.work())) {
-    FileCache(folder.cache()).trim(0);
-  }
-  if (isShort(folder.logs())) {
-    removeLogsOlderThan(kLeastLogAge, [&] { return isShort(folder.logs()); });
+  for (const Path& path : {folder.work(), folder.logs()}) {
+    makeRoomOnDisk(path, folder, settings, board, now);
   }
   const std::string work = diskProblem(folder.work(), settings);
   return work.empty() ? diskProblem(folder.logs(), settings) : work;

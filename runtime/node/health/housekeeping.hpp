@@ -3,6 +3,7 @@
 #include <set>
 
 #include "runtime/config/home.hpp"
+#include "runtime/node/health/disk_board.hpp"
 #include "schema/config.capnp.h"
 
 namespace heddle {
@@ -12,6 +13,7 @@ struct Housekeeping {
   const NodeFolder& folder;
   wire::NodeSettings::Reader settings;
   std::set<std::string> running;  // Containers' ids.
+  const DiskBoard& board;
   std::string mark;
   std::filesystem::file_time_type now;  // Never ahead of the true time, even after a clock jump.
 
@@ -23,9 +25,7 @@ struct Housekeeping {
 private:
   [[nodiscard]] std::string checkDisks() const;
   [[nodiscard]] std::string runScript() const;
-  // Oldest first, for as long as `wanted` says so.
-  template <class Wanted>
-  void removeLogsOlderThan(std::chrono::milliseconds age, const Wanted& wanted) const;
+  void removeLogsOlderThan(std::chrono::milliseconds age) const;
 };
 
 }  // namespace heddle

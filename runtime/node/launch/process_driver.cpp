@@ -13,7 +13,9 @@
 #include "actors/node/container/life.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/frame.hpp"
+#include "runtime/node/files/scratch_counter.hpp"
 #include "runtime/node/files/staging.hpp"
+#include "runtime/node/health/disk_room.hpp"
 #include "runtime/node/health/disks.hpp"
 #include "runtime/node/launch/container_start.hpp"
 #include "runtime/node/launch/output_files.hpp"
@@ -139,8 +141,10 @@ private:
       folder.emplace(context_.folder.work(), *user_);
     }
     const Path logs = context_.folder.logs();
-    out_.emplace(LogFile(logs, container_, wire::Stream::OUT));
-    err_.emplace(LogFile(logs, container_, wire::Stream::ERR));
+    context_.diskRow.begin(container_, user_->uid, launch_.getCommand().getAwaitsReader());
+    const auto onFullDisk = [this] { makeRoom(Disk::kLogs); };
+    out_.emplace(LogFile(logs, container_, wire::Stream::OUT), onFullDisk);
+    err_.emplace(LogFile(logs, container_, wire::Stream::ERR), onFullDisk);
     spec_.emplace(ProcessSpec{containerCommand(launch_, *user_, folder->path(), context_.mark),
                               *user_, out_->inlet(), err_->inlet()});
     if (spec_->command.stdinSource != wire::StdinSource::NONE) {
@@ -240,6 +244,39 @@ private:
     publishedUsage_ = true;
   }
 
+  [[nodiscard]] Path folderOn(Disk disk) const {
+    return disk == Disk::kWork ? context_.folder.work() : context_.folder.logs();
+  }
+
+  [[nodiscard]] node::DiskSpace diskSpace(Disk disk) const override {
+    return heddle::diskSpace(folderOn(disk), *context_.settings);
+  }
+
+  node::ScratchCount countScratch() override {
+    if (!counter_) {
+      counter_.emplace(context_.privateFolder->path(), user_->uid, descendantsOf(getpid()));
+    }
+    const node::ScratchCount found = counter_->step();
+    if (found.complete) {
+      counter_.reset();
+    }
+    return found;
+  }
+
+  void publishScratch(const node::DiskUse& use, node::Instant asOf) override {
+    context_.diskRow.publish(use, asOf);
+  }
+
+  [[nodiscard]] std::vector<node::ScratchNote> scratchNotes() const override {
+    return context_.diskBoard.notes(&context_.diskRow);
+  }
+
+  bool makeRoom(Disk disk) override {
+    return makeRoomOnDisk(folderOn(disk), context_.folder, *context_.settings, context_.diskBoard,
+                          std::filesystem::file_time_type::clock::now()) ==
+           userInLogNames(container_);
+  }
+
   node::Measurement releaseLimits() override {
     limited_ = false;
     return context_.isolator.close(reaped_);
@@ -249,9 +286,11 @@ private:
     if (publishedUsage_) {
       unlink(usageFile(context_.folder.logs(), container_).c_str());
     }
+    counter_.reset();
     if (context_.privateFolder && !context_.privateFolder->renew()) {
       context_.privateFolder.reset();
     }
+    context_.diskRow.end();
   }
 
   [[nodiscard]] WorkFolder checkWorkFolder() const override {
@@ -264,8 +303,7 @@ private:
   }
 
   [[nodiscard]] std::string diskProblem(Disk disk) const override {
-    return heddle::diskProblem(
-        disk == Disk::kWork ? context_.folder.work() : context_.folder.logs(), *context_.settings);
+    return heddle::diskProblem(folderOn(disk), *context_.settings);
   }
 
   wire::Launch::Reader launch_;
@@ -278,8 +316,9 @@ private:
   std::optional<OutputFiles> files_;
   std::optional<ProcessSpec> spec_;
   std::optional<Forked> stager_;
-  pid_t firstProcess_ = 0;  // The stager or the command, until it is reaped.
-  Reaped reaped_;           // Since the limits were applied.
+  std::optional<ScratchCounter> counter_;  // While a count is under way.
+  pid_t firstProcess_ = 0;                 // The stager or the command, until it is reaped.
+  Reaped reaped_;                          // Since the limits were applied.
   bool limited_ = false;
   bool publishedUsage_ = false;
   bool keeperAlive_ = true;

@@ -2,6 +2,7 @@
 
 #include "runtime/config/home.hpp"
 #include "runtime/node/files/folders.hpp"
+#include "runtime/node/health/disk_board.hpp"
 #include "runtime/node/limits/isolator.hpp"
 #include "schema/config.capnp.h"
 
@@ -12,6 +13,8 @@ struct ShepherdContext {
   const NodeFolder& folder;
   const std::string& mark;
   Isolator& isolator;
+  const DiskBoard& diskBoard;
+  DiskBoard::Row& diskRow;
   int childSignals;  // Readable after a SIGCHLD.
   Owned<wire::NodeSettings> settings{};
   std::optional<PrivateFolder> privateFolder{};

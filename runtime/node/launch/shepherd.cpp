@@ -14,7 +14,8 @@
 namespace heddle {
 
 void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& mark,
-                 const std::optional<Cgroup>& cgroup) {
+                 const std::optional<Cgroup>& cgroup, const DiskBoard& diskBoard,
+                 DiskBoard::Row& diskRow) {
   try {
     detachFromKeeper(keeperSocket, "heddle-shepherd");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -22,8 +23,9 @@ void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& 
     sigemptyset(&childEnded);
     sigaddset(&childEnded, SIGCHLD);
     const auto isolator = cgroup ? cgroupIsolator(*cgroup) : watchingIsolator();
-    ShepherdContext context{folder, mark, *isolator,
-                            check(signalfd(-1, &childEnded, SFD_CLOEXEC), "create a signalfd")};
+    ShepherdContext context{
+        folder,    mark,    *isolator,
+        diskBoard, diskRow, check(signalfd(-1, &childEnded, SFD_CLOEXEC), "create a signalfd")};
     KeptBlocks blocks;
     while (const auto order = readFrame(kKeeperSocket)) {
       blocks.obey(*order);

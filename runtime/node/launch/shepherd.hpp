@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/config/home.hpp"
+#include "runtime/node/health/disk_board.hpp"
 #include "runtime/node/limits/cgroup.hpp"
 
 namespace heddle {
@@ -10,6 +11,7 @@ namespace heddle {
 // its descendants, and "no children left" means that the container is gone. If the keeper dies, it
 // kills the container and exits.
 [[noreturn]] void runShepherd(int keeperSocket, const NodeFolder& folder, const std::string& mark,
-                              const std::optional<Cgroup>& cgroup);
+                              const std::optional<Cgroup>& cgroup, const DiskBoard& diskBoard,
+                              DiskBoard::Row& diskRow);
 
 }  // namespace heddle

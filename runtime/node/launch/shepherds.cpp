@@ -111,12 +111,18 @@ void Shepherds::launch(const Message& order) {
 
 pid_t Shepherds::spawn() {
   auto sockets = socketPair();
-  const pid_t pid = check(fork(), "create a process");
-  if (pid == 0) {
-    runShepherd(sockets.theirs, folder_, marks_.mark, marks_.cgroup);
+  DiskBoard::Row& row = diskBoard_.take();
+  const pid_t pid = fork();
+  if (pid < 0) {
+    diskBoard_.giveBack(row);
+    throwSystemError("create a process");
   }
-  auto& connection = shepherds_.emplace(pid, Shepherd{adoptSocket(loop_, std::move(sockets.ours))})
-                         .first->second.connection;
+  if (pid == 0) {
+    runShepherd(sockets.theirs, folder_, marks_.mark, marks_.cgroup, diskBoard_, row);
+  }
+  auto& connection =
+      shepherds_.emplace(pid, Shepherd{adoptSocket(loop_, std::move(sockets.ours)), &row})
+          .first->second.connection;
   tasks_.add(connection
                  ->serve([this, pid](const Message& report) -> kj::Promise<void> {
                    onReport(pid, report);
@@ -190,6 +196,7 @@ void Shepherds::checkForHang(pid_t pid, Shepherd& shepherd) {
 }
 
 void Shepherds::onGone(pid_t pid, const std::string& why) {
+  diskBoard_.giveBack(*shepherds_.at(pid).diskRow);
   const Report running = shepherds_.extract(pid).mapped().running;
   std::erase(idle_, pid);
   if (running) {

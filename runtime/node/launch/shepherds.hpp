@@ -6,6 +6,7 @@
 #include "actors/model/exit.hpp"
 #include "actors/model/ids.hpp"
 #include "runtime/net/connection.hpp"
+#include "runtime/node/health/disk_board.hpp"
 #include "runtime/node/launch/keeper_marks.hpp"
 
 namespace heddle {
@@ -24,6 +25,7 @@ public:
 
   [[nodiscard]] std::set<std::string> running() const;
   [[nodiscard]] const std::string& mark() const { return marks_.mark; }
+  [[nodiscard]] const DiskBoard& diskBoard() const { return diskBoard_; }
 
   // The keeper's one child that is no shepherd. Any other is killed as a dead shepherd's orphan.
   void setCheckProcess(pid_t pid) { checkProcess_ = pid; }
@@ -34,6 +36,7 @@ public:
 private:
   struct Shepherd {
     kj::Own<Connection> connection;
+    DiskBoard::Row* diskRow;
     Report running{};  // Empty while it is idle.
     uint64_t settingsVersion = 0;
     kj::Promise<void> idleTimer = nullptr;
@@ -59,6 +62,7 @@ private:
   OnMessage onMessage_;
   Message configuration_;
   KeptBlocks blocks_;
+  DiskBoard diskBoard_;
   uint64_t settingsVersion_ = 0;
   std::map<pid_t, Shepherd> shepherds_;
   pid_t checkProcess_ = 0;

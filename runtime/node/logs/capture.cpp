@@ -28,15 +28,26 @@ bool Capture::pump() {
   });
 }
 
-void Capture::store(std::string_view chunk) {
-  if (problem_.empty() && bytes_ % LogFile::kPartBytes == 0) {
+// False, with errno set, on failure.
+bool Capture::write(std::string_view chunk) {
+  if (bytes_ % LogFile::kPartBytes == 0) {
     part_ = Fd(
         open(log_.partAt(bytes_).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kPrivateFile));
   }
-  bytes_ += chunk.size();
-  if (problem_.empty() && (part_.get() < 0 || !writeAll(part_, chunk))) {
+  return part_.get() >= 0 && writeAll(part_, chunk);
+}
+
+void Capture::store(std::string_view chunk) {
+  bool saved = !problem_.empty() || write(chunk);
+  if (!saved && errno == ENOSPC) {
+    makeRoom_();
+    lseek(part_, static_cast<off_t>(bytes_ % LogFile::kPartBytes), SEEK_SET);
+    saved = write(chunk);
+  }
+  if (!saved) {
     problem_ = "its output could not be saved: " + errnoText();
   }
+  bytes_ += chunk.size();
 }
 
 void Capture::drain() {

@@ -14,7 +14,9 @@ namespace heddle {
 // the file is made only when needed.
 class Capture final : public node::OutputLog {
 public:
-  explicit Capture(LogFile log) : log_(std::move(log)) {}
+  // A write that finds the disk full is tried again after `makeRoom`.
+  Capture(LogFile log, std::function<void()> makeRoom)
+      : log_(std::move(log)), makeRoom_(std::move(makeRoom)) {}
   ~Capture() noexcept override = default;
 
   [[nodiscard]] int inlet() const { return pipe_.inlet; }
@@ -35,14 +37,16 @@ public:
   [[nodiscard]] Reader reader() const override {
     return {log_.readerOffset(), log_.readerVisit().time_since_epoch().count()};
   }
-  void dropPartAt(uint64_t offset) override { log_.dropPartAt(offset); }
+  void dropPartAt(uint64_t offset, bool forRoom) override { log_.dropPartAt(offset, forRoom); }
   void setPaused(bool paused) override { paused_ = paused; }
   void drain() override;
 
 private:
   void store(std::string_view chunk);
+  bool write(std::string_view chunk);
 
   LogFile log_;
+  std::function<void()> makeRoom_;
   Pipe pipe_;
   Fd part_;
   uint64_t bytes_ = 0;

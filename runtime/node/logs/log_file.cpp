@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <fmt/core.h>
@@ -12,13 +13,13 @@
 namespace heddle {
 namespace {
 
+// Holds the offset after the dropped parts, and one byte more if any was dropped for room.
 constexpr const char* kResumeMark = ".resume";
 
 // A file is named for its owner too, so a request that misstates the owner finds nothing.
 Path containerFile(const Path& folder, wire::Container::Reader container, const char* kind) {
-  std::string user = str(container.getUser());
-  std::ranges::replace(user, '/', ':');
-  return folder / fmt::format("{}.{}.{}", ContainerId::of(container).text(), user, kind);
+  return folder / fmt::format("{}.{}.{}", ContainerId::of(container).text(),
+                              userInLogNames(container), kind);
 }
 
 std::optional<std::string> readIfPresent(const Path& path, uint64_t offset, size_t size) {
@@ -83,9 +84,31 @@ uint64_t LogFile::startOfLastLines(uint64_t lines) const {
   return 0;
 }
 
-void LogFile::dropPartAt(uint64_t offset) const {
-  writeMark(kResumeMark, offset + kPartBytes);  // First, so that no reader takes it for the end.
+void LogFile::dropPartAt(uint64_t offset, bool forRoom) const {
+  // The lock keeps the mark from going back.
+  const auto mark = [&] {
+    const Fd file(open((path_ + kResumeMark).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, kPrivateFile));
+    ::flock(file, LOCK_EX);
+    uint64_t resume = 0;
+    std::ignore = pread(file, &resume, sizeof(resume), 0);
+    resume = std::max(resume, offset + kPartBytes);
+    return writeAll(file, std::string(reinterpret_cast<const char*>(&resume), sizeof(resume)) +
+                              (forRoom ? "!" : ""));
+  };
+  // First, so that no reader takes the gap for the end, unless a full disk has no room for it.
+  const bool marked = mark();
   unlink(partAt(offset).c_str());
+  if (!marked) {
+    mark();
+  }
+}
+
+bool LogFile::wasCutForRoom() const {
+  return !readIfPresent(path_ + kResumeMark, sizeof(uint64_t), 1).value_or("").empty();
+}
+
+void LogFile::forgetDrops() const {
+  unlink((path_ + kResumeMark).c_str());
 }
 
 std::filesystem::file_time_type LogFile::readerVisit() const {
@@ -103,6 +126,12 @@ uint64_t LogFile::readMark(const char* suffix) const {
 
 void LogFile::writeMark(const char* suffix, uint64_t offset) const {
   overwrite(path_ + suffix, {reinterpret_cast<const char*>(&offset), sizeof(offset)});
+}
+
+std::string userInLogNames(wire::Container::Reader container) {
+  std::string user = str(container.getUser());
+  std::ranges::replace(user, '/', ':');
+  return user;
 }
 
 Path usageFile(const Path& folder, wire::Container::Reader container) {

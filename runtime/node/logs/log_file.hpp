@@ -18,11 +18,16 @@ public:
   };
 
   LogFile(const Path& folder, wire::Container::Reader container, wire::Stream stream);
+  explicit LogFile(const Path& firstPart) : path_(firstPart) {}
 
   [[nodiscard]] Path partAt(uint64_t offset) const;
   [[nodiscard]] Chunk read(uint64_t offset) const;
   [[nodiscard]] uint64_t startOfLastLines(uint64_t lines) const;
-  void dropPartAt(uint64_t offset) const;
+  // Any of the node's processes may drop the oldest part. `forRoom` if the disk is the cause.
+  void dropPartAt(uint64_t offset, bool forRoom) const;
+  [[nodiscard]] bool wasCutForRoom() const;
+  // For a log whose parts have all been deleted.
+  void forgetDrops() const;
 
   // How much the attached client has fetched. The container pauses rather than drop the rest.
   [[nodiscard]] uint64_t readerOffset() const { return readMark(".reader"); }
@@ -37,6 +42,8 @@ private:
 
   std::string path_;
 };
+
+std::string userInLogNames(wire::Container::Reader container);
 
 // Holds a running container's report, with its latest usage.
 Path usageFile(const Path& folder, wire::Container::Reader container);

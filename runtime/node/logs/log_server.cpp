@@ -123,18 +123,24 @@ kj::Promise<Message> LogServer::passToShepherd(const Message& offer) {
 }
 
 Message LogServer::read(wire::ReadLog::Reader request) const {
-  const auto chunk =
-      LogFile(folder_, request.getContainer(), request.getStream()).read(request.getOffset());
+  const LogFile file(folder_, request.getContainer(), request.getStream());
+  const auto chunk = file.read(request.getOffset());
   return Message::build([&](Draft out) {
     auto reply = out.initLogChunk();
     reply.setOffset(chunk.offset);
     reply.setBytes(asData(chunk.bytes));
-    if (chunk.offset > request.getOffset()) {
+    if (chunk.offset > request.getOffset() && file.wasCutForRoom()) {
+      reply.setRule(
+          "its node's log disk ran short, and the user who has most there is trimmed first; print "
+          "less, or keep output in a file with --output");
+    } else if (chunk.offset > request.getOffset()) {
       reply.setRule(
           fmt::format("a log keeps {} (node.log_size)", memoryText(settings_->getLogMib())));
     } else if (chunk.bytes.empty()) {
-      reply.setRule(fmt::format("logs are kept for {} (node.log_age), or less on a full disk",
-                                durationText(std::chrono::milliseconds(settings_->getLogAgeMs()))));
+      reply.setRule(
+          fmt::format("logs are kept for {} (node.log_age), or less on a full disk, where the user "
+                      "who has most is trimmed first",
+                      durationText(std::chrono::milliseconds(settings_->getLogAgeMs()))));
     }
   });
 }

@@ -74,7 +74,8 @@ Record checkedRecord(const Sqlite& file, const Sqlite::Statement& keyValueChecks
 
 SqliteDatabase::SqliteDatabase(const Path& file)
     : DurableDatabase(file.parent_path()),
-      file_(openStore(file)),
+      reserve_(file),
+      file_(reserve_.spendOn([&] { return openStore(file); })),
       put_(file_, "INSERT OR REPLACE INTO records VALUES(?, ?, ?)"),
       erase_(file_, "DELETE FROM records WHERE key >= ? AND key < ?"),
       seen_(look()) {}
@@ -107,7 +108,7 @@ SqliteDatabase::FileStates SqliteDatabase::requireInPlace() const {
 
 template <class Work>
 void SqliteDatabase::transact(const Work& work) {
-  file_.transact(work);
+  reserve_.spendOn([&] { file_.transact(work); });
   seen_ = requireInPlace();
 }
 

@@ -4,6 +4,7 @@
 
 #include "runtime/store/durable_database.hpp"
 #include "runtime/store/sqlite/sqlite.hpp"
+#include "runtime/store/sqlite/store_reserve.hpp"
 
 namespace heddle {
 
@@ -27,6 +28,7 @@ public:
   uint32_t raiseEpoch() override;
   void scan(const std::string& from, const std::string& until, const Visitor& visit) override;
   Record putIfAbsent(const std::string& key, const Record& record) override;
+  std::string shortage() override { return reserve_.refill(); }
 
   // Whether one of its files was deleted or replaced. SQLite goes on using the ones that it opened.
   [[nodiscard]] bool isDisplaced() const;
@@ -50,6 +52,7 @@ private:
   void commitRecords(uint32_t epoch, capnp::List<wire::Change>::Reader changes) override;
   void put(const std::string& key, const Record& record);
 
+  StoreReserve reserve_;
   Sqlite file_;
   Sqlite::Statement put_;
   Sqlite::Statement erase_;

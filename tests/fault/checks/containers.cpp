@@ -105,6 +105,8 @@ private:
       case Reason::EXITED: return true;
       case Reason::OUT_OF_MEMORY:
         return run.executions.contains(id) && run.executions.at(id).doomedTo;
+      case Reason::OUT_OF_DISK:
+        return run.executions.contains(id) && run.executions.at(id).scratchBytes > 0;
       case Reason::PREEMPTED: return run.warned.contains(id);
       case Reason::TIMED_OUT: return end.getContainer().getTimeLimitMs() > 0 && status == 124;
       case Reason::LAUNCH_FAILED:
@@ -176,7 +178,7 @@ private:
       const Duration allowed = kSignalDelay + std::max(Duration(), ownGrace - Duration(5000));
       expect(late <= allowed && (!leftAlone || late >= Duration()),
              "a container ended {} ms after it should have", late.count());
-    } else if (unhurried && ran.terminatedAt && !ran.doomedTo) {
+    } else if (unhurried && ran.terminatedAt && !ran.doomedTo && ran.scratchBytes == 0) {
       const Duration grace = finishedAt - *ran.terminatedAt + kSignalDelay;
       const Duration own(spec.getCommand().getGraceMs());
       const Duration usual = reason == Reason::TIMED_OUT ? Duration(5000) : kStopGrace;

@@ -44,6 +44,9 @@ private:
     } else if (message.isExplanation()) {
       const Message question = questions_.extract(message.getCall()).mapped();
       expect(message.getExplanation().getText().size() > 0, "an explanation has no text");
+      if (run.placementsPaused) {
+        return;
+      }
       if (question->isWhy()) {
         checkWhy(question->getWhy().getNumber(), message.getExplanation());
       } else {

@@ -42,7 +42,7 @@ private:
 
   void poll() override {
     for (const auto& [key, deadline] : deadlines_) {
-      expect(run.now() <= deadline || !run.cluster.isAlive("manager"),
+      expect(run.now() <= deadline || run.schedulerIsLate || !run.cluster.isAlive("manager"),
              "application {} waits, though it could run", std::get<0>(key));
     }
   }

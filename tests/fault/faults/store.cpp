@@ -46,7 +46,7 @@ void loseACommitsOutcome(Run& run) {
 }  // namespace
 
 void injectStoreFault(Run& run) {
-  switch (run.dice.between(0, 6)) {
+  switch (run.dice.between(0, 7)) {
     case 0: run.cluster.disk().failWrites(outage(run)); break;
     case 1:
       run.cluster.disk().stall(outage(run));
@@ -57,6 +57,7 @@ void injectStoreFault(Run& run) {
     case 2: loseTheLease(run); break;
     case 3:
     case 4: loseACommitsOutcome(run); break;
+    case 5: run.cluster.disk().fill(outage(run)); break;
     default: changeLeader(run);
   }
 }

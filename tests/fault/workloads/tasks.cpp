@@ -134,6 +134,7 @@ void describeBatch(Run& run, Work& work, wire::AppSpec::Builder out) {
     command.setTimeLimitMs(dice.between(7000, 30'000));  // Never reached; it invites backfill.
   }
   drawGraceAndWarning(dice, command);
+  command.setDiskMib(dice.pick({0, 0, 100, 990}));
 
   if (run.plan.uniform) {
     return;

@@ -1,4 +1,5 @@
-// Tasks that leave processes behind, use too much memory, flood their logs or cannot be killed.
+// Tasks that leave processes behind, use too much memory or disk, flood their logs or cannot be
+// killed.
 #include "runtime/sim/driver.hpp"
 #include "tests/fault/workloads/workloads.hpp"
 
@@ -38,10 +39,31 @@ void useMemory(Run& run, sim::Program& program, Execution& execution, const Exit
   program.after(500ms, [exit] { exit(0); });
 }
 
+void fetchUntilResumed(sim::Program& program) {
+  program.driver().fetchOutput();
+  if (program.driver().outputPaused()) {
+    program.after(20ms, [&program] { fetchUntilResumed(program); });
+  }
+}
+
+// The disk has 1000 MiB.
+void fillScratch(Run& run, sim::Program& program, Execution& execution, const ExitWith& exit) {
+  program.after(run.dice.upTo(300ms), [&run, &program, &execution] {
+    execution.scratchBytes = run.dice.pick({100, 101, 470, 480, 500, 940}) * kBytesInMib;
+    execution.wroteScratchAt = run.now();
+    program.driver().writeScratch({execution.scratchBytes, 1});
+  });
+  program.after(3s, [exit] { exit(0); });
+}
+
 // More than a log holds. If someone reads it, it waits for them.
 void flood(Run& run, sim::Program& program, Execution& execution, const ExitWith& exit) {
   program.after(1ms, [&run, &program, &execution, exit] {
     execution.printedBytes = 130 * kBytesInMib;
+    const bool diskIsShort = run.dice.oneIn(3);
+    if (diskIsShort) {
+      program.driver().shortenLogDisk();
+    }
     program.driver().print(execution.printedBytes, [&run, &program, exit] {
       program.after(run.dice.upTo(2s), [exit] { exit(0); });
     });
@@ -49,14 +71,18 @@ void flood(Run& run, sim::Program& program, Execution& execution, const ExitWith
     if (program.driver().outputPaused() != (program.command().awaitsReader && !logHasFailed)) {
       run.fail("a full log paused with no reader, or went on without its reader");
     }
-    program.after(run.dice.upTo(2s), [&program] { program.driver().fetchOutput(); });
+    if (!logHasFailed &&
+        program.driver().keptOutputBytes() > (diskIsShort ? 4 : 129) * kBytesInMib) {
+      run.fail("a log kept more than its cap or its disk allows");
+    }
+    program.after(run.dice.upTo(2s), [&program] { fetchUntilResumed(program); });
   });
 }
 
 }  // namespace
 
 void misbehave(Run& run, sim::Program& program, Execution& execution, const ExitWith& exit) {
-  switch (run.dice.between(0, 7)) {
+  switch (run.dice.between(0, 10)) {
     case 0:
       execution.outlivesKill = true;
       program.driver().outliveKill(7s);
@@ -66,6 +92,9 @@ void misbehave(Run& run, sim::Program& program, Execution& execution, const Exit
     case 2: useMemory(run, program, execution, exit); break;
     case 3:
     case 4: flood(run, program, execution, exit); break;
+    case 5:
+    case 6:
+    case 7: fillScratch(run, program, execution, exit); break;
     default: leaveAProcess(run, program, execution, exit);
   }
 }

@@ -10,7 +10,7 @@ namespace heddle::manager {
 namespace {
 
 void reserveApp(const Request& request) {
-  request.cluster.requireWritable();
+  request.cluster.requireRoomInStore();
   const AppId id = request.cluster.appIds().reserve(request.user());
   request.answer([&](Draft out) { id.write(out.initReservedApp()); });
 }
@@ -25,8 +25,8 @@ void submit(const Request& request, wire::Submit::Reader submission) {
   if (!submission.hasSpec()) {  // This is how a client asks whether it has used the key.
     throw Error(ErrorCode::kNotFound, "nothing has been submitted with that key");
   }
-  if (!cluster.writeError().empty()) {
-    throw Error(ErrorCode::kStoreFailed, "not submitted: {}", cluster.writeError());
+  if (!cluster.storeProblem().empty()) {
+    throw Error(ErrorCode::kStoreFailed, "not submitted: {}", cluster.storeProblem());
   }
   const std::string key = str(submission.getKey());
   if (!keys::isSubmitKey(key)) {

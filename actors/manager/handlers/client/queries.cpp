@@ -48,7 +48,7 @@ void describeCluster(const Request& request) {
     info.setManagerVersion(kManagerVersion);
     info.setHttpUrl(settings.httpUrl);
     info.setAuthority(asData(settings.issuer.authority));
-    info.setStoreError(cluster.writeError());
+    info.setStoreError(cluster.storeProblem());
   });
 }
 
@@ -205,8 +205,8 @@ void explain(const Request& request, const App& app) {
     answerWhy(
         request, causeOf(app.prerequisites),
         hold + "it runs " + describeUnmet(app.prerequisites, *app.spec, request.cluster.clock()));
-  } else if (!request.cluster.writeError().empty()) {
-    answerWhy(request, "store", request.cluster.writeError());
+  } else if (!request.cluster.storeProblem().empty()) {
+    answerWhy(request, "store", request.cluster.storeProblem());
   } else if (const auto wait = explainBatchWait(app, request.cluster.clock().now())) {
     answerWhy(request, wait->cause, wait->text);
   } else if (app.attempt().state != AttemptState::PLACING && !app.master.registered) {
@@ -218,7 +218,7 @@ void explain(const Request& request, const App& app) {
 
 void dryRun(const Request& request, wire::AppSpec::Reader spec) {
   const Cluster& cluster = request.cluster;
-  cluster.requireWritable();
+  cluster.requireRoomInStore();
   const auto admitted = admit(cluster, request.who, spec);
   if (const auto unmet = prerequisitesOf(*admitted, cluster.apps(), cluster.clock());
       !unmet.met()) {

@@ -1,0 +1,164 @@
+#include "actors/node/container/scratch_check.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "actors/model/resources.hpp"
+#include "actors/model/text.hpp"
+
+namespace heddle::node {
+namespace {
+
+// Most short tasks end before this, and so are never measured.
+constexpr std::chrono::milliseconds kFirstDiskLook{100};
+constexpr std::chrono::milliseconds kBusyDiskPause{10};
+constexpr std::chrono::milliseconds kStillDiskPause{100};
+constexpr std::chrono::milliseconds kLongestDiskPause{500};
+constexpr std::chrono::milliseconds kCountStepPause{1};
+constexpr uint64_t kFastestBytesPerMs = 2 * limits::kMib;
+
+// A container can grow unseen while others shrink, so any change leads to a count this much later.
+constexpr std::chrono::seconds kRecountTime{10};
+// A count is followed by a rest of so many times its length, unless the disk is short.
+constexpr int kRestFactor = 4;
+// For the others' figures, once the disk is short.
+constexpr std::chrono::seconds kNeighbourPatience{3};
+
+// Whether this container is the largest of the user who has most. A user with very little is not
+// why the disk is short, so stopping their work would not help.
+bool hasMostScratch(const std::vector<ScratchNote>& notes, const DiskSpace& disk) {
+  const DiskUnit unit = disk.scarcest();
+  std::map<uint64_t, uint64_t> byUser;
+  for (const ScratchNote& note : notes) {
+    byUser[note.user] += note.use.in(unit);
+  }
+  const auto most = std::ranges::max_element(notes, {}, [&](const ScratchNote& note) {
+    return std::tuple(byUser.at(note.user), note.use.in(unit));
+  });
+  return most != notes.end() && most->isOwn &&
+         byUser.at(most->user) >= std::max(disk.reserve.in(unit), disk.margin.in(unit)) / 2;
+}
+
+}  // namespace
+
+ScratchCheck::ScratchCheck(uint64_t askedMib, uint64_t usualMib, Instant now)
+    : askedMib_(std::min(askedMib, limits::kDiskMib)),
+      usualMib_(usualMib),
+      due_(now + kFirstDiskLook),
+      asOf_(now) {}
+
+void ScratchCheck::onAlarm(Instant now) {
+  if (due_ == kNever && !condemned_) {
+    due_ = now;
+  }
+}
+
+std::optional<Exit> ScratchCheck::check(ContainerDriver& driver) {
+  const bool changed = lookAtDisk(driver);
+  if (counting_ || wantsCount(driver.now())) {
+    count(driver);
+  } else if (!stale_) {
+    asOf_ = driver.now();
+  }
+  driver.publishScratch(use_, asOf_);
+  auto exit = use_.bytes > limitBytes() ? overLimit() : judgeShortage(driver);
+  condemned_ = exit.has_value();
+  if (condemned_ || !(counting_ || disk_.polled)) {
+    due_ = kNever;
+  } else {
+    due_ = driver.now() + (counting_ ? kCountStepPause : pauseAfterLook(changed));
+  }
+  return exit;
+}
+
+uint64_t ScratchCheck::limitBytes() const {
+  if (const uint64_t mib = askedMib_ > 0 ? askedMib_ : usualMib_; mib > 0) {
+    return mib * limits::kMib;
+  }
+  return disk_.size.bytes > 0 ? disk_.size.bytes / 2 : UINT64_MAX;
+}
+
+// True if it has changed.
+bool ScratchCheck::lookAtDisk(ContainerDriver& driver) {
+  const DiskUse before = std::exchange(disk_, driver.diskSpace(ContainerDriver::Disk::kWork)).free;
+  grownBytes_ += before.bytes - std::min(before.bytes, disk_.free.bytes);
+  // A disk that tells nothing may have changed.
+  stale_ = stale_ || before != disk_.free || disk_.size.bytes == 0;
+  shortSince_ = disk_.level() == DiskLevel::kShort ? std::min(shortSince_, driver.now()) : kNever;
+  return before != disk_.free;
+}
+
+bool ScratchCheck::wantsCount(Instant now) const {
+  const bool due = use_.bytes + grownBytes_ > limitBytes() || now >= countBegan_ + kRecountTime;
+  return stale_ && (shortSince_ != kNever || (due && now >= restsUntil_));
+}
+
+void ScratchCheck::count(ContainerDriver& driver) {
+  if (!counting_) {
+    countBegan_ = driver.now();
+    stale_ = false;
+    grownBytes_ = 0;
+  }
+  const ScratchCount found = driver.countScratch();
+  counting_ = !found.complete;
+  if (found.complete) {
+    use_ = found.use;
+    asOf_ = countBegan_;
+    restsUntil_ = driver.now() + kRestFactor * (driver.now() - countBegan_);
+  } else {
+    use_ = {std::max(use_.bytes, found.use.bytes), std::max(use_.files, found.use.files)};
+  }
+  peakBytes_ = std::max(peakBytes_, use_.bytes);
+}
+
+// About as long as the fastest writer would take to reach the limit, or to make the disk low.
+Instant::duration ScratchCheck::pauseAfterLook(bool changed) const {
+  const uint64_t toLimit = limitBytes() - std::min(limitBytes(), use_.bytes + grownBytes_);
+  const uint64_t toLow =
+      disk_.free.bytes - std::min(disk_.free.bytes, disk_.reserve.bytes + disk_.margin.bytes);
+  const std::chrono::milliseconds safe(std::min(toLimit, toLow) / kFastestBytesPerMs);
+  return std::clamp(safe, changed ? kBusyDiskPause : kStillDiskPause, kLongestDiskPause);
+}
+
+// Every container on the disk asks this of the same figures, so one of them stops at a time. That
+// one's figure stands until its files are gone.
+std::optional<Exit> ScratchCheck::judgeShortage(ContainerDriver& driver) {
+  if (shortSince_ == kNever || use_ == DiskUse{}) {
+    return std::nullopt;
+  }
+  const auto notes = driver.scratchNotes();
+  const bool allAreFresh = std::ranges::all_of(
+      notes, [this](const ScratchNote& note) { return note.asOf >= shortSince_; });
+  if ((!allAreFresh && driver.now() < shortSince_ + kNeighbourPatience) ||
+      !hasMostScratch(notes, disk_)) {
+    return std::nullopt;
+  }
+  driver.makeRoom(ContainerDriver::Disk::kWork);
+  const DiskUnit unit = disk_.scarcest();
+  lookAtDisk(driver);  // That, or the end of another container, may have been enough.
+  if (disk_.levelIn(unit) != DiskLevel::kShort) {
+    return std::nullopt;
+  }
+  const bool ofFiles = unit == DiskUnit::kFiles;
+  return Exit::imposed(
+      wire::ExitReason::OUT_OF_DISK,
+      fmt::format("used {} of scratch space when its node's disk ran short, and its user had most "
+                  "there; write {} to $TMPDIR, or run fewer such tasks at once",
+                  ofFiles ? counted(use_.files, "file") : bytesText(use_.bytes),
+                  ofFiles ? "fewer files" : "less"));
+}
+
+Exit ScratchCheck::overLimit() const {
+  // Rounded up, so that it never reads as equal to the limit.
+  const auto usedMib = static_cast<int64_t>((use_.bytes + limits::kMib - 1) / limits::kMib);
+  return Exit::imposed(wire::ExitReason::OUT_OF_DISK,
+                       fmt::format("used {} of scratch space, over its limit of {}{}; raise --disk",
+                                   memoryText(usedMib), bytesText(limitBytes()),
+                                   askedMib_ > 0 ? "" : " (node.scratch_size)"));
+}
+
+}  // namespace heddle::node
