@@ -2,6 +2,7 @@
 
 #include "actors/policy/time_bounds.hpp"
 #include "actors/scheduler/placement/asks.hpp"
+#include "actors/scheduler/preemption/between_users.hpp"
 #include "actors/scheduler/preemption/round.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
@@ -301,9 +302,10 @@ void Engine::preempt() {
     return;
   }
   for (Partition& partition : partitions_) {
-    for (const Allocation* victim :
-         runPreemptionRound(partition, ledger_, policy().settings(), now_)) {
-      listener_.onWarned(*victim, victim->killAt - now_);
+    for (const auto runRound : {runPreemptionRound, preemptBetweenUsers}) {
+      for (const Allocation* victim : runRound(partition, ledger_, policy().settings(), now_)) {
+        listener_.onWarned(*victim, victim->killAt - now_);
+      }
     }
   }
 }

@@ -36,15 +36,15 @@ constexpr size_t fieldsOf() {
 static_assert(fieldsOf<Location>() == 3);
 static_assert(fieldsOf<Rack>() == 2);
 static_assert(fieldsOf<Node>() == 18);
-static_assert(fieldsOf<Hold>() == 10);
+static_assert(fieldsOf<Hold>() == 11);
 static_assert(fieldsOf<Allocation>() == 13);
-static_assert(fieldsOf<Partition>() == 20);
+static_assert(fieldsOf<Partition>() == 21);
 static_assert(fieldsOf<Queue>() == 8);
-static_assert(fieldsOf<QueueShare>() == 44);
-static_assert(fieldsOf<UserShare>() == 9);
+static_assert(fieldsOf<QueueShare>() == 45);
+static_assert(fieldsOf<UserShare>() == 10);
 static_assert(fieldsOf<AppShare>() == 6);
 static_assert(fieldsOf<App>() == 18);
-static_assert(fieldsOf<Ask>() == 21);
+static_assert(fieldsOf<Ask>() == 23);
 static_assert(fieldsOf<Ask::Preference>() == 4);
 
 Owned<wire::OfferNode> offerLike(const Node& node) {
@@ -232,6 +232,8 @@ void EngineCopier::copyAsk(const Ask& original, App& app) {
   ask.searchFailedAt = original.searchFailedAt;
   ask.searchBackoff = original.searchBackoff;
   ask.whyNoPreemption = original.whyNoPreemption;
+  ask.reservingSince = original.reservingSince;
+  ask.whyNoneFromUsers = original.whyNoneFromUsers;
 }
 
 void EngineCopier::copyContainers(const Node& original) {
@@ -262,6 +264,7 @@ void EngineCopier::copyHold(const Hold& original) {
   hold.queueUsedAtClaim = original.queueUsedAtClaim;
   hold.queueIdealAtClaim = original.queueIdealAtClaim;
   hold.victimsForMax = original.victimsForMax;
+  hold.betweenUsers = original.betweenUsers;
   for (const auto& [node, count] : original.parts) {
     Ledger::addToHold(hold, *copy_.ledger_.findNode(node->name), count);
   }

@@ -2,6 +2,7 @@
 
 #include "actors/scheduler/inbox.hpp"
 #include "actors/scheduler/placement/new_time_limit.hpp"
+#include "actors/scheduler/placement/yielding.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -120,7 +121,9 @@ void Scheduler::setTimeLimit(App& app, uint64_t timeLimitMs) {
       }
     }
   });
-  for (const Allocation* allocation : changeTimeLimit(app, wanted, engine_.epoch(), waiting)) {
+  const Millis lentUntil = engine_.now() + maxDelayOf(engine_.policy().settings());
+  for (const Allocation* allocation :
+       changeTimeLimit(app, wanted, engine_.epoch(), lentUntil, waiting)) {
     send(Address::kMain, [&](Draft out) {
       allocation->id.write(out.initSetTimeLimit().initContainer());
       out.getSetTimeLimit().setTimeLimitMs(allocation->request->timeLimitMs);

@@ -86,7 +86,8 @@ void readGateway(const TomlSection& hadoop, wire::GatewaySettings::Builder out) 
 void readSettings(const TomlSection& top, wire::Config::Builder out,
                   std::vector<std::string>& notices) {
   top.allowOnly({"store", "etcd", "manager", "http", "timeouts", "history", "node", "quarantine",
-                 "scheduling", "locality", "preemption", "queues", "mappings", "users", "hadoop"});
+                 "scheduling", "locality", "backfill", "preemption", "queues", "mappings", "users",
+                 "hadoop"});
 
   const TomlSection manager = top.section("manager");
   manager.allowOnly({"listen", "advertise", "admins", "credential_lifetime"});

@@ -38,6 +38,14 @@ void readLocality(const TomlSection& section, wire::Policy::Locality::Builder ou
   section.with("rack_offers", [&](auto& value) { out.setRackOffers(asLimit(value)); });
 }
 
+void readBackfill(const TomlSection& section, wire::Policy::Backfill::Builder out) {
+  section.allowOnly({"max_delay", "yield_for"});
+  section.with("max_delay", [&](auto& value) { out.setMaxDelayMs(asFiniteWaitMs(value)); });
+  section.with("yield_for", [&](auto& value) {
+    out.setYieldForMs(isWord(value, "forever") ? -1 : static_cast<int64_t>(asFiniteWaitMs(value)));
+  });
+}
+
 void readPreemption(const TomlSection& section, wire::Preemption::Builder out) {
   section.allowOnly({"enabled", "grace", "interval", "tolerance", "round_limit", "pace",
                      "min_utilisation", "defragment", "balance_parents"});
@@ -109,6 +117,7 @@ void readPolicy(const TomlSection& top, wire::Policy::Builder out,
                 std::vector<std::string>& notices) {
   readScheduling(top.section("scheduling"), out);
   readLocality(top.section("locality"), out.getLocality());
+  readBackfill(top.section("backfill"), out.getBackfill());
   readPreemption(top.section("preemption"), out.initPreemption());
   readUsers(top.section("users"), out);
   readQueues(top.section("queues"), out, notices);

@@ -48,6 +48,7 @@ const std::vector<std::string_view>& queueKeys() {
                                                    "max_time_limit",
                                                    "max_grace",
                                                    "preemptable",
+                                                   "preempt_users",
                                                    "reclaim_after",
                                                    "reclaim_min_share_after",
                                                    "reclaim_up_to"};
@@ -188,6 +189,7 @@ void readInheritedSettings(const TomlSection& section, wire::Queue::Builder out)
   });
   section.with("max_grace", [&](auto& value) { out.setMaxGraceMs(asFiniteWaitMs(value)); });
   section.with("preemptable", [&](auto& value) { out.setPreemptable(asFlag(value)); });
+  section.with("preempt_users", [&](auto& value) { out.setPreemptUsers(asFlag(value)); });
   section.with("reclaim_after", [&](auto& value) { out.setReclaimAfterMs(asWaitMs(value)); });
   section.with("reclaim_min_share_after",
                [&](auto& value) { out.setReclaimMinShareAfterMs(asWaitMs(value)); });
@@ -243,6 +245,11 @@ void checkQueue(const TomlSection& section, wire::Queue::Reader queue, wire::Que
     if (queue.getPath().size() == 0 && section.find(key) != nullptr) {
       section.fail(key, "the root is the whole cluster; set this on its children");
     }
+  }
+  if (!queue.getIsParent() && queue.getPreemptUsers() && queue.getOrder() == wire::Order::FIFO) {
+    section.fail(section.find("preempt_users") != nullptr ? "preempt_users" : "order",
+                 "users have no shares to take back under order = \"fifo\"; choose another order, "
+                 "or set preempt_users = false here");
   }
   if (!queue.getIsParent() && section.find("share_by") != nullptr) {
     section.fail("share_by",

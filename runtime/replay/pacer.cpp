@@ -1,5 +1,7 @@
 #include "runtime/replay/pacer.hpp"
 
+#include "actors/scheduler/placement/yielding.hpp"
+
 namespace heddle::replay {
 
 using scheduler::kNever;
@@ -29,7 +31,8 @@ void Pacer::noteTick() {
 }
 
 // The first moment at which a grace period, a wait for a nearer node or a queue's reclaim_after
-// ends, or at which victims may be sought among containers that have changed.
+// ends, at which a reservation's turn may end, or at which victims may be sought among containers
+// that have changed.
 Millis Pacer::nextDeadline() const {
   Millis first = kNever;
   const auto consider = [&](Millis time) {
@@ -37,6 +40,15 @@ Millis Pacer::nextDeadline() const {
   };
   if (const auto& killDeadlines = engine_.ledger().killDeadlines(); !killDeadlines.empty()) {
     consider(killDeadlines.begin()->first);
+  }
+  for (const scheduler::Partition& partition : engine_.partitions()) {
+    for (const scheduler::Hold& reservation : partition.reservations) {
+      for (const auto& part : reservation.parts) {
+        for (const scheduler::Allocation* each : part.node->allocations) {
+          consider(recentUntil(*each, reservation) + 1);
+        }
+      }
+    }
   }
   for (const scheduler::App* app : engine_.apps()) {
     for (const auto& [key, ask] : app->asks) {

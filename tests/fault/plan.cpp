@@ -52,6 +52,7 @@ std::string drawLeafRules(const Plan& plan, Dice& dice, bool limited) {
   sometimes(true, 3, "placement = \"pack\"");
   sometimes(true, 6, "priority = 1");
   sometimes(plan.preemption, 10, "preemptable = false");
+  sometimes(plan.preemptUsers && toml.find("fifo") == std::string::npos, 1, "preempt_users = true");
   sometimes(plan.preemption, 12, "reclaim_after = \"never\"");
   sometimes(plan.userLimits && limited, 2,
             fmt::format("min_user_share = \"{}%\"", dice.pick({25, 50})));
@@ -82,6 +83,8 @@ std::string drawClusterRules(const Plan& plan, Dice& dice) {
   toml += fmt::format("preemption.grace = \"{}ms\"\n", dice.between(0, 2000));
   toml += dice.oneIn(6) ? "preemption.tolerance = \"50%\"\n" : "";
   toml += dice.oneIn(6) ? "preemption.pace = \"25%\"\n" : "";
+  toml += fmt::format("backfill.max_delay = \"{}\"\n", dice.pick({"0s", "10s", "10s", "10m"}));
+  toml += fmt::format("backfill.yield_for = \"{}\"\n", dice.pick({"0s", "2s", "1h", "forever"}));
   if (plan.rounding) {
     toml +=
         "scheduling.smallest = { memory = \"256M\" }\nscheduling.step = { memory = \"256M\" }\n";
@@ -112,6 +115,7 @@ Plan::Plan(Dice& dice) {
   }
   gpus = gpus && !uniform;
   rounding = dice.oneIn(5);
+  preemptUsers = preemption && dice.oneIn(5);
   contention = preemption && !uniform && dice.oneIn(2);
   for (bool* feature : {&masters, &unrulyTasks, &reads, &commands}) {
     *feature = !dice.oneIn(3);

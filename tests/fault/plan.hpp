@@ -64,6 +64,7 @@ struct Plan {
   // All containers have kUniformCores, have no constraints, and fill nodes exactly.
   bool uniform = false;
   bool preemption = false;
+  bool preemptUsers = false;  // In every leaf whose order allows it.
   bool labels = false;
   bool gpus = false;
   bool maximums = false;

@@ -36,7 +36,11 @@ void startNodes(Run& run) {
 void storm(Run& run) {
   Dice& dice = run.dice;
   std::vector<Duration> submissions;
-  if (run.plan.contention) {
+  if (run.plan.preemptUsers && dice.oneIn(2)) {
+    fillOneQueue(run);
+  } else if (!run.plan.uniform && dice.oneIn(run.plan.preemption ? 10 : 2)) {
+    reserveEverything(run);
+  } else if (run.plan.contention) {
     contendForSpace(run);
   } else if (!run.plan.uniform && !run.plan.preemption) {
     inviteBackfill(run);

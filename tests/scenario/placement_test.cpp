@@ -125,7 +125,7 @@ TEST_CASE("a reservation goes when its application does") {
   const AppId large = cluster.submit(sized(2, batch(1, "sleep 1s")));
   const AppId small = cluster.submit(batch(1, "sleep 1s"));
   cluster.runFor(5s);
-  CHECK(cluster.why(small).ends_with("and that is kept for application 2"));
+  CHECK(cluster.why(small).find("and that is kept for application 2") != std::string::npos);
   cluster.killApp(large);
   CHECK(cluster.await(small)->getState() == AppState::SUCCEEDED);
 }

@@ -44,7 +44,7 @@ void ContainerLifecycle::stop(const ContainerId& id, ExitReason reason,
 
 void ContainerLifecycle::preempt(const ContainerId& id, uint64_t graceMs) {
   stopWithin(id, ExitReason::PREEMPTED,
-             "its queue had borrowed the space, and another needs it back", graceMs);
+             "its queue or user had borrowed the space, and another needs it back", graceMs);
 }
 
 void ContainerLifecycle::stopWithin(const ContainerId& id, ExitReason reason,

@@ -78,6 +78,11 @@ public:
       explanation.text += fmt::format("; nothing {} preempted for it, since {}",
                                       isDryRun_ ? "would be" : "is", reason);
     }
+    if (const std::string reason = explanation.cause == "busy" ? "" : ofNoneFromUsers(ask);
+        !reason.empty()) {
+      explanation.text += fmt::format("; no other user of its queue {} preempted, since {}",
+                                      isDryRun_ ? "would be" : "is", reason);
+    }
     return explanation;
   }
 
@@ -203,6 +208,20 @@ private:
       case NoPreemption::kProtected:
         return "what is in its way started in its turn, and is left to run while demand is steady";
       case NoPreemption::kNoVictims: return ofNoVictims(leaf);
+      default: return "";
+    }
+  }
+
+  [[nodiscard]] std::string ofNoneFromUsers(const Ask& ask) const {
+    const QueueShare& leaf = leafOf(ask);
+    if (!leaf.rules.getPreemptUsers() || leaf.byUser.size() < 2) {
+      return "";
+    }
+    switch (ask.whyNoneFromUsers) {
+      case NoPreemption::kNotDue: return app_.user + " has their part of what the queue holds";
+      case NoPreemption::kProtected:
+        return "their work started in its turn, and is left to run while demand is steady";
+      case NoPreemption::kNoVictims: return "what they could spare would not make room for it";
       default: return "";
     }
   }

@@ -5,6 +5,7 @@
 
 #include "actors/model/text.hpp"
 #include "actors/scheduler/explain/explain.hpp"
+#include "actors/scheduler/placement/yielding.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -154,18 +155,26 @@ private:
       return "";
     }
     const Hold& hold = **other;
-    return fmt::format(", and that is kept for application {}{}", hold.ask->owner->app->id.number,
+    Yielding yielding(engine_.policy().settings(), engine_.now());
+    const UserShare& user = *ask_.owner->user;
+    const bool inTurn =
+        !hold.isClaim() && yielding.owes(hold, user) && !yielding.yieldsTo(hold, user);
+    return fmt::format(", and that is kept for application {}{}{}", hold.ask->owner->app->id.number,
+                       inTurn ? ", whose turn has come after it let other work pass" : "",
                        hold.isClaim() || ask_.request->forMaster ? "" : ofBackfill(hold));
   }
 
   [[nodiscard]] std::string ofBackfill(const Hold& reservation) const {
-    const Millis gap = backfillGap(reservation, engine_.now()) - ask_.owner->app->extraGraceMs;
+    const Millis gap = backfillGap(reservation, engine_.policy().settings(), engine_.now()) -
+                       ask_.owner->app->extraGraceMs;
     if (gap >= 1000 && (ask_.request->timeLimitMs == 0 || ask_.request->timeLimitMs > gap)) {
       return fmt::format("; only work with a --time-limit of {} s or less may use it meanwhile",
                          gap / 1000);
     }
-    return ask_.request->timeLimitMs > 0 && readyBy(reservation) == kNever
-               ? "; nothing is backfilled, since that waits for work with no time limit"
+    return gap < ask_.request->timeLimitMs && ask_.request->timeLimitMs > 0 &&
+                   readyBy(reservation) == kNever
+               ? "; nothing is backfilled, since that waits for work with no time limit "
+                 "(backfill.max_delay)"
                : "";
   }
 

@@ -66,6 +66,7 @@ bool Ledger::unmarkVictim(Allocation& victim, PreemptionEvent event) {
 
 void Ledger::chargeAsVictim(const Allocation& allocation, int64_t times) {
   const Request& request = *allocation.request;
+  allocation.owner->user->victimUse.add(request.need, times);
   leafOf(allocation).victimMasterUse.add(request.need, request.forMaster ? times : 0);
   for (QueueShare* level = &leafOf(allocation); level != nullptr; level = level->parent) {
     level->victimUse.add(request.need, times);

@@ -24,7 +24,15 @@ Millis endKeeping(Allocation& allocation, Millis wanted, const Hold& hold, const
   return delays ? std::max(present, std::min(wanted, promised - kUsualGrace.count())) : wanted;
 }
 
-Millis endKeepingReservations(Allocation& allocation, Millis wanted, PromisedStarts& promised) {
+// While a start is unknown, a container that may have been lent its space stays as short as work
+// that would be lent it now, which must end by `lentUntil`.
+Millis promiseAgainst(const Allocation& allocation, Millis ready, Millis lentUntil) {
+  return ready == kNever && allocation.endsBy <= lentUntil ? lentUntil + kUsualGrace.count()
+                                                           : ready;
+}
+
+Millis endKeepingReservations(Allocation& allocation, Millis wanted, Millis lentUntil,
+                              PromisedStarts& promised) {
   for (const Hold* hold : allocation.node->holds) {
     if (hold->isClaim() || hold->ask->owner->app == allocation.owner->app) {
       continue;
@@ -34,13 +42,16 @@ Millis endKeepingReservations(Allocation& allocation, Millis wanted, PromisedSta
       entry->second = readyBy(*hold);
     }
     const Hold::Part& part = *std::ranges::find(hold->parts, allocation.node, &Hold::Part::node);
-    wanted = endKeeping(allocation, wanted, *hold, part, entry->second);
+    const bool wasThereFirst = allocation.startedAt < hold->ask->reservingSince;
+    wanted = endKeeping(
+        allocation, wanted, *hold, part,
+        wasThereFirst ? entry->second : promiseAgainst(allocation, entry->second, lentUntil));
   }
   return wanted;
 }
 
 // Backfill overtakes only a gang, or work that would not have fitted in its place.
-Millis endKeepingForgotten(Allocation& allocation, Millis wanted,
+Millis endKeepingForgotten(Allocation& allocation, Millis wanted, Millis lentUntil,
                            const std::vector<Ask*>& waiting) {
   Node& node = *allocation.node;
   for (Ask* ask : waiting) {
@@ -50,7 +61,8 @@ Millis endKeepingForgotten(Allocation& allocation, Millis wanted,
         need.fitsIn(node.capacity) && accepts(*ask, node)) {
       const Hold hold{ask};
       const Hold::Part part{&node, std::min(ask->containersAtOnce(), need.timesIn(node.capacity))};
-      wanted = endKeeping(allocation, wanted, hold, part, readyBy(hold, part));
+      wanted = endKeeping(allocation, wanted, hold, part,
+                          promiseAgainst(allocation, readyBy(hold, part), lentUntil));
     }
   }
   return wanted;
@@ -59,7 +71,7 @@ Millis endKeepingForgotten(Allocation& allocation, Millis wanted,
 }  // namespace
 
 std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs, uint32_t epoch,
-                                               const std::vector<Ask*>& waiting) {
+                                               Millis lentUntil, const std::vector<Ask*>& waiting) {
   PromisedStarts promised;
   std::vector<const Allocation*> concerned;
   for (Allocation* allocation : app.allocations) {
@@ -69,9 +81,9 @@ std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs, ui
     const Millis start = allocation->startedAt;
     Millis end = app.endOfRun(start, timeLimitMs);
     if (end > allocation->endsBy) {
-      end = endKeepingReservations(*allocation, end, promised);
+      end = endKeepingReservations(*allocation, end, lentUntil, promised);
       if (allocation->id.epoch() != epoch) {
-        end = endKeepingForgotten(*allocation, end, waiting);
+        end = endKeepingForgotten(*allocation, end, lentUntil, waiting);
       }
     }
     if (std::exchange(allocation->endsBy, end) != end) {

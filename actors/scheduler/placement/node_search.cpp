@@ -3,6 +3,7 @@
 #include "actors/policy/time_bounds.hpp"
 #include "actors/scheduler/index/prefetch.hpp"
 #include "actors/scheduler/placement/groups.hpp"
+#include "actors/scheduler/placement/yielding.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 
 namespace heddle::scheduler {
@@ -145,6 +146,12 @@ LocalityWaits localityWaitsOf(const Ask& ask, wire::Policy::Reader policy) {
   return {ask.localityWaitSince + racksAfter, ask.localityWaitSince + anywhereAfter};
 }
 
+bool awaitsNearerNode(const Ask& ask, wire::Policy::Reader policy, Millis now) {
+  const LocalityWaits waits = localityWaitsOf(ask, policy);
+  return !ask.request->gang &&
+         (ask.relax ? now < waits.anywhereFrom : !ask.racks.empty() && now < waits.racksFrom);
+}
+
 Node* findNode(Ask& ask, const LocalityWaits& waits, Millis now) {
   Node* node = tryUntried(ask, ask.untriedHosts, ask.hosts);
   if (node == nullptr && now >= waits.racksFrom) {
@@ -176,6 +183,11 @@ std::vector<Node*> findNodes(const Ask& ask, int64_t count, Ledger& ledger) {
     return std::ssize(most) == count;
   });
   return most;
+}
+
+ptrdiff_t mostReservationsIn(const Partition& partition) {
+  constexpr size_t kNodesPerReservation = 20;
+  return std::max<ptrdiff_t>(2, static_cast<ptrdiff_t>(partition.nodes / kNodesPerReservation));
 }
 
 bool reserve(Ask& ask, Ledger& ledger) {
@@ -234,9 +246,9 @@ Millis readyBy(const Hold& hold) {
   return latest;
 }
 
-Millis backfillGap(const Hold& hold, Millis now) {
+Millis backfillGap(const Hold& hold, wire::Policy::Reader policy, Millis now) {
   const Millis ready = readyBy(hold);
-  return ready == kNever ? 0 : ready - now - kUsualGrace.count();
+  return ready == kNever ? maxDelayOf(policy) : ready - now - kUsualGrace.count();
 }
 
 }  // namespace heddle::scheduler

@@ -15,12 +15,18 @@ struct LocalityWaits {
 };
 LocalityWaits localityWaitsOf(const Ask& ask, wire::Policy::Reader policy);
 
+// Whether one of those waits has yet to end, so that preempting for the ask would be premature.
+bool awaitsNearerNode(const Ask& ask, wire::Policy::Reader policy, Millis now);
+
 // A node with room, among those that the ask's locality waits allow by now, named ones first. Hosts
 // and racks that are full are watched, and not tried again until they have room.
 Node* findNode(Ask& ask, const LocalityWaits& waits, Millis now);
 
 // Nodes for up to `count` containers at once, ignoring locality waits. It changes nothing.
 std::vector<Node*> findNodes(const Ask& ask, int64_t count, Ledger& ledger);
+
+// Of each kind: pinned or not.
+ptrdiff_t mostReservationsIn(const Partition& partition);
 
 // Reserves nodes on which the ask's next container, or its whole gang, will fit once they drain.
 bool reserve(Ask& ask, Ledger& ledger);
@@ -34,7 +40,7 @@ Millis readyBy(const Hold& hold);
 Millis readyBy(const Hold& hold, const Hold::Part& part);
 
 // The longest time limit with which work may start now in a reservation's space. Zero or less if no
-// work may.
-Millis backfillGap(const Hold& hold, Millis now);
+// work may. While the reservation's start is unknown, it is backfill.max_delay.
+Millis backfillGap(const Hold& hold, wire::Policy::Reader policy, Millis now);
 
 }  // namespace heddle::scheduler

@@ -1,6 +1,7 @@
 #include "actors/scheduler/placement/placer.hpp"
 
 #include "actors/scheduler/placement/asks.hpp"
+#include "actors/scheduler/placement/yielding.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
@@ -9,14 +10,18 @@
 namespace heddle::scheduler {
 namespace {
 
-constexpr size_t kNodesPerReservation = 20;
-constexpr size_t kBackfillCandidates = 100;
-
 void takeOne(absl::btree_map<uint32_t, Ask::Preference>& locations, uint32_t number) {
   if (const auto found = locations.find(number);
       found != locations.end() && --found->second.count == 0) {
     locations.erase(found);
   }
+}
+
+Hold* readyHoldOn(const Node& node) {
+  const auto ready = std::ranges::find_if(node.holds, [](const Hold* hold) {
+    return isReady(*hold) && !(hold->isClaim() && checkLimits(*hold->ask));
+  });
+  return ready == node.holds.end() ? nullptr : *ready;
 }
 
 // Whether an ask that is about to get a container elsewhere is still due all that it has claimed.
@@ -27,7 +32,8 @@ bool keepsClaims(const Ask& ask) {
   const Vector& need = ask.request->need;
   const Vector after = leaf.used.without(leaf.reserved).plus(leaf.claimed).plus(need);
   bool keeps = last.isClaim() &&
-               leaf.partition->dominantShare(after.without(last.queueIdealAtClaim)) == 0 &&
+               (last.betweenUsers ||  // The next round drops it, if its user has enough by then.
+                leaf.partition->dominantShare(after.without(last.queueIdealAtClaim)) == 0) &&
                !isOverUserLimit(*ask.owner->user, Vector().plus(need, std::ssize(ask.holds)));
   for (const QueueShare* level = &leaf; keeps && level != nullptr; level = level->parent) {
     keeps =
@@ -73,14 +79,15 @@ void Placer::retryDueAsks() {
 void Placer::serveHolds() {
   for (ledger_.reconcileVictims(); ledger_.hasNodesToRecheck(); ledger_.reconcileVictims()) {
     for (Node* node : ledger_.takeNodesToRecheck()) {
+      Hold* ready = readyHoldOn(*node);
+      // If all of another queue's tasks end at once, its next ones still go first.
+      if (ready != nullptr && !ready->isClaim() && Yielding(policy_, now_).yieldsToQueues(*ready)) {
+        backfill(*node->partition);
+        ready = readyHoldOn(*node);
+      }
       // Serving a hold marks its node for another check, which finds any other that is ready.
-      if (const auto ready = std::ranges::find_if(
-              node->holds,
-              [](const Hold* hold) {
-                return isReady(*hold) && !(hold->isClaim() && checkLimits(*hold->ask));
-              });
-          ready != node->holds.end()) {
-        serve(**ready);
+      if (ready != nullptr) {
+        serve(*ready);
       }
     }
   }
@@ -234,18 +241,25 @@ void Placer::considerReserving(Ask& ask) {
       (partition.blockedByRoom.sizes & kMayReserve) != 0) {
     return;
   }
-  const auto most =
-      std::max<ptrdiff_t>(2, static_cast<ptrdiff_t>(partition.nodes / kNodesPerReservation));
+  const ptrdiff_t most = mostReservationsIn(partition);
   const ptrdiff_t pinned = partition.pinnedReservations;
   if (std::ssize(partition.reservations) - pinned >= most ||
       !partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallestMib)})) {
     partition.blockedByRoom.sizes |= kMayReserve;
   } else if (!ask.holds.empty() || ask.reservingIsFutile || (!ask.relax && pinned >= most) ||
-             !reserve(ask, ledger_)) {
+             !reserveFor(ask)) {
     ask.mayReserve = false;
     addToWaitList(partition.unreservable, ask);
     rerank(ask);
   }
+}
+
+bool Placer::reserveFor(Ask& ask) {
+  const bool reserved = reserve(ask, ledger_);
+  if (reserved) {
+    ask.reservingSince = std::min(ask.reservingSince, now_);
+  }
+  return reserved;
 }
 
 void Placer::place(Ask& ask, std::span<Node* const> nodes, bool exempt) {
@@ -273,59 +287,11 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool exempt) {
   while (std::ssize(ask.holds) > ask.count) {
     ledger_.drop(*ask.holds.back());
   }
+  ask.reservingSince = reservationOf(ask) == nullptr ? kNever : now_;
   if (ask.blocked || !ask.mayReserve) {
     retryLocations(ask);
   }
   updateOrDelete(ask);
-}
-
-void Placer::backfill(Partition& partition) {
-  if (partition.timeLimited.empty()) {
-    return;
-  }
-  std::vector<std::pair<Hold*, Millis>> gaps;
-  for (Hold& hold : partition.reservations) {
-    if (const Millis gap = backfillGap(hold, now_); gap > 0) {
-      gaps.emplace_back(&hold, gap);
-    }
-  }
-  std::vector<std::shared_ptr<Ask>> candidates;
-  for (auto entry = partition.timeLimited.begin();
-       !gaps.empty() && entry != partition.timeLimited.end() &&
-       candidates.size() < kBackfillCandidates;
-       ++entry) {
-    // Placing an ask that has holds could drop them, and leave dangling pointers in `gaps`.
-    if (entry->second->holds.empty() && !entry->second->request->forMaster) {
-      candidates.push_back(entry->second->shared_from_this());
-    }
-  }
-  for (const auto& ask : candidates) {
-    std::vector<Hold*> usable;
-    for (const auto& [hold, length] : gaps) {
-      if (ask->request->timeLimitMs + ask->owner->app->extraGraceMs <= length) {
-        usable.push_back(hold);
-      }
-    }
-    fillGaps(*ask, usable);
-  }
-}
-
-void Placer::fillGaps(Ask& ask, std::span<Hold* const> usable) {
-  if (ask.request->gang) {
-    if (!usable.empty() && !checkLimits(ask)) {
-      tryGang(ask, usable);
-    }
-    return;
-  }
-  const auto isUsable = [&](const Hold* hold) { return std::ranges::count(usable, hold) > 0; };
-  for (const Hold* hold : usable) {
-    for (const auto& [node, count] : hold->parts) {
-      while (ask.count > 0 && ask.request->need.fitsIn(node->unused()) && accepts(ask, *node) &&
-             std::ranges::all_of(node->holds, isUsable) && !checkLimits(ask)) {
-        place(ask, {&node, 1});
-      }
-    }
-  }
 }
 
 void Placer::placeRestartedMasters(Partition& partition) {

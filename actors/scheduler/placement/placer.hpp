@@ -22,7 +22,8 @@ public:
   // put its own user or queue at a limit, and a claim may be waiting only for room under a maximum.
   void retryHolders(Partition& partition);
 
-  // Starts work whose time limit ends before the reservation on its node could be ready.
+  // Starts work in the idle space of reservations: work that is short enough (see backfillGap), and
+  // that of queues and users to whom a reservation yields (see Yielding).
   void backfill(Partition& partition);
 
   // Lets a restarted master use reserved space, if its application still has containers. Those may
@@ -33,6 +34,8 @@ public:
   [[nodiscard]] Obstacle obstacleTo(const Ask& ask) const;
 
 private:
+  class Backfill;
+
   [[nodiscard]] ContainerId nextIdOf(const App& app) const;
   void retryDueAsks();
   void serveHolds();
@@ -41,9 +44,9 @@ private:
   bool tryToPlace(Ask& ask);
   // Places the whole gang or none of it, in free space and the space of the `usable` holds.
   bool tryGang(Ask& ask, std::span<Hold* const> usable);
-  void fillGaps(Ask& ask, std::span<Hold* const> usable);
   void blockBehind(Ask& ask, const Obstacle& obstacle);
   void considerReserving(Ask& ask);
+  bool reserveFor(Ask& ask);
   void place(Ask& ask, std::span<Node* const> nodes, bool exempt = false);
 
   Ledger& ledger_;

@@ -13,9 +13,14 @@ bool Candidates::precedes(const Allocation* a, const Allocation* b) {
 const Candidate* Candidates::at(size_t index, bool masters) {
   if (!unlisted_) {
     unlisted_.emplace();
-    leaf_->users.forEach([&](const UserShare& user) {
+    const auto listAppsOf = [&](const UserShare& user) {
       user.apps.forEach([&](const AppShare& share) { unlisted_->push_back(&share); });
-    });
+    };
+    if (only_ != nullptr) {
+      listAppsOf(*only_);
+    } else {
+      leaf_->users.forEach(listAppsOf);
+    }
     std::ranges::sort(*unlisted_, std::less(),
                       [](const AppShare* share) { return rankOf(*share); });
   }

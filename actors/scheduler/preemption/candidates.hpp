@@ -15,6 +15,7 @@ struct Candidate {
 class Candidates {
 public:
   explicit Candidates(const QueueShare& leaf) : leaf_(&leaf) {}
+  explicit Candidates(const UserShare& only) : leaf_(only.leaf), only_(&only) {}
 
   static bool precedes(const Allocation* a, const Allocation* b);
 
@@ -23,6 +24,7 @@ public:
 
 private:
   const QueueShare* leaf_;
+  const UserShare* only_ = nullptr;  // If set, other users' containers are left out.
   std::optional<std::vector<const AppShare*>> unlisted_;  // The next is at the back.
   std::vector<Candidate> masters_;
   std::vector<Candidate> others_;

@@ -175,20 +175,15 @@ private:
     return allIsDue ? Scope::kOverIdeal : Scope::kForEmptyQueue;
   }
 
-  [[nodiscard]] bool awaitsNearerNode(const Ask& ask) const {
-    const LocalityWaits waits = localityWaitsOf(ask, policy_);
-    return !ask.request->gang &&
-           (ask.relax ? now_ < waits.anywhereFrom : !ask.racks.empty() && now_ < waits.racksFrom);
-  }
-
   // A claim lapses if its queue has meanwhile got its due in another way, or would pass a maximum.
   void dropLapsedClaims() {
     std::vector<Hold*> lapsed;
     for (Hold& hold : partition_.claims) {
       const QueueShare& leaf = leafOf(*hold.ask);
       const bool hasGained = !totalsByQueue_.at(&leaf).used.fitsIn(hold.queueUsedAtClaim);
-      if ((!hasGained || entitlementOf(*hold.ask)) && willFitUnderMaximums(*hold.ask)) {
-        claimed_[&leaf].add(hold.ask->request->need, hold.count);
+      if ((hold.betweenUsers || !hasGained || entitlementOf(*hold.ask)) &&
+          willFitUnderMaximums(*hold.ask)) {
+        claimed_[&leaf].add(hold.ask->request->need, hold.betweenUsers ? 0 : hold.count);
       } else {
         lapsed.push_back(&hold);
       }
@@ -203,7 +198,7 @@ private:
   void keepEntitledAsks() {
     std::erase_if(waiting_, [&](Ask* ask) {
       return now_ < ask->searchFailedAt + ask->searchBackoff || !entitlementOf(*ask) ||
-             awaitsNearerNode(*ask);
+             awaitsNearerNode(*ask, policy_, now_);
     });
     const auto turnOf = [](const Ask* ask) {
       return std::tuple(rankOf(leafOf(*ask)), rankOf(*ask->owner), ask->request->key);

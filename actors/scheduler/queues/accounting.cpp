@@ -65,6 +65,8 @@ void startWaiting(Ask& ask) {
   ask.reservingIsFutile = false;
   ask.whyNoPreemption = NoPreemption::kUnknown;
   ask.searchBackoff = 0;
+  ask.reservingSince = kNever;
+  ask.whyNoneFromUsers = NoPreemption::kUnknown;
   if (ask.request->timeLimitMs > 0) {
     partition.timeLimited.emplace(backfillOrderOf(ask), &ask);
   }

@@ -82,6 +82,10 @@ struct Ask : SharedAsk {
   Millis searchFailedAt = 0;  // When a search for victims last found none.
   Millis searchBackoff = 0;   // How long after that the next search may begin.
 
+  // When it first had a reservation since it was last given a container. kNever until then.
+  Millis reservingSince = kNever;
+  NoPreemption whyNoneFromUsers = NoPreemption::kUnknown;  // For preemption within its leaf.
+
   // What it counts for against limits::kAsksPerApp.
   [[nodiscard]] size_t entries() const { return (count > 0 ? 1 : 0) + hosts.size() + racks.size(); }
 

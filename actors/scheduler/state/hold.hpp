@@ -51,6 +51,7 @@ struct Hold {
   Vector queueUsedAtClaim{};
   Vector queueIdealAtClaim{};
   std::vector<ContainerId> victimsForMax{};  // They make room under a maximum, on any node.
+  bool betweenUsers = false;  // Its victims are in its own leaf, so its queue gains nothing.
 
   [[nodiscard]] bool isClaim() const { return kind == HoldKind::kClaim; }
 };

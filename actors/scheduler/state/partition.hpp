@@ -43,7 +43,9 @@ struct Partition {
   ptrdiff_t pinnedReservations = 0;  // How many of `reservations` are pinned.
   std::list<Hold> claims;            // Oldest first.
 
-  // Waiting asks that have a time limit, in the order in which backfill tries them.
+  Millis nextBackfill = 0;  // No pass of backfill begins before this.
+
+  // Waiting asks that have a time limit, which backfill tries.
   absl::btree_map<std::tuple<int64_t, uint32_t, int32_t, uint64_t>, Ask*> timeLimited;
 
   // Waiting asks for the masters of second and later attempts, by application.

@@ -33,6 +33,7 @@ struct UserShare {
   double weight = 1;
   int64_t appCount = 0;  // How many members `apps` has.
   Vector masters;        // What the masters of their running applications need.
+  Vector victimUse;      // The part of `used` that is victims of preemption.
 };
 
 // One queue's part of one partition.
@@ -86,6 +87,7 @@ struct QueueShare {
   Vector victimMasterUse;  // The part of a leaf's `victimUse` that is masters.
   Vector demand;           // What it used and waited for at the last round, up to its guarantee.
   Vector peak;  // The most that it has had or claimed since its partition's `steadySince`.
+  Millis nextRoundBetweenUsers = 0;  // No round of preemption within the leaf begins before this.
   std::map<std::string, UserShare> byUser;  // Owns the members of `users`.
   double usersWeight = 0;                   // The sum of their weights.
 };

@@ -89,7 +89,7 @@ public:
       stop(app, "no worker can be placed: " + exit.diagnostics);
     } else if (exit.reason == heddle::wire::ExitReason::RELEASED) {
       onWorkerLost(app, containerName(container), "preempted",
-                   "was preempted, to make room for another queue");
+                   "was preempted, to make room for another queue or user");
     } else if (exit.blameless()) {
       onWorkerLost(app, containerName(container), heddle::nameOf(exit.reason), exit.text());
     } else if (members_.contains(containerName(container))) {

@@ -50,6 +50,7 @@ private:
   }
 
   void onSchedulerTables(const scheduler::Engine& engine) override {
+    now_ = engine.now();
     checkReservations(engine);
     if (++steps_ % kStepsPerSearch != 0 && dueSince_.empty()) {
       return;
@@ -87,9 +88,11 @@ private:
     return latest;
   }
 
-  static bool mayBackfill(const Hold& hold, Millis endsBy) {
+  [[nodiscard]] bool mayBackfill(const Hold& hold, Millis endsBy) const {
     const Millis deadline = emptyAt(hold);
-    return !hold.isClaim() && deadline != scheduler::kNever && endsBy <= deadline - kTimeToStop;
+    const auto maxDelay = static_cast<Millis>(model().rules.policy().getBackfill().getMaxDelayMs());
+    return !hold.isClaim() &&
+           endsBy <= (deadline == scheduler::kNever ? now_ + maxDelay : deadline - kTimeToStop);
   }
 
   // What is placed is judged only in a step in which no reservation can have been dropped and made
@@ -106,7 +109,7 @@ private:
       for (const Hold& hold : partition.reservations) {
         for (const Hold::Part& part : hold.parts) {
           const auto& entry = reserved_.emplace_back(part.node->number, nameOfAsk(*hold.ask));
-          if (steady && std::ranges::count(before, entry) > 0) {
+          if (steady && std::ranges::count(before, entry) > 0 && !mayHaveYielded(hold)) {
             checkNewcomers(hold, *part.node);
           }
         }
@@ -114,6 +117,16 @@ private:
     }
     placed_.clear();
     disturbed_ = false;
+  }
+
+  // What other users and queues are given there is judged in lending.cpp.
+  [[nodiscard]] bool mayHaveYielded(const Hold& reservation) const {
+    return std::ranges::any_of(reservation.parts, [&](const Hold::Part& part) {
+      return std::ranges::any_of(part.node->allocations, [&](const scheduler::Allocation* each) {
+        return each->owner->user != reservation.ask->owner->user &&
+               std::ranges::count(placed_, each->id) > 0;
+      });
+    });
   }
 
   void checkNewcomers(const Hold& reservation, const Node& node) const {
@@ -190,6 +203,7 @@ private:
   }
 
   uint64_t steps_ = 0;
+  Millis now_ = 0;                     // The scheduler's.
   std::map<Duty, Duration> dueSince_;  // At every step since then.
   std::map<Duty, Duration> earlier_;
 

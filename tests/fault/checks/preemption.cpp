@@ -59,6 +59,9 @@ private:
            "queue {} was preempted against the configuration", queue);
     expectEqual("a victim's grace", warning.getGraceMs(), settings.getGraceMs());
     memory_.warnings[id] = {model().step, run.now() + Duration(settings.getGraceMs())};
+    if (model().rules.settings(queue).getPreemptUsers()) {
+      return;  // It may be for another user of the same queue, which lending.cpp judges.
+    }
 
     const Share& share = model().shares(label).at(queue);
     const Size used = model().usedBy(queue, label);

@@ -147,7 +147,8 @@ private:
     }
     // What preemption claims for it is not reported.
     const bool mayClaim =
-        run.plan.preemption && model().usedBy(work.app.queue, label) != model().usedBy("", label);
+        run.plan.preemptUsers ||
+        (run.plan.preemption && model().usedBy(work.app.queue, label) != model().usedBy("", label));
     if (reserved != Size() || (scraps && !mayClaim && work.app.active == Model::Active::kYes &&
                                !ask.hasGroup() && !work.ask.namesPlaces() &&
                                seats >= work.ask.atOnce() && roomFor(work) < work.ask.atOnce())) {

@@ -56,6 +56,7 @@ private:
   struct UserSums {
     Vector used;
     Vector masters;
+    Vector victims;
     int64_t apps = 0;
     int64_t waitingAsks = 0;
     scheduler::TournamentEntry first;
@@ -209,6 +210,7 @@ private:
       masters.add(request.need, isMaster);
       if (allocation->isVictim()) {
         ++victims;
+        users_[allocation->owner->user].victims.add(request.need);
         warned_ += allocation->preemption == scheduler::PreemptionState::kWarned ? 1 : 0;
         shares_[allocation->owner->user->leaf].victimMasters.add(request.need, isMaster);
       } else {
@@ -261,7 +263,8 @@ private:
   void checkUser(const scheduler::UserShare& user) {
     const UserSums& sums = users_[&user];
     agrees(user.appCount == sums.apps && sums.apps > 0 && user.used == sums.used &&
-               user.masters == sums.masters && user.waitingAsks == sums.waitingAsks,
+               user.masters == sums.masters && user.victimUse == sums.victims &&
+               user.waitingAsks == sums.waitingAsks,
            "a user's sums");
     agrees(user.apps.front().sizes == sums.first.sizes &&
                (sums.first.sizes == 0 || user.apps.front().rank == sums.first.rank),

@@ -78,7 +78,8 @@ private:
       row("an ask", ask->owner->partition->number, ask->count, ask->relax, ask->askedAt,
           ask->localityWaitSince, ask->sizeBit, ask->blocked, ask->owner->user->blocked,
           ask->mayReserve, ask->reservingIsFutile, ask->whyNoPreemption, ask->searchFailedAt,
-          ask->searchBackoff, ask->untriedHosts.size(), ask->untriedRacks.size());
+          ask->searchBackoff, ask->reservingSince, ask->whyNoneFromUsers, ask->untriedHosts.size(),
+          ask->untriedRacks.size());
       for (const auto* preferences : {&ask->hosts, &ask->racks}) {
         for (const auto& [number, wanted] : *preferences) {
           row("a preference", number, wanted.count, wanted.relax, wanted.watched);
@@ -93,7 +94,8 @@ private:
     for (const auto* holds : {&partition.reservations, &partition.claims}) {
       for (const scheduler::Hold& hold : *holds) {
         row("a hold", static_cast<const scheduler::Ask*>(hold.ask), hold.kind, hold.forEmptyQueue,
-            hold.queueUsedAtClaim, hold.queueIdealAtClaim, hold.victimsForMax.size());
+            hold.queueUsedAtClaim, hold.queueIdealAtClaim, hold.victimsForMax.size(),
+            hold.betweenUsers);
         for (const auto& [node, count] : hold.parts) {
           row("a hold's nodes", node->number, count);
         }

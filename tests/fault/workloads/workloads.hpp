@@ -36,6 +36,10 @@ void noteSignals(Run& run, sim::Program& program, Execution& execution);
 // backfill.cpp
 void inviteBackfill(Run& run);
 
+// rival_users.cpp
+void reserveEverything(Run& run);
+void fillOneQueue(Run& run);
+
 // steering.cpp
 void steerABatch(Run& run);
 

@@ -45,7 +45,7 @@ export function Preemptions({ live, queue }: { live: Live<Preemption[]>; queue: 
             </div>
           ) : (
             <Empty icon="check" title="Nothing was preempted lately">
-              A queue gives back what it borrowed when another needs its guarantee.
+              A queue or user gives back what it borrowed when another needs its share.
             </Empty>
           );
         }}

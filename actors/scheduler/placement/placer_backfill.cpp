@@ -1,0 +1,362 @@
+// The part of the Placer that lets other work use what reservations hold idle.
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <queue>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "actors/scheduler/placement/placer.hpp"
+#include "actors/scheduler/placement/yielding.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
+
+namespace heddle::scheduler {
+
+// One pass over a partition. Queues and users take turns, a container at a time.
+class Placer::Backfill {
+public:
+  Backfill(Placer& placer, Partition& partition)
+      : placer_(placer), partition_(partition), yielding_(placer.policy_, placer.now_) {}
+
+  // Returns how many rows it visited.
+  size_t run() {
+    const bool anyPastDue = std::ranges::any_of(
+        partition_.reservations, [&](const Hold& hold) { return yielding_.isPastDue(hold); });
+    if (!anyPastDue && partition_.timeLimited.empty()) {
+      return 0;
+    }
+    for (Hold& hold : partition_.reservations) {
+      Gap& gap = gaps_.emplace_back(Gap{&hold, backfillGap(hold, placer_.policy_, placer_.now_)});
+      for (const Hold::Part& part : hold.parts) {
+        gap.nodes.push_back(part.node);
+      }
+      survey(gap);
+    }
+    if (anyPastDue) {
+      listOwed(*partition_.root);
+    }
+    listShort();
+    serveInTurn();
+    return steps_;
+  }
+
+private:
+  static constexpr int kSearchesPerUser = 100;  // That find nothing, though the size might fit.
+
+  // A reservation's idle space.
+  struct Gap {
+    Hold* hold;                  // Null once it has been dropped.
+    Millis length;               // See backfillGap.
+    std::vector<Node*> nodes{};  // Includes those of the hold's that have any space unused.
+    Vector most{};               // No less than what any one of them has unused.
+  };
+
+  // One user's asks that might use some gap.
+  struct Borrower {
+    UserShare* user = nullptr;
+    bool listedAll = false;
+    std::vector<std::shared_ptr<Ask>> asks{};  // The next is at the back.
+    int searchesLeft = kSearchesPerUser;
+  };
+
+  void survey(Gap& gap) {
+    steps_ += gap.nodes.size();
+    std::erase_if(gap.nodes, [](const Node* node) {
+      return node->holds.size() > 1 || !Vector(1, 1).fitsIn(node->unused());
+    });
+    gap.most = {};
+    for (const Node* node : gap.nodes) {
+      gap.most.add(node->unused().without(gap.most));
+    }
+  }
+
+  [[nodiscard]] static bool endsInTime(const Ask& ask, const Gap& gap) {
+    const Request& request = *ask.request;
+    return request.timeLimitMs > 0 && !request.forMaster &&
+           request.timeLimitMs + ask.owner->app->extraGraceMs <= gap.length;
+  }
+
+  bool isOwed(const UserShare& user, const Gap& gap) {
+    return gap.hold != nullptr && yielding_.yieldsTo(*gap.hold, user);
+  }
+
+  Borrower& borrowerFor(UserShare& user) {
+    const auto [entry, isNew] = indexOfBorrower_.try_emplace(&user, borrowers_.size());
+    return isNew ? borrowers_.emplace_back(Borrower{&user}) : borrowers_[entry->second];
+  }
+
+  void listOwed(QueueShare& share) {
+    for (const Queue* child : share.queue->children) {
+      if (child->apps > 0) {
+        listOwed(*child->shares[partition_.number]);
+      }
+    }
+    share.users.forEach([&](UserShare& user) {
+      ++steps_;
+      if (user.waitingAsks > 0 &&
+          std::ranges::any_of(gaps_, [&](const Gap& gap) { return isOwed(user, gap); })) {
+        Borrower& borrower = borrowerFor(user);
+        borrower.listedAll = true;
+        user.apps.forEach([&](const AppShare& app) {
+          app.asks.forEach([&](Ask& ask) { borrower.asks.push_back(ask.shared_from_this()); });
+        });
+      }
+    });
+  }
+
+  void listShort() {
+    if (std::ranges::none_of(gaps_,
+                             [](const Gap& gap) { return gap.length > 0 && !gap.nodes.empty(); })) {
+      return;
+    }
+    for (const auto& entry : partition_.timeLimited) {
+      Ask& ask = *entry.second;
+      ++steps_;
+      if (std::ranges::any_of(gaps_, [&](const Gap& gap) {
+            return endsInTime(ask, gap) && ask.request->need.fitsIn(gap.most);
+          })) {
+        if (Borrower& borrower = borrowerFor(*ask.owner->user); !borrower.listedAll) {
+          borrower.asks.push_back(ask.shared_from_this());
+        }
+      }
+    }
+  }
+
+  // A placement changes the ranks only of its own leaf and user, and those are out of the heaps.
+  void serveInTurn() {
+    using Turn = std::pair<Rank, size_t>;
+    const auto isLater = [](const Turn& a, const Turn& b) {
+      return b.first < a.first || (a.first == b.first && b.second < a.second);
+    };
+    using Turns = std::priority_queue<Turn, std::vector<Turn>, decltype(isLater)>;
+    std::map<size_t, Turns> usersByLeaf;  // By the queue's number.
+    Turns leaves(isLater);
+    for (size_t index = 0; Borrower & borrower : borrowers_) {
+      steps_ += borrower.asks.size();
+      std::ranges::sort(borrower.asks, [](const auto& a, const auto& b) {
+        return a->owner != b->owner ? rankOf(*b->owner) < rankOf(*a->owner)
+                                    : b->request->key < a->request->key;
+      });
+      const QueueShare& leaf = *borrower.user->leaf;
+      const auto [entry, isNew] = usersByLeaf.try_emplace(leaf.queue->number, isLater);
+      entry->second.emplace(turnOf(borrower), index++);
+      if (isNew) {
+        leaves.emplace(rankOf(leaf), leaf.queue->number);
+      }
+    }
+    while (!leaves.empty() && placer_.listener_.acceptsPlacements()) {
+      const size_t number = leaves.top().second;
+      Turns& users = usersByLeaf.at(number);
+      const size_t index = users.top().second;
+      leaves.pop();
+      users.pop();
+      Borrower& borrower = borrowers_[index];
+      if (!serve(*borrower.asks.back(), borrower) || borrower.asks.back()->count == 0) {
+        borrower.asks.pop_back();
+      }
+      if (!borrower.asks.empty() && borrower.searchesLeft > 0) {
+        users.emplace(turnOf(borrower), index);
+      }
+      if (!users.empty()) {
+        leaves.emplace(rankOf(*borrower.user->leaf), number);
+      }
+    }
+  }
+
+  [[nodiscard]] static Rank turnOf(const Borrower& borrower) {
+    return rankOf(*borrower.asks.back()->owner);
+  }
+
+  // True if it placed a container or a gang.
+  bool serve(Ask& ask, Borrower& borrower) {
+    if (hasClaims(ask)) {
+      return false;
+    }
+    if (const Obstacle limit = checkLimits(ask)) {
+      return limit.cause == Cause::kQueueMax && takeRoomUnderMaximum(ask, borrower);
+    }
+    std::vector<Gap*> usable;
+    for (Gap& gap : gaps_) {
+      if (gap.hold != nullptr && gap.hold->ask != &ask && ask.request->need.fitsIn(gap.most) &&
+          (endsInTime(ask, gap) || isOwed(*borrower.user, gap))) {
+        usable.push_back(&gap);
+      }
+    }
+    if (!usable.empty()) {
+      if (ask.request->gang ? placeGang(ask, usable) : placeOne(ask, usable)) {
+        return true;
+      }
+      --borrower.searchesLeft;
+    }
+    takeOverReservation(ask, borrower);
+    return false;
+  }
+
+  // Work that is merely owed the space still waits for the nodes that it prefers.
+  [[nodiscard]] bool isNearEnough(const Ask& ask, const Node& node) const {
+    const LocalityWaits waits = localityWaitsOf(ask, placer_.policy_);
+    return placer_.now_ >= waits.anywhereFrom || ask.hosts.contains(node.number) ||
+           (placer_.now_ >= waits.racksFrom && ask.racks.contains(node.rack->number));
+  }
+
+  bool placeOne(Ask& ask, const std::vector<Gap*>& usable) {
+    for (Gap* gap : usable) {
+      const auto found = std::ranges::find_if(gap->nodes, [&](const Node* node) {
+        ++steps_;
+        return ask.request->need.fitsIn(node->unused()) && accepts(ask, *node) &&
+               (endsInTime(ask, *gap) || isNearEnough(ask, *node));
+      });
+      if (found == gap->nodes.end()) {
+        survey(*gap);
+        continue;
+      }
+      // The next container of the same ask then finds this node, or the next with room, at once.
+      Node* node = *found;
+      std::rotate(gap->nodes.begin(), found, gap->nodes.end());
+      dropOwnReservation(ask);
+      placer_.place(ask, {&node, 1});
+      if (ask.request->forMaster && !canStillBeReady(*gap->hold, *node)) {
+        drop(*gap);
+      }
+      return true;
+    }
+    return false;
+  }
+
+  // A master may be waiting for the very space that is reserved, so nothing waits for one to end.
+  [[nodiscard]] static bool canStillBeReady(const Hold& hold, Node& node) {
+    const int64_t count = std::ranges::find(hold.parts, &node, &Hold::Part::node)->count;
+    return hold.ask->request->need.fitsBeside(node.masters, count, node.capacity);
+  }
+
+  bool placeGang(Ask& ask, const std::vector<Gap*>& usable) {
+    std::vector<Hold*> holds = ask.holds;
+    for (const Gap* gap : usable) {
+      holds.push_back(gap->hold);
+      steps_ += gap->hold->parts.size();
+    }
+    const auto own = std::ranges::find(gaps_, reservationOf(ask), &Gap::hold);
+    const bool placed = placer_.tryGang(ask, holds);
+    if (placed && own != gaps_.end()) {
+      own->hold = nullptr;
+    }
+    return placed;
+  }
+
+  void drop(Gap& gap) { placer_.ledger_.drop(*std::exchange(gap.hold, nullptr)); }
+
+  void dropOwnReservation(Ask& ask) {
+    for (Gap& gap : gaps_) {
+      if (gap.hold != nullptr && gap.hold->ask == &ask) {
+        gap.hold = nullptr;
+      }
+    }
+    placer_.ledger_.dropHolds(ask);
+  }
+
+  [[nodiscard]] static bool isWithinLimitsWithout(const Ask& ask, const Hold& hold) {
+    const auto count = [&](int64_t times) {
+      for (QueueShare* level = &leafOf(*hold.ask); level != nullptr; level = level->parent) {
+        level->used.add(hold.ask->request->need, times * hold.count);
+      }
+    };
+    count(-1);
+    const bool within = !checkLimits(ask);
+    count(1);
+    return within;
+  }
+
+  // A reservation counts towards maximums, so it can keep others even from nodes that are free.
+  bool takeRoomUnderMaximum(Ask& ask, Borrower& borrower) {
+    for (Gap& gap : gaps_) {
+      if (!isOwed(*borrower.user, gap) || !isWithinLimitsWithout(ask, *gap.hold)) {
+        continue;
+      }
+      std::vector<Node*> nodes;
+      {
+        const IgnoredHolds ignored({&gap.hold, 1});
+        nodes = findNodes(ask, ask.containersAtOnce(), placer_.ledger_);
+      }
+      steps_ += gap.hold->parts.size();
+      if (std::ssize(nodes) == ask.containersAtOnce() &&
+          (ask.request->gang || isNearEnough(ask, *nodes.front()))) {
+        drop(gap);
+        dropOwnReservation(ask);
+        placer_.place(ask, nodes);
+        return true;
+      }
+      --borrower.searchesLeft;
+    }
+    return false;
+  }
+
+  // Whether the ask could certainly reserve, if this reservation were dropped.
+  bool couldReserveInstead(const Ask& ask, const Hold& hold) {
+    const HoldKind kind = reservationKindFor(ask);
+    const ptrdiff_t pinned = partition_.pinnedReservations;
+    const ptrdiff_t ofKind = ask.relax ? std::ssize(partition_.reservations) - pinned : pinned;
+    const bool replaces = hold.kind == kind;
+    const auto& group = ask.request->group;
+    const bool apart = group && group->getApart() && !group->getByRack();
+    if ((ask.relax && leafOf(ask).hasReserved &&
+         !(replaces && &leafOf(*hold.ask) == &leafOf(ask))) ||
+        (!replaces && ofKind >= mostReservationsIn(partition_)) ||
+        (ask.request->gang && group && !apart)) {
+      return false;
+    }
+    int64_t seats = 0;
+    for (const auto& [node, count] : hold.parts) {
+      const int64_t times = ask.request->need.timesIn(node->capacity.without(node->masters));
+      seats += node->holds.size() == 1 && accepts(ask, *node)
+                   ? std::min(times, apart ? 1 : ask.containersAtOnce())
+                   : 0;
+    }
+    steps_ += hold.parts.size();
+    return seats >= ask.containersAtOnce();
+  }
+
+  // Work that is owed space, and is too large for what is idle, would lose every scrap to smaller
+  // work for as long as the reservation kept it from making its own.
+  void takeOverReservation(Ask& ask, Borrower& borrower) {
+    if (!ask.holds.empty() || ask.reservingIsFutile ||
+        placer_.now_ < localityWaitsOf(ask, placer_.policy_).anywhereFrom) {
+      return;
+    }
+    const Vector scrap(1, static_cast<int64_t>(partition_.smallestMib));
+    for (Gap& gap : gaps_) {
+      if (!scrap.fitsIn(gap.most) || !isOwed(*borrower.user, gap) ||
+          !yielding_.staysWithinDue(ask, *gap.hold)) {
+        continue;
+      }
+      survey(gap);
+      if (scrap.fitsIn(gap.most) && couldReserveInstead(ask, *gap.hold)) {
+        drop(gap);
+        placer_.reserveFor(ask);
+        return;
+      }
+      --borrower.searchesLeft;
+    }
+  }
+
+  Placer& placer_;
+  Partition& partition_;
+  Yielding yielding_;
+  std::vector<Gap> gaps_;
+  std::vector<Borrower> borrowers_;
+  absl::flat_hash_map<const UserShare*, size_t> indexOfBorrower_;
+  size_t steps_ = 0;
+};
+
+// A pass may read every ask that waits, so a costly one is repeated less often.
+void Placer::backfill(Partition& partition) {
+  constexpr size_t kStepsPerMillisecond = 400;
+  constexpr size_t kLongestPauseMs = 500;
+  if (!partition.reservations.empty() && now_ >= partition.nextBackfill) {
+    const size_t steps = Backfill(*this, partition).run();
+    partition.nextBackfill =
+        now_ + static_cast<Millis>(std::min(steps / kStepsPerMillisecond, kLongestPauseMs));
+  }
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,407 @@
+#include "actors/scheduler/preemption/between_users.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <iterator>
+#include <tuple>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "actors/model/limits.hpp"
+#include "actors/policy/shares.hpp"
+#include "actors/scheduler/placement/node_search.hpp"
+#include "actors/scheduler/placement/yielding.hpp"
+#include "actors/scheduler/preemption/candidates.hpp"
+#include "actors/scheduler/preemption/ideal_shares.hpp"
+#include "actors/scheduler/preemption/stability.hpp"
+#include "actors/scheduler/queues/limits.hpp"
+#include "actors/scheduler/queues/ranking.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+// One round in one leaf.
+class RoundBetweenUsers {
+public:
+  RoundBetweenUsers(QueueShare& leaf, Ledger& ledger, wire::Policy::Reader policy, Millis now,
+                    std::vector<Allocation*>& marked)
+      : leaf_(leaf),
+        partition_(*leaf.partition),
+        ledger_(ledger),
+        policy_(policy),
+        now_(now),
+        yielding_(policy, now),
+        marked_(marked) {}
+
+  // Returns how many rows it visited.
+  size_t run() {
+    survey();
+    divide();
+    dropLapsedClaims();
+    std::vector<Member*> byUse;
+    byUse.reserve(members_.size());
+    for (Member& member : members_) {
+      byUse.push_back(&member);
+    }
+    std::ranges::stable_sort(byUse, {}, [&](const Member* member) { return weighed(*member, {}); });
+    std::copy_if(byUse.rbegin(), byUse.rend(), std::back_inserter(over_),
+                 [&](const Member* member) { return isOver(*member, {}); });
+    for (Member* member : byUse) {
+      claimFor(*member);
+    }
+    return steps_;
+  }
+
+private:
+  static constexpr size_t kMaxSteps = 2'000'000;
+  static constexpr size_t kSearchesPerUser = 16;  // That clear no node.
+  static constexpr double kRounding = 1;          // Parts are whole MiB.
+
+  struct Member {
+    UserShare* user;
+    Candidates candidates;
+    std::vector<Ask*> asks{};  // Those that wait.
+    Vector reserved{};
+    Vector claimed{};
+    double part = 0;  // As a dominant share.
+  };
+
+  // How far the search for one ask has come. It passes over gangs before it turns to them.
+  struct Search {
+    Ask& ask;
+    Member& claimant;
+    size_t turn = 0;  // An index in `over_`. For gangs, plus its size.
+    size_t index = 0;
+    absl::flat_hash_map<uint32_t, std::vector<Allocation*>> candidatesByNode{};
+    Node* last = nullptr;  // The node that was cleared last.
+    bool metProtected = false;
+  };
+
+  Member& memberOf(const UserShare& user) { return members_[indexOfMember_.at(&user)]; }
+
+  void survey() {
+    for (auto& [name, user] : leaf_.byUser) {
+      indexOfMember_[&user] = members_.size();
+      Member& member = members_.emplace_back(Member{&user, Candidates(user)});
+      user.apps.forEach([&](const AppShare& app) {
+        app.asks.forEach([&](Ask& ask) { member.asks.push_back(&ask); });
+      });
+      for (Ask* ask : member.asks) {
+        ask->whyNoneFromUsers = NoPreemption::kNotDue;
+        for (const Hold* hold : ask->holds) {
+          (hold->isClaim() ? member.claimed : member.reserved).add(ask->request->need, hold->count);
+        }
+      }
+      steps_ += 1 + member.asks.size();
+    }
+  }
+
+  // What the user will have once victims have gone and claims are placed, and with this change.
+  [[nodiscard]] double holdingOf(const Member& member, const Vector& change) const {
+    const UserShare& user = *member.user;
+    return partition_.dominantShare(user.used.without(member.reserved)
+                                        .without(user.victimUse)
+                                        .plus(member.claimed)
+                                        .plus(change));
+  }
+
+  [[nodiscard]] double weighed(const Member& member, const Vector& change) const {
+    return holdingOf(member, change) / member.user->weight;
+  }
+
+  [[nodiscard]] bool isOver(const Member& member, const Vector& change) const {
+    return holdingOf(member, change) > member.part + kRounding;
+  }
+
+  [[nodiscard]] bool isUnder(const Member& member, const Vector& change) const {
+    return holdingOf(member, change) < member.part - kRounding;
+  }
+
+  // Divides what the users hold between them by weight, giving none more than they want.
+  void divide() {
+    double whole = 0;
+    std::vector<Recipient> recipients;
+    recipients.reserve(members_.size());
+    for (const Member& member : members_) {
+      Vector waiting;
+      for (const Ask* ask : member.asks) {
+        waiting.add(ask->request->need, std::min<int64_t>(ask->count, limits::kTasks));
+      }
+      whole += holdingOf(member, {});
+      const Vector more = withinUserLimit(*member.user, waiting).without(member.claimed);
+      recipients.push_back({member.user->weight, 0, holdingOf(member, more)});
+    }
+    const auto parts = waterFill(std::llround(whole), recipients);
+    for (size_t index = 0; index < members_.size(); ++index) {
+      members_[index].part = static_cast<double>(parts[index]);
+    }
+  }
+
+  // A claim lapses if its user has meanwhile got their part in another way.
+  void dropLapsedClaims() {
+    for (Member& member : members_) {
+      for (const Ask* ask : member.asks) {
+        for (size_t index = ask->holds.size(); index-- > 0;) {
+          Hold& hold = *ask->holds[index];
+          const Vector without = Vector().plus(ask->request->need, -hold.count);
+          if (hold.betweenUsers && !isUnder(member, without)) {
+            member.claimed.add(without);
+            ledger_.drop(hold);
+          }
+        }
+      }
+    }
+    ledger_.reconcileVictims();
+  }
+
+  void claimFor(Member& member) {
+    if (!isUnder(member, {})) {
+      return;
+    }
+    std::ranges::sort(member.asks, std::less(), [](const Ask* ask) {
+      return std::tuple(rankOf(*ask->owner), ask->request->key);
+    });
+    for (size_t failed = 0; Ask * ask : member.asks) {
+      ask->whyNoneFromUsers = NoPreemption::kUnknown;
+      if (failed < kSearchesPerUser && !awaitsNearerNode(*ask, policy_, now_)) {
+        Search search{*ask, member};
+        ask->whyNoneFromUsers = claimAll(search);
+        failed += search.turn > 0 ? 1 : 0;
+      }
+    }
+  }
+
+  // Returns why it claimed no more.
+  NoPreemption claimAll(Search& search) {
+    const Ask& ask = search.ask;
+    const Member& member = search.claimant;
+    while ((hasClaims(ask) ? std::ssize(ask.holds) * ask.containersAtOnce() : 0) < ask.count) {
+      if (!isUnder(member, {})) {
+        return NoPreemption::kNotDue;
+      }
+      const Obstacle limit = checkLimits(ask);
+      if ((limit && limit.cause != Cause::kQueueMax) ||
+          isOverUserLimit(*member.user, member.claimed.plus(member.reserved, -1))) {
+        return NoPreemption::kUserLimit;
+      }
+      if (!claim(search)) {
+        return search.metProtected ? NoPreemption::kProtected : NoPreemption::kNoVictims;
+      }
+    }
+    return NoPreemption::kUnknown;
+  }
+
+  // Claims space for one container or a whole gang. If any part cannot be had, nothing is claimed.
+  bool claim(Search& search) {
+    Ask& ask = search.ask;
+    const size_t markedBefore = marked_.size();
+    Hold& hold = Ledger::beginHold(ask, HoldKind::kClaim);
+    hold.betweenUsers = true;
+    for (Node* node = nullptr;
+         hold.count < ask.containersAtOnce() && (node = clearNode(search)) != nullptr;) {
+      Ledger::addToHold(hold, *node, 1);
+    }
+    if (hold.count < ask.containersAtOnce() || !makeRoomUnderMaximums(hold, search)) {
+      ledger_.drop(hold);
+      for (size_t index = markedBefore; index < marked_.size(); ++index) {
+        ledger_.reprieve(*marked_[index]);
+      }
+      ledger_.reconcileVictims();
+      return false;
+    }
+    ledger_.confirm(hold);
+    search.claimant.claimed.add(ask.request->need, hold.count);
+    dropReservationsInTheWay(hold);
+    return true;
+  }
+
+  void dropReservationsInTheWay(const Hold& made) {
+    for (auto next = partition_.reservations.begin(); next != partition_.reservations.end();) {
+      Hold& reservation = *next++;
+      const Ask& holder = *reservation.ask;
+      if (&holder == made.ask || std::ranges::any_of(reservation.parts, [](const auto& part) {
+            return part.node->holds.size() > 1;
+          })) {
+        if (&leafOf(holder) == &leaf_) {
+          memberOf(*holder.owner->user).reserved.add(holder.request->need, -reservation.count);
+        }
+        ledger_.drop(reservation);
+      }
+    }
+  }
+
+  // Whether the user could lose a container to the search's ask, after those `taken`.
+  [[nodiscard]] bool canSpare(const Member& member, const std::vector<Allocation*>& taken,
+                              const Search& search) const {
+    Vector change;
+    for (const Allocation* each : taken) {
+      change.add(each->request->need, each->owner->user == member.user ? -1 : 0);
+    }
+    const Vector gain = Vector().plus(search.ask.request->need, search.ask.containersAtOnce());
+    return isOver(member, change) &&
+           weighed(member, change) > weighed(search.claimant, gain) + kRounding;
+  }
+
+  Allocation* nextCandidate(Search& search) {
+    const Millis steadySince = std::max(search.ask.askedAt, partition_.steadySince);
+    for (; search.turn < 2 * over_.size(); ++search.turn, search.index = 0) {
+      Member& member = *over_[search.turn % over_.size()];
+      while (++steps_ < kMaxSteps && canSpare(member, {}, search)) {
+        const Candidate* candidate = member.candidates.at(search.index++, false);
+        if (candidate == nullptr) {
+          break;
+        }
+        Allocation& each = *candidate->allocation;
+        if (each.isVictim() || each.request->gang != (search.turn >= over_.size())) {
+          continue;
+        }
+        if (!isProtected(each.startedAt, steadySince, now_)) {
+          return &each;
+        }
+        search.metProtected = true;
+      }
+    }
+    return nullptr;
+  }
+
+  bool mayUse(const Node& node, const Ask& ask) {
+    return node.schedulable && accepts(ask, node) &&
+           std::ranges::all_of(node.holds, [&](const Hold* hold) {
+             return hold->isClaim() || hold->ask == &ask ||
+                    yielding_.yieldsTo(*hold, *ask.owner->user);
+           });
+  }
+
+  // Marks as few of the node's candidates as make room for one container, or else none.
+  bool tryToClear(Node& node, Search& search) {
+    const Vector& need = search.ask.request->need;
+    Vector room = Ledger::roomAfterPreemption(node);
+    std::vector<Allocation*> taken;
+    for (Allocation* each : search.candidatesByNode[node.number]) {
+      ++steps_;
+      if (!each->isVictim() && !need.without(room).cappedAt(each->request->need).isZero() &&
+          canSpare(memberOf(*each->owner->user), taken, search)) {
+        room.add(taken.emplace_back(each)->request->need);
+      }
+    }
+    if (!need.fitsIn(room) || !mayUse(node, search.ask)) {
+      return false;
+    }
+    for (size_t index = taken.size(); index-- > 0;) {
+      if (const Vector less = room.without(taken[index]->request->need); need.fitsIn(less)) {
+        room = less;
+      } else {
+        mark(*taken[index]);
+      }
+    }
+    search.last = &node;
+    return true;
+  }
+
+  // A node that will have room for one more container. Null if none can be cleared.
+  Node* clearNode(Search& search) {
+    if (const auto free = findNodes(search.ask, 1, ledger_); !free.empty()) {
+      return free.front();
+    }
+    if (search.last != nullptr && tryToClear(*search.last, search)) {
+      return search.last;
+    }
+    while (Allocation* candidate = nextCandidate(search)) {
+      search.candidatesByNode[candidate->node->number].push_back(candidate);
+      if (tryToClear(*candidate->node, search)) {
+        return candidate->node;
+      }
+    }
+    return nullptr;
+  }
+
+  // By how much the claim would pass the maximums above it, in the resources that it needs.
+  [[nodiscard]] Vector excessWith(const Hold& hold) const {
+    const Vector& need = hold.ask->request->need;
+    const Hold* own = reservationOf(*hold.ask);
+    Vector most;
+    for (const QueueShare* level = &leaf_; level != nullptr; level = level->parent) {
+      const Vector excess = level->used.without(level->victimUse)
+                                .plus(level->claimed)
+                                .plus(need, hold.count - (own == nullptr ? 0 : own->count))
+                                .without(level->max);
+      for (size_t axis = 0; level->capped && axis < need.width(); ++axis) {
+        most.set(axis, need[axis] > 0 ? std::max(most[axis], excess[axis]) : 0);
+      }
+    }
+    return most;
+  }
+
+  // A leaf may be at its maximum while nodes stand idle.
+  bool makeRoomUnderMaximums(Hold& hold, Search& search) {
+    for (Vector excess; !(excess = excessWith(hold)).isZero();) {
+      Allocation* victim = nextCandidate(search);
+      if (victim == nullptr) {
+        return false;
+      }
+      if (!excess.cappedAt(victim->request->need).isZero()) {
+        mark(*victim);
+        victim->victimForMax = true;
+        hold.victimsForMax.push_back(victim->id);
+      }
+    }
+    return true;
+  }
+
+  void mark(Allocation& victim) {
+    ledger_.markVictim(*marked_.emplace_back(&victim),
+                       now_ + static_cast<Millis>(policy_.getPreemption().getGraceMs()));
+  }
+
+  QueueShare& leaf_;
+  Partition& partition_;
+  Ledger& ledger_;
+  wire::Policy::Reader policy_;
+  Millis now_;
+  Yielding yielding_;
+  std::vector<Allocation*>& marked_;
+  std::vector<Member> members_;  // By name.
+  absl::flat_hash_map<const UserShare*, size_t> indexOfMember_;
+  std::vector<Member*> over_;  // Those who have more than their part, the furthest over first.
+  size_t steps_ = 0;
+};
+
+void listContestedLeaves(QueueShare& share, std::vector<QueueShare*>& leaves) {
+  for (const Queue* child : share.queue->children) {
+    if (child->apps > 0) {
+      listContestedLeaves(*child->shares[share.partition->number], leaves);
+    }
+  }
+  if (share.waitingUsers > 0 && share.rules.getPreemptUsers() && share.rules.getPreemptable()) {
+    leaves.push_back(&share);
+  }
+}
+
+}  // namespace
+
+std::vector<Allocation*> preemptBetweenUsers(Partition& partition, Ledger& ledger,
+                                             wire::Policy::Reader policy, Millis now) {
+  constexpr size_t kRowsPerMillisecond = 200;  // So a costly round is repeated less often.
+  const QueueShare& root = *partition.root;
+  std::vector<QueueShare*> leaves;
+  if (partition.waitingAsks > 0 &&
+      partition.dominantShare(root.used.without(root.reserved)) >=
+          policy.getPreemption().getMinUtilisation() * partition.dominantShare(partition.total)) {
+    listContestedLeaves(*partition.root, leaves);
+  }
+  std::vector<Allocation*> marked;
+  for (QueueShare* leaf : leaves) {
+    if (now >= leaf->nextRoundBetweenUsers) {
+      const size_t steps = RoundBetweenUsers(*leaf, ledger, policy, now, marked).run();
+      leaf->nextRoundBetweenUsers = now + static_cast<Millis>(steps / kRowsPerMillisecond);
+    }
+  }
+  // Some have been reprieved since they were marked, and some were marked twice.
+  std::ranges::sort(marked, {}, &Allocation::id);
+  std::erase_if(marked, [](Allocation* victim) { return !Ledger::markWarned(*victim); });
+  return marked;
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "actors/scheduler/placement/ledger.hpp"
+#include "schema/config.capnp.h"
+
+namespace heddle::scheduler {
+
+// In each leaf that sets preempt_users, claims space for the users who have less than their part of
+// what the leaf holds. Returns the containers that are newly warned.
+//
+// A victim's user must have had more than the claimant will then have. Each preemption therefore
+// lowers the larger of the two, and none can undo another.
+std::vector<Allocation*> preemptBetweenUsers(Partition& partition, Ledger& ledger,
+                                             wire::Policy::Reader policy, Millis now);
+
+}  // namespace heddle::scheduler

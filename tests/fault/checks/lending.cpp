@@ -1,0 +1,282 @@
+// A reservation keeps no more than its queue and user are due from those who are under theirs, and
+// what it lends delays it only so far. Users preempt each other only to even their shares.
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "actors/scheduler/engine.hpp"
+#include "actors/scheduler/placement/node_search.hpp"
+#include "tests/fault/checks/check.hpp"
+
+namespace heddle::explorer {
+namespace {
+
+class LendingCheck final : public Check {
+public:
+  using Check::Check;
+
+private:
+  using Allocation = scheduler::Allocation;
+  using Ask = scheduler::Ask;
+  using Hold = scheduler::Hold;
+  using Millis = scheduler::Millis;
+  using QueueShare = scheduler::QueueShare;
+  using UserShare = scheduler::UserShare;
+  using Vector = scheduler::Vector;
+  using Duty = std::tuple<std::string_view, uint32_t, scheduler::AskKey, int64_t>;
+  using HoldName = std::tuple<uint32_t, scheduler::AskKey, int64_t, Millis, std::vector<uint32_t>>;
+
+  static constexpr Duration kPatience{700};
+  static constexpr double kMargin = 4;  // In MiB, for rounding.
+
+  // A reservation, as of the last step.
+  struct Snapshot {
+    std::map<const scheduler::Node*, Vector> free;
+    Millis readyBy;
+    bool isPastDue;
+    bool waitsOnlyForShortWork;  // All of which came after it.
+  };
+
+  void onManagerStart() override {
+    snapshots_.clear();
+    dueSince_.clear();
+    placed_.clear();
+    warned_.clear();
+  }
+
+  void onSchedulerInput(Received message) override { onlyTicks_ = onlyTicks_ && message.isTick(); }
+
+  void onSchedulerOutput(Received message) override {
+    if (message.isPlaced()) {
+      placed_.insert(ContainerId::of(message.getPlaced()));
+    } else if (message.isPreemptionWarning()) {
+      checkVictim(ContainerId::from(message.getPreemptionWarning().getContainer()));
+    }
+  }
+
+  // If its queue has borrowed nothing, a victim must be for a user who would still have less.
+  void checkVictim(const ContainerId& id) {
+    const Model::Allocation& victim = model().allocations.at(id);
+    const Model::App& app = *victim.app;
+    const std::string& label = victim.node->label;
+    const Share& share = model().shares(label).at(app.queue);
+    warned_.insert(id);
+    if (!model().rules.settings(app.queue).getPreemptUsers() || share.roundingError > 0 ||
+        !model().usedBy(app.queue, label).fitsIn(share.defended)) {
+      return;
+    }
+    const double had =
+        model().useOfUser(app, label) / model().rules.userWeight(app.queue, app.user);
+    const auto wouldHaveLess = [&](const Model::Waiting& work) {
+      const Size kept = model().sum([&](const Model::Allocation& each) {
+        return each.app->queue == app.queue && each.app->user == work.app.user &&
+               each.node->label == label && !warned_.contains(ContainerId::of(*each.container));
+      });
+      return work.app.queue == app.queue && work.app.user != app.user &&
+             (kept + (work.ask.size * work.ask.atOnce())).dominantIn(model().total(label)) <
+                 had * model().rules.userWeight(app.queue, work.app.user);
+    };
+    expect(!victim.container->getHoldsMaster() &&
+               std::ranges::any_of(model().waiting(label), wouldHaveLess),
+           "{} was preempted in queue {}, though no other user was due the space", app.user,
+           app.queue);
+  }
+
+  static double loadOf(const Vector& amount, const QueueShare& share) {
+    return share.partition->dominantShare(amount);
+  }
+
+  static double dueTo(const QueueShare& share) {
+    if (share.parent == nullptr) {
+      return loadOf(share.partition->total, share);
+    }
+    double busy = 0;
+    for (const QueueShare* sibling : childrenOf(*share.parent)) {
+      busy += sibling->queue->apps > 0 ? loadOf(guaranteeOf(*sibling), share) : 0;
+    }
+    const double own = loadOf(guaranteeOf(share), share);
+    const double part = own > 0 ? dueTo(*share.parent) * own / busy : 0;
+    return std::min(std::max(own, part), loadOf(share.max, share));
+  }
+
+  static double dueTo(const UserShare& user) {
+    const QueueShare& leaf = *user.leaf;
+    double weights = 0;
+    for (const auto& [name, each] : leaf.byUser) {
+      weights += each.weight;
+    }
+    return std::max(loadOf(guaranteeOf(leaf), leaf), loadOf(leaf.used, leaf)) * user.weight /
+           weights;
+  }
+
+  static bool isUserOver(const UserShare& user, double margin) {
+    return user.leaf->order != wire::Order::FIFO &&
+           loadOf(user.used, *user.leaf) > dueTo(user) + margin;
+  }
+
+  static bool isQueueOver(const QueueShare& leaf, double margin) {
+    return loadOf(leaf.used, leaf) > dueTo(leaf) + margin;
+  }
+
+  template <class Stays>
+  static bool fitsBesideThoseThat(const Hold& hold, const Stays& stays) {
+    return std::ranges::all_of(hold.parts, [&](const Hold::Part& part) {
+      Vector used;
+      for (const Allocation* each : part.node->allocations) {
+        used.add(each->request->need, stays(*each) ? 1 : 0);
+      }
+      return hold.ask->request->need.fitsBeside(used, part.count, part.node->capacity);
+    });
+  }
+
+  [[nodiscard]] auto settings() const { return model().rules.policy().getBackfill(); }
+  [[nodiscard]] Millis maxDelay() const { return static_cast<Millis>(settings().getMaxDelayMs()); }
+
+  void onSchedulerTables(const scheduler::Engine& engine) override {
+    // Otherwise a reservation may have been dropped and made again, with work placed in between.
+    const int64_t running = engine.partitions().front().root->queue->runningApps;
+    const bool steady = std::exchange(runningApps_, running) == running && onlyTicks_ &&
+                        !run.plan.preemption && !run.plan.maximums && !run.plan.userLimits;
+    const auto before = std::exchange(snapshots_, {});
+    earlier_ = std::exchange(dueSince_, {});
+    for (const scheduler::Partition& partition : engine.partitions()) {
+      for (const Hold& hold : partition.reservations) {
+        const auto found = before.find(takeSnapshot(hold, engine.now()));
+        if (steady && found != before.end()) {
+          checkNewcomers(hold, found->second, engine.now());
+        }
+        findOwed(engine, hold);
+      }
+    }
+    if (run.plan.preemptUsers) {
+      forEachPlainAsk(engine, [&](const Ask& ask) { findVictimFor(ask); });
+    }
+    placed_.clear();
+    onlyTicks_ = true;
+  }
+
+  HoldName takeSnapshot(const Hold& hold, Millis now) {
+    const Ask& ask = *hold.ask;
+    Snapshot snapshot{{},
+                      readyBy(hold),
+                      isUserOver(*ask.owner->user, -kMargin) || isQueueOver(leafOf(ask), -kMargin),
+                      fitsBesideThoseThat(hold, [&](const Allocation& each) {
+                        return each.startedAt <= ask.reservingSince ||
+                               each.endsBy > now + maxDelay();
+                      })};
+    HoldName name{ask.owner->app->id.number, ask.request->key, ask.count, ask.reservingSince, {}};
+    for (const Hold::Part& part : hold.parts) {
+      snapshot.free[part.node] = part.node->free();
+      std::get<4>(name).push_back(part.node->number);
+    }
+    snapshots_.emplace(name, std::move(snapshot));
+    return name;
+  }
+
+  void checkNewcomers(const Hold& hold, const Snapshot& before, Millis now) const {
+    const Ask& holder = *hold.ask;
+    const Millis deadline = before.readyBy == scheduler::kNever ? now + maxDelay() : before.readyBy;
+    const bool hasYieldedToQueues = settings().getYieldForMs() >= 0 &&
+                                    now - holder.reservingSince >= settings().getYieldForMs();
+    for (const Hold::Part& part : hold.parts) {
+      for (const Allocation* each : part.node->allocations) {
+        if (!placed_.contains(each->id) || each->request->forMaster || each->endsBy <= deadline ||
+            each->request->need.fitsIn(before.free.at(part.node))) {
+          continue;
+        }
+        expect(each->owner->user != holder.owner->user && (before.isPastDue || placed_.size() > 1),
+               "long work took space that was due to a reservation on {}", part.node->name);
+        expect(!before.waitsOnlyForShortWork ||
+                   (&leafOf(*each) != &leafOf(holder) && !hasYieldedToQueues),
+               "a reservation on {} was delayed past its bound", part.node->name);
+      }
+    }
+  }
+
+  // Those that wait only for room, on any node that they accept.
+  template <class Visit>
+  static void forEachPlainAsk(const scheduler::Engine& engine, const Visit& visit) {
+    engine.forEachApp([&](const scheduler::App& app) {
+      for (const auto& [key, ask] : app.asks) {
+        if (ask->slot && ask->holds.empty() && !ask->request->gang && !ask->request->group &&
+            ask->hosts.empty() && ask->racks.empty() && !checkLimits(*ask)) {
+          visit(*ask);
+        }
+      }
+    });
+  }
+
+  void findOwed(const scheduler::Engine& engine, const Hold& hold) {
+    const UserShare& holder = *hold.ask->owner->user;
+    if (fitsBesideThoseThat(hold, [&](const Allocation& each) {
+          return each.startedAt <= hold.ask->reservingSince;
+        })) {
+      return;  // Its turn may have come.
+    }
+    forEachPlainAsk(engine, [&](const Ask& ask) {
+      const UserShare& user = *ask.owner->user;
+      const QueueShare& leaf = *user.leaf;
+      const bool isOwed =
+          &leaf == holder.leaf
+              ? isUserOver(holder, kMargin) && loadOf(user.used, leaf) < dueTo(user) - kMargin
+              : isQueueOver(*holder.leaf, kMargin) &&
+                    loadOf(leaf.used, leaf) < dueTo(leaf) - kMargin;
+      if (isOwed && std::ranges::any_of(hold.parts, [&](const Hold::Part& part) {
+            return ask.request->need.fitsIn(part.node->unused()) && accepts(ask, *part.node);
+          })) {
+        note("is kept out by a reservation that holds more than its due", ask);
+      }
+    });
+  }
+
+  // Only between two users, where one victim makes room and no exception can apply.
+  void findVictimFor(const Ask& ask) {
+    const UserShare& user = *ask.owner->user;
+    const QueueShare& leaf = *user.leaf;
+    if (!leaf.rules.getPreemptUsers() || !leaf.rules.getPreemptable() || leaf.limitsUsers ||
+        leaf.byUser.size() != 2 || !leaf.victimUse.isZero() || !leaf.claimed.isZero() ||
+        !leaf.reserved.isZero()) {
+      return;
+    }
+    const double after = loadOf(user.used.plus(ask.request->need), leaf);
+    for (const scheduler::Node* node : leaf.partition->pool.nodes) {
+      for (const Allocation* each : node->allocations) {
+        if (&leafOf(*each) == &leaf && loadOf(each->owner->user->used, leaf) > after + kMargin &&
+            each->startedAt <= ask.askedAt && !each->exempt && !each->request->forMaster &&
+            ask.request->need.fitsIn(each->request->need) && node->schedulable &&
+            node->holds.empty() && accepts(ask, *node)) {
+          note("preempts nothing of a user who has more", ask);
+        }
+      }
+    }
+  }
+
+  void note(std::string_view what, const Ask& ask) {
+    const Duty duty{what, ask.owner->app->id.number, ask.request->key, ask.count};
+    const Duration since = earlier_.contains(duty) ? earlier_.at(duty) : run.now();
+    dueSince_[duty] = since;
+    expect(run.now() - since <= kPatience, "application {} {}", std::get<1>(duty), what);
+  }
+
+  std::map<HoldName, Snapshot> snapshots_;
+  std::map<Duty, Duration> dueSince_;  // At every step since then.
+  std::map<Duty, Duration> earlier_;
+  std::set<ContainerId> warned_;
+  int64_t runningApps_ = 0;
+
+  // In the present step.
+  std::set<ContainerId> placed_;
+  bool onlyTicks_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> checkLending(Run& run) {
+  return std::make_unique<LendingCheck>(run);
+}
+
+}  // namespace heddle::explorer

@@ -1,0 +1,67 @@
+// One user takes or reserves the whole cluster, and others then want some of it.
+#include <string>
+
+#include "tests/fault/workloads/workloads.hpp"
+
+namespace heddle::explorer {
+namespace {
+
+struct RivalBatch {
+  std::string user;
+  std::string queue;
+  int64_t tasks;
+  int64_t cores;
+  bool endless = false;
+  int64_t timeLimitMs = 0;  // No task that ends lasts long enough to reach one.
+  bool gang = false;
+};
+
+void submitRivalAfter(Run& run, Duration delay, const RivalBatch& batch) {
+  const auto spec = Owned<wire::AppSpec>::build([&](wire::AppSpec::Builder out) {
+    out.setQueue(batch.queue);
+    out.setMaxAttempts(20);
+    out.initCommand().initArguments(1).set(0, batch.endless ? "endless" : "bin/task");
+    out.getCommand().setTimeLimitMs(batch.timeLimitMs);
+    out.getMaster().initBatch().setTasks(batch.tasks);
+    out.initConstraints().setGang(batch.gang);
+    Size{batch.cores, 16}.write(out.initSize());
+  });
+  const Work::Fate fate = batch.endless ? Work::Fate::kEndless : Work::Fate::kExits;
+  run.after(delay, [&run, spec, user = batch.user, fate] {
+    submitWork(run, User::named(user), {user, spec, fate});
+  });
+}
+
+int64_t unlabelledSeats(const Plan& plan, int64_t cores) {
+  int64_t seats = 0;
+  for (const auto& node : plan.nodes) {
+    seats += node->getLabel().size() == 0 ? Size::of(node->getCapacity()).cores / cores : 0;
+  }
+  return seats;
+}
+
+}  // namespace
+
+void reserveEverything(Run& run) {
+  Dice& dice = run.dice;
+  submitRivalAfter(run, Duration(0), {"alice", "b", 1, 750, dice.oneIn(2)});
+  submitRivalAfter(run, Duration(100),
+                   {"alice", "b", unlabelledSeats(run.plan, 1000), 1000, false, 0, true});
+  for (const char* user : {"bob", dice.pick({"alice", "carol"})}) {
+    submitRivalAfter(run, Duration(dice.between(200, 1500)),
+                     {user, dice.pick({"b", "b", "a.x"}), dice.between(3, 10),
+                      dice.pick({250, 500, 500, 1500}), false, dice.pick({0, 8000, 26'000})});
+  }
+}
+
+void fillOneQueue(Run& run) {
+  Dice& dice = run.dice;
+  submitRivalAfter(run, Duration(0),
+                   {"alice", "b", unlabelledSeats(run.plan, kUniformCores), kUniformCores, true});
+  const bool uniform = run.plan.uniform;
+  submitRivalAfter(run, Duration(dice.between(100, 1500)),
+                   {"bob", "b", dice.between(1, 4), uniform || dice.oneIn(2) ? kUniformCores : 1000,
+                    dice.oneIn(2), 0, !uniform && dice.oneIn(4)});
+}
+
+}  // namespace heddle::explorer
