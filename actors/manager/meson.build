@@ -47,6 +47,7 @@ manager = declare_dependency(
       'state/apps/history.cpp',
       'state/apps/result_index.cpp',
       'state/apps/task_table.cpp',
+      'state/apps/trimmed_history.cpp',
       'state/usage/day_totals.cpp',
       'state/usage/running_usage.cpp',
       'state/usage/usage_table.cpp',

@@ -181,7 +181,7 @@ void Admission::requireFitsQueue(wire::AppSpec::Reader spec, const std::string& 
 Destination Admission::enter(Who who, const std::string& queue, std::string_view label) const {
   Destination destination{str(who.getName()), queue, policy_.queue(queue), {}};
   requireOpenTo(policy_, who, queue);
-  unfinished_.requireRoomInCluster(policy_);
+  unfinished_.requireRoomInCluster(policy_, destination.user, who.getAdmin());
   unfinished_.requireRoomInQueue(policy_, queue, destination.user);
   destination.label = Policy::labelFor(*destination.settings, label);
   return destination;

@@ -12,6 +12,7 @@ policy = declare_dependency(
       'routing.cpp',
       'rows.cpp',
       'secrets.cpp',
+      'shared_limit.cpp',
       'shares.cpp',
       'spec_checks.cpp',
       'task_command.cpp',

@@ -1,6 +1,7 @@
 #include "actors/policy/routing.hpp"
 
 #include <optional>
+#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
@@ -110,6 +111,15 @@ int64_t countIn(const Map& counts, const Key& key) {
   return counts.contains(key) ? counts.at(key) : 0;
 }
 
+[[noreturn]] void refuseAppsOverShare(const std::string& user, int64_t held, int64_t most,
+                                      const std::string& where) {
+  throw Error(
+      ErrorCode::kOverShare,
+      "{} has {} of the {} unfinished applications that {}, and the rest are kept for users "
+      "with fewer; wait for some to finish, or group work with --array",
+      user, held, most, where);
+}
+
 }  // namespace
 
 std::string findLeaf(const Policy& policy, std::string_view owner, std::string_view requested) {
@@ -184,22 +194,36 @@ void requireOpenTo(const Policy& policy, Who who, const std::string& path) {
 }
 
 void AppCounts::add(const std::string& path, const std::string& user, int64_t change) {
-  total_ += change;
+  inCluster_.add(user, change);
   addTo(byQueue_, path, change);
+  const int64_t pairsBefore = std::ssize(byUser_);
   addTo(byUser_, std::pair(path, user), change);
+  queuesUsed_.add(user, std::ssize(byUser_) - pairsBefore);
 }
 
-void AppCounts::requireRoomInCluster(const Policy& policy) const {
-  if (const int64_t most = policy.settings().getMaxApps(); most >= 0 && total_ >= most) {
-    throw Error(
-        "the cluster already has its limit of {} (scheduling.max_apps); wait for one to finish",
-        counted(most, "unfinished application"));
+void AppCounts::requireRoomInCluster(const Policy& policy, const std::string& user,
+                                     bool isAdmin) const {
+  const int64_t held = inCluster_.heldBy(user);
+  if (const int64_t most = policy.settings().getMaxApps(); most >= 0) {
+    if (inCluster_.total() >= most) {
+      throw Error(
+          "the cluster already has its limit of {} (scheduling.max_apps); wait for one to finish",
+          counted(most, "unfinished application"));
+    }
+    if (!inCluster_.allows(user, 1, most, policy.settings().getMaxAppsHeadroom())) {
+      refuseAppsOverShare(user, held, most, "the cluster takes (scheduling.max_apps)");
+    }
   }
-  if (total_ >= static_cast<int64_t>(limits::kUnfinishedApps)) {
-    throw Error(
-        "the cluster already has {} unfinished applications; wait, or group work with --array",
-        total_);
+  constexpr auto kMost = static_cast<int64_t>(limits::kUnfinishedApps);
+  if (inCluster_.allows(user, 1, kMost) || (isAdmin && std::cmp_less(held, limits::kAppsOfAdmin))) {
+    return;
   }
+  if (inCluster_.total() < kMost) {
+    refuseAppsOverShare(user, held, kMost, "a cluster takes");
+  }
+  throw Error(
+      "the cluster already has {} unfinished applications; wait, or group work with --array",
+      inCluster_.total());
 }
 
 void AppCounts::requireRoomInQueue(const Policy& policy, const std::string& path,
@@ -215,9 +239,25 @@ void AppCounts::requireRoomInQueue(const Policy& policy, const std::string& path
                 counted(most, "unfinished application"), path,
                 settingName(path, "max_apps_per_user"));
   }
-  if (!byQueue_.contains(path) && !policy.isConfigured(path) &&
-      byQueue_.size() >= limits::kQueues) {
+  // A queue that limits each user has its own way to share.
+  if (const int64_t most = queue->getMaxApps(), held = countIn(byUser_, std::pair(path, user));
+      most >= 0 && queue->getMaxAppsPerUser() < 0 &&
+      !leavesEnough(held, 1, countIn(byQueue_, path), most,
+                    policy.settings().getMaxAppsHeadroom())) {
+    refuseAppsOverShare(user, held, most,
+                        fmt::format("queue '{}' takes ({})", path, settingName(path, "max_apps")));
+  }
+  if (byQueue_.contains(path) || policy.isConfigured(path)) {
+    return;
+  }
+  if (byQueue_.size() >= limits::kQueues) {
     throw Error("the cluster already has {} queues in use; submit to one of them", limits::kQueues);
+  }
+  if (!leavesEnough(queuesUsed_.heldBy(user), 1, std::ssize(byQueue_), limits::kQueues)) {
+    throw Error(ErrorCode::kOverShare,
+                "{} uses {} of the {} queues that a cluster may have, and the rest are kept for "
+                "users with fewer; submit to one that is in use",
+                user, queuesUsed_.heldBy(user), limits::kQueues);
   }
 }
 

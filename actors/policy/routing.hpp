@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/policy/policy.hpp"
+#include "actors/policy/shared_limit.hpp"
 #include "schema/connection.capnp.h"
 
 // Which queue an application goes to, and who may put it there.
@@ -24,15 +25,17 @@ class AppCounts {
 public:
   void add(const std::string& path, const std::string& user, int64_t change);
 
-  // Throw Error if one more would pass a limit.
-  void requireRoomInCluster(const Policy& policy) const;
+  // Throw Error if one more would pass a limit, or leave too little of one for other users.
+  void requireRoomInCluster(const Policy& policy, const std::string& user,
+                            bool isAdmin = false) const;
   void requireRoomInQueue(const Policy& policy, const std::string& path,
                           const std::string& user) const;
 
   [[nodiscard]] const std::map<std::string, int64_t>& byQueue() const { return byQueue_; }
 
 private:
-  int64_t total_ = 0;
+  SharedLimit inCluster_;
+  SharedLimit queuesUsed_;  // For each user, the leaves in which they have any.
   std::map<std::string, int64_t> byQueue_;
   std::map<std::pair<std::string, std::string>, int64_t> byUser_;
 };

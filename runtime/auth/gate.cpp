@@ -4,6 +4,7 @@
 
 #include "actors/codec/signing.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
 #include "runtime/net/sockets.hpp"
 #include "runtime/os/accounts.hpp"
 #include "runtime/os/logging.hpp"
@@ -38,9 +39,39 @@ std::string remedyFor(wire::Identity::Reader who) {
              : "give 'heddle node --join' a new token from 'heddle admin join-token'";
 }
 
+using Standing = ConnectionSlots::Standing;
+
+// A user's containers count apart from their commands, so that neither crowds out the other.
+std::string slotHolderOf(wire::Identity::Reader who) {
+  switch (who.getRole()) {
+    case wire::Role::USER: return str(who.getName());
+    case wire::Role::MASTER:
+    case wire::Role::WORKER: return "the containers of " + str(who.getName());
+    default: return "joining nodes";
+  }
+}
+
+Standing standingAtGate(wire::Identity::Reader who) {
+  if (who.getRole() == wire::Role::NODE) {
+    return Standing::kNeverEvicted;
+  }
+  const bool isMonitor = who.getReadOnly() && view(who.getName()) == kMonitorUser;
+  return who.getAdmin() || isMonitor || who.getRole() == wire::Role::JOINER
+             ? Standing::kNeverRefused
+             : Standing::kOrdinary;
+}
+
+Error tooManyAtGate(const std::string& holder, int64_t capacity) {
+  return {ErrorCode::kOverShare,
+          "all {} of the manager's connections are in use, and nobody has many more than {}; end "
+          "some that wait, or have an admin raise the manager's limit on open files",
+          capacity, holder};
+}
+
 }  // namespace
 
 struct Gate::Handshake {
+  ConnectionSlots::Slot& slot;
   kj::Own<Connection> connection;
   std::optional<uid_t> localUser;
   Owned<wire::Identity> who;  // Only its origin, until the peer has proved more.
@@ -48,7 +79,8 @@ struct Gate::Handshake {
 };
 
 Gate::Gate(EventLoop& loop, const Authority& authority, CredentialIssuer issuer,
-           Owned<wire::Config> config, std::string host, AuditLog& audit)
+           Owned<wire::Config> config, std::string host, AuditLog& audit,
+           ConnectionSlots::Size connections)
     : loop_(loop),
       issuer_(std::move(issuer)),
       host_(std::move(host)),
@@ -59,7 +91,8 @@ Gate::Gate(EventLoop& loop, const Authority& authority, CredentialIssuer issuer,
         return ServerTls::Keys{
             authority.issueServer(std::chrono::milliseconds(lifetimeMs), {kManagerHostName}),
             lifetimeMs / 2};
-      }) {}
+      }),
+      slots_(connections) {}
 
 void Gate::serveLocal(kj::Own<kj::ConnectionReceiver> listener) {
   tasks_.add(acceptAll(loop_, std::move(listener), [this](kj::AuthenticatedStream peer) {
@@ -67,17 +100,19 @@ void Gate::serveLocal(kj::Own<kj::ConnectionReceiver> listener) {
         dynamic_cast<kj::LocalPeerIdentity&>(*peer.peerIdentity).getCredentials();
     KJ_IF_MAYBE (uid, credentials.uid) {
       greet(std::move(peer.stream), *uid,
-            fmt::format("{} process {}", host_, credentials.pid.orDefault(0)));
+            fmt::format("{} process {}", host_, credentials.pid.orDefault(0)),
+            slots_.open(fmt::format("user {}", *uid)));
     }
   }));
 }
 
 void Gate::serveTls(kj::Own<kj::ConnectionReceiver> listener) {
   tasks_.add(acceptAll(loop_, std::move(listener), [this](kj::AuthenticatedStream peer) {
+    const std::string origin = peer.peerIdentity->toString().cStr();
     greet(handshakes_.pass().then([this, plain = std::move(peer.stream)]() mutable {
       return loop_.within(kHandshakeTime, tls_.secure(std::move(plain)));
     }),
-          std::nullopt, peer.peerIdentity->toString().cStr());
+          std::nullopt, origin, slots_.open(std::string(hostOf(origin))));
   }));
 }
 
@@ -106,11 +141,11 @@ void Gate::removeCredential(const std::string& serial) {
 }
 
 void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
-                 const std::string& origin) {
-  tasks_.add(stream.then(
-      [this, localUser, origin](kj::Own<kj::AsyncIoStream> ready) {
+                 const std::string& origin, kj::Own<ConnectionSlots::Slot> slot) {
+  auto visit = stream.then(
+      [this, localUser, origin, &own = *slot](kj::Own<kj::AsyncIoStream> ready) {
         auto handshake = kj::heap<Handshake>(
-            kj::heap<Connection>(loop_, std::move(ready)), localUser,
+            own, kj::heap<Connection>(loop_, std::move(ready)), localUser,
             Owned<wire::Identity>::build([&](auto out) { out.setOrigin(origin); }));
         auto served = challenge(*handshake);
         return served.attach(std::move(handshake));
@@ -121,7 +156,9 @@ void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<u
         log(left ? Level::kDebug : Level::kWarning, "gate",
             fmt::format("no TLS with {}: {}", origin, describe(exception)));
         return kj::READY_NOW;
-      }));
+      });
+  visit = slot->untilDropped(std::move(visit));
+  tasks_.add(visit.attach(std::move(slot)));
 }
 
 kj::Promise<void> Gate::challenge(Handshake& handshake) {
@@ -195,9 +232,29 @@ kj::Promise<void> Gate::admit(Handshake& handshake) {
           handshake.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
     }
   }
+  if (const auto problem = claimSlot(handshake, *who)) {
+    return refuse(handshake, *problem);
+  }
   handshake.connection->send(Message::build([](Draft out) { out.setDone(); }));
   return admit_(rights_.watch(std::move(handshake.connection), handshake.who, who), who,
                 handshake.kind);
+}
+
+std::optional<Error> Gate::claimSlot(Handshake& handshake, wire::Identity::Reader who) {
+  ConnectionSlots::Slot& slot = handshake.slot;
+  const std::string holder = slotHolderOf(who);
+  if (!slot.claim(holder, standingAtGate(who))) {
+    return tooManyAtGate(holder, slots_.capacity());
+  }
+  slot.onEvicted = [this, holder, proven = handshake.who, &connection = *handshake.connection] {
+    const Error problem = tooManyAtGate(holder, slots_.capacity());
+    audit_.recordRefusal(*proven, "connect", problem.what());
+    connection.send(refusal(0, problem));
+    connection.close("another needed its place");
+  };
+  // A slot that is not claimed is not evicted, so that callback ends with the connection.
+  handshake.connection = handshake.connection.attach(kj::defer([&slot] { slot.release(); }));
+  return std::nullopt;
 }
 
 kj::Promise<void> Gate::redirect(Handshake& handshake) {

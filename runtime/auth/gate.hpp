@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "actors/codec/credential_issuer.hpp"
@@ -9,6 +10,7 @@
 #include "runtime/auth/rights.hpp"
 #include "runtime/auth/server_tls.hpp"
 #include "runtime/net/connection.hpp"
+#include "runtime/net/connection_slots.hpp"
 #include "runtime/net/handshake_throttle.hpp"
 #include "runtime/net/trusted_wall_clock.hpp"
 
@@ -23,7 +25,8 @@ public:
       std::function<kj::Promise<void>(kj::Own<Connection>, Owned<wire::Identity>, ConnectionKind)>;
 
   Gate(EventLoop& loop, const Authority& authority, CredentialIssuer issuer,
-       Owned<wire::Config> config, std::string host, AuditLog& audit);
+       Owned<wire::Config> config, std::string host, AuditLog& audit,
+       ConnectionSlots::Size connections);
 
   void serveLocal(kj::Own<kj::ConnectionReceiver> listener);
   void serveTls(kj::Own<kj::ConnectionReceiver> listener);
@@ -43,10 +46,12 @@ private:
   struct Handshake;
 
   void greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
-             const std::string& origin);
+             const std::string& origin, kj::Own<ConnectionSlots::Slot> slot);
   kj::Promise<void> challenge(Handshake& handshake);
   void identify(Received hello, Handshake& handshake);
   kj::Promise<void> admit(Handshake& handshake);
+  // Returns why not, if the peer gets no slot.
+  std::optional<Error> claimSlot(Handshake& handshake, wire::Identity::Reader who);
   kj::Promise<void> redirect(Handshake& handshake);
   kj::Promise<void> refuse(Handshake& handshake, const Error& problem) const;
 
@@ -64,6 +69,7 @@ private:
   HandshakeThrottle handshakes_{loop_};
   std::set<std::string> serials_;
   std::multimap<std::string, Connection*> bySerial_;
+  ConnectionSlots slots_;
   Tasks tasks_;
 };
 

@@ -42,7 +42,8 @@ std::string asAddresses(const toml::node& value) {
 
 void readHttpSettings(const TomlSection& top, wire::HttpSettings::Builder out) {
   const TomlSection http = top.section("http");
-  http.allowOnly({"listen", "url", "cert_file", "key_file"});
+  http.allowOnly({"listen", "url", "cert_file", "key_file", "connections"});
+  http.with("connections", [&](auto& value) { out.setConnections(asPositive(value)); });
   http.with("listen", [&](auto& value) {
     out.setOff(absl::EqualsIgnoreCase(asText(value), "off"));
     if (!out.getOff()) {
@@ -83,6 +84,16 @@ void readGateway(const TomlSection& hadoop, wire::GatewaySettings::Builder out) 
   hadoop.with("site", [&](auto& value) { out.setSite(asFullPath(value)); });
 }
 
+void readHistory(const TomlSection& history, wire::Config::History::Builder out) {
+  history.allowOnly({"age", "min_age", "applications", "containers", "input_size", "usage_rows"});
+  history.with("age", [&](auto& value) { out.setAgeSeconds(asSeconds(value)); });
+  history.with("min_age", [&](auto& value) { out.setMinAgeSeconds(asSeconds(value)); });
+  history.with("applications", [&](auto& value) { out.setApplications(asCount(value)); });
+  history.with("containers", [&](auto& value) { out.setContainers(asCount(value)); });
+  history.with("usage_rows", [&](auto& value) { out.setUsageRows(asCount(value)); });
+  history.with("input_size", [&](auto& value) { out.setInputMib(parseMemoryMib(asText(value))); });
+}
+
 void readSettings(const TomlSection& top, wire::Config::Builder out,
                   std::vector<std::string>& notices) {
   top.allowOnly({"store", "etcd", "manager", "http", "timeouts", "history", "node", "quarantine",
@@ -90,7 +101,9 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
                  "hadoop"});
 
   const TomlSection manager = top.section("manager");
-  manager.allowOnly({"listen", "advertise", "admins", "credential_lifetime"});
+  manager.allowOnly({"listen", "advertise", "admins", "credential_lifetime", "upload_space"});
+  manager.with("upload_space",
+               [&](auto& value) { out.setUploadMib(parseMemoryMib(asText(value))); });
   manager.with("credential_lifetime",
                [&](auto& value) { out.setCredentialMs(uint64_t{1000} * asSilence(value)); });
   manager.with("listen", [&](auto& value) {
@@ -116,13 +129,7 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
     out.getHistory().setUsageRows(kUsageRowsKeptInEtcd);
   }
 
-  const TomlSection history = top.section("history");
-  history.allowOnly({"age", "applications", "containers", "usage_rows"});
-  history.with("age", [&](auto& value) { out.getHistory().setAgeSeconds(asSeconds(value)); });
-  history.with("applications",
-               [&](auto& value) { out.getHistory().setApplications(asCount(value)); });
-  history.with("containers", [&](auto& value) { out.getHistory().setContainers(asCount(value)); });
-  history.with("usage_rows", [&](auto& value) { out.getHistory().setUsageRows(asCount(value)); });
+  readHistory(top.section("history"), out.getHistory());
 
   const TomlSection quarantine = top.section("quarantine");
   quarantine.allowOnly({"failures", "time", "max_share"});

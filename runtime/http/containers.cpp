@@ -122,8 +122,10 @@ public:
       if (bytes.empty() && !waits) {
         return;
       }
-      if (bytes.empty()) {
+      if (waits) {
         out.pause({});
+      }
+      if (bytes.empty()) {
         report_ = findContainer(manager_, ContainerId::of(*report_));
       }
     }

@@ -49,7 +49,7 @@ Event latest(Request& request, const Watch& watch) {
 
   Request inner{site, request.manager, watch.target};
   Reply reply = site.attempt(watch.path, [&] { return watch.route->handle(inner); });
-  if (reply.status == 401 || reply.status == 503) {
+  if (reply.status == 401 || reply.status == 429 || reply.status == 503) {
     throw HttpError(reply.status, reply.body);  // That ends this stream, and concerns no other.
   }
   reply.body.pop_back();
@@ -66,6 +66,7 @@ Event latest(Request& request, const Watch& watch) {
 }
 
 void streamEvents(Request& request, std::vector<Watch> watches, Stream& stream) {
+  std::string lastWords;
   try {
     for (int round = 1;; round = (round + 1) % kChecksPerKeepAlive) {
       for (Watch& watch : watches) {
@@ -77,9 +78,13 @@ void streamEvents(Request& request, std::vector<Watch> watches, Stream& stream) 
       stream.pause(kCheckInterval);
       request.manager.check();
     }
-  } catch (const HttpError&) {
-    // The client learns why when it connects again.
+  } catch (const HttpError& end) {
+    // Of any other cause, the client learns when it connects again.
+    if (end.status == 429) {
+      lastWords = fmt::format(": {}\n\n", printable(end.what()));
+    }
   }
+  stream.write(lastWords);
 }
 
 Reply events(Request& request) {

@@ -24,7 +24,7 @@ std::vector<Message> ManagerProxy::callAll(const std::vector<Message>& requests,
     auto connection = fresh ? dial(kind, timeout) : std::move(std::exchange(idle, {}).mapped());
     try {
       auto replies = exchangeOn(*connection, requests, timeout);
-      if (idle_.newer_.size() < kMostIdle) {
+      if (idle_.newer_.size() < kMostIdle && std::ssize(idle_.newer_) < idle_.most_ / 2) {
         idle_.newer_.emplace(key, std::move(connection));
       }
       for (const Message& reply : replies) {
@@ -35,7 +35,11 @@ std::vector<Message> ManagerProxy::callAll(const std::vector<Message>& requests,
       return replies;
     } catch (const kj::Exception& why) {
       // A restart or a revocation closes idle connections too. Dialling tells which it was.
-      if (fresh || why.getType() != kj::Exception::Type::DISCONNECTED) {
+      if (errorIn(why).code() == ErrorCode::kOverShare) {
+        if (fresh) {
+          throw HttpError(429, describe(why));
+        }
+      } else if (fresh || why.getType() != kj::Exception::Type::DISCONNECTED) {
         throw managerAway(why);
       }
     }
@@ -47,8 +51,10 @@ kj::Own<Connection> ManagerProxy::dial(ConnectionKind kind, std::chrono::millise
     return idle_.loop_.within(timeout, dialLocal(idle_.loop_, idle_.home_, kind, client_))
         .wait(scope_);
   } catch (const kj::Exception& why) {
-    throw why.getType() == kj::Exception::Type::FAILED ? HttpError(401, describe(why))
-                                                       : managerAway(why);
+    if (why.getType() != kj::Exception::Type::FAILED) {
+      throw managerAway(why);
+    }
+    throw HttpError(errorIn(why).code() == ErrorCode::kOverShare ? 429 : 401, describe(why));
   }
 }
 
@@ -65,6 +71,11 @@ std::vector<Message> ManagerProxy::exchangeOn(Connection& connection,
     const Message frame =
         idle_.loop_.timer().timeoutAt(deadline, connection.receive()).wait(scope_);
     for (const Message& reply : unbatch(frame)) {
+      if (reply->isRefused() && reply->getCall() == 0 &&
+          errorIn(*reply).code() == ErrorCode::kOverShare) {
+        // The connection was evicted. If it had lain idle, a new one may yet be let in.
+        kj::throwFatalException(failure(str(reply->getRefused()), ErrorCode::kOverShare));
+      }
       if (const size_t index = reply->getCall() - 1; index < replies.size()) {
         replies[index] = reply;
         --call;

@@ -18,7 +18,9 @@ struct HttpError : Error {
 // for.
 class IdleConnections {
 public:
-  IdleConnections(EventLoop& loop, Home home) : loop_(loop), home_(std::move(home)) {}
+  // No more than `most` are kept.
+  IdleConnections(EventLoop& loop, Home home, int64_t most)
+      : loop_(loop), home_(std::move(home)), most_(most) {}
 
   // Closes those that have not been used since the last call.
   void sweep() { older_ = std::exchange(newer_, {}); }
@@ -29,6 +31,7 @@ private:
 
   EventLoop& loop_;
   Home home_;
+  int64_t most_;
   Pool newer_;
   Pool older_;
 };

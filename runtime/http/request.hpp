@@ -87,6 +87,7 @@ class Stream {
 public:
   virtual ~Stream() = default;
   virtual void write(std::string_view bytes) = 0;
+  // Also throws HttpError if another request has taken this one's slot. A write may still say so.
   virtual void pause(std::chrono::milliseconds time) = 0;
 };
 

@@ -13,9 +13,6 @@
 namespace heddle::http {
 namespace {
 
-constexpr size_t kConnections = 1000;
-// So many connections over that limit get a reply that says why. Any more are just closed.
-constexpr size_t kRefusedConnections = 100;
 constexpr size_t kBodyBytes = 8 * limits::kMib;
 constexpr size_t kStackBytes = 512 * limits::kKib;
 constexpr std::chrono::seconds kTlsTime{10};
@@ -44,6 +41,7 @@ const char* phraseFor(unsigned status) {
                                                         {404, "Not Found"},
                                                         {405, "Method Not Allowed"},
                                                         {413, "Content Too Large"},
+                                                        {429, "Too Many Requests"},
                                                         {500, "Internal Server Error"},
                                                         {503, "Service Unavailable"}};
   return kPhrases.contains(status) ? kPhrases.at(status) : "Bad Request";
@@ -66,8 +64,8 @@ kj::Own<kj::AsyncOutputStream> beginReply(const Reply& reply, const kj::HttpHead
 class ReplyStream final : public Stream {
 public:
   ReplyStream(EventLoop& loop, kj::WaitScope& scope, kj::AsyncIoStream& socket,
-              kj::AsyncOutputStream& body)
-      : loop_(loop), scope_(scope), socket_(socket), body_(body) {}
+              kj::AsyncOutputStream& body, const std::string& eviction)
+      : loop_(loop), scope_(scope), socket_(socket), body_(body), eviction_(eviction) {}
 
   void write(std::string_view bytes) override {
     if (!bytes.empty()) {
@@ -84,6 +82,9 @@ public:
     if (state.tcpi_state != TCP_ESTABLISHED) {
       kj::throwFatalException(unreachable("the client has gone"));
     }
+    if (!eviction_.empty()) {
+      throw HttpError(429, eviction_);
+    }
   }
 
 private:
@@ -91,24 +92,22 @@ private:
   kj::WaitScope& scope_;
   kj::AsyncIoStream& socket_;
   kj::AsyncOutputStream& body_;
+  const std::string& eviction_;
 };
 
 // One connection. Each request runs on a fiber, so that its handler reads from top to bottom.
-class ClientConnection final : private kj::HttpService,
-                               private kj::HttpServerErrorHandler,
-                               private kj::HttpServerCallbacks {
+class ClientConnection final : private kj::HttpService, private kj::HttpServerErrorHandler {
 public:
   ClientConnection(Site& site, const kj::HttpHeaderTable& table, kj::Own<kj::AsyncIoStream> socket,
-                   std::string origin, bool tooMany)
+                   std::string origin, ConnectionSlots::Slot& slot)
       : site_(site),
         table_(table),
         socket_(std::move(socket)),
         origin_(std::move(origin)),
-        tooMany_(tooMany),
+        slot_(slot),
         server_(site.loop.timer(), table, static_cast<kj::HttpService&>(*this),
                 {.pipelineTimeout = 30 * kj::SECONDS,
-                 .errorHandler = static_cast<kj::HttpServerErrorHandler&>(*this),
-                 .callbacks = static_cast<kj::HttpServerCallbacks&>(*this)}) {}
+                 .errorHandler = static_cast<kj::HttpServerErrorHandler&>(*this)}) {}
   ClientConnection(const ClientConnection&) = delete;
   ClientConnection& operator=(const ClientConnection&) = delete;
   virtual ~ClientConnection() noexcept = default;
@@ -133,22 +132,24 @@ private:
   kj::Promise<void> request(kj::HttpMethod method, kj::StringPtr url,
                             const kj::HttpHeaders& headers, kj::AsyncInputStream& body,
                             Response& response) override {
-    if (tooMany_) {
-      return refuse(
-          503, fmt::format("{} connections are open, which is the most; close some", kConnections),
-          response, url.cStr());
-    }
-    RawRequest raw{kj::str(method).cStr(), url.cStr(), origin_, {}, {}};
+    RawRequest raw{kj::str(method).cStr(), url.cStr(), origin_, {}, {}, {}};
     headers.forEach([&](kj::StringPtr name, kj::StringPtr value) {
       // Repeated fields are one list (RFC 9110, 5.3), so a second token cannot replace the first.
       const auto [field, isNew] = raw.headers.try_emplace(absl::AsciiStrToLower(name.cStr()));
       field->second.append(isNew ? "" : (field->first == "cookie" ? "; " : ", ")) += value.cStr();
     });
     return kj::startFiber(kStackBytes, [this, raw, &body, &response](kj::WaitScope& scope) mutable {
+      // Between requests a connection is nobody's, and may be closed to make room.
+      const auto release = kj::defer([this] { slot_.release(); });
+      std::string eviction;
+      raw.claim = [&](const std::string& holder, ConnectionSlots::Standing standing) {
+        slot_.onEvicted = [this, &eviction, holder] { eviction = site_.tooManyOf(holder); };
+        return slot_.claim(holder, standing);
+      };
       raw.readBody = [&] { return readBody(body, scope); };
       site_.serve(raw, scope, [&](const Reply& reply) {
         auto output = beginReply(reply, table_, response);
-        ReplyStream stream(site_.loop, scope, *socket_, *output);
+        ReplyStream stream(site_.loop, scope, *socket_, *output, eviction);
         if (reply.stream && raw.method != "HEAD") {
           reply.stream(stream);
         } else {
@@ -175,16 +176,13 @@ private:
                                      kBodyBytes / limits::kMib));
   }
 
-  kj::Promise<void> refuse(unsigned status, const std::string& reason, Response& response,
-                           std::string_view path = "") {
+  kj::Promise<void> refuse(unsigned status, const std::string& reason, Response& response) {
     auto reply =
-        kj::heap<Reply>(site_.attempt(path, [&]() -> Reply { throw HttpError(status, reason); }));
+        kj::heap<Reply>(site_.attempt("", [&]() -> Reply { throw HttpError(status, reason); }));
     auto output = beginReply(*reply, table_, response);
     auto written = output->write(reply->body.data(), reply->body.size());
     return written.attach(std::move(output), std::move(reply));
   }
-
-  bool shouldClose() override { return tooMany_; }
 
   kj::Promise<void> handleClientProtocolError(kj::HttpHeaders::ProtocolError error,
                                               Response& response) override {
@@ -212,7 +210,7 @@ private:
   const kj::HttpHeaderTable& table_;
   kj::Own<kj::AsyncIoStream> socket_;
   std::string origin_;
-  bool tooMany_;
+  ConnectionSlots::Slot& slot_;
   kj::HttpServer server_;
 };
 
@@ -220,27 +218,25 @@ void serveUntilStopped(int listener, std::optional<ServerTls> tls, Settings sett
   EventLoop loop;
   Site site(loop, std::move(settings));
   const kj::HttpHeaderTable table;
-  size_t open = 0;
+  ConnectionSlots slots(site.settings.connections);
   Tasks visits;
   const auto accepted = [&](kj::AuthenticatedStream peer) {
-    if (open >= kConnections + kRefusedConnections) {
-      return;
-    }
     const std::string origin(hostOf(peer.peerIdentity->toString().cStr()));
+    auto slot = slots.open(origin);
     auto ready = tls ? loop.within(kTlsTime, tls->secure(std::move(peer.stream)))
                      : kj::Promise<kj::Own<kj::AsyncIoStream>>(std::move(peer.stream));
-    visits.add(
+    auto visit = slot->untilDropped(
         ready
-            .then([&, origin, tooMany = ++open > kConnections](kj::Own<kj::AsyncIoStream> socket) {
+            .then([&, origin, &own = *slot](kj::Own<kj::AsyncIoStream> socket) {
               auto connection =
-                  kj::heap<ClientConnection>(site, table, std::move(socket), origin, tooMany);
+                  kj::heap<ClientConnection>(site, table, std::move(socket), origin, own);
               auto served = connection->serve();
               return served.attach(std::move(connection));
             })
             .catch_([origin](kj::Exception&& why) {
               log(Level::kDebug, "http", fmt::format("{}: {}", origin, describe(why)));
-            })
-            .then([&] { --open; }));
+            }));
+    visits.add(visit.attach(std::move(slot)));
   };
   char nothing = 0;
   auto stopped = loop.descriptors().wrapInputFd(stop);

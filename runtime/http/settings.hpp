@@ -7,6 +7,7 @@
 #include "runtime/host/gauges.hpp"
 #include "runtime/http/request.hpp"
 #include "runtime/http/static_file.hpp"
+#include "runtime/net/connection_slots.hpp"
 
 namespace heddle::http {
 
@@ -26,6 +27,7 @@ struct Settings {
   std::shared_ptr<const MailboxGauges> gauges;
   std::span<const StaticFile> console;
   std::vector<ForeignApi> foreignApis;
+  ConnectionSlots::Size connections;
 };
 
 }  // namespace heddle::http

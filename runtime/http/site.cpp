@@ -41,7 +41,7 @@ Site::Site(EventLoop& eventLoop, Settings siteSettings)
     : loop(eventLoop),
       settings(std::move(siteSettings)),
       routes_(allRoutes(settings)),
-      idle_(eventLoop, settings.home) {
+      idle_(eventLoop, settings.home, settings.connections.claimed) {
   tasks_.add(runUpkeep());
 }
 
@@ -63,6 +63,7 @@ void Site::serve(const RawRequest& raw, kj::WaitScope& scope,
                              : route.access == Access::kOpen ? ownToken()
                                                              : tokenOf(raw, settings);
     manager.emplace(idle_, scope, Proxied{token, raw.origin + " over HTTP"});
+    claimSlot(raw, route, token, *manager);
     request.emplace(*this, *manager, std::move(target));
     if (route.access != Access::kOpen) {
       manager->check();
@@ -75,6 +76,34 @@ void Site::serve(const RawRequest& raw, kj::WaitScope& scope,
     std::ranges::for_each(watched, [](auto& entry) { entry.second.staleAt = Watched().staleAt; });
     return reply;
   }));
+}
+
+void Site::claimSlot(const RawRequest& raw, const Route& route, const Credential& token,
+                     ManagerProxy& manager) const {
+  using Standing = ConnectionSlots::Standing;
+  if (!verifyToken(settings.signingKey, token->getToken())) {
+    return;  // The manager refuses it, and audits that.
+  }
+  const auto who = manager.who();
+  const std::string user = str(who.getName());
+  const bool passes = route.access == Access::kOpen || (who.getAdmin() && !who.getReadOnly());
+  if (raw.claim(user, passes ? Standing::kNeverRefused : Standing::kOrdinary)) {
+    return;
+  }
+  // Only the manager knows whom the configuration makes an admin. It is not asked for event
+  // streams, which come back in crowds when they are refused.
+  if (route.pattern == "/api/v1/events" ||
+      !manager.call([](Draft out) { out.setGetInfo(); })->getInfo().getCallerIsAdmin() ||
+      !raw.claim(user, Standing::kNeverRefused)) {
+    throw HttpError(429, tooManyOf(user));
+  }
+}
+
+std::string Site::tooManyOf(const std::string& holder) const {
+  return fmt::format(
+      "all {} HTTP connections are in use (http.connections), and nobody has many more than {}; "
+      "close some streams",
+      settings.connections.claimed, holder);
 }
 
 const Route& Site::routeFor(std::string_view method, Target& target) const {
@@ -126,7 +155,7 @@ Reply Site::errorReply(std::string_view path, unsigned status, const char* reaso
       Reply::of(api != nullptr ? api->errorBody(status, reason) : Json{{"error", reason}}, status);
   if (status == 401) {
     reply.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"heddle\"");
-  } else if (status == 503) {
+  } else if (status == 429 || status == 503) {
     reply.headers.emplace_back("Retry-After", "1");
   }
   return reply;

@@ -14,6 +14,8 @@ struct RawRequest {
   std::string origin;                          // The client's address.
   std::map<std::string, std::string> headers;  // By their names in lower case.
   std::function<std::string()> readBody;
+  // Takes a slot for as long as the request lasts. False if the holder is refused one.
+  std::function<bool(const std::string& holder, ConnectionSlots::Standing)> claim;
 
   [[nodiscard]] std::string header(const std::string& name) const {
     const auto found = headers.find(name);
@@ -41,12 +43,17 @@ public:
   // What `handle` returns, or else what it throws, in the form that this path's clients expect.
   Reply attempt(std::string_view path, const std::function<Reply()>& handle) const;
 
+  // Why this holder is refused a slot, or has lost one.
+  [[nodiscard]] std::string tooManyOf(const std::string& holder) const;
+
   EventLoop& loop;
   const Settings settings;
   History history;
   std::map<std::string, Watched> watched;
 
 private:
+  void claimSlot(const RawRequest& raw, const Route& route, const Credential& token,
+                 ManagerProxy& manager) const;
   [[nodiscard]] const ForeignApi* foreignApiAt(std::string_view path) const;
   bool isConsolePath(Target& target) const;
   Reply errorReply(std::string_view path, unsigned status, const char* reason) const;

@@ -8,6 +8,7 @@ manager_runtime = declare_dependency(
       'manager_actors.cpp',
       'relay.cpp',
       'store_actor.cpp',
+      'upload_space.cpp',
       'uploads.cpp',
     ),
     dependencies: needs,

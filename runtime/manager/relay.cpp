@@ -24,10 +24,12 @@ struct Relay::Link {
   Tasks tasks{};
 };
 
-Relay::Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads)
+Relay::Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads,
+             const Owned<wire::Config>& config)
     : loop_(loop),
       audit_(audit),
       takesUploads_(takesUploads),
+      config_(config),
       inputs_(folder),
       uploads_(folder, inputs_),
       nodes_(loop) {
@@ -114,11 +116,12 @@ void Relay::receive(Link& link, const Message& message) {
 }
 
 kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
-  const auto name = view(user.who->getName());
+  const std::string name = str(user.who->getName());
   if (!takesUploads_ && (request->isUploadFile() || request->isUpload())) {
     throw Error(
         "not submitted: files would not survive a failover; have an admin set etcd.shared_folder");
   }
+  uploads_.space().setLimit(config_->getUploadMib() * limits::kMib);
   if (request->isUploadFile()) {
     const uint64_t bytes = uploads_.receive(name, request->getUploadFile(), user.upload);
     holdUploads(user, keys::input(name, view(request->getUploadFile().getKey())));
@@ -127,7 +130,7 @@ kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
   if (const auto part = request->isUpload() ? request->getUpload() : wire::Upload::Reader();
       keys::isSubmitKey(view(part.getKey()))) {
     holdUploads(user, keys::input(name, view(part.getKey())));
-    inputs_.upload(user.submission, part.getOffset(), view(part.getBytes()));
+    uploads_.receiveLines(name, user.submission, part);
     return Message::build([](Draft out) { out.setDone(); });
   }
   if (request->isOfferStdin()) {

@@ -11,7 +11,8 @@ namespace heddle {
 // one costs nothing.
 class Relay {
 public:
-  Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads);
+  Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads,
+        const Owned<wire::Config>& config);
 
   kj::Promise<void> serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
   BulkConnections& nodes() { return nodes_; }
@@ -33,6 +34,7 @@ private:
   EventLoop& loop_;
   AuditLog& audit_;
   bool takesUploads_;
+  const Owned<wire::Config>& config_;  // In force.
   Inputs inputs_;
   Uploads uploads_;
   BulkConnections nodes_;

@@ -1,7 +1,5 @@
 #include "runtime/manager/uploads.hpp"
 
-#include <map>
-
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,13 +8,12 @@
 #include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/authority.hpp"
-#include "runtime/node/files/folders.hpp"
 
 namespace heddle {
 namespace {
 
-constexpr uint64_t kSpareBytes = 2 * limits::kShippedBytes;
-constexpr std::chrono::hours kSpareTime{24};
+// Trimming looks at every file, so it does not follow each upload.
+constexpr uint64_t kBytesBetweenTrims = 256 * limits::kMib;
 // Often, so that no one flush holds up the manager's connections or its commits.
 constexpr uint64_t kFlushBytes = 8 * limits::kMib;
 
@@ -58,7 +55,7 @@ Uploads::Uploads(const Path& managerFolder, const Inputs& inputs)
   }
 }
 
-uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
+uint64_t Uploads::receive(const std::string& user, wire::UploadFile::Reader part,
                           std::unique_ptr<Partial>& partial) {
   const auto digest = view(part.getDigest());
   if (!keys::isSubmitKey(view(part.getKey())) || !keys::isDigest(digest) ||
@@ -71,16 +68,12 @@ uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
     if (!partial || partial->target != whole) {
       makeFolder(folder_, kPrivateFolder);
       std::filesystem::remove_all(whole);
-      const auto disk = std::filesystem::space(folder_);
-      if (disk.available < part.getSize() + usualReserve(disk.capacity)) {
-        throw Error("not submitted: the manager's disk has no room for {}; free some in {}",
-                    bytesText(part.getSize()), folder_.string());
-      }
       partial = std::make_unique<Partial>(folder_ / randomHex(32));
       partial->target = whole;
+      space_.addDraft(partial->draft, user);
     }
     auto current = std::move(partial);  // So that a failure leaves nothing.
-    append(part, *current);
+    append(user, part, *current);
     if (current->bytes < part.getSize()) {
       partial = std::move(current);
       return partial->bytes;
@@ -90,51 +83,55 @@ uint64_t Uploads::receive(std::string_view user, wire::UploadFile::Reader part,
     }
     std::filesystem::rename(current->draft, whole);
     bytesSinceTrim_ += part.getSize();
-    if (bytesSinceTrim_ >= kSpareBytes / 64) {  // It looks at every file, so not after each.
-      bytesSinceTrim_ = 0;
-      trim();
+  } else if (std::filesystem::hard_link_count(whole) == 1) {
+    // A spare copy comes back into use. Making room may delete it, and then it is sent again.
+    space_.require(user, part.getSize());
+    if (!looksIntact(whole, part.getSize())) {
+      return 0;
     }
+    space_.add(user, part.getSize());
   }
   inputs_.adoptUpload(keys::shippedFile(keys::input(user, view(part.getKey())), digest), whole);
   stampUpload(whole);
   if (part.getSecret()) {
     unlink(whole.c_str());
   }
+  if (bytesSinceTrim_ >= kBytesBetweenTrims) {
+    bytesSinceTrim_ = 0;
+    trim();
+  }
   return part.getSize();
 }
 
-void Uploads::append(wire::UploadFile::Reader part, Partial& partial) const {
+void Uploads::receiveLines(const std::string& user, const std::string& submission,
+                           wire::Upload::Reader part) {
+  try {
+    space_.require(user, part.getBytes().size());
+  } catch (const Error&) {
+    inputs_.dropUpload(submission);
+    throw;
+  }
+  inputs_.upload(submission, part.getOffset(), view(part.getBytes()));
+  space_.add(user, part.getBytes().size());
+}
+
+void Uploads::append(const std::string& user, wire::UploadFile::Reader part, Partial& partial) {
   if (part.getOffset() != partial.bytes || partial.bytes > part.getSize()) {
     return;
   }
+  const Fd file = openFile(partial.draft, O_WRONLY | O_APPEND | (partial.bytes == 0 ? O_CREAT : 0));
+  // For all that is still to come, so that a file which cannot fit is refused at its start.
+  space_.require(user, part.getSize() - partial.bytes);
   const auto bytes = view(part.getBytes()).substr(0, part.getSize() - partial.bytes);
   const uint64_t before = std::exchange(partial.bytes, partial.bytes + bytes.size());
   const bool flushes =
       partial.bytes == part.getSize() || partial.bytes / kFlushBytes != before / kFlushBytes;
-  if (!writeAll(partial.file, bytes) || (flushes && fdatasync(partial.file) < 0)) {
+  if (!writeAll(file, bytes) || (flushes && fdatasync(file) < 0)) {
     throw Error("not submitted: the manager cannot store a file in {}: {}", folder_.string(),
                 errnoText());
   }
+  space_.add(user, bytes.size());
   partial.digest.add(bytes);
-}
-
-void Uploads::trim() const {
-  std::multimap<std::filesystem::file_time_type, std::filesystem::directory_entry, std::greater<>>
-      newestFirst;
-  std::error_code gone;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_, gone)) {
-    if (!isDraft(entry.path())) {
-      newestFirst.emplace(entry.last_write_time(), entry);
-    }
-  }
-  const auto cutoff = std::filesystem::file_time_type::clock::now() - kSpareTime;
-  uint64_t bytes = 0;
-  for (const auto& [usedAt, entry] : newestFirst) {
-    bytes += entry.file_size();
-    if (usedAt < cutoff || bytes > kSpareBytes) {
-      unlink(entry.path().c_str());
-    }
-  }
 }
 
 void Uploads::drop(const std::string& input) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/manager/upload_space.hpp"
 #include "runtime/os/digest.hpp"
 #include "runtime/store/inputs.hpp"
 #include "schema/client.capnp.h"
@@ -12,14 +13,12 @@ class Uploads {
 public:
   // A file that is arriving on one connection.
   struct Partial {
-    explicit Partial(Path draftPath)
-        : draft(std::move(draftPath)), file(openFile(draft, O_WRONLY | O_CREAT | O_EXCL)) {}
+    explicit Partial(Path draftPath) : draft(std::move(draftPath)) {}
     Partial(const Partial&) = delete;
     Partial& operator=(const Partial&) = delete;
     ~Partial() noexcept;
 
-    Path draft;
-    Fd file;
+    Path draft;  // Opened for each part, so that a connection costs one descriptor.
     Path target;
     uint64_t bytes = 0;
     Digest digest;
@@ -28,9 +27,13 @@ public:
   Uploads(const Path& managerFolder, const Inputs& inputs);
 
   // Returns how much of the file is here. Throws Error.
-  uint64_t receive(std::string_view user, wire::UploadFile::Reader part,
+  uint64_t receive(const std::string& user, wire::UploadFile::Reader part,
                    std::unique_ptr<Partial>& partial);
-  void trim() const;
+  // Part of a batch's lines, for the submission of this name. Throws Error.
+  void receiveLines(const std::string& user, const std::string& submission,
+                    wire::Upload::Reader part);
+  UploadSpace& space() { return space_; }
+  void trim() { space_.trim(); }
 
   // An upload that no submission will take. Its copy goes too, unless another is using that.
   void drop(const std::string& input) const;
@@ -45,10 +48,11 @@ public:
   void forget(const Path& input) const;
 
 private:
-  void append(wire::UploadFile::Reader part, Partial& partial) const;
+  void append(const std::string& user, wire::UploadFile::Reader part, Partial& partial);
 
   Path folder_;
   const Inputs& inputs_;
+  UploadSpace space_{folder_, inputs_};
   uint64_t bytesSinceTrim_ = 0;
   std::multiset<std::string> held_;
   std::set<std::string> abandoned_;

@@ -5,6 +5,7 @@ net = declare_dependency(
     files(
       'calls.cpp',
       'connection.cpp',
+      'connection_slots.cpp',
       'event_loop.cpp',
       'frame.cpp',
       'sockets.cpp',

@@ -1,5 +1,6 @@
 #include "runtime/net/sockets.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include <netdb.h>
@@ -183,6 +184,12 @@ void raiseDescriptorLimit() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int64_t descriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int64_t>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
 }
 
 }  // namespace heddle

@@ -44,5 +44,6 @@ void announceReadiness();
 
 // Each connection costs a descriptor, and the usual soft limit is a thousand.
 void raiseDescriptorLimit();
+int64_t descriptorLimit();
 
 }  // namespace heddle

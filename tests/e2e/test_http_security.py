@@ -140,9 +140,10 @@ def test_bodies_headers_and_connections_are_capped(cluster):
 
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with contextlib.ExitStack() as others:
-        for _ in range(1000):
+        oldest = others.enter_context(contextlib.closing(web.connect()))
+        oldest.connect()
+        for _ in range(1300):
             others.enter_context(contextlib.closing(web.connect())).connect()
-        crowded = web.call("GET", "/api/v1/apps")
-        assert crowded.status == 503 and "1000 connections" in crowded.text
+        assert web.call("GET", "/api/v1/apps").status == 200
+        assert oldest.sock.recv(1) == b""
         cluster.ok("run", "--", "true")
-    until(lambda: web.call("GET", "/api/v1/apps").status == 200)

@@ -91,6 +91,7 @@ std::string drawClusterRules(const Plan& plan, Dice& dice) {
   }
   if (plan.appLimits) {
     toml += fmt::format("scheduling.max_apps = {}\n", dice.between(4, 9));
+    toml += fmt::format("scheduling.max_apps_headroom = \"{}%\"\n", dice.pick({0, 25, 50, 100}));
     toml += fmt::format("scheduling.max_running_apps_per_user = {}\n", dice.between(1, 4));
     toml += dice.oneIn(2) ? "users.bob.max_running_apps = 1\n" : "";
   }

@@ -94,9 +94,9 @@ TEST_CASE("finished history is pruned, from memory and from the store") {
   cluster.runFor(11min);
   CHECK_THROWS_WITH_AS(cluster.status(old), doctest::Contains("pruned"), Error);
   CHECK(cluster.status(kept)->getState() == AppState::SUCCEEDED);
-  // The cluster, its clock, its node, one application with its spec, task and container, and the
-  // day's usage with its state.
-  CHECK(cluster.disk().size() == 9);
+  // The cluster, its clock, its node, one application with its spec, task and container, the
+  // day's usage with its state, and the note of what its user lost.
+  CHECK(cluster.disk().size() == 10);
 }
 
 TEST_CASE("one seed always gives one trace") {

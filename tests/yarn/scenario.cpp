@@ -133,7 +133,7 @@ void Scenario::submit(const Json& description) {
   try {
     path = routeSubmission(policy, *who, textOr(description["queue"]));
     requireOpenTo(policy, *who, path);
-    counts_.requireRoomInCluster(policy);
+    counts_.requireRoomInCluster(policy, user);
     counts_.requireRoomInQueue(policy, path, user);
     if (!master.is_null()) {
       entrant.master =

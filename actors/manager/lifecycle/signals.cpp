@@ -77,9 +77,12 @@ uint32_t Signals::send(const App& app, wire::SignalApp::Reader request) {
     });
   }
   if (sent_.size() == kSignalKeysKept) {
-    sent_.pop_front();
+    const std::string heaviest = sentByUser_.heaviest();
+    sent_.erase(std::ranges::find(sent_, heaviest, &Sent::user));
+    sentByUser_.add(heaviest, -1);
   }
-  sent_.push_back({app.id, str(request.getKey()), static_cast<uint32_t>(targets.size())});
+  sentByUser_.add(app.user, 1);
+  sent_.push_back({app.id, app.user, str(request.getKey()), static_cast<uint32_t>(targets.size())});
   return sent_.back().containers;
 }
 

@@ -7,6 +7,7 @@
 
 #include "actors/manager/state/cluster.hpp"
 #include "actors/model/task_numbers.hpp"
+#include "actors/policy/shared_limit.hpp"
 
 namespace heddle::manager {
 
@@ -24,6 +25,7 @@ public:
 private:
   struct Sent {
     AppId app;
+    std::string user;  // Its owner.
     std::string key;
     uint32_t containers;
   };
@@ -34,6 +36,7 @@ private:
 
   Cluster& cluster_;
   std::deque<Sent> sent_;  // The latest, oldest first.
+  SharedLimit sentByUser_;
 };
 
 }  // namespace heddle::manager

@@ -4,6 +4,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/shared_limit.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -249,6 +250,24 @@ Listing Credentials::findNode(std::string_view name) const {
   return {};
 }
 
+// Users make their own tokens, so those leave room for nodes and for what admins make.
+void Credentials::requireRoom(Who maker, wire::Identity::Reader holder) const {
+  if (listings_.size() >= limits::kCredentials) {
+    throw Error("the cluster has {} credentials; revoke some", limits::kCredentials);
+  }
+  if (holder.getUse() == Use::PLAIN || maker.getAdmin()) {
+    return;
+  }
+  constexpr int64_t kOpenToTokens = limits::kCredentials - (limits::kCredentials / 10);
+  if (const int64_t held = std::ssize(tokensOf(holder));
+      !leavesEnough(held, 1, std::ssize(listings_), kOpenToTokens)) {
+    throw Error(ErrorCode::kOverShare,
+                "the cluster is short of places for credentials, and {} has {}; use one again, or "
+                "end some with 'heddle token --revoke'",
+                view(holder.getName()), counted(held, "token"));
+  }
+}
+
 Listing Credentials::add(Who maker, wire::Identity::Reader holder, std::string_view key,
                          uint64_t fixedMs, const std::string& parent) {
   const std::string request = deriveSerial(issuer_.signingKey, view(holder.getName()), key);
@@ -258,9 +277,7 @@ Listing Credentials::add(Who maker, wire::Identity::Reader holder, std::string_v
       return listing;
     }
   }
-  if (listings_.size() >= limits::kCredentials) {
-    throw Error("the cluster has {} credentials; revoke some", limits::kCredentials);
-  }
+  requireRoom(maker, holder);
   const uint64_t now = clock_.bounds().latest;
   // With the time in it, a request that is repeated after a revocation revives no old token.
   const std::string serial = deriveSerial(issuer_.signingKey, request,

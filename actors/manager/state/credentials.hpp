@@ -51,6 +51,7 @@ public:
 
 private:
   [[nodiscard]] Listing findNode(std::string_view name) const;
+  void requireRoom(Who maker, wire::Identity::Reader holder) const;
   Listing add(Who maker, wire::Identity::Reader holder, std::string_view key, uint64_t fixedMs,
               const std::string& parent = {});
   // The only two ways to change the table. Both also tell the gate.

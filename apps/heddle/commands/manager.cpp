@@ -22,6 +22,7 @@
 #include "runtime/manager/inbox.hpp"
 #include "runtime/manager/manager_actors.hpp"
 #include "runtime/manager/relay.hpp"
+#include "runtime/net/descriptor_budget.hpp"
 #include "runtime/net/repair.hpp"
 #include "runtime/net/sockets.hpp"
 #include "runtime/os/logging.hpp"
@@ -66,7 +67,10 @@ public:
     settings_.listening = tcp.address;
     settings_.issuer.address =
         settings_.config->hasAdvertise() ? str(settings_.config->getAdvertise()) : tcp.address;
-    gate_.emplace(loop_, *authority_, settings_.issuer, settings_.config, settings_.host, audit_);
+    const DescriptorBudget budget(
+        descriptorLimit(), web.url().empty() ? 0 : settings_.config->getHttp().getConnections());
+    gate_.emplace(loop_, *authority_, settings_.issuer, settings_.config, settings_.host, audit_,
+                  budget.gate);
     gate_->leads = [this] { return !election_ || election_->leads(); };
     if (!place_.inEtcd()) {
       lead();
@@ -77,7 +81,7 @@ public:
     const auto removeSocket = kj::defer([&] { unlink(place_.home.socket().c_str()); });
     log(Level::kInfo, "manager",
         fmt::format("listening on {} and {}", tcp.address, place_.home.socket().string()));
-    web.serve(settings_, gauges_);
+    web.serve(settings_, gauges_, budget.http);
     announceReadiness();
     const auto countRefusals = kj::defer([&] { audit_.writeFolded(); });
     Tasks upkeep;
@@ -204,7 +208,7 @@ private:
         gauges_);
     supervisor_->onLocalMessage = [this](const Message& news) { onMessage(*news); };
     const bool losesFiles = place_.inEtcd() && !place_.etcd->hasSharedFolder();
-    relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles);
+    relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles, inForce_);
     gate_->open([this](kj::Own<Connection> connection, const Owned<wire::Identity>& who,
                        ConnectionKind kind) {
       if (kind == ConnectionKind::kAgent && who->getRole() == wire::Role::NODE) {
@@ -237,13 +241,18 @@ private:
       }
     }
     gate_->setCredentials(std::move(serials));
-    gate_->configure(*manager::configInForce(settings_, *snapshot));
+    configure(*manager::configInForce(settings_, *snapshot));
     return managerActors(database, snapshot, settings_);
+  }
+
+  void configure(wire::Config::Reader config) {
+    inForce_ = Owned<wire::Config>(config);
+    gate_->configure(config);
   }
 
   void onMessage(Received news) {
     switch (kindIn<ProcessFromManager>(news)) {
-      case ProcessFromManager::RELOAD: gate_->configure(news.getReload()); break;
+      case ProcessFromManager::RELOAD: configure(news.getReload()); break;
       case ProcessFromManager::AUDIT: audit_.record(news.getAudit()); break;
       case ProcessFromManager::CREDENTIAL_ADDED:
         gate_->addCredential(str(news.getCredentialAdded()));
@@ -260,6 +269,7 @@ private:
   EventLoop& loop_;
   StorePlace place_;
   manager::Settings settings_;
+  Owned<wire::Config> inForce_;  // Once it leads.
   AuditLog audit_;
   std::shared_ptr<MailboxGauges> gauges_ = managerGauges();
   Path program_ = ownProgram();

@@ -50,7 +50,8 @@ Web::Web(Home home, const Authority& authority, wire::Config::Reader config)
   }
 }
 
-void Web::serve(const manager::Settings& manager, std::shared_ptr<const MailboxGauges> gauges) {
+void Web::serve(const manager::Settings& manager, std::shared_ptr<const MailboxGauges> gauges,
+                ConnectionSlots::Size connections) {
   if (!url_.empty()) {
     server_.emplace(std::move(listener_.socket), std::move(tls_),
                     http::Settings{home_,
@@ -59,7 +60,8 @@ void Web::serve(const manager::Settings& manager, std::shared_ptr<const MailboxG
                                    manager.issuer.signingKey,
                                    std::move(gauges),
                                    console::files(),
-                                   {http::yarnApi()}});
+                                   {http::yarnApi()},
+                                   connections});
     log(Level::kInfo, "http", "serving " + url_);
   }
 }

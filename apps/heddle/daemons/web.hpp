@@ -12,7 +12,8 @@ public:
   Web(Home home, const Authority& authority, wire::Config::Reader config);
 
   [[nodiscard]] const std::string& url() const { return url_; }
-  void serve(const manager::Settings& manager, std::shared_ptr<const MailboxGauges> gauges);
+  void serve(const manager::Settings& manager, std::shared_ptr<const MailboxGauges> gauges,
+             ConnectionSlots::Size connections);
 
 private:
   Home home_;

@@ -30,6 +30,7 @@ void writeBatch(const Submission::Batch& batch, wire::BatchSpec::Builder out) {
   out.setRetries(batch.retries);
   out.setMaxRunning(batch.maxRunning);
   out.setEachLine(!batch.lines.empty());
+  out.setInputBytes(batch.lines.size());
   if (!batch.inputName.empty()) {
     out.setInputName(batch.inputName);
   }

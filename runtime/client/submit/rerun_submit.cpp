@@ -35,6 +35,9 @@ AppReport submitStep(const Submitter& submitter, const RerunStep& step, const st
   const Message reply = submitter.ask([&](Draft out) {
     out.initSubmit().setKey(key);
     out.getSubmit().setSpec(*linkedSpec(step, started));
+    if (!step.inputs.empty()) {
+      out.getSubmit().getSpec().getMaster().getBatch().setInputBytes(step.inputs.size());
+    }
     copyInto(out.getSubmit().getSpec().initFiles(files.size()), files);
   });
   return AppReport(reply->getApp());

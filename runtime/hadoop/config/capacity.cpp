@@ -89,6 +89,7 @@ private:
     if (const int64_t most = properties_.whole32(kPrefix + "maximum-applications", 10'000);
         most >= 0) {
       scheduling.insert("max_apps", most);
+      scheduling.insert("max_apps_headroom", "0%");  // Hadoop gives places to whoever comes first.
     }
     for (const std::string& rest : properties_.under(kPrefix + "user.")) {
       constexpr std::string_view kName = "max-parallel-apps";

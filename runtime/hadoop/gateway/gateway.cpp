@@ -13,6 +13,7 @@
 #include "runtime/hadoop/gateway/master_service.hpp"
 #include "runtime/hadoop/gateway/site.hpp"
 #include "runtime/hadoop/rpc/socket_owner.hpp"
+#include "runtime/net/sockets.hpp"
 #include "runtime/os/logging.hpp"
 #include "runtime/os/process.hpp"
 
@@ -81,7 +82,7 @@ private:
     }
     port = listener->getPort();
     log(Level::kInfo, "gateway", fmt::format("listening on {}:{} ({})", host, port, setting));
-    tasks_.add(serveRpc(loop_, std::move(listener), std::move(open)));
+    tasks_.add(serveRpc(loop_, std::move(listener), std::move(open), slots_));
     return port;
   }
 
@@ -121,6 +122,8 @@ private:
   std::string usualScheme_ = usualScheme(*settings_);
   LocalNodes nodes_;
   Masters masters_{loop_, nodes_};
+  // Each connection may have a second one, to the manager.
+  ConnectionSlots slots_{{.claimed = descriptorLimit() / 3, .spare = (descriptorLimit() / 16) + 1}};
   Tasks tasks_;
 };
 

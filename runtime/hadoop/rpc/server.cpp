@@ -13,8 +13,10 @@ constexpr std::chrono::seconds kClosingTime{2};
 
 class RpcConnection {
 public:
-  RpcConnection(EventLoop& loop, kj::AuthenticatedStream peer, const OpenService& open)
+  RpcConnection(EventLoop& loop, kj::AuthenticatedStream peer, const OpenService& open,
+                ConnectionSlots::Slot& slot)
       : loop_(loop),
+        slot_(slot),
         origin_(peer.peerIdentity->toString().cStr()),
         stream_(std::move(peer.stream)),
         service_(open(*stream_)),
@@ -55,6 +57,13 @@ private:
   }
 
   Answer serve(Call call) {
+    // One that has lost its slot learns so at its next call, unless it is dropped first.
+    if (!slot_.isClaimed() &&
+        !slot_.claim(protocol_.peer(), ConnectionSlots::Standing::kOrdinary)) {
+      throw JavaError(kBadCall,
+                      "all of the gateway's connections are in use, and nobody has many more than "
+                      "this caller; close some, or have an admin raise its limit on open files");
+    }
     log(Level::kDebug, "gateway", fmt::format("{} calls {}", protocol_.peer(), call.method));
     return kj::evalNow([&] { return service_->serve(protocol_.peer(), call); })
         .then([this](const std::string& response) { return protocol_.answer(response); },
@@ -79,6 +88,7 @@ private:
   }
 
   EventLoop& loop_;
+  ConnectionSlots::Slot& slot_;
   std::string origin_;
   kj::Own<kj::AsyncIoStream> stream_;
   std::unique_ptr<Service> service_;
@@ -90,14 +100,16 @@ private:
 }  // namespace
 
 kj::Promise<void> serveRpc(EventLoop& loop, kj::Own<kj::ConnectionReceiver> listener,
-                           OpenService open) {
+                           OpenService open, ConnectionSlots& slots) {
   const auto connections = std::make_shared<Tasks>();
-  return acceptAll(loop, std::move(listener),
-                   [&loop, connections, open = std::move(open)](kj::AuthenticatedStream peer) {
-                     auto connection = kj::heap<RpcConnection>(loop, std::move(peer), open);
-                     auto served = connection->run();
-                     connections->add(served.attach(std::move(connection)));
-                   });
+  return acceptAll(
+      loop, std::move(listener),
+      [&loop, &slots, connections, open = std::move(open)](kj::AuthenticatedStream peer) {
+        auto slot = slots.open(std::string(hostOf(peer.peerIdentity->toString().cStr())));
+        auto connection = kj::heap<RpcConnection>(loop, std::move(peer), open, *slot);
+        auto served = slot->untilDropped(connection->run());
+        connections->add(served.attach(std::move(connection)).attach(std::move(slot)));
+      });
 }
 
 }  // namespace heddle::hadoop

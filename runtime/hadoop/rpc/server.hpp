@@ -3,6 +3,7 @@
 #include <map>
 
 #include "runtime/hadoop/rpc/server_protocol.hpp"
+#include "runtime/net/connection_slots.hpp"
 #include "runtime/net/event_loop.hpp"
 
 namespace heddle::hadoop {
@@ -34,6 +35,6 @@ using OpenService = std::function<std::unique_ptr<Service>(kj::AsyncIoStream&)>;
 
 // Serves every connection to a port, for ever.
 kj::Promise<void> serveRpc(EventLoop& loop, kj::Own<kj::ConnectionReceiver> listener,
-                           OpenService open);
+                           OpenService open, ConnectionSlots& slots);
 
 }  // namespace heddle::hadoop

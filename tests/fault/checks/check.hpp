@@ -154,6 +154,7 @@ std::unique_ptr<Check> checkNodeListings(Run& run);
 std::unique_ptr<Check> checkPrerequisites(Run& run);
 std::unique_ptr<Check> checkRetention(Run& run);
 std::unique_ptr<Check> checkUsage(Run& run);
+std::unique_ptr<Check> checkSharedHistory(Run& run);
 std::unique_ptr<Check> checkFrames(Run& run);
 std::unique_ptr<Check> checkSchedulerTables(Run& run);
 std::unique_ptr<Check> checkHolds(Run& run);

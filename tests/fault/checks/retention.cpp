@@ -10,6 +10,7 @@ public:
 
 private:
   static constexpr uint64_t kShortestStayMs = 600'000;
+  static constexpr uint64_t kHistoryAgeMs = 604'800'000;
 
   void onManagerStart() override { managerStartedAt_ = run.now(); }
 
@@ -38,6 +39,9 @@ private:
     if (record.isApp()) {
       const uint64_t finishedAt = record.getApp().getReport().getFinishedAt();
       return finishedAt != 0 && finishedAt + kShortestStayMs <= run.wallClock();
+    }
+    if (record.isTrimmedHistory()) {
+      return record.getTrimmedHistory().getAt() + kHistoryAgeMs <= run.wallClock();
     }
     if (record.isReservedId()) {
       return run.keysByApp.contains(record.getReservedId().getNumber());

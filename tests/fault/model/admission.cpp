@@ -65,6 +65,15 @@ int64_t Admission::unfinishedIn(const std::string& queue, std::string_view user)
   });
 }
 
+// Within the headroom, a user needs more free places than they have taken.
+bool Admission::isKeptForOthers(const std::string& queue, std::string_view user,
+                                int64_t most) const {
+  const int64_t free = most - unfinishedIn(queue);
+  return most >= 0 && free <= unfinishedIn(queue, user) &&
+         static_cast<double>(free) <=
+             static_cast<double>(most) * rules_.policy().getMaxAppsHeadroom();
+}
+
 std::string Admission::checkEntry(Who user, std::string_view owner,
                                   const std::string& queue) const {
   if (queue.empty()) {
@@ -79,6 +88,9 @@ std::string Admission::checkEntry(Who user, std::string_view owner,
   }
   if (settings.getStopped() || (restricted && !listed)) {
     return "the queue is closed to that user";
+  }
+  if (settings.getMaxAppsPerUser() < 0 && isKeptForOthers(queue, owner, settings.getMaxApps())) {
+    return "the queue's last places are kept for other users";
   }
   const auto isFull = [](int64_t count, int64_t most) { return most >= 0 && count >= most; };
   return isFull(unfinishedIn(queue), settings.getMaxApps()) ||
@@ -178,6 +190,8 @@ Admission::Decision Admission::ofSubmission(Who user, wire::AppSpec::Reader spec
   choice.label = str(asked.size() > 0 ? asked : rules_.settings(choice.queue).getDefaultLabel());
   if (const int64_t most = rules_.policy().getMaxApps(); most >= 0 && unfinishedIn("") >= most) {
     choice.refusal = "the cluster has its limit of applications";
+  } else if (isKeptForOthers("", view(user.getName()), most)) {
+    choice.refusal = "the cluster's last places are kept for other users";
   } else if (!rules_.allowsLabel(choice.queue, choice.label)) {
     choice.refusal = "the queue may not use that label";
   }

@@ -34,6 +34,9 @@ private:
   [[nodiscard]] std::string leafNamed(const std::string& user, std::string name) const;
   [[nodiscard]] std::string route(Who user, const std::string& requested) const;
 
+  [[nodiscard]] bool isKeptForOthers(const std::string& queue, std::string_view user,
+                                     int64_t most) const;
+
   // Each returns why not, or nothing.
   [[nodiscard]] std::string checkEntry(Who user, std::string_view owner,
                                        const std::string& queue) const;

@@ -21,7 +21,7 @@ void Request::requireAdmin() const {
 }
 
 const App& Request::anyApp(wire::AppId::Reader id) const {
-  return cluster.apps().lookUp(AppId::from(id));
+  return cluster.apps().lookUp(AppId::from(id), user());
 }
 
 const App& Request::ownApp(wire::AppId::Reader id) const {

@@ -71,6 +71,7 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
   app.containersEnded = record.getContainersEnded();
   app.tasks = TaskTable(record);
   app.keepsInput = record.getKeepsInput();
+  app.keptInputBytes = record.getKeptInputBytes();
   return app;
 }
 
@@ -91,6 +92,7 @@ void App::write(wire::AppRecord::Builder out, uint64_t now) const {
   out.setFailedAttempts(failedAttempts);
   out.setContainersEnded(containersEnded);
   out.setKeepsInput(keepsInput);
+  out.setKeptInputBytes(keptInputBytes);
   out.setIndexedResults(tasks.indexedResults());
   tasks.writeFirstFailure(out);
   tasks.writePassedOver(out);

@@ -107,6 +107,7 @@ struct StoredApp {
   TaskTable tasks;
   bool keepsInput =
       false;  // It finished with tasks never issued, whose lines are stored only there.
+  uint64_t keptInputBytes = 0;
   Owned<wire::AppSpec> spec;  // Dropped at the end, with any secrets in its environment.
 
   static StoredApp from(wire::AppRecord::Reader record);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
 #include "actors/policy/secrets.hpp"
 
 namespace heddle::manager {
@@ -31,6 +32,8 @@ bool AppTable::load(wire::Record::Reader record) {
     }
   } else if (record.isTask() && !apps_.empty()) {
     apps_.rbegin()->second.tasks.load(record.getTask());
+  } else if (record.isTrimmedHistory()) {
+    trimmed_.load(record.getTrimmedHistory());
   } else {
     return false;
   }
@@ -70,7 +73,7 @@ const App* AppTable::findSubmitted(const std::string& user, wire::Submit::Reader
   return reserved != nullptr && reserved->user == user ? reserved : nullptr;
 }
 
-const App& AppTable::lookUp(const AppId& id) const {
+const App& AppTable::lookUp(const AppId& id, const std::string& asker) const {
   const auto found = apps_.find(id.number);
   const uint64_t time = id.clusterTime;
   if (found != apps_.end() &&
@@ -83,6 +86,9 @@ const App& AppTable::lookUp(const AppId& id) const {
   }
   if (ids_.isReserved(id.number)) {
     throw Error(ErrorCode::kNotFound, "application {} has yet to be submitted", id.number);
+  }
+  if (const std::string why = trimmed_.explain(asker, id.number); !why.empty()) {
+    throw Error(ErrorCode::kNotFound, "application {} has been pruned: {}", id.number, why);
   }
   throw Error(ErrorCode::kNotFound,
               "application {} finished too long ago; its history has been pruned", id.number);
@@ -215,6 +221,10 @@ void AppTable::conclude(const App& app) {
   auto inputs = keys::inputsOf(*app.spec, app.user, app.submitKey);
   stored.keepsInput = app.tasks.results() < app.tasks.total() &&
                       inputs.erase(keys::input(app.user, app.submitKey)) > 0;
+  if (app.keepsInput) {
+    stored.keptInputBytes =
+        std::min<uint64_t>(app.spec->getMaster().getBatch().getInputBytes(), limits::kInputBytes);
+  }
   for (const std::string& input : inputs) {
     journal_.eraseInput(input);
   }
@@ -230,8 +240,12 @@ void AppTable::conclude(const App& app) {
 
 void AppTable::prune(wire::Config::Reader config) {
   const uint64_t now = clock_.bounds().certain;
-  while (const auto number = history_.takeExpired(config, now)) {
-    const App& app = apps_.at(*number);
+  while (const auto expired = history_.takeExpired(config, now)) {
+    const uint32_t number = expired->number;
+    const App& app = apps_.at(number);
+    if (expired->limit != nullptr) {
+      trimmed_.add(app.user, number, expired->limit, now);
+    }
     std::erase(unsaved_, &app);
     std::erase(changed_, &app);
     inHistory_.add(app.state, -1);
@@ -239,10 +253,11 @@ void AppTable::prune(wire::Config::Reader config) {
     if (app.keepsInput) {
       journal_.eraseInput(keys::input(app.user, app.submitKey));
     }
-    apps_.erase(*number);
-    journal_.erase(keys::app(*number));
-    journal_.erasePrefix(keys::history(*number));
+    apps_.erase(number);
+    journal_.erase(keys::app(number));
+    journal_.erasePrefix(keys::history(number));
   }
+  trimmed_.save(uint64_t{config.getHistory().getAgeSeconds()} * 1000, now);
 }
 
 void AppTable::startAttempt(const App& app, AttemptState first) {

@@ -8,6 +8,7 @@
 
 #include "actors/manager/state/apps/app_ids.hpp"
 #include "actors/manager/state/apps/history.hpp"
+#include "actors/manager/state/apps/trimmed_history.hpp"
 #include "actors/manager/state/counts_by.hpp"
 #include "actors/policy/routing.hpp"
 
@@ -20,7 +21,8 @@ public:
   AppTable(Journal& journal, const Clock& clock, const AppIds& ids)
       : journal_(journal), clock_(clock), ids_(ids) {}
 
-  // An application's record, or the spec or an open task that follows it. False for any other.
+  // An application's record, the spec or an open task that follows it, or a note of trimmed
+  // history. False for any other.
   bool load(wire::Record::Reader record);
 
   [[nodiscard]] const std::map<uint32_t, App>& all() const { return apps_; }  // By number.
@@ -31,7 +33,7 @@ public:
   [[nodiscard]] const App* findSubmitted(const std::string& user,
                                          wire::Submit::Reader request) const;
   // By an id or a number that a user gave. Throws Error if there is none.
-  [[nodiscard]] const App& lookUp(const AppId& id) const;
+  [[nodiscard]] const App& lookUp(const AppId& id, const std::string& asker = {}) const;
   void summarise(wire::Overview::Builder out) const;
 
   // These read the store.
@@ -102,6 +104,7 @@ private:
   std::set<uint32_t> unfinished_;
   AppCounts unfinishedCounts_;
   History history_;
+  TrimmedHistory trimmed_{journal_};
   std::vector<const App*> unsaved_;  // Exactly those with the flag of this name.
   std::vector<const App*> changed_;  // Likewise.
 
