@@ -65,6 +65,13 @@ Needs admitAgain(const Cluster& cluster, const App& app, Needs needs) {
   return needs;
 }
 
+int64_t admitMaxMemory(const Cluster& cluster, const App& app, const Needs& needs, int64_t maxMib) {
+  const Destination destination{app.user, app.queue, cluster.policy().queue(app.queue),
+                                needs.label};
+  return admissionOf(cluster, factsOf(cluster.nodes()))
+      .fitMaxMemory(destination, needs, *app.spec, maxMib);
+}
+
 void admitFiles(capnp::List<wire::ShippedFile>::Reader files) {
   requireWellFormed(files);
   for (const auto file : files) {
@@ -78,6 +85,9 @@ Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Rea
   const QueueSettings queue = cluster.policy().queue(app.queue);
   Needs needs = Needs::from(ask);
   needs.label = Policy::labelFor(*queue, needs.label);
+  if (needs.timeLimitMs == 0) {
+    needs.timeLimitMs = defaultTimeLimitOfWorkers(*queue, *app.spec);
+  }
   needs.timeLimitMs = timeLimitWithin(*queue, needs.timeLimitMs);
   needs.size = cluster.policy().normalise(*queue, std::move(needs.size));
   if (std::ranges::none_of(cluster.nodes().sizes(), [&](const auto& node) {

@@ -16,6 +16,9 @@ void requireFitsQueue(const Cluster& cluster, wire::AppSpec::Reader spec, const 
 // Checks and rounds an application's new needs, by the rules of the queue that it is in now.
 Needs admitAgain(const Cluster& cluster, const App& app, Needs needs);
 
+// Likewise the top of a batch's range of memory, for tasks that start with these needs.
+int64_t admitMaxMemory(const Cluster& cluster, const App& app, const Needs& needs, int64_t maxMib);
+
 // Checks the files that a master names for one container.
 void admitFiles(capnp::List<wire::ShippedFile>::Reader files);
 

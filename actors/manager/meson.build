@@ -46,6 +46,7 @@ manager = declare_dependency(
       'state/apps/footprint.cpp',
       'state/apps/history.cpp',
       'state/apps/result_index.cpp',
+      'state/apps/size_figures.cpp',
       'state/apps/task_table.cpp',
       'state/apps/trimmed_history.cpp',
       'state/usage/day_totals.cpp',

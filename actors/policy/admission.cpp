@@ -4,12 +4,14 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
 #include "actors/policy/app_name.hpp"
+#include "actors/policy/memory_range.hpp"
 #include "actors/policy/spec_checks.hpp"
 #include "actors/policy/time_bounds.hpp"
 
@@ -142,12 +144,19 @@ Owned<wire::AppSpec> Admission::admit(Who who, wire::AppSpec::Reader spec) const
   if (spec.getMaster().isUnmanaged()) {
     needs.label = destination.label;
   } else {
+    if (needs.timeLimitMs == 0 && !spec.getSkipsDefaultTimeLimit()) {
+      needs.timeLimitMs = defaultTimeLimit(*destination.settings);
+    }
     needs = fit(destination, std::move(needs), containersOf(spec), places);
     requireSoundWarning(spec.getCommand(), needs.timeLimitMs);
   }
   requireGraceWithin(*destination.settings, spec.getCommand());
+  const int64_t maxMemoryMib = fitMaxMemory(destination, needs, spec, MemoryRange::of(spec).maxMib);
   return Owned<wire::AppSpec>(spec).with([&](wire::AppSpec::Builder out) {
     needs.write(out);
+    if (out.getMaster().isBatch()) {
+      out.getMaster().getBatch().setMaxMemoryMib(maxMemoryMib);
+    }
     out.setQueue(destination.queue);
     out.setRemote(who.getRemote());
     out.setKeepContainers(spec.getKeepContainers() || spec.getMaster().isBatch());
@@ -174,6 +183,7 @@ void Admission::requireFitsQueue(wire::AppSpec::Reader spec, const std::string& 
                 durationText(std::chrono::milliseconds(limit)));
   }
   std::ignore = Policy::labelFor(*settings, needs.label);
+  needs.size.memoryMib = std::max(needs.size.memoryMib, MemoryRange::of(spec).maxMib);
   needs.size = policy_.normalise(*settings, std::move(needs.size));
   requireWithinMax(queue, needs, containersOf(spec));
 }
@@ -209,6 +219,24 @@ Needs Admission::fit(const Destination& destination, Needs needs, int64_t count,
   }
   requireWithinMax(destination.queue, needs, count);
   return needs;
+}
+
+int64_t Admission::fitMaxMemory(const Destination& destination, Needs needs,
+                                wire::AppSpec::Reader spec, int64_t maxMib) const {
+  if (maxMib == 0) {
+    return 0;
+  }
+  const int64_t startMib = std::exchange(needs.size.memoryMib, maxMib);
+  try {
+    needs = fit(destination, std::move(needs), containersOf(spec), spec.getConstraints());
+  } catch (const Error& refusal) {
+    throw Error("the top of the range of memory is out of reach: {}", refusal.what());
+  }
+  if (needs.size.memoryMib < startMib) {
+    throw Error("memory would start at {}, above the top of its range, {}; raise the top",
+                memoryText(startMib), memoryText(maxMib));
+  }
+  return needs.size.memoryMib > startMib ? needs.size.memoryMib : 0;
 }
 
 void Admission::requireKnown(wire::Constraints::Reader places) const {

@@ -50,6 +50,11 @@ public:
   [[nodiscard]] Needs fit(const Destination& destination, Needs needs, int64_t count,
                           wire::Constraints::Reader places = {}) const;
 
+  // Checks the top of a range of memory for tasks whose `needs` have been through `fit`, and
+  // returns it rounded. Zero stays zero, and so becomes a top that is no higher than the start.
+  [[nodiscard]] int64_t fitMaxMemory(const Destination& destination, Needs needs,
+                                     wire::AppSpec::Reader spec, int64_t maxMib) const;
+
   // Checks that each host and rack is one that some node has had.
   void requireKnown(wire::Constraints::Reader places) const;
 

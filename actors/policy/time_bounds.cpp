@@ -28,6 +28,23 @@ int64_t timeLimitWithin(wire::Queue::Reader queue, int64_t timeLimitMs) {
   return timeLimitMs > 0 ? timeLimitMs : static_cast<int64_t>(most);
 }
 
+int64_t defaultTimeLimit(wire::Queue::Reader queue, int64_t atLeastMs) {
+  const auto usual =
+      static_cast<int64_t>(std::min(queue.getDefaultTimeLimitMs(), limits::kTimeLimitMs));
+  const int64_t limit = usual > 0 ? std::max(usual, atLeastMs) : 0;
+  const int64_t most = timeLimitWithin(queue, 0);
+  return most > 0 ? std::min(limit, most) : limit;
+}
+
+// A framework may have no way to name its workers' limit, so they last as long as their master may.
+int64_t defaultTimeLimitOfWorkers(wire::Queue::Reader queue, wire::AppSpec::Reader spec) {
+  const auto own =
+      static_cast<int64_t>(std::min(spec.getCommand().getTimeLimitMs(), limits::kTimeLimitMs));
+  const bool hasNone =
+      own == 0 && (spec.getSkipsDefaultTimeLimit() || spec.getMaster().isManaged());
+  return hasNone ? 0 : defaultTimeLimit(queue, own);
+}
+
 void requireGraceWithin(wire::Queue::Reader queue, wire::Command::Reader command) {
   if (command.getGraceMs() > queue.getMaxGraceMs()) {
     throw Error("queue '{}' allows a grace of at most {} ({}); ask for less",

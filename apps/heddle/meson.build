@@ -35,6 +35,7 @@ heddle_app = declare_dependency(
       'output/csv.cpp',
       'output/json.cpp',
       'output/rows.cpp',
+      'output/sizing_rows.cpp',
       'output/spec_rows.cpp',
       'simulate/report.cpp',
       'simulate/report_html.cpp',

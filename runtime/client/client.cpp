@@ -4,6 +4,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/task_numbers.hpp"
 #include "actors/policy/rows.hpp"
+#include "actors/policy/size_advice.hpp"
 #include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/steering.hpp"
 #include "runtime/client/connection/usage.hpp"
@@ -60,7 +61,8 @@ TaskStatus taskStatusOf(wire::Task::Reader task, wire::AppSpec::Reader spec) {
           .lineNumber = task.getLineNumber(),
           .runs = task.getRuns(),
           .failures = task.getFailures(),
-          .run = task.hasRun() ? std::optional(latestRunOf(task)) : std::nullopt};
+          .run = task.hasRun() ? std::optional(latestRunOf(task)) : std::nullopt,
+          .raisedMemoryMib = task.getMemoryMib()};
 }
 
 TaskResult plain(wire::Task::Reader task) {
@@ -69,6 +71,17 @@ TaskResult plain(wire::Task::Reader task) {
           .line = str(task.getLine()),
           .runs = task.getRuns(),
           .run = latestRunOf(task)};
+}
+
+Sizing sizingOf(wire::AppReport::Reader app) {
+  const auto sizing = app.getSizing();
+  return {.asked = Resources::from(sizing.getAsked()),
+          .maxMemoryMib = sizing.getMaxMemoryMib(),
+          .runs = sizing.getRuns(),
+          .peakMemoryBytes = sizing.getPeakBytes(),
+          .meanCores = meanCoresOf(sizing),
+          .memoryKills = sizing.getMemoryKills(),
+          .suggested = adviseOnSize(app).size};
 }
 
 AppStatus plain(wire::AppReport::Reader app) {
@@ -97,7 +110,8 @@ AppStatus plain(wire::AppReport::Reader app) {
           .exitCode = app.getOutcome().getExitCode(),
           .diagnostics = str(app.getOutcome().getDiagnostics()),
           .onHold = app.getOnHold(),
-          .rerunOf = app.getRerunOf()};
+          .rerunOf = app.getRerunOf(),
+          .sizing = app.hasSizing() ? std::optional(sizingOf(app)) : std::nullopt};
 }
 
 template <class Wire>

@@ -6,6 +6,7 @@ config = declare_dependency(
       'config.cpp',
       'etcd_config.cpp',
       'home.cpp',
+      'memory_ranges.cpp',
       'node_config.cpp',
       'policy_config.cpp',
       'queue_config.cpp',

@@ -45,6 +45,7 @@ const std::vector<std::string_view>& queueKeys() {
                                                    "max_apps_per_user",
                                                    "master_share",
                                                    "largest",
+                                                   "default_time_limit",
                                                    "max_time_limit",
                                                    "max_grace",
                                                    "preemptable",
@@ -186,6 +187,12 @@ void readInheritedSettings(const TomlSection& section, wire::Queue::Builder out)
   section.with("largest", [&](auto& value) { asSize(value).write(out.initLargest()); });
   section.with("max_time_limit", [&](auto& value) {
     out.setMaxTimeLimitMs(isWord(value, "none") ? 0 : asFiniteWaitMs(value));
+  });
+  section.with("default_time_limit", [&](auto& value) {
+    out.setDefaultTimeLimitMs(isWord(value, "none") ? 0 : asFiniteWaitMs(value));
+    if (out.getMaxTimeLimitMs() > 0 && out.getDefaultTimeLimitMs() > out.getMaxTimeLimitMs()) {
+      throw Error("this is above the queue's max_time_limit; lower it, or raise that");
+    }
   });
   section.with("max_grace", [&](auto& value) { out.setMaxGraceMs(asFiniteWaitMs(value)); });
   section.with("preemptable", [&](auto& value) { out.setPreemptable(asFlag(value)); });

@@ -32,7 +32,9 @@ BatchUpdate batchUpdateIn(const Fields& body) {
     changes.retries = body.number("retries", 0, 0, limits::kRetries);
   }
   changes.milliCores = body.has("cores") ? body.parsed("cores", parseMilliCores) : 0;
-  changes.memoryMib = body.has("memory") ? body.parsed("memory", parseMemoryMib) : 0;
+  if (body.has("memory")) {
+    body.parsed("memory", [&](const std::string& text) { setMemoryChange(changes, text); });
+  }
   if (body.has("gpus")) {
     changes.named[std::string(kGpu)] = body.number("gpus", 0, 0, limits::kGpus);
   }

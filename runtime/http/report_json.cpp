@@ -11,6 +11,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
 #include "actors/policy/rows.hpp"
+#include "actors/policy/size_advice.hpp"
 #include "runtime/client/connection/reports.hpp"
 
 namespace heddle {
@@ -35,6 +36,25 @@ Json usageJson(wire::ContainerReport::Reader report) {
           {"peak_memory_bytes", usage.getPeakBytes()},
           {"peak_disk_bytes", usage.getPeakDiskBytes()},
           {"cpu_seconds", static_cast<double>(usage.getCpuMicros()) / 1e6}};
+}
+
+Json sizingJson(wire::AppReport::Reader app) {
+  const auto sizing = app.getSizing();
+  const bool measured = sizing.getRuns() > 0;
+  const SizeAdvice advice = adviseOnSize(app);
+  Json suggested;
+  if (advice.size) {
+    suggested = toJson(*Owned<wire::Resources>::build([&](auto out) { advice.size->write(out); }));
+  }
+  return {
+      {"asked", toJson(sizing.getAsked())},
+      {"max_memory_mib", sizing.getMaxMemoryMib() > 0 ? Json(sizing.getMaxMemoryMib()) : Json()},
+      {"runs", sizing.getRuns()},
+      {"peak_memory_bytes", measured ? Json(sizing.getPeakBytes()) : Json()},
+      {"mean_cores", measured ? Json(std::round(meanCoresOf(sizing) * 1000) / 1000) : Json()},
+      {"memory_kills", sizing.getMemoryKills()},
+      {"suggested", suggested},
+      {"why_no_suggestion", advice.size ? Json() : Json(advice.whyNone)}};
 }
 
 Json rowJson(wire::Task::Reader task, wire::AppSpec::Reader spec) {
@@ -114,6 +134,7 @@ Json toJson(wire::AppReport::Reader app) {
           {"live_containers", app.getContainers()},
           {"used", toJson(app.getUsed())},
           {"preempted", app.getPreempted()},
+          {"sizing", app.hasSizing() ? sizingJson(app) : Json()},
           {"tasks",
            {{"total", tasks.getTotal()},
             {"pending", tasks.getTotal() - tasks.getRunning() - tasks.getSucceeded() -
@@ -169,11 +190,13 @@ Json toJson(wire::Task::Reader task, wire::AppSpec::Reader spec) {
       {"line", task.getLineNumber() > 0 ? Json(task.getLineNumber()) : Json()},
       {"runs", task.getRuns()},
       {"failures", task.getFailures()},
+      {"raised_memory_mib", task.getMemoryMib() > 0 ? Json(task.getMemoryMib()) : Json()},
       {"container", task.hasRun() ? Json(ContainerId::of(run).text()) : Json()},
       {"node", task.hasRun() ? Json(str(run.getContainer().getNode())) : Json()},
       {"started_ms", timeOrNull(run.getStartedAt())},
       {"finished_ms", timeOrNull(run.getFinishedAt())},
       {"retry_ms", timeOrNull(task.getState() == wire::TaskState::PENDING ? task.getRetryAt() : 0)},
+      {"memory_mib", task.hasRun() ? Json(run.getContainer().getSize().getMemoryMib()) : Json()},
       {"peak_memory_bytes", run.hasUsage() ? Json(run.getUsage().getPeakBytes()) : Json()},
       {"stderr_tail", std::string(view(run.getStderrTail()))},
       {"exit", exitJson(run)}};

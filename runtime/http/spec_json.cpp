@@ -63,6 +63,7 @@ Json batchSpecJson(wire::BatchSpec::Reader batch) {
           {"columns", strings(batch.getColumns())},
           {"retries", batch.getRetries()},
           {"max_running", amountIfAny(batch.getMaxRunning())},
+          {"max_memory_mib", amountIfAny(batch.getMaxMemoryMib())},
           {"cancel_requested", textIfAny(TaskNumbers::from(batch.getCancelled()).text())},
           {"on_hold", batch.getOnHold()}};
 }

@@ -1,10 +1,12 @@
 #include "runtime/replay/admission.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "actors/model/error.hpp"
+#include "actors/policy/time_bounds.hpp"
 
 namespace heddle::replay {
 namespace {
@@ -56,8 +58,17 @@ Admitted JobAdmission::admit(const Job& job) {
   }
   const Destination destination = admissionFor({}).enter(*who, admitted.queue, job.label);
   admitted.label = destination.label;
+  bool isCutShort = false;
   const auto addAsk = [&](const Batch& batch, bool forMaster) {
-    const Needs needs = admissionFor(batch.needs).fit(destination, batch.needs, batch.count());
+    Needs needs = batch.needs;
+    if (needs.timeLimitMs == 0 && !batch.skipsDefaultTimeLimit && !forMaster) {
+      needs.timeLimitMs = defaultTimeLimit(*destination.settings);
+    }
+    needs = admissionFor(needs).fit(destination, needs, batch.count());
+    isCutShort |= needs.timeLimitMs != batch.needs.timeLimitMs &&
+                  std::ranges::any_of(batch.tasks, [&](const Tasks& tasks) {
+                    return tasks.duration > needs.timeLimitMs;
+                  });
     admitted.asks.push_back(Owned<wire::Ask>::build([&](wire::Ask::Builder out) {
       needs.write(out);
       out.setPriority(batch.priority);
@@ -70,6 +81,9 @@ Admitted JobAdmission::admit(const Job& job) {
   }
   if (job.master) {
     addAsk({.needs = {.size = *job.master}}, true);
+  }
+  if (isCutShort) {
+    notes_.add("had tasks cut short by the queue's time limit", "job");
   }
   if (rerouted) {
     notes_.add(

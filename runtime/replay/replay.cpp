@@ -234,11 +234,11 @@ private:
 
   void release(Active& active, size_t index) {
     const Batch& batch = active.job.batches[index];
+    const auto limit = static_cast<Millis>(active.admitted.asks[index]->getTimeLimitMs());
     for (const Tasks& tasks : batch.tasks) {
       enqueue(active, index,
-              {batch.needs.timeLimitMs > 0 ? std::min(tasks.duration, batch.needs.timeLimitMs)
-                                           : tasks.duration,
-               now(), tasks.host == kNoHost ? nullptr : hosts_[tasks.host]},
+              {limit > 0 ? std::min(tasks.duration, limit) : tasks.duration, now(),
+               tasks.host == kNoHost ? nullptr : hosts_[tasks.host]},
               tasks.count);
     }
   }

@@ -32,6 +32,7 @@ struct Batch {
   Millis delay = 0;    // and then for this long.
   int32_t priority = 0;
   std::vector<Tasks> tasks{};
+  bool skipsDefaultTimeLimit = false;  // As in AppSpec.
 
   [[nodiscard]] int64_t count() const;
 };

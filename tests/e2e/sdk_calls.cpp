@@ -149,6 +149,16 @@ void rerunLarger(heddle::Client& client, const heddle::AppId& app) {
             << last.exitCode << '\n';
 }
 
+// Runs an application again with a range of memory, and prints what it used.
+void rerunWithRange(heddle::Client& client, const heddle::AppId& app) {
+  const auto change = [](heddle::Submission& next) { next.batch.maxMemoryMib = 256; };
+  const heddle::AppId rerun = client.rerun(app, {.change = change}).app.id;
+  const heddle::Sizing sizing = client.wait(rerun).sizing.value();
+  std::cout << sizing.asked.memoryMib << ' ' << sizing.maxMemoryMib << ' ' << sizing.runs << ' '
+            << sizing.memoryKills << ' ' << sizing.suggested.has_value() << ' '
+            << client.tasks(rerun).tasks.at(0).raisedMemoryMib << '\n';
+}
+
 // Prints an application's reruns, and the exit status of a command that runs after it.
 void runAfterReruns(heddle::Client& client, const heddle::AppId& app) {
   for (const heddle::AppStatus& rerun : client.reruns(app)) {
@@ -184,6 +194,8 @@ int run(const std::string& mode, const std::string& argument) {
     printFailures(client, heddle::AppId::parse(argument));
   } else if (mode == "rerun") {
     rerunLarger(client, heddle::AppId::parse(argument));
+  } else if (mode == "range") {
+    rerunWithRange(client, heddle::AppId::parse(argument));
   } else if (mode == "after-reruns") {
     runAfterReruns(client, heddle::AppId::parse(argument));
   } else if (mode == "usage") {

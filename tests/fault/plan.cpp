@@ -51,6 +51,7 @@ std::string drawLeafRules(const Plan& plan, Dice& dice, bool limited) {
   toml += fmt::format("master_share = \"{}\"\n", dice.pick({"none", "0%", "10%", "50%"}));
   sometimes(true, 3, "placement = \"pack\"");
   sometimes(true, 6, "priority = 1");
+  sometimes(true, 10, fmt::format("default_time_limit = \"{}ms\"", kDefaultTimeLimit.count()));
   sometimes(plan.preemption, 10, "preemptable = false");
   sometimes(plan.preemptUsers && toml.find("fifo") == std::string::npos, 1, "preempt_users = true");
   sometimes(plan.preemption, 12, "reclaim_after = \"never\"");

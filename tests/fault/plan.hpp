@@ -18,6 +18,9 @@ constexpr Duration kLocalityWait{400};  // For a host, and again for its rack.
 
 constexpr Duration kLongestStaging{1500};
 
+// Of the queues that have one. Nothing runs that long.
+constexpr Duration kDefaultTimeLimit = std::chrono::hours(24 * 1000);
+
 // Of every container in a uniform seed.
 constexpr int64_t kUniformCores = 500;
 

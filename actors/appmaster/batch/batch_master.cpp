@@ -1,6 +1,7 @@
 #include "actors/appmaster/batch/batch_master.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "actors/appmaster/inbox.hpp"
 #include "actors/model/needs.hpp"
@@ -11,6 +12,11 @@ namespace heddle {
 using wire::TaskState;
 
 namespace {
+
+// Each ask repeats the places that the batch names, and an application's asks are limited.
+constexpr size_t kMostRaisedAsks = 4;
+// Before the usual ask, as any task that runs again goes before new ones.
+constexpr int32_t kRaisedAskPriority = -1;
 
 Exit exitOf(const BatchMaster::Task& task) {
   return Exit::from(task->getRun().getExit());
@@ -24,7 +30,9 @@ BatchMaster::BatchMaster(Context& context, const Start& start)
       batch_(spec_->getMaster().getBatch()),
       command_(Command::from(spec_->getCommand())),
       issued_(start.issued) {
+  followRange();
   for (const Task& task : start.open) {
+    gangMemoryMib_ = isGang() ? std::max(gangMemoryMib_, task->getMemoryMib()) : 0;
     if (task->getState() == TaskState::RUNNING) {
       running_.emplace(ContainerId::of(task->getRun()), Packed(task));
       hold(task->getRun().getContainer());
@@ -61,7 +69,8 @@ void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
     if (!isGang() || running_.empty()) {
       recordEnded();
     }
-    asksOutdated_ |= batch_.getMaxRunning() > 0 && startable() > 0;
+    asksOutdated_ |=
+        batch_.getMaxRunning() > 0 && (startable(0) > 0 || toRetry_.raisedAbove(0) != 0);
   } else if (std::erase_if(unusedGrants_, [&](const auto& grant) {
                return ContainerId::of(grant->getContainer()) == id;
              }) > 0) {
@@ -73,10 +82,11 @@ void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
 }
 
 // A task that was released did nothing wrong: it was cancelled, or its gang or its application was
-// ending.
+// ending. Nor did one that has been given more memory than its run had.
 bool BatchMaster::isAtFault(const Task& task) const {
   const Exit exit = exitOf(task);
-  return !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED &&
+  return task->getMemoryMib() <= task->getRun().getContainer().getSize().getMemoryMib() &&
+         !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED &&
          (!stopping_ || exit.reason != wire::ExitReason::KILLED);
 }
 
@@ -90,7 +100,23 @@ TaskEvent BatchMaster::eventAtEnd(const Task& run, bool unsuccessful, bool hasRe
   return isAtFault(run) && !hasRetries ? TaskEvent::kFailed : TaskEvent::kStopped;
 }
 
+// Zero unless one of them outgrew its memory, and there is more to give.
+int64_t BatchMaster::memoryAfterEnded() const {
+  const auto outgrown = std::ranges::find_if(
+      ended_, [](const Task& task) { return outgrewItsMemory(task->getRun()); });
+  return outgrown == ended_.end()
+             ? 0
+             : range_.after((*outgrown)->getRun().getContainer().getSize().getMemoryMib());
+}
+
 void BatchMaster::recordEnded() {
+  // All of a gang is excused, since its other members often fail for want of the killed one.
+  if (const int64_t memoryMib = memoryAfterEnded(); memoryMib > 0) {
+    for (Task& task : ended_) {
+      task = task.with([&](auto out) { out.setMemoryMib(memoryMib); });
+    }
+    gangMemoryMib_ = isGang() ? memoryMib : 0;
+  }
   // The first failure is the one that is reported.
   std::ranges::stable_partition(ended_, [this](const Task& task) { return isAtFault(task); });
   const bool atFault = isAtFault(ended_.front());
@@ -142,8 +168,14 @@ void BatchMaster::changeSpec(wire::AppSpec::Reader spec) {
   batch_ = spec_->getMaster().getBatch();
   command_ = Command::from(spec_->getCommand());
   cancelled_ = CancelledTasks(batch_);
+  followRange();
   passOverCancelled();
   specIsNew_ = asksOutdated_ = true;
+}
+
+void BatchMaster::followRange() {
+  range_ = MemoryRange::of(*spec_);
+  toRetry_.setRange(isGang() ? MemoryRange() : range_);
 }
 
 // Those that are cancelled, and those that wait for a retry which they no longer have.
@@ -175,35 +207,58 @@ void BatchMaster::passOverCancelled() {
   dropLines(count);
 }
 
-size_t BatchMaster::startable() const {
+size_t BatchMaster::startable(int64_t raisedMib) const {
   if (stopping_ || batch_.getOnHold() || (isGang() && toRetry_.backingOff() > 0)) {
     return 0;
   }
-  const size_t tasks =
-      toRetry_.ready() + (toRetry_.backingOff() < kMostBackingOff ? unissued() : 0);
   const size_t most = batch_.getMaxRunning();
-  return most == 0 ? tasks : std::min(tasks, most - std::min(most, running_.size()));
+  size_t room = most == 0 ? SIZE_MAX : most - std::min(most, running_.size());
+  // The raised ones have the first places, from the smallest up.
+  int64_t next = toRetry_.raisedAbove(0);
+  for (size_t asks = 0; next != 0 && asks < kMostRaisedAsks; ++asks) {
+    const size_t tasks = std::min(room, toRetry_.ready(next));
+    if (next == raisedMib) {
+      return tasks;
+    }
+    room -= tasks;
+    next = toRetry_.raisedAbove(next);
+  }
+  const size_t usual = toRetry_.ready(0) + (toRetry_.isFull() ? 0 : unissued());
+  return raisedMib == 0 ? std::min(room, usual) : 0;
+}
+
+int64_t BatchMaster::raisedMemoryOf(wire::Container::Reader container) const {
+  const int64_t memoryMib = container.getSize().getMemoryMib();
+  return memoryMib == usualMemoryMib() ? 0 : memoryMib;
 }
 
 // False for one that was placed before the scheduler heard of a new size or time limit.
 bool BatchMaster::isAsAsked(wire::Container::Reader container) const {
-  return Resources::from(container.getSize()) == Resources::from(spec_->getSize()) &&
+  Resources size = Resources::from(spec_->getSize());
+  size.memoryMib = container.getSize().getMemoryMib();
+  const int64_t raisedMib = raisedMemoryOf(container);
+  return Resources::from(container.getSize()) == size &&
+         (raisedMib == 0 || raisedAsks_.contains(raisedMib)) &&
          std::chrono::milliseconds(container.getTimeLimitMs()) == command_.timeLimit;
 }
 
 void BatchMaster::useGrants() {
   for (; !unusedGrants_.empty(); unusedGrants_.pop_front()) {
     const auto grant = *unusedGrants_.front();
-    if (startable() == 0) {
-      release(ContainerId::of(grant.getContainer()));
-    } else if (!isAsAsked(grant.getContainer())) {
+    const int64_t raisedMib = raisedMemoryOf(grant.getContainer());
+    if (!isAsAsked(grant.getContainer())) {
       release(ContainerId::of(grant.getContainer()));
       asksOutdated_ = true;
-    } else if (isGang() ? hasLinesFor(unissued()) : toRetry_.ready() > 0 || hasLinesFor(1)) {
-      start(takeReadyTask(), grant);
+    } else if (startable(raisedMib) == 0) {
+      release(ContainerId::of(grant.getContainer()));
+    } else if (isGang() ? hasLinesFor(unissued())
+                        : toRetry_.ready(raisedMib) > 0 || hasLinesFor(1)) {
+      const bool wasFull = toRetry_.isFull();
+      start(takeReadyTask(raisedMib), grant);
       passOverCancelled();
       // An ask that crossed a grant counts one too many, and could have others preempted for it.
-      asksOutdated_ |= batch_.getMaxRunning() > 0 && startable() == 0;
+      asksOutdated_ |= (batch_.getMaxRunning() > 0 || raisedMib != 0) && startable(raisedMib) == 0;
+      asksOutdated_ |= wasFull && !toRetry_.isFull();
     } else {
       break;
     }
@@ -228,16 +283,36 @@ void BatchMaster::beforeSending() {
 }
 
 void BatchMaster::ask() {
-  const size_t tasks = isGang() && !running_.empty() ? 0 : startable();
-  const size_t count = tasks - std::min(tasks, unusedGrants_.size());
-  for (const auto& wanted : asksFor(*spec_, count)) {
-    tell([&](Draft out) { out.setAsk(*wanted); });
+  for (int64_t next = toRetry_.raisedAbove(0); next != 0 && startable(next) > 0;
+       next = toRetry_.raisedAbove(next)) {
+    raisedAsks_.insert(next);
+  }
+  for (const int64_t raisedMib : raisedAsks_) {
+    askFor(raisedMib);
+  }
+  std::erase_if(raisedAsks_, [this](int64_t raisedMib) { return startable(raisedMib) == 0; });
+  askFor(0);
+}
+
+void BatchMaster::askFor(int64_t raisedMib) {
+  const size_t tasks = isGang() && !running_.empty() ? 0 : startable(raisedMib);
+  const auto granted =
+      static_cast<size_t>(std::ranges::count_if(unusedGrants_, [&](const auto& grant) {
+        return raisedMemoryOf(grant->getContainer()) == raisedMib;
+      }));
+  for (const auto& wanted : asksFor(*spec_, tasks - std::min(tasks, granted))) {
+    tell([&](Draft out) {
+      out.setAsk(*wanted);
+      out.getAsk().getSize().setMemoryMib(raisedMib == 0 ? usualMemoryMib() : raisedMib);
+      out.getAsk().setPriority(raisedMib == 0 ? 0 : kRaisedAskPriority);
+      out.getAsk().setRequestId(static_cast<uint64_t>(raisedMib));
+    });
   }
 }
 
-BatchMaster::Task BatchMaster::takeReadyTask() {
-  if (toRetry_.ready() > 0) {
-    return toRetry_.takeReady();
+BatchMaster::Task BatchMaster::takeReadyTask(int64_t raisedMib) {
+  if (toRetry_.ready(raisedMib) > 0) {
+    return toRetry_.takeReady(raisedMib);
   }
   return Task::build([&](auto out) {
     out.setIndex(numbers_.at(issued_++));
@@ -257,6 +332,8 @@ void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
     advanceTask(out, TaskEvent::kStarted);
     out.setRuns(task->getRuns() + 1);
     out.setFailures(task->getFailures());
+    const int64_t memoryMib = grant.getContainer().getSize().getMemoryMib();
+    out.setMemoryMib(memoryMib > range_.startMib ? memoryMib : 0);
     if (task->hasLine()) {
       out.setLine(task->getLine());
       out.setLineNumber(task->getLineNumber());

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 
 #include "actors/appmaster/batch/cancelled_tasks.hpp"
 #include "actors/appmaster/batch/retry_queue.hpp"
@@ -14,6 +15,10 @@ namespace heddle {
 // The master behind `heddle run`: issues tasks in order, one to a container, and records each
 // assignment and result with the manager. It remembers only the tasks that are open. Its owner
 // steers it through the spec alone, so a master that starts afresh needs to be told nothing more.
+//
+// It has one ask for the tasks of the usual size, and one for each "raised" memory, which is what
+// some tasks need since they outgrew theirs. Zero stands for the usual size. A gang has only that
+// one, which is raised as a whole.
 class BatchMaster : public MasterSession {
 public:
   using Task = Owned<wire::Task>;
@@ -43,8 +48,11 @@ private:
     return batch_.getTasks() - issued_ - cancelled_.countFrom(issued_);
   }
   [[nodiscard]] size_t waiting() const { return stopping_ ? 0 : toRetry_.size() + unissued(); }
-  // How many of those may start now.
-  [[nodiscard]] size_t startable() const;
+  // How many of those may start now, with this raised memory.
+  [[nodiscard]] size_t startable(int64_t raisedMib) const;
+  [[nodiscard]] int64_t usualMemoryMib() const { return range_.clamp(gangMemoryMib_); }
+  [[nodiscard]] int64_t raisedMemoryOf(wire::Container::Reader container) const;
+  [[nodiscard]] int64_t memoryAfterEnded() const;
   [[nodiscard]] bool isGang() const { return spec_->getConstraints().getGang(); }
   [[nodiscard]] bool hasLinesFor(size_t tasks) const {
     return !batch_.getEachLine() || lines_.size() >= std::min<size_t>(tasks, unissued());
@@ -60,7 +68,9 @@ private:
   void releaseRunning();
   void recordEnded();
   void ask();
-  Task takeReadyTask();
+  void askFor(int64_t raisedMib);
+  void followRange();
+  Task takeReadyTask(int64_t raisedMib);
   void start(const Task& task, wire::Grant::Reader grant);
   void fetchLines();
   void receiveLines(wire::Page::Reader page);
@@ -69,6 +79,9 @@ private:
   wire::BatchSpec::Reader batch_;
   TaskNumbers numbers_ = TaskNumbers::of(batch_);
   Command command_;
+  MemoryRange range_;
+  int64_t gangMemoryMib_ = 0;     // The most that any member needs. Zero if it is no gang.
+  std::set<int64_t> raisedAsks_;  // The raised memories that it may still be asking for.
   CancelledTasks cancelled_{batch_};
   uint32_t issued_;  // The position of the next task to issue, which is never a cancelled one.
   absl::btree_map<ContainerId, Packed<wire::Task>> running_;

@@ -6,7 +6,9 @@
 
 #include "actors/model/command.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/resources.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/memory_range.hpp"
 #include "apps/common/follow/follower.hpp"
 #include "apps/common/follow/kill_on_interrupt.hpp"
 #include "runtime/client/connection/output_places.hpp"
@@ -78,6 +80,17 @@ private:
   kj::Promise<void> asking_ = nullptr;
 };
 
+// Once for each size, however many tasks outgrow it.
+void announceMoreMemory(InteractiveTerminal& terminal, wire::Sizing::Reader before,
+                        wire::Sizing::Reader now) {
+  const MemoryRange range{now.getAsked().getMemoryMib(), now.getMaxMemoryMib()};
+  const int64_t killedAtMib = now.getKilledAtMib();
+  if (range.maxMib > killedAtMib && killedAtMib > before.getKilledAtMib()) {
+    terminal.notice(fmt::format("a task outgrew {} of memory, and runs again with {}",
+                                memoryText(killedAtMib), memoryText(range.after(killedAtMib))));
+  }
+}
+
 // Returns the last report. With no follower, nothing but progress is shown.
 AppReport track(WireClient& client, InteractiveTerminal& terminal, AppReport app,
                 Follower* follower) {
@@ -96,6 +109,7 @@ AppReport track(WireClient& client, InteractiveTerminal& terminal, AppReport app
       follower->proceed();
     }
     client.loop().wait(changed.addBranch());
+    announceMoreMemory(terminal, app->getSizing(), next->getSizing());
     app = next;
   }
   return app;

@@ -16,12 +16,16 @@ bool hasResult(wire::Task::Reader task) {
   return task.getState() != wire::TaskState::PENDING && task.getState() != wire::TaskState::RUNNING;
 }
 
-// A batch of one task is streamed as that task, unless `heddle run` gave it retries: no run of it
-// is then known to count until it has ended.
+bool expectsReruns(wire::AppReport::Reader app) {
+  return app.getTasks().getRetries() > 0 || app.getSizing().getMaxMemoryMib() > 0;
+}
+
+// A batch of one task is streamed as that task, unless `heddle run` gave it retries or a range of
+// memory: no run of it is then known to count until it has ended.
 LogOptions choosingLoneTask(LogOptions options, wire::AppReport::Reader app) {
   const auto tasks = app.getTasks();
   if (app.getKind() == wire::MasterKind::BATCH && tasks.getTotal() == 1 && !options.stream &&
-      (tasks.getRetries() == 0 || !options.awaited)) {
+      (!expectsReruns(app) || !options.awaited)) {
     options.task = tasks.getFirst();
   }
   return options;
@@ -38,7 +42,7 @@ Follower::Follower(WireClient& client, InteractiveTerminal& terminal, const AppR
                : options_.task                             ? Subject::kTask
                : app->getKind() == wire::MasterKind::BATCH ? Subject::kBatch
                                                            : Subject::kMasters),
-      reruns_(subject_ == Subject::kTask && app->getTasks().getRetries() == 0 && !options_.lastLines
+      reruns_(subject_ == Subject::kTask && !expectsReruns(*app) && !options_.lastLines
                   ? LiveOutput::Reruns::kReplace
                   : LiveOutput::Reruns::kAppend),
       logs_(client, terminal, options_, options_.follow ? kAttachedPatience : kOneOffPatience),

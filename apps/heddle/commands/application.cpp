@@ -13,6 +13,7 @@
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
 #include "apps/heddle/output/rows.hpp"
+#include "apps/heddle/output/sizing_rows.hpp"
 #include "apps/heddle/output/spec_rows.hpp"
 #include "runtime/client/client.hpp"
 #include "runtime/client/submit/past_work.hpp"
@@ -74,6 +75,8 @@ Rows describeApp(wire::AppReport::Reader app, const std::vector<AppReport>& reru
     rows.push_back({"progress", progressText(app)});
     rows.push_back({"containers", std::to_string(app.getContainers())});
   }
+  const Rows sizing = sizingRows(app);
+  rows.insert(rows.end(), sizing.begin(), sizing.end());
   for (const auto attempt : app.getAttempts()) {
     if (app.getKind() != wire::MasterKind::BATCH || app.getAttempts().size() > 1) {
       const std::string why = str(attempt.getDiagnostics());

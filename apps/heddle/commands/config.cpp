@@ -8,6 +8,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/policy.hpp"
 #include "actors/policy/shares.hpp"
+#include "actors/policy/time_bounds.hpp"
 #include "apps/common/terminal/table.hpp"
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
@@ -84,7 +85,8 @@ public:
   }
 
   Json queues = Json::array();
-  Rows rows{{"QUEUE", "GUARANTEE", "MAX", "MIN SHARE", "MAX TIME LIMIT", "MAX GRACE", "STATE"}};
+  Rows rows{{"QUEUE", "GUARANTEE", "MAX", "MIN SHARE", "DEFAULT TIME LIMIT", "MAX TIME LIMIT",
+             "MAX GRACE", "STATE"}};
 
 private:
   using Known = std::optional<Resources>;
@@ -115,6 +117,7 @@ private:
     const auto queue = *policy_.queues().at(path);
     const auto own = boundsFor(queue, "");
     const std::chrono::milliseconds timeLimit(queue.getMaxTimeLimitMs());
+    const std::chrono::milliseconds usual(timeLimitWithin(queue, defaultTimeLimit(queue)));
     const std::chrono::milliseconds grace(queue.getMaxGraceMs());
     queues.push_back(
         {{"path", fullPath(path)},
@@ -125,12 +128,14 @@ private:
          {"guarantee", amounts(own.getGuarantee())},
          {"max", amounts(own.getMax())},
          {"min_share", amounts(own.getMinShare())},
+         {"default_time_limit_ms", usual.count() > 0 ? Json(usual.count()) : Json()},
          {"max_time_limit_ms", timeLimit.count() > 0 ? Json(timeLimit.count()) : Json()},
          {"max_grace_ms", grace.count()},
          {"leaf", !queue.getIsParent()},
          {"state", queue.getStopped() ? "stopped" : "running"}});
     rows.push_back({indentedName(path), shareText(guarantee, own.getGuarantee()),
                     shareText(most, own.getMax()), portionsText(own.getMinShare()),
+                    usual.count() > 0 ? durationText(usual) : "none",
                     timeLimit.count() > 0 ? durationText(timeLimit) : "none", durationText(grace),
                     queue.getStopped() ? "stopped" : ""});
     std::vector<wire::Bounds::Reader> bounds;

@@ -144,6 +144,7 @@ void addOverride(CLI::App& command, const SubmitOption& option, std::vector<Form
       std::string(option.help.substr(0, option.help.find(" (default"))), {{"{}", "each task"}});
   addValuedFlag(command, option, help, [&overrides](const FormEdit& edit) {
     SubmissionForm trial;
+    trial.master = wire::MasterKind::BATCH;  // It takes every value.
     edit(trial);
     overrides.push_back(edit);
   });

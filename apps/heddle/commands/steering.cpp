@@ -70,7 +70,9 @@ void addNewSize(CLI::App& command, BatchUpdate& changes) {
   addParsed(command, "--cores", changes.milliCores, parseMilliCores,
             "Cores of each task that has yet to start")
       ->type_name("N");
-  addParsed(command, "--memory", changes.memoryMib, parseMemoryMib, "Likewise, its memory")
+  addSingle(
+      command, "--memory", [&changes](const std::string& text) { setMemoryChange(changes, text); },
+      "Likewise, its memory, like 2G or 1G..8G")
       ->type_name("SIZE");
   addSingle(
       command, "--gpus",

@@ -10,6 +10,7 @@
 
 #include "actors/model/cancellation.hpp"
 #include "actors/model/limits.hpp"
+#include "actors/model/resources.hpp"
 #include "actors/model/text.hpp"
 #include "apps/common/terminal/table.hpp"
 #include "apps/heddle/commands/commands.hpp"
@@ -37,6 +38,16 @@ std::string shortExitText(wire::ContainerReport::Reader run) {
   return byItself ? std::to_string(exit.getStatus()) : reasonNameOf(Exit::from(exit));
 }
 
+// With its limit, if that is not the same for all.
+std::string peakTextOf(wire::Task::Reader task) {
+  const auto run = task.getRun();
+  if (!run.hasUsage()) {
+    return "-";
+  }
+  const std::string limit = memoryText(run.getContainer().getSize().getMemoryMib());
+  return bytesText(run.getUsage().getPeakBytes()) + (task.getMemoryMib() > 0 ? " of " + limit : "");
+}
+
 std::vector<std::string> rowOfTask(wire::Task::Reader task) {
   const auto run = task.getRun();
   const bool isTimed = run.getFinishedAt() != 0 || task.getState() == wire::TaskState::RUNNING;
@@ -47,7 +58,7 @@ std::vector<std::string> rowOfTask(wire::Task::Reader task) {
           shortExitText(run),
           timeText(run.getStartedAt()),
           isTimed ? elapsedText(run.getStartedAt(), run.getFinishedAt()) : "-",
-          run.hasUsage() ? bytesText(run.getUsage().getPeakBytes()) : "-",
+          peakTextOf(task),
           task.getLineNumber() > 0 ? std::to_string(task.getLineNumber()) : "",
           str(task.getLine())};
 }

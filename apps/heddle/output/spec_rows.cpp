@@ -38,6 +38,8 @@ void addCommandRows(Rows& rows, const Submission& submission) {
   rows.push_back({"command", shellLine(command.arguments)});
   rows.push_back({"folder", command.directory.empty() ? "its private one" : command.directory});
   rows.push_back({"size", submission.size.text()});
+  const int64_t maxMib = submission.batch.maxMemoryMib;
+  addIfAny(rows, "max memory", maxMib > 0 ? memoryText(maxMib) : "");
   rows.push_back(
       {"time limit", command.timeLimit.count() > 0 ? durationText(command.timeLimit) : "none"});
   addIfAny(rows, "disk",

@@ -10,6 +10,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
 #include "runtime/client/connection/wire_client.hpp"
+#include "runtime/config/memory_ranges.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle {
@@ -30,7 +31,7 @@ FillRequest cancelRequest(const AppId& app, const TaskNumbers& tasks) {
 
 FillRequest updateRequest(const AppId& app, const BatchUpdate& changes) {
   if (!changes.timeLimit && !changes.maxRunning && !changes.retries && changes.milliCores == 0 &&
-      changes.memoryMib == 0 && changes.named.empty()) {
+      changes.memoryMib == 0 && changes.maxMemoryMib == 0 && changes.named.empty()) {
     throw Error("there is nothing to change; give a time limit, a size, retries or max running");
   }
   if (changes.timeLimit && changes.timeLimit->count() < 0) {
@@ -42,6 +43,7 @@ FillRequest updateRequest(const AppId& app, const BatchUpdate& changes) {
     update.setTimeLimitMs(changes.timeLimit ? changes.timeLimit->count() : -1);
     update.setMaxRunning(changes.maxRunning ? int64_t{*changes.maxRunning} : -1);
     update.setRetries(changes.retries ? int64_t{*changes.retries} : -1);
+    update.setMaxMemoryMib(changes.maxMemoryMib);
     auto size = update.initSize();
     size.setMilliCores(changes.milliCores);
     size.setMemoryMib(changes.memoryMib);
@@ -51,6 +53,12 @@ FillRequest updateRequest(const AppId& app, const BatchUpdate& changes) {
       named[index++].setAmount(amount);
     }
   };
+}
+
+void setMemoryChange(BatchUpdate& changes, std::string_view text) {
+  const MemoryRange range = parseMemoryRange(text);
+  changes.memoryMib = range.startMib;
+  changes.maxMemoryMib = range.maxMib;
 }
 
 void addResourceChange(BatchUpdate& changes, const std::string& text) {

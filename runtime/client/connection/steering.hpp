@@ -21,6 +21,8 @@ FillRequest cancelRequest(const AppId& app, const TaskNumbers& tasks);
 // Throws Error if it would change nothing.
 FillRequest updateRequest(const AppId& app, const BatchUpdate& changes);
 
+// From "2G" or "1G..8G". Throws Error.
+void setMemoryChange(BatchUpdate& changes, std::string_view text);
 // From "NAME=N", where N may be zero. Throws Error.
 void addResourceChange(BatchUpdate& changes, const std::string& text);
 

@@ -43,6 +43,7 @@ uint16_t managerVersionFor(const Submission& submission) {
   return newestVersionUsed({
       {!batch.numbers.empty() || !batch.columns.empty(), kManagerVersionForSweeps},
       {batch.maxRunning != 0, kManagerVersionForSweeps},
+      {batch.maxMemoryMib != 0, kManagerVersionForMemoryRanges},
       {!command.stdoutFile.empty() || !command.stderrFile.empty(), kManagerVersionForOutputFiles},
       {command.diskMib != 0, kManagerVersionForDiskLimits},
       {command.mergesStreams, kManagerVersionForOutputFiles},

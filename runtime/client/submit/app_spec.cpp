@@ -29,6 +29,7 @@ void writeBatch(const Submission::Batch& batch, wire::BatchSpec::Builder out) {
   }
   out.setRetries(batch.retries);
   out.setMaxRunning(batch.maxRunning);
+  out.setMaxMemoryMib(batch.maxMemoryMib);
   out.setEachLine(!batch.lines.empty());
   out.setInputBytes(batch.lines.size());
   if (!batch.inputName.empty()) {
@@ -75,6 +76,7 @@ void writeAppSpec(const Submission& submission, wire::AppSpec::Builder out) {
   out.setPriority(submission.priority);
   out.setMaxAttempts(submission.maxAttempts);
   out.setKeepContainers(submission.keepContainers);
+  out.setSkipsDefaultTimeLimit(submission.skipsDefaultTimeLimit);
   submission.command.write(out.initCommand());
   if (!submission.files.empty()) {
     out.getCommand().setDirectory("");  // It starts in the private folder that holds them.
@@ -113,6 +115,7 @@ Submission readAppSpec(wire::AppSpec::Reader spec) {
                         .afterAny = readAppIds(spec.getAfterAny()),
                         .afterFailure = readAppIds(spec.getAfterFailure()),
                         .variablePatterns = strings(spec.getVariablePatterns())};
+  submission.skipsDefaultTimeLimit = spec.getSkipsDefaultTimeLimit();
   if (spec.getBeginAt() != 0) {
     submission.begin.emplace(std::chrono::milliseconds(spec.getBeginAt()));
   }
@@ -128,6 +131,7 @@ Submission readAppSpec(wire::AppSpec::Reader spec) {
     submission.batch.retries = batch.getRetries();
     submission.batch.numbers = TaskNumbers::of(batch).text();
     submission.batch.maxRunning = batch.getMaxRunning();
+    submission.batch.maxMemoryMib = batch.getMaxMemoryMib();
     submission.batch.inputName = str(batch.getInputName());
     submission.batch.columns = strings(batch.getColumns());
   }

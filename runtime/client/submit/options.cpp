@@ -2,6 +2,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
+#include "runtime/config/memory_ranges.hpp"
 #include "runtime/config/signals.hpp"
 #include "runtime/config/units.hpp"
 
@@ -14,6 +15,15 @@ using Number = SubmitOption::Number;
 using Text = SubmitOption::Text;
 using List = SubmitOption::List;
 
+void setMemory(SubmissionForm& form, const std::string& text) {
+  const MemoryRange range = parseMemoryRange(text);
+  if (range.maxMib != 0 && form.master != wire::MasterKind::BATCH) {
+    throw Error("only a batch's tasks can have a range of memory; give a master one size");
+  }
+  form.size.memoryMib = range.startMib;
+  form.batch.maxMemoryMib = range.maxMib;
+}
+
 void setGpus(SubmissionForm& form, int64_t gpus) {
   form.gpusGiven = gpus;
   form.size.set(kGpu, gpus);
@@ -22,6 +32,11 @@ void setGpus(SubmissionForm& form, int64_t gpus) {
 void addResource(SubmissionForm& form, const std::string& text) {
   parseResourceOption(text, form.size, form.gpusGiven);
   form.size.set(kGpu, form.gpusGiven.value_or(0));
+}
+
+void setTimeLimit(SubmissionForm& form, const std::string& text) {
+  form.command.timeLimit = parseTimeLimitOrNone(text);
+  form.skipsDefaultTimeLimit = form.command.timeLimit.count() == 0;
 }
 
 void setWarning(SubmissionForm& form, const std::string& text) {
@@ -66,16 +81,15 @@ constexpr auto kSubmitOptions = std::to_array<SubmitOption>({
             [](auto& form, auto number) { form.priority = static_cast<int32_t>(number); }}},
     {kGeneral, "--cores", "cores", "Cores of {}, like 2 or 0.5",
      Text{"N", [](auto& form, auto& text) { form.size.milliCores = parseMilliCores(text); }}},
-    {kGeneral, "--memory", "memory", "Memory of {}, like 512M or 8G",
-     Text{"SIZE", [](auto& form, auto& text) { form.size.memoryMib = parseMemoryMib(text); }}},
+    {kGeneral, "--memory", "memory", "Memory of {}, like 512M; a batch's may grow, like 1G..8G",
+     Text{"SIZE", setMemory}},
     {kGeneral, "--disk", "disk", "Scratch space that {} may use in $TMPDIR, like 20G",
      Text{"SIZE", [](auto& form, auto& text) { form.command.diskMib = parseMemoryMib(text); }}},
     {kGeneral, "--gpus", "gpus", "GPUs of {}", Number{0, limits::kGpus, setGpus}},
     {kGeneral, "--resource", "resources", "Any other resource of {}",
      List{"NAME=N", addResource, false}},
     {kGeneral, "--time-limit", "time_limit", "Stop {} after this long, like 90s or 2h",
-     Text{"TIME",
-          [](auto& form, auto& text) { form.command.timeLimit = parseTimeLimitOrNone(text); }}},
+     Text{"TIME", setTimeLimit}},
     {kGeneral, "--warn", "warn", "Signal {} before its time limit, like USR1@5m",
      Text{"SIGNAL@TIME", setWarning}},
     {kGeneral, "--grace", "grace", "Give {} this long between SIGTERM and SIGKILL",

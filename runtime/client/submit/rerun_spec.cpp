@@ -128,13 +128,18 @@ Owned<wire::AppSpec> withChange(const Owned<wire::AppSpec>& spec,
     out.setMaxAttempts(changed.maxAttempts);
     changed.size.write(out.initSize());
     changed.command.write(out.getCommand());
+    const bool dropsLimit =
+        changed.command.timeLimit.count() == 0 && spec->getCommand().getTimeLimitMs() > 0;
+    out.setSkipsDefaultTimeLimit(changed.skipsDefaultTimeLimit || dropsLimit);
     out.getConstraints().setLabel(changed.constraints.label);
     const auto& avoid = changed.constraints.avoid;
     copyInto(out.getConstraints().initAvoid(avoid.size()), avoid);
     if (out.getMaster().isBatch()) {
       out.getMaster().getBatch().setRetries(changed.batch.retries);
       out.getMaster().getBatch().setMaxRunning(changed.batch.maxRunning);
-    } else if (changed.batch.retries != 0 || changed.batch.maxRunning != 0) {
+      out.getMaster().getBatch().setMaxMemoryMib(changed.batch.maxMemoryMib);
+    } else if (changed.batch.retries != 0 || changed.batch.maxRunning != 0 ||
+               changed.batch.maxMemoryMib != 0) {
       throw Error("application {} has its own master, not tasks; leave out their options",
                   spec->getRerunOf().getNumber());
     }

@@ -163,7 +163,10 @@ private:
     section.with("duration", [&](auto& value) { duration_ = Range::from(value, asMillis); });
     section.with("tasks", [&](auto& value) { tasks_ = Range::from(value, asPositive); });
     section.with("gang", [&](auto& value) { batch_.needs.gang = asFlag(value); });
-    section.with("time_limit", [&](auto& value) { batch_.needs.timeLimitMs = asMillis(value); });
+    section.with("time_limit", [&](auto& value) {
+      batch_.needs.timeLimitMs = isWord(value, "none") ? 0 : asMillis(value);
+      batch_.skipsDefaultTimeLimit = batch_.needs.timeLimitMs == 0;
+    });
   }
 
   [[nodiscard]] Batch drawBatch(std::mt19937_64& random) const {

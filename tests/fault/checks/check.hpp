@@ -144,6 +144,7 @@ std::unique_ptr<Check> checkCredentials(Run& run);
 std::unique_ptr<Check> checkApplications(Run& run);
 std::unique_ptr<Check> checkTasks(Run& run);
 std::unique_ptr<Check> checkSweeps(Run& run);
+std::unique_ptr<Check> checkSizes(Run& run);
 std::unique_ptr<Check> checkTaskListings(Run& run);
 std::unique_ptr<Check> checkSteering(Run& run);
 std::unique_ptr<Check> checkContainers(Run& run);

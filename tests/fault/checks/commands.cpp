@@ -118,6 +118,9 @@ private:
           expectEqual("a submission's label", view(answer.getApp().getLabel()), decision.label);
           expectEqual("a submission's size", Size::of(specs_[keys::spec(number)]->getSize()),
                       decision.size);
+          expectEqual("a submission's time limit",
+                      specs_[keys::spec(number)]->getCommand().getTimeLimitMs(),
+                      decision.timeLimitMs);
           expect(!run.stored(keys::reservedId(number)), "an id is still reserved after its use");
         }));
   }

@@ -32,6 +32,7 @@ private:
   static bool failedByItself(wire::Task::Reader task) {
     const auto exit = task.getRun().getExit();
     return task.getRun().hasExit() && !isClustersFault(exit) &&
+           task.getMemoryMib() <= task.getRun().getContainer().getSize().getMemoryMib() &&
            exit.getReason() != wire::ExitReason::RELEASED &&
            (exit.getReason() != wire::ExitReason::EXITED || exit.getStatus() != 0);
   }
@@ -96,7 +97,9 @@ private:
     if (failedByItself(before) && task.getFailures() > batch.settings().getRetries()) {
       return "its task has no retry left";
     }
-    const bool isAsAsked = Size::of(container.getSize()) == Size::of(batch.spec->getSize()) &&
+    Size asked = Size::of(batch.spec->getSize());
+    asked.memory = container.getSize().getMemoryMib();  // sizes.cpp follows its memory.
+    const bool isAsAsked = Size::of(container.getSize()) == asked &&
                            container.getTimeLimitMs() == batch.spec->getCommand().getTimeLimitMs();
     return isAsAsked ? nullptr : "it has an earlier size or time limit";
   }

@@ -48,7 +48,7 @@ private:
                  task.getFailures() == before.getFailures() &&
                  (steered || task.getFailures() <= batch.getRetries()),
              "task {} of application {} ran once too often", task.getIndex(), number);
-    } else if (!steered) {
+    } else if (!steered && batch.getMaxMemoryMib() == 0) {  // sizes.cpp follows the others.
       checkEnd(number, task, task.getFailures() - before.getFailures());
     }
   }
@@ -144,8 +144,8 @@ private:
     if (total.getCount() == 0 || app == model().apps.end()) {
       return;
     }
-    const Model::Ask ask =
-        app->second.asks.empty() ? Model::Ask() : app->second.asks.begin()->second;
+    const auto found = app->second.asks.find({total.getPriority(), total.getRequestId()});
+    const Model::Ask ask = found == app->second.asks.end() ? Model::Ask() : found->second;
     expect(
         ask.hosts.size() == where.getHosts().size() && total.getRelax() != where.getStrict() &&
             ask.racks.empty() != (where.hasRacks() || (where.hasHosts() && !where.getStrict())) &&

@@ -17,6 +17,15 @@ int64_t containersAtOnce(wire::AppSpec::Reader spec) {
   return spec.getConstraints().getGang() ? spec.getMaster().getBatch().getTasks() : 1;
 }
 
+// The workloads draw tops that need no rounding.
+Admission::Decision atMostMemory(Admission::Decision choice, wire::AppSpec::Reader spec) {
+  if (spec.getMaster().isBatch()) {
+    choice.size.memory =
+        std::max(choice.size.memory, spec.getMaster().getBatch().getMaxMemoryMib());
+  }
+  return choice;
+}
+
 }  // namespace
 
 std::string Admission::leafNamed(const std::string& user, std::string name) const {
@@ -209,7 +218,12 @@ Admission::Decision Admission::ofSubmission(Who user, wire::AppSpec::Reader spec
   if (const int64_t step = rules_.policy().getStep().getMemoryMib(); step > 0) {
     choice.size.memory = (choice.size.memory + step - 1) / step * step;
   }
-  choice.refusal = checkNodes(nodes, spec, choice.size) + checkQueue(choice, spec);
+  choice.timeLimitMs = spec.getCommand().getTimeLimitMs();
+  if (choice.timeLimitMs == 0 && !spec.getSkipsDefaultTimeLimit()) {
+    choice.timeLimitMs = rules_.settings(choice.queue).getDefaultTimeLimitMs();
+  }
+  const Decision top = atMostMemory(choice, spec);
+  choice.refusal = checkNodes(nodes, spec, top.size) + checkQueue(top, spec);
   return choice;
 }
 
@@ -225,7 +239,7 @@ Admission::Decision Admission::ofMove(Who mover, wire::AppReport::Reader app,
   choice.refusal =
       app.hasOutcome() ? "it has ended" : checkEntry(mover, view(app.getUser()), choice.queue);
   if (choice.refusal.empty() && !spec.getMaster().isUnmanaged()) {
-    choice.refusal = checkQueue(choice, spec);
+    choice.refusal = checkQueue(atMostMemory(choice, spec), spec);
   }
   return choice;
 }

@@ -14,6 +14,7 @@ public:
     std::string queue{};
     std::string label{};
     Size size{};
+    uint64_t timeLimitMs = 0;
   };
 
   explicit Admission(Run& run) : run_(run), model_(*run.model), rules_(model_.rules) {}

@@ -9,7 +9,10 @@ void describeUpdate(Run& run, wire::UpdateApp::Builder out) {
   Dice& dice = run.dice;
   switch (dice.between(0, 4)) {
     case 0: out.setMaxRunning(dice.between(0, 3)); break;
-    case 1: anySize(run).write(out.initSize()); break;
+    case 1:
+      anySize(run).write(out.initSize());
+      out.setMaxMemoryMib(dice.pick({0, 1024}));
+      break;
     case 2: out.setTimeLimitMs(dice.pick({0, 1500, 20'000})); break;
     default: out.setRetries(dice.pick({0, 0, 0, 1, 3, 1001}));
   }
@@ -69,6 +72,9 @@ void steerABatch(Run& run) {
     if (dice.oneIn(3)) {
       out.getCommand().setTimeLimitMs(dice.between(20, 200));  // Most runs fail, and back off.
       out.getCommand().setWarnSignal(0);
+    }
+    if (dice.oneIn(2)) {
+      drawMemoryRange(dice, out);
     }
     if (!out.getConstraints().getGang()) {
       batch.setMaxRunning(dice.between(0, 3));

@@ -46,7 +46,8 @@ bool hasItsCommand(const Work& work, const sim::Program& program) {
   const auto& given = program.command();
   return given.arguments == arguments && given.directory == view(command.getDirectory()) &&
          given.umask == command.getUmask() &&
-         (work.steered || std::cmp_equal(given.timeLimit.count(), command.getTimeLimitMs())) &&
+         (work.steered || std::cmp_equal(given.timeLimit.count(), command.getTimeLimitMs()) ||
+          (command.getTimeLimitMs() == 0 && given.timeLimit == kDefaultTimeLimit)) &&
          (!command.hasEnvironment() || "BALLAST=" + program.variable("BALLAST") == ballast());
 }
 
@@ -64,7 +65,9 @@ void runTask(Run& run, sim::Program& program) {
   noteSignals(run, program, execution);
   Dice& dice = run.dice;
   const bool unruly = run.plan.unrulyTasks && work.fate == Work::Fate::kUnknown && dice.oneIn(3);
-  if (unruly) {
+  if (isTooHungry(work, program)) {
+    outgrowMemory(run, program, execution);
+  } else if (unruly) {
     misbehave(run, program, execution, exit);
   } else if (program.command().arguments.front() != "endless") {
     const int status = work.fate == Work::Fate::kUnknown && dice.oneIn(3) ? dice.pick({1, 42}) : 0;
@@ -135,6 +138,7 @@ void describeBatch(Run& run, Work& work, wire::AppSpec::Builder out) {
   }
   drawGraceAndWarning(dice, command);
   command.setDiskMib(dice.pick({0, 0, 100, 990}));
+  out.setSkipsDefaultTimeLimit(dice.oneIn(4));
 
   if (run.plan.uniform) {
     return;

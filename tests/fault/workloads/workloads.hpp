@@ -43,6 +43,12 @@ void fillOneQueue(Run& run);
 // steering.cpp
 void steerABatch(Run& run);
 
+// memory_ranges.cpp
+void drawMemoryRange(Dice& dice, wire::AppSpec::Builder out);
+// Whether this is a task that needs more memory than its container has.
+bool isTooHungry(const Work& work, const sim::Program& program);
+void outgrowMemory(Run& run, sim::Program& program, Execution& execution);
+
 // contention.cpp
 void contendForSpace(Run& run);
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "actors/appmaster/batch/retry_queue.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/memory_range.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -60,6 +62,33 @@ std::optional<BatchWait> explainBatchWait(const App& app, uint64_t now) {
                                  counted(tasks.running(), "task"), most, app.id.number)};
   }
   return explainBackOff(tasks, now);
+}
+
+std::string explainRaisedMemory(const App& app) {
+  const MemoryRange range = MemoryRange::of(*app.spec);
+  if (range.maxMib == 0) {
+    return "";
+  }
+  size_t raised = 0;
+  std::pair<int64_t, uint32_t> next(INT64_MAX, 0);  // The least memory, and then the lowest number.
+  for (const auto& [index, row] : app.tasks.open()) {
+    const int64_t memoryMib = row.running ? 0 : range.clamp(row.task.unpacked()->getMemoryMib());
+    if (memoryMib > range.startMib) {
+      ++raised;
+      next = std::min(next, {memoryMib, index});
+    }
+  }
+  if (raised == 0) {
+    return "";
+  }
+  if (app.spec->getConstraints().getGang()) {
+    return fmt::format("a task was killed for memory, so each of its gang needs {} (--memory); ",
+                       memoryText(next.first));
+  }
+  return fmt::format(
+      "task {} was killed for memory, and needs {} (--memory){}; ", next.second,
+      memoryText(next.first),
+      raised > 1 ? fmt::format(", and {} wait like this", counted(raised, "task")) : "");
 }
 
 }  // namespace heddle::manager

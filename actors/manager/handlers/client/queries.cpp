@@ -212,7 +212,8 @@ void explain(const Request& request, const App& app) {
   } else if (app.attempt().state != AttemptState::PLACING && !app.master.registered) {
     answerWhy(request, "none", "its master is starting, and has yet to ask for anything");
   } else {
-    request.replies.askScheduler(request.caller, [&](Draft out) { app.id.write(out.initWhy()); });
+    request.replies.askScheduler(
+        request.caller, [&](Draft out) { app.id.write(out.initWhy()); }, explainRaisedMemory(app));
   }
 }
 

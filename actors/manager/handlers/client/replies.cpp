@@ -84,9 +84,9 @@ PageReader Replies::answerWithPage(Caller caller, Presenter present) {
   };
 }
 
-void Replies::askScheduler(Caller caller, const Fill& question) {
+void Replies::askScheduler(Caller caller, const Fill& question, std::string preface) {
   beginSlowAnswer(caller);
-  withScheduler_[++lastQuestion_] = caller;
+  withScheduler_[++lastQuestion_] = {caller, std::move(preface)};
   outbox_.send(Address::kScheduler, [&](Draft out) {
     out.setCall(lastQuestion_);
     question(out);
@@ -95,7 +95,12 @@ void Replies::askScheduler(Caller caller, const Fill& question) {
 
 void Replies::passOn(Received answer) {
   if (const auto entry = withScheduler_.extract(answer.getCall())) {
-    endSlowAnswer(entry.mapped(), Message(answer));
+    const std::string& preface = entry.mapped().second;
+    endSlowAnswer(entry.mapped().first, Message(answer).with([&](Draft out) {
+      if (!preface.empty() && answer.isExplanation()) {
+        out.getExplanation().setText(preface + str(answer.getExplanation().getText()));
+      }
+    }));
   }
 }
 

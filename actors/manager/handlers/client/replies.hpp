@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "actors/manager/handlers/client/waiters.hpp"
@@ -37,7 +38,8 @@ public:
   // These three throw Error if the connection has too many such answers to come.
   void beginSlowAnswer(Caller caller);
   PageReader answerWithPage(Caller caller, Presenter present);
-  void askScheduler(Caller caller, const Fill& question);
+  // A preface goes before the text of the explanation that answers it.
+  void askScheduler(Caller caller, const Fill& question, std::string preface = "");
   // One for each `beginSlowAnswer`.
   void endSlowAnswer(Caller caller, const Message& answer);
   // The scheduler's answer.
@@ -51,8 +53,9 @@ private:
   Waiters<uint32_t> appWaiters_;
   Waiters<std::string> nodeWaiters_;
   Waiters<std::string> drainWaiters_;
-  std::map<Address, int64_t> slowAnswers_;    // How many wait for the store or the scheduler.
-  std::map<uint32_t, Caller> withScheduler_;  // By the number of the question.
+  std::map<Address, int64_t> slowAnswers_;  // How many wait for the store or the scheduler.
+  // By the number of the question, each with its preface.
+  std::map<uint32_t, std::pair<Caller, std::string>> withScheduler_;
   uint32_t lastQuestion_ = 0;
 };
 

@@ -14,6 +14,7 @@
 #include "actors/model/needs.hpp"
 #include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
+#include "actors/policy/memory_range.hpp"
 #include "actors/policy/spec_checks.hpp"
 #include "actors/policy/time_bounds.hpp"
 
@@ -79,18 +80,33 @@ std::string describeUpdate(wire::AppSpec::Reader before, wire::AppSpec::Reader a
     return ms == 0 ? "none" : fmt::format("{} ms", ms);
   });
   if (before.getMaster().isBatch()) {
+    compare("max memory", [](auto spec) {
+      const int64_t mib = MemoryRange::of(spec).maxMib;
+      return mib == 0 ? "none" : memoryText(mib);
+    });
     compare("max running", [](auto spec) { return spec.getMaster().getBatch().getMaxRunning(); });
     compare("retries", [](auto spec) { return spec.getMaster().getBatch().getRetries(); });
   }
   return fmt::format("{}", fmt::join(changes, "; "));
 }
 
+// A new memory replaces the whole range.
+int64_t maxMemoryAfterUpdate(const Cluster& cluster, const App& app, const Needs& needs,
+                             wire::UpdateApp::Reader wanted) {
+  const int64_t formerMib = MemoryRange::of(*app.spec).maxMib;
+  const bool isGiven = wanted.getMaxMemoryMib() != 0 || wanted.getSize().getMemoryMib() != 0;
+  const int64_t maxMib = isGiven ? wanted.getMaxMemoryMib() : formerMib;
+  return maxMib == formerMib && needs.size == Resources::from(app.spec->getSize())
+             ? maxMib
+             : admitMaxMemory(cluster, app, needs, maxMib);
+}
+
 Owned<wire::AppSpec> specAfterUpdate(const Cluster& cluster, const App& app,
                                      wire::UpdateApp::Reader wanted) {
   const Needs former = Needs::from(*app.spec);
   Needs needs = needsAfterUpdate(former, wanted);
-  const bool isLimitAlone =
-      needs.size == former.size && wanted.getMaxRunning() < 0 && wanted.getRetries() < 0;
+  const bool isLimitAlone = needs.size == former.size && wanted.getMaxMemoryMib() == 0 &&
+                            wanted.getMaxRunning() < 0 && wanted.getRetries() < 0;
   if (app.kind != MasterKind::MANAGED || !isLimitAlone) {
     requireBatch(app);
   }
@@ -102,6 +118,9 @@ Owned<wire::AppSpec> specAfterUpdate(const Cluster& cluster, const App& app,
   }
   return app.spec.with([&](wire::AppSpec::Builder out) {
     needs.write(out);
+    if (needs.timeLimitMs != former.timeLimitMs) {
+      out.setSkipsDefaultTimeLimit(needs.timeLimitMs == 0);  // For its reruns.
+    }
     if (wanted.getMaxRunning() >= 0) {
       out.getMaster().getBatch().setMaxRunning(
           std::min<int64_t>(wanted.getMaxRunning(), UINT32_MAX));
@@ -110,6 +129,7 @@ Owned<wire::AppSpec> specAfterUpdate(const Cluster& cluster, const App& app,
       out.getMaster().getBatch().setRetries(std::min<int64_t>(wanted.getRetries(), UINT32_MAX));
     }
     if (out.getMaster().isBatch()) {
+      out.getMaster().getBatch().setMaxMemoryMib(maxMemoryAfterUpdate(cluster, app, needs, wanted));
       requireSoundTaskLimits(out.asReader());
     }
   });

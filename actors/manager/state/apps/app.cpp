@@ -70,6 +70,7 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
   app.failedAttempts = record.getFailedAttempts();
   app.containersEnded = record.getContainersEnded();
   app.tasks = TaskTable(record);
+  app.sizing = SizeFigures(report.getSizing());
   app.keepsInput = record.getKeepsInput();
   app.keptInputBytes = record.getKeptInputBytes();
   return app;
@@ -137,6 +138,7 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
     out.setWarning(containers.stuck.begin()->second);
   }
   tasks.writeCounts(out);
+  sizing.write(out);
 }
 
 }  // namespace heddle::manager

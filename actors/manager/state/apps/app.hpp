@@ -8,6 +8,7 @@
 
 #include "actors/core/transitions.hpp"
 #include "actors/manager/state/apps/footprint.hpp"
+#include "actors/manager/state/apps/size_figures.hpp"
 #include "actors/manager/state/apps/task_table.hpp"
 #include "actors/model/exit.hpp"
 
@@ -105,6 +106,7 @@ struct StoredApp {
   Consumption consumedByEnded;
   Prerequisites prerequisites;  // Until they are met, it has no master and no containers.
   TaskTable tasks;
+  SizeFigures sizing;
   bool keepsInput =
       false;  // It finished with tasks never issued, whose lines are stored only there.
   uint64_t keptInputBytes = 0;

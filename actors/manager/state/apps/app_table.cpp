@@ -27,8 +27,9 @@ bool AppTable::load(wire::Record::Reader record) {
     insert(StoredApp::from(record.getApp())).progress = record.getApp().getReport().getProgress();
   } else if (record.isSpec() && !apps_.empty()) {
     apps_.rbegin()->second.spec = Owned<wire::AppSpec>(record.getSpec());
-    if (const auto master = record.getSpec().getMaster(); master.isBatch()) {
-      apps_.rbegin()->second.tasks.load(master.getBatch());
+    apps_.rbegin()->second.sizing.setAsked(record.getSpec());
+    if (record.getSpec().getMaster().isBatch()) {
+      apps_.rbegin()->second.tasks.load(record.getSpec());
     }
   } else if (record.isTask() && !apps_.empty()) {
     apps_.rbegin()->second.tasks.load(record.getTask());
@@ -149,8 +150,9 @@ const App& AppTable::add(const AppId& id, const std::string& user, const std::st
   stored.submittedAt = clock_.now();
   stored.prerequisites = std::move(prerequisites);
   stored.spec = spec;
+  stored.sizing.setAsked(*spec);
   if (spec->getMaster().isBatch()) {
-    stored.tasks = TaskTable(spec->getMaster().getBatch());
+    stored.tasks = TaskTable(*spec);
   }
   for (const std::string& input : keys::inputsOf(*spec, user, submitKey)) {
     journal_.keepInput(input);
@@ -180,8 +182,9 @@ void AppTable::prioritise(const App& app, int32_t priority) {
 
 void AppTable::changeSpec(const App& app, const Owned<wire::AppSpec>& spec) {
   edit(app).spec = spec;
+  edit(app).sizing.setAsked(*spec);
   if (spec->getMaster().isBatch()) {
-    edit(app).tasks.changeSpec(spec->getMaster().getBatch());
+    edit(app).tasks.changeSpec(*spec);
   }
   journal_.put(keys::spec(app.id.number), [&](auto out) { out.setSpec(*spec); });
 }
@@ -310,6 +313,9 @@ void AppTable::countEnd(const App& app, wire::ContainerReport::Reader ended) {
   ++stored.containersEnded;
   stored.consumedByEnded.addEnded(ended);
   stored.preempted += ended.getExit().getReason() == wire::ExitReason::PREEMPTED ? 1 : 0;
+  if (app.kind == MasterKind::BATCH || ended.getContainer().getHoldsMaster()) {
+    stored.sizing.addRun(ended);
+  }
 }
 
 void AppTable::setProgress(const App& app, float progress) {

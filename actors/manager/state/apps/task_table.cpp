@@ -3,6 +3,7 @@
 #include "actors/appmaster/batch/task_states.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/store_keys.hpp"
+#include "actors/policy/secrets.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -20,21 +21,20 @@ Outcome outcomeOfFailed(wire::Task::Reader task, bool isOnlyTask) {
       .with([&](auto out) { out.setCulprit(task.getRun().getContainer().getId()); });
 }
 
-std::string someOf(uint32_t tasks, uint32_t total) {
-  return total == 1 ? "the task" : fmt::format("{} of {} tasks", tasks, total);
-}
-
 const char* wasOrWere(uint32_t count) {
   return count == 1 ? "was" : "were";
 }
 
 }  // namespace
 
-TaskTable::TaskTable(wire::BatchSpec::Reader batch)
-    : first_(batch.getFirstTask()),
-      total_(batch.getTasks()),
-      hasGaps_(batch.hasNumbers()),
-      retries_(batch.getRetries()) {}
+TaskTable::TaskTable(wire::AppSpec::Reader spec) {
+  const auto batch = spec.getMaster().getBatch();
+  first_ = batch.getFirstTask();
+  total_ = batch.getTasks();
+  hasGaps_ = batch.hasNumbers();
+  retries_ = batch.getRetries();
+  load(spec);
+}
 
 TaskTable::TaskTable(wire::AppRecord::Reader stored) : index_(stored.getIndexedResults()) {
   const auto counts = stored.getReport().getTasks();
@@ -52,9 +52,17 @@ TaskTable::TaskTable(wire::AppRecord::Reader stored) : index_(stored.getIndexedR
   }
 }
 
-void TaskTable::changeSpec(wire::BatchSpec::Reader batch) {
-  load(batch);
-  retries_ = batch.getRetries();
+void TaskTable::load(wire::AppSpec::Reader spec) {
+  cancelled_ = CancelledTasks(spec.getMaster().getBatch());
+  // Such a rerun gives its tasks the count of the whole.
+  for (const auto entry : spec.getCommand().getEnvironment()) {
+    isPart_ |= spec.hasRerunOf() && view(entry).starts_with(kTaskCountEntry);
+  }
+}
+
+void TaskTable::changeSpec(wire::AppSpec::Reader spec) {
+  load(spec);
+  retries_ = spec.getMaster().getBatch().getRetries();
   skipped_ = passedOver_ + cancelled_.countFrom(issued());
 }
 
@@ -120,7 +128,7 @@ void TaskTable::close(wire::Task::Reader task) {
   } else if (task.getState() == TaskState::STOPPED) {
     ++stopped_;
   } else if (++failed_ == 1) {
-    firstFailure_ = outcomeOfFailed(task, total_ == 1);
+    firstFailure_ = outcomeOfFailed(task, total_ == 1 && !isPart_);
   }
 }
 
@@ -144,15 +152,21 @@ bool TaskTable::isCancelledIn(const ContainerId& container) const {
   return task && cancelled_.contains(*task);
 }
 
+std::string TaskTable::someOf(uint32_t tasks) const {
+  if (total_ > 1) {
+    return fmt::format("{} of {} tasks", tasks, total_);
+  }
+  return isPart_ ? fmt::format("task {}", first_) : "the task";
+}
+
 Outcome TaskTable::verdict() const {
   // A gang's tasks cannot be cancelled, and nothing else stops those of a batch that runs on.
   const uint32_t stopped = stopped_ + skipped_;
   if (failed_ == 0) {
-    return stopped == 0
-               ? makeOutcome(AppState::SUCCEEDED, 0, "")
-               : makeOutcome(AppState::FAILED, 1,
-                             fmt::format("{} {} {}", someOf(stopped, total_), wasOrWere(stopped),
-                                         cancelled_.empty() ? "stopped" : "cancelled"));
+    return stopped == 0 ? makeOutcome(AppState::SUCCEEDED, 0, "")
+                        : makeOutcome(AppState::FAILED, 1,
+                                      fmt::format("{} {} {}", someOf(stopped), wasOrWere(stopped),
+                                                  cancelled_.empty() ? "stopped" : "cancelled"));
   }
   const std::string others =
       cancelled_.empty() ? fmt::format(", which stopped {} more", stopped)
@@ -160,7 +174,7 @@ Outcome TaskTable::verdict() const {
   return total_ == 1 ? firstFailure_ : firstFailure_.with([&](auto out) {
     out.setExitCode(1);
     out.setDiagnostics(
-        clipped(fmt::format("{} failed{}; {}", someOf(failed_, total_), stopped > 0 ? others : "",
+        clipped(fmt::format("{} failed{}; {}", someOf(failed_), stopped > 0 ? others : "",
                             view(firstFailure_->getDiagnostics()))));
   });
 }

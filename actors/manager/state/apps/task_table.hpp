@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <utility>
 
 #include <absl/container/btree_map.h>
@@ -28,12 +29,12 @@ public:
   };
 
   TaskTable() = default;
-  explicit TaskTable(wire::BatchSpec::Reader batch);
+  explicit TaskTable(wire::AppSpec::Reader spec);
   explicit TaskTable(wire::AppRecord::Reader stored);
   void load(wire::Task::Reader task) { setOpen(task); }
-  void load(wire::BatchSpec::Reader batch) { cancelled_ = CancelledTasks(batch); }
+  void load(wire::AppSpec::Reader spec);
   // Takes up new retries, and newly cancelled tasks.
-  void changeSpec(wire::BatchSpec::Reader batch);
+  void changeSpec(wire::AppSpec::Reader spec);
 
   // Stores a task's new state. True if that is its result.
   bool record(Journal& journal, uint32_t app, wire::Task::Reader task);
@@ -63,6 +64,8 @@ public:
   void writeFirstFailure(wire::AppRecord::Builder out) const;
 
 private:
+  // Such as "3 of 10 tasks".
+  [[nodiscard]] std::string someOf(uint32_t tasks) const;
   void passOverUpTo(uint32_t index);
   void setOpen(wire::Task::Reader task);
   void close(wire::Task::Reader task);
@@ -70,6 +73,7 @@ private:
   uint32_t first_ = 0;
   uint32_t total_ = 0;
   bool hasGaps_ = false;
+  bool isPart_ = false;  // It runs some of a larger batch's tasks again.
   uint32_t retries_ = 0;
   uint32_t succeeded_ = 0;
   uint32_t failed_ = 0;
