@@ -164,7 +164,7 @@ private:
     section.with("tasks", [&](auto& value) { tasks_ = Range::from(value, asPositive); });
     section.with("gang", [&](auto& value) { batch_.needs.gang = asFlag(value); });
     section.with("time_limit", [&](auto& value) {
-      batch_.needs.timeLimitMs = isWord(value, "none") ? 0 : asMillis(value);
+      batch_.needs.timeLimitMs = asText(value) == "none" ? 0 : asMillis(value);
       batch_.skipsDefaultTimeLimit = batch_.needs.timeLimitMs == 0;
     });
   }
