@@ -16,7 +16,7 @@ struct Eaters {
 
   Eaters(Cluster& cluster, const std::vector<uint64_t>& needsMib) {
     cluster.program("eat", [this, needsMib](sim::Program& program) {
-      const size_t index = std::stoul(program.variable("HEDDLE_TASK_INDEX"));
+      const size_t index = std::stoul(program.variable("HEDDLE_TASK_INDEX")) - 1;
       had[index] += program.variable("HEDDLE_MEMORY_MIB") + " ";
       program.after(5s, [&program, mib = needsMib.at(index)] {
         program.driver().useMemory(mib * limits::kMib);
@@ -66,7 +66,7 @@ TEST_CASE(
   CHECK(eaters.had[2] == "256 512 1024 1500 ");
   CHECK(eaters.had[3] == "256 512 1024 1500 1500 ");
   for (const TaskReport& task : cluster.results(app)) {
-    CHECK(task->getFailures() == (task->getIndex() == 3 ? 2 : 0));
+    CHECK(task->getFailures() == (task->getIndex() == 4 ? 2 : 0));
   }
   CHECK(report->getSizing().getRuns() == 13);
   CHECK(report->getSizing().getMemoryKills() == 10);
@@ -109,7 +109,7 @@ TEST_CASE("memory ranges: a task that waits for more is explained, and follows u
   CHECK_THROWS_WITH_AS(cluster.move(app, "small"), doctest::Contains("largest"), Error);
   cluster.runFor(20s);
   CHECK_MESSAGE(
-      cluster.why(app).find("task 0 was killed for memory, and needs 2 GiB") != std::string::npos,
+      cluster.why(app).find("task 1 was killed for memory, and needs 2 GiB") != std::string::npos,
       cluster.why(app));
   CHECK_THROWS_WITH_AS(updateSize(cluster, app, {.maxMemoryMib = 8192}),
                        doctest::Contains("top of the range"), Error);
