@@ -86,7 +86,8 @@ void Placer::serveHolds() {
         ready = readyHoldOn(*node);
       }
       // Serving a hold marks its node for another check, which finds any other that is ready.
-      if (ready != nullptr) {
+      // While placements are paused, it is left for retryHolders.
+      if (ready != nullptr && listener_.acceptsPlacements()) {
         serve(*ready);
       }
     }

@@ -257,7 +257,8 @@ private:
 
   void note(std::string_view what, const Ask& ask) {
     const Duty duty{what, ask.owner->app->id.number, ask.request->key, ask.count};
-    const Duration since = earlier_.contains(duty) ? earlier_.at(duty) : run.now();
+    const Duration since =
+        earlier_.contains(duty) && !run.placementsPaused ? earlier_.at(duty) : run.now();
     dueSince_[duty] = since;
     expect(run.now() - since <= kPatience, "application {} {}", std::get<1>(duty), what);
   }
