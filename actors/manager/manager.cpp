@@ -13,6 +13,7 @@ Manager::Manager(Context& context, Settings settings, const Snapshot& snapshot)
     : Actor(context),
       journal_(context, snapshot),
       cluster_(context, exchange(), journal_, std::move(settings), snapshot) {
+  cluster_.pastUse().resume();
   lifecycles_.nodes.resume();
   if (!isReadOnly()) {
     lifecycles_.apps.resume();
@@ -105,6 +106,7 @@ void Manager::tick() {
   cluster_.clock().tick();
   cluster_.credentials().tick();
   cluster_.usage().tick(cluster_.config());
+  cluster_.pastUse().tick();
   lifecycles_.tick();
   pacing_.tick();
   cluster_.apps().prune(cluster_.config());

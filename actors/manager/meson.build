@@ -28,6 +28,7 @@ manager = declare_dependency(
       'state/journal.cpp',
       'state/node.cpp',
       'state/node_table.cpp',
+      'state/past_use_records.cpp',
       'handlers/client/administration.cpp',
       'handlers/client/app_search.cpp',
       'handlers/client/batch_waits.cpp',

@@ -1,5 +1,6 @@
 #include "actors/policy/routing.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -177,6 +178,19 @@ Resources withDefaults(Resources size, const Resources& node) {
 bool administers(const Policy& policy, Who who, const std::string& path) {
   return who.getAdmin() ||
          anyOnPath(policy, path, [&](auto queue) { return isListed(queue.getAdmins(), who); });
+}
+
+bool mayPassUsers(const Policy& policy, Who who, const std::string& path) {
+  return administers(policy, who, path) || isListed(policy.queue(path)->getPriorityUsers(), who);
+}
+
+int32_t precedenceIn(wire::Queue::Reader queue, int32_t priority, bool passesUsers) {
+  bool counts = passesUsers || (queue.getOrder() == wire::Order::FIFO && !queue.hasPriorityUsers());
+  for (const auto entry : queue.getPriorityUsers()) {
+    counts = counts || view(entry) == "*";
+  }
+  const int32_t most = std::clamp(queue.getMaxPriority(), 0, limits::kPriority);
+  return counts ? std::clamp(priority, -limits::kPriority, most) : 0;
 }
 
 void requireOpenTo(const Policy& policy, Who who, const std::string& path) {

@@ -20,6 +20,13 @@ Resources withDefaults(Resources size, const Resources& node);
 
 bool administers(const Policy& policy, Who who, const std::string& path);
 
+// Whether a priority that this person sets may put work before other users' in the queue.
+bool mayPassUsers(const Policy& policy, Who who, const std::string& path);
+
+// What an application's priority counts for against other users. `passesUsers` is what mayPassUsers
+// said of whoever set it.
+int32_t precedenceIn(wire::Queue::Reader queue, int32_t priority, bool passesUsers);
+
 // Unfinished applications, by leaf and by user.
 class AppCounts {
 public:

@@ -23,7 +23,7 @@ void Engine::reconfigure(wire::Policy::Reader policy) {
     const std::string path = app->queue->path;
     detached.emplace_back(app, path, leaveQueue(*app));
   }
-  queues_.emplace(policy, partitions_, axes_);
+  queues_.emplace(policy, partitions_, axes_, pastUse_);
   endSteadyDemand();
   ledger_.setCoresScheduled(!policy.getMemoryOnly());
   for (const auto& [app, path, wasRunning] : detached) {
@@ -90,6 +90,7 @@ App& Engine::admit(wire::AdmitAttempt::Reader attempt) {
   app.attempt = attempt.getAttempt();
   app.user = str(attempt.getUser());
   app.priority = attempt.getPriority();
+  app.passesUsers = attempt.getPassesUsers();
   app.extraGraceMs = static_cast<Millis>(extraGraceMs(attempt.getGraceMs()));
   app.containersGranted = 0;
   app.removed = false;
@@ -141,10 +142,11 @@ void Engine::move(App& app, const std::string& queue) {
   }
 }
 
-void Engine::prioritise(App& app, int32_t priority) {
+void Engine::prioritise(App& app, int32_t priority, bool passesUsers) {
   const std::string queue = app.queue->path;
   const bool wasRunning = leaveQueue(app);
   app.priority = priority;
+  app.passesUsers = passesUsers;
   joinQueue(app, queue, wasRunning);
   dropReservationsBehind(app, ledger_);
 }
@@ -265,6 +267,7 @@ void Engine::startApps() {
 
 void Engine::schedule() {
   startApps();
+  pastUse_.refreshRanks();
   placer_.run(partitions_, policy().settings(), now_);
 }
 

@@ -24,7 +24,7 @@ public:
   App* find(const AppId& id);
   App& admit(wire::AdmitAttempt::Reader attempt);
   void move(App& app, const std::string& queue);
-  void prioritise(App& app, int32_t priority);
+  void prioritise(App& app, int32_t priority, bool passesUsers);
   void remove(App& app);
 
   void ask(App& app, wire::Ask::Reader wanted);
@@ -35,7 +35,10 @@ public:
   void free(const ContainerId& id);
   void prefetch(std::span<const ContainerId> aboutToBeFreed) const;
 
-  void setTime(Millis now) { now_ = now; }
+  void setTime(Millis now) {
+    now_ = now;
+    pastUse_.setTime(now);
+  }
   void schedule();
 
   // Does what depends on time: backfill, rounds of preemption, and killing overdue victims.
@@ -61,6 +64,8 @@ public:
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] Ledger& ledger() { return ledger_; }
+  [[nodiscard]] const PastUseTable& pastUse() const { return pastUse_; }
+  [[nodiscard]] PastUseTable& pastUse() { return pastUse_; }
   [[nodiscard]] std::vector<App*> apps() const;
   // Visits them in no order, while `apps` sorts them by number.
   template <class Visit>
@@ -89,6 +94,7 @@ private:
   uint32_t epoch_;
   Axes axes_;
   std::deque<Partition> partitions_;
+  PastUseTable pastUse_;
   std::optional<QueueTree> queues_;
   Ledger ledger_;
   Placer placer_;

@@ -40,10 +40,11 @@ static_assert(fieldsOf<Hold>() == 11);
 static_assert(fieldsOf<Allocation>() == 13);
 static_assert(fieldsOf<Partition>() == 21);
 static_assert(fieldsOf<Queue>() == 8);
-static_assert(fieldsOf<QueueShare>() == 45);
-static_assert(fieldsOf<UserShare>() == 10);
+static_assert(fieldsOf<QueueShare>() == 46);
+static_assert(fieldsOf<UserShare>() == 11);
+static_assert(fieldsOf<PastUse>() == 8);
 static_assert(fieldsOf<AppShare>() == 6);
-static_assert(fieldsOf<App>() == 18);
+static_assert(fieldsOf<App>() == 20);
 static_assert(fieldsOf<Ask>() == 23);
 static_assert(fieldsOf<Ask::Preference>() == 4);
 
@@ -96,6 +97,7 @@ void EngineCopier::run(const Engine& original) {
   copy_.axes_ = original.axes_;
   copy_.now_ = original.now_;
   copy_.lastRound_ = original.lastRound_;
+  copy_.pastUse_.copyFrom(original.pastUse_);
   for (const Partition& partition : original.partitions_) {
     copy_.partitionOf(partition.label);
   }
@@ -199,6 +201,7 @@ void EngineCopier::copyApp(const App& original) {
   app.id = original.id;
   app.attempt = original.attempt;
   app.priority = original.priority;
+  app.passesUsers = original.passesUsers;
   app.removed = original.removed;
   app.containersGranted = original.containersGranted;
   app.user = original.user;

@@ -88,9 +88,12 @@ void Scheduler::receive(Address /*from*/, Received message) {
       with(message.getRemoveApp(), [&](App& app) { engine_.remove(app); });
       break;
     case FromManager::PRIORITISE:
-      with(message.getPrioritise().getApp(),
-           [&](App& app) { engine_.prioritise(app, message.getPrioritise().getPriority()); });
+      with(message.getPrioritise().getApp(), [&, wanted = message.getPrioritise()](App& app) {
+        engine_.prioritise(app, wanted.getPriority(), wanted.getPassesUsers());
+      });
       break;
+    case FromManager::PAST_USE: restorePastUse(message.getPastUse()); break;
+    case FromManager::COLLECT_PAST_USE: reportPastUse(); break;
     case FromManager::CHANGE_TIME_LIMIT:
       with(message.getChangeTimeLimit().getApp(),
            [&](App& app) { setTimeLimit(app, message.getChangeTimeLimit().getTimeLimitMs()); });
@@ -129,6 +132,32 @@ void Scheduler::setTimeLimit(App& app, uint64_t timeLimitMs) {
       out.getSetTimeLimit().setTimeLimitMs(allocation->request->timeLimitMs);
     });
   }
+}
+
+void Scheduler::restorePastUse(capnp::List<wire::PastUse>::Reader stored) {
+  for (const auto row : stored) {
+    engine_.pastUse().restore(
+        {str(row.getLabel()), str(row.getQueue()), str(row.getUser())}, row.getAverageMib(),
+        static_cast<Millis>(lastReading_ - std::min(lastReading_, row.getAt())));
+  }
+}
+
+void Scheduler::reportPastUse() {
+  const auto changes = engine_.pastUse().takeChanges();
+  if (changes.empty()) {
+    return;
+  }
+  send(Address::kMain, [&](Draft out) {
+    auto list = out.initPastUse(changes.size());
+    for (unsigned index = 0; const auto& [key, averageMib] : changes) {
+      auto row = list[index++];
+      row.setLabel(key.label);
+      row.setQueue(key.queue);
+      row.setUser(key.user);
+      row.setAverageMib(averageMib);
+      row.setAt(lastReading_);
+    }
+  });
 }
 
 void Scheduler::beforeSending() {

@@ -19,6 +19,8 @@ private:
   void receive(Address from, Received message) override;
   void ask(App& app, wire::Ask::Reader wanted);
   void setTimeLimit(App& app, uint64_t timeLimitMs);
+  void restorePastUse(capnp::List<wire::PastUse>::Reader stored);
+  void reportPastUse();
   void beforeSending() override;
   void answer(Received question);
   void readClock();

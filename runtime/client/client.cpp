@@ -91,6 +91,7 @@ AppStatus plain(wire::AppReport::Reader app) {
           .user = str(app.getUser()),
           .queue = str(app.getQueue()),
           .priority = app.getPriority(),
+          .passesUsers = app.getPassesUsers(),
           .master = app.getKind(),
           .state = app.getState(),
           .submittedAt = timestampFrom(app.getSubmittedAt()),

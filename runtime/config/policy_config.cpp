@@ -20,7 +20,7 @@ bool isZero(const toml::node& value) {
 
 void readScheduling(const TomlSection& section, wire::Policy::Builder out) {
   section.allowOnly({"memory_only", "smallest", "step", "max_apps", "max_apps_headroom",
-                     "max_running_apps_per_user", "mappings_override"});
+                     "max_running_apps_per_user", "mappings_override", "half_life"});
   section.with("memory_only", [&](auto& value) { out.setMemoryOnly(asFlag(value)); });
   section.with("smallest", [&](auto& value) { asSize(value).write(out.initSmallest()); });
   section.with("step", [&](auto& value) { asSize(value).write(out.initStep()); });
@@ -29,6 +29,7 @@ void readScheduling(const TomlSection& section, wire::Policy::Builder out) {
                [&](auto& value) { out.setMaxAppsHeadroom(asFraction(value)); });
   section.with("max_running_apps_per_user",
                [&](auto& value) { out.setMaxRunningAppsPerUser(asLimit(value)); });
+  section.with("half_life", [&](auto& value) { out.setHalfLifeMs(asFiniteWaitMs(value)); });
   section.with("mappings_override", [&](auto& value) { out.setMappingsOverride(asFlag(value)); });
 }
 

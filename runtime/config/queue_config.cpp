@@ -25,6 +25,7 @@ const std::vector<std::string_view>& queueKeys() {
                                                    "label",
                                                    "priority",
                                                    "share_by",
+                                                   "weigh_history",
                                                    "submit",
                                                    "admins",
                                                    "max_running_apps",
@@ -35,6 +36,8 @@ const std::vector<std::string_view>& queueKeys() {
                                                    "child_max_running_apps",
                                                    "state",
                                                    "order",
+                                                   "priority_users",
+                                                   "max_priority",
                                                    "placement",
                                                    "labels",
                                                    "default_label",
@@ -144,6 +147,8 @@ void readOwnSettings(const TomlSection& section, wire::Queue::Builder out) {
   section.with("child_max_running_apps",
                [&](auto& value) { out.setChildMaxRunningApps(asLimit(value)); });
   section.with("per_user", [&](auto& value) { out.setPerUser(asFlag(value)); });
+  out.setWeighHistory(out.getPerUser());
+  section.with("weigh_history", [&](auto& value) { out.setWeighHistory(asFlag(value)); });
   section.with("auto_create", [&](auto& value) { out.setAutoCreate(asFlag(value)); });
   section.with("parent", [&](auto& value) { out.setIsParent(out.getIsParent() || asFlag(value)); });
   section.with("submit", [&](auto& value) {
@@ -170,7 +175,15 @@ void readInheritedSettings(const TomlSection& section, wire::Queue::Builder out)
     out.setStopped(stopped);
   });
   section.with("order", [&](auto& value) {
-    out.setOrder(static_cast<wire::Order>(asChoice(value, {"fifo", "fair", "drf"})));
+    out.setOrder(static_cast<wire::Order>(asChoice(value, {"fifo", "fair", "drf", "users"})));
+  });
+  section.with("priority_users", [&](auto& value) {
+    copyInto(out.initPriorityUsers(asTexts(value).size()), asTexts(value));
+  });
+  section.with("max_priority", [&](auto& value) {
+    const int64_t most = asLimit(value);
+    out.setMaxPriority(most < 0 ? limits::kPriority
+                                : std::min(static_cast<int32_t>(most), limits::kPriority));
   });
   section.with("placement",
                [&](auto& value) { out.setPack(asChoice(value, {"spread", "pack"}) == 1); });
@@ -261,6 +274,11 @@ void checkQueue(const TomlSection& section, wire::Queue::Reader queue, wire::Que
   if (!queue.getIsParent() && section.find("share_by") != nullptr) {
     section.fail("share_by",
                  "this orders a parent's children; for a leaf's applications, write 'order'");
+  }
+  if (!queue.getIsParent() && section.find("weigh_history") != nullptr) {
+    section.fail("weigh_history",
+                 "this orders a parent's children, so put it on the parent; a leaf weighs its "
+                 "users' past use with order = \"users\", the default");
   }
 }
 
@@ -410,7 +428,8 @@ void readQueues(const TomlSection& queues, wire::Policy::Builder out,
   for (const auto& entry : sections) {
     const std::string& path = entry.first;
     const QueueSettings parent =
-        path.empty() ? QueueSettings::build([](auto) {}) : read.at(parentOf(path));
+        path.empty() ? QueueSettings::build([](auto root) { root.setOrder(wire::Order::USERS); })
+                     : read.at(parentOf(path));
     read[path] = parent.with([&](wire::Queue::Builder queue) {
       queue.setPath(path);
       queue.setIsParent(parents.contains(path));

@@ -122,6 +122,7 @@ Json toJson(wire::AppReport::Reader app) {
           {"type", str(app.getType())},
           {"tags", strings(app.getTags())},
           {"priority", app.getPriority()},
+          {"passes_users", app.getPassesUsers()},
           {"rerun_of", app.getRerunOf() != 0 ? Json(app.getRerunOf()) : Json()},
           {"link", app.getContact().hasLink() ? Json(str(app.getContact().getLink())) : Json()},
           {"progress", app.getProgress()},
@@ -208,7 +209,10 @@ Json toJson(wire::QueueReport::Reader queue) {
     users.push_back({{"name", str(user.getName())},
                      {"apps", user.getApps()},
                      {"used", toJson(user.getUsed())},
-                     {"limit", user.hasLimit() ? toJson(user.getLimit()) : Json()}});
+                     {"limit", user.hasLimit() ? toJson(user.getLimit()) : Json()},
+                     {"share_percent", 100 * user.getShare()},
+                     {"past_percent", 100 * user.getPastShare()},
+                     {"turn", user.getTurn() > 0 ? Json(user.getTurn()) : Json()}});
   }
   const auto path = view(queue.getPath());
   const Resources most = Resources::from(queue.getMax());
@@ -219,6 +223,7 @@ Json toJson(wire::QueueReport::Reader queue) {
           {"leaf", !queue.getIsParent()},
           {"state", queue.getStopped() ? "stopped" : "running"},
           {"used_percent", percentOf(queue.getUsed(), queue.getCluster())},
+          {"past_percent", 100 * queue.getPastShare()},
           {"guarantee_percent", percentOf(queue.getGuarantee(), queue.getCluster())},
           {"max_percent", maxPercentOf(queue)},
           {"used", toJson(queue.getUsed())},

@@ -59,6 +59,11 @@ Admitted JobAdmission::admit(const Job& job) {
   const Destination destination = admissionFor({}).enter(*who, admitted.queue, job.label);
   admitted.label = destination.label;
   bool isCutShort = false;
+  admitted.passesUsers =
+      job.passesUsers ||
+      (job.priority != 0 &&
+       mayPassUsers(policy_, *who.with([&](auto out) { out.setAdmin(job.user == "root"); }),
+                    admitted.queue));
   const auto addAsk = [&](const Batch& batch, bool forMaster) {
     Needs needs = batch.needs;
     if (needs.timeLimitMs == 0 && !batch.skipsDefaultTimeLimit && !forMaster) {

@@ -11,6 +11,7 @@ namespace heddle::replay {
 struct Admitted {
   std::string queue;
   std::string label;
+  bool passesUsers = false;
   std::vector<Owned<wire::Ask>> asks;  // For each batch, and then for any master.
 };
 

@@ -68,6 +68,7 @@ private:
     job.groups = groupsOf(job.user);
     job.queue = str(app.getQueue());
     job.priority = app.getPriority();
+    job.passesUsers = app.getPassesUsers();
     job.label = labels_[str(runs.back()->getContainer().getNode())];
     job.submitAt = static_cast<Millis>(app.getSubmittedAt());
     job.stopTime = isBatch ? std::optional<Millis>(0) : std::nullopt;

@@ -161,6 +161,7 @@ private:
       out.setUser(job.user);
       out.setQueue(admitted.queue);
       out.setPriority(job.priority);
+      out.setPassesUsers(admitted.passesUsers);
       if (job.master) {
         out.setMaster(*admitted.asks.back());
       }

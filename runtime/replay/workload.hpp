@@ -43,6 +43,7 @@ struct Job {
   std::string queue;
   std::string label;
   int32_t priority = 0;
+  bool passesUsers = false;  // Its priority does, whatever its user may do in the queue.
   Millis submitAt = 0;
   std::optional<Resources> master;  // It runs first, and until the rest have finished,
   Millis masterTime = 0;            // but for at least this long.

@@ -233,18 +233,21 @@ def bench_preemption():
 
 def bench_scheduler():
     """These demands keep the clusters just over 90% full, since some work waits for its hosts."""
-    cases = {(10_000, 95): [], (1000, 95): [], (100_000, 101): [], (10_000, 120): []}
+    cases = {(10_000, 95): [], (1000, 95): [], (100_000, 101): [], (10_000, 120): [],
+             (10_000, 95, 10_000): [], (10_000, 120, 10_000): []}
     for _ in range(3):
         for case, runs in cases.items():
             words = subprocess.check_output([BUILD / "tests/scheduler-bench", *map(str, case)],
                                             text=True).split()
             runs.append((float(words[0]), int(words[-2].rstrip("%"))))
     rates = {}
-    for (nodes, demand), runs in cases.items():
-        rates[nodes, demand], full = statistics.median_low(runs)
+    for case, runs in cases.items():
+        nodes, demand, *users = case
+        rates[case], full = statistics.median_low(runs)
         assert full >= 90 or nodes < 10_000, (nodes, full)
-        show(f"placements on {nodes} nodes, {demand}% asked for, {full}% full",
-             rates[nodes, demand], "/s", least=250_000 if (nodes, demand) == (10_000, 95) else None)
+        among = f" among {users[0]} users" if users else ""
+        show(f"placements on {nodes} nodes{among}, {demand}% asked for, {full}% full",
+             rates[case], "/s", least=250_000 if (nodes, demand) == (10_000, 95) else None)
     show("a placement's cost on 100,000 nodes, over that on 10,000",
          rates[10_000, 95] / rates[100_000, 101], "times", 2)
 

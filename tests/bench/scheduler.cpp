@@ -1,5 +1,6 @@
 // Placements a second of the scheduler actor alone, messages included, on one core.
 //   scheduler-bench NODES PERCENT     PERCENT is the demand, as a share of the cluster's cores.
+//   scheduler-bench NODES PERCENT USERS     So many users share the one default queue.
 #include "actors/scheduler/scheduler.hpp"
 
 #include <iostream>
@@ -18,6 +19,7 @@ constexpr uint32_t kApps = 10'000;
 constexpr size_t kNodesPerRack = 40;
 constexpr size_t kEndsPerBatch = 100;
 constexpr size_t kPlacements = 2'000'000;
+constexpr double kCollectionMs = 5000;   // Of past use, as by the manager.
 constexpr double kTargetRate = 250'000;  // Virtual time passes as it would at this rate.
 
 std::string thousandQueues() {
@@ -40,8 +42,9 @@ std::string thousandQueues() {
 
 class Bench final : public Context {
 public:
-  Bench(size_t nodes, double demand)
-      : scheduler_(*this, 1, configOf(thousandQueues())->getPolicy()) {
+  // With no `users`, three share each of a thousand queues.
+  Bench(size_t nodes, double demand, size_t users)
+      : scheduler_(*this, 1, configOf(users > 0 ? "" : thousandQueues())->getPolicy()) {
     for (size_t node = 0; node < nodes; ++node) {
       tell([&](Draft out) {
         out.setOfferNode(*nodeOffer(hostName(node), rackName(node), {32'000, 131'072}));
@@ -49,11 +52,10 @@ public:
     }
     for (uint32_t number = 0; number < kApps; ++number) {
       const uint32_t leaf = number % 1000;
-      tell([&](Draft out) {
-        out.setAdmitAttempt(
-            *attemptOf(number, fmt::format("u{}", number % 3),
-                       fmt::format("q{}.q{}.q{}", leaf / 100, leaf / 10 % 10, leaf % 10)));
-      });
+      const std::string user = fmt::format("u{}", number % (users > 0 ? users : 3));
+      const std::string queue =
+          users > 0 ? "default" : fmt::format("q{}.q{}.q{}", leaf / 100, leaf / 10 % 10, leaf % 10);
+      tell([&](Draft out) { out.setAdmitAttempt(*attemptOf(number, user, queue)); });
       const int64_t cores = int64_t{1} << (random_() % 3);
       App& app = apps_.emplace_back(
           App{{1000 * cores, cores * 1024 * static_cast<int64_t>(1 + (random_() % 5))},
@@ -133,6 +135,10 @@ private:
 
   // Only the scheduler's own work is timed.
   void flush() {
+    if (nowMs_ >= collectAt_) {
+      collectAt_ += kCollectionMs;
+      tell([](Draft out) { out.setCollectPastUse(); });
+    }
     std::vector<Message> inbox;
     exchange_.flush([&](Address, Message batch) { inbox.push_back(std::move(batch)); });
     if (nowMs_ >= tickAt_) {
@@ -169,6 +175,7 @@ private:
 
   double nowMs_ = 0;
   double tickAt_ = HUGE_VAL;
+  double collectAt_ = kCollectionMs;
   scheduler::Scheduler scheduler_;
   Exchange exchange_;
   std::mt19937_64 random_{1};
@@ -185,7 +192,8 @@ private:
 int main(int argc, char** argv) {
   return heddle::Terminal("scheduler-bench").guard([&] {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    heddle::testing::Bench bench(std::stoul(arguments.at(0)), std::stod(arguments.at(1)) / 100);
+    heddle::testing::Bench bench(std::stoul(arguments.at(0)), std::stod(arguments.at(1)) / 100,
+                                 arguments.size() > 2 ? std::stoul(arguments[2]) : 0);
     const double rate = bench.run();
     std::cout << fmt::format("{:.0f} placements a second, {:.0f}% full\n", rate, bench.fullness());
     return 0;

@@ -157,6 +157,9 @@ void Dialogue::transmit(Address to, Message message) {
   const auto peer =
       std::ranges::find_if(peers, [&](const auto& each) { return each.second == to; });
   for (const Message& part : unbatch(message)) {
+    if (part->isCollectPastUse()) {
+      continue;  // It comes every few seconds whatever happens, and would be in every wait.
+    }
     note(fmt::format("{}< {}", peer == peers.end() ? "?" : peer->first, sim::summarise(*part)));
     onSend(to, part);
   }

@@ -15,7 +15,8 @@ Monitor::Monitor(Run& run)
         checkTaskListings,  checkContainers,      checkNodes,       checkNodeListings,
         checkPrerequisites, checkSignals,         checkRetention,   checkSharedHistory,
         checkFrames,        checkSchedulerTables, checkHolds,       checkLending,
-        checkManagerTables, checkSpecs,           checkDisks,       checkUsage}) {
+        checkManagerTables, checkSpecs,           checkFairness,    checkDisks,
+        checkUsage}) {
     checks_.push_back(create(run));
   }
   run.cluster.observe(*this);
@@ -73,6 +74,7 @@ void Monitor::onReceive(const sim::Party& receiver, Address from, Received messa
       run_.placementsPaused = message.getAllowPlacements() == 0;
       run_.schedulerIsLate = run_.schedulerIsLate || run_.placementsPaused;
     }
+    run_.model->passTime(run_.wallClock());
     tell(&Check::onSchedulerInput, message);
     run_.model->onInput(message);
   }
@@ -122,6 +124,7 @@ void Monitor::onSend(const sim::Party& sender, Address to, Received message) {
 }
 
 void Monitor::onSchedulerOutput(Received message) {
+  run_.model->passTime(run_.wallClock());
   run_.model->activate();
   tell(&Check::onSchedulerOutput, message);
   if (message.isPlaced()) {

@@ -44,7 +44,8 @@ std::string drawShares(const Plan& plan, Dice& dice, bool byWeight, bool limited
 }
 
 std::string drawLeafRules(const Plan& plan, Dice& dice, bool limited) {
-  std::string toml = fmt::format("order = \"{}\"\n", dice.pick({"fifo", "fifo", "fair", "drf"}));
+  std::string toml =
+      fmt::format("order = \"{}\"\n", dice.pick({"fifo", "users", "users", "fair", "drf"}));
   const auto sometimes = [&](bool feature, int64_t odds, const std::string& line) {
     toml += feature && dice.oneIn(odds) ? line + "\n" : "";
   };
@@ -52,6 +53,8 @@ std::string drawLeafRules(const Plan& plan, Dice& dice, bool limited) {
   sometimes(true, 3, "placement = \"pack\"");
   sometimes(true, 6, "priority = 1");
   sometimes(true, 10, fmt::format("default_time_limit = \"{}ms\"", kDefaultTimeLimit.count()));
+  sometimes(true, 3, dice.pick({R"(priority_users = ["*"])", R"(priority_users = ["alice"])"}));
+  sometimes(true, 4, "max_priority = 1");
   sometimes(plan.preemption, 10, "preemptable = false");
   sometimes(plan.preemptUsers && toml.find("fifo") == std::string::npos, 1, "preempt_users = true");
   sometimes(plan.preemption, 12, "reclaim_after = \"never\"");
@@ -82,6 +85,7 @@ std::string drawClusterRules(const Plan& plan, Dice& dice) {
       plan.applicationsKept, kLocalityWait.count(), plan.preemption);
   toml += fmt::format("history.usage_rows = {}\n", plan.usageRowsKept);
   toml += fmt::format("preemption.grace = \"{}ms\"\n", dice.between(0, 2000));
+  toml += fmt::format("scheduling.half_life = \"{}\"\n", dice.pick({"1s", "20s", "7d"}));
   toml += dice.oneIn(6) ? "preemption.tolerance = \"50%\"\n" : "";
   toml += dice.oneIn(6) ? "preemption.pace = \"25%\"\n" : "";
   toml += fmt::format("backfill.max_delay = \"{}\"\n", dice.pick({"0s", "10s", "10s", "10m"}));
@@ -148,6 +152,7 @@ std::string Plan::drawConfig(Dice& dice, bool limited) const {
   const bool fair = fairSharing && dice.oneIn(2);
   toml += "[queues.a]\n" + drawShares(*this, dice, false, limited);
   toml += fair ? fmt::format("share_by = \"{}\"\n", dice.pick({"fair", "drf"})) : "";
+  toml += dice.oneIn(3) ? "weigh_history = true\n" : "";
   toml += appLimits && dice.oneIn(3) ? "max_running_apps = 2\n" : "";
   toml += accessRules && dice.oneIn(3) ? "submit = [\"alice\"]\nadmins = [\"carol\"]\n" : "";
   std::vector<std::string> leaves{"a.x", "a.y", "b"};

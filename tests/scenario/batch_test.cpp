@@ -95,8 +95,8 @@ TEST_CASE("finished history is pruned, from memory and from the store") {
   CHECK_THROWS_WITH_AS(cluster.status(old), doctest::Contains("pruned"), Error);
   CHECK(cluster.status(kept)->getState() == AppState::SUCCEEDED);
   // The cluster, its clock, its node, one application with its spec, task and container, the
-  // day's usage with its state, and the note of what its user lost.
-  CHECK(cluster.disk().size() == 10);
+  // day's usage with its state, and the note of what its user lost. Also its user's past use.
+  CHECK(cluster.disk().size() == 11);
 }
 
 TEST_CASE("one seed always gives one trace") {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include <capnp/dynamic.h>
 
 #include "actors/scheduler/explain/audit.hpp"
@@ -133,13 +135,14 @@ inline std::string drawQueueTree() {
     const bool fair = pick(0, 3) == 0;
     const int64_t first = pick(1, 19) * 5;
     set(parent, "share_by", fair ? "'drf'" : "'guarantee'");
+    set(parent, "weigh_history", pick(0, 3) == 0);
     for (const auto& [name, percent] : {std::pair("a", first), {"b", 100 - first}}) {
       const std::string path = (parent == "a" ? "a." : "") + std::string(name);
       set(path, fair ? "weight" : "guarantee",
           fmt::format("{1}{0}{2}", percent, fair ? "" : "'", fair ? "" : "%'"));
       set(path, "priority", pick(0, 5) / 5);
       set(path, "max", fmt::format("'{}%'", pick(0, 3) > 0 ? 100 : pick(percent, 100)));
-      set(path, "order", pick(0, 1) == 0 ? "'fifo'" : "'drf'");
+      set(path, "order", std::array{"'fifo'", "'drf'", "'users'"}.at(pick(0, 2)));
       set(path, "min_user_share", pick(0, 2) > 0 ? "'100%'" : "'25%'");
       set(path, "user_limit_factor", pick(0, 5) > 0 ? "'none'" : "0.7");
       set(path, "preemptable", pick(0, 7) > 0);

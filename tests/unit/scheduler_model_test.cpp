@@ -159,6 +159,7 @@ private:
 std::string drawQueues(Model& model) {
   // No scrap of free space is as large as this "smallest", so nothing is reserved and order is all.
   std::string toml = "scheduling.smallest = { memory = \"1T\" }\n";
+  toml += "[queues.root]\npriority_users = [\"*\"]\n";
   for (const std::string parent : {"", "a."}) {
     const auto first = static_cast<int>(pick(0, 10) * 10);
     for (const auto& [name, percent] : {std::pair("a", first), {"b", 100 - first}}) {

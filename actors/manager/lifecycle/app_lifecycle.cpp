@@ -79,11 +79,12 @@ void AppLifecycle::move(const App& app, const std::string& queue) {
   });
 }
 
-void AppLifecycle::prioritise(const App& app, int32_t priority) {
-  table_.prioritise(app, priority);
+void AppLifecycle::prioritise(const App& app, int32_t priority, bool passesUsers) {
+  table_.prioritise(app, priority, passesUsers);
   outbox_.send(Address::kScheduler, [&](Draft out) {
     app.id.write(out.initPrioritise().initApp());
     out.getPrioritise().setPriority(priority);
+    out.getPrioritise().setPassesUsers(passesUsers);
   });
 }
 
@@ -138,6 +139,7 @@ void AppLifecycle::admitAttempt(const App& app, bool started) {
     admitted.setAttempt(app.attempt().number);
     admitted.setQueue(app.queue);
     admitted.setPriority(app.priority);
+    admitted.setPassesUsers(app.passesUsers);
     admitted.setStarted(started);
   });
 }

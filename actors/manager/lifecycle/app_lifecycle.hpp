@@ -22,7 +22,7 @@ public:
   // For one that has just been added to the table.
   void start(const App& app);
   void move(const App& app, const std::string& queue);
-  void prioritise(const App& app, int32_t priority);
+  void prioritise(const App& app, int32_t priority, bool passesUsers);
   void release(const App& app);
   // From now on, no task starts but by the new spec.
   void changeSpec(const App& app, const Owned<wire::AppSpec>& spec);

@@ -25,6 +25,8 @@ void Cluster::load(wire::Record::Reader record) {
     appIds_.load(record.getCluster());
   } else if (record.isReservedId()) {
     appIds_.load(record.getReservedId());
+  } else if (record.isPastUse()) {
+    pastUse_.load(record.getPastUse());
   } else if (record.isNode()) {
     nodes_.load(record.getNode());
   } else if (record.isCredential()) {

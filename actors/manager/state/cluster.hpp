@@ -2,6 +2,7 @@
 
 #include "actors/manager/state/container_table.hpp"
 #include "actors/manager/state/credentials.hpp"
+#include "actors/manager/state/past_use_records.hpp"
 
 namespace heddle::manager {
 
@@ -19,6 +20,7 @@ public:
   UsageTable& usage() { return usage_; }
   Credentials& credentials() { return credentials_; }
   Configuration& configuration() { return configuration_; }
+  PastUseRecords& pastUse() { return pastUse_; }
   Clock& clock() { return clock_; }
   Outbox& outbox() { return outbox_; }
 
@@ -56,6 +58,7 @@ private:
   Clock clock_;
   Configuration configuration_;
   uint64_t startedAt_ = clock_.now();
+  PastUseRecords pastUse_{journal_, outbox_};
   AppIds appIds_{journal_, clock_};
   AppTable apps_{journal_, clock_, appIds_};
   NodeTable nodes_{journal_, clock_, outbox_, settings_.issuer};

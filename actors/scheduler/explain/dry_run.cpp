@@ -103,7 +103,8 @@ std::optional<Message> DryRunQueue::take(const Engine& engine) {
   if (byUser_.empty() || engine.now() < notBefore_) {
     return std::nullopt;
   }
-  size_t rows = engine.ledger().nodes().size() + engine.ledger().containers();
+  size_t rows = engine.ledger().nodes().size() + engine.ledger().containers() +
+                engine.pastUse().rows().size();
   engine.forEachApp([&](const App& app) { rows += 1 + app.askEntries; });
   notBefore_ = engine.now() + static_cast<Millis>(rows / kRowsPerMillisecond);
   auto next = byUser_.upper_bound(lastUser_);

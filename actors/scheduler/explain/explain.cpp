@@ -7,6 +7,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
 #include "actors/policy/shares.hpp"
+#include "actors/scheduler/explain/standing.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -263,7 +264,9 @@ Explanation explain(Engine& engine, const App& app, Subject subject) {
   }
   for (const auto& [key, ask] : app.asks) {
     if (ask->count > 0) {
-      return explainer.ofAsk(*ask);
+      Explanation explanation = explainer.ofAsk(*ask);
+      explanation.text += describeStanding(*ask);
+      return explanation;
     }
   }
   return {"none", "it has all that it has asked for"};

@@ -1,6 +1,7 @@
 #include "actors/scheduler/explain/reports.hpp"
 
 #include "actors/model/limits.hpp"
+#include "actors/scheduler/explain/standing.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 
 namespace heddle::scheduler {
@@ -105,6 +106,7 @@ private:
       out.setContainers(sums.containers);
       out.setWaitingContainers(sums.waitingContainers);
       out.setPreempted(sums.preempted);
+      out.setPastShare(pastShareOf(share.past, *share.partition));
       reportLimits(share.rules, out.initLimits());
       reportUsers(share, out);
     }));
@@ -118,11 +120,18 @@ private:
 
   void reportUsers(const QueueShare& leaf, wire::QueueReport::Builder out) {
     auto list = out.initUsers(leaf.byUser.size());
+    absl::flat_hash_map<const UserShare*, uint32_t> turns;
+    for (const UserShare* user : usersInTurn(leaf)) {
+      turns.emplace(user, turns.size() + 1);
+    }
     unsigned index = 0;
     for (const auto& [name, user] : leaf.byUser) {
       auto entry = list[index++];
       entry.setName(name);
       entry.setApps(user.appCount);
+      entry.setShare(presentShareOf(user));
+      entry.setPastShare(pastShareOf(user.past, *leaf.partition));
+      entry.setTurn(turns[&user]);
       entry.setWaitingApps(waitingApps_[&user]);
       engine_.axes().toResources(user.used.without(reservedFor(user))).write(entry.initUsed());
       if (leaf.limitsUsers) {

@@ -31,12 +31,22 @@ void setPreference(Where* location, wire::Ask::Reader wanted,
   entry->second.relax = wanted.getRelax();
 }
 
+bool outranksHolder(const Ask& ask, const Ask& holder) {
+  if (holder.owner == ask.owner) {
+    return ask.request->key < holder.request->key;
+  }
+  const App& app = *ask.owner->app;
+  const App& other = *holder.owner->app;
+  return app.precedence != other.precedence
+             ? app.precedence > other.precedence
+             : holder.owner->user == ask.owner->user && app.priority > other.priority;
+}
+
 void dropReservationsBehind(const Ask& ask, Ledger& ledger) {
   const auto& reservations = leafOf(ask).reservations;
   for (size_t index = reservations.size(); ask.owner->app->running && index-- > 0;) {
     const Ask& holder = *reservations[index]->ask;
-    if (holder.owner == ask.owner ? ask.request->key < holder.request->key
-                                  : ask.owner->app->priority > holder.owner->app->priority) {
+    if (outranksHolder(ask, holder)) {
       ledger.drop(*reservations[index]);
     }
   }

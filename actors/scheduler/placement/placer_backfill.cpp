@@ -165,7 +165,7 @@ private:
   }
 
   [[nodiscard]] static Rank turnOf(const Borrower& borrower) {
-    return rankOf(*borrower.asks.back()->owner);
+    return rankOf(*borrower.user, rankOf(*borrower.asks.back()->owner));
   }
 
   // True if it placed a container or a gang.

@@ -5,7 +5,7 @@
 namespace heddle::scheduler {
 
 bool Candidates::precedes(const Allocation* a, const Allocation* b) {
-  return a->owner != b->owner ? rankOf(*b->owner) < rankOf(*a->owner)
+  return a->owner != b->owner ? turnInLeaf(*b->owner) < turnInLeaf(*a->owner)
                               : std::tie(a->request->key.priority, a->id) >
                                     std::tie(b->request->key.priority, b->id);
 }
@@ -22,7 +22,7 @@ const Candidate* Candidates::at(size_t index, bool masters) {
       leaf_->users.forEach(listAppsOf);
     }
     std::ranges::sort(*unlisted_, std::less(),
-                      [](const AppShare* share) { return rankOf(*share); });
+                      [](const AppShare* share) { return turnInLeaf(*share); });
   }
   const auto& listed = masters ? masters_ : others_;
   for (; index >= listed.size() && !unlisted_->empty(); unlisted_->pop_back()) {

@@ -201,7 +201,7 @@ private:
              awaitsNearerNode(*ask, policy_, now_);
     });
     const auto turnOf = [](const Ask* ask) {
-      return std::tuple(rankOf(leafOf(*ask)), rankOf(*ask->owner), ask->request->key);
+      return std::tuple(rankOf(leafOf(*ask)), turnInLeaf(*ask->owner), ask->request->key);
     };
     std::ranges::sort(waiting_, std::less(), turnOf);
   }

@@ -51,7 +51,7 @@ SizeSet takeSizeBit(Partition& partition, const Vector& size) {
 
 std::tuple<int64_t, uint32_t, int32_t, uint64_t> backfillOrderOf(const Ask& ask) {
   const App& app = *ask.owner->app;
-  return {-int64_t{app.priority}, app.id.number, ask.request->key.priority,
+  return {-int64_t{app.precedence}, app.id.number, ask.request->key.priority,
           ask.request->key.requestId};
 }
 
@@ -116,6 +116,9 @@ void charge(AppShare& share, const Vector& amount, int64_t times) {
   }
   for (QueueShare* level = user.leaf; level != nullptr; level = level->parent) {
     level->used.add(amount, times);
+    if (level->past != nullptr) {
+      notePastUse(*level);
+    }
     if (times < 0 && (level->blockedByMax.sizes != 0 || !level->blockedByMax.asks.empty())) {
       unblockAll(level->blockedByMax);
     }

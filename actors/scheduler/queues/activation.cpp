@@ -4,12 +4,13 @@
 
 #include "actors/model/counts.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
+#include "actors/scheduler/queues/turns.hpp"
 
 namespace heddle::scheduler {
 namespace {
 
 std::pair<int64_t, uint32_t> turnOf(const App& app) {
-  return {-int64_t{app.priority}, app.id.number};
+  return {-int64_t{app.precedence}, app.id.number};
 }
 
 Obstacle checkMasterLimits(const App& app) {
@@ -50,13 +51,18 @@ std::vector<App*> Activation::run(wire::Policy::Reader policy) {
   if (!std::exchange(due_, false)) {
     return started;
   }
-  std::erase_if(waiting_, [&](const auto& entry) {
-    const bool mayStart = !obstacleTo(*entry.second, policy);
-    if (mayStart) {
-      setRunning(*started.emplace_back(entry.second), true);
+  std::vector<App*> candidates;
+  for (const auto& [turn, app] : waiting_) {
+    if (!obstacleTo(*app, policy)) {
+      candidates.push_back(app);
     }
-    return mayStart;
-  });
+  }
+  for (const size_t index : orderOfTurns(candidates)) {
+    if (App& app = *candidates[index]; !obstacleTo(app, policy)) {
+      waiting_.erase(turnOf(app));
+      setRunning(*started.emplace_back(&app), true);
+    }
+  }
   return started;
 }
 

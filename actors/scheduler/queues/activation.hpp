@@ -24,7 +24,7 @@ public:
 private:
   void setRunning(App& app, bool running);
 
-  std::map<std::pair<int64_t, uint32_t>, App*> waiting_;  // By priority, and then oldest first.
+  std::map<std::pair<int64_t, uint32_t>, App*> waiting_;  // By precedence, and then oldest first.
   std::map<std::string, int64_t> runningByUser_;
   bool due_ = false;  // If false, none of `waiting_` could start at the last check.
 };

@@ -2,14 +2,17 @@
 
 #include <utility>
 
+#include "actors/policy/routing.hpp"
 #include "actors/policy/shares.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 
-QueueTree::QueueTree(wire::Policy::Reader settings, std::deque<Partition>& partitions, Axes& axes)
-    : policy_(settings), partitions_(partitions), axes_(axes) {
+QueueTree::QueueTree(wire::Policy::Reader settings, std::deque<Partition>& partitions, Axes& axes,
+                     PastUseTable& pastUse)
+    : policy_(settings), partitions_(partitions), axes_(axes), pastUse_(pastUse) {
+  pastUse_.reconfigure(settings);
   add("", nullptr);
   for (const auto queue : settings.getQueues()) {
     const std::string path = str(queue.getPath());
@@ -53,6 +56,7 @@ void QueueTree::addShare(Queue& queue, Partition& partition) {
   } else {
     share.parent = queue.parent->shares[partition.number].get();
     share.slot = share.parent->children.add(&share);
+    pastUse_.attach(share);
   }
 }
 
@@ -71,6 +75,7 @@ Queue& QueueTree::leaf(const std::string& path) {
 
 void QueueTree::attach(App& app, Queue& leaf) {
   app.queue = &leaf;
+  app.precedence = precedenceIn(*leaf.settings, app.priority, app.passesUsers);
   for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
     fairSharesStale_ |= queue->apps++ == 0;
   }
@@ -90,6 +95,7 @@ void QueueTree::join(AppShare& share) {
       user.weight = view(entry.getUser()) == app.user ? entry.getValue() : user.weight;
     }
     leaf.usersWeight += user.weight;
+    pastUse_.attach(user, app.user);
   }
   share.user = &user;
   share.slot = user.apps.add(&share);
@@ -106,6 +112,9 @@ void QueueTree::detach(App& app) {
     if (QueueShare& leaf = *user.leaf; --user.appCount == 0) {
       leaf.users.remove(user.slot);
       std::erase(leaf.blockedUsers, &user);
+      if (user.past != nullptr) {
+        user.past->user = nullptr;
+      }
       leaf.usersWeight = leaf.byUser.size() == 1 ? 0 : leaf.usersWeight - user.weight;
       leaf.byUser.erase(app.user);
     }
@@ -122,6 +131,9 @@ void QueueTree::detach(App& app) {
       share->parent->children.remove(share->slot);
       std::erase(share->parent->staleChildren, share.get());
       rerank(*share->parent);
+      if (share->past != nullptr) {
+        share->past->queue = nullptr;
+      }
     }
     std::erase(leaf.parent->children, &leaf);
     queues_.erase(std::string(leaf.path));
@@ -221,6 +233,9 @@ void QueueTree::resolveChildren(QueueShare& parent, const Resources& total) {
     child->tie = ((UINT64_MAX >> kNumberBits) - static_cast<uint64_t>(child->guaranteeMib))
                      << kNumberBits |
                  (child->queue->number % (1U << kNumberBits));
+    if (child->past != nullptr) {
+      notePastUse(*child);
+    }
     resolveChildren(*child, total);
   }
 }

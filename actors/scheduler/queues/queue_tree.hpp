@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "actors/scheduler/index/axes.hpp"
+#include "actors/scheduler/queues/past_use_table.hpp"
 #include "actors/scheduler/state/tables.hpp"
 
 namespace heddle::scheduler {
@@ -10,7 +11,8 @@ namespace heddle::scheduler {
 // The queues of one policy, and what each is due in each partition.
 class QueueTree {
 public:
-  QueueTree(wire::Policy::Reader settings, std::deque<Partition>& partitions, Axes& axes);
+  QueueTree(wire::Policy::Reader settings, std::deque<Partition>& partitions, Axes& axes,
+            PastUseTable& pastUse);
 
   [[nodiscard]] const Policy& policy() const { return policy_; }
   [[nodiscard]] const std::map<std::string, Queue>& queues() const { return queues_; }
@@ -31,8 +33,8 @@ public:
 
 private:
   Queue& add(const std::string& path, Queue* parent);
-  static void addShare(Queue& queue, Partition& partition);
-  static void join(AppShare& share);
+  void addShare(Queue& queue, Partition& partition);
+  void join(AppShare& share);
   void resolve(Partition& partition);
   void resolveChildren(QueueShare& parent, const Resources& total);
   void applySettings(QueueShare& share, const Resources& max);
@@ -42,6 +44,7 @@ private:
   Policy policy_;
   std::deque<Partition>& partitions_;
   Axes& axes_;
+  PastUseTable& pastUse_;
   std::map<std::string, Queue> queues_;
   uint64_t lastQueue_ = 0;
   bool stale_ = true;

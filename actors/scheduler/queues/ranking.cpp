@@ -1,14 +1,23 @@
 #include "actors/scheduler/queues/ranking.hpp"
 
+#include <algorithm>
+
 namespace heddle::scheduler {
 namespace {
 
-constexpr int64_t kTierWidth = int64_t{1} << 33;  // Wider than any priority.
+constexpr int kTierBits = 33;
+constexpr int64_t kTierWidth = int64_t{1} << kTierBits;  // Wider than any priority.
 
 enum Tier : int64_t { kBelowMinShare, kBelowGuarantee, kNearGuarantee, kBorrowing, kUnguaranteed };
 
 SizeSet unblockedSizes(const QueueShare& share) {
   return ~(share.blockedByMax.sizes | (share.hasReserved ? kMayReserve : 0));
+}
+
+// Between users, only the precedence in an application's tier counts, and not its priority.
+Rank rankBeside(double standing, const QueueShare& leaf, const Rank& ofApp) {
+  return {(ofApp.tier + (kTierWidth / 2)) >> kTierBits,
+          leaf.order == wire::Order::USERS ? standing : ofApp.load, ofApp.tie};
 }
 
 void rerankChildren(QueueShare& parent) {
@@ -35,12 +44,14 @@ Ask* nextAsk(const Partition& partition) {
       return nullptr;
     }
   }
-  // Users are a level of the tree only so that one at their limit can be blocked. A user ranks as
-  // their best eligible application, so applications keep their order across users.
+  // A user ranks by their first eligible application, but never better than by their very first.
   const UserShare* user =
       share->users
-          .first(eligible, [&](const UserShare& candidate,
-                               const Rank&) { return candidate.apps.first(eligible).rank; })
+          .first(eligible,
+                 [&](const UserShare& candidate, const Rank& entered) {
+                   const Rank ofApp = candidate.apps.first(eligible).rank;
+                   return std::max(entered, rankBeside(entered.load, *share, ofApp));
+                 })
           .member;
   return user == nullptr ? nullptr : user->apps.first(eligible).member->asks.first(eligible).member;
 }
@@ -59,19 +70,45 @@ Rank rankOf(const QueueShare& share) {
   if (load < share.minShareMib) {
     return rank(kBelowMinShare, load / share.minShareMib);
   }
+  // Past use orders queues within a tier, so it takes no guarantee from any.
+  const double counted = load + (share.past == nullptr ? 0 : share.past->averageMib);
   if (scale <= 0) {
-    return rank(kUnguaranteed, load);
+    return rank(kUnguaranteed, counted);
   }
   const bool borrows = load >= scale && share.orderedBy == wire::Order::FIFO;
   const Tier below = load <= share.guaranteedLoad ? kBelowGuarantee : kNearGuarantee;
-  return rank(borrows ? kBorrowing : below, load / scale);
+  return rank(borrows ? kBorrowing : below, counted / scale);
 }
 
 Rank rankOf(const AppShare& share) {
+  const App& app = *share.app;
   const wire::Order order = share.user->leaf->order;
-  return {-int64_t{share.app->priority},
-          order == wire::Order::FIFO ? 0 : loadOf(share.used, order, *share.partition),
-          share.app->id.number};
+  const bool byLoad = order == wire::Order::FAIR || order == wire::Order::DRF;
+  return {-(app.precedence * kTierWidth) - app.priority,
+          byLoad ? loadOf(share.used, order, *share.partition) : 0, app.id.number};
+}
+
+double standingOf(const UserShare& user) {
+  const double present = user.leaf->partition->dominantShare(user.used);
+  return (present + (user.past == nullptr ? 0 : user.past->averageNow())) / user.weight;
+}
+
+Rank rankOf(const UserShare& user, const Rank& ofApp) {
+  return rankBeside(user.leaf->order == wire::Order::USERS ? standingOf(user) : 0, *user.leaf,
+                    ofApp);
+}
+
+std::tuple<Rank, std::string_view, Rank> turnInLeaf(const AppShare& share) {
+  const Rank own = rankOf(share);
+  const Rank amongUsers = rankOf(*share.user, own);
+  if (share.user->leaf->order != wire::Order::USERS) {
+    return {amongUsers, "", own};
+  }
+  return {{amongUsers.tier, amongUsers.load, 0}, share.app->user, own};
+}
+
+void notePastUse(QueueShare& share) {
+  share.past->setLoad(loadOf(share.used, share.orderedBy, *share.partition));
 }
 
 void rerank(Ask& ask) {
@@ -91,7 +128,14 @@ void rerank(AppShare& share) {
 }
 
 void rerank(UserShare& user) {
-  user.leaf->users.set(user.slot, user.blocked ? TournamentEntry() : user.apps.front());
+  if (user.past != nullptr) {
+    user.past->setLoad(user.leaf->partition->dominantShare(user.used));
+  }
+  TournamentEntry entry = user.blocked ? TournamentEntry() : user.apps.front();
+  if (entry.sizes != 0) {
+    entry.rank = rankOf(user, entry.rank);
+  }
+  user.leaf->users.set(user.slot, entry);
   rerank(*user.leaf);
 }
 

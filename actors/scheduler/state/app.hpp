@@ -106,9 +106,11 @@ struct AppShare {
 struct App {
   AppId id;
   uint32_t attempt = 0;
-  int32_t priority = 0;
-  bool running = false;  // Activation has let it past the limits on applications and masters.
-  bool removed = false;  // It is kept only until its last container is freed.
+  int32_t priority = 0;      // Among its user's applications of one precedence.
+  int32_t precedence = 0;    // What `priority` counts for against other users, in its queue.
+  bool passesUsers = false;  // Whoever set `priority` may put work before other users'.
+  bool running = false;      // Activation has let it past the limits on applications and masters.
+  bool removed = false;      // It is kept only until its last container is freed.
   uint64_t containersGranted = 0;  // In this attempt.
   std::string user;
   absl::btree_map<AskKey, std::shared_ptr<Ask>> asks;

@@ -36,6 +36,9 @@ void prefetchAround(std::span<const Allocation* const> allocations) {
     prefetchLine(static_cast<const void*>(&app.allocations.back()));
     prefetchLine(static_cast<const void*>(&app.allocations[allocation->indexInApp]));
     prefetchAround(node);
+    if (const PastUse* past = owner.user->past) {
+      prefetchUpTo(past, static_cast<const void*>(&past->user));
+    }
     owner.user->apps.prefetch(owner.slot);
     if (!app.asks.empty()) {
       prefetchAll(app.asks.begin()->second.get());

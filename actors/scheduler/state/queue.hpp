@@ -8,6 +8,7 @@
 
 #include "actors/policy/policy.hpp"
 #include "actors/scheduler/state/partition.hpp"
+#include "actors/scheduler/state/past_use.hpp"
 
 namespace heddle::scheduler {
 
@@ -31,9 +32,10 @@ struct UserShare {
   int64_t waitingAsks = 0;
   bool blocked = false;  // At their user limit, and among the leaf's `blockedUsers`.
   double weight = 1;
-  int64_t appCount = 0;  // How many members `apps` has.
-  Vector masters;        // What the masters of their running applications need.
-  Vector victimUse;      // The part of `used` that is victims of preemption.
+  PastUse* past = nullptr;  // Null unless the leaf is ordered by users, and remembers their use.
+  int64_t appCount = 0;     // How many members `apps` has.
+  Vector masters;           // What the masters of their running applications need.
+  Vector victimUse;         // The part of `used` that is victims of preemption.
 };
 
 // One queue's part of one partition.
@@ -65,6 +67,7 @@ struct QueueShare {
   double minUserShare = 1;
   double userLimitFactor = -1;  // Negative for no limit.
   Vector max;
+  PastUse* past = nullptr;  // Null unless its parent weighs history.
 
   Vector claimed;  // By the subtree's claims. It counts against `max` for asks that have no claim.
   std::vector<UserShare*> blockedUsers;

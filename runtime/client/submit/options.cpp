@@ -76,7 +76,7 @@ constexpr auto kSubmitOptions = std::to_array<SubmitOption>({
      Text{"TEXT", [](auto& form, auto& name) { form.name = name; }}},
     {kGeneral, "--queue", "queue", "The queue to run in",
      Text{"TEXT", [](auto& form, auto& queue) { form.queue = queue; }}},
-    {kGeneral, "--priority", "priority", "Higher goes first (default 0)",
+    {kGeneral, "--priority", "priority", "Among your own work, higher goes first (default 0)",
      Number{-limits::kPriority, limits::kPriority,
             [](auto& form, auto number) { form.priority = static_cast<int32_t>(number); }}},
     {kGeneral, "--cores", "cores", "Cores of {}, like 2 or 0.5",

@@ -440,6 +440,7 @@ private:
     importUserLimits(prefix, queue, false);
     if (order == "fair") {
       queue.insert("order", "fair");
+      queue.insert("priority_users", toml::array{"*"});
     }
     for (const std::string& rest : properties_.under(prefix + "user-settings.")) {
       if (constexpr std::string_view kSuffix = ".weight"; rest.ends_with(kSuffix)) {

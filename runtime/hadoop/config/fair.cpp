@@ -198,6 +198,7 @@ private:
       fail(policy, "fifo cannot be the default, since parents cannot have it; set it on leaves");
     }
     root.insert("order", defaultPolicy_);
+    root.insert("priority_users", toml::array{"*"});
   }
 
   // `node` has the queue's settings and `holder` its children. They differ for a root left

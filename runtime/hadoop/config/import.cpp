@@ -190,6 +190,7 @@ toml::table importHadoop(const std::vector<ConfigFile>& files, std::vector<std::
   } else {
     hadoop::importFifo(translation);
   }
+  translation.queue("root").insert("order", "fifo");  // Unless the files gave it another.
   translation.properties.reportUnread(hint);
   return std::move(translation.toml);
 }

@@ -171,7 +171,7 @@ private:
 
   void checkAdmitted(const Model::App& known, wire::AppReport::Reader app) const {
     expect(known.queue == view(app.getQueue()) && known.priority == app.getPriority() &&
-               known.user == view(app.getUser()) &&
+               known.passesUsers == app.getPassesUsers() && known.user == view(app.getUser()) &&
                known.attempt == latestAttempt(app).getNumber() &&
                known.master.has_value() == (app.getKind() == wire::MasterKind::MANAGED),
            "the scheduler and the disk disagree about application {}", known.id.number);

@@ -134,6 +134,7 @@ inline bool isClustersFault(wire::Exit::Reader exit) {
 
 // One for each file in this folder.
 std::unique_ptr<Check> checkPlacements(Run& run);
+std::unique_ptr<Check> checkFairness(Run& run);
 std::unique_ptr<Check> checkWaiting(Run& run);
 std::unique_ptr<Check> checkPreemption(Run& run);
 std::unique_ptr<Check> checkSchedulerReports(Run& run);

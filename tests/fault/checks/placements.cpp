@@ -1,4 +1,6 @@
 // Each placement was asked for, breaks no constraint or limit, and comes in its turn.
+#include <cmath>
+
 #include "tests/fault/checks/check.hpp"
 
 namespace heddle::explorer {
@@ -114,7 +116,26 @@ private:
                                       : used.dominantIn(model().total(label));
   }
 
-  [[nodiscard]] Rank rankOf(const std::string& queue, const std::string& label) const {
+  // The scheduler ranks by past use as it was up to a tenth of a second ago. While its clock may be
+  // wrong, all that is known is that past use is not negative.
+  enum class Bound : uint8_t { kLeast, kMost };
+
+  [[nodiscard]] double pastOf(const Model::PastKey& key, Bound bound) const {
+    if (run.plan.clockFaults) {
+      return bound == Bound::kMost ? HUGE_VAL : 0;
+    }
+    const auto whole = static_cast<double>(model().total(std::get<0>(key)).memory);
+    const double lag = 1e-3 + (whole * (1 - model().keptAfter(100)));
+    return model().pastUseOf(key) + (bound == Bound::kMost ? lag : -lag);
+  }
+
+  [[nodiscard]] double standingOf(const Model::App& app, const std::string& label,
+                                  Bound bound) const {
+    return (model().useOfUser(app, label) + pastOf({label, app.queue, app.user}, bound)) /
+           model().rules.userWeight(app.queue, app.user);
+  }
+
+  [[nodiscard]] Rank rankOf(const std::string& queue, const std::string& label, Bound bound) const {
     const Rules& rules = model().rules;
     const Share& share = model().shares(label).at(queue);
     const wire::Order order = rules.settings(parentPath(queue)).getShareBy();
@@ -125,10 +146,12 @@ private:
     }
     const bool byGuarantee = order == wire::Order::FIFO;
     const double due = byGuarantee ? loadOf(share.guarantee, order, label) : share.weight;
+    const double past =
+        model().weighsHistory(parentPath(queue)) ? pastOf({label, queue, ""}, bound) : 0;
     if (due == 0) {
-      return {3, priority, load};
+      return {3, priority, load + past};
     }
-    return {byGuarantee && load >= due ? 2 : 1, priority, load / due};
+    return {byGuarantee && load >= due ? 2 : 1, priority, (load + past) / due};
   }
 
   [[nodiscard]] Rank rankOf(const Model::App& app, const std::string& label) const {
@@ -136,8 +159,29 @@ private:
     const Size used = model().sum([&](const Model::Allocation& each) {
       return each.app == &app && each.node->label == label;
     });
-    return {0, -app.priority,
-            order == wire::Order::FIFO ? app.id.number : loadOf(used, order, label)};
+    const bool byAge = order == wire::Order::FIFO || order == wire::Order::USERS;
+    return {0, 0, byAge ? app.id.number : loadOf(used, order, label)};
+  }
+
+  [[nodiscard]] bool goesBeforeInLeaf(const Model::App& a, const Model::App& b,
+                                      const std::string& label) const {
+    const int32_t precedence = model().precedenceOf(a);
+    if (precedence != model().precedenceOf(b)) {
+      return precedence > model().precedenceOf(b);
+    }
+    if (a.user == b.user) {
+      return a.priority != b.priority ? a.priority > b.priority
+                                      : goesBefore(rankOf(a, label), rankOf(b, label));
+    }
+    if (model().rules.settings(a.queue).getOrder() == wire::Order::USERS) {
+      return standingOf(a, label, Bound::kMost) < standingOf(b, label, Bound::kLeast);
+    }
+    // Work that its user has put behind other work of theirs has no turn of its own.
+    const bool isPutBehind = std::ranges::any_of(model().waiting(label), [&](const auto& other) {
+      return other.app.queue == a.queue && other.app.user == a.user &&
+             model().precedenceOf(other.app) == precedence && other.app.priority > a.priority;
+    });
+    return !isPutBehind && goesBefore(rankOf(a, label), rankOf(b, label));
   }
 
   [[nodiscard]] bool goesBefore(const Model::Waiting& a, const Model::Waiting& b) const {
@@ -146,7 +190,7 @@ private:
       return a.ask.total->getPriority() < b.ask.total->getPriority();
     }
     if (a.app.queue == b.app.queue) {
-      return goesBefore(rankOf(a.app, label), rankOf(b.app, label));
+      return goesBeforeInLeaf(a.app, b.app, label);
     }
     const auto branchOf = [](std::string queue, const std::string& other) {
       while (!isUnder(other, parentPath(queue))) {
@@ -154,8 +198,8 @@ private:
       }
       return queue;
     };
-    return goesBefore(rankOf(branchOf(a.app.queue, b.app.queue), label),
-                      rankOf(branchOf(b.app.queue, a.app.queue), label));
+    return goesBefore(rankOf(branchOf(a.app.queue, b.app.queue), label, Bound::kMost),
+                      rankOf(branchOf(b.app.queue, a.app.queue), label, Bound::kLeast));
   }
 
   void checkTurn(const Model::Waiting& work) const {

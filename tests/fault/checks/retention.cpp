@@ -50,7 +50,7 @@ private:
       return true;  // The check of usage sees that it was merged into a past row.
     }
     if (!record.isCredential()) {
-      return false;
+      return record.isPastUse();  // fairness.cpp checks when that goes.
     }
     // A manager that restarts takes up to two minutes of a wrong clock on trust.
     const uint64_t now = run.wallClock() + (run.plan.clockFaults ? 130'000 : 0);

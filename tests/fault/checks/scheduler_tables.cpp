@@ -271,6 +271,10 @@ private:
            "whose turn it is");
     agrees(std::ranges::count(user.leaf->blockedUsers, &user) == (user.blocked ? 1 : 0),
            "the users at their limits");
+    agrees(user.past == nullptr ||
+               (user.past->user == &user &&
+                user.past->presentMib == user.leaf->partition->dominantShare(user.used)),
+           "the load that goes into a user's past use");
   }
 
   void checkPartition(const scheduler::Partition& partition) {

@@ -19,6 +19,7 @@ void SchedulerModel::onInput(Received message) {
   switch (message.which()) {
     case wire::Message::OFFER_NODE: offer(message.getOfferNode()); break;
     case wire::Message::RELOAD: rules = Rules(message.getReload()); break;
+    case wire::Message::PAST_USE: restore(message.getPastUse()); return;
     case wire::Message::ADOPT: adopt(message.getAdopt()); break;
     case wire::Message::ADMIT_ATTEMPT:
       admit(apps[message.getAdmitAttempt().getApp().getNumber()], message.getAdmitAttempt());
@@ -47,8 +48,10 @@ void SchedulerModel::onInputAboutApp(Received message) {
   } else if (message.isClearAsks()) {
     with(message.getClearAsks(), [](App& app) { app.asks.clear(); });
   } else if (message.isPrioritise()) {
-    with(message.getPrioritise().getApp(),
-         [&](App& app) { app.priority = message.getPrioritise().getPriority(); });
+    with(message.getPrioritise().getApp(), [&](App& app) {
+      app.priority = message.getPrioritise().getPriority();
+      app.passesUsers = message.getPrioritise().getPassesUsers();
+    });
   } else if (message.isMove()) {
     with(message.getMove().getApp(),
          [&](App& app) { app.queue = str(message.getMove().getQueue()); });
@@ -83,6 +86,7 @@ void SchedulerModel::admit(App& app, wire::AdmitAttempt::Reader attempt) {
          .user = str(attempt.getUser()),
          .queue = str(attempt.getQueue()),
          .priority = attempt.getPriority(),
+         .passesUsers = attempt.getPassesUsers(),
          .active = attempt.getStarted() ? Active::kYes : app.active,
          .adopted = app.adopted,
          .masterLabel = str(attempt.getMaster().getLabel())};
@@ -189,6 +193,11 @@ void SchedulerModel::activate() {
   const auto mayStart = [this](const App& app, Active others) {
     return countLimitOn(app, others).empty() && masterFits(app, others);
   };
+  if (!isOrderKnown(line)) {  // Any of them may have come first.
+    for (App* app : line) {
+      app->active = mayStart(*app, Active::kYes) ? Active::kMaybe : app->active;
+    }
+  }
   for (App* app : line) {
     if (mayStart(*app, Active::kMaybe)) {
       app->active = Active::kYes;

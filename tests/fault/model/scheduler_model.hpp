@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <tuple>
 
 #include "actors/model/ids.hpp"
 #include "actors/model/message.hpp"
@@ -57,6 +58,7 @@ public:
     std::string user;
     std::string queue;
     int32_t priority = 0;
+    bool passesUsers = false;
     Active active = Active::kNo;
     bool removed = false;  // It is kept until its last container is freed.
     bool adopted = false;  // Some of its containers were placed by an earlier scheduler.
@@ -126,7 +128,17 @@ public:
   [[nodiscard]] double useOfUser(const App& app, const std::string& label) const;
   [[nodiscard]] bool isOverUserLimit(const App& app, const std::string& label) const;
 
+  // The rest is in scheduler_model_fairness.cpp. Reservations count as use, so past use is exact
+  // only where there are none, and is otherwise a lower bound.
+  using PastKey = std::tuple<std::string, std::string, std::string>;  // Label, queue and any user.
+  void passTime(uint64_t now);
+  [[nodiscard]] double keptAfter(uint64_t elapsedMs) const;  // The part of past use.
+  [[nodiscard]] double pastUseOf(const PastKey& key) const;
+  [[nodiscard]] bool weighsHistory(const std::string& parent) const;
+  [[nodiscard]] int32_t precedenceOf(const App& app) const;
+
   Rules rules;
+  std::map<PastKey, double> pastUse;  // As dominant shares.
   std::map<std::string, Node> nodes;
   std::map<uint32_t, App> apps;
   std::map<ContainerId, Allocation> allocations;
@@ -143,10 +155,13 @@ private:
   void free(const ContainerId& id);
   void onInputAboutApp(Received message);
   void forgetRemovedApps();
+  void restore(capnp::List<wire::PastUse>::Reader stored);
+  [[nodiscard]] bool isOrderKnown(const std::vector<App*>& line) const;
   [[nodiscard]] bool masterFits(const App& app, Active others) const;
 
   mutable std::map<std::string, Shares> shares_;  // By label. A cache.
-  uint64_t activatedAt_ = 0;                      // A version.
+  uint64_t now_ = 0;
+  uint64_t activatedAt_ = 0;  // A version.
 };
 
 // For comparing dominant shares.

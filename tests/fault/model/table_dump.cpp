@@ -29,6 +29,9 @@ public:
             share->waitingSince, share->guaranteedLoad, share->demand, share->peak);
       }
     }
+    for (const auto& [key, past] : engine.pastUse().rows()) {
+      row("past use", key.label, key.queue, key.user, past.averageNow());
+    }
     return std::move(dump_);
   }
 
@@ -68,8 +71,9 @@ private:
   }
 
   void addApp(const scheduler::App& app) {
-    row("an application", app.id.clusterTime, app.id.number, app.attempt, app.priority, app.running,
-        app.removed, app.containersGranted, app.user, app.queue->path, app.masterNeed,
+    row("an application", app.id.clusterTime, app.id.number, app.attempt, app.priority,
+        app.precedence, app.passesUsers, app.running, app.removed, app.containersGranted, app.user,
+        app.queue->path, app.masterNeed,
         app.masterPartition == nullptr ? 0 : app.masterPartition->number + 1);
     for (const std::string& place : app.avoided) {
       row("what is avoided", place);

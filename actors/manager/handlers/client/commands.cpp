@@ -9,6 +9,11 @@
 namespace heddle::manager {
 namespace {
 
+// A priority of zero passes nobody, whoever sets it.
+bool passesUsersIn(const Request& request, const std::string& queue, int32_t priority) {
+  return priority != 0 && mayPassUsers(request.cluster.policy(), request.who, queue);
+}
+
 void reserveApp(const Request& request) {
   request.cluster.requireRoomInStore();
   const AppId id = request.cluster.appIds().reserve(request.user());
@@ -39,6 +44,7 @@ void submit(const Request& request, wire::Submit::Reader submission) {
                        : cluster.appIds().next();
 
   const App& app = cluster.apps().add(id, user, key, spec, std::move(prerequisites));
+  cluster.apps().prioritise(app, app.priority, passesUsersIn(request, app.queue, app.priority));
   request.lifecycles.apps.start(app);
   request.answer(app);
   request.audit("submit", id.text(), fmt::format("'{}' in queue {}", app.name, app.queue));
@@ -77,6 +83,12 @@ void moveApp(const Request& request, wire::Move::Reader wanted) {
                          queue, request.user());
     request.audit("move", app.id.text(), fmt::format("from {} to {}", app.queue, queue));
     request.lifecycles.apps.move(app, queue);
+    // An admin who moves another's work has not thereby vouched for its priority.
+    const bool passesUsers =
+        request.user() == app.user && passesUsersIn(request, queue, app.priority);
+    if (passesUsers != app.passesUsers) {
+      request.lifecycles.apps.prioritise(app, app.priority, passesUsers);
+    }
   }
   request.answer(app);
 }
@@ -84,13 +96,14 @@ void moveApp(const Request& request, wire::Move::Reader wanted) {
 void prioritiseApp(const Request& request, wire::Prioritise::Reader wanted) {
   const App& app = request.administeredApp(wanted.getApp());
   request.cluster.requireWritable();
-  if (wanted.getPriority() != app.priority) {
+  const bool passesUsers = passesUsersIn(request, app.queue, wanted.getPriority());
+  if (wanted.getPriority() != app.priority || (passesUsers && !app.passesUsers && !app.outcome)) {
     if (app.outcome) {
       throw Error("application {} has ended, so its priority cannot be changed", app.id.number);
     }
     request.audit("prioritise", app.id.text(),
                   fmt::format("from {} to {}", app.priority, wanted.getPriority()));
-    request.lifecycles.apps.prioritise(app, wanted.getPriority());
+    request.lifecycles.apps.prioritise(app, wanted.getPriority(), passesUsers);
   }
   request.answer(app);
 }

@@ -232,6 +232,8 @@ void dryRun(const Request& request, wire::AppSpec::Reader spec) {
     auto trial = out.initTryAsks();
     describeAttempt(*admitted, request.user(), trial.initAttempt());
     trial.getAttempt().initApp().setNumber(UINT32_MAX);  // After every real one.
+    trial.getAttempt().setPassesUsers(
+        mayPassUsers(cluster.policy(), request.who, str(admitted->getQueue())));
     copyInto(trial.initAsks(asks.size()), asks);
     trial.setAvoid(admitted->getConstraints().getAvoid());
   });

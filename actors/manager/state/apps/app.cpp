@@ -48,6 +48,7 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
   app.rerunOf = report.getRerunOf();
   app.series = report.getSeries();
   app.priority = report.getPriority();
+  app.passesUsers = report.getPassesUsers();
   if (report.hasContact()) {
     app.contact = Owned<wire::Contact>(report.getContact());
   }
@@ -112,6 +113,7 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
   out.setRerunOf(rerunOf);
   out.setSeries(series);
   out.setPriority(priority);
+  out.setPassesUsers(passesUsers);
   out.setOnHold(onHold());
   if (contact) {
     out.setContact(*contact);

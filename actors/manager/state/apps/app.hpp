@@ -92,8 +92,9 @@ struct StoredApp {
   std::string label;
   std::vector<std::string> tags;
   int32_t priority = 0;
-  uint32_t rerunOf = 0;  // The number of the application whose work it runs again, if any.
-  uint32_t series = 0;   // Of a rerun: the one with which the reruns began, even if it is pruned.
+  bool passesUsers = false;  // Whoever set `priority` may put work before other users'.
+  uint32_t rerunOf = 0;      // The number of the application whose work it runs again, if any.
+  uint32_t series = 0;  // Of a rerun: the one with which the reruns began, even if it is pruned.
   Owned<wire::Contact> contact;
   uint64_t submittedAt = 0;
   uint64_t startedAt = 0;

@@ -176,8 +176,9 @@ void AppTable::move(const App& app, const std::string& queue) {
   unfinishedCounts_.add(app.queue, app.user, 1);
 }
 
-void AppTable::prioritise(const App& app, int32_t priority) {
+void AppTable::prioritise(const App& app, int32_t priority, bool passesUsers) {
   edit(app).priority = priority;
+  edit(app).passesUsers = passesUsers;
 }
 
 void AppTable::changeSpec(const App& app, const Owned<wire::AppSpec>& spec) {

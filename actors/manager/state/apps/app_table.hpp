@@ -49,7 +49,7 @@ public:
   const App& add(const AppId& id, const std::string& user, const std::string& submitKey,
                  const Owned<wire::AppSpec>& spec, Prerequisites prerequisites);
   void move(const App& app, const std::string& queue);  // Only for ContainerTable::moveApp.
-  void prioritise(const App& app, int32_t priority);
+  void prioritise(const App& app, int32_t priority, bool passesUsers);
   void changeSpec(const App& app, const Owned<wire::AppSpec>& spec);
   void setContact(const App& app, Owned<wire::Contact> contact);
   void stopAwaiting(const App& app, uint32_t ended);

@@ -85,6 +85,7 @@ function queue(fields: Fields): Setting[] {
       placement: pack ? "pack" : "spread",
       share_by: rest.is_parent ? (share_by === "fifo" ? "guarantee" : share_by) : undefined,
       ...rest,
+      weigh_history: rest.is_parent ? rest.weigh_history : undefined,
       child_max: rest.child_max && share(rest.child_max),
     }),
     ...(weights
