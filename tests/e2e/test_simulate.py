@@ -126,9 +126,15 @@ def test_an_swf_log_runs_as_gangs_with_backfill(idle):
     log = ("; MaxNodes: 1\n; MaxProcs: 4\n"
            + swf((0, 100, 3, 100), (10, 50, 4, 50), (20, 30, 1, 40), (20, 200, 1, 200),
                  (30, -1, 1, 10), (365 * 86400, 0.5, 1, -1)))
+
+    def waits(replayed):
+        return {name: user["wait_s"]["max"] for name, user in replayed["users"].items()}
+
+    [fifo] = simulate(idle, log, 'queues.default.order = "fifo"', name="log.swf")
+    assert waits(fifo) == {"u1": 0, "u2": 90, "u3": 0, "u4": 130, "u6": 0}
+    # Between users, u2's reservation of the whole node yields to u4, who has less than their part.
     [run] = simulate(idle, log, name="log.swf")
-    assert {name: user["wait_s"]["max"] for name, user in run["users"].items()} == {
-        "u1": 0, "u2": 90, "u3": 0, "u4": 130, "u6": 0}
+    assert waits(run) == {"u1": 0, "u2": 240, "u3": 0, "u4": 30, "u6": 0}
     saved = b"\xef\xbb\xbf" + log.replace("\n", "\r\n\r\n").replace(" ", " \t").encode()
     assert simulate(idle, gzip.compress(saved), name="log.swf.gz") == [run]
     assert simulate(idle, log.replace("\n", "\r"), name="log.swf") == [run]
