@@ -52,6 +52,7 @@ executable(
   'scenario-tests',
   files(
     'scenario/batch_test.cpp',
+    'scenario/calendar_test.cpp',
     'scenario/clock_jump_test.cpp',
     'scenario/container_life_test.cpp',
     'scenario/fairness_test.cpp',
@@ -91,6 +92,7 @@ executable(
     'fault/run.cpp',
     'fault/story.cpp',
     'fault/checks/applications.cpp',
+    'fault/checks/calendar.cpp',
     'fault/checks/commands.cpp',
     'fault/checks/containers.cpp',
     'fault/checks/credentials.cpp',
@@ -131,6 +133,7 @@ executable(
     'fault/model/scheduler_model_fairness.cpp',
     'fault/model/table_dump.cpp',
     'fault/workloads/backfill.cpp',
+    'fault/workloads/calendar.cpp',
     'fault/workloads/contention.cpp',
     'fault/workloads/credentials.cpp',
     'fault/workloads/masters.cpp',

@@ -15,6 +15,7 @@ Manager::Manager(Context& context, Settings settings, const Snapshot& snapshot)
       cluster_(context, exchange(), journal_, std::move(settings), snapshot) {
   cluster_.pastUse().resume();
   lifecycles_.nodes.resume();
+  lifecycles_.calendar.resume();
   if (!isReadOnly()) {
     lifecycles_.apps.resume();
     cluster_.outbox().log(Level::kInfo, "epoch {} begins with {} unfinished applications",
@@ -123,6 +124,9 @@ void Manager::beforeSending() {
   const auto changedNodes = cluster_.nodes().takeChanged();
   replies_.publish(cluster_.apps().takeChanged(), changedNodes);
   masters_.publish(changedNodes);
+  if (!changedNodes.empty()) {
+    lifecycles_.calendar.onNodesChanged();
+  }
 }
 
 void Manager::transmit(Address to, Message message) {

@@ -6,6 +6,8 @@ policy = declare_dependency(
       'admission.cpp',
       'amounts.cpp',
       'app_name.cpp',
+      'calendar.cpp',
+      'calendar_planner.cpp',
       'inline_scripts.cpp',
       'memory_range.cpp',
       'output_names.cpp',

@@ -47,6 +47,7 @@ Partition& Engine::partitionOf(std::string_view label) {
   partition.label = label;
   partition.number = partitions_.size() - 1;
   queues_->addPartition(partition);
+  calendar_.addPartition(partition);
   return partition;
 }
 
@@ -57,6 +58,7 @@ void Engine::offer(wire::OfferNode::Reader node) {
                     axes_.toVector(Resources::from(spec.getCapacity())))) {
     queues_->invalidate();
   }
+  calendar_.onOffered(*ledger_.findNode(view(spec.getName())));
 }
 
 App* Engine::find(const AppId& id) {
@@ -139,6 +141,7 @@ void Engine::move(App& app, const std::string& queue) {
   // Its victims were chosen because of its old queue. The next round chooses again.
   for (Allocation* allocation : app.allocations) {
     ledger_.reprieve(*allocation);
+    calendar_.onContainerChanged(*allocation->node);
   }
 }
 
@@ -229,6 +232,7 @@ void Engine::adopt(wire::Container::Reader container, Millis runFor) {
       ledger_.allocate(id, *node, queues_->shareOf(*app, *node->partition), request);
   allocation.startedAt = now_ - runFor;
   allocation.endsBy = app->endOfRun(allocation.startedAt, request->timeLimitMs);
+  calendar_.onContainerChanged(*node);
 }
 
 void Engine::free(const ContainerId& id) {
@@ -266,6 +270,10 @@ void Engine::startApps() {
 }
 
 void Engine::schedule() {
+  if (calendar_.isReviewDue()) {
+    calendar_.review(apps());
+  }
+  calendar_.clearNodes(listener_);
   startApps();
   pastUse_.refreshRanks();
   placer_.run(partitions_, policy().settings(), now_);
@@ -278,6 +286,7 @@ void Engine::tick(Round round) {
     killOverdue();
     return;  // Backfill and preemption must wait until every ask has tried the free space.
   }
+  calendar_.dropBarredHolds();
   for (Partition& partition : partitions_) {
     placer_.retryHolders(partition);
     placer_.backfill(partition);

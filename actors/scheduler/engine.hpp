@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/scheduler/placement/calendar.hpp"
 #include "actors/scheduler/placement/placer.hpp"
 #include "actors/scheduler/queues/activation.hpp"
 #include "actors/scheduler/queues/queue_tree.hpp"
@@ -38,6 +39,7 @@ public:
   void setTime(Millis now) {
     now_ = now;
     pastUse_.setTime(now);
+    calendar_.setTime(now);
   }
   void schedule();
 
@@ -66,6 +68,8 @@ public:
   [[nodiscard]] Ledger& ledger() { return ledger_; }
   [[nodiscard]] const PastUseTable& pastUse() const { return pastUse_; }
   [[nodiscard]] PastUseTable& pastUse() { return pastUse_; }
+  [[nodiscard]] const Calendar& calendar() const { return calendar_; }
+  [[nodiscard]] Calendar& calendar() { return calendar_; }
   [[nodiscard]] std::vector<App*> apps() const;
   // Visits them in no order, while `apps` sorts them by number.
   template <class Visit>
@@ -97,6 +101,7 @@ private:
   PastUseTable pastUse_;
   std::optional<QueueTree> queues_;
   Ledger ledger_;
+  Calendar calendar_{partitions_, axes_, ledger_};
   Placer placer_;
   Activation activation_;
   absl::flat_hash_map<uint32_t, std::unique_ptr<App>> apps_;

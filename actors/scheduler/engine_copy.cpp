@@ -35,17 +35,17 @@ constexpr size_t fieldsOf() {
 // rebuild it, and then correct the count.
 static_assert(fieldsOf<Location>() == 3);
 static_assert(fieldsOf<Rack>() == 2);
-static_assert(fieldsOf<Node>() == 18);
+static_assert(fieldsOf<Node>() == 20);
 static_assert(fieldsOf<Hold>() == 11);
 static_assert(fieldsOf<Allocation>() == 13);
-static_assert(fieldsOf<Partition>() == 21);
+static_assert(fieldsOf<Partition>() == 23);
 static_assert(fieldsOf<Queue>() == 8);
 static_assert(fieldsOf<QueueShare>() == 46);
 static_assert(fieldsOf<UserShare>() == 11);
 static_assert(fieldsOf<PastUse>() == 8);
 static_assert(fieldsOf<AppShare>() == 6);
 static_assert(fieldsOf<App>() == 20);
-static_assert(fieldsOf<Ask>() == 23);
+static_assert(fieldsOf<Ask>() == 24);
 static_assert(fieldsOf<Ask::Preference>() == 4);
 
 Owned<wire::OfferNode> offerLike(const Node& node) {
@@ -108,6 +108,7 @@ void EngineCopier::run(const Engine& original) {
   for (const Node& node : original.ledger_.nodes()) {
     copy_.ledger_.offer(*offerLike(node), copy_.partitions_[node.partition->number], node.declared);
   }
+  copy_.calendar_.copyEntriesOf(original.calendar_);
   // Older queues win ties, so those made on demand are made again in their order.
   std::map<uint64_t, const Queue*> leaves;
   original.forEachApp([&](const App& app) { leaves.emplace(app.queue->number, app.queue); });

@@ -24,6 +24,7 @@ void Scheduler::readClock() {
   const uint64_t passed = reading - std::min(reading, std::exchange(lastReading_, reading));
   engine_.setTime(engine_.now() +
                   static_cast<Millis>(tickRequested_ ? std::min<uint64_t>(passed, 1000) : passed));
+  engine_.calendar().setWallClock(reading);
 }
 
 void Scheduler::prepare(wire::Batch::Reader batch) {
@@ -59,6 +60,10 @@ void Scheduler::receive(Address /*from*/, Received message) {
     case FromManager::OFFER_NODE: engine_.offer(message.getOfferNode()); break;
     case FromManager::ADMIT_ATTEMPT: engine_.admit(message.getAdmitAttempt()); break;
     case FromManager::RELOAD: engine_.reconfigure(message.getReload().getPolicy()); break;
+    case FromManager::SCHEDULE_ENTRY:
+      engine_.calendar().put(Booking(message.getScheduleEntry().getEntry()));
+      break;
+    case FromManager::CANCEL_ENTRY: engine_.calendar().erase(message.getCancelEntry()); break;
     case FromManager::ADOPT: {
       const uint64_t startedAt = message.getAdopt().getStartedAt();
       engine_.adopt(message.getAdopt().getContainer(),
@@ -124,9 +129,11 @@ void Scheduler::setTimeLimit(App& app, uint64_t timeLimitMs) {
       }
     }
   });
+  engine_.calendar().rebuildZones();
   const Millis lentUntil = engine_.now() + maxDelayOf(engine_.policy().settings());
   for (const Allocation* allocation :
        changeTimeLimit(app, wanted, engine_.epoch(), lentUntil, waiting)) {
+    engine_.calendar().onContainerChanged(*allocation->node);
     send(Address::kMain, [&](Draft out) {
       allocation->id.write(out.initSetTimeLimit().initContainer());
       out.getSetTimeLimit().setTimeLimitMs(allocation->request->timeLimitMs);
@@ -228,6 +235,16 @@ void Scheduler::onWarned(const Allocation& victim, Millis grace) {
   send(Address::kMain, [&](Draft out) {
     victim.id.write(out.initPreemptionWarning().initContainer());
     out.getPreemptionWarning().setGraceMs(grace);
+  });
+}
+
+void Scheduler::onDisplaced(const Allocation& container, const Entry& entry) {
+  send(Address::kMain, [&](Draft out) {
+    auto stop = out.initStop();
+    container.id.write(stop.initContainer());
+    stop.setReason(isDrain(*entry.record) ? wire::ExitReason::DRAINED
+                                          : wire::ExitReason::PREEMPTED);
+    stop.setDiagnostics(container.node->name + " was needed for " + describeEntry(*entry.record));
   });
 }
 

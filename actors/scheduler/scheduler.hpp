@@ -31,6 +31,7 @@ private:
   void onPlaced(const Placement& placement) override;
   void onWarned(const Allocation& victim, Millis grace) override;
   void onPreempted(const Allocation& victim) override;
+  void onDisplaced(const Allocation& container, const Entry& entry) override;
 
   Durations grants_;
   PreemptionCounts preempted_;

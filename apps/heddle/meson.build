@@ -6,6 +6,7 @@ heddle_app = declare_dependency(
       'commands/admin.cpp',
       'commands/application.cpp',
       'commands/apps.cpp',
+      'commands/calendar.cpp',
       'commands/commands.cpp',
       'commands/config.cpp',
       'commands/credentials.cpp',

@@ -5,6 +5,7 @@
 #include "actors/model/task_numbers.hpp"
 #include "actors/policy/rows.hpp"
 #include "actors/policy/size_advice.hpp"
+#include "runtime/client/connection/calendar.hpp"
 #include "runtime/client/connection/listings.hpp"
 #include "runtime/client/connection/steering.hpp"
 #include "runtime/client/connection/usage.hpp"
@@ -113,6 +114,23 @@ AppStatus plain(wire::AppReport::Reader app) {
           .onHold = app.getOnHold(),
           .rerunOf = app.getRerunOf(),
           .sizing = app.hasSizing() ? std::optional(sizingOf(app)) : std::nullopt};
+}
+
+CalendarEntry plain(wire::CalendarEntry::Reader entry) {
+  return {.number = entry.getNumber(),
+          .isDrain = isDrain(entry),
+          .active = isActive(entry),
+          .beginAt = timestampFrom(entry.getBeginAt()),
+          .endAt = timestampFrom(entry.getEndAt()),
+          .queue = str(entry.getQueue()),
+          .user = str(entry.getUser()),
+          .nodes = nodesOf(entry),
+          .amount =
+              entry.hasAmount() ? std::optional(Resources::from(entry.getAmount())) : std::nullopt,
+          .shortfall = Resources::from(entry.getShortfall()),
+          .label = str(entry.getLabel()),
+          .reason = str(entry.getReason()),
+          .bookedBy = str(entry.getBookedBy())};
 }
 
 template <class Wire>
@@ -286,6 +304,10 @@ std::map<std::string, NodeInfo> Client::nodes() {
     byName.emplace(str(node->getSpec().getName()), nodeInfoFrom(*node));
   }
   return byName;
+}
+
+std::vector<CalendarEntry> Client::calendar() {
+  return plain(calendarOf(*connection_));
 }
 
 std::vector<ContainerStatus> Client::containers(const AppId& app) {

@@ -7,6 +7,7 @@ client = declare_dependency(
       'sdk.cpp',
       'terminal.cpp',
       'worker.cpp',
+      'connection/calendar.cpp',
       'connection/listings.cpp',
       'connection/output_places.cpp',
       'connection/session.cpp',

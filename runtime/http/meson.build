@@ -11,6 +11,7 @@ http = declare_dependency(
     openapi,
     files(
       'api.cpp',
+      'api_calendar.cpp',
       'api_rerun.cpp',
       'api_signal.cpp',
       'api_steering.cpp',

@@ -159,8 +159,32 @@ Json toJson(wire::NodeReport::Reader node) {
       {"containers", node.getContainers()},
       {"limits", nameOf(node.getSpec().getEnforcement())},
       {"note", str(node.getNote())},
+      {"calendar", str(node.getCalendar())},
       {"drain", node.hasDrain() ? Json{{"deadline_ms", timeOrNull(node.getDrain().getDeadline())}}
                                 : Json()}};
+}
+
+Json toJson(wire::CalendarEntry::Reader entry) {
+  const auto textOrNull = [](capnp::Text::Reader text) {
+    return text.size() == 0 ? Json() : Json(str(text));
+  };
+  Json nodes = Json::array();
+  for (const auto part : entry.getParts()) {
+    nodes.push_back(str(part.getNode()));
+  }
+  return {{"number", entry.getNumber()},
+          {"kind", nameOf(entry.getKind())},
+          {"state", nameOf(entry.getState())},
+          {"begin_ms", entry.getBeginAt()},
+          {"end_ms", timeOrNull(entry.getEndAt())},
+          {"queue", textOrNull(entry.getQueue())},
+          {"user", textOrNull(entry.getUser())},
+          {"nodes", nodes},
+          {"amount", entry.hasAmount() ? toJson(entry.getAmount()) : Json()},
+          {"shortfall", toJson(entry.getShortfall())},
+          {"label", str(entry.getLabel())},
+          {"reason", str(entry.getReason())},
+          {"booked_by", str(entry.getBookedBy())}};
 }
 
 Json toJson(wire::ContainerReport::Reader report) {

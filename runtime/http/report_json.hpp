@@ -4,6 +4,7 @@
 
 #include "actors/model/owned.hpp"
 #include "actors/policy/amounts.hpp"
+#include "schema/calendar.capnp.h"
 #include "schema/client.capnp.h"
 #include "schema/overview.capnp.h"
 
@@ -15,6 +16,7 @@ using Json = nlohmann::ordered_json;
 Json toJson(wire::Resources::Reader size);
 Json toJson(wire::AppReport::Reader app);
 Json toJson(wire::NodeReport::Reader node);
+Json toJson(wire::CalendarEntry::Reader entry);
 Json toJson(wire::ContainerReport::Reader report);
 // `spec` is its application's, for the names of any columns.
 Json toJson(wire::Task::Reader task, wire::AppSpec::Reader spec);

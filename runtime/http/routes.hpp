@@ -11,6 +11,7 @@
 namespace heddle::http {
 
 std::vector<Route> apiRoutes();
+std::vector<Route> calendarRoutes();
 std::vector<Route> containerRoutes();
 std::vector<Route> eventRoutes();
 std::vector<Route> loginRoutes();

@@ -4,6 +4,7 @@ replay = declare_dependency(
     'replay',
     files(
       'admission.cpp',
+      'calendar_player.cpp',
       'gauge.cpp',
       'history.cpp',
       'pacer.cpp',

@@ -31,8 +31,8 @@ void Pacer::noteTick() {
 }
 
 // The first moment at which a grace period, a wait for a nearer node or a queue's reclaim_after
-// ends, at which a reservation's turn may end, or at which victims may be sought among containers
-// that have changed.
+// ends, at which a reservation's turn may end or an entry of the calendar comes too near for some
+// work, or at which victims may be sought among containers that have changed.
 Millis Pacer::nextDeadline() const {
   Millis first = kNever;
   const auto consider = [&](Millis time) {
@@ -50,6 +50,7 @@ Millis Pacer::nextDeadline() const {
       }
     }
   }
+  consider(engine_.calendar().table().reviewAt);
   for (const scheduler::App* app : engine_.apps()) {
     for (const auto& [key, ask] : app->asks) {
       if (!ask->slot) {

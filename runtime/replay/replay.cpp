@@ -9,6 +9,7 @@
 #include "actors/scheduler/explain/explain.hpp"
 #include "runtime/replay/admission.hpp"
 #include "runtime/replay/backlog.hpp"
+#include "runtime/replay/calendar_player.hpp"
 #include "runtime/replay/pacer.hpp"
 
 namespace heddle::replay {
@@ -25,12 +26,7 @@ public:
         admission_(engine_.policy(), workload.nodes, outcome_.notes),
         tally_(engine_, engine_.policy().counted(workload.capacity()), outcome_) {
     for (const Machine& node : workload.nodes) {
-      engine_.offer(*Owned<wire::OfferNode>::build([&](auto out) {
-        out.initSpec().setName(node.name);
-        out.getSpec().setRack(node.rack);
-        out.getSpec().setLabel(node.label);
-        node.size.write(out.getSpec().initCapacity());
-      }));
+      engine_.offer(*offerOf(node, wire::NodeState::RUNNING));
     }
     for (const std::string& host : workload.hosts) {
       hosts_.push_back(engine_.ledger().findNode(host));
@@ -97,18 +93,24 @@ private:
 
   [[nodiscard]] Millis nextEvent() const { return events_.empty() ? kNever : events_.top().at; }
 
+  // The replay ends with its last job, whatever entries are still to come.
+  [[nodiscard]] Millis nextEntry() const {
+    return active_.empty() && nextSubmit() == kNever ? kNever : calendar_.next();
+  }
+
   bool step() {
-    const Millis next = std::min({nextEvent(), nextSubmit(), pacer_.next()});
+    const Millis next = std::min({nextEvent(), nextSubmit(), nextEntry(), pacer_.next()});
     if (next == kNever) {
       return false;
     }
     engine_.setTime(next);
-    changed_ = std::min(nextEvent(), nextSubmit()) == next;
+    changed_ = std::min({nextEvent(), nextSubmit(), nextEntry()}) == next;
     while (nextEvent() == next) {
       const Event event = events_.top();
       events_.pop();
       handle(event);
     }
+    calendar_.advance();
     while (nextSubmit() == next) {
       submit(workload_.jobs[submitted_++]);
     }
@@ -331,6 +333,7 @@ private:
   JobAdmission admission_;
   Tally tally_;
   Pacer pacer_{engine_};
+  CalendarPlayer calendar_{workload_, engine_};
   std::vector<const scheduler::Node*> hosts_;  // Null for one that is not among the nodes.
   size_t submitted_ = 0;
   absl::node_hash_map<uint32_t, Active> active_;

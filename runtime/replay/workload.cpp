@@ -77,6 +77,9 @@ void Workload::finish() {
   for (Job& job : jobs) {
     job.submitAt -= first;
   }
+  for (PlannedEntry& entry : calendar) {
+    entry.at -= first;
+  }
 }
 
 }  // namespace heddle::replay

@@ -72,11 +72,24 @@ private:
   std::map<std::pair<std::string, std::string>, uint64_t> counts_;
 };
 
+// A planned drain, or an advance reservation.
+struct PlannedEntry {
+  bool isDrain = false;
+  Millis at = 0;  // Like Job::submitAt.
+  Millis lasts = 0;
+  std::vector<std::string> nodes{};
+  Resources amount{};  // In place of nodes.
+  std::string label{};
+  std::string queue{};
+  std::string user{};
+};
+
 struct Workload {
   std::string name;
   std::vector<Job> jobs;
   std::vector<std::string> hosts;
   std::vector<Machine> nodes;
+  std::vector<PlannedEntry> calendar;
   Notes notes;
   int64_t containers = 0;
 

@@ -88,6 +88,10 @@ void tour(heddle::Client& client, const std::string& queue) {
   std::cout << client.containers(batch.id).size() << " containers, " << client.apps().size()
             << " applications, " << client.nodes().at("node-1").capacity.milliCores
             << " millicores\n";
+  for (const heddle::CalendarEntry& entry : client.calendar()) {
+    std::cout << "entry " << entry.number << " for " << entry.user << " on " << entry.nodes.at(0)
+              << '\n';
+  }
   try {
     client.move(batch.id, queue);
   } catch (const heddle::Error& refusal) {

@@ -64,6 +64,12 @@ def test_every_described_operation_works_as_described(cluster, web):
     assert "fan" in web.get("/api/v1/nodes")[0]["note"]
     assert web.ok("POST", "/api/v1/nodes/node-1/resume")["state"] == "running"
 
+    entry = web.ok("POST", "/api/v1/calendar", {
+        "kind": "reservation", "queue": "etl", "cores": 1, "at": "+30d", "for": "1h"})
+    assert web.get("/api/v1/calendar") == [entry] and entry["queue"] == "prod.etl"
+    assert "calendar entry 1" in web.get("/api/v1/nodes")[0]["calendar"]
+    web.ok("DELETE", "/api/v1/calendar/1")
+
     assert web.ok("POST", f"{app}/hold")["on_hold"]
     web.ok("POST", f"{app}/update", {"max_running": 1, "time_limit": "none", "cores": 0.5})
     assert not web.ok("POST", f"{app}/release")["on_hold"]

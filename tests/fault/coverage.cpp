@@ -12,6 +12,7 @@
 #include "actors/appmaster/batch/task_states.hpp"
 #include "actors/appmaster/polled/polled_master.hpp"
 #include "actors/manager/state/apps/app.hpp"
+#include "actors/manager/state/calendar_table.hpp"
 #include "actors/manager/state/container_table.hpp"
 #include "actors/manager/state/node.hpp"
 #include "actors/node/agent.hpp"
@@ -75,6 +76,7 @@ std::vector<explorer::RowCount> explorer::rowCounts() {
   addRows<manager::kAppTransitions>("application", rows);
   addRows<manager::kAttemptTransitions>("attempt", rows);
   addRows<manager::kContainerTransitions>("container", rows);
+  addRows<manager::kEntryTransitions>("calendar entry", rows);
   addRows<manager::kNodeTransitions>("node", rows);
   addRows<node::kAgentTransitions>("agent", rows);
   addRows<node::kKeptTransitions>("kept container", rows);

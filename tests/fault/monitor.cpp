@@ -8,15 +8,16 @@ namespace heddle::explorer {
 
 Monitor::Monitor(Run& run)
     : run_(run), firstConfig_(Config::parse({"config", run.firstConfig}).settings) {
-  for (const auto create :
-       {checkPlacements,    checkWaiting,         checkPreemption,  checkSchedulerReports,
-        checkCommands,      checkReports,         checkCredentials, checkApplications,
-        checkTasks,         checkSteering,        checkSweeps,      checkSizes,
-        checkTaskListings,  checkContainers,      checkNodes,       checkNodeListings,
-        checkPrerequisites, checkSignals,         checkRetention,   checkSharedHistory,
-        checkFrames,        checkSchedulerTables, checkHolds,       checkLending,
-        checkManagerTables, checkSpecs,           checkFairness,    checkDisks,
-        checkUsage}) {
+  for (const auto create : {checkPlacements,       checkWaiting,       checkPreemption,
+                            checkSchedulerReports, checkCommands,      checkReports,
+                            checkCredentials,      checkApplications,  checkTasks,
+                            checkSteering,         checkSweeps,        checkSizes,
+                            checkTaskListings,     checkContainers,    checkNodes,
+                            checkNodeListings,     checkPrerequisites, checkSignals,
+                            checkRetention,        checkSharedHistory, checkFrames,
+                            checkSchedulerTables,  checkHolds,         checkLending,
+                            checkManagerTables,    checkSpecs,         checkCalendar,
+                            checkFairness,         checkDisks,         checkUsage}) {
     checks_.push_back(create(run));
   }
   run.cluster.observe(*this);
@@ -110,6 +111,9 @@ void Monitor::onManagerInput(Address from, Received message) {
 void Monitor::onSend(const sim::Party& sender, Address to, Received message) {
   if (message.isPreemptionWarning()) {
     run_.warned.insert(ContainerId::from(message.getPreemptionWarning().getContainer()));
+  }
+  if (message.isStop() && sender.actor == "scheduler") {
+    run_.displaced.insert(ContainerId::from(message.getStop().getContainer()));
   }
   if (sender.superseded) {
     return;

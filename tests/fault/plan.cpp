@@ -127,6 +127,7 @@ Plan::Plan(Dice& dice) {
     *feature = !dice.oneIn(3);
   }
   credentials = dice.oneIn(4);
+  calendar = !uniform && dice.oneIn(4);
   if (!dice.oneIn(3)) {
     for (bool* family : {&processFaults, &networkFaults, &storeFaults, &nodeFaults}) {
       *family = dice.oneIn(2);

@@ -84,7 +84,8 @@ struct Plan {
   bool reads = false;
   bool commands = false;
   bool credentials = false;
-  bool ageing = false;  // At the end, enough time passes for history to be pruned.
+  bool calendar = false;  // Admins plan drains, and reserve in advance.
+  bool ageing = false;    // At the end, enough time passes for history to be pruned.
 
   bool processFaults = false;
   bool networkFaults = false;

@@ -96,6 +96,7 @@ public:
   std::vector<AppId> acknowledged;
   std::map<ContainerId, Execution> executions;
   std::set<ContainerId> warned;                    // Of preemption, by any scheduler.
+  std::set<ContainerId> displaced;                 // By an entry of the calendar.
   std::map<std::string, Duration> illSince;        // By node, while it has a health problem.
   std::set<std::string> started;                   // Nodes.
   std::vector<Owned<wire::Identity>> credentials;  // That users have been given.

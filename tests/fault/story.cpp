@@ -60,6 +60,7 @@ void storm(Run& run) {
   sprinkle(run.plan.reads, 40, readAnything);
   sprinkle(run.plan.commands, 10, commandAnything);
   sprinkle(run.plan.commands, 8, signalAnything);
+  sprinkle(run.plan.calendar, 8, useCalendar);
   sprinkle(run.plan.credentials, 24, useCredentials);
 
   // Each fault waits for a moment of work, and then some steps more, so that it lands mid-exchange.
@@ -86,6 +87,10 @@ void clearTheWay(Run& run, const Owned<wire::Config>& unlimited) {
       run.clients.ask(admin,
                       [&](Draft out) { out.setResumeNode(node->getNode().getSpec().getName()); });
     }
+  }
+  for (const Record& entry : run.storedUnder("live/calendar/")) {
+    run.clients.ask(admin,
+                    [&](Draft out) { out.setCancelEntry(entry->getCalendarEntry().getNumber()); });
   }
   bool unfinished = false;
   for (const auto& app : run.storedApps()) {

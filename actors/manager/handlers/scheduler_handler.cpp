@@ -10,6 +10,7 @@ void SchedulerHandler::receive(Received message) {
     case FromScheduler::PREEMPT:
       lifecycles_.containers.preempt(ContainerId::from(message.getPreempt()), 0);
       break;
+    case FromScheduler::STOP: onDisplaced(message.getStop()); break;
     case FromScheduler::PREEMPTION_WARNING: onPreemptionWarning(message); break;
     case FromScheduler::APP_HEADROOM: onHeadroom(message.getAppHeadroom()); break;
     case FromScheduler::TOO_MANY_ASKS: onTooManyAsks(AppId::from(message.getTooManyAsks())); break;
@@ -57,6 +58,22 @@ void SchedulerHandler::onPreemptionWarning(Received message) {
     cluster_.outbox().log(Level::kInfo, "preempting {} in queue {}", id.text(), app->queue);
     cluster_.outbox().send(app->master.listener(), Message(message));
   }
+}
+
+// It is in the way of a calendar entry. A master hears of every preemption before the end.
+void SchedulerHandler::onDisplaced(wire::Stop::Reader order) {
+  const ContainerId id = ContainerId::from(order.getContainer());
+  const ContainerRow* row = cluster_.containers().find(id);
+  if (const App* app = cluster_.apps().find(id.app);
+      app != nullptr && row != nullptr && !row->stop &&
+      order.getReason() == wire::ExitReason::PREEMPTED) {
+    cluster_.outbox().send(app->master.listener(), [&](Draft out) {
+      id.write(out.initPreemptionWarning().initContainer());
+      out.getPreemptionWarning().setGraceMs(
+          uint64_t{cluster_.config().getTimeouts().getStopSeconds()} * 1000);
+    });
+  }
+  lifecycles_.containers.stop(id, order.getReason(), str(order.getDiagnostics()));
 }
 
 void SchedulerHandler::onHeadroom(wire::AppHeadroom::Reader news) {

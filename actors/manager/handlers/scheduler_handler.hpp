@@ -17,6 +17,7 @@ public:
 private:
   void onPlaced(wire::Container::Reader container);
   void onPreemptionWarning(Received message);
+  void onDisplaced(wire::Stop::Reader order);
   void onHeadroom(wire::AppHeadroom::Reader news);
   void onTooManyAsks(const AppId& id);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/manager/lifecycle/app_lifecycle.hpp"
+#include "actors/manager/lifecycle/calendar_lifecycle.hpp"
 #include "actors/manager/lifecycle/node_lifecycle.hpp"
 #include "actors/manager/lifecycle/signals.hpp"
 
@@ -13,6 +14,7 @@ struct Lifecycles {
         blocks(cluster.outbox()),
         timeLimits(cluster),
         signals(cluster),
+        calendar(cluster),
         containers(cluster, acknowledgements, timeLimits,
                    [this](const App& app, wire::ContainerReport::Reader report) {
                      apps.onContainerEnded(app, report);
@@ -23,6 +25,7 @@ struct Lifecycles {
 
   void tick() {
     nodes.tick();
+    calendar.tick();
     acknowledgements.tick();
     containers.tick();
     timeLimits.tick();
@@ -42,6 +45,7 @@ struct Lifecycles {
   LaunchBlocks blocks;
   TimeLimits timeLimits;
   Signals signals;
+  CalendarLifecycle calendar;
   ContainerLifecycle containers;
   Launcher launcher;
   AppLifecycle apps;

@@ -31,7 +31,8 @@ void Cluster::load(wire::Record::Reader record) {
     nodes_.load(record.getNode());
   } else if (record.isCredential()) {
     credentials_.load(record.getCredential());
-  } else if (!record.isReload() && !apps_.load(record) && !usage_.load(record)) {
+  } else if (!record.isReload() && !calendar_.load(record) && !apps_.load(record) &&
+             !usage_.load(record)) {
     throw Error("the store holds a record that belongs to nothing; see 'heddle admin inspect'");
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/manager/state/calendar_table.hpp"
 #include "actors/manager/state/container_table.hpp"
 #include "actors/manager/state/credentials.hpp"
 #include "actors/manager/state/past_use_records.hpp"
@@ -21,6 +22,7 @@ public:
   Credentials& credentials() { return credentials_; }
   Configuration& configuration() { return configuration_; }
   PastUseRecords& pastUse() { return pastUse_; }
+  CalendarTable& calendar() { return calendar_; }
   Clock& clock() { return clock_; }
   Outbox& outbox() { return outbox_; }
 
@@ -64,6 +66,7 @@ private:
   NodeTable nodes_{journal_, clock_, outbox_, settings_.issuer};
   UsageTable usage_{journal_, clock_, apps_};
   ContainerTable containers_{journal_, clock_, apps_, nodes_, usage_};
+  CalendarTable calendar_{journal_, outbox_};
   Credentials credentials_{journal_, clock_, outbox_, configuration_, settings_.issuer};
 };
 

@@ -11,7 +11,7 @@ NodeState Node::standing() const {
   if (state != NodeState::RUNNING) {
     return state;
   }
-  if (drain) {
+  if (drain || plannedDrain) {
     return containers.ids.empty() ? NodeState::DRAINED : NodeState::DRAINING;
   }
   if (!healthProblem.empty()) {
@@ -28,6 +28,9 @@ std::string Node::note() const {
       parts.push_back(fmt::format("its containers are stopped in {} s", ticksToDeadline));
     }
   }
+  if (plannedDrain) {
+    parts.push_back(*plannedDrain);
+  }
   if (!healthProblem.empty()) {
     parts.push_back(healthProblem);
   }
@@ -42,6 +45,13 @@ std::string Node::note() const {
     parts.push_back(containers.stuck.begin()->second);
   }
   return clipped(fmt::format("{}", fmt::join(parts, "; ")));
+}
+
+void Node::writeForClient(wire::NodeReport::Builder out) const {
+  write(out);
+  if (nextEntry) {
+    out.setCalendar(*nextEntry);
+  }
 }
 
 void Node::write(wire::NodeReport::Builder out) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include <absl/container/btree_set.h>
@@ -50,6 +51,9 @@ struct LiveNode {
   uint32_t failedLaunches = 0;  // In a row.
   std::string lastFailure;      // The one for which it was quarantined.
   int64_t quarantineTicks = 0;
+  // These describe its first entry in the calendar, and a drain there that has begun, if any.
+  std::shared_ptr<const std::string> nextEntry;
+  std::shared_ptr<const std::string> plannedDrain;
 };
 
 // A node's rows in ContainerTable, which keeps this.
@@ -73,6 +77,7 @@ struct Node : StoredNode, LiveNode {
   // Explains its standing to a person.
   [[nodiscard]] std::string note() const;
   void write(wire::NodeReport::Builder out) const;
+  void writeForClient(wire::NodeReport::Builder out) const;
 };
 
 }  // namespace heddle::manager

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "actors/scheduler/engine.hpp"
 
 // The scheduler's state, put into words.
@@ -17,6 +19,9 @@ Explanation explain(Engine& engine, const App& app, Subject subject = Subject::k
 
 // Why no node takes the next container, or the gang, of an ask that is within its limits.
 Explanation explainRoom(Engine& engine, const Ask& ask);
+
+// Which entry of the calendar keeps a container of `need` from starting, if that is the cause.
+std::optional<Explanation> explainEntries(const Engine& engine, const Ask& ask, const Vector& need);
 
 // An amount as text, with a zero for each resource that `need` uses and `amount` lacks.
 std::string sizeText(const Engine& engine, const Vector& amount, const Vector& need = {});

@@ -5,6 +5,7 @@
 
 #include "actors/model/text.hpp"
 #include "actors/scheduler/explain/explain.hpp"
+#include "actors/scheduler/placement/entry_rules.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
 
 namespace heddle::scheduler {
@@ -20,7 +21,7 @@ struct NodeSurvey {
       if (node->partition != &partition) {
         continue;
       }
-      const bool allowed = accepts(ask, *node);
+      const bool allowed = meetsConstraints(ask, *node);
       const bool largeEnough = need.fitsIn(node->capacity);
       if (!node->schedulable) {
         anyAbsent |= allowed && largeEnough;
@@ -31,7 +32,7 @@ struct NodeSurvey {
         roomElsewhere |= need.fitsIn(node->free());
         continue;
       }
-      fits |= need.fitsIn(node->free());
+      fits |= need.fitsIn(node->free()) && entryInTheWay(ask, *node, need) == nullptr;
       const Vector unused = node->unused();
       const std::tuple fit{largeEnough, partOf(need, unused), partition.dominantShare(unused)};
       if (fit > nearestFit) {
@@ -88,6 +89,9 @@ private:
               fmt::format("the places that it prefers have no room for {}; it looks further in "
                           "{:.1f} s (locality.host_wait, locality.rack_wait)",
                           size, obstacle.limit / 1000)};
+    }
+    if (auto entry = explainEntries(engine_, ask_, need)) {
+      return *entry;
     }
     const char* cause = survey.roomElsewhere ? "constraints" : "no_room";
     const std::string& label = ask_.owner->partition->label;

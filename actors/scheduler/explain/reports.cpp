@@ -2,6 +2,7 @@
 
 #include "actors/model/limits.hpp"
 #include "actors/scheduler/explain/standing.hpp"
+#include "actors/scheduler/placement/entry_rules.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 
 namespace heddle::scheduler {
@@ -155,7 +156,7 @@ Vector largestFit(const Engine& engine) {
     if (!node.schedulable) {
       continue;
     }
-    const Vector free = node.free().cappedAt(node.declared);
+    const Vector free = node.free().without(setAsideOn(node, nullptr)).cappedAt(node.declared);
     const auto memory = static_cast<double>(free[kMemoryAxis]);
     const double perCore = node.partition->mibPerUnit[kCoresAxis];
     const double freeMib =

@@ -72,7 +72,7 @@ void updateAsk(Ask& ask, wire::Ask::Reader wanted, Ledger& ledger, Millis now) {
     Hold& hold = *ask.holds[index];
     const bool isOnBarredNode =
         !ask.request->group && std::ranges::any_of(hold.parts, [&](const auto& part) {
-          return !accepts(ask, *part.node);
+          return !meetsConstraints(ask, *part.node);
         });
     if (std::ssize(ask.holds) > ask.count || hold.count != ask.containersAtOnce() ||
         isOnBarredNode) {

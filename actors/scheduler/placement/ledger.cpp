@@ -112,6 +112,9 @@ void Ledger::reindex(Node& node) {
   const Vector free = node.free();
   node.partition->pool.space.set(node.slot, free);
   node.rackPool->space.set(node.rackSlot, free);
+  if (node.zone != nullptr) {
+    node.zone->setFree(node.zoneSlot, free);
+  }
   if (node.reservableGrew || !node.holds.empty() || !node.schedulable) {
     node.partition->reservable.set(node.slot, node.reservable());
   }

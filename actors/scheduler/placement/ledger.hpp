@@ -32,6 +32,9 @@ public:
                        std::shared_ptr<const Request> request);
   void free(Allocation& allocation);
 
+  // For a change that may let more work start there, though no space was freed.
+  void reconsider(Node& node) { onMoreRoom(node); }
+
   // Takes space on the node, to try an arrangement out, without charging any queue. The caller must
   // undo it with a negative count.
   static void chargeTentatively(const Ask& ask, Node& node, int64_t count);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "actors/scheduler/placement/entry_rules.hpp"
 #include "actors/scheduler/placement/ledger.hpp"
 
 namespace heddle::scheduler {
@@ -14,12 +15,14 @@ Vector balanceOf(const Node& node) {
   for (const Allocation* victim : node.victims) {
     balance.add(victim->request->need);
   }
+  const App* claimant = nullptr;
   for (const Hold* hold : node.holds) {
+    claimant = hold->isClaim() ? hold->ask->owner->app : claimant;
     for (const auto& [partNode, count] : hold->parts) {
       balance.add(hold->ask->request->need, hold->isClaim() && partNode == &node ? -count : 0);
     }
   }
-  return balance;
+  return balance.plus(setAsideOn(node, claimant), -1);
 }
 
 bool isNegative(const Vector& balance) {

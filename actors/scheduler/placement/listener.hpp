@@ -20,6 +20,10 @@ public:
   virtual void onPlaced(const Placement& placement) = 0;
   virtual void onWarned(const Allocation& victim, Millis grace) = 0;
   virtual void onPreempted(const Allocation& victim) = 0;
+  // It is in the way of an entry that has begun. This may be said more than once.
+  virtual void onDisplaced(const Allocation& container, const Entry& /*entry*/) {
+    onPreempted(container);
+  }
 };
 
 }  // namespace heddle::scheduler

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "actors/policy/time_bounds.hpp"
+#include "actors/scheduler/placement/entry_rules.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
 
 namespace heddle::scheduler {
@@ -82,6 +83,7 @@ std::vector<const Allocation*> changeTimeLimit(App& app, int64_t timeLimitMs, ui
     Millis end = app.endOfRun(start, timeLimitMs);
     if (end > allocation->endsBy) {
       end = endKeepingReservations(*allocation, end, lentUntil, promised);
+      end = endKeepingEntries(*allocation, end);
       if (allocation->id.epoch() != epoch) {
         end = endKeepingForgotten(*allocation, end, lentUntil, waiting);
       }

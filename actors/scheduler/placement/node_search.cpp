@@ -2,8 +2,10 @@
 
 #include "actors/policy/time_bounds.hpp"
 #include "actors/scheduler/index/prefetch.hpp"
+#include "actors/scheduler/placement/entry_rules.hpp"
 #include "actors/scheduler/placement/groups.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
+#include "actors/scheduler/placement/zone_search.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 
 namespace heddle::scheduler {
@@ -16,6 +18,13 @@ Node* findIn(const Pool& pool, const Ask& ask, const Vector& size) {
     return accepts(ask, node);
   });
   return slot ? pool.nodes[*slot] : nullptr;
+}
+
+Node* findAnywhere(const Ask& ask, const Vector& size) {
+  if (const Partition& partition = *ask.owner->partition; partition.calendar == nullptr) {
+    return findIn(partition.pool, ask, size);
+  }
+  return findInZones(ask, size, [&](const Node& node) { return meetsConstraints(ask, node); });
 }
 
 Node* findIn(const Rack& rack, const Ask& ask, const Vector& size) {
@@ -80,19 +89,22 @@ Node* findNearest(const Ask& ask, const Vector& size, const Rack* within) {
       return node;
     }
   }
-  return ask.relax ? findIn(ask.owner->partition->pool, ask, size) : nullptr;
+  return ask.relax ? findAnywhere(ask, size) : nullptr;
 }
 
 Node* findReservable(const Ask& ask, const Vector& size, const Rack* within) {
   const Partition& partition = *ask.owner->partition;
   const auto suits = [&](const Node& node) {
     return (within == nullptr || node.rack == within) && size.fitsIn(node.reservable()) &&
-           accepts(ask, node);
+           meetsConstraints(ask, node) && entriesAllow(HoldKind::kReservation, ask, node);
   };
   for (const auto& [number, wanted] : ask.hosts) {
     if (auto* host = static_cast<Node*>(wanted.location); suits(*host)) {
       return host;
     }
+  }
+  if (ask.calendarKind != 0) {
+    return findUnbound(ask, suits);
   }
   // The roomiest nodes will be ready soonest, so a few of them are tried first. Failing that, any
   // node that is large enough will do.
@@ -110,6 +122,11 @@ Node* findReservable(const Ask& ask, const Vector& size, const Rack* within) {
 }  // namespace
 
 bool accepts(const Ask& ask, const Node& node) {
+  return meetsConstraints(ask, node) &&
+         (!hasEntries(node) || entryInTheWay(ask, node, ask.request->need) == nullptr);
+}
+
+bool meetsConstraints(const Ask& ask, const Node& node) {
   const App& app = *ask.owner->app;
   if (node.partition != ask.owner->partition ||
       (!node.onlyUser.empty() && node.onlyUser != app.user) ||
@@ -158,7 +175,7 @@ Node* findNode(Ask& ask, const LocalityWaits& waits, Millis now) {
     node = tryUntried(ask, ask.untriedRacks, ask.racks);
   }
   if (node == nullptr && now >= waits.anywhereFrom && ask.relax) {
-    node = findIn(ask.owner->partition->pool, ask, ask.request->need);
+    node = findAnywhere(ask, ask.request->need);
   }
   return node;
 }
@@ -211,17 +228,17 @@ bool reserve(Ask& ask, Ledger& ledger) {
 }
 
 bool isReady(const Hold& hold) {
-  return std::ranges::all_of(hold.parts, [&](const Hold::Part& part) {
-    Vector ahead;
-    for (const Hold* other : part.node->holds) {
-      if (other == &hold) {
-        break;
-      }
-      ahead.add(other->ask->request->need,
-                std::ranges::find(other->parts, part.node, &Hold::Part::node)->count);
-    }
-    return hold.ask->request->need.fitsBeside(ahead, part.count, part.node->unused());
-  });
+  return entriesLeaveRoomFor(hold) && std::ranges::all_of(hold.parts, [&](const Hold::Part& part) {
+           Vector ahead;
+           for (const Hold* other : part.node->holds) {
+             if (other == &hold) {
+               break;
+             }
+             ahead.add(other->ask->request->need,
+                       std::ranges::find(other->parts, part.node, &Hold::Part::node)->count);
+           }
+           return hold.ask->request->need.fitsBeside(ahead, part.count, part.node->unused());
+         });
 }
 
 Millis readyBy(const Hold& hold, const Hold::Part& part) {

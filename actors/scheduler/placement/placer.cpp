@@ -2,6 +2,7 @@
 
 #include "actors/scheduler/placement/asks.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
+#include "actors/scheduler/placement/zone_search.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
@@ -186,7 +187,7 @@ bool Placer::tryGang(Ask& ask, std::span<Hold* const> usable) {
 }
 
 Obstacle Placer::obstacleTo(const Ask& ask) const {
-  if (ask.request->gang || !ask.owner->partition->pool.space.hasRoomFor(ask.request->need)) {
+  if (ask.request->gang || !hasRoomBesideEntries(ask)) {
     return {Cause::kNoRoom};
   }
   const LocalityWaits waits = localityWaitsOf(ask, policy_);

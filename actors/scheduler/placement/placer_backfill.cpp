@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "actors/scheduler/placement/entry_rules.hpp"
 #include "actors/scheduler/placement/placer.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
@@ -308,9 +309,10 @@ private:
     int64_t seats = 0;
     for (const auto& [node, count] : hold.parts) {
       const int64_t times = ask.request->need.timesIn(node->capacity.without(node->masters));
-      seats += node->holds.size() == 1 && accepts(ask, *node)
-                   ? std::min(times, apart ? 1 : ask.containersAtOnce())
-                   : 0;
+      seats +=
+          node->holds.size() == 1 && meetsConstraints(ask, *node) && entriesAllow(kind, ask, *node)
+              ? std::min(times, apart ? 1 : ask.containersAtOnce())
+              : 0;
     }
     steps_ += hold.parts.size();
     return seats >= ask.containersAtOnce();

@@ -11,6 +11,7 @@
 
 #include "actors/model/limits.hpp"
 #include "actors/policy/shares.hpp"
+#include "actors/scheduler/placement/entry_rules.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
 #include "actors/scheduler/preemption/candidates.hpp"
@@ -254,7 +255,8 @@ private:
           break;
         }
         Allocation& each = *candidate->allocation;
-        if (each.isVictim() || each.request->gang != (search.turn >= over_.size())) {
+        if (each.isVictim() || each.request->gang != (search.turn >= over_.size()) ||
+            runsInSetAsideSpace(each)) {
           continue;
         }
         if (!isProtected(each.startedAt, steadySince, now_)) {
@@ -267,7 +269,8 @@ private:
   }
 
   bool mayUse(const Node& node, const Ask& ask) {
-    return node.schedulable && accepts(ask, node) &&
+    return node.schedulable && meetsConstraints(ask, node) &&
+           entriesAllow(HoldKind::kClaim, ask, node) &&
            std::ranges::all_of(node.holds, [&](const Hold* hold) {
              return hold->isClaim() || hold->ask == &ask ||
                     yielding_.yieldsTo(*hold, *ask.owner->user);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "actors/scheduler/placement/entry_rules.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/preemption/stability.hpp"
 
@@ -133,7 +134,8 @@ bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
           leaf.guaranteeMib * leaf.rules.getMasterShare()) {
     return false;
   }
-  if (!hasExcess(borrower, shortfall.cappedAt(size), taken, search)) {
+  if (!hasExcess(borrower, shortfall.cappedAt(size), taken, search) ||
+      runsInSetAsideSpace(victim)) {
     return false;
   }
   const bool protectedNow = isProtected(victim.startedAt, search.steadySince, now_);
@@ -169,7 +171,8 @@ Allocation* VictimFinder::nextVictim(Cursor& cursor, const Vector& shortfall,
 }
 
 bool VictimFinder::mayUse(const Node& node, const Ask& ask) const {
-  return node.schedulable && accepts(ask, node) &&
+  return node.schedulable && meetsConstraints(ask, node) &&
+         entriesAllow(HoldKind::kClaim, ask, node) &&
          std::ranges::all_of(node.holds, [&](const Hold* hold) {
            const QueueShare& holder = leafOf(*hold->ask);
            return hold->isClaim() || hold->ask == &ask ||

@@ -27,10 +27,13 @@ void countWaiting(UserShare& user, int64_t change) {
   }
 }
 
-// Counts one more ask of this size, and returns the size's bit.
-SizeSet takeSizeBit(Partition& partition, const Vector& size) {
+// Counts one more ask of this size, and returns the size's bit. Asks that the calendar treats
+// differently have different bits, so that one which finds no room does not block the other.
+SizeSet takeSizeBit(Partition& partition, const Vector& size, uint64_t calendarKind) {
   auto& sizes = partition.sizes;
-  auto entry = std::ranges::find(sizes, size, &Partition::SizeInDemand::size);
+  auto entry = std::ranges::find_if(sizes, [&](const Partition::SizeInDemand& each) {
+    return each.size == size && each.calendarKind == calendarKind;
+  });
   if (entry == sizes.end()) {
     entry = sizes.size() < kSizeBits
                 ? sizes.emplace(sizes.end())
@@ -39,6 +42,7 @@ SizeSet takeSizeBit(Partition& partition, const Vector& size) {
       return kOtherSizes;
     }
     entry->size = size;
+    entry->calendarKind = calendarKind;
     // The bit may still be blocked from when it stood for another size.
     if (const SizeSet bit = SizeSet{1} << (entry - sizes.begin());
         (partition.everBlocked & bit) != 0) {
@@ -47,6 +51,12 @@ SizeSet takeSizeBit(Partition& partition, const Vector& size) {
   }
   ++entry->asks;
   return SizeSet{1} << (entry - sizes.begin());
+}
+
+void releaseSizeBit(const Ask& ask) {
+  if (ask.sizeBit != kOtherSizes) {
+    --ask.owner->partition->sizes[std::countr_zero(ask.sizeBit)].asks;
+  }
 }
 
 std::tuple<int64_t, uint32_t, int32_t, uint64_t> backfillOrderOf(const Ask& ask) {
@@ -58,7 +68,8 @@ std::tuple<int64_t, uint32_t, int32_t, uint64_t> backfillOrderOf(const Ask& ask)
 void startWaiting(Ask& ask) {
   AppShare& owner = *ask.owner;
   Partition& partition = *owner.partition;
-  ask.sizeBit = takeSizeBit(partition, ask.request->need);
+  ask.calendarKind = calendarKindOf(ask);
+  ask.sizeBit = takeSizeBit(partition, ask.request->need, ask.calendarKind);
   ask.slot = owner.asks.add(&ask);
   ask.blocked = false;
   ask.mayReserve = true;
@@ -81,9 +92,7 @@ void startWaiting(Ask& ask) {
 void stopWaiting(Ask& ask) {
   AppShare& owner = *ask.owner;
   Partition& partition = *owner.partition;
-  if (ask.sizeBit != kOtherSizes) {
-    --partition.sizes[std::countr_zero(ask.sizeBit)].asks;
-  }
+  releaseSizeBit(ask);
   owner.asks.remove(*std::exchange(ask.slot, std::nullopt));
   if (ask.request->timeLimitMs > 0) {
     partition.timeLimited.erase(backfillOrderOf(ask));
@@ -105,6 +114,17 @@ void updateWaiting(Ask& ask) {
   } else if (!waits && ask.slot) {
     stopWaiting(ask);
   }
+}
+
+bool updateCalendarKind(Ask& ask) {
+  const uint64_t kind = calendarKindOf(ask);
+  if (std::exchange(ask.calendarKind, kind) == kind) {
+    return false;
+  }
+  releaseSizeBit(ask);
+  ask.sizeBit = takeSizeBit(*ask.owner->partition, ask.request->need, kind);
+  rerank(ask);
+  return true;
 }
 
 void charge(AppShare& share, const Vector& amount, int64_t times) {

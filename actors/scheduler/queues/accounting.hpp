@@ -8,6 +8,9 @@ namespace heddle::scheduler {
 // Has the ask start or stop waiting, as its count and its application's `running` now require.
 void updateWaiting(Ask& ask);
 
+// For a waiting ask. True if its kind, and so its size bit, has changed.
+bool updateCalendarKind(Ask& ask);
+
 // Adds to the use of an application, its user and its queues. A negative charge unblocks the asks
 // that those queues' maximums had blocked.
 void charge(AppShare& share, const Vector& amount, int64_t times);

@@ -5,6 +5,7 @@
 #include "actors/policy/routing.hpp"
 #include "actors/policy/shares.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
+#include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {

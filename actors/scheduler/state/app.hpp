@@ -74,7 +74,9 @@ struct Ask : SharedAsk {
 
   std::optional<size_t> slot;  // In its owner's `asks`, exactly while it is waiting.
   SizeSet sizeBit = 0;         // One bit, valid while it is waiting.
-  bool blocked = false;        // It is not tried until some event unblocks it.
+  // The same for waiting asks that the calendar treats alike. Zero if no entry concerns it.
+  uint64_t calendarKind = 0;
+  bool blocked = false;  // It is not tried until some event unblocks it.
   bool mayReserve = true;
   bool reservingIsFutile = false;  // What a reservation gathered for it would be preempted.
   NoPreemption whyNoPreemption = NoPreemption::kUnknown;

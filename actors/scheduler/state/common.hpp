@@ -22,6 +22,7 @@ struct Partition;
 struct Queue;
 struct QueueShare;
 struct UserShare;
+struct Zone;
 
 // Asks to retry when some event happens. An entry may be repeated, or outlive its ask.
 using WaitList = std::vector<std::weak_ptr<Ask>>;

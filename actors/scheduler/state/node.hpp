@@ -39,6 +39,8 @@ struct Node : Location {
   Pool* rackPool = nullptr;
   size_t rackSlot = 0;  // In `rackPool`.
   Rack* rack = nullptr;
+  Zone* zone = nullptr;                  // Null while the calendar is empty.
+  size_t zoneSlot = 0;                   // In its zone's pool.
   std::string onlyUser;                  // If not empty, only this user's containers may run here.
   std::vector<Allocation*> allocations;  // In no order.
   std::vector<Hold*> holds;              // Oldest first.

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <list>
+#include <map>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include <absl/container/btree_map.h>
 
+#include "actors/scheduler/state/calendar.hpp"
 #include "actors/scheduler/state/hold.hpp"
 #include "actors/scheduler/state/node.hpp"
 
@@ -18,6 +20,7 @@ namespace heddle::scheduler {
 struct Partition {
   struct SizeInDemand {
     Vector size;
+    uint64_t calendarKind = 0;
     size_t asks = 0;  // Waiting asks of this size. At zero, the bit may go to another size.
   };
 
@@ -47,6 +50,10 @@ struct Partition {
 
   // Waiting asks that have a time limit, which backfill tries.
   absl::btree_map<std::tuple<int64_t, uint32_t, int32_t, uint64_t>, Ask*> timeLimited;
+
+  // While the calendar has entries, each node is in one zone. The first has those with no entry.
+  CalendarTable* calendar = nullptr;
+  std::map<Zone::Key, Zone> zones;
 
   // Waiting asks for the masters of second and later attempts, by application.
   absl::btree_map<uint32_t, Ask*> restartedMasters;

@@ -8,6 +8,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "apps/heddle/commands/calendar.hpp"
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/json.hpp"
 #include "runtime/config/config.hpp"
@@ -25,6 +26,8 @@ struct DrainOptions {
   std::chrono::milliseconds deadline{0};
   std::string reason;
   bool wait = false;
+  EntryRequest planned{.isDrain = true};
+  const CLI::Option* at = nullptr;
 };
 
 int backUp(Terminal& terminal, const Path& file) {
@@ -135,6 +138,12 @@ bool askToDrain(WireClient& client, Terminal& terminal, const DrainOptions& opti
 }
 
 int drain(Terminal& terminal, const DrainOptions& options) {
+  if (options.at->count() > 0) {
+    EntryRequest request = options.planned;
+    request.nodes = options.nodes;
+    request.reason = options.reason;
+    return addToCalendar(terminal, request);
+  }
   WireClient client;
   requireNodes(client, options.nodes);
   std::vector<std::string> busy;
@@ -178,6 +187,11 @@ void addDrainAndResume(Commands& commands, CLI::App& admin) {
       ->type_name("TIME");
   draining.add_option("--reason", options.reason, "Shown by 'heddle nodes'");
   draining.add_flag("--wait", options.wait, "Return only when all are empty");
+  auto* at = addPeriod(draining, options.planned,
+                       "Plan it for this time, like 22:00 or +2h, and stop what still runs then",
+                       "End that drain after this long, like 4h");
+  options.at = at->excludes("--deadline")->excludes("--wait");
+  draining.get_option("--for")->needs(at);
 
   auto& resuming = commands.add(admin, "resume", "End the drain or quarantine of nodes",
                                 "heddle admin resume node-2",
@@ -223,6 +237,7 @@ void addAdmin(Commands& commands) {
       commands.addGroup("admin", "Look after the cluster", "heddle admin backup cluster.backup");
   addCredentialCommands(commands, admin);
   addDrainAndResume(commands, admin);
+  addCalendarCommands(commands, admin);
   addStoreCommands(commands, admin);
 }
 

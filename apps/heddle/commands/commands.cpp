@@ -18,6 +18,7 @@ Commands::Commands(InteractiveTerminal& terminal)
   addKill(*this);
   addSteering(*this);
   addListings(*this);
+  addCalendar(*this);
   addTop(*this);
   addUsageCommand(*this);
   addInfo(*this);

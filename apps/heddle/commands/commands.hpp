@@ -40,6 +40,8 @@ void addSteering(Commands& commands);  // hold, release and update
 void addListings(Commands& commands);  // apps, nodes and queues
 void addAppList(Commands& commands);
 void addTasks(Commands& commands);
+void addCalendar(Commands& commands);
+void addCalendarCommands(Commands& commands, CLI::App& admin);  // reserve and cancel
 void addTop(Commands& commands);
 void addUsageCommand(Commands& commands);
 void addInfo(Commands& commands);

@@ -53,7 +53,7 @@ int info(Terminal& terminal, bool json) {
 
 Rows nodeRows(const std::vector<Owned<wire::NodeReport>>& nodes) {
   Rows rows{{"NODE", "STATE", "RACK", "CORES", "MEMORY", "CONTAINERS", "LIMITS", "LABEL", "OTHER",
-             "NOTE"}};
+             "NOTE", "CALENDAR"}};
   for (const auto& node : nodes) {
     const Resources used = Resources::from(node->getUsed());
     const Resources capacity = Resources::from(node->getSpec().getCapacity());
@@ -68,7 +68,11 @@ Rows nodeRows(const std::vector<Owned<wire::NodeReport>>& nodes) {
          fmt::format("{} of {}", memoryText(used.memoryMib), memoryText(capacity.memoryMib)),
          std::to_string(node->getContainers()), nameOf(node->getSpec().getEnforcement()),
          str(node->getSpec().getLabel()), fmt::format("{}", fmt::join(others, ", ")),
-         str(node->getNote())});
+         str(node->getNote()),
+         // The note of a node that a planned drain has closed names that entry already.
+         view(node->getNote()).find(view(node->getCalendar())) == std::string_view::npos
+             ? str(node->getCalendar())
+             : ""});
   }
   return rows;
 }

@@ -26,6 +26,7 @@ struct SimulateOptions {
   std::string nodes;  // A number or a file.
   Resources size;     // A zero dimension: each node's own.
   std::optional<int64_t> gpus;
+  std::string calendar;
   std::string page;
   bool json = false;
 };
@@ -78,7 +79,7 @@ std::vector<Config> loadConfigs(InteractiveTerminal& terminal,
 }
 
 void requirePageIsNoInput(const SimulateOptions& options) {
-  std::vector<std::string> inputs{options.workload, options.nodes};
+  std::vector<std::string> inputs{options.workload, options.nodes, options.calendar};
   for (const auto& files : options.configs) {
     inputs.insert(inputs.end(), files.begin(), files.end());
   }
@@ -99,6 +100,9 @@ int simulate(InteractiveTerminal& terminal, const SimulateOptions& options) {
   replay::Workload workload = options.workload.empty() ? replay::readHistory(options.history)
                                                        : replay::loadWorkload(options.workload);
   chooseNodes(workload, options);
+  if (!options.calendar.empty()) {
+    replay::loadCalendar(options.calendar, workload);
+  }
   std::vector<replay::Outcome> outcomes;
   for (size_t index = 0; index < configs.size(); ++index) {
     const std::string name =
@@ -145,6 +149,10 @@ void addSimulate(Commands& commands) {
                   "How many, or a file that lists them (default: the workload's)")
       ->type_name("N|FILE");
   addNodeSize(command, options.size, options.gpus, "each node");
+  command
+      .add_option("--calendar", options.calendar,
+                  "A TOML file of planned drains and reservations (default: the workload's)")
+      ->type_name("FILE");
   command.add_option("--html", options.page, "Also write a page with charts")->type_name("FILE");
 }
 

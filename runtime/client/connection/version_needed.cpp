@@ -32,6 +32,8 @@ uint16_t managerVersionFor(Received request) {
       {request.isFindTasks() || request.isListNodeContainers(), kManagerVersionForListings},
       {request.isFindApps() && request.getFindApps().getBelowNumber() != 0,
        kManagerVersionForListings},
+      {request.isBookEntry() || request.isCancelEntry(), kManagerVersionForCalendar},
+      {request.isListCalendar(), kManagerVersionForCalendar},
       {request.isHoldApp() || request.isUpdateApp(), kManagerVersionForSteering},
       {request.isCancelTasks() || request.isSignalApp(), kManagerVersionForSteering},
   });

@@ -71,6 +71,14 @@ Workload loadWorkload(const std::string& path) {
   return workload;
 }
 
+void loadCalendar(const std::string& path, Workload& workload) {
+  workload.calendar.clear();
+  readTomlCalendar(readTrace(path), path, workload);
+  if (workload.calendar.empty()) {
+    throw Error("{} lists no entries; give a TOML file with [[calendar]]", path);
+  }
+}
+
 void loadNodes(const std::string& path, Workload& workload) {
   const std::string text = readTrace(path);
   workload.nodes.clear();

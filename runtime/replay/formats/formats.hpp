@@ -10,9 +10,12 @@ Workload loadWorkload(const std::string& path);
 
 // In place of the workload's own.
 void loadNodes(const std::string& path, Workload& workload);
+// Likewise, with times that count from its first job.
+void loadCalendar(const std::string& path, Workload& workload);
 
 void readToml(std::string_view text, const std::string& file, Workload& workload);
 void readTomlNodes(std::string_view text, const std::string& file, Workload& workload);
+void readTomlCalendar(std::string_view text, const std::string& file, Workload& workload);
 void readSwf(std::string_view text, const std::string& file, Workload& workload);
 void readSls(std::string_view text, const std::string& file, Workload& workload);
 void readSlsNodes(std::string_view text, const std::string& file, Workload& workload);

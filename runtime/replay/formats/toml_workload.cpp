@@ -13,7 +13,7 @@ namespace {
 
 using KeyNames = std::vector<std::string_view>;
 
-const KeyNames kTopKeys{"seed", "nodes", "jobs"};
+const KeyNames kTopKeys{"seed", "nodes", "jobs", "calendar"};
 const KeyNames kNodeKeys{"count", "cores", "memory", "gpus", "resources", "rack", "label"};
 const KeyNames kJobKeys{"queue", "user",      "groups", "label",      "priority",  "at",
                         "count", "every",     "tasks",  "duration",   "cores",     "memory",
@@ -98,6 +98,31 @@ void addNodes(const TomlSection& section, Workload& workload) {
     }
   } catch (const Error& error) {
     section.fail("count", error.what());
+  }
+}
+
+void addCalendar(const TomlSection& top, Workload& workload) {
+  for (const TomlSection& section : top.sections("calendar")) {
+    section.allowOnly({"kind", "at", "for", "nodes", "cores", "memory", "gpus", "resources",
+                       "label", "queue", "user"});
+    PlannedEntry entry{.amount = sizeIn(section)};
+    std::string kind;
+    section.with("kind", [&](auto& value) { kind = asText(value); });
+    section.with("at", [&](auto& value) { entry.at = asMillis(value); });
+    section.with("for", [&](auto& value) { entry.lasts = asMillis(value); });
+    section.with("nodes", [&](auto& value) { entry.nodes = asTexts(value); });
+    section.with("label", [&](auto& value) { entry.label = asText(value); });
+    section.with("queue", [&](auto& value) { entry.queue = asText(value); });
+    section.with("user", [&](auto& value) { entry.user = asText(value); });
+    entry.isDrain = kind == "drain";
+    if ((!entry.isDrain && kind != "reservation") || entry.lasts == 0) {
+      section.fail(
+          "", R"(an entry needs kind = "drain" or "reservation", and a length like for = "4h")");
+    }
+    if (workload.calendar.size() == limits::kCalendarEntries) {
+      section.fail("", fmt::format("a calendar has at most {} entries", limits::kCalendarEntries));
+    }
+    workload.calendar.push_back(std::move(entry));
   }
 }
 
@@ -211,10 +236,16 @@ void readTomlNodes(std::string_view text, const std::string& file, Workload& wor
   addAllNodes(TomlSection(table, "", file), workload);
 }
 
+void readTomlCalendar(std::string_view text, const std::string& file, Workload& workload) {
+  const toml::table table = parseWorkload(text, file);
+  addCalendar(TomlSection(table, "", file), workload);
+}
+
 void readToml(std::string_view text, const std::string& file, Workload& workload) {
   const toml::table table = parseWorkload(text, file);
   const TomlSection top(table, "", file);
   addAllNodes(top, workload);
+  addCalendar(top, workload);
   uint64_t seed = 1;
   top.with("seed", [&](auto& value) { seed = asCount(value); });
   // Each series draws by itself, so that editing one leaves the others as they were.

@@ -107,12 +107,13 @@ private:
         return run.executions.contains(id) && run.executions.at(id).doomedTo;
       case Reason::OUT_OF_DISK:
         return run.executions.contains(id) && run.executions.at(id).scratchBytes > 0;
-      case Reason::PREEMPTED: return run.warned.contains(id);
+      case Reason::PREEMPTED: return run.warned.contains(id) || run.displaced.contains(id);
       case Reason::TIMED_OUT: return end.getContainer().getTimeLimitMs() > 0 && status == 124;
       case Reason::LAUNCH_FAILED:
         return run.plan.failingLaunches || run.workOf(id.app.number).exitCode == status;
       case Reason::DRAINED:
-        return !run.calm || drained_.contains(str(end.getContainer().getNode()));
+        return !run.calm || drained_.contains(str(end.getContainer().getNode())) ||
+               run.displaced.contains(id);
       case Reason::KILLED:
         return !run.calm || app->getReport().hasOutcome() ||
                (id.attempt < attempts[attempts.size() - 1].getNumber() &&
@@ -161,7 +162,7 @@ private:
                  (reason != Reason::TIMED_OUT || finishedAt >= startedAt + limit),
              "a time limit was not kept");
     }
-    const bool unhurried = run.calm && !run.warned.contains(id);
+    const bool unhurried = run.calm && !run.warned.contains(id) && !run.displaced.contains(id);
     // A process left behind while SIGTERM was on its way misses it, and lasts until SIGKILL. The
     // command may then exit without having seen the signal, so only the reason shows the stop.
     const bool wasStopped = ran.terminatedAt || reason != Reason::EXITED;
@@ -208,6 +209,9 @@ private:
     }
     if (deadline != 0 && deadline < run.wallClock()) {
       return "its node is drained";
+    }
+    if (run.displaced.contains(id)) {
+      return "it is in the way of a calendar entry";
     }
     return preempted_.contains(id) ? "it was preempted" : nullptr;
   }

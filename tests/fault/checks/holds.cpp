@@ -170,9 +170,11 @@ private:
     int64_t gaps = 0;
     for (const Node& node : engine.ledger().nodes()) {
       if (need.fitsIn(node.unused()) && accepts(ask, node)) {
-        free += need.timesIn(node.free());
+        // Beside an entry of the calendar, there may be room for only one.
+        const int64_t most = hasEntries(node) ? 1 : INT64_MAX;
+        free += std::min(most, need.timesIn(node.free()));
         if (mayFillGaps && !node.holds.empty() && std::ranges::all_of(node.holds, isGap)) {
-          gaps += need.timesIn(node.unused());
+          gaps += std::min(most, need.timesIn(node.unused()));
         }
       }
     }

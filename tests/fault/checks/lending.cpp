@@ -248,7 +248,7 @@ private:
         if (&leafOf(*each) == &leaf && loadOf(each->owner->user->used, leaf) > after + kMargin &&
             each->startedAt <= ask.askedAt && !each->exempt && !each->request->forMaster &&
             ask.request->need.fitsIn(each->request->need) && node->schedulable &&
-            node->holds.empty() && accepts(ask, *node)) {
+            node->holds.empty() && !hasEntries(*node) && accepts(ask, *node)) {
           note("preempts nothing of a user who has more", ask);
         }
       }

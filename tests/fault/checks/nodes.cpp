@@ -138,7 +138,8 @@ private:
              "{} is {}, and stored as {}", name, nameOf(node.state), nameOf(onDisk));
       if (stored && !node.gone() && node.state != NodeState::SUSPECT) {
         const bool drains = node.state == NodeState::DRAINING || node.state == NodeState::DRAINED;
-        expectEqual("a node is closed by a drain", drains, stored->getNode().hasDrain());
+        expectEqual("a node is closed by a drain", drains,
+                    stored->getNode().hasDrain() || model().isDrainedByEntry(node));
         if (const auto ill = run.illSince.find(name); run.calm && ill != run.illSince.end()) {
           expect(!node.offers() || run.now() < ill->second + Duration(100),
                  "{} is ill, and takes work", name);

@@ -43,6 +43,9 @@ private:
     if (record.isTrimmedHistory()) {
       return record.getTrimmedHistory().getAt() + kHistoryAgeMs <= run.wallClock();
     }
+    if (record.isCalendarEntry()) {
+      return true;  // calendar.cpp judges that.
+    }
     if (record.isReservedId()) {
       return run.keysByApp.contains(record.getReservedId().getNumber());
     }

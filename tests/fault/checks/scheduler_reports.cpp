@@ -130,7 +130,8 @@ private:
   // An ask that waits alone for room reserves a node, if there are scraps for other work to take.
   void checkReserved(const std::string& label, const Size& reserved) const {
     const auto all = model().waiting(label);
-    if (all.size() != 1 || run.plan.maximums || run.plan.userLimits || run.plan.rounding) {
+    if (all.size() != 1 || run.plan.maximums || run.plan.userLimits || run.plan.rounding ||
+        !model().entries.empty()) {
       return;
     }
     const Model::Waiting& work = all.front();
@@ -199,7 +200,8 @@ private:
       isReal = isReal || (node.offers() && fit.fitsIn(node.unused()));
       anyRoom = anyRoom || (node.offers() && Size{1, 1}.fitsIn(node.unused()));
     }
-    expect(isReal && (backlog.containers > 0 || anyRoom == (fit != Size())),
+    expect(isReal &&
+               (backlog.containers > 0 || !model().entries.empty() || anyRoom == (fit != Size())),
            "the largest free slot is not {}", fit.text());
   }
 
@@ -265,6 +267,10 @@ private:
               mentions(text, "would pass its maximum of") && mentions(text, "max)");
     } else if (cause == "user_limit") {
       right = model().rules.limitsUsers(queue) && text.starts_with(work.app.user + " uses ");
+    } else if (cause == "calendar") {
+      right = std::ranges::any_of(model().entries, [&](const auto& entry) {
+        return mentions(text, fmt::format("calendar entry {} ", entry.first));
+      });
     } else if (cause == "locality_wait") {
       right = work.ask.namesPlaces();
     } else if (cause == "no_room" || cause == "constraints" || cause == "busy") {
@@ -327,8 +333,8 @@ private:
                                            }) &&
                        (run.plan.holdsNoSpace() || model().waiting(ask.label).empty());
     const int64_t placed = std::stoll(text);
-    if (placed > most || (alone && !ask.namesPlaces() && !ask.total->hasGroup() &&
-                          !model().rules.limitsUsers(app.queue))) {
+    if (placed > most || (alone && model().entries.empty() && !ask.namesPlaces() &&
+                          !ask.total->hasGroup() && !model().rules.limitsUsers(app.queue))) {
       expectEqual("containers that a dry run starts", placed, most);
     }
     expect((cause == "none") == (placed == ask.count) && mentions(text, "'" + app.queue + "'") &&

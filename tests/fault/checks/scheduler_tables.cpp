@@ -224,6 +224,9 @@ private:
                holdsExactly(node.rackPool->space, node.rackSlot, node.free()) &&
                holdsExactly(partition.reservable, node.slot, node.reservable()),
            "the indexes of free space");
+    agrees(node.zone == nullptr ? partition.calendar == nullptr
+                                : holdsExactly(node.zone->pool.space, node.zoneSlot, node.free()),
+           "the zones of the calendar");
     if (node.countsInTotal) {
       partitions_[&partition].total.add(node.declared);
       ++partitions_[&partition].nodes;

@@ -102,7 +102,7 @@ private:
     for (const auto& entry : model().nodes) {
       const Model::Node& node = entry.second;
       if (work.ask.size.fitsIn(node.unused()) && model().accepts(work, node) &&
-          model().suitsGroup(work, node) &&
+          model().suitsGroup(work, node) && !model().hasEntries(node) &&
           std::ranges::none_of(rivals, [&](const auto& rival) { return mayHold(rival, node); })) {
         room += work.ask.size.timesIn(node.unused());
       }

@@ -13,6 +13,15 @@ void setCount(std::map<std::string, int64_t>& counts, const std::string& place, 
   }
 }
 
+bool namesNode(wire::CalendarEntry::Reader entry, std::string_view node) {
+  for (const auto part : entry.getParts()) {
+    if (view(part.getNode()) == node) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void SchedulerModel::onInput(Received message) {
@@ -20,6 +29,11 @@ void SchedulerModel::onInput(Received message) {
     case wire::Message::OFFER_NODE: offer(message.getOfferNode()); break;
     case wire::Message::RELOAD: rules = Rules(message.getReload()); break;
     case wire::Message::PAST_USE: restore(message.getPastUse()); return;
+    case wire::Message::CANCEL_ENTRY: entries.erase(message.getCancelEntry()); break;
+    case wire::Message::SCHEDULE_ENTRY:
+      entries[message.getScheduleEntry().getEntry().getNumber()] =
+          Owned<wire::CalendarEntry>(message.getScheduleEntry().getEntry());
+      break;
     case wire::Message::ADOPT: adopt(message.getAdopt()); break;
     case wire::Message::ADMIT_ATTEMPT:
       admit(apps[message.getAdmitAttempt().getApp().getNumber()], message.getAdmitAttempt());
@@ -307,6 +321,19 @@ bool SchedulerModel::accepts(const Waiting& work, const Node& node) const {
          !app.avoided.contains(node.rack) &&
          (wanted.total->getRelax() || wanted.hosts.contains(node.name) ||
           wanted.racks.contains(node.rack));
+}
+
+bool SchedulerModel::hasEntries(const Node& node) const {
+  return std::ranges::any_of(entries,
+                             [&](const auto& each) { return namesNode(*each.second, node.name); });
+}
+
+bool SchedulerModel::isDrainedByEntry(const Node& node) const {
+  return std::ranges::any_of(entries, [&](const auto& each) {
+    return each.second->getKind() == wire::CalendarEntry::Kind::DRAIN &&
+           each.second->getState() == wire::CalendarEntry::State::ACTIVE &&
+           namesNode(*each.second, node.name);
+  });
 }
 
 bool SchedulerModel::suitsGroup(const Waiting& work, const Node& node) const {

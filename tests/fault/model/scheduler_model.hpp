@@ -128,6 +128,9 @@ public:
   [[nodiscard]] double useOfUser(const App& app, const std::string& label) const;
   [[nodiscard]] bool isOverUserLimit(const App& app, const std::string& label) const;
 
+  [[nodiscard]] bool hasEntries(const Node& node) const;
+  [[nodiscard]] bool isDrainedByEntry(const Node& node) const;
+
   // The rest is in scheduler_model_fairness.cpp. Reservations count as use, so past use is exact
   // only where there are none, and is otherwise a lower bound.
   using PastKey = std::tuple<std::string, std::string, std::string>;  // Label, queue and any user.
@@ -138,6 +141,7 @@ public:
   [[nodiscard]] int32_t precedenceOf(const App& app) const;
 
   Rules rules;
+  std::map<uint32_t, Owned<wire::CalendarEntry>> entries;
   std::map<PastKey, double> pastUse;  // As dominant shares.
   std::map<std::string, Node> nodes;
   std::map<uint32_t, App> apps;

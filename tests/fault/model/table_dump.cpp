@@ -11,6 +11,9 @@ class TableDumper {
 public:
   TableDump run(const scheduler::Engine& engine) {
     row("the time", engine.now());
+    for (const auto& [number, entry] : engine.calendar().table().entries) {
+      row("a calendar entry", number, entry.active, entry.beginsAt, entry.endsAt);
+    }
     for (const scheduler::Rack& rack : engine.ledger().racks()) {
       row("a rack", rack.name, rack.number, rack.watchers);
     }
@@ -64,6 +67,7 @@ private:
   void addNode(const scheduler::Node& node) {
     row("a node", node.name, node.number, node.rack->number, node.partition->number, node.onlyUser,
         node.capacity, node.schedulable, node.countsInTotal, node.reservableGrew, node.watchers);
+    row("a node's entries", node.zone == nullptr ? 0 : node.zone->parts.size() + 1);
     for (const scheduler::Allocation* each : node.allocations) {
       row("a container", each->id, each->groupLocation, each->startedAt, each->endsBy, each->killAt,
           each->preemption, each->victimForMax, each->exempt);
@@ -80,10 +84,10 @@ private:
     }
     for (const auto& [key, ask] : app.asks) {
       row("an ask", ask->owner->partition->number, ask->count, ask->relax, ask->askedAt,
-          ask->localityWaitSince, ask->sizeBit, ask->blocked, ask->owner->user->blocked,
-          ask->mayReserve, ask->reservingIsFutile, ask->whyNoPreemption, ask->searchFailedAt,
-          ask->searchBackoff, ask->reservingSince, ask->whyNoneFromUsers, ask->untriedHosts.size(),
-          ask->untriedRacks.size());
+          ask->localityWaitSince, ask->sizeBit, ask->slot ? ask->calendarKind : 0, ask->blocked,
+          ask->owner->user->blocked, ask->mayReserve, ask->reservingIsFutile, ask->whyNoPreemption,
+          ask->searchFailedAt, ask->searchBackoff, ask->reservingSince, ask->whyNoneFromUsers,
+          ask->untriedHosts.size(), ask->untriedRacks.size());
       for (const auto* preferences : {&ask->hosts, &ask->racks}) {
         for (const auto& [number, wanted] : *preferences) {
           row("a preference", number, wanted.count, wanted.relax, wanted.watched);

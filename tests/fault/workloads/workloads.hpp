@@ -40,6 +40,9 @@ void inviteBackfill(Run& run);
 void reserveEverything(Run& run);
 void fillOneQueue(Run& run);
 
+// calendar.cpp
+void useCalendar(Run& run);
+
 // steering.cpp
 void steerABatch(Run& run);
 

@@ -1,3 +1,4 @@
+#include "actors/manager/handlers/client/calendar_requests.hpp"
 #include "actors/manager/handlers/client/request.hpp"
 #include "actors/manager/inbox.hpp"
 #include "actors/model/error.hpp"
@@ -56,6 +57,7 @@ void drainNode(const Request& request, wire::DrainNode::Reader wanted) {
 
 void resumeNode(const Request& request, const std::string& name) {
   const Node& node = request.cluster.nodes().lookUp(name);
+  request.lifecycles.calendar.reopen(node);
   request.lifecycles.nodes.reopen(node);
   request.audit("resume", name);
   request.answer(node);
@@ -94,6 +96,8 @@ void serveAdminCommand(const Request& request) {
       request.lifecycles.nodes.retire(view(message.getRetireNode()));
       request.replies.answerDone(request.caller);
       break;
+    case AdminCommand::BOOK_ENTRY: bookEntry(request, message.getBookEntry()); break;
+    case AdminCommand::CANCEL_ENTRY: cancelEntry(request, message.getCancelEntry()); break;
     case AdminCommand::ENROL_NODE:
       Credentials::requirePlain(request.who);
       request.answer(credentials.enrol(request.who, str(message.getEnrolNode())));

@@ -3,6 +3,7 @@
 #include "actors/manager/admission.hpp"
 #include "actors/manager/handlers/client/app_search.hpp"
 #include "actors/manager/handlers/client/batch_waits.hpp"
+#include "actors/manager/handlers/client/calendar_requests.hpp"
 #include "actors/manager/handlers/client/queue_lookup.hpp"
 #include "actors/manager/handlers/client/request.hpp"
 #include "actors/manager/handlers/client/task_search.hpp"
@@ -65,7 +66,10 @@ void searchApps(const Request& request, wire::FindApps::Reader query) {
 }
 
 void listNodes(const Request& request, std::string_view after) {
-  const auto nodes = pageAfter<wire::NodeReport>(request.cluster.nodes().all(), after);
+  const auto& all = request.cluster.nodes().all();
+  const auto nodes = page<wire::NodeReport>(all.upper_bound(after), all.end(), [](const auto& row) {
+    return Owned<wire::NodeReport>::build([&](auto out) { row.second.writeForClient(out); });
+  });
   request.answer([&](Draft out) { copyInto(out.initNodes(nodes.size()), nodes); });
 }
 
@@ -266,6 +270,7 @@ void serveQuery(const Request& request) {
     case UserQuery::LIST_NODE_CONTAINERS:
       listNodeContainers(request, message.getListNodeContainers());
       break;
+    case UserQuery::LIST_CALENDAR: listCalendar(request, message.getListCalendar()); break;
     case UserQuery::AWAIT_NODE: awaitNode(request, view(message.getAwaitNode())); break;
     case UserQuery::LIST_QUEUES:
       request.replies.askScheduler(request.caller, [](Draft out) { out.setListQueues(); });

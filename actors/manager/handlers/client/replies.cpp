@@ -22,7 +22,7 @@ void Replies::answer(Caller caller, const App& app) {
 }
 
 void Replies::answer(Caller caller, const Node& node) {
-  answer(caller, [&](Draft out) { node.write(out.initNode()); });
+  answer(caller, [&](Draft out) { node.writeForClient(out.initNode()); });
 }
 
 void Replies::answer(Caller caller, const Owned<wire::Credential>& credential) {
