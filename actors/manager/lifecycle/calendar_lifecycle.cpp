@@ -67,6 +67,12 @@ Booking CalendarLifecycle::book(const Booking& wanted) {
     table_.put(entry);
   }
   if (wanted->getBeginAt() <= time.earliest) {
+    // One that is just over would otherwise share its nodes with this one until the next tick.
+    for (const auto& [other, entry] : Bookings(table_.all())) {
+      if (isActive(*entry) && entry->getEndAt() != 0 && entry->getEndAt() <= wanted->getBeginAt()) {
+        table_.apply(other, EntryEvent::kEnd);
+      }
+    }
     table_.apply(number, EntryEvent::kBegin);
   }
   markNodes();
