@@ -10,6 +10,7 @@
 #include "actors/policy/admission.hpp"
 #include "actors/policy/spec_checks.hpp"
 #include "actors/policy/time_bounds.hpp"
+#include "actors/policy/user_caps.hpp"
 
 namespace heddle::manager {
 namespace {
@@ -105,6 +106,8 @@ Owned<wire::Ask> admitAsk(const Cluster& cluster, const App& app, wire::Ask::Rea
         "bytes",
         limits::kTasks, limits::kGangSize, limits::kNameBytes);
   }
+  requireWithinCaps(cluster.policy().settings(), app.user,
+                    needs.size.times(needs.gang ? ask.getCount() : 1));
   return Owned<wire::Ask>(ask).with([&](wire::Ask::Builder out) {
     needs.write(out);
     out.setForMaster(false);

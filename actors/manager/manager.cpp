@@ -127,6 +127,7 @@ void Manager::beforeSending() {
   if (!changedNodes.empty()) {
     lifecycles_.calendar.onNodesChanged();
   }
+  nodes_.forgetRemoved(changedNodes);
 }
 
 void Manager::transmit(Address to, Message message) {

@@ -14,6 +14,7 @@
 #include "actors/policy/memory_range.hpp"
 #include "actors/policy/spec_checks.hpp"
 #include "actors/policy/time_bounds.hpp"
+#include "actors/policy/user_caps.hpp"
 
 namespace heddle {
 namespace {
@@ -218,6 +219,7 @@ Needs Admission::fit(const Destination& destination, Needs needs, int64_t count,
         needs.size.text(), most);
   }
   requireWithinMax(destination.queue, needs, count);
+  requireWithinCaps(policy_.settings(), destination.user, needs.size.times(needs.gang ? count : 1));
   return needs;
 }
 

@@ -55,7 +55,7 @@ public:
   [[nodiscard]] int64_t fitMaxMemory(const Destination& destination, Needs needs,
                                      wire::AppSpec::Reader spec, int64_t maxMib) const;
 
-  // Checks that each host and rack is one that some node has had.
+  // Checks that each host and rack is one that some node has.
   void requireKnown(wire::Constraints::Reader places) const;
 
 private:

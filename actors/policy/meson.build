@@ -21,6 +21,7 @@ policy = declare_dependency(
       'spec_checks.cpp',
       'task_command.cpp',
       'time_bounds.cpp',
+      'user_caps.cpp',
     ),
     dependencies: needs,
   ),

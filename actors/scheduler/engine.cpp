@@ -38,29 +38,6 @@ void Engine::endSteadyDemand() {
   }
 }
 
-Partition& Engine::partitionOf(std::string_view label) {
-  if (const auto found = std::ranges::find(partitions_, label, &Partition::label);
-      found != partitions_.end()) {
-    return *found;
-  }
-  Partition& partition = partitions_.emplace_back();
-  partition.label = label;
-  partition.number = partitions_.size() - 1;
-  queues_->addPartition(partition);
-  calendar_.addPartition(partition);
-  return partition;
-}
-
-void Engine::offer(wire::OfferNode::Reader node) {
-  const auto spec = node.getSpec();
-  endSteadyDemand();
-  if (ledger_.offer(node, partitionOf(view(spec.getLabel())),
-                    axes_.toVector(Resources::from(spec.getCapacity())))) {
-    queues_->invalidate();
-  }
-  calendar_.onOffered(*ledger_.findNode(view(spec.getName())));
-}
-
 App* Engine::find(const AppId& id) {
   const auto found = apps_.find(id.number);
   return found != apps_.end() && found->second->id == id && !found->second->removed
@@ -116,12 +93,14 @@ bool Engine::leaveQueue(App& app) {
       Ledger::chargeAsVictim(*allocation, -1);
     }
   }
+  caps_.detach(app);
   queues_->detach(app);
   return wasRunning;
 }
 
 void Engine::joinQueue(App& app, const std::string& queue, bool running) {
   queues_->attach(app, queues_->leaf(queue));
+  caps_.attach(app, policy().settings(), axes_);
   for (const Allocation* allocation : app.allocations) {
     if (allocation->isVictim()) {
       Ledger::chargeAsVictim(*allocation, 1);
@@ -163,6 +142,7 @@ void Engine::remove(App& app) {
 
 void Engine::forgetIfDone(App& app) {
   if (app.removed && app.allocations.empty()) {
+    caps_.detach(app);
     queues_->detach(app);
     apps_.erase(uint32_t{app.id.number});
   }
@@ -258,6 +238,7 @@ void Engine::updateShares() {
         rerank(*share);
       }
     }
+    caps_.resolve(axes_);
     activation_.markForRecheck();
   }
 }
@@ -270,6 +251,9 @@ void Engine::startApps() {
 }
 
 void Engine::schedule() {
+  if (!removedNodes_.empty()) {
+    eraseRemovedNodes();
+  }
   if (calendar_.isReviewDue()) {
     calendar_.review(apps());
   }
@@ -280,6 +264,7 @@ void Engine::schedule() {
 }
 
 void Engine::tick(Round round) {
+  caps_.retryReserving();
   activation_.markForRecheck();
   schedule();
   if (!listener_.acceptsPlacements()) {
@@ -334,7 +319,7 @@ Resources Engine::headroomOf(App& app) {
   const AppShare& share =
       queues_->shareOf(app, partitionOf(view(app.queue->settings->getDefaultLabel())));
   startApps();
-  return axes_.toResources(headroom(*share.user));
+  return axes_.toResources(roomWithinCap(app, headroom(*share.user)));
 }
 
 }  // namespace heddle::scheduler

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "actors/scheduler/placement/calendar.hpp"
 #include "actors/scheduler/placement/placer.hpp"
 #include "actors/scheduler/queues/activation.hpp"
+#include "actors/scheduler/queues/caps.hpp"
 #include "actors/scheduler/queues/queue_tree.hpp"
 
 namespace heddle::scheduler {
@@ -21,6 +25,9 @@ public:
   void reconfigure(wire::Policy::Reader policy);
 
   void offer(wire::OfferNode::Reader node);
+  // The node must be lost or stopped. It is deleted at the first `schedule` that finds it empty,
+  // unless it has been offered again by then. Asks then cease to name it.
+  void removeNode(const std::string& name);
 
   App* find(const AppId& id);
   App& admit(wire::AdmitAttempt::Reader attempt);
@@ -63,6 +70,9 @@ public:
   [[nodiscard]] const Policy& policy() const { return queues_->policy(); }
   [[nodiscard]] const QueueTree& queues() const { return *queues_; }
   [[nodiscard]] const std::deque<Partition>& partitions() const { return partitions_; }
+  // It has a label, but no nodes and no application's share, so another label may take it over.
+  [[nodiscard]] bool isVacant(const Partition& partition) const;
+  [[nodiscard]] const UserCaps& caps() const { return caps_; }
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] Ledger& ledger() { return ledger_; }
@@ -84,7 +94,14 @@ public:
 private:
   friend class EngineCopier;
 
+  // In engine_nodes.cpp.
   Partition& partitionOf(std::string_view label);
+  Partition& addPartition(std::string_view label);
+  void eraseRemovedNodes();
+  void findAxesFor(const Resources& capacity);
+  void releaseUnusedAxes(const Resources& arriving);
+  void remakeRequests(App& app);
+
   std::shared_ptr<const Request> makeRequest(Needs needs, AskKey key, bool forMaster);
   Ask& askFor(App& app, wire::Ask::Reader wanted);
   bool leaveQueue(App& app);
@@ -104,6 +121,8 @@ private:
   Calendar calendar_{partitions_, axes_, ledger_};
   Placer placer_;
   Activation activation_;
+  UserCaps caps_;
+  std::set<std::string> removedNodes_;  // They are still in the ledger.
   absl::flat_hash_map<uint32_t, std::unique_ptr<App>> apps_;
   Millis now_ = 0;
   Millis lastRound_ = 0;

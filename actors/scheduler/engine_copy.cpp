@@ -41,10 +41,11 @@ static_assert(fieldsOf<Allocation>() == 13);
 static_assert(fieldsOf<Partition>() == 23);
 static_assert(fieldsOf<Queue>() == 8);
 static_assert(fieldsOf<QueueShare>() == 46);
-static_assert(fieldsOf<UserShare>() == 11);
+static_assert(fieldsOf<UserShare>() == 12);
+static_assert(fieldsOf<UserCap>() == 11);
 static_assert(fieldsOf<PastUse>() == 8);
 static_assert(fieldsOf<AppShare>() == 6);
-static_assert(fieldsOf<App>() == 20);
+static_assert(fieldsOf<App>() == 21);
 static_assert(fieldsOf<Ask>() == 24);
 static_assert(fieldsOf<Ask::Preference>() == 4);
 
@@ -98,14 +99,18 @@ void EngineCopier::run(const Engine& original) {
   copy_.now_ = original.now_;
   copy_.lastRound_ = original.lastRound_;
   copy_.pastUse_.copyFrom(original.pastUse_);
+  copy_.removedNodes_ = original.removedNodes_;
+  copy_.caps_.copyUnreportedNodes(original.caps_);
   for (const Partition& partition : original.partitions_) {
-    copy_.partitionOf(partition.label);
+    if (partition.number > 0) {
+      copy_.addPartition(partition.label);
+    }
   }
-  // Made in order, racks and nodes get the numbers that they have in the original.
   for (const Rack& rack : original.ledger_.racks()) {
-    copy_.ledger_.rackNamed(rack.name);
+    copy_.ledger_.addRack(rack.name, rack.number);
   }
   for (const Node& node : original.ledger_.nodes()) {
+    copy_.ledger_.addNode(node.name, node.number);
     copy_.ledger_.offer(*offerLike(node), copy_.partitions_[node.partition->number], node.declared);
   }
   copy_.calendar_.copyEntriesOf(original.calendar_);
@@ -130,6 +135,13 @@ void EngineCopier::run(const Engine& original) {
   }
   copy_.updateShares();
   copyBlocking(original);
+  // The sizes that a cap blocks are left out, since the copy finds them at its first try.
+  for (const auto& [user, was] : original.caps_.byUser()) {
+    UserCap& cap = copy_.caps_.of(user);
+    cap.blockedAsks = copyOf(was.blockedAsks);
+    cap.unreservable = copyOf(was.unreservable);
+    cap.eased = was.eased;
+  }
 }
 
 Ask& EngineCopier::copyOf(const Ask& original) const {

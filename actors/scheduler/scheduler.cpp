@@ -58,6 +58,7 @@ void Scheduler::receive(Address /*from*/, Received message) {
     case FromManager::FREE: free(ContainerId::from(message.getFree())); break;
     case FromManager::ALLOW_PLACEMENTS: allowed_ = message.getAllowPlacements(); break;
     case FromManager::OFFER_NODE: engine_.offer(message.getOfferNode()); break;
+    case FromManager::REMOVE_NODE: removeNode(str(message.getRemoveNode().getNode())); break;
     case FromManager::ADMIT_ATTEMPT: engine_.admit(message.getAdmitAttempt()); break;
     case FromManager::RELOAD: engine_.reconfigure(message.getReload().getPolicy()); break;
     case FromManager::SCHEDULE_ENTRY:
@@ -108,6 +109,13 @@ void Scheduler::receive(Address /*from*/, Received message) {
            [&](App& app) { engine_.move(app, str(message.getMove().getQueue())); });
       break;
   }
+}
+
+void Scheduler::removeNode(const std::string& name) {
+  engine_.removeNode(name);
+  std::erase_if(preempted_, [&](const auto& count) {
+    return std::ranges::count(engine_.partitions(), count.first.first, &Partition::label) == 0;
+  });
 }
 
 void Scheduler::ask(App& app, wire::Ask::Reader wanted) {

@@ -17,6 +17,7 @@ public:
 
 private:
   void receive(Address from, Received message) override;
+  void removeNode(const std::string& name);
   void ask(App& app, wire::Ask::Reader wanted);
   void setTimeLimit(App& app, uint64_t timeLimitMs);
   void restorePastUse(capnp::List<wire::PastUse>::Reader stored);

@@ -16,6 +16,7 @@ heddle_app = declare_dependency(
       'commands/login.cpp',
       'commands/manager.cpp',
       'commands/node.cpp',
+      'commands/remove_nodes.cpp',
       'commands/rerun.cpp',
       'commands/simulate.cpp',
       'commands/steering.cpp',

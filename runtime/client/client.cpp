@@ -310,6 +310,14 @@ std::vector<CalendarEntry> Client::calendar() {
   return plain(calendarOf(*connection_));
 }
 
+bool Client::removeNode(const std::string& node, bool force) {
+  const Message reply = connection_->call([&](Draft out) {
+    out.initRemoveNode().setNode(node);
+    out.getRemoveNode().setForce(force);
+  });
+  return reply->isNode();
+}
+
 std::vector<ContainerStatus> Client::containers(const AppId& app) {
   return plain(connection_->containers(app));
 }

@@ -85,9 +85,11 @@ void readGateway(const TomlSection& hadoop, wire::GatewaySettings::Builder out) 
 }
 
 void readHistory(const TomlSection& history, wire::Config::History::Builder out) {
-  history.allowOnly({"age", "min_age", "applications", "containers", "input_size", "usage_rows"});
+  history.allowOnly(
+      {"age", "node_age", "min_age", "applications", "containers", "input_size", "usage_rows"});
   history.with("age", [&](auto& value) { out.setAgeSeconds(asSeconds(value)); });
   history.with("min_age", [&](auto& value) { out.setMinAgeSeconds(asSeconds(value)); });
+  history.with("node_age", [&](auto& value) { out.setNodeAgeSeconds(asSeconds(value)); });
   history.with("applications", [&](auto& value) { out.setApplications(asCount(value)); });
   history.with("containers", [&](auto& value) { out.setContainers(asCount(value)); });
   history.with("usage_rows", [&](auto& value) { out.setUsageRows(asCount(value)); });

@@ -14,6 +14,7 @@ config = declare_dependency(
       'times.cpp',
       'toml_section.cpp',
       'units.cpp',
+      'user_cap_config.cpp',
     ),
     dependencies: needs,
   ),

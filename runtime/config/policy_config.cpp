@@ -20,7 +20,8 @@ bool isZero(const toml::node& value) {
 
 void readScheduling(const TomlSection& section, wire::Policy::Builder out) {
   section.allowOnly({"memory_only", "smallest", "step", "max_apps", "max_apps_headroom",
-                     "max_running_apps_per_user", "mappings_override", "half_life"});
+                     "max_running_apps_per_user", "mappings_override", "half_life",
+                     "max_per_user"});
   section.with("memory_only", [&](auto& value) { out.setMemoryOnly(asFlag(value)); });
   section.with("smallest", [&](auto& value) { asSize(value).write(out.initSmallest()); });
   section.with("step", [&](auto& value) { asSize(value).write(out.initStep()); });
@@ -68,7 +69,7 @@ void readUsers(const TomlSection& users, wire::Policy::Builder out) {
   auto list = out.initUsers(names.size());
   for (unsigned index = 0; index < names.size(); ++index) {
     const TomlSection user = users.section(names[index]);
-    user.allowOnly({"max_running_apps"});
+    user.allowOnly({"max_running_apps", "max"});
     list[index].setUser(names[index]);
     list[index].setValue(static_cast<double>(out.getMaxRunningAppsPerUser()));
     user.with("max_running_apps",
@@ -123,6 +124,7 @@ void readPolicy(const TomlSection& top, wire::Policy::Builder out,
   readBackfill(top.section("backfill"), out.getBackfill());
   readPreemption(top.section("preemption"), out.initPreemption());
   readUsers(top.section("users"), out);
+  readUserCaps(top, out);
   readQueues(top.section("queues"), out, notices);
   readMappings(top.sections("mappings"), out);
 }
@@ -182,7 +184,7 @@ int64_t asAmount(std::string_view resource, const toml::node& value) {
 
 Resources asSize(const toml::node& value) {
   if (!value.is_table()) {
-    throw Error(R"(this must be a size, like {{ memory = "4G", cores = 2 }})");
+    throw Error(R"(this must be a size, like { memory = "4G", cores = 2 })");
   }
   Resources size;
   for (const auto& [resource, amount] : *value.as_table()) {

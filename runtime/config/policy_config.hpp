@@ -11,6 +11,7 @@ void readPolicy(const TomlSection& top, wire::Policy::Builder out,
                 std::vector<std::string>& notices);
 void readQueues(const TomlSection& queues, wire::Policy::Builder out,
                 std::vector<std::string>& notices);
+void readUserCaps(const TomlSection& top, wire::Policy::Builder out);
 
 // Converters for TomlSection::with. Where they take "none" or "never", that is -1.
 double asFraction(const toml::node& value);  // "25%" is 0.25.

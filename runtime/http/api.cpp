@@ -129,6 +129,22 @@ Reply postDrain(Request& request) {
       drain.setDeadlineMs(body.parsed("deadline", parseDeadline).count());
     }
   });
+  Json node = toJson(reply->getNode());
+  node["deadline_kept"] = reply->getNode().getDeadlineKept();
+  return Reply::of(node);
+}
+
+Reply postRemove(Request& request) {
+  const Fields body = request.fields();
+  body.allowOnly({"force"});
+  const Message reply = request.manager.call([&](Draft out) {
+    out.initRemoveNode().setNode(request.target.part());
+    out.getRemoveNode().setForce(body.flag("force"));
+  });
+  if (!reply->isNode()) {
+    throw Error(ErrorCode::kNotFound, "there is no node named '{}'; see /api/v1/nodes",
+                clipped(request.target.part()));
+  }
   return Reply::of(toJson(reply->getNode()));
 }
 
@@ -207,6 +223,7 @@ std::vector<Route> apiRoutes() {
           {"GET", "/api/v1/nodes", Access::kShared, getNodes},
           {"POST", "/api/v1/nodes/{name}/drain", Access::kOther, postDrain},
           {"POST", "/api/v1/nodes/{name}/resume", Access::kOther, postResume},
+          {"POST", "/api/v1/nodes/{name}/remove", Access::kOther, postRemove},
           {"GET", "/api/v1/config", Access::kPrivate, getConfig},
           {"GET", "/api/v1/log", Access::kPrivate, getLog},
           {"GET", "/api/v1/actors", Access::kShared, getActors},

@@ -160,6 +160,8 @@ Json toJson(wire::NodeReport::Reader node) {
       {"limits", nameOf(node.getSpec().getEnforcement())},
       {"note", str(node.getNote())},
       {"calendar", str(node.getCalendar())},
+      {"since_ms", timeOrNull(node.getSince())},
+      {"cause", node.getSince() == 0 ? Json() : Json(str(node.getCause()))},
       {"drain", node.hasDrain() ? Json{{"deadline_ms", timeOrNull(node.getDrain().getDeadline())}}
                                 : Json()}};
 }

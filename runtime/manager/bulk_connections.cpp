@@ -23,8 +23,20 @@ void BulkConnections::Node::dropBulk(const std::string& why) {
 
 BulkConnections::Node& BulkConnections::named(const std::string& name) {
   const auto [entry, isNew] = nodes_.try_emplace(name);
-  entry->second.keepsBulk |= isNew && nodes_.size() <= kNodesThatKeepBulk;
+  if (isNew && keepingBulk_ < kNodesThatKeepBulk) {
+    entry->second.keepsBulk = true;
+    ++keepingBulk_;
+  }
   return entry->second;
+}
+
+void BulkConnections::forgetIfAway(const std::string& name) {
+  if (const auto found = nodes_.find(name);
+      found != nodes_.end() && found->second.control == nullptr && found->second.bulk == nullptr) {
+    found->second.calls.failAll(unreachable("the node has gone"));
+    keepingBulk_ -= found->second.keepsBulk ? 1 : 0;
+    nodes_.erase(found);
+  }
 }
 
 kj::Own<Connection> BulkConnections::track(const std::string& name, kj::Own<Connection> control) {
@@ -34,12 +46,11 @@ kj::Own<Connection> BulkConnections::track(const std::string& name, kj::Own<Conn
   if (node.keepsBulk || !node.calls.unanswered().empty()) {
     node.requestBulk();
   }
-  return control.attach(kj::defer([&node, ours = node.control] {
-    if (node.control == ours) {
-      node.control = nullptr;
-      if (node.bulk == nullptr) {
-        node.calls.failAll(unreachable("the node has gone"));
-      }
+  return control.attach(kj::defer([this, name, ours = node.control] {
+    if (const auto found = nodes_.find(name);
+        found != nodes_.end() && found->second.control == ours) {
+      found->second.control = nullptr;
+      forgetIfAway(name);
     }
   }));
 }
@@ -60,12 +71,14 @@ void BulkConnections::hear(const std::string& name, Connection& bulk, const Mess
              node.calls.unanswered().empty()) {
     node.dropBulk("it is not in use");
   }
+  forgetIfAway(name);
 }
 
 void BulkConnections::closed(const std::string& name, const Connection& bulk) {
-  if (Node& node = named(name); node.bulk == &bulk) {
-    node.bulk = nullptr;
-    node.calls.failAll(unreachable("the node has gone"));
+  if (const auto found = nodes_.find(name); found != nodes_.end() && found->second.bulk == &bulk) {
+    found->second.bulk = nullptr;
+    found->second.calls.failAll(unreachable("the node has gone"));
+    forgetIfAway(name);
   }
 }
 
@@ -80,8 +93,11 @@ kj::Promise<Message> BulkConnections::ask(const std::string& name, const Message
   auto call = node.calls.begin(request);
   node.bulk != nullptr ? node.bulk->send(call.request) : node.requestBulk();
   return call.answer.exclusiveJoin(
-      loop_.after(kNodeAnswerTime).then([&node]() -> kj::Promise<Message> {
-        node.dropBulk("the node is silent");
+      loop_.after(kNodeAnswerTime).then([this, name]() -> kj::Promise<Message> {
+        if (const auto silent = nodes_.find(name); silent != nodes_.end()) {
+          silent->second.dropBulk("the node is silent");
+          forgetIfAway(name);
+        }
         return unreachable("the node is silent");
       }));
 }

@@ -36,9 +36,12 @@ private:
   };
 
   Node& named(const std::string& name);
+  // Fails the node's calls and drops its row, if it has no connection left.
+  void forgetIfAway(const std::string& name);
 
   EventLoop& loop_;
   std::map<std::string, Node> nodes_;
+  size_t keepingBulk_ = 0;  // How many of those have `keepsBulk`.
 };
 
 }  // namespace heddle

@@ -14,6 +14,11 @@ Checker::Checker(Stage& stage, Disk& disk) : stage_(stage) {
   };
   stage_.onStep = [this](const Actor& state) { onStep(state); };
   disk.onPut = [this](const Record& record) { onStored(*record); };
+  disk.onErase = [this](const Record& record) {
+    if (record->isNode()) {
+      excuse(str(record->getNode().getSpec().getName()));
+    }
+  };
 }
 
 void Checker::onMessage(const std::string& actor, Received message) {

@@ -66,7 +66,9 @@ void Disk::commit(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
     if (change.isPut()) {
       onPut(records_[key] = Record(change.getPut()));
     } else if (change.isErase()) {
-      records_.erase(key);
+      if (const auto entry = records_.extract(key)) {
+        onErase(entry.mapped());
+      }
     } else if (change.isErasePrefix()) {
       records_.erase(records_.lower_bound(key), records_.lower_bound(keys::endOf(key)));
     } else if (change.isEraseInput()) {

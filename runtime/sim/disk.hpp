@@ -35,6 +35,7 @@ public:
   static std::unique_ptr<Actor> createActor(Context& context, const std::shared_ptr<Disk>& disk);
 
   std::function<void(const Record&)> onPut = [](const Record&) {};
+  std::function<void(const Record&)> onErase = [](const Record&) {};  // Of a single key.
   // Once all of them have been applied.
   std::function<void(capnp::List<wire::Change>::Reader changes)> onCommit = [](auto) {};
 

@@ -206,6 +206,10 @@ int run(const std::string& mode, const std::string& argument) {
     for (const heddle::UsageRow& row : client.usage({.queue = argument, .byQueue = true}).rows) {
       std::cout << row.queue << ' ' << row.containers << ' ' << (row.held.cores > 0) << '\n';
     }
+  } else if (mode == "remove") {
+    const bool removed = client.removeNode(argument, true);
+    const bool again = client.removeNode(argument);
+    std::cout << removed << ' ' << again << ' ' << client.nodes().size() << '\n';
   } else if (mode == "second-client") {
     heddle::Client().apps();
   } else if (mode == "tour") {

@@ -96,6 +96,9 @@ def test_every_described_operation_works_as_described(cluster, web):
     assert web.get("/api/v1/history?seconds=60")["time_ms"]
     assert sum(row["preemptions"] for row in web.get("/api/v1/usage?by=day,queue")["rows"]) == 1
     assert web.get("/api/v1/openapi.json") == DESCRIPTION
+    assert web.call("POST", "/api/v1/nodes/node-1/remove").status == 400
+    assert web.ok("POST", "/api/v1/nodes/node-1/remove", {"force": True})["state"] == "stopped"
+    assert web.call("POST", "/api/v1/nodes/node-1/remove").status == 404
     assert web.get("/api/v1/session")["admin"]
     web.ok("DELETE", "/api/v1/session")
     assert web.call("GET", "/api/v1/session").status == 401

@@ -110,6 +110,20 @@ std::string drawClusterRules(const Plan& plan, Dice& dice) {
   return toml;
 }
 
+std::string drawUserCaps(const Plan& plan, Dice& dice) {
+  std::string toml = fmt::format(
+      "scheduling.max_per_user = {{ {} }}\n",
+      plan.gpus && !dice.oneIn(3)
+          ? dice.pick({"gpu = 0", "gpu = 1", "gpu = 2", "gpu = 2, cores = 3"})
+          : dice.pick({"cores = 1.5", "cores = 2", "cores = 3", R"(memory = "1536M")"}));
+  if (dice.oneIn(2)) {
+    toml +=
+        fmt::format("users.bob.max = {}\n",
+                    dice.pick({R"("none")", "{ cores = 1 }", R"({ gpu = "none", cores = 4 })"}));
+  }
+  return toml;
+}
+
 }  // namespace
 
 Plan::Plan(Dice& dice) {
@@ -144,12 +158,18 @@ Plan::Plan(Dice& dice) {
   for (int64_t number = 1, count = dice.between(1, 4); number <= count; ++number) {
     nodes.push_back(drawNode(*this, dice, number));
   }
+  userCaps = dice.oneIn(5);
+  leavingNodes = nodeFaults && nodes.size() > 1 && dice.oneIn(2);
 }
 
 // The leaves are a.x, a.y and b. With access rules there is also one for each user under `home`,
 // and c, which comes and goes.
 std::string Plan::drawConfig(Dice& dice, bool limited) const {
   std::string toml = drawClusterRules(*this, dice);
+  toml += userCaps && limited ? drawUserCaps(*this, dice) : "";
+  if (leavingNodes && !ageing) {
+    toml += fmt::format("history.node_age = \"{}ms\"\n", kNodeAge.count());
+  }
   const bool fair = fairSharing && dice.oneIn(2);
   toml += "[queues.a]\n" + drawShares(*this, dice, false, limited);
   toml += fair ? fmt::format("share_by = \"{}\"\n", dice.pick({"fair", "drf"})) : "";

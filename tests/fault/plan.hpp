@@ -13,6 +13,7 @@ using sim::Duration;
 // The settings that every seed shares.
 constexpr Duration kNodeTimeout{8000};
 constexpr Duration kStopGrace{2000};
+constexpr Duration kNodeAge{10000};  // In seeds with `leavingNodes`.
 constexpr Duration kQuarantine{3000};
 constexpr Duration kLocalityWait{400};  // For a host, and again for its rack.
 
@@ -72,6 +73,7 @@ struct Plan {
   bool gpus = false;
   bool maximums = false;
   bool userLimits = false;
+  bool userCaps = false;
   bool appLimits = false;
   bool accessRules = false;
   bool fairSharing = false;  // And minimum shares.
@@ -92,6 +94,7 @@ struct Plan {
   bool storeFaults = false;
   bool nodeFaults = false;
   bool failingLaunches = false;  // One of the node faults.
+  bool leavingNodes = false;     // Likewise. They are removed or pruned, and then come back.
   bool clockFaults = false;
   bool restore = false;
 

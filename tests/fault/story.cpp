@@ -62,6 +62,7 @@ void storm(Run& run) {
   sprinkle(run.plan.commands, 8, signalAnything);
   sprinkle(run.plan.calendar, 8, useCalendar);
   sprinkle(run.plan.credentials, 24, useCredentials);
+  sprinkle(run.plan.leavingNodes, 5, haveANodeLeave);
 
   // Each fault waits for a moment of work, and then some steps more, so that it lands mid-exchange.
   for (int64_t count = run.calm ? 0 : dice.between(1, 12); count > 0; --count) {
@@ -106,7 +107,8 @@ void clearTheWay(Run& run, const Owned<wire::Config>& unlimited) {
       run.clients.ask(admin, [&](Draft out) { out.setKill(report.getId()); });
     }
   }
-  if (unfinished && (run.plan.maximums || run.plan.userLimits || run.plan.labels) &&
+  if (unfinished &&
+      (run.plan.maximums || run.plan.userLimits || run.plan.userCaps || run.plan.labels) &&
       run.model->rules.config().bytes() != unlimited.bytes()) {
     run.clients.ask(admin, [&](Draft out) { out.setReload(*unlimited); });
   }

@@ -193,6 +193,11 @@ CallAnswer PolledMaster::answerToPoll() {
   }
   for (const std::string& name : std::exchange(changedNodes_, {})) {
     answer.changedNodes.push_back(nodes_.at(name));
+    if (answer.changedNodes.back()->getRemoved()) {
+      nodes_.erase(name);
+      std::erase_if(passesGiven_,
+                    [prefix = name + " "](const auto& given) { return given.starts_with(prefix); });
+    }
   }
   answer.runningNodes = std::ranges::count_if(nodes_, [](const auto& entry) {
     const wire::NodeState nodeState = entry.second->getState();

@@ -80,6 +80,17 @@ void PolledMaster::disconnect() {
 
 void PolledMaster::onRegistered(uint32_t /*attempt*/) {
   advance(kPolledTransitions, state_, PolledEvent::kAccepted);
+  // The manager has just listed all nodes, so any other was removed while this session was away.
+  const auto listed = std::exchange(listedNodes_, {});
+  for (auto& [name, node] : nodes_) {
+    if (!listed.contains(name)) {
+      node = node.with([](auto out) {
+        out.setState(wire::NodeState::STOPPED);
+        out.setRemoved(true);
+      });
+      changedNodes_.insert(name);
+    }
+  }
   avoidedIsStale_ = true;
   asks_.markAllStale();
   tell([&](Draft out) { out.setContact(*contact_); });
@@ -154,14 +165,18 @@ void PolledMaster::updateNode(wire::NodeReport::Reader node) {
   const auto spec = node.getSpec();
   const std::string name = str(spec.getName());
   const auto before = std::exchange(nodes_[name], Owned<wire::NodeReport>(node));
-  if (!before || before->getSpec().getRack() != spec.getRack() ||
+  if (!registered()) {
+    listedNodes_.insert(name);
+  }
+  if (!before || before->getRemoved() || before->getSpec().getRack() != spec.getRack() ||
       hostNameOf(before->getSpec()) != hostNameOf(spec)) {
     asks_.markStaleAt({hostNameOf(spec), view(spec.getRack())});
     avoidedIsStale_ = true;
   }
   avoidedIsStale_ = avoidedIsStale_ || isUsable_(before->getSpec()) != isUsable_(spec);
   if (state_ != PolledState::kConnecting &&
-      (!before || stateForMaster(before->getState()) != stateForMaster(node.getState()))) {
+      (!before || node.getRemoved() ||
+       stateForMaster(before->getState()) != stateForMaster(node.getState()))) {
     changedNodes_.insert(name);
   }
 }

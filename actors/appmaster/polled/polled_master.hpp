@@ -123,7 +123,8 @@ private:
   std::optional<CallAnswer> lastAnswer_;  // To a poll, and no refusal.
 
   // What it will be told.
-  Nodes nodes_;
+  Nodes nodes_;                        // One that was removed stays until the master has been told.
+  std::set<std::string> listedNodes_;  // By the manager, during the registration that is under way.
   Resources headroom_;
   std::map<ContainerId, Owned<wire::Grant>> granted_;
   HeldContainers inherited_;

@@ -174,6 +174,13 @@ void MasterActor::beforeSending() {
 
 void MasterActor::onRegistered(uint32_t attempt) {
   attempt_ = attempt;
+  // The manager has just listed all nodes, so any other was removed while this master was away.
+  const auto listed = std::exchange(listedNodes_, {});
+  for (auto next = nodes_.begin(); next != nodes_.end();) {
+    if (const std::string name = (next++)->first; !listed.contains(name)) {
+      forgetNode(name);
+    }
+  }
   avoid(avoided_);
   if (!link_.empty()) {
     setLink(link_);
@@ -226,7 +233,11 @@ void MasterActor::onGranted(wire::Grant::Reader grant) {
     return;
   }
   unlaunched_.emplace(ContainerId::of(container), Owned<wire::Grant>(grant));
-  master_->onAllocated(*this, track(container, task));
+  const Container& granted = track(container, task);
+  // Otherwise its node was removed as it was placed, and its end follows.
+  if (node != nodes_.end()) {
+    master_->onAllocated(*this, granted);
+  }
 }
 
 void MasterActor::onInherited(wire::Container::Reader container) {
@@ -318,6 +329,13 @@ void MasterActor::receivePost(wire::Post::Reader post) {
 void MasterActor::updateNode(wire::NodeReport::Reader report) {
   const NodeInfo node = nodeInfoFrom(report);
   const std::string name = str(report.getSpec().getName());
+  if (report.getRemoved()) {
+    forgetNode(name);
+    return;
+  }
+  if (!registered()) {
+    listedNodes_.insert(name);
+  }
   const auto before = nodes_.find(name);
   const bool changed = before == nodes_.end() || before->second.state != node.state ||
                        before->second.capacity != node.capacity;
@@ -328,6 +346,19 @@ void MasterActor::updateNode(wire::NodeReport::Reader report) {
   if (changed && active()) {
     master_->onNodeChanged(*this, name);
   }
+}
+
+void MasterActor::forgetNode(const std::string& name) {
+  const auto node = nodes_.find(name);
+  if (node == nodes_.end()) {
+    return;
+  }
+  node->second.state = wire::NodeState::STOPPED;
+  node->second.note = "it was removed";
+  if (active()) {
+    master_->onNodeChanged(*this, name);
+  }
+  nodes_.erase(node);
 }
 
 void MasterActor::dismiss(const std::string& why) {

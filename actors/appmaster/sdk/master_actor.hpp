@@ -50,6 +50,7 @@ private:
   Channel& channelTo(const ContainerId& id);
   void receivePost(wire::Post::Reader post);
   void updateNode(wire::NodeReport::Reader report);
+  void forgetNode(const std::string& name);
   void dismiss(const std::string& why);
 
   // Between onStart and finish.
@@ -72,6 +73,7 @@ private:
   std::map<ContainerId, Channel> channels_;
   std::set<ContainerId> busyChannels_;
   std::map<std::string, NodeInfo> nodes_;
+  std::set<std::string> listedNodes_;  // By the manager, during the registration that is under way.
   Resources headroom_;
   float progress_ = 0;
   std::string link_;

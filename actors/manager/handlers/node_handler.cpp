@@ -68,7 +68,18 @@ void NodeHandler::receive(Address from, Who who, Received message) {
 void NodeHandler::onClosed(Address from, Who who, std::string_view why) {
   if (const Node* node = registeredOn(from, view(who.getName()))) {
     NodeTable::live(*node).silentTicks = 0;
-    lifecycles_.nodes.suspect(*node, why);
+    lifecycles_.nodes.suspect(*node, fmt::format("its connection ended ({})", why));
+  }
+}
+
+void NodeHandler::forgetRemoved(const std::vector<const Node*>& changed) {
+  for (const Node* node : changed) {
+    if (!node->removed) {
+      continue;
+    }
+    if (const auto entry = newestConnections_.extract(std::string(node->name()))) {
+      newestForgotten_ = std::max(newestForgotten_, entry.mapped());
+    }
   }
 }
 
@@ -83,7 +94,8 @@ void NodeHandler::registerNode(Address from, Who who, wire::RegisterNode::Reader
   if (!isValid(request, name) || !cluster_.nodes().hasRoomFor(request.getSpec())) {
     const std::string reason = fmt::format(
         "the registration names another node, has a bad rack, label or size, or would "
-        "give the cluster more than {} labels or {} kinds of resource",
+        "give the cluster more than {} labels or {} kinds of resource; 'heddle admin remove' frees "
+        "those of nodes that have left",
         limits::kLabels, limits::kResourceKinds);
     outbox.audit(who, "refuse", "registerNode", reason);
     outbox.send(from, refusal(0, reason));
@@ -91,7 +103,8 @@ void NodeHandler::registerNode(Address from, Who who, wire::RegisterNode::Reader
     return;
   }
   // A registration can arrive late, on a connection that the node has given up. Its list is old.
-  if (Address& newest = newestConnections_[std::string(name)];
+  if (Address& newest =
+          newestConnections_.try_emplace(std::string(name), newestForgotten_).first->second;
       std::exchange(newest, std::max(newest, from)) > from) {
     outbox.hangUp(from);
     return;
@@ -101,6 +114,9 @@ void NodeHandler::registerNode(Address from, Who who, wire::RegisterNode::Reader
     outbox.send(from, [](Draft out) { out.setNodeStale(); });
   } else if (known == nullptr || known->agent != from) {
     lifecycles_.nodes.registerNode(from, request);
+    if (known == nullptr) {
+      lifecycles_.nodeRemoval.onNewNode(*cluster_.nodes().find(name));
+    }
   }
 }
 

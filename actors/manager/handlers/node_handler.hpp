@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "actors/manager/lifecycle/lifecycles.hpp"
 
@@ -15,6 +16,8 @@ public:
 
   void receive(Address from, Who who, Received message);
   void onClosed(Address from, Who who, std::string_view why);
+  // Drops what it keeps for those of them that were removed.
+  void forgetRemoved(const std::vector<const Node*>& changed);
 
 private:
   // Null unless this is the connection on which it last registered.
@@ -25,6 +28,7 @@ private:
   Cluster& cluster_;
   Lifecycles& lifecycles_;
   std::map<std::string, Address> newestConnections_;  // On which each node has tried to register.
+  Address newestForgotten_ = Address::kNobody;  // Stands in for the entries that were dropped.
 };
 
 }  // namespace heddle::manager

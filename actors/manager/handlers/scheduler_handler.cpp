@@ -29,7 +29,8 @@ void SchedulerHandler::onPlaced(wire::Container::Reader container) {
   pacing_.onPlaced();
   const ContainerId id = ContainerId::of(container);
   const App* app = cluster_.apps().find(id.app);
-  const Node& node = *cluster_.nodes().find(view(container.getNode()));
+  const Node* known = cluster_.nodes().find(view(container.getNode()));
+  const Node& node = known != nullptr ? *known : removedNode_;
   const bool nodeRuns = node.standing() == NodeState::RUNNING;
   const bool wanted = app != nullptr && app->wantsWork() && app->attempt().number == id.attempt &&
                       cluster_.containers().find(id) == nullptr &&

@@ -21,6 +21,7 @@ private:
   void onHeadroom(wire::AppHeadroom::Reader news);
   void onTooManyAsks(const AppId& id);
 
+  const Node removedNode_{};  // Stands for one that was removed as work was placed on it.
   Cluster& cluster_;
   Lifecycles& lifecycles_;
   Replies& replies_;

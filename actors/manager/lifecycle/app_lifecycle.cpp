@@ -144,6 +144,14 @@ void AppLifecycle::admitAttempt(const App& app, bool started) {
   });
 }
 
+void AppLifecycle::restateAsks(const App& app) {
+  if (traitsOf(app.kind).runsTasks) {
+    outbox_.send(app.master.listener(), [&](Draft out) { out.setSpecChanged(*app.spec); });
+  } else if (app.attempt().state == AttemptState::PLACING) {
+    askForMaster(app);
+  }
+}
+
 void AppLifecycle::askForMaster(const App& app) {
   outbox_.avoid(app.id, app.spec->getConstraints().getAvoid());
   for (const auto& ask : firstAsks(*app.spec)) {

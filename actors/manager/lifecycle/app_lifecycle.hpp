@@ -31,6 +31,8 @@ public:
   void decide(const App& app, const Outcome& outcome);
 
   void askForMaster(const App& app);
+  // Has what its spec needs asked for again: a batch's tasks, or a master that is being placed.
+  void restateAsks(const App& app);
   void launchMaster(const App& app, const Node& node, wire::Container::Reader container);
   void onMasterRegistered(const App& app);  // Once its containers have been claimed.
   void onMasterFinished(const App& app, wire::Outcome::Reader reported);

@@ -107,8 +107,9 @@ void ContainerLifecycle::settleClaim(const ContainerId& id, uint64_t number,
   if (const Report reported = claims_.extract(found).mapped().end) {
     const bool isNews = stored.size() == 0;
     end(isNews ? *reported : stored[0].getRecord().getContainer(), isNews);
-    acknowledgements_.add(cluster_.nodes().find(view(reported->getContainer().getNode()))->agent,
-                          id);
+    if (const Node* node = cluster_.nodes().find(view(reported->getContainer().getNode()))) {
+      acknowledgements_.add(node->agent, id);
+    }
   } else if (storedEnd.hasError()) {
     // Guessing could run a finished task again.
     giveUp(id, ExitReason::KILLED, "how it ended is unknown: " + str(storedEnd.getError()));
@@ -119,7 +120,8 @@ void ContainerLifecycle::settleClaim(const ContainerId& id, uint64_t number,
     ContainerTable::awaitNode(row);
     const std::string name = str(row.report.unpacked()->getContainer().getNode());
     const Node* node = cluster_.nodes().find(name);
-    if (node == nullptr || node->state != NodeState::SUSPECT) {
+    if (node == nullptr || node->state != NodeState::SUSPECT ||
+        !node->containers.ids.contains(id)) {
       giveUp(id, ExitReason::LOST, fmt::format("{} no longer has it", name));
     }
   }

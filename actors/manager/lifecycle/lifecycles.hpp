@@ -3,6 +3,7 @@
 #include "actors/manager/lifecycle/app_lifecycle.hpp"
 #include "actors/manager/lifecycle/calendar_lifecycle.hpp"
 #include "actors/manager/lifecycle/node_lifecycle.hpp"
+#include "actors/manager/lifecycle/node_removal.hpp"
 #include "actors/manager/lifecycle/signals.hpp"
 
 namespace heddle::manager {
@@ -21,11 +22,13 @@ struct Lifecycles {
                    }),
         launcher(cluster, containers, blocks, acknowledgements, timeLimits),
         apps(cluster, containers, launcher, blocks),
-        nodes(cluster, containers) {}
+        nodes(cluster, containers),
+        nodeRemoval(cluster, nodes, apps, calendar) {}
 
   void tick() {
     nodes.tick();
     calendar.tick();
+    nodeRemoval.tick();
     acknowledgements.tick();
     containers.tick();
     timeLimits.tick();
@@ -50,6 +53,7 @@ struct Lifecycles {
   Launcher launcher;
   AppLifecycle apps;
   NodeLifecycle nodes;
+  NodeRemoval nodeRemoval;
 };
 
 }  // namespace heddle::manager

@@ -69,22 +69,23 @@ void NodeLifecycle::setHealthProblem(const Node& node, std::string_view problem)
 }
 
 void NodeLifecycle::suspect(const Node& node, std::string_view why) {
-  if (table_.apply(node, NodeEvent::kWentQuiet)) {
+  if (table_.apply(node, NodeEvent::kWentQuiet, why)) {
     outbox_.hangUp(std::exchange(NodeTable::live(node).agent, Address::kNobody));
     table_.announce(node);
     outbox_.log(Level::kWarning, "{} is suspect: {}", node.name(), why);
   }
 }
 
-void NodeLifecycle::retire(std::string_view name) {
+void NodeLifecycle::retire(std::string_view name, std::string_view cause) {
   if (const Node* node = table_.find(name)) {
     suspect(*node, "it is being stopped");
-    giveUp(*node, NodeEvent::kRetired, fmt::format("{} was stopped", name));
+    giveUp(*node, NodeEvent::kRetired, fmt::format("{} was stopped", name), cause);
   }
 }
 
-void NodeLifecycle::giveUp(const Node& node, NodeEvent event, const std::string& why) {
-  if (table_.apply(node, event)) {
+void NodeLifecycle::giveUp(const Node& node, NodeEvent event, const std::string& why,
+                           std::string_view cause) {
+  if (table_.apply(node, event, cause)) {
     outbox_.log(Level::kWarning, "{}; giving up {}", why,
                 counted(node.containers.ids.size(), "container"));
     containers_.abandon(node, why);
@@ -92,9 +93,10 @@ void NodeLifecycle::giveUp(const Node& node, NodeEvent event, const std::string&
   }
 }
 
-void NodeLifecycle::drain(const Node& node, uint64_t deadlineMs, const std::string& reason) {
-  table_.startDrain(node, deadlineMs, reason);
+bool NodeLifecycle::drain(const Node& node, uint64_t deadlineMs, const std::string& reason) {
+  const bool keptEarlier = table_.startDrain(node, deadlineMs, reason);
   announceIfChanged(node);
+  return keptEarlier;
 }
 
 void NodeLifecycle::reopen(const Node& node) {

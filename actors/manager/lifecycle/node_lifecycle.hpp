@@ -20,8 +20,9 @@ public:
   void suspect(const Node& node, std::string_view why);
 
   // For a node that was stopped on purpose, or revoked. An unknown name is ignored.
-  void retire(std::string_view name);
-  void drain(const Node& node, uint64_t deadlineMs, const std::string& reason);
+  void retire(std::string_view name, std::string_view cause);
+  // True if it keeps a deadline that is earlier than this one.
+  bool drain(const Node& node, uint64_t deadlineMs, const std::string& reason);
   // Ends a drain or a quarantine.
   void reopen(const Node& node);
 
@@ -29,7 +30,8 @@ public:
   void countRows(RowCounts& counts) const { faults_.countRows(counts); }
 
 private:
-  void giveUp(const Node& node, NodeEvent event, const std::string& why);
+  void giveUp(const Node& node, NodeEvent event, const std::string& why,
+              std::string_view cause = {});
   void enforceDrainDeadline(const Node& node);
   void announceIfChanged(const Node& node);
 

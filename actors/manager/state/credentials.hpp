@@ -27,6 +27,10 @@ public:
   // By serial.
   [[nodiscard]] const std::map<std::string, Listing, std::less<>>& all() const { return listings_; }
 
+  [[nodiscard]] bool hasNode(std::string_view name) const {
+    return static_cast<bool>(findNode(name));
+  }
+
   // Containers, and users whom the kernel named, have no serial and need no listing.
   [[nodiscard]] bool isValid(Who who) const;
 

@@ -1,5 +1,8 @@
 #include "actors/manager/state/node.hpp"
 
+#include <ctime>
+
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include "actors/model/keeper_version.hpp"
@@ -22,6 +25,10 @@ NodeState Node::standing() const {
 
 std::string Node::note() const {
   std::vector<std::string> parts;
+  if (since != 0) {
+    parts.push_back(fmt::format("since {:%F %T} UTC: {}",
+                                fmt::gmtime(static_cast<time_t>(since / 1000)), cause));
+  }
   if (drain) {
     parts.push_back(str(drain->getReason()));
     if (ticksToDeadline > 0 && !containers.ids.empty()) {
@@ -63,6 +70,11 @@ void Node::write(wire::NodeReport::Builder out) const {
     out.setDrain(*drain);
   }
   out.setNote(note());
+  if (since != 0) {
+    out.setSince(since);
+    out.setCause(cause);
+  }
+  out.setRemoved(removed);
 }
 
 }  // namespace heddle::manager

@@ -32,6 +32,9 @@ struct StoredNode {
   Owned<wire::NodeSpec> spec;
   NodeState state = NodeState::STOPPED;
   Owned<wire::Drain> drain;
+  // When it fell out of touch or was stopped, and why. Both are empty while it is running.
+  uint64_t since = 0;
+  std::string cause;
 
   [[nodiscard]] std::string_view name() const { return view(spec->getName()); }
 
@@ -68,6 +71,7 @@ struct Node : StoredNode, LiveNode {
   std::string key;  // Signs its containers' tokens.
   NodeContainers containers;
   NodeState announced = NodeState::STOPPED;  // The standing that the scheduler last heard.
+  bool removed = false;  // It has left the table, and is kept only until that has been published.
 
   // `state`, or for a node that is alive, whatever keeps work off it.
   [[nodiscard]] NodeState standing() const;

@@ -13,6 +13,14 @@ int64_t ticksUntil(uint64_t deadline, uint64_t now) {
   return static_cast<int64_t>((std::max(deadline, now) - now + 999) / 1000);
 }
 
+// A second drain adds its reason to the first's, unless one says all that the other does.
+std::string joinReasons(const std::string& earlier, const std::string& later) {
+  if (later.starts_with(earlier)) {
+    return later;
+  }
+  return earlier.find(later) != std::string::npos ? earlier : earlier + "; " + later;
+}
+
 }  // namespace
 
 void NodeTable::load(wire::NodeReport::Reader stored) {
@@ -24,6 +32,9 @@ void NodeTable::load(wire::NodeReport::Reader stored) {
     node.ticksToDeadline = ticksUntil(node.drain->getDeadline(), clock_.bounds().certain);
   }
   advance(kNodeTransitions, node.state, NodeEvent::kWentQuiet);
+  node.since = node.gone() ? stored.getSince() : clock_.bounds().latest;
+  node.cause =
+      node.gone() ? str(stored.getCause()) : "it has not connected since the manager started";
   addSize(node);
 }
 
@@ -86,12 +97,33 @@ const Node& NodeTable::setSpec(wire::NodeSpec::Reader spec) {
   }
   if (wanted.bytes() != known->spec.bytes()) {
     edit(*known).spec = std::move(wanted);
-    sizes_.clear();  // Its former size may have been the last of its kind.
-    for (const auto& entry : nodes_) {
-      addSize(entry.second);
-    }
+    recountSizes();  // Its former size may have been the last of its kind.
   }
   return *known;
+}
+
+void NodeTable::remove(const std::vector<const Node*>& nodes) {
+  for (const Node* node : nodes) {
+    const std::string name(node->name());
+    journal_.erase(keys::node(name));
+    outbox_.send(Address::kScheduler, [&](Draft out) { out.initRemoveNode().setNode(name); });
+    unsaved_.erase(name);
+    changed_.erase(name);
+    index_.erase(name);
+    removed_.push_back(std::move(nodes_.extract(name).mapped()));
+    advance(kNodeTransitions, removed_.back().state, NodeEvent::kRetired);
+    removed_.back().removed = true;
+  }
+  recountSizes();
+}
+
+void NodeTable::recountSizes() {
+  sizes_.clear();
+  labels_ = {""};
+  resourceKinds_ = {};
+  for (const auto& entry : nodes_) {
+    addSize(entry.second);
+  }
 }
 
 void NodeTable::addSize(const Node& node) {
@@ -101,10 +133,14 @@ void NodeTable::addSize(const Node& node) {
   resourceKinds_.named.insert(capacity.named.begin(), capacity.named.end());
 }
 
-bool NodeTable::apply(const Node& node, NodeEvent event) {
+bool NodeTable::apply(const Node& node, NodeEvent event, std::string_view cause) {
   const bool wasGone = node.gone();
   if (!advance(kNodeTransitions, own(node).state, event)) {
     return false;
+  }
+  if (!cause.empty() || node.state == NodeState::RUNNING) {
+    own(node).since = cause.empty() ? 0 : clock_.bounds().latest;
+    own(node).cause = clipped(cause);
   }
   // Running and suspect are both loaded as suspect, so a step between them needs no write.
   if (wasGone || node.gone()) {
@@ -113,8 +149,25 @@ bool NodeTable::apply(const Node& node, NodeEvent event) {
   return true;
 }
 
-void NodeTable::startDrain(const Node& node, uint64_t deadlineMs, const std::string& reason) {
+void NodeTable::correctDate(const Node& node) {
+  const auto time = clock_.bounds();
+  if (node.since == 0) {
+    edit(node).cause = "it was already away then; no earlier date is on record";
+  }
+  if (node.since == 0 || time.isPostdated(node.since)) {
+    edit(node).since = time.latest;
+  }
+}
+
+bool NodeTable::startDrain(const Node& node, uint64_t deadlineMs, const std::string& reason) {
   uint64_t deadline = node.drain->getDeadline();
+  // A repeat of the request that set the deadline asks for a slightly later one.
+  constexpr int64_t kRepeatTicks = 2;
+  const bool keptEarlier =
+      deadline != 0 &&
+      (deadlineMs == 0 ||
+       std::cmp_greater(deadlineMs / 1000,
+                        std::max<int64_t>(node.ticksToDeadline, 0) + kRepeatTicks));
   // Ticks say which deadline is the earlier, since the clock may have jumped.
   if (deadlineMs != 0 &&
       (deadline == 0 || std::cmp_less(deadlineMs / 1000, node.ticksToDeadline))) {
@@ -122,10 +175,12 @@ void NodeTable::startDrain(const Node& node, uint64_t deadlineMs, const std::str
     deadline = now + std::min(deadlineMs, limits::kTimeLimitMs);
     live(node).ticksToDeadline = ticksUntil(deadline, now);
   }
+  const std::string reasons = joinReasons(str(node.drain->getReason()), reason);
   edit(node).drain = Owned<wire::Drain>::build([&](auto out) {
     out.setDeadline(deadline);
-    out.setReason(clipped(reason));
+    out.setReason(clipped(reasons));
   });
+  return keptEarlier;
 }
 
 void NodeTable::endDrain(const Node& node) {
@@ -159,7 +214,11 @@ void NodeTable::writeUnsaved() {
 
 std::vector<const Node*> NodeTable::takeChanged() {
   std::vector<const Node*> changed;
-  changed.reserve(changed_.size());
+  published_ = std::exchange(removed_, {});
+  changed.reserve(published_.size() + changed_.size());
+  for (const Node& node : published_) {
+    changed.push_back(&node);
+  }
   for (const std::string& name : std::exchange(changed_, {})) {
     changed.push_back(find(name));
   }

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 
@@ -14,8 +15,8 @@
 
 namespace heddle::manager {
 
-// Every node that has ever registered. Rows are handed out as const, and each operation that
-// changes a StoredNode also stores it.
+// Every node that has registered and has not been removed. Rows are handed out as const, and each
+// operation that changes a StoredNode also stores it.
 class NodeTable {
 public:
   using Sizes = std::set<std::pair<std::string, Resources>>;
@@ -37,11 +38,17 @@ public:
 
   // Adds the node, as stopped, unless it is known.
   const Node& setSpec(wire::NodeSpec::Reader spec);
-  // False, with no change, if the event means nothing in the node's state.
-  bool apply(const Node& node, NodeEvent event);
-  // A deadline of zero is none. Of two deadlines, the earlier stands.
-  void startDrain(const Node& node, uint64_t deadlineMs, const std::string& reason);
+  // False, with no change, if the event means nothing in the node's state. A cause dates the node's
+  // absence from now. Without one, a node that stays away keeps its date and its cause.
+  bool apply(const Node& node, NodeEvent event, std::string_view cause = {});
+  // Dates from now the absence of a lost or stopped node that has no date, or one in the future.
+  void correctDate(const Node& node);
+  // A deadline of zero is none. Of two deadlines the earlier stands, and the result is true if a
+  // later one was asked for. The reason is added to any that it has.
+  bool startDrain(const Node& node, uint64_t deadlineMs, const std::string& reason);
   void endDrain(const Node& node);
+  // They must be lost or stopped. References to them do not outlast this.
+  void remove(const std::vector<const Node*>& nodes);
 
   // What a restart may lose.
   static LiveNode& live(const Node& node) { return own(node); }
@@ -51,6 +58,7 @@ public:
 
   // Once a turn.
   void writeUnsaved();
+  // Those that were removed come first, and are good until the next call.
   std::vector<const Node*> takeChanged();
 
 private:
@@ -60,6 +68,7 @@ private:
   StoredNode& edit(const Node& node);
   Node& insert(std::string_view name);
   void addSize(const Node& node);
+  void recountSizes();
 
   Journal& journal_;
   const Clock& clock_;
@@ -68,9 +77,10 @@ private:
   std::map<std::string, Node, std::less<>> nodes_;
   absl::flat_hash_map<std::string, const Node*> index_;  // The same nodes, quicker to find.
   Sizes sizes_;
-  // All that have been seen since the start, because the scheduler keeps each.
-  std::set<std::string> labels_{""};
+  std::set<std::string> labels_{""};  // Both of these follow from `sizes_`.
   Resources resourceKinds_;
+  std::vector<Node> removed_;    // In this turn.
+  std::vector<Node> published_;  // In the last.
   std::set<std::string> unsaved_;
   std::set<std::string> changed_;
 };

@@ -7,6 +7,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
 #include "actors/policy/shares.hpp"
+#include "actors/scheduler/explain/explain_cap.hpp"
 #include "actors/scheduler/explain/standing.hpp"
 
 namespace heddle::scheduler {
@@ -43,6 +44,7 @@ public:
                 fmt::format("{0} has {1}, and their limit is {2} (users.{0}.max_running_apps, or "
                             "scheduling.max_running_apps_per_user)",
                             app_.user, apps, obstacle.limit)};
+      case Cause::kUserCap: return explainCapOnMasters(app_);
       case Cause::kMasterShare:
       case Cause::kUserMasterShare: {
         const bool own = obstacle.cause == Cause::kUserMasterShare;
@@ -63,6 +65,9 @@ public:
 
   [[nodiscard]] Explanation ofAsk(const Ask& ask) const {
     const Obstacle limit = checkLimits(ask);
+    if (limit.cause == Cause::kUserCap) {
+      return explainCap(ask);
+    }
     Explanation explanation = !limit                            ? explainRoom(engine_, ask)
                               : limit.cause == Cause::kQueueMax ? ofMaximum(ask, limit)
                                                                 : ofUserLimit(ask, limit);

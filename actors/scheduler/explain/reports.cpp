@@ -69,8 +69,10 @@ public:
 
   std::vector<Owned<wire::QueueReport>> run() {
     for (const Partition& partition : engine_.partitions()) {
-      sumUp(*partition.root);
-      report(*partition.root);
+      if (!engine_.isVacant(partition)) {
+        sumUp(*partition.root);
+        report(*partition.root);
+      }
     }
     return std::move(reports_);
   }

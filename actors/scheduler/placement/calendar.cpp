@@ -57,6 +57,12 @@ void Calendar::markChanged() {
   }
 }
 
+void Calendar::dropZones() {
+  if (!table_.entries.empty()) {
+    markChanged();
+  }
+}
+
 void Calendar::addPartition(Partition& partition) {
   partition.calendar = zoned_ && !table_.entries.empty() ? &table_ : nullptr;
 }

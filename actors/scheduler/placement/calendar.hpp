@@ -31,6 +31,8 @@ public:
 
   void addPartition(Partition& partition);
   void onOffered(Node& node);
+  // Before nodes are deleted, or when resources change their axes. The next review makes new zones.
+  void dropZones();
   // Call it when a container has been adopted, or has a new queue or time limit.
   void onContainerChanged(Node& node);
 

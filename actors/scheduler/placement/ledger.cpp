@@ -3,6 +3,7 @@
 #include "actors/scheduler/placement/groups.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
+#include "actors/scheduler/queues/caps.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -26,29 +27,24 @@ Rack* Ledger::findRack(std::string_view name) const {
   return found == racksByName_.end() ? nullptr : found->second;
 }
 
-Node& Ledger::nodeNamed(const std::string& name) {
-  Node*& node = nodesByName_[name];
-  if (node == nullptr) {
-    node = &nodes_.emplace_back();
-    node->name = name;
-    node->number = nodes_.size();
-  }
-  return *node;
+Node& Ledger::addNode(const std::string& name, uint32_t number) {
+  Node& node = *(nodesByName_[name] = &nodes_.emplace_back());
+  node.name = name;
+  node.number = lastNode_ = number;
+  return node;
 }
 
-Rack& Ledger::rackNamed(const std::string& name) {
-  Rack*& rack = racksByName_[name];
-  if (rack == nullptr) {
-    rack = &racks_.emplace_back();
-    rack->name = name;
-    rack->number = racks_.size();
-  }
-  return *rack;
+Rack& Ledger::addRack(const std::string& name, uint32_t number) {
+  Rack& rack = *(racksByName_[name] = &racks_.emplace_back());
+  rack.name = name;
+  rack.number = lastRack_ = number;
+  return rack;
 }
 
 bool Ledger::offer(wire::OfferNode::Reader offer, Partition& partition, const Vector& capacity) {
   const auto spec = offer.getSpec();
-  Node& node = nodeNamed(str(spec.getName()));
+  Node* known = findNode(view(spec.getName()));
+  Node& node = known != nullptr ? *known : addNode(str(spec.getName()), lastNode_ + 1);
   const bool counted = offer.getState() != wire::NodeState::LOST &&
                        offer.getState() != wire::NodeState::STOPPED &&
                        offer.getState() != wire::NodeState::DRAINED;
@@ -80,16 +76,50 @@ bool Ledger::offer(wire::OfferNode::Reader offer, Partition& partition, const Ve
 void Ledger::addToPools(Node& node, Partition& partition, const std::string& rack) {
   if (node.partition != nullptr) {
     node.schedulable = false;
-    reindex(node);  // Empties its old slots, which are never used again.
+    reindex(node);  // Empties its old slots, which stay until the next `erase`.
   }
-  node.rack = &rackNamed(rack);
+  Rack* known = findRack(rack);
+  node.rack = known != nullptr ? known : &addRack(rack, lastRack_ + 1);
   node.partition = &partition;
+  addSlots(node);
+}
+
+void Ledger::addSlots(Node& node) {
+  Partition& partition = *node.partition;
   node.slot = partition.pool.space.addSlot();
   partition.pool.nodes.push_back(&node);
   partition.reservable.addSlot();
   node.rackPool = &node.rack->pools[partition.number];
   node.rackSlot = node.rackPool->space.addSlot();
   node.rackPool->nodes.push_back(&node);
+}
+
+void Ledger::erase(const std::set<const Location*>& locations, std::deque<Partition>& partitions) {
+  const auto isErased = [&](const Location* location) { return locations.contains(location); };
+  std::erase_if(nodesToRecheck_, isErased);
+  std::erase_if(nodesToReconcile_, isErased);
+  for (const Node& node : nodes_) {
+    if (isErased(&node)) {
+      nodesByName_.erase(node.name);
+    }
+  }
+  for (Rack& rack : racks_) {
+    rack.pools.clear();
+    if (isErased(&rack)) {
+      racksByName_.erase(rack.name);
+    }
+  }
+  nodes_.remove_if([&](const Node& node) { return isErased(&node); });
+  racks_.remove_if([&](const Rack& rack) { return isErased(&rack); });
+  for (Partition& partition : partitions) {
+    partition.pool = {};
+    partition.reservable = {};
+  }
+  for (Node& node : nodes_) {
+    addSlots(node);
+    node.partition->reservable.set(node.slot, node.reservable());
+    reindex(node);
+  }
 }
 
 void Ledger::setCapacity(Node& node) const {
@@ -150,6 +180,9 @@ Allocation& Ledger::allocate(const ContainerId& id, Node& node, AppShare& owner,
     countInGroup(app, taken, allocation.groupLocation, 1);
   }
   charge(owner, taken.need, 1);
+  if (app.cap != nullptr) {
+    chargeCap(*app.cap, &UserCap::used, taken.need, 1);
+  }
   if (!node.holds.empty()) {
     nodesToReconcile_.push_back(&node);
   }
@@ -175,6 +208,9 @@ void Ledger::free(Allocation& allocation) {
     retryGroupedAsks(app);
   }
   charge(*allocation.owner, request.need, -1);
+  if (app.cap != nullptr) {
+    chargeCap(*app.cap, &UserCap::used, request.need, -1);
+  }
   allocations_.remove(allocation);
   onMoreRoom(node);
 }

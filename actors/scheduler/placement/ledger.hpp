@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <set>
 #include <span>
 #include <utility>
@@ -15,18 +16,23 @@ namespace heddle::scheduler {
 // through here, which keeps the indexes of free space and the queues' use in step.
 class Ledger {
 public:
-  [[nodiscard]] const std::deque<Node>& nodes() const { return nodes_; }
-  [[nodiscard]] const std::deque<Rack>& racks() const { return racks_; }
+  [[nodiscard]] const std::list<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::list<Rack>& racks() const { return racks_; }
   [[nodiscard]] size_t containers() const { return allocations_.size(); }
   Node* findNode(std::string_view name) const;
   Rack* findRack(std::string_view name) const;
-  Rack& rackNamed(const std::string& name);  // Made if need be.
+  // The name must be new, and the number above all before it. A node must then be offered.
+  Node& addNode(const std::string& name, uint32_t number);
+  Rack& addRack(const std::string& name, uint32_t number);
   Allocation* find(const ContainerId& id) { return allocations_.find(id); }
   [[nodiscard]] const AllocationTable& allocations() const { return allocations_; }
 
   // Adds or updates a node, and drops its holds. True if any partition's total has changed.
   bool offer(wire::OfferNode::Reader offer, Partition& partition, const Vector& capacity);
   void setCoresScheduled(bool scheduled);
+  // Deletes nodes that are not offered and have no containers, and racks that have no other nodes.
+  // No ask may name them. It rebuilds the indexes of free space, so it takes many at once.
+  void erase(const std::set<const Location*>& locations, std::deque<Partition>& partitions);
 
   Allocation& allocate(const ContainerId& id, Node& node, AppShare& owner,
                        std::shared_ptr<const Request> request);
@@ -74,8 +80,8 @@ public:
 private:
   friend class IgnoredHolds;
 
-  Node& nodeNamed(const std::string& name);
   void addToPools(Node& node, Partition& partition, const std::string& rack);
+  static void addSlots(Node& node);
   void setCapacity(Node& node) const;
   static void reindex(Node& node);
   void onMoreRoom(Node& node);
@@ -83,8 +89,10 @@ private:
   void unlink(const Hold& hold);
   bool unmarkVictim(Allocation& victim, PreemptionEvent event);
 
-  std::deque<Node> nodes_;
-  std::deque<Rack> racks_;
+  std::list<Node> nodes_;  // Both are in the order of their numbers.
+  std::list<Rack> racks_;
+  uint32_t lastNode_ = 0;
+  uint32_t lastRack_ = 0;
   absl::flat_hash_map<std::string, Node*> nodesByName_;
   absl::flat_hash_map<std::string, Rack*> racksByName_;
   AllocationTable allocations_;

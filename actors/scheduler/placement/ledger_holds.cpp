@@ -5,6 +5,7 @@
 #include "actors/scheduler/placement/groups.hpp"
 #include "actors/scheduler/placement/ledger.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
+#include "actors/scheduler/queues/caps.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -15,6 +16,9 @@ void chargeHold(const Hold& hold, int64_t count) {
     (hold.isClaim() ? level->claimed : level->reserved).add(need, count);
   }
   charge(*hold.ask->owner, hold.isClaim() ? Vector() : need, count);
+  if (UserCap* cap = hold.ask->owner->app->cap) {
+    chargeCap(*cap, &UserCap::held, need, count);
+  }
 }
 
 std::list<Hold>& listFor(const Ask& ask, HoldKind kind) {

@@ -5,6 +5,7 @@
 #include "actors/scheduler/placement/zone_search.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
+#include "actors/scheduler/queues/caps.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 #include "actors/scheduler/state/prefetch_rows.hpp"
 
@@ -32,7 +33,7 @@ bool keepsClaims(const Ask& ask) {
   const QueueShare& leaf = leafOf(ask);
   const Vector& need = ask.request->need;
   const Vector after = leaf.used.without(leaf.reserved).plus(leaf.claimed).plus(need);
-  bool keeps = last.isClaim() &&
+  bool keeps = last.isClaim() && !passesCap(ask, 1) &&
                (last.betweenUsers ||  // The next round drops it, if its user has enough by then.
                 leaf.partition->dominantShare(after.without(last.queueIdealAtClaim)) == 0) &&
                !isOverUserLimit(*ask.owner->user, Vector().plus(need, std::ssize(ask.holds)));
@@ -204,12 +205,15 @@ Obstacle Placer::obstacleTo(const Ask& ask) const {
 
 void Placer::blockBehind(Ask& ask, const Obstacle& obstacle) {
   Partition& partition = *ask.owner->partition;
-  const bool limited = obstacle.cause == Cause::kQueueMax || obstacle.cause == Cause::kUserLimit;
+  const bool limited = obstacle.cause == Cause::kQueueMax || obstacle.cause == Cause::kUserLimit ||
+                       obstacle.cause == Cause::kUserCap;
   if (Hold* reservation = reservationOf(ask); limited && reservation != nullptr) {
     ledger_.drop(*reservation);
   }
   if (obstacle.cause == Cause::kUserLimit) {
     blockUser(*ask.owner->user);
+  } else if (obstacle.cause == Cause::kUserCap) {
+    blockByCap(ask);
   } else if (obstacle.cause == Cause::kQueueMax) {
     QueueShare& share = *obstacle.queue->shares[partition.number];
     ask.mayReserve = ask.mayReserve && ask.sizeBit != kOtherSizes && !ask.request->gang;

@@ -17,6 +17,7 @@
 #include "actors/scheduler/preemption/candidates.hpp"
 #include "actors/scheduler/preemption/ideal_shares.hpp"
 #include "actors/scheduler/preemption/stability.hpp"
+#include "actors/scheduler/queues/caps.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
@@ -128,7 +129,8 @@ private:
     for (const Member& member : members_) {
       Vector waiting;
       for (const Ask* ask : member.asks) {
-        waiting.add(ask->request->need, std::min<int64_t>(ask->count, limits::kTasks));
+        waiting.add(ask->request->need,
+                    std::min<int64_t>(countWithinCap(*ask, waiting), limits::kTasks));
       }
       whole += holdingOf(member, {});
       const Vector more = withinUserLimit(*member.user, waiting).without(member.claimed);
@@ -183,7 +185,7 @@ private:
         return NoPreemption::kNotDue;
       }
       const Obstacle limit = checkLimits(ask);
-      if ((limit && limit.cause != Cause::kQueueMax) ||
+      if ((limit && limit.cause != Cause::kQueueMax) || claimPassesCap(ask) ||
           isOverUserLimit(*member.user, member.claimed.plus(member.reserved, -1))) {
         return NoPreemption::kUserLimit;
       }

@@ -5,6 +5,7 @@
 #include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/preemption/stability.hpp"
 #include "actors/scheduler/preemption/victims.hpp"
+#include "actors/scheduler/queues/caps.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
@@ -97,13 +98,16 @@ private:
     }
   }
 
-  // Adds the user's waiting asks to `waiting_`, and returns what they want in all.
+  // Adds the user's waiting asks to `waiting_`, and returns what they want in all. What their cap
+  // would not let them have is no demand.
   Vector listAsks(const UserShare& user) {
     Vector sum;
     user.apps.forEach([&](const AppShare& app) {
       app.asks.forEach([&](Ask& ask) {
-        waiting_.push_back(&ask);
-        sum.add(ask.request->need, std::min<int64_t>(ask.count, limits::kTasks));
+        if (!ask.holds.empty() || !passesCap(ask, ask.containersAtOnce())) {
+          waiting_.push_back(&ask);
+          sum.add(ask.request->need, std::min<int64_t>(countWithinCap(ask, sum), limits::kTasks));
+        }
       });
     });
     return sum;
@@ -182,7 +186,7 @@ private:
       const QueueShare& leaf = leafOf(*hold.ask);
       const bool hasGained = !totalsByQueue_.at(&leaf).used.fitsIn(hold.queueUsedAtClaim);
       if ((hold.betweenUsers || !hasGained || entitlementOf(*hold.ask)) &&
-          willFitUnderMaximums(*hold.ask)) {
+          willFitUnderMaximums(*hold.ask) && !passesCap(*hold.ask, 0)) {
         claimed_[&leaf].add(hold.ask->request->need, hold.betweenUsers ? 0 : hold.count);
       } else {
         lapsed.push_back(&hold);
@@ -210,7 +214,7 @@ private:
     std::map<Scope, VictimFinder::Search> searches;
     for (int64_t claimed = claimedBy(ask); claimed < ask.count; claimed += ask.containersAtOnce()) {
       const auto scope = entitlementOf(ask);
-      if (!scope) {
+      if (!scope || claimPassesCap(ask)) {
         return;
       }
       if (!claim(ask, *scope, searches)) {

@@ -70,6 +70,7 @@ void startWaiting(Ask& ask) {
   Partition& partition = *owner.partition;
   ask.calendarKind = calendarKindOf(ask);
   ask.sizeBit = takeSizeBit(partition, ask.request->need, ask.calendarKind);
+  ask.owner->user->cappedSizes &= ~ask.sizeBit;  // The bit may have stood for another size.
   ask.slot = owner.asks.add(&ask);
   ask.blocked = false;
   ask.mayReserve = true;
@@ -123,6 +124,7 @@ bool updateCalendarKind(Ask& ask) {
   }
   releaseSizeBit(ask);
   ask.sizeBit = takeSizeBit(*ask.owner->partition, ask.request->need, kind);
+  ask.owner->user->cappedSizes &= ~ask.sizeBit;  // The bit may have stood for another size.
   rerank(ask);
   return true;
 }

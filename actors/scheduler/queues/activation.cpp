@@ -4,6 +4,7 @@
 
 #include "actors/model/counts.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
+#include "actors/scheduler/queues/caps.hpp"
 #include "actors/scheduler/queues/turns.hpp"
 
 namespace heddle::scheduler {
@@ -14,6 +15,9 @@ std::pair<int64_t, uint32_t> turnOf(const App& app) {
 }
 
 Obstacle checkMasterLimits(const App& app) {
+  if (boundPassedByMaster(app) != nullptr) {
+    return {Cause::kUserCap};
+  }
   const UserShare& user = *app.masterShare->user;
   const QueueShare& leaf = *user.leaf;
   // A queue or user with no master may always start one, however small its share.
@@ -96,6 +100,9 @@ void Activation::setRunning(App& app, bool running) {
   if (app.masterShare != nullptr) {
     app.masterShare->user->masters.add(app.masterNeed, change);
     app.masterShare->user->leaf->masters.add(app.masterNeed, change);
+    if (app.cap != nullptr) {
+      app.cap->masters.add(app.masterNeed, change);
+    }
   }
   for (const auto& [key, ask] : app.asks) {
     updateWaiting(*ask);

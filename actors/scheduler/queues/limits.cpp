@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "actors/scheduler/queues/caps.hpp"
+
 namespace heddle::scheduler {
 namespace {
 
@@ -79,6 +81,9 @@ Obstacle checkLimits(const Ask& ask) {
                          ask.containersAtOnce(), level->max)) {
       return {Cause::kQueueMax, level->queue};
     }
+  }
+  if (passesCap(ask, containersToAdd(ask))) {
+    return {Cause::kUserCap};
   }
   // An ask with a claim was within its user's limit when the victims were chosen. Refusing it now
   // would have killed them for nothing.

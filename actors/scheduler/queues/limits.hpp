@@ -14,6 +14,7 @@ enum class Cause : uint8_t {
   kUserMasterShare,
   kQueueMax,
   kUserLimit,
+  kUserCap,
   kNoRoom,
   kLocalityWait,
   kConstraints,
@@ -33,7 +34,8 @@ struct Obstacle {
 double userLimit(const UserShare& user, const Vector& extra);
 bool isOverUserLimit(const UserShare& user, const Vector& extra);
 
-// The queue maximum or user limit, if any, that bars the ask's next container or its whole gang.
+// The queue maximum, cap or user limit, if any, that bars the ask's next container or its whole
+// gang.
 Obstacle checkLimits(const Ask& ask);
 
 // The dominant share that masters may use.

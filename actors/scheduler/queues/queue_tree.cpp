@@ -47,6 +47,18 @@ void QueueTree::addPartition(Partition& partition) {
   invalidate();
 }
 
+void QueueTree::relabel(Partition& partition, std::string_view label) {
+  partition.label = label;
+  for (auto& [path, queue] : queues_) {
+    QueueShare& share = *queue.shares[partition.number];
+    if (PastUse* past = std::exchange(share.past, nullptr)) {
+      past->queue = nullptr;
+      pastUse_.attach(share);
+    }
+  }
+  invalidate();
+}
+
 void QueueTree::addShare(Queue& queue, Partition& partition) {
   QueueShare& share = *queue.shares.emplace_back(std::make_unique<QueueShare>());
   share.queue = &queue;

@@ -18,6 +18,8 @@ public:
   [[nodiscard]] const std::map<std::string, Queue>& queues() const { return queues_; }
 
   void addPartition(Partition& partition);
+  // Hands a partition that nothing uses to another label.
+  void relabel(Partition& partition, std::string_view label);
 
   // Makes the leaf if it is not configured: a user's own, or one that a new policy has dropped.
   Queue& leaf(const std::string& path);

@@ -44,16 +44,21 @@ Ask* nextAsk(const Partition& partition) {
       return nullptr;
     }
   }
+  const auto firstAppOf = [&](const UserShare& each) {
+    return each.apps.first(eligible & ~each.cappedSizes);
+  };
   // A user ranks by their first eligible application, but never better than by their very first.
   const UserShare* user =
       share->users
           .first(eligible,
                  [&](const UserShare& candidate, const Rank& entered) {
-                   const Rank ofApp = candidate.apps.first(eligible).rank;
+                   const Rank ofApp = firstAppOf(candidate).rank;
                    return std::max(entered, rankBeside(entered.load, *share, ofApp));
                  })
           .member;
-  return user == nullptr ? nullptr : user->apps.first(eligible).member->asks.first(eligible).member;
+  return user == nullptr
+             ? nullptr
+             : firstAppOf(*user).member->asks.first(eligible & ~user->cappedSizes).member;
 }
 
 double loadOf(const Vector& used, wire::Order order, const Partition& partition) {
@@ -132,6 +137,7 @@ void rerank(UserShare& user) {
     user.past->setLoad(user.leaf->partition->dominantShare(user.used));
   }
   TournamentEntry entry = user.blocked ? TournamentEntry() : user.apps.front();
+  entry.sizes &= ~user.cappedSizes;
   if (entry.sizes != 0) {
     entry.rank = rankOf(user, entry.rank);
   }

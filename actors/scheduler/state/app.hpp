@@ -115,6 +115,7 @@ struct App {
   bool removed = false;      // It is kept only until its last container is freed.
   uint64_t containersGranted = 0;  // In this attempt.
   std::string user;
+  UserCap* cap = nullptr;  // Null unless its user is capped.
   absl::btree_map<AskKey, std::shared_ptr<Ask>> asks;
   size_t askEntries = 0;                 // The sum of the asks' `entries()`.
   std::vector<Allocation*> allocations;  // In no order.

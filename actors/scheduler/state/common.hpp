@@ -21,6 +21,7 @@ struct Node;
 struct Partition;
 struct Queue;
 struct QueueShare;
+struct UserCap;
 struct UserShare;
 struct Zone;
 

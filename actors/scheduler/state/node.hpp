@@ -19,7 +19,7 @@ struct Pool {
 // A node or a rack, as an ask may name it.
 struct Location {
   std::string name;
-  uint32_t number = 0;  // From 1, in the order in which nodes, or racks, were first seen.
+  uint32_t number = 0;  // From 1, in the order in which nodes, or racks, were added.
   WaitList watchers;    // Asks that name it, and found it full.
 };
 
@@ -27,7 +27,7 @@ struct Rack : Location {
   std::map<size_t, Pool> pools;  // By the partition's number.
 };
 
-// Only the Ledger changes a node's use, and it never deletes a node.
+// Only the Ledger changes a node's use.
 struct Node : Location {
   Vector used;               // The sum of `allocations`.
   Vector capacity;           // As `declared`, but with unlimited cores if only memory is scheduled.

@@ -30,7 +30,8 @@ struct UserShare {
   size_t slot = 0;  // In the leaf's `users`.
   TournamentTree<AppShare> apps;
   int64_t waitingAsks = 0;
-  bool blocked = false;  // At their user limit, and among the leaf's `blockedUsers`.
+  bool blocked = false;     // At their user limit, and among the leaf's `blockedUsers`.
+  SizeSet cappedSizes = 0;  // Sizes that would pass their cap, and are passed over until it eases.
   double weight = 1;
   PastUse* past = nullptr;  // Null unless the leaf is ordered by users, and remembers their use.
   int64_t appCount = 0;     // How many members `apps` has.

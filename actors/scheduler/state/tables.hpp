@@ -3,6 +3,7 @@
 #include "actors/scheduler/state/allocation.hpp"
 #include "actors/scheduler/state/app.hpp"
 #include "actors/scheduler/state/queue.hpp"
+#include "actors/scheduler/state/user_cap.hpp"
 
 // All of the scheduler's tables. The nodes of one label form a Partition, which is shared out down
 // a tree: a QueueShare for each queue, a UserShare for each user of a leaf, an AppShare for each of

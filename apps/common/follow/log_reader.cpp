@@ -4,13 +4,24 @@
 
 #include <fmt/core.h>
 
+#include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
+#include "runtime/client/connection/listings.hpp"
 
 namespace heddle {
 namespace {
 
 constexpr size_t kReadsInFlight = 16;
 constexpr std::chrono::milliseconds kAwayPause{200};
+
+bool wasRemoved(WireClient& client, const std::string& node) {
+  try {
+    nodeNamed(client, node);
+    return false;
+  } catch (const Error& error) {
+    return error.code() == ErrorCode::kNotFound;
+  }
+}
 
 template <class Position>
 Message logRequest(const Report& run, wire::Stream stream, bool follow, const Position& position) {
@@ -185,6 +196,11 @@ std::string LogReader::reportMissing(const Report& run, wire::Stream stream,
   const auto diagnostics = view(run->getExit().getDiagnostics());
   if (!reportedNodes_.insert(node).second) {
     // Once for each node is enough.
+  } else if (empty->isNodeAway() && wasRemoved(client_, node)) {
+    terminal_.notice(fmt::format(
+        "some output is on {}, which has been removed from the cluster; an admin may still find it "
+        "on that machine",
+        node));
   } else if (empty->isNodeAway()) {
     terminal_.notice(fmt::format(
         "some output is on {}, which cannot be reached; try 'heddle logs {}' when it is back", node,

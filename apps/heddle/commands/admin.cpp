@@ -125,6 +125,10 @@ bool askToDrain(WireClient& client, Terminal& terminal, const DrainOptions& opti
     request.setWait(waits);
   });
   const auto node = reply->getNode();
+  if (node.getRemoved()) {
+    terminal.notice(fmt::format("{} was removed", name));
+    return false;
+  }
   if (!node.hasDrain()) {
     throw Error("{} was resumed before it had drained", name);
   }
@@ -134,6 +138,12 @@ bool askToDrain(WireClient& client, Terminal& terminal, const DrainOptions& opti
                                   ? "and drains once it is back or lost"
                                   : "with " + counted(node.getContainers(), "container"),
                               view(node.getNote())));
+  if (node.getDeadlineKept() && !waits) {
+    terminal.notice(fmt::format(
+        "a drain cannot put a deadline off, so {0} keeps its earlier one; to lift that, run "
+        "'heddle admin resume {0}' and drain it again",
+        name));
+  }
   return state == wire::NodeState::DRAINING || state == wire::NodeState::SUSPECT;
 }
 
@@ -238,6 +248,7 @@ void addAdmin(Commands& commands) {
   addCredentialCommands(commands, admin);
   addDrainAndResume(commands, admin);
   addCalendarCommands(commands, admin);
+  addRemoveNodes(commands, admin);
   addStoreCommands(commands, admin);
 }
 

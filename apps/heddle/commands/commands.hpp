@@ -48,6 +48,7 @@ void addInfo(Commands& commands);
 void addUiAndToken(Commands& commands);
 void addConfig(Commands& commands);
 void addSimulate(Commands& commands);
+void addRemoveNodes(Commands& commands, CLI::App& admin);
 void addAdmin(Commands& commands);
 void addCredentialCommands(Commands& commands, CLI::App& admin);
 void addLoginAndLogout(Commands& commands);

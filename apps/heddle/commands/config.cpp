@@ -159,15 +159,42 @@ private:
   std::map<std::string, std::vector<std::string>> children_;
 };
 
+// One for each resource that is capped for everyone, and for each exception.
+Json userCapsJson(wire::Policy::Reader policy) {
+  Json caps = Json::array();
+  for (const auto cap : policy.getUserCaps()) {
+    const Amounts most{{str(cap.getResource()), cap.getAmount()}};
+    caps.push_back({{"user", cap.getUser().size() == 0 ? Json() : Json(str(cap.getUser()))},
+                    {"resource", str(cap.getResource())},
+                    {"max", cap.getAmount() < 0 ? Json() : toJson(most)}});
+  }
+  return caps;
+}
+
+Rows userCapRows(wire::Policy::Reader policy) {
+  Rows rows{{"USER", "CAP OVER ALL QUEUES"}};
+  for (const auto cap : policy.getUserCaps()) {
+    rows.push_back({cap.getUser().size() == 0 ? "(each)" : str(cap.getUser()),
+                    cap.getAmount() < 0 ? "none on " + str(cap.getResource())
+                                        : amountText(view(cap.getResource()), cap.getAmount())});
+  }
+  return rows;
+}
+
 int checkConfig(Terminal& terminal, const std::vector<std::string>& files, bool json) {
   const Config config = loadWithNotices(terminal, files);
   const Policy policy(config.settings->getPolicy());
   const ShareTable shares(policy);
   if (json) {
-    printJson(terminal, {{"queues", shares.queues}, {"notices", config.notices}});
+    printJson(terminal, {{"queues", shares.queues},
+                         {"user_caps", userCapsJson(policy.settings())},
+                         {"notices", config.notices}});
     return 0;
   }
   terminal.print(table(shares.rows));
+  if (policy.settings().getUserCaps().size() > 0) {
+    terminal.print("\n" + table(userCapRows(policy.settings())));
+  }
   return 0;
 }
 

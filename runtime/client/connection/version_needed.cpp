@@ -27,6 +27,7 @@ uint16_t newestVersionUsed(std::initializer_list<VersionedFeature> features) {
 
 uint16_t managerVersionFor(Received request) {
   return newestVersionUsed({
+      {request.isRemoveNode(), kManagerVersionForNodeRemoval},
       {request.isGetSpec(), kManagerVersionForSpecs},
       {request.isListUsage(), kManagerVersionForUsage},
       {request.isFindTasks() || request.isListNodeContainers(), kManagerVersionForListings},

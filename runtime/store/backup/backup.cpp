@@ -257,8 +257,11 @@ uint32_t resetAfterRestore(Database& database, uint64_t now) {
           changed.emplace_back(
               key, record.with([&](auto out) { out.getCluster().setClusterTime(clusterTime); }));
         } else if (record->isNode()) {
-          changed.emplace_back(
-              key, record.with([](auto out) { out.getNode().setState(wire::NodeState::STOPPED); }));
+          changed.emplace_back(key, record.with([&](auto out) {
+            out.getNode().setState(wire::NodeState::STOPPED);
+            out.getNode().setSince(now);
+            out.getNode().setCause("it has not connected since the cluster was restored");
+          }));
         } else if (record->isTask()) {
           changed.emplace_back(
               key, record.with([](auto out) { out.getTask().setState(wire::TaskState::PENDING); }));

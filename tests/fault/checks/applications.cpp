@@ -133,6 +133,11 @@ private:
              number);
       return;
     }
+    if (mentions(view(outcome.getDiagnostics()), "was removed from the cluster")) {
+      expect(run.plan.leavingNodes && work.spec->getConstraints().getStrict(),
+             "application {} could have run on another node", number);
+      return;
+    }
     const bool outOfAttempts =
         record.getFailedAttempts() ==
         (app.getKind() == wire::MasterKind::UNMANAGED ? 1 : work.spec->getMaxAttempts());

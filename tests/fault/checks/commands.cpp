@@ -218,11 +218,17 @@ private:
     }
     const uint64_t asked =
         request.getDeadlineMs() == 0 ? 0 : run.wallClock() + request.getDeadlineMs();
-    return answered(Kind::NODE, [this, asked, before = earlier.getDeadline()](Received answer) {
+    const bool hasReason =
+        request.getReason().size() > 0 || mentions(view(earlier.getReason()), "repairs");
+    return answered(Kind::NODE, [this, asked, hasReason,
+                                 before = earlier.getDeadline()](Received answer) {
       const auto drain = answer.getNode().getDrain();
-      expect(mentions(view(drain.getReason()), "repairs") &&
-                 mentions(view(answer.getNode().getNote()), "repairs"),
+      expect(mentions(view(drain.getReason()), "repairs") == hasReason &&
+                 mentions(view(answer.getNode().getNote()), "repairs") == hasReason,
              "a drain has lost its reason");
+      expect(answer.getNode().getDeadlineKept() ? before != 0 && drain.getDeadline() == before
+                                                : before == 0 || asked != 0,
+             "a drain says wrongly whether it kept its deadline");
       // Deadlines are compared in whole ticks.
       const uint64_t deadline = drain.getDeadline();
       const uint64_t first = before == 0 || asked == 0 ? before + asked : std::min(before, asked);

@@ -100,7 +100,8 @@ private:
   void checkReservations(const scheduler::Engine& engine) {
     const int64_t running = engine.partitions().front().root->queue->runningApps;
     const bool steady = std::exchange(runningApps_, running) == running && !disturbed_ &&
-                        !run.plan.preemption && !run.plan.maximums && !run.plan.userLimits;
+                        !run.plan.preemption && !run.plan.maximums && !run.plan.userLimits &&
+                        !run.plan.userCaps;
     const auto before = std::exchange(reserved_, {});
     for (const scheduler::Partition& partition : engine.partitions()) {
       expect(partition.pinnedReservations <= 2 &&

@@ -96,6 +96,7 @@ private:
 
   [[nodiscard]] bool couldBePlaced(const Model::Waiting& work) const {
     return work.app.active == Model::Active::kYes && model().roomUnderMaximums(work) > 0 &&
+           model().sureRoomUnderCaps(work) > 0 &&
            (!model().rules.limitsUsers(work.app.queue) ||
             (knowsUserLimit(work) && isCertain() &&
              !model().isOverUserLimit(work.app, work.ask.label))) &&

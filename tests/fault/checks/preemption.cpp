@@ -147,7 +147,8 @@ private:
   // Only where any one victim makes room, and none of the documented exceptions can apply.
   void onSchedulerSettled() override {
     const Plan& plan = run.plan;
-    if (!plan.uniform || !plan.preemption || plan.userLimits || plan.fairSharing || plan.labels) {
+    if (!plan.uniform || !plan.preemption || plan.userLimits || plan.userCaps || plan.fairSharing ||
+        plan.labels) {
       return;
     }
     const Shares& shares = model().shares("");

@@ -46,6 +46,9 @@ private:
     if (record.isCalendarEntry()) {
       return true;  // calendar.cpp judges that.
     }
+    if (record.isNode()) {
+      return run.plan.leavingNodes;  // The check of leaving nodes knows when.
+    }
     if (record.isReservedId()) {
       return run.keysByApp.contains(record.getReservedId().getNumber());
     }

@@ -130,8 +130,8 @@ private:
   // An ask that waits alone for room reserves a node, if there are scraps for other work to take.
   void checkReserved(const std::string& label, const Size& reserved) const {
     const auto all = model().waiting(label);
-    if (all.size() != 1 || run.plan.maximums || run.plan.userLimits || run.plan.rounding ||
-        !model().entries.empty()) {
+    if (all.size() != 1 || run.plan.maximums || run.plan.userLimits || run.plan.userCaps ||
+        run.plan.rounding || !model().entries.empty()) {
       return;
     }
     const Model::Waiting& work = all.front();
@@ -219,9 +219,14 @@ private:
         room[axis] = std::max<int64_t>(0, std::min(room[axis], left[axis]));
       }
     }
+    const Size underCaps = model().leftUnderCaps(found->second.user);
+    for (const size_t axis : Size::kAxes) {
+      room[axis] = std::max<int64_t>(0, std::min(room[axis], underCaps[axis]));
+    }
+    const bool mayBeLess = run.plan.userCaps && (!run.calm || run.plan.labels);
     const Size headroom = Size::of(answer.getHeadroom());
     if (!headroom.fitsIn(room) || (model().waiting(label).empty() && !run.plan.rounding &&
-                                   !model().rules.limitsUsers(queue))) {
+                                   !mayBeLess && !model().rules.limitsUsers(queue))) {
       expectEqual("a master's headroom", headroom, room);
     }
   }
@@ -267,6 +272,8 @@ private:
               mentions(text, "would pass its maximum of") && mentions(text, "max)");
     } else if (cause == "user_limit") {
       right = model().rules.limitsUsers(queue) && text.starts_with(work.app.user + " uses ");
+    } else if (cause == "user_cap") {
+      right = model().sureRoomUnderCaps(work) < work.ask.count && mentions(text, work.app.user);
     } else if (cause == "calendar") {
       right = std::ranges::any_of(model().entries, [&](const auto& entry) {
         return mentions(text, fmt::format("calendar entry {} ", entry.first));
@@ -279,6 +286,10 @@ private:
     }
     expect(right && (!atMaximum || cause == "queue_max" || cause == "preempting"),
            "application {} is wrongly said to wait for '{}': {}", work.app.id.number, cause, text);
+    expect(model().roomUnderCaps(work) >= work.ask.atOnce() || cause == "user_cap" ||
+               cause == "queue_max" || cause == "preempting",
+           "application {} is at its user's cap, and is said to wait for '{}'", work.app.id.number,
+           cause);
     checkAdvice(work, text);
   }
 
@@ -325,7 +336,8 @@ private:
     }
     const Model::Waiting work{app, app.asks.begin()->second};
     const Model::Ask& ask = work.ask;
-    int64_t most = std::min({ask.count, roomFor(work), model().roomUnderMaximums(work)});
+    int64_t most = std::min(
+        {ask.count, roomFor(work), model().roomUnderMaximums(work), model().roomUnderCaps(work)});
     most = most < ask.atOnce() ? 0 : most;
     const bool alone = std::ranges::all_of(model().apps,
                                            [&](const auto& other) {
@@ -333,8 +345,9 @@ private:
                                            }) &&
                        (run.plan.holdsNoSpace() || model().waiting(ask.label).empty());
     const int64_t placed = std::stoll(text);
-    if (placed > most || (alone && model().entries.empty() && !ask.namesPlaces() &&
-                          !ask.total->hasGroup() && !model().rules.limitsUsers(app.queue))) {
+    if (placed > most ||
+        (alone && model().entries.empty() && model().sureRoomUnderCaps(work) >= most &&
+         !ask.namesPlaces() && !ask.total->hasGroup() && !model().rules.limitsUsers(app.queue))) {
       expectEqual("containers that a dry run starts", placed, most);
     }
     expect((cause == "none") == (placed == ask.count) && mentions(text, "'" + app.queue + "'") &&

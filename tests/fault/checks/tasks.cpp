@@ -141,7 +141,9 @@ private:
   void checkPlaces(uint32_t number, wire::Ask::Reader total) const {
     const auto where = run.workOf(number).spec->getConstraints();
     const auto app = model().apps.find(number);
-    if (total.getCount() == 0 || app == model().apps.end()) {
+    // The scheduler ignores a place that has been removed.
+    if (total.getCount() == 0 || app == model().apps.end() ||
+        (run.plan.leavingNodes && (where.hasHosts() || where.hasRacks()))) {
       return;
     }
     const auto found = app->second.asks.find({total.getPriority(), total.getRequestId()});

@@ -115,6 +115,9 @@ private:
       return held;
     };
     return room >= work.ask.atOnce() &&
+           (run.plan.holdsNoSpace() && run.calm
+                ? model().roomUnderCaps(work)
+                : model().sureRoomUnderCaps(work)) >= work.ask.atOnce() &&
            model().roomUnderMaximums(work, heldIn) >= work.ask.atOnce() &&
            isSurelyWithinUserLimit(work, rivals);
   }

@@ -18,6 +18,7 @@ void injectClockFault(Run& run);
 void restoreFromBackup(Run& run);
 
 // Ends their health problems, which Cluster::mend leaves.
+void haveANodeLeave(Run& run);
 void cureNodes(Run& run);
 
 // The next node to kill what the manager has given up may lose the manager meanwhile.

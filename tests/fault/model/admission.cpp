@@ -224,6 +224,9 @@ Admission::Decision Admission::ofSubmission(Who user, wire::AppSpec::Reader spec
   }
   const Decision top = atMostMemory(choice, spec);
   choice.refusal = checkNodes(nodes, spec, top.size) + checkQueue(top, spec);
+  if (!(top.size * containersAtOnce(spec)).fitsIn(rules_.capsOn(str(user.getName())))) {
+    choice.refusal = "its user's cap could never hold it";
+  }
   return choice;
 }
 

@@ -134,7 +134,7 @@ int64_t Rules::maxRunningApps(const std::string& queue) const {
 
 int64_t Rules::maxRunningAppsOf(const std::string& user) const {
   for (const auto entry : policy().getUsers()) {
-    if (view(entry.getUser()) == user) {
+    if (view(entry.getUser()) == user && entry.getValue() >= 0) {
       return std::llround(entry.getValue());
     }
   }

@@ -33,6 +33,8 @@ using Shares = std::map<std::string, Share>;
 // actors/policy.
 class Rules {
 public:
+  static constexpr int64_t kUncapped = int64_t{1} << 50;
+
   explicit Rules(wire::Config::Reader config);
 
   [[nodiscard]] const Owned<wire::Config>& config() const { return config_; }
@@ -44,6 +46,7 @@ public:
 
   [[nodiscard]] int64_t maxRunningApps(const std::string& queue) const;
   [[nodiscard]] int64_t maxRunningAppsOf(const std::string& user) const;
+  [[nodiscard]] Size capsOn(const std::string& user) const;
   [[nodiscard]] bool limitsUsers(const std::string& queue) const;
   [[nodiscard]] double userWeight(const std::string& queue, const std::string& user) const;
   [[nodiscard]] bool allowsLabel(const std::string& queue, std::string_view label) const;

@@ -27,6 +27,9 @@ bool namesNode(wire::CalendarEntry::Reader entry, std::string_view node) {
 void SchedulerModel::onInput(Received message) {
   switch (message.which()) {
     case wire::Message::OFFER_NODE: offer(message.getOfferNode()); break;
+    case wire::Message::REMOVE_NODE:
+      nodes.at(str(message.getRemoveNode().getNode())).removed = true;
+      break;
     case wire::Message::RELOAD: rules = Rules(message.getReload()); break;
     case wire::Message::PAST_USE: restore(message.getPastUse()); return;
     case wire::Message::CANCEL_ENTRY: entries.erase(message.getCancelEntry()); break;
@@ -88,9 +91,10 @@ void SchedulerModel::offer(wire::OfferNode::Reader offer) {
                                                           .label = str(spec.getLabel()),
                                                           .onlyUser = str(spec.getOnlyUser()),
                                                           .capacity = Size::of(spec.getCapacity()),
-                                                          .arrival = nodes.size()})
+                                                          .arrival = arrivals_++})
                    .first->second;
   node.state = offer.getState();
+  node.removed = false;
   labels.insert(node.label);
 }
 
@@ -193,10 +197,29 @@ void SchedulerModel::forgetRemovedApps() {
   }
 }
 
+void SchedulerModel::forgetRemovedNodes() {
+  const auto isDone = [](const auto& node) {
+    return node.second.removed && node.second.used == Size();
+  };
+  if (std::erase_if(nodes, isDone) == 0) {
+    return;
+  }
+  for (auto& [number, app] : apps) {
+    for (auto& [key, entry] : app.asks) {
+      std::erase_if(entry.hosts, [&](const auto& host) { return !nodes.contains(host.first); });
+      std::erase_if(entry.racks, [&](const auto& rack) {
+        return std::ranges::none_of(
+            nodes, [&](const auto& node) { return node.second.rack == rack.first; });
+      });
+    }
+  }
+}
+
 void SchedulerModel::activate() {
   if (std::exchange(activatedAt_, version) == version) {
     return;
   }
+  forgetRemovedNodes();
   std::vector<App*> line;
   for (auto& [number, app] : apps) {
     if (!app.removed && app.active != Active::kYes) {
@@ -205,7 +228,8 @@ void SchedulerModel::activate() {
   }
   std::ranges::stable_sort(line, std::greater(), &App::priority);
   const auto mayStart = [this](const App& app, Active others) {
-    return countLimitOn(app, others).empty() && masterFits(app, others);
+    return countLimitOn(app, others).empty() && masterFits(app, others) &&
+           masterFitsCaps(app, others);
   };
   if (!isOrderKnown(line)) {  // Any of them may have come first.
     for (App* app : line) {

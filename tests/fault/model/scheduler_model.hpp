@@ -24,7 +24,8 @@ public:
     Size capacity;
     Size used;
     wire::NodeState state = wire::NodeState::STOPPED;
-    size_t arrival = 0;  // How many were offered before it.
+    size_t arrival = 0;    // How many were offered before it.
+    bool removed = false;  // It is kept until its last container is freed.
 
     [[nodiscard]] bool offers() const { return state == wire::NodeState::RUNNING; }
     [[nodiscard]] bool gone() const {
@@ -118,6 +119,13 @@ public:
       const Waiting& work, const std::function<Size(const std::string& queue)>& held = {}) const;
   [[nodiscard]] bool hasMaximum(const std::string& queue, const std::string& label) const;
 
+  // What its user's caps leave, over all queues and labels. It may be negative.
+  [[nodiscard]] Size leftUnderCaps(const std::string& user) const;
+  // How many more would fit in that. And how many surely would, whatever is held for their other
+  // asks, or runs on nodes that may have yet to register.
+  [[nodiscard]] int64_t roomUnderCaps(const Waiting& work) const;
+  [[nodiscard]] int64_t sureRoomUnderCaps(const Waiting& work) const;
+
   // As dominant shares. The first is right only while nothing is reserved, and the others bound it.
   struct UserLimit {
     double now;
@@ -159,6 +167,8 @@ private:
   void free(const ContainerId& id);
   void onInputAboutApp(Received message);
   void forgetRemovedApps();
+  void forgetRemovedNodes();
+  [[nodiscard]] bool masterFitsCaps(const App& app, Active others) const;
   void restore(capnp::List<wire::PastUse>::Reader stored);
   [[nodiscard]] bool isOrderKnown(const std::vector<App*>& line) const;
   [[nodiscard]] bool masterFits(const App& app, Active others) const;
@@ -166,6 +176,7 @@ private:
   mutable std::map<std::string, Shares> shares_;  // By label. A cache.
   uint64_t now_ = 0;
   uint64_t activatedAt_ = 0;  // A version.
+  size_t arrivals_ = 0;
 };
 
 // For comparing dominant shares.

@@ -153,7 +153,9 @@ private:
 
   void takeNews(const CallAnswer& answer) {
     for (const auto& node : answer.passes) {
-      require(node->hasPass() && passes_.insert(str(node->getSpec().getName())).second,
+      // A node that was removed and came back is a new one.
+      require(node->hasPass() &&
+                  (passes_.insert(str(node->getSpec().getName())).second || run_.plan.leavingNodes),
               "a node's pass is missing, or was given twice");
     }
     for (const auto& container : answer.inherited) {

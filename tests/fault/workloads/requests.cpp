@@ -115,7 +115,7 @@ void drain(Run& run) {
         auto request = out.initDrainNode();
         request.setNode(node);
         request.setDeadlineMs(run.dice.oneIn(3) ? 0 : run.dice.between(1, 3000));
-        request.setReason("repairs");
+        request.setReason(run.dice.pick({"repairs", "repairs", ""}));
         request.setWait(waits);
       },
       [&run, user, waits](Received) {

@@ -1,4 +1,5 @@
 #include "actors/manager/handlers/client/calendar_requests.hpp"
+#include "actors/manager/handlers/client/node_commands.hpp"
 #include "actors/manager/handlers/client/request.hpp"
 #include "actors/manager/inbox.hpp"
 #include "actors/model/error.hpp"
@@ -44,14 +45,19 @@ void drainNode(const Request& request, wire::DrainNode::Reader wanted) {
   const std::string name = str(wanted.getNode());
   const std::string reason = str(wanted.getReason());
   const Node& node = request.cluster.nodes().lookUp(name);
-  request.lifecycles.nodes.drain(
+  const bool keptEarlier = request.lifecycles.nodes.drain(
       node, wanted.getDeadlineMs(),
-      fmt::format("drain by {}{}{}", request.user(), reason.empty() ? "" : ": ", reason));
+      reason.empty() && node.drain
+          ? ""
+          : fmt::format("drain by {}{}{}", request.user(), reason.empty() ? "" : ": ", reason));
   request.audit("drain", name, reason);
   if (wanted.getWait() && node.isDraining()) {
     request.replies.answerOnceDrained(request.caller, name);
   } else {
-    request.answer(node);
+    request.answer([&](Draft out) {
+      node.write(out.initNode());
+      out.getNode().setDeadlineKept(keptEarlier);
+    });
   }
 }
 
@@ -76,7 +82,8 @@ void revokeCredentials(const Request& request, wire::Revoke::Reader wanted) {
   const auto revoked = credentials.revoke(request.who, wanted);
   for (const Listing& listing : revoked) {
     if (listing->getHolder().getRole() == wire::Role::NODE) {
-      request.lifecycles.nodes.retire(view(listing->getHolder().getName()));
+      request.lifecycles.nodes.retire(view(listing->getHolder().getName()),
+                                      fmt::format("{} revoked its credential", request.user()));
     }
   }
   answerListings(request, revoked);
@@ -93,14 +100,17 @@ void serveAdminCommand(const Request& request) {
     case AdminCommand::DRAIN_NODE: drainNode(request, message.getDrainNode()); break;
     case AdminCommand::RESUME_NODE: resumeNode(request, str(message.getResumeNode())); break;
     case AdminCommand::RETIRE_NODE:
-      request.lifecycles.nodes.retire(view(message.getRetireNode()));
+      request.lifecycles.nodes.retire(view(message.getRetireNode()),
+                                      fmt::format("{} stopped it", request.user()));
       request.replies.answerDone(request.caller);
       break;
     case AdminCommand::BOOK_ENTRY: bookEntry(request, message.getBookEntry()); break;
     case AdminCommand::CANCEL_ENTRY: cancelEntry(request, message.getCancelEntry()); break;
+    case AdminCommand::REMOVE_NODE: removeNode(request, message.getRemoveNode()); break;
     case AdminCommand::ENROL_NODE:
       Credentials::requirePlain(request.who);
-      request.answer(credentials.enrol(request.who, str(message.getEnrolNode())));
+      answerEnrolment(request, str(message.getEnrolNode()),
+                      [&] { return credentials.enrol(request.who, str(message.getEnrolNode())); });
       break;
     case AdminCommand::ISSUE_CREDENTIAL:
       Credentials::requirePlain(request.who);

@@ -1,5 +1,6 @@
 #include "actors/manager/handlers/client/client_handler.hpp"
 
+#include "actors/manager/handlers/client/node_commands.hpp"
 #include "actors/manager/inbox.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
@@ -12,8 +13,9 @@ bool serveJoiner(const Request& request) {
     case FromJoiner::HEARTBEAT: return false;
     case FromJoiner::JOIN_NODE:
       request.cluster.requireWritable();
-      request.answer(
-          request.cluster.credentials().join(request.who, request.message.getJoinNode()));
+      answerEnrolment(request, str(request.message.getJoinNode().getName()), [&] {
+        return request.cluster.credentials().join(request.who, request.message.getJoinNode());
+      });
       return true;
   }
   throw Error("a join token can only enrol a node");

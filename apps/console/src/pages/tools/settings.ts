@@ -117,9 +117,16 @@ function flatten(table: string, fields: Fields): Setting[] {
   });
 }
 
+function userCaps(caps: Named[]): Setting[] {
+  return caps.map(({ user, resource, amount: most }) => [
+    `${user ? `users.${quoted(user as string)}.max` : "scheduling.max_per_user"}.${quoted(resource as string)}`,
+    toml((most as number) < 0 ? "none" : amount(resource as string, most as number)),
+  ]);
+}
+
 export function settingsOf(config: object): Setting[] {
   const { policy, node, http, etcd, ...manager } = config as Record<string, Fields>;
-  const { queues, users, mappings, ...scheduling } = policy as Record<string, Fields[]>;
+  const { queues, users, mappings, user_caps, ...scheduling } = policy as Record<string, Fields[]>;
   const { fetchers = [], ...nodeRest } = node ?? {};
   const { members, prefix, ...etcdRest } = etcd ?? {};
 
@@ -136,6 +143,7 @@ export function settingsOf(config: object): Setting[] {
       users: Object.fromEntries(limits ?? []),
       mappings,
     }),
+    ...userCaps((user_caps ?? []) as Named[]),
     ...(queues ?? []).flatMap(queue),
   ];
 }

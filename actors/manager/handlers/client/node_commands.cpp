@@ -1,0 +1,38 @@
+#include "actors/manager/handlers/client/node_commands.hpp"
+
+#include "actors/policy/node_removal.hpp"
+
+namespace heddle::manager {
+
+void removeNode(const Request& request, wire::RemoveNode::Reader wanted) {
+  const std::string name = str(wanted.getNode());
+  const Node* node = request.cluster.nodes().find(name);
+  if (node == nullptr) {
+    request.replies.answerDone(request.caller);  // This may be a repeat.
+    return;
+  }
+  if (!wanted.getForce()) {
+    requireRemovable(name, node->standing());
+  }
+  if (Credentials& credentials = request.cluster.credentials(); credentials.hasNode(name)) {
+    credentials.revoke(request.who,
+                       *Owned<wire::Revoke>::build([&](auto out) { out.setNode(name); }));
+  }
+  const auto last = request.lifecycles.nodeRemoval.remove(*node);
+  request.audit("remove", name, wanted.getForce() ? "by force" : "");
+  request.answer([&](Draft out) { out.setNode(*last); });
+}
+
+void answerEnrolment(const Request& request, const std::string& name,
+                     const std::function<Owned<wire::Credential>()>& issue) {
+  const Node* former = request.cluster.nodes().find(name);
+  const bool replacesDrained = former != nullptr && former->gone() && former->drain &&
+                               !request.cluster.credentials().hasNode(name);
+  const auto credential = issue();
+  if (replacesDrained) {
+    request.lifecycles.nodes.reopen(*former);
+  }
+  request.answer(credential);
+}
+
+}  // namespace heddle::manager

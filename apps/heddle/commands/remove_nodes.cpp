@@ -1,0 +1,70 @@
+// `heddle admin remove`.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "actors/model/error.hpp"
+#include "actors/model/text.hpp"
+#include "actors/policy/node_removal.hpp"
+#include "apps/heddle/commands/commands.hpp"
+#include "runtime/client/connection/wire_client.hpp"
+
+namespace heddle::cli {
+namespace {
+
+struct RemoveOptions {
+  std::vector<std::string> nodes;
+  bool force = false;
+};
+
+// So that a slip in one name, or one node that is still in service, removes none.
+void requireAllRemovable(WireClient& client, const RemoveOptions& options) {
+  const auto nodes = client.nodes();
+  std::map<std::string_view, wire::NodeState> states;
+  std::vector<std::string_view> known;
+  known.reserve(nodes.size());
+  for (const auto& node : nodes) {
+    states.emplace(known.emplace_back(view(node->getSpec().getName())), node->getState());
+  }
+  for (const std::string& name : options.nodes) {
+    const auto found = states.find(name);
+    if (found == states.end()) {
+      throw Error("there is no node named '{}'{}", name, suggestion(name, known));
+    }
+    if (!options.force) {
+      requireRemovable(name, found->second);
+    }
+  }
+}
+
+int removeNodes(Terminal& terminal, const RemoveOptions& options) {
+  WireClient client;
+  // Anyone else is to hear from the manager that they may not, whatever the nodes' states.
+  if (client.call([](Draft out) { out.setGetInfo(); })->getInfo().getCallerIsAdmin()) {
+    requireAllRemovable(client, options);
+  }
+  for (const std::string& name : options.nodes) {
+    client.call([&](Draft out) {
+      out.initRemoveNode().setNode(name);
+      out.getRemoveNode().setForce(options.force);
+    });
+    terminal.notice(fmt::format("{} was removed; to come back, it must join again", name));
+  }
+  return 0;
+}
+
+}  // namespace
+
+void addRemoveNodes(Commands& commands, CLI::App& admin) {
+  auto& options = commands.make<RemoveOptions>();
+  auto& removing = commands.add(admin, "remove", "Forget nodes that have left for good",
+                                "heddle admin remove node-2",
+                                [&] { return removeNodes(commands.terminal(), options); });
+  removing.add_option("NODE", options.nodes, "The nodes' names")->take_all()->required();
+  removing.add_flag(
+      "--force", options.force,
+      "Even if they are not lost, stopped or drained; their tasks run again elsewhere");
+}
+
+}  // namespace heddle::cli
