@@ -179,7 +179,7 @@ void Scenario::install(const scheduler::App& app, const Json& container, bool is
   });
   engine_->adopt(*Owned<wire::Container>::build([&](auto out) {
     ContainerId{app.id, 1, ++lastContainer_}.write(out.initId());
-    out.setNode(container["node"].is_null() ? (roomy == nodes.end() ? nodes.at(0) : *roomy).name
+    out.setNode(container["node"].is_null() ? (roomy == nodes.end() ? nodes.front() : *roomy).name
                                             : textOr(container["node"]));
     size.write(out.initSize());
     out.setPriority(isMaster ? 0 : 1);
