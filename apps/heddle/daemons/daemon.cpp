@@ -18,10 +18,10 @@ std::vector<std::string> configFiles(const Home& home, const DaemonOptions& daem
 }
 
 std::string lastLineOf(const Path& log) {
-  if (!fs::exists(log)) {
+  if (!std::filesystem::exists(log)) {
     return log.string() + " has been deleted";
   }
-  const uint64_t size = fs::file_size(log);
+  const uint64_t size = std::filesystem::file_size(log);
   const std::string tail =
       readAt(openFile(log, O_RDONLY), size - std::min<uint64_t>(size, limits::kDiagnosticsBytes),
              limits::kDiagnosticsBytes);
