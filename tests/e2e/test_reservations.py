@@ -15,7 +15,7 @@ def block_a_gang(cluster, *options):
 
 
 def test_a_gang_behind_an_endless_task_leaves_the_cluster_to_others_and_then_runs(shared):
-    cluster = shared.up(nodes=3, cores=4, config='queues.default.order = "drf"')
+    cluster = shared.up(nodes=3, cores=4)
     endless, gang = block_a_gang(cluster)
     for limit in (["--time-limit", "5s"], []):
         assert cluster.ok("run", *limit, *SMALL, "--", "echo", "served", user=BOB) == "served\n"
@@ -47,7 +47,6 @@ def test_a_small_queues_gang_does_not_lock_out_a_large_queue_with_preemption_off
 
 def test_a_queue_may_preempt_between_its_users(shared):
     cluster = shared.up(config="""
-        queues.default.order = "drf"
         queues.default.preempt_users = true
         preemption.grace = "1s"
     """)

@@ -14,7 +14,7 @@ using scheduler::App;
 using scheduler::Millis;
 
 constexpr Millis kEndless = scheduler::kNever / 2;
-constexpr const char* kByUser = "queues.a.order = 'drf'\n";
+constexpr const char* kByUser = "queues.a.order = 'users'\n";
 constexpr const char* kTenAndNinety =
     "preemption.enabled = false\nqueues.a.guarantee = '10%'\nqueues.b.guarantee = '90%'\n";
 

@@ -7,7 +7,7 @@
 namespace heddle::unit {
 namespace {
 
-constexpr const char* kPreemptUsers = "[queues.a]\norder = 'drf'\npreempt_users = true\n";
+constexpr const char* kPreemptUsers = "[queues.a]\npreempt_users = true\n";
 
 BusyCluster::Work wantedBy(const std::string& user, uint32_t count, int64_t cores = 1,
                            scheduler::Millis lasts = scheduler::kNever / 2) {
@@ -66,6 +66,19 @@ TEST_CASE("nothing is taken for work that would leave its user with the most") {
   CHECK(explain(cluster.engine, large).text.ends_with("would not make room for it"));
 }
 
+TEST_CASE("a user who has had more in the past takes less than an equal part") {
+  BusyCluster cluster(std::string("scheduling.half_life = '1m'\n") + kPreemptUsers);
+  cluster.addNodes(3, {4000, 4096});
+  cluster.submit(wantedBy("ann", 12, 1, 300'000));
+  cluster.pass(302'000, 1000);
+  cluster.submit(wantedBy("bob", 12));
+  const scheduler::App& again = cluster.submit(wantedBy("ann", 12));
+  cluster.pass(2000);
+  CHECK(again.allocations.size() <= 1);
+  cluster.pass(900'000, 1000);
+  CHECK(again.allocations.size() == 6);
+}
+
 TEST_CASE("a user's own tasks that end do not begin their victims' grace again") {
   BusyCluster cluster(kPreemptUsers);
   cluster.stopsWhenWarned = false;
@@ -101,7 +114,7 @@ TEST_CASE("under a steady backlog of any mix, preemption between users stops for
     BusyCluster cluster(fmt::format(
         "preemption.grace = '{}s'\n[queues.root]\npreempt_users = true\norder = '{}'\n"
         "user_weights = {{ u0 = {} }}\n[queues.a]\nmax = '{}%'\n[queues.b]\n",
-        pick(1, 3), pick(0, 2) > 0 ? "drf" : "fair", pick(1, 2), pick(0, 2) > 0 ? 100 : 70));
+        pick(1, 3), pick(0, 2) > 0 ? "users" : "drf", pick(1, 2), pick(0, 2) > 0 ? 100 : 70));
     cluster.stopsWhenWarned = pick(0, 2) > 0;
     cluster.addNodes(pick(1, 3), {pick(4, 8) * 1000, pick(4, 8) * 1000});
     for (int64_t apps = pick(2, 5); apps > 0; --apps) {

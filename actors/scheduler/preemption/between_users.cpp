@@ -113,6 +113,11 @@ private:
     return holdingOf(member, change) / member.user->weight;
   }
 
+  [[nodiscard]] static double weighedPast(const Member& member) {
+    const UserShare& user = *member.user;
+    return user.past == nullptr ? 0 : user.past->averageNow() / user.weight;
+  }
+
   [[nodiscard]] bool isOver(const Member& member, const Vector& change) const {
     return holdingOf(member, change) > member.part + kRounding;
   }
@@ -243,8 +248,10 @@ private:
       change.add(each->request->need, each->owner->user == member.user ? -1 : 0);
     }
     const Vector gain = Vector().plus(search.ask.request->need, search.ask.containersAtOnce());
-    return isOver(member, change) &&
-           weighed(member, change) > weighed(search.claimant, gain) + kRounding;
+    const double lead = weighed(member, change) - weighed(search.claimant, gain);
+    // Otherwise the next free space would go back to the victim's user, to be taken again.
+    const double leadInStanding = lead + weighedPast(member) - weighedPast(search.claimant);
+    return isOver(member, change) && lead > kRounding && leadInStanding > 0;
   }
 
   Allocation* nextCandidate(Search& search) {
@@ -258,7 +265,8 @@ private:
         }
         Allocation& each = *candidate->allocation;
         if (each.isVictim() || each.request->gang != (search.turn >= over_.size()) ||
-            runsInSetAsideSpace(each)) {
+            runsInSetAsideSpace(each) ||
+            each.owner->app->precedence > search.ask.owner->app->precedence) {
           continue;
         }
         if (!isProtected(each.startedAt, steadySince, now_)) {
