@@ -41,10 +41,3 @@ struct BookEntry {
   entry @0 :CalendarEntry;
   lastsMs @1 :UInt64;  # From its beginning, in place of `endAt`. Zero: `endAt` counts.
 }
-
-struct ScheduleEntry {
-  # To the scheduler, whose clock is its own. It replaces the entry of that number.
-
-  entry @0 :CalendarEntry;
-  beginsInMs @1 :UInt64;
-}

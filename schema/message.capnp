@@ -108,7 +108,7 @@ struct Message {
     cancelEntry @145 :UInt32;                    # Also to the scheduler.
     listCalendar @146 :UInt32;                   # After this number.
     calendar @147 :List(Calendar.CalendarEntry);
-    scheduleEntry @148 :Calendar.ScheduleEntry;  # Manager to scheduler.
+    scheduleEntry @148 :Calendar.CalendarEntry;  # To the scheduler. It replaces one of its number.
 
     # The manager to the rest of its process.
     credentialAdded @104 :Text;

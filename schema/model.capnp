@@ -338,8 +338,8 @@ struct Sizing {
   peakBytes @3 :UInt64;       # The highest of any.
   cpuSeconds @4 :Float64;     # Of them all,
   runSeconds @5 :Float64;     # and how long they ran.
-  wholeRuns @6 :UInt64;       # Those of them that succeeded, and lasted long enough to tell.
-  busiestMilliCores @7 :Int64;  # The highest mean of any whole run.
+  wholeRuns @6 :UInt64;       # Those of them that succeeded.
+  busiestMilliCores @7 :Int64;  # The highest mean of any that ran at least a second.
   memoryKills @8 :UInt64;     # Runs that were killed for their own memory limit,
   killedAtMib @9 :Int64;      # and the highest such limit.
   wholeAtMib @10 :Int64;      # The highest limit under which a run succeeded.
@@ -409,5 +409,5 @@ struct Task {
   run @5 :ContainerReport;  # The latest; in a result, the one that counted.
   lineNumber @6 :UInt32;    # Of its line in the submitted file. Zero if that is unknown.
   retryAt @7 :UInt64;       # While it is pending after a failure: it starts no earlier.
-  memoryMib @8 :Int64;      # What it needs since it was killed for memory. Zero if it never was.
+  memoryMib @8 :Int64;      # What it needs since it was killed for memory. Zero: the usual size.
 }

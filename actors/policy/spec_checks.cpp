@@ -12,8 +12,8 @@
 #include "actors/model/store_keys.hpp"
 #include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/output_names.hpp"
-#include "actors/policy/task_command.hpp"
+#include "actors/policy/commands/output_names.hpp"
+#include "actors/policy/commands/task_command.hpp"
 
 namespace heddle {
 namespace {

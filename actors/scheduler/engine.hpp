@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "actors/scheduler/placement/calendar.hpp"
+#include "actors/scheduler/placement/calendar/calendar.hpp"
 #include "actors/scheduler/placement/placer.hpp"
 #include "actors/scheduler/queues/activation.hpp"
 #include "actors/scheduler/queues/caps.hpp"

@@ -62,7 +62,7 @@ void Scheduler::receive(Address /*from*/, Received message) {
     case FromManager::ADMIT_ATTEMPT: engine_.admit(message.getAdmitAttempt()); break;
     case FromManager::RELOAD: engine_.reconfigure(message.getReload().getPolicy()); break;
     case FromManager::SCHEDULE_ENTRY:
-      engine_.calendar().put(Booking(message.getScheduleEntry().getEntry()));
+      engine_.calendar().put(Booking(message.getScheduleEntry()));
       break;
     case FromManager::CANCEL_ENTRY: engine_.calendar().erase(message.getCancelEntry()); break;
     case FromManager::ADOPT: {

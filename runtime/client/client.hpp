@@ -117,7 +117,7 @@ struct TaskStatus {
   uint32_t runs = 0;                                 // How many containers it was given.
   uint32_t failures = 0;                             // How many of those used up a retry.
   std::optional<ContainerStatus> run;                // The latest, if there was any.
-  int64_t raisedMemoryMib = 0;  // What it was raised to after a kill for memory. Zero if never.
+  int64_t raisedMemoryMib = 0;  // What it was raised to after a kill for memory. Zero: usual.
 };
 
 struct TaskPage {

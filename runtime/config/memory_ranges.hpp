@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "actors/policy/memory_range.hpp"
+#include "actors/policy/sizes/memory_range.hpp"
 
 namespace heddle {
 

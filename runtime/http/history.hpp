@@ -3,7 +3,7 @@
 #include <chrono>
 #include <deque>
 
-#include "runtime/http/report_json.hpp"
+#include "runtime/http/json/report_json.hpp"
 
 namespace heddle::http {
 

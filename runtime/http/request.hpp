@@ -1,7 +1,7 @@
 #pragma once
 
+#include "runtime/http/json/report_json.hpp"
 #include "runtime/http/manager_proxy.hpp"
-#include "runtime/http/report_json.hpp"
 
 namespace heddle::http {
 

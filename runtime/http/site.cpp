@@ -3,7 +3,7 @@
 #include "actors/codec/signing.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/rights.hpp"
-#include "runtime/http/routes.hpp"
+#include "runtime/http/routes/routes.hpp"
 
 namespace heddle::http {
 namespace {

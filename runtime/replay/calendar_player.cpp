@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "actors/model/error.hpp"
-#include "actors/policy/calendar_planner.hpp"
+#include "actors/policy/calendar/calendar_planner.hpp"
 #include "runtime/client/connection/calendar.hpp"
 
 namespace heddle::replay {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "actors/policy/calendar.hpp"
+#include "actors/policy/calendar/calendar.hpp"
 #include "actors/scheduler/engine.hpp"
 #include "runtime/replay/workload.hpp"
 

@@ -1,4 +1,4 @@
-#include "actors/policy/app_name.hpp"
+#include "actors/policy/commands/app_name.hpp"
 
 #include <string>
 #include <utility>

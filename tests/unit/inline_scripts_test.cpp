@@ -1,4 +1,4 @@
-#include "actors/policy/inline_scripts.hpp"
+#include "actors/policy/commands/inline_scripts.hpp"
 
 #include <string>
 #include <utility>

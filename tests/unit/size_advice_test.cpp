@@ -1,4 +1,4 @@
-#include "actors/policy/size_advice.hpp"
+#include "actors/policy/sizes/size_advice.hpp"
 
 #include <functional>
 #include <string>

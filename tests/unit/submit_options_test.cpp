@@ -6,7 +6,7 @@
 
 #include "runtime/client/submit/options.hpp"
 #include "runtime/http/openapi.hpp"
-#include "runtime/http/routes.hpp"
+#include "runtime/http/routes/routes.hpp"
 
 namespace heddle {
 

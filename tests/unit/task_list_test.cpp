@@ -6,7 +6,7 @@
 #include <doctest/doctest.h>
 
 #include "actors/model/error.hpp"
-#include "actors/policy/rows.hpp"
+#include "actors/policy/commands/rows.hpp"
 
 namespace heddle {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "actors/appmaster/inbox.hpp"
 #include "actors/model/needs.hpp"
-#include "actors/policy/task_command.hpp"
+#include "actors/policy/commands/task_command.hpp"
 
 namespace heddle {
 

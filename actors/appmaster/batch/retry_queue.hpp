@@ -10,7 +10,7 @@
 
 #include "actors/core/actor.hpp"
 #include "actors/model/owned.hpp"
-#include "actors/policy/memory_range.hpp"
+#include "actors/policy/sizes/memory_range.hpp"
 #include "schema/model.capnp.h"
 
 namespace heddle {

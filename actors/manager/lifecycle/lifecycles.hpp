@@ -1,9 +1,9 @@
 #pragma once
 
 #include "actors/manager/lifecycle/app_lifecycle.hpp"
-#include "actors/manager/lifecycle/calendar_lifecycle.hpp"
-#include "actors/manager/lifecycle/node_lifecycle.hpp"
-#include "actors/manager/lifecycle/node_removal.hpp"
+#include "actors/manager/lifecycle/nodes/calendar_lifecycle.hpp"
+#include "actors/manager/lifecycle/nodes/node_lifecycle.hpp"
+#include "actors/manager/lifecycle/nodes/node_removal.hpp"
 #include "actors/manager/lifecycle/signals.hpp"
 
 namespace heddle::manager {

@@ -20,7 +20,7 @@ void CalendarTable::announceAll() {
 }
 
 void CalendarTable::announce(const Booking& entry) {
-  outbox_.send(Address::kScheduler, [&](Draft out) { out.initScheduleEntry().setEntry(*entry); });
+  outbox_.send(Address::kScheduler, [&](Draft out) { out.setScheduleEntry(*entry); });
 }
 
 void CalendarTable::put(const Booking& entry) {

@@ -5,7 +5,7 @@
 #include "actors/core/transitions.hpp"
 #include "actors/manager/outbox.hpp"
 #include "actors/manager/state/journal.hpp"
-#include "actors/policy/calendar.hpp"
+#include "actors/policy/calendar/calendar.hpp"
 
 namespace heddle::manager {
 

@@ -9,7 +9,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/time_bounds.hpp"
 #include "actors/scheduler/explain/explain.hpp"
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
 
 namespace heddle::scheduler {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "actors/model/text.hpp"
 #include "actors/scheduler/explain/explain.hpp"
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
 
 namespace heddle::scheduler {

@@ -2,7 +2,7 @@
 
 #include "actors/model/limits.hpp"
 #include "actors/scheduler/explain/standing.hpp"
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 
 namespace heddle::scheduler {

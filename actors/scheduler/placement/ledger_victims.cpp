@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/placement/ledger.hpp"
 
 namespace heddle::scheduler {

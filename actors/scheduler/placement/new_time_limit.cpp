@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "actors/policy/time_bounds.hpp"
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
 
 namespace heddle::scheduler {

@@ -2,10 +2,10 @@
 
 #include "actors/policy/time_bounds.hpp"
 #include "actors/scheduler/index/prefetch.hpp"
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/zone_search.hpp"
 #include "actors/scheduler/placement/groups.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
-#include "actors/scheduler/placement/zone_search.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 
 namespace heddle::scheduler {

@@ -1,8 +1,8 @@
 #include "actors/scheduler/placement/placer.hpp"
 
 #include "actors/scheduler/placement/asks.hpp"
+#include "actors/scheduler/placement/calendar/zone_search.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
-#include "actors/scheduler/placement/zone_search.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/caps.hpp"

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/placement/placer.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
 #include "actors/scheduler/queues/ranking.hpp"

@@ -11,7 +11,7 @@
 
 #include "actors/model/limits.hpp"
 #include "actors/policy/shares.hpp"
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
 #include "actors/scheduler/preemption/candidates.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "actors/scheduler/placement/entry_rules.hpp"
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/preemption/stability.hpp"
 

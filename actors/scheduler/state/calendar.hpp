@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "actors/policy/calendar.hpp"
+#include "actors/policy/calendar/calendar.hpp"
 #include "actors/scheduler/state/node.hpp"
 
 namespace heddle::scheduler {

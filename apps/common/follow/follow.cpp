@@ -8,7 +8,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/resources.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/memory_range.hpp"
+#include "actors/policy/sizes/memory_range.hpp"
 #include "apps/common/follow/follower.hpp"
 #include "apps/common/follow/kill_on_interrupt.hpp"
 #include "runtime/client/connection/output_places.hpp"

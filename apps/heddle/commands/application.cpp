@@ -18,7 +18,7 @@
 #include "runtime/client/client.hpp"
 #include "runtime/client/submit/past_work.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/http/spec_json.hpp"
+#include "runtime/http/json/spec_json.hpp"
 
 namespace heddle::cli {
 namespace {

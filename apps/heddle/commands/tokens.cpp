@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "actors/model/text.hpp"
+#include "apps/heddle/commands/admin/credentials.hpp"
 #include "apps/heddle/commands/commands.hpp"
-#include "apps/heddle/commands/credentials.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/credential_text.hpp"
 #include "runtime/client/connection/wire_client.hpp"

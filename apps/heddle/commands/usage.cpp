@@ -13,7 +13,7 @@
 #include "apps/heddle/commands/commands.hpp"
 #include "apps/heddle/output/csv.hpp"
 #include "apps/heddle/output/rows.hpp"
-#include "runtime/http/usage_json.hpp"
+#include "runtime/http/json/usage_json.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "runtime/client/connection/wire_client.hpp"
 #include "runtime/client/terminal.hpp"
-#include "runtime/http/report_json.hpp"
+#include "runtime/http/json/report_json.hpp"
 
 namespace heddle::cli {
 

@@ -9,7 +9,7 @@
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"
 #include "actors/policy/policy.hpp"
-#include "runtime/http/report_json.hpp"
+#include "runtime/http/json/report_json.hpp"
 #include "runtime/net/event_loop.hpp"
 
 namespace heddle::cli {

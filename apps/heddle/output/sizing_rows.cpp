@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "actors/model/text.hpp"
-#include "actors/policy/memory_range.hpp"
-#include "actors/policy/size_advice.hpp"
+#include "actors/policy/sizes/memory_range.hpp"
+#include "actors/policy/sizes/size_advice.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "actors/model/text.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
-#include "runtime/http/spec_json.hpp"
+#include "runtime/http/json/spec_json.hpp"
 
 namespace heddle::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/policy/calendar.hpp"
+#include "actors/policy/calendar/calendar.hpp"
 #include "runtime/client/connection/listings.hpp"
 #include "runtime/config/times.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/policy/task_command.hpp"
+#include "actors/policy/commands/task_command.hpp"
 
 namespace heddle {
 

@@ -8,7 +8,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "actors/policy/output_names.hpp"
+#include "actors/policy/commands/output_names.hpp"
 #include "runtime/client/submission.hpp"
 
 namespace heddle {

@@ -12,7 +12,7 @@
 #include "actors/model/command.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/resources.hpp"
-#include "actors/policy/secrets.hpp"
+#include "actors/policy/commands/secrets.hpp"
 #include "runtime/client/submit/app_spec.hpp"
 #include "runtime/client/submit/environment.hpp"
 #include "runtime/client/submit/uploads.hpp"

@@ -13,7 +13,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/rows.hpp"
+#include "actors/policy/commands/rows.hpp"
 
 namespace heddle {
 namespace {

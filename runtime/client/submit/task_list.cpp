@@ -14,8 +14,8 @@
 #include "actors/model/limits.hpp"
 #include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/inline_scripts.hpp"
-#include "actors/policy/rows.hpp"
+#include "actors/policy/commands/inline_scripts.hpp"
+#include "actors/policy/commands/rows.hpp"
 #include "runtime/client/submit/output_check.hpp"
 #include "runtime/client/submit/table_reader.hpp"
 

@@ -9,7 +9,7 @@
 #include "actors/policy/policy.hpp"
 #include "runtime/hadoop/rest/json.hpp"
 #include "runtime/hadoop/terms.hpp"
-#include "runtime/http/routes.hpp"
+#include "runtime/http/routes/routes.hpp"
 
 namespace heddle::http {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/http/report_json.hpp"
+#include "runtime/http/json/report_json.hpp"
 
 // Reports in the forms of YARN's ResourceManager REST API. `url` is the console's.
 namespace heddle::http {

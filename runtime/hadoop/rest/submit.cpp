@@ -9,7 +9,7 @@
 #include "runtime/hadoop/launch/credentials.hpp"
 #include "runtime/hadoop/launch/submission.hpp"
 #include "runtime/hadoop/rest/api.hpp"
-#include "runtime/http/routes.hpp"
+#include "runtime/http/routes/routes.hpp"
 
 namespace heddle::http {
 namespace {

@@ -12,8 +12,8 @@
 #include "actors/model/error.hpp"
 #include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/inline_scripts.hpp"
-#include "actors/policy/task_command.hpp"
+#include "actors/policy/commands/inline_scripts.hpp"
+#include "actors/policy/commands/task_command.hpp"
 
 namespace heddle {
 namespace {

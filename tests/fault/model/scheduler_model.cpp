@@ -34,8 +34,8 @@ void SchedulerModel::onInput(Received message) {
     case wire::Message::PAST_USE: restore(message.getPastUse()); return;
     case wire::Message::CANCEL_ENTRY: entries.erase(message.getCancelEntry()); break;
     case wire::Message::SCHEDULE_ENTRY:
-      entries[message.getScheduleEntry().getEntry().getNumber()] =
-          Owned<wire::CalendarEntry>(message.getScheduleEntry().getEntry());
+      entries[message.getScheduleEntry().getNumber()] =
+          Owned<wire::CalendarEntry>(message.getScheduleEntry());
       break;
     case wire::Message::ADOPT: adopt(message.getAdopt()); break;
     case wire::Message::ADMIT_ATTEMPT:

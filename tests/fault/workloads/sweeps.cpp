@@ -1,6 +1,6 @@
 // Batches whose inputs are lines or rows of a file that has blank lines too.
 #include "actors/model/task_numbers.hpp"
-#include "actors/policy/rows.hpp"
+#include "actors/policy/commands/rows.hpp"
 #include "runtime/client/submit/task_list.hpp"
 #include "tests/fault/workloads/workloads.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "actors/appmaster/batch/retry_queue.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/memory_range.hpp"
+#include "actors/policy/sizes/memory_range.hpp"
 
 namespace heddle::manager {
 namespace {

@@ -13,7 +13,7 @@
 #include "actors/manager/lifecycle/prerequisites.hpp"
 #include "actors/model/manager_version.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/secrets.hpp"
+#include "actors/policy/commands/secrets.hpp"
 
 namespace heddle::manager {
 namespace {

@@ -14,7 +14,7 @@
 #include "actors/model/needs.hpp"
 #include "actors/model/task_numbers.hpp"
 #include "actors/model/text.hpp"
-#include "actors/policy/memory_range.hpp"
+#include "actors/policy/sizes/memory_range.hpp"
 #include "actors/policy/spec_checks.hpp"
 #include "actors/policy/time_bounds.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
-#include "actors/policy/secrets.hpp"
+#include "actors/policy/commands/secrets.hpp"
 
 namespace heddle::manager {
 namespace {

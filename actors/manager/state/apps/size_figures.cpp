@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "actors/model/limits.hpp"
-#include "actors/policy/memory_range.hpp"
+#include "actors/policy/sizes/memory_range.hpp"
 
 namespace heddle::manager {
 

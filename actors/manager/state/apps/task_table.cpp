@@ -3,7 +3,7 @@
 #include "actors/appmaster/batch/task_states.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/store_keys.hpp"
-#include "actors/policy/secrets.hpp"
+#include "actors/policy/commands/secrets.hpp"
 
 namespace heddle::manager {
 namespace {

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "actors/manager/lifecycle/container_lifecycle.hpp"
+#include "actors/manager/lifecycle/nodes/node_faults.hpp"
+
+namespace heddle::manager {
+
+// The life of nodes: registration, silence and loss, and what keeps work off one that is alive.
+class NodeLifecycle {
+public:
+  NodeLifecycle(Cluster& cluster, ContainerLifecycle& containers)
+      : cluster_(cluster), containers_(containers) {}
+
+  // Tells the scheduler of the nodes that the store held.
+  void resume();
+
+  void registerNode(Address agent, wire::RegisterNode::Reader request);
+  void onContainerEnded(const Node& node, wire::ContainerReport::Reader report);
+  void setHealthProblem(const Node& node, std::string_view problem);
+  void suspect(const Node& node, std::string_view why);
+
+  // For a node that was stopped on purpose, or revoked. An unknown name is ignored.
+  void retire(std::string_view name, std::string_view cause);
+  // True if it keeps a deadline that is earlier than this one.
+  bool drain(const Node& node, uint64_t deadlineMs, const std::string& reason);
+  // Ends a drain or a quarantine.
+  void reopen(const Node& node);
+
+  void tick();
+  void countRows(RowCounts& counts) const { faults_.countRows(counts); }
+
+private:
+  void giveUp(const Node& node, NodeEvent event, const std::string& why,
+              std::string_view cause = {});
+  void enforceDrainDeadline(const Node& node);
+  void announceIfChanged(const Node& node);
+
+  Cluster& cluster_;
+  NodeTable& table_ = cluster_.nodes();
+  Outbox& outbox_ = cluster_.outbox();
+  ContainerLifecycle& containers_;
+  NodeFaults faults_{cluster_};
+};
+
+}  // namespace heddle::manager

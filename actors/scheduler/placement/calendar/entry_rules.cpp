@@ -1,0 +1,225 @@
+#include "actors/scheduler/placement/calendar/entry_rules.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "actors/policy/time_bounds.hpp"
+
+namespace heddle::scheduler {
+namespace {
+
+bool endsBeforeEntry(const Allocation& allocation, const Entry& entry) {
+  return !entry.active && allocation.endsBy <= entry.beginsAt - kUsualGrace.count();
+}
+
+// What each entry has of a node at one time, and its holders have yet to use.
+using SetAside = std::vector<std::pair<const Entry*, Vector>>;
+
+// At the beginning of `when`, or with null now.
+SetAside setAsideAt(const Entry* when, const Node& node) {
+  SetAside all;
+  for (const Zone::Part& part : node.zone->parts) {
+    const Entry& entry = *part.entry;
+    if (when == nullptr || when->active
+            ? entry.active
+            : entry.beginsAt <= when->beginsAt && when->beginsAt < entry.endsAt) {
+      all.emplace_back(&entry, part.whole ? node.capacity : part.amounts[node.zoneSlot]);
+    }
+  }
+  return all;
+}
+
+Vector unusedByHolders(const Entry* when, const Node& node, const App* app) {
+  SetAside all = setAsideAt(when, node);
+  for (const Allocation* allocation : node.allocations) {
+    if (when != nullptr && endsBeforeEntry(*allocation, *when)) {
+      continue;
+    }
+    Vector rest = allocation->request->need;
+    for (auto& [entry, left] : all) {
+      if (entry->isHeldBy(*allocation->owner->app)) {
+        const Vector taken = rest.cappedAt(left);
+        left.add(taken, -1);
+        rest.add(taken, -1);
+      }
+    }
+  }
+  Vector sum;
+  for (const auto& [entry, left] : all) {
+    sum.add(left, app != nullptr && entry->isHeldBy(*app) ? 0 : 1);
+  }
+  return sum;
+}
+
+// Gives what is set aside to its holders' containers, oldest first, as far as each fits whole.
+// Returns the others, oldest first, and leaves in `all` what none of them got.
+std::vector<const Allocation*> outsideOf(SetAside& all, const Node& node) {
+  std::vector<const Allocation*> oldestFirst(node.allocations.begin(), node.allocations.end());
+  std::ranges::sort(oldestFirst, {},
+                    [](const Allocation* each) { return std::tie(each->startedAt, each->id); });
+  std::vector<const Allocation*> outside;
+  for (const Allocation* each : oldestFirst) {
+    Vector rest = each->request->need;
+    SetAside after = all;
+    for (auto& [entry, left] : after) {
+      if (entry->isHeldBy(*each->owner->app)) {
+        const Vector taken = rest.cappedAt(left);
+        left.add(taken, -1);
+        rest.add(taken, -1);
+      }
+    }
+    if (rest.isZero()) {
+      all = std::move(after);
+    } else {
+      outside.push_back(each);
+    }
+  }
+  return outside;
+}
+
+// The earliest binding entry that has the whole node, or has an amount for which `passes` is false.
+template <class Passes>
+const Entry* firstBinding(const Ask& ask, const Node& node, const Passes& passes) {
+  if (!hasEntries(node)) {
+    return nullptr;
+  }
+  const ZoneView seen(*node.zone, ask);
+  const Entry* first = nullptr;
+  for (const Zone::Part& part : node.zone->parts) {
+    const Entry& entry = *part.entry;
+    if ((first == nullptr || entry.beginsAt < first->beginsAt) && seen.binds(entry) &&
+        (part.whole || !passes(entry))) {
+      first = &entry;
+    }
+  }
+  return first;
+}
+
+bool holdFitsDuring(const Entry& entry, const Hold& hold, const Hold::Part& part) {
+  return hold.ask->request->need.fitsBeside({}, part.count,
+                                            roomDuring(entry, *part.node, hold.ask->owner->app));
+}
+
+}  // namespace
+
+ZoneView::ZoneView(const Zone& zone, const Ask& ask) : app(*ask.owner->app) {
+  for (const Zone::Part& part : zone.parts) {
+    if (part.entry->isHeldBy(app)) {
+      holdsAny = true;
+      holdsActive = holdsActive || part.entry->active;
+    }
+  }
+  // Otherwise a later entry could keep work with no time limit out of its own reservation.
+  runsUntil = holdsActive && ask.request->timeLimitMs == 0
+                  ? INT64_MIN
+                  : ask.owner->partition->calendar->now + runTimeOf(ask);
+}
+
+bool ZoneView::binds(const Entry& entry) const {
+  return (entry.active || runsUntil > entry.beginsAt) && !(holdsAny && entry.isHeldBy(app));
+}
+
+const Entry* entryInTheWay(const Ask& ask, const Node& node, const Vector& size) {
+  return firstBinding(ask, node, [&](const Entry& entry) {
+    return size.fitsBeside(node.held, 1, roomDuring(entry, node, ask.owner->app));
+  });
+}
+
+bool entriesAllow(HoldKind kind, const Ask& ask, const Node& node) {
+  return firstBinding(ask, node, [&](const Entry& entry) {
+           return kind == HoldKind::kClaim &&
+                  (entry.active || ask.request->need.fitsBeside(
+                                       node.held, 1, roomDuring(entry, node, ask.owner->app)));
+         }) == nullptr;
+}
+
+bool entriesKeep(const Hold& hold) {
+  return std::ranges::all_of(hold.parts, [&](const Hold::Part& part) {
+    return firstBinding(*hold.ask, *part.node, [&](const Entry& entry) {
+             return hold.isClaim() && (entry.active || holdFitsDuring(entry, hold, part));
+           }) == nullptr;
+  });
+}
+
+bool entriesLeaveRoomFor(const Hold& hold) {
+  return std::ranges::all_of(hold.parts, [&](const Hold::Part& part) {
+    return firstBinding(*hold.ask, *part.node, [&](const Entry& entry) {
+             return holdFitsDuring(entry, hold, part);
+           }) == nullptr;
+  });
+}
+
+Vector roomDuring(const Entry& entry, const Node& node, const App* app) {
+  Vector room = node.capacity.plus(node.used, -1).plus(unusedByHolders(&entry, node, app), -1);
+  for (const Allocation* allocation : node.allocations) {
+    room.add(allocation->request->need, endsBeforeEntry(*allocation, entry) ? 1 : 0);
+  }
+  return room;
+}
+
+Vector setAsideOn(const Node& node, const App* app) {
+  return hasEntries(node) ? unusedByHolders(nullptr, node, app) : Vector();
+}
+
+bool runsInSetAsideSpace(const Allocation& allocation) {
+  const Node& node = *allocation.node;
+  if (!hasEntries(node) || std::ranges::none_of(node.zone->parts, [&](const Zone::Part& part) {
+        return part.entry->active && part.entry->isHeldBy(*allocation.owner->app);
+      })) {
+    return false;
+  }
+  SetAside all = setAsideAt(nullptr, node);
+  return std::ranges::count(outsideOf(all, node), &allocation) == 0;
+}
+
+Millis endKeepingEntries(const Allocation& allocation, Millis wanted) {
+  const Node& node = *allocation.node;
+  if (!hasEntries(node)) {
+    return wanted;
+  }
+  const App& app = *allocation.owner->app;
+  const Millis now = node.partition->calendar->now;
+  const bool unlimited = wanted == kNever;
+  for (const Zone::Part& part : node.zone->parts) {
+    const Entry& entry = *part.entry;
+    if (endsBeforeEntry(allocation, entry) && !entry.isHeldBy(app) &&
+        (!unlimited || now + kAssumedRunTime.count() > entry.beginsAt) &&
+        (part.whole || !allocation.request->need.fitsIn(roomDuring(entry, node, &app)))) {
+      wanted = std::min(wanted, entry.beginsAt - kUsualGrace.count());
+    }
+  }
+  return wanted;
+}
+
+// Others' work goes before what holders run beyond their amounts. Masters go last of each, and the
+// newest first.
+std::vector<std::pair<const Allocation*, const Entry*>> containersInTheWay(const Node& node) {
+  SetAside all = hasEntries(node) ? setAsideAt(nullptr, node) : SetAside();
+  if (all.empty()) {
+    return {};
+  }
+  const std::vector<const Allocation*> outside = outsideOf(all, node);
+  const auto isHolder = [&](const Allocation* each) {
+    return std::ranges::any_of(
+        all, [&](const auto& one) { return one.first->isHeldBy(*each->owner->app); });
+  };
+  std::vector<const Allocation*> inTurn(outside.rbegin(), outside.rend());
+  std::ranges::stable_sort(inTurn, {}, [&](const Allocation* each) {
+    return std::pair(isHolder(each), each->request->forMaster);
+  });
+  Vector wanted = node.used.plus(setAsideOn(node, nullptr));
+  std::vector<std::pair<const Allocation*, const Entry*>> leaving;
+  for (const Allocation* each : inTurn) {
+    const auto other = std::ranges::find_if(
+        all, [&](const auto& one) { return !one.first->isHeldBy(*each->owner->app); });
+    if (other != all.end() &&
+        !wanted.without(node.capacity).cappedAt(each->request->need).isZero()) {
+      wanted.add(each->request->need, -1);
+      leaving.emplace_back(each, other->first);
+    }
+  }
+  return leaving;
+}
+
+}  // namespace heddle::scheduler
