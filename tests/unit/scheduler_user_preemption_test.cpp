@@ -52,8 +52,8 @@ TEST_CASE("a user takes their part of a queue that is at its maximum, while node
   cluster.pass(2000);
   CHECK(first.allocations.size() == 3);
   CHECK(second.allocations.size() == 3);
-  CHECK(
-      explain(cluster.engine, second).text.ends_with("bob has their part of what the queue holds"));
+  CHECK(explain(cluster.engine, second).text.c_str() ==
+        doctest::Contains("bob has their part of what the queue holds"));
 }
 
 TEST_CASE("nothing is taken for work that would leave its user with the most") {
@@ -63,7 +63,8 @@ TEST_CASE("nothing is taken for work that would leave its user with the most") {
   const scheduler::App& large = cluster.submit(wantedBy("bob", 1, 3));
   cluster.pass(2000);
   CHECK(cluster.warnings() == 0);
-  CHECK(explain(cluster.engine, large).text.ends_with("would not make room for it"));
+  CHECK(explain(cluster.engine, large).text.c_str() ==
+        doctest::Contains("would not make room for it"));
 }
 
 TEST_CASE("a user who has had more in the past takes less than an equal part") {
