@@ -60,6 +60,21 @@ def test_only_an_admin_removes_a_node_and_its_tasks_run_elsewhere(shared):
     cluster.ok("wait", app)
 
 
+def test_a_rerun_leaves_out_a_removed_node_unless_it_needs_it(idle):
+    cluster = idle.up(nodes=2)
+    *others, tied = (cluster.detach(*places, "--", "true") for places in (
+        ["--prefer-host", "node-2"], ["--avoid", "node-2"],
+        ["--host", "node-1", "--host", "node-2"], ["--host", "node-2"]))
+    cluster.ok("wait", *others, tied)
+    cluster.ok("admin", "remove", "--force", "node-2")
+    for app in others:
+        again = cluster.call("rerun", app, "--all")
+        assert again.returncode == 0 and "no longer has: node-2" in again.stderr
+    assert "no node named 'node-2'" in cluster.refused("rerun", tied, "--all")
+    mistyped = cluster.call("rerun", others[0], "--all", "--avoid", "nod-1")
+    assert mistyped.returncode != 0 and "named 'nod-1'" in mistyped.stderr
+
+
 def test_a_second_drain_keeps_the_reason_and_the_earlier_deadline(idle):
     cluster = idle.up()
     first = cluster.call("admin", "drain", "node-1", "--deadline", "10m", "--reason", "new disk")

@@ -193,6 +193,7 @@ private:
   void add(RerunStep step, const Owned<wire::AppSpec>& stored, bool isNamed) {
     step.spec = withVariables(specForTasks(stored, *step.earlier, step.tasks), submitter_,
                               rerun_.environment, isNamed);
+    step.spec = withoutRemovedPlaces(step.spec, submitter_, plan_.notices);
     step.files = given_.filesFor(*step.spec, isNamed);
     step.hadStdin = stored->getCommand().getStdinSource() == wire::StdinSource::STREAM;
     if (stored->getMaster().isBatch() && stored->getMaster().getBatch().getEachLine()) {

@@ -34,6 +34,26 @@ std::string nameToMatch(wire::ShippedFile::Reader file) {
   return str(file.getName().size() > 0 ? file.getName() : file.getLabel());
 }
 
+struct ClusterPlaces {
+  std::set<std::string> hosts;
+  std::set<std::string> racks;
+};
+
+ClusterPlaces placesInCluster(const Submitter& submitter) {
+  ClusterPlaces places;
+  for (std::string last;;) {
+    const Message page = submitter.ask([&](Draft out) { out.setListNodes(last); });
+    if (page->getNodes().size() == 0) {
+      return places;
+    }
+    for (const auto node : page->getNodes()) {
+      last = str(node.getSpec().getName());
+      places.hosts.insert(last);
+      places.racks.insert(str(node.getSpec().getRack()));
+    }
+  }
+}
+
 }  // namespace
 
 Owned<wire::AppSpec> specForTasks(const Owned<wire::AppSpec>& stored, wire::AppReport::Reader app,
@@ -68,6 +88,43 @@ Owned<wire::AppSpec> specForTasks(const Owned<wire::AppSpec>& stored, wire::AppR
       batch.setOnHold(false);
       tasks.write(batch);
     }
+  });
+}
+
+Owned<wire::AppSpec> withoutRemovedPlaces(const Owned<wire::AppSpec>& spec,
+                                          const Submitter& submitter,
+                                          std::vector<std::string>& notices) {
+  const auto named = spec->getConstraints();
+  if (named.getHosts().size() + named.getRacks().size() + named.getAvoid().size() == 0) {
+    return spec;
+  }
+  ClusterPlaces known = placesInCluster(submitter);
+  std::set<std::string> removed;
+  const auto keptOf = [&removed](auto names, const std::set<std::string>& present) {
+    std::vector<std::string> kept;
+    for (const auto name : names) {
+      if (present.contains(str(name))) {
+        kept.push_back(str(name));
+      } else {
+        removed.insert(str(name));
+      }
+    }
+    return kept;
+  };
+  const auto hosts = keptOf(named.getHosts(), known.hosts);
+  const auto racks = keptOf(named.getRacks(), known.racks);
+  known.hosts.merge(known.racks);
+  const auto avoid = keptOf(named.getAvoid(), known.hosts);
+  if (removed.empty() || (named.getStrict() && hosts.empty() && racks.empty())) {
+    return spec;
+  }
+  notices.push_back(
+      fmt::format("leaving out what application {} named and the cluster no longer has: {}",
+                  spec->getRerunOf().getNumber(), fmt::join(removed, ", ")));
+  return spec.with([&](wire::AppSpec::Builder out) {
+    copyInto(out.getConstraints().initHosts(hosts.size()), hosts);
+    copyInto(out.getConstraints().initRacks(racks.size()), racks);
+    copyInto(out.getConstraints().initAvoid(avoid.size()), avoid);
   });
 }
 

@@ -18,6 +18,12 @@ namespace heddle {
 Owned<wire::AppSpec> specForTasks(const Owned<wire::AppSpec>& stored, wire::AppReport::Reader app,
                                   const TaskNumbers& tasks);
 
+// Leaves out the nodes and racks that the cluster no longer has, unless the work could then run
+// nowhere. Adds a notice that names them.
+Owned<wire::AppSpec> withoutRemovedPlaces(const Owned<wire::AppSpec>& spec,
+                                          const Submitter& submitter,
+                                          std::vector<std::string>& notices);
+
 // Gives its variables their values. `given` counts over the submitter's own, and those of it that
 // the spec does not ask for are added only if `addsGiven`. Throws Error, naming all that are
 // missing.
