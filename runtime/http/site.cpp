@@ -79,7 +79,7 @@ void Site::serve(const RawRequest& raw, kj::WaitScope& scope,
 }
 
 void Site::claimSlot(const RawRequest& raw, const Route& route, const Credential& token,
-                     ManagerProxy& manager) const {
+                     ManagerProxy& manager) {
   using Standing = ConnectionSlots::Standing;
   if (!verifyToken(settings.signingKey, token->getToken())) {
     return;  // The manager refuses it, and audits that.
@@ -90,11 +90,15 @@ void Site::claimSlot(const RawRequest& raw, const Route& route, const Credential
   if (raw.claim(user, passes ? Standing::kNeverRefused : Standing::kOrdinary)) {
     return;
   }
-  // Only the manager knows whom the configuration makes an admin. It is not asked for event
-  // streams, which come back in crowds when they are refused.
-  if (route.pattern == "/api/v1/events" ||
-      !manager.call([](Draft out) { out.setGetInfo(); })->getInfo().getCallerIsAdmin() ||
-      !raw.claim(user, Standing::kNeverRefused)) {
+  // Only the manager knows whom the configuration makes an admin. Refused event streams come back
+  // in crowds, so it is not asked again for each.
+  const std::string serial = str(who.getSerial());
+  const bool isKnown = route.pattern == "/api/v1/events" && refusedSerials_.contains(serial);
+  if (isKnown || !manager.call([](Draft out) { out.setGetInfo(); })->getInfo().getCallerIsAdmin()) {
+    refusedSerials_.insert(serial);
+    throw HttpError(429, tooManyOf(user));
+  }
+  if (!raw.claim(user, Standing::kNeverRefused)) {
     throw HttpError(429, tooManyOf(user));
   }
 }
@@ -192,6 +196,7 @@ kj::Promise<void> Site::runUpkeep() {
       .then([this] { return loop.after(History::kInterval); })
       .then([this, kWatchedKept] {
         idle_.sweep();
+        refusedSerials_.clear();
         std::erase_if(watched, [&](const auto& entry) {
           return entry.second.staleAt + kWatchedKept < loop.timer().now();
         });

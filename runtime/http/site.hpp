@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "runtime/http/history.hpp"
 #include "runtime/http/request.hpp"
 #include "runtime/http/settings.hpp"
@@ -53,7 +56,7 @@ public:
 
 private:
   void claimSlot(const RawRequest& raw, const Route& route, const Credential& token,
-                 ManagerProxy& manager) const;
+                 ManagerProxy& manager);
   [[nodiscard]] const ForeignApi* foreignApiAt(std::string_view path) const;
   bool isConsolePath(Target& target) const;
   Reply errorReply(std::string_view path, unsigned status, const char* reason) const;
@@ -64,6 +67,7 @@ private:
   std::vector<Route> routes_;
   TrustedWallClock clock_;
   IdleConnections idle_;
+  std::set<std::string> refusedSerials_;  // Of tokens that were no admin's, since the last upkeep.
   Tasks tasks_;
 };
 

@@ -151,6 +151,7 @@ def test_one_users_streams_shut_nobody_else_out(shared):
         # Now each has as many as the others, and only an admin gets more.
         assert held.enter_context(admin.open("GET", events)).status == 200
         assert bob.call("GET", "/api/v1/apps").status == 429
+        assert held.enter_context(admin.open("GET", events)).status == 200
         assert admin.call("GET", "/api/v1/apps").status == 200
 
 
