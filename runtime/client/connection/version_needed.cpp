@@ -8,6 +8,9 @@
 namespace heddle {
 namespace {
 
+// An earlier manager would drop a configuration's caps and limits, and not know its usual order.
+constexpr uint16_t kManagerVersionForReload = 1;
+
 struct VersionedFeature {
   bool isUsed;
   uint16_t version;
@@ -28,6 +31,7 @@ uint16_t newestVersionUsed(std::initializer_list<VersionedFeature> features) {
 uint16_t managerVersionFor(Received request) {
   return newestVersionUsed({
       {request.isRemoveNode(), kManagerVersionForNodeRemoval},
+      {request.isReload(), kManagerVersionForReload},
       {request.isGetSpec(), kManagerVersionForSpecs},
       {request.isListUsage(), kManagerVersionForUsage},
       {request.isFindTasks() || request.isListNodeContainers(), kManagerVersionForListings},
