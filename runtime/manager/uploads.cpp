@@ -70,7 +70,6 @@ uint64_t Uploads::receive(const std::string& user, wire::UploadFile::Reader part
       std::filesystem::remove_all(whole);
       partial = std::make_unique<Partial>(folder_ / randomHex(32));
       partial->target = whole;
-      space_.addDraft(partial->draft, user);
     }
     auto current = std::move(partial);  // So that a failure leaves nothing.
     append(user, part, *current);
@@ -120,6 +119,7 @@ void Uploads::append(const std::string& user, wire::UploadFile::Reader part, Par
     return;
   }
   const Fd file = openFile(partial.draft, O_WRONLY | O_APPEND | (partial.bytes == 0 ? O_CREAT : 0));
+  space_.addDraft(partial.draft, user);  // Only now, since a count forgets one that has no file.
   // For all that is still to come, so that a file which cannot fit is refused at its start.
   space_.require(user, part.getSize() - partial.bytes);
   const auto bytes = view(part.getBytes()).substr(0, part.getSize() - partial.bytes);

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from harness import finish, until
+from web import Web
 
 ALICE, BOB = pwd.getpwnam("daemon").pw_uid, pwd.getpwnam("bin").pw_uid
 MIB = 1 << 20
@@ -163,7 +164,7 @@ def test_kill_and_drain_are_stored_on_a_full_disk_and_the_reserve_comes_back(sha
     disk.fill()
     shared.ok("admin", "drain", "node-1", "--deadline", "now", "--wait")
     disk.fill()
-    shared.ok("kill", second)
+    Web(shared, user=ALICE).ok("POST", f"/api/v1/apps/{second}/kill")
     assert state(shared, second) == "killed"
     assert "is full, so no new work" in shared.refused("run", "--", "true", user=BOB)
     shared.ok("admin", "resume", "node-1")

@@ -9,6 +9,8 @@
 #include <doctest/doctest.h>
 
 #include "actors/manager/state/apps/history.hpp"
+#include "actors/manager/state/credentials.hpp"
+#include "actors/model/limits.hpp"
 #include "actors/model/store_keys.hpp"
 #include "actors/policy/routing.hpp"
 #include "actors/policy/shared_limit.hpp"
@@ -17,6 +19,7 @@
 #include "runtime/net/descriptor_budget.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/os/scratch_folder.hpp"
+#include "tests/unit/harness.hpp"
 
 namespace heddle {
 namespace {
@@ -218,6 +221,32 @@ TEST_CASE("sharing: connections never need all of a manager's descriptors") {
   }
 }
 
+TEST_CASE("sharing: the last places for tokens are kept for users who have few, and for admins") {
+  unit::Recorder context;
+  Exchange exchange;
+  const manager::Snapshot snapshot{};
+  const manager::Settings settings{.config = sharingSettings(""), .issuer = {.signingKey = "key"}};
+  manager::Journal journal(context, snapshot);
+  const manager::Clock clock(context, journal, 0);
+  manager::Outbox outbox(context, exchange);
+  const manager::Configuration configuration(journal, clock, outbox, settings, snapshot);
+  manager::Credentials credentials(journal, clock, outbox, configuration, settings.issuer);
+  for (size_t serial = 1; serial < limits::kCredentials / 10 * 9; ++serial) {
+    credentials.load(*manager::Listing::build([&](wire::CredentialListing::Builder out) {
+      out.initHolder().setSerial(std::to_string(serial));
+      out.getHolder().setName(serial <= 10 ? "ann" : "cat");
+      out.getHolder().setUse(wire::Identity::Use::BEARER);
+    }));
+  }
+  const auto issueTo = [&](const std::string& user, bool isAdmin) {
+    credentials.issueToken(
+        *identity(wire::Role::USER, user).with([&](auto out) { out.setAdmin(isAdmin); }), {});
+  };
+  CHECK_THROWS_WITH_AS(issueTo("ann", false), doctest::Contains("ann has 10 tokens"), Error);
+  CHECK_NOTHROW(issueTo("bob", false));
+  CHECK_NOTHROW(issueTo("root", true));
+}
+
 TEST_CASE("sharing: spare copies make room for uploads, and what is in use is shared") {
   const ScratchFolder folder(std::filesystem::temp_directory_path());
   const Inputs inputs(folder.path());
@@ -252,6 +281,31 @@ TEST_CASE("sharing: spare copies make room for uploads, and what is in use is sh
   CHECK(copies() == 3);
   CHECK_THROWS_WITH_AS(ship("cat", 1001, 'a'), doctest::Contains("raise manager.upload_space"),
                        Error);
+}
+
+TEST_CASE("sharing: a file that begins again on a new connection is not taken for a spare copy") {
+  const ScratchFolder folder(std::filesystem::temp_directory_path());
+  const Inputs inputs(folder.path());
+  Uploads uploads(folder.path(), inputs);
+  uploads.space().setLimit(1000);
+  const std::string bytes(600, 'a');
+  std::unique_ptr<Uploads::Partial> partial;
+  const auto sendHalfFrom = [&](size_t offset) {
+    const auto part = Owned<wire::UploadFile>::build([&](auto out) {
+      out.setKey(std::string(32, '0'));
+      out.setDigest(Digest().add(bytes).hex());
+      out.setSize(bytes.size());
+      out.setOffset(offset);
+      out.setBytes(asData(std::string_view(bytes).substr(offset, 300)));
+    });
+    return uploads.receive("ann", *part, partial);
+  };
+  CHECK(sendHalfFrom(300) == 0);
+  uploads.trim();
+  CHECK(sendHalfFrom(0) == 300);
+  uploads.trim();
+  CHECK_THROWS_AS(uploads.space().require("bob", 800), Error);
+  CHECK(sendHalfFrom(300) == 600);
 }
 
 }  // namespace heddle
