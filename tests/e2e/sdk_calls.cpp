@@ -46,6 +46,18 @@ heddle::Command unlikeAnyOther(uint64_t task) {
   return command;
 }
 
+// The application has a limit of 5 MiB, and its worker has `ownMib`.
+int fillScratchSpace(heddle::Client& client, const std::string& ownMib) {
+  heddle::Submission submission;
+  submission.command.diskMib = 5;
+  return heddle::runUnmanaged(
+      client, submission, std::make_shared<GangMaster>(1, [&](uint64_t) {
+        heddle::Command command{{"sh", "-c", "head -c 8M /dev/zero >$TMPDIR/f; sleep 600"}};
+        command.diskMib = std::stoul(ownMib);
+        return command;
+      }));
+}
+
 // Takes a batch through each of the client's calls, and prints what they return.
 void tour(heddle::Client& client, const std::string& queue) {
   const heddle::AppId first =
@@ -210,6 +222,8 @@ int run(const std::string& mode, const std::string& argument) {
     const bool removed = client.removeNode(argument, true);
     const bool again = client.removeNode(argument);
     std::cout << removed << ' ' << again << ' ' << client.nodes().size() << '\n';
+  } else if (mode == "disk") {
+    return fillScratchSpace(client, argument);
   } else if (mode == "second-client") {
     heddle::Client().apps();
   } else if (mode == "tour") {

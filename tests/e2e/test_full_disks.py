@@ -19,13 +19,13 @@ class Disk:
     def __init__(self, cluster):
         self.cluster, self.holder = cluster, None
 
-    def mount(self, folder, options):
+    def mount(self, folder, options, nodes=1):
         path = self.cluster.home / folder
         self.holder = self.cluster.spawn("unshare", "--mount", "sh", "-ec", f"""mkdir -p {path}
             mount -t tmpfs -o mode=755,{options} disk {path}; echo; exec sleep 600""")
         assert self.holder.stdout.readline()
         self.path = pathlib.Path(f"/proc/{self.holder.pid}/root{path}")
-        self.heddle("up", "--cores", 8, "--memory", "8G")
+        self.heddle("up", "--nodes", nodes, "--cores", 8, "--memory", "8G")
 
     def heddle(self, *arguments):
         result = finish(self.cluster.spawn("nsenter", "--mount", "--target", self.holder.pid,
@@ -76,6 +76,21 @@ def test_a_task_over_its_disk_is_stopped_and_named(shared, script):
     assert shared.json("status", again)["disk_mib"] == 1024
 
 
+def test_disk_works_through_http_and_for_a_masters_workers(idle):
+    cluster = idle.up()
+    web = Web(cluster)
+    app = web.call("POST", "/api/v1/apps", {
+        "command": ["sh", "-c", "head -c 8M /dev/zero >$TMPDIR/f; sleep 600"], "disk": "6M",
+    }).headers["Location"]
+    assert "over its limit of 6 MiB" in cluster.call("wait", 1).stderr
+    assert web.get(f"{app}/spec")["disk_mib"] == 6
+    (only,) = web.get(f"{app}/containers")["containers"]
+    assert only["exit"]["reason"] == "out_of_disk" and only["usage"]["peak_disk_bytes"] > 6 * MIB
+    for own, limit in [(0, 5), (7, 7)]:
+        result = finish(cluster.spawn("sdk-calls", "disk", own))
+        assert result.returncode == 1 and f"over its limit of {limit} MiB" in result.stderr
+
+
 def test_holes_and_links_take_no_scratch_space(shared):
     shared.up()
     app = start(shared, ALICE, """cd $TMPDIR; mkdir d; cd d; truncate -s 1T sparse; ln -s /usr usr
@@ -109,6 +124,20 @@ def test_a_task_that_keeps_filling_the_disk_is_stopped_and_others_are_served(
     gate.release()
     shared.ok("wait", modest)
     assert len(containers(shared, modest)) == 1
+
+
+def test_a_task_is_spared_when_one_on_another_node_fills_their_disk(shared, disk):
+    disk.mount("work", "size=64M", nodes=2)
+    told, gate = shared.fifo("told"), shared.fifo("gate")
+    modest = start(shared, BOB, f"head -c 8M /dev/zero >$TMPDIR/f; echo >{told}; read _ <{gate}",
+                   "--host", "node-2")
+    told.read()
+    hog = start(shared, ALICE, "while :; do head -c 256K /dev/zero >>$TMPDIR/f; sleep 0.005; done",
+                "--disk", "1T", "--host", "node-1")
+    assert "its user had most there" in shared.call("wait", hog).stderr
+    assert [each["state"] for each in containers(shared, modest)] == ["running"]
+    gate.release()
+    shared.ok("wait", modest)
 
 
 def test_the_user_who_floods_the_log_disk_is_trimmed_and_others_keep_theirs(shared, disk):

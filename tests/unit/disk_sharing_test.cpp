@@ -127,6 +127,53 @@ TEST_CASE("on a short disk, the largest task of the user with most scratch space
   CHECK(task.exit.has_value() == stops);
 }
 
+TEST_CASE("a task waits for a shortage whose cause may be on another node, unless it adds to it") {
+  ScratchUser task;
+  task.write(100);
+  task.space = diskWithFree(70);
+  task.pass(1s);
+  task.space = diskWithFree(50);
+  task.write(1);
+  task.pass(1s);
+  REQUIRE_FALSE(task.exit);
+  SUBCASE("the cause is stopped") {
+    task.space = diskWithFree(800);
+    task.pass(1min);
+    CHECK_FALSE(task.exit);
+  }
+  SUBCASE("the disk stays short") {
+    task.pass(2s);
+    CHECK(task.exit);
+  }
+  SUBCASE("it goes on writing") {
+    task.write(10);
+    task.pass(100ms);
+    CHECK(task.exit);
+  }
+}
+
+TEST_CASE("scratch space is counted as soon as the disk is low") {
+  ScratchUser task(900);
+  task.pass(1s);
+  task.write(810);
+  task.pass(500ms);
+  CHECK(task.ownNote.use == task.scratch.use);
+}
+
+TEST_CASE("a log on a short disk is left whole while more scratch space is about to give way") {
+  for (const uint64_t scratchMib : {20, 500}) {
+    RecordingDriver driver;
+    driver.space = diskWithFree(70);
+    driver.otherNotes.push_back({1, {scratchMib * limits::kMib, 1}});
+    node::Output output(driver, {driver.out, driver.err, nullptr}, 128 * limits::kMib, false);
+    for (const uint64_t mib : {10, 12}) {
+      driver.out.written = mib * limits::kMib;
+      output.update(driver.time);
+    }
+    CHECK(driver.out.droppedParts.empty() == (scratchMib == 500));
+  }
+}
+
 TEST_CASE("a log on a low disk is cut short only if its user has most") {
   for (const bool hasMost : {false, true}) {
     RecordingDriver driver;

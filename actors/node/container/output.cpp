@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "actors/node/container/scratch_check.hpp"
+
 namespace heddle::node {
 namespace {
 
@@ -56,6 +58,16 @@ void LogCap::resume() {
   }
 }
 
+// A container is about to be stopped for its scratch space, of which its user has more than is in
+// these logs. That usually makes the room, since the two are usually on one disk.
+bool Output::scratchGivesWayFirst() const {
+  const DiskSpace work = driver_.diskSpace(ContainerDriver::Disk::kWork);
+  const uint64_t bytes = out_.keptBytes() + err_.keptBytes();
+  const DiskUse kept{bytes, bytes / kLogPartBytes};
+  return work.level() == DiskLevel::kShort &&
+         scratchThatCanGiveWay(driver_.scratchNotes(), work) > kept.in(work.scarcest());
+}
+
 // Whoever writes makes the room, so no log can outrun the trimming.
 void Output::keepRoomOnDisk(Instant now) {
   const uint64_t bytes = out().bytes() + err().bytes();
@@ -70,12 +82,13 @@ void Output::keepRoomOnDisk(Instant now) {
   } else if (now >= nextTrim_ && !mayResume) {
     const bool hasMost = driver_.makeRoom(ContainerDriver::Disk::kLogs);
     const DiskLevel after = level();
-    squeezed_ = after == DiskLevel::kShort || (after == DiskLevel::kLow && hasMost);
+    squeezed_ = (after != DiskLevel::kRoomy && hasMost) ||
+                (after == DiskLevel::kShort && !scratchGivesWayFirst());
     if (after != DiskLevel::kRoomy) {
       nextTrim_ = now + std::max<Instant::duration>(kLeastTrimPause, 10 * (driver_.now() - now));
     }
   } else if (level() == DiskLevel::kShort) {
-    squeezed_ = true;
+    squeezed_ = squeezed_ || !scratchGivesWayFirst();
   }
 }
 

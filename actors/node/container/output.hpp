@@ -15,6 +15,7 @@ public:
   void enforce(Instant now, bool squeezed);
 
   [[nodiscard]] OutputLog& log() const { return log_; }
+  [[nodiscard]] uint64_t keptBytes() const { return log_.bytes() + kLogPartBytes - oldestPart_; }
   [[nodiscard]] bool paused() const { return nextLook_ != kNever; }
   [[nodiscard]] Instant nextTimer() const { return nextLook_; }
 
@@ -62,6 +63,7 @@ private:
   // A container that prints less never looks at the disk.
   static constexpr uint64_t kUncheckedBytes = 64 * limits::kKib;
 
+  [[nodiscard]] bool scratchGivesWayFirst() const;
   void keepRoomOnDisk(Instant now);
 
   ContainerDriver& driver_;

@@ -25,25 +25,37 @@ constexpr uint64_t kFastestBytesPerMs = 2 * limits::kMib;
 constexpr std::chrono::seconds kRecountTime{10};
 // A count is followed by a rest of so many times its length, unless the disk is short.
 constexpr int kRestFactor = 4;
-// For the others' figures, once the disk is short.
+// Once the disk is short: for the others' figures, and for a cause on another node to be stopped.
 constexpr std::chrono::seconds kNeighbourPatience{3};
 
-// Whether this container is the largest of the user who has most. A user with very little is not
-// why the disk is short, so stopping their work would not help.
-bool hasMostScratch(const std::vector<ScratchNote>& notes, const DiskSpace& disk) {
-  const DiskUnit unit = disk.scarcest();
+std::map<uint64_t, uint64_t> scratchByUser(const std::vector<ScratchNote>& notes, DiskUnit unit) {
   std::map<uint64_t, uint64_t> byUser;
   for (const ScratchNote& note : notes) {
     byUser[note.user] += note.use.in(unit);
   }
+  return byUser;
+}
+
+// Whether this container is the largest of the user who has most, and that is enough to matter.
+bool hasMostScratch(const std::vector<ScratchNote>& notes, const DiskSpace& disk) {
+  const DiskUnit unit = disk.scarcest();
+  const auto byUser = scratchByUser(notes, unit);
   const auto most = std::ranges::max_element(notes, {}, [&](const ScratchNote& note) {
     return std::tuple(byUser.at(note.user), note.use.in(unit));
   });
-  return most != notes.end() && most->isOwn &&
-         byUser.at(most->user) >= std::max(disk.reserve.in(unit), disk.margin.in(unit)) / 2;
+  return most != notes.end() && most->isOwn && scratchThatCanGiveWay(notes, disk) > 0;
 }
 
 }  // namespace
+
+uint64_t scratchThatCanGiveWay(const std::vector<ScratchNote>& notes, const DiskSpace& disk) {
+  const DiskUnit unit = disk.scarcest();
+  uint64_t most = 0;
+  for (const auto& [user, amount] : scratchByUser(notes, unit)) {
+    most = std::max(most, amount);
+  }
+  return most >= std::max(disk.reserve.in(unit), disk.margin.in(unit)) / 2 ? most : 0;
+}
 
 ScratchCheck::ScratchCheck(uint64_t askedMib, uint64_t usualMib, Instant now)
     : askedMib_(std::min(askedMib, limits::kDiskMib)),
@@ -89,11 +101,17 @@ bool ScratchCheck::lookAtDisk(ContainerDriver& driver) {
   // A disk that tells nothing may have changed.
   stale_ = stale_ || before != disk_.free || disk_.size.bytes == 0;
   shortSince_ = disk_.level() == DiskLevel::kShort ? std::min(shortSince_, driver.now()) : kNever;
+  if (shortSince_ == kNever) {
+    whenShort_.reset();
+  }
   return before != disk_.free;
 }
 
 bool ScratchCheck::wantsCount(Instant now) const {
-  const bool due = use_.bytes + grownBytes_ > limitBytes() || now >= countBegan_ + kRecountTime;
+  // On a low disk, other users' logs are trimmed unless these figures show that they have less.
+  const bool fillsUp = disk_.level() == DiskLevel::kLow && grownBytes_ > disk_.margin.bytes / 4;
+  const bool due =
+      use_.bytes + grownBytes_ > limitBytes() || fillsUp || now >= countBegan_ + kRecountTime;
   return stale_ && (shortSince_ != kNever || (due && now >= restsUntil_));
 }
 
@@ -124,7 +142,26 @@ Instant::duration ScratchCheck::pauseAfterLook(bool changed) const {
   return std::clamp(safe, changed ? kBusyDiskPause : kStillDiskPause, kLongestDiskPause);
 }
 
-// Every container on the disk asks this of the same figures, so one of them stops at a time. That
+// Other nodes on this machine may share the disk, and their figures cannot be seen. So the cause is
+// known to be here only if this node has half of what is used, or much of what is still being
+// added.
+bool ScratchCheck::isCauseOnThisNode(const std::vector<ScratchNote>& notes) {
+  Standing present{.free = disk_.free};
+  for (const ScratchNote& note : notes) {
+    present.held.bytes += note.use.bytes;
+    present.held.files += note.use.files;
+  }
+  const Standing first = whenShort_.value_or(present);
+  whenShort_ = first;
+  const DiskUnit unit = disk_.scarcest();
+  const auto excess = [unit](const DiskUse& more, const DiskUse& less) {
+    return more.in(unit)-std::min(more.in(unit), less.in(unit));
+  };
+  return present.held.in(unit) > excess(disk_.size, disk_.free) / 2 ||
+         excess(present.held, first.held) > excess(first.free, present.free) / 4;
+}
+
+// Every container on the node asks this of the same figures, so one of them stops at a time. That
 // one's figure stands until its files are gone.
 std::optional<Exit> ScratchCheck::judgeShortage(ContainerDriver& driver) {
   if (shortSince_ == kNever || use_ == DiskUse{}) {
@@ -133,7 +170,8 @@ std::optional<Exit> ScratchCheck::judgeShortage(ContainerDriver& driver) {
   const auto notes = driver.scratchNotes();
   const bool allAreFresh = std::ranges::all_of(
       notes, [this](const ScratchNote& note) { return note.asOf >= shortSince_; });
-  if ((!allAreFresh && driver.now() < shortSince_ + kNeighbourPatience) ||
+  const bool isClear = allAreFresh && isCauseOnThisNode(notes);
+  if ((!isClear && driver.now() < shortSince_ + kNeighbourPatience) ||
       !hasMostScratch(notes, disk_)) {
     return std::nullopt;
   }

@@ -1,10 +1,15 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "actors/node/container/driver.hpp"
 
 namespace heddle::node {
+
+// What the user who has most scratch space has, of what is scarce. Zero if that is too little to be
+// why the disk is short, so that stopping their work would not help.
+uint64_t scratchThatCanGiveWay(const std::vector<ScratchNote>& notes, const DiskSpace& disk);
 
 // Decides whether a container must be stopped for its scratch space, and when to measure that.
 // Looking at the disk is cheap and counting the folder is not, so the folder is counted only if the
@@ -22,11 +27,17 @@ public:
   [[nodiscard]] uint64_t peakBytes() const { return peakBytes_; }
 
 private:
+  struct Standing {
+    DiskUse held{};  // By all of the node's containers.
+    DiskUse free{};
+  };
+
   [[nodiscard]] uint64_t limitBytes() const;
   [[nodiscard]] bool wantsCount(Instant now) const;
   [[nodiscard]] Instant::duration pauseAfterLook(bool changed) const;
   bool lookAtDisk(ContainerDriver& driver);
   void count(ContainerDriver& driver);
+  bool isCauseOnThisNode(const std::vector<ScratchNote>& notes);
   std::optional<Exit> judgeShortage(ContainerDriver& driver);
   [[nodiscard]] Exit overLimit() const;
 
@@ -42,8 +53,9 @@ private:
   bool counting_ = false;
   Instant countBegan_ = Instant::min();
   Instant restsUntil_ = Instant::min();
-  Instant asOf_;                 // When the folder last had no more than `use_`.
-  Instant shortSince_ = kNever;  // Never, unless the disk was short at the last look.
+  Instant asOf_;                       // When the folder last had no more than `use_`.
+  Instant shortSince_ = kNever;        // Never, unless the disk was short at the last look.
+  std::optional<Standing> whenShort_;  // By the first fresh figures since then.
   bool condemned_ = false;
 };
 
