@@ -187,6 +187,20 @@ TEST_CASE("under first come first served, a reservation yields nothing to its qu
   CHECK(other.containersGranted == 0);
 }
 
+TEST_CASE("a reservation yields nothing to work that its priority passes") {
+  BlockedGang blocked(std::string(kByUser) + "queues.a.max_priority = 10", kEndless);
+  BusyCluster& cluster = blocked.cluster;
+  cluster.engine.prioritise(*cluster.engine.find(blocked.gang->id), 5, true);
+  cluster.pass(250);
+  App& other = cluster.submit(tasksOf("bob", "a", 1, kEndless));
+  cluster.pass(1000);
+  CHECK(other.containersGranted == 0);
+  CHECK(explain(cluster.engine, other).text.find("whose turn has come") == std::string::npos);
+  cluster.engine.prioritise(other, 5, true);
+  cluster.pass(250);
+  CHECK(other.containersGranted == 1);
+}
+
 TEST_CASE("work that is owed space, and too large for what is idle, reserves instead") {
   BlockedGang blocked(kByUser, kEndless);
   BusyCluster& cluster = blocked.cluster;

@@ -91,6 +91,37 @@ TEST_CASE("a user's own tasks that end do not begin their victims' grace again")
   CHECK(cluster.warnings() == 2);
 }
 
+TEST_CASE("what a user has only claimed from another queue costs them no container") {
+  BusyCluster cluster(std::string(kPreemptUsers) +
+                      "[queues.b]\n[preemption]\ngrace = '1m'\nround_limit = '100%'");
+  cluster.stopsWhenWarned = false;
+  cluster.addNodes(3, {4000, 4096});
+  const scheduler::App& first = cluster.submit(wantedBy("ann", 1));
+  BusyCluster::Work borrower = wantedBy("cat", 11);
+  borrower.queue = "b";
+  cluster.submit(borrower);
+  cluster.submit(wantedBy("ann", 5));
+  cluster.pass(20'000);
+  REQUIRE(cluster.engine.partitions().front().claims.size() == 5);
+  const scheduler::App& second = cluster.submit(wantedBy("bob", 1));
+  cluster.pass(10'000);
+  CHECK(cluster.warnings() == 5);
+  CHECK(!first.allocations.front()->isVictim());
+  cluster.pass(180'000, 1000);
+  CHECK(second.allocations.size() == 1);
+}
+
+TEST_CASE("the claims of one round do not together pass their user's cap") {
+  BusyCluster cluster(std::string(kPreemptUsers) + "[users.bob]\nmax = { cores = 3 }");
+  cluster.addNodes(3, {4000, 4096});
+  cluster.submit(wantedBy("ann", 100));
+  const scheduler::App& first = cluster.submit(wantedBy("bob", 2));
+  const scheduler::App& second = cluster.submit(wantedBy("bob", 100));
+  cluster.pass(10'000);
+  CHECK(first.allocations.size() + second.allocations.size() == 3);
+  CHECK(cluster.warnings() == 3);
+}
+
 TEST_CASE("a gang is preempted only if nothing else will do") {
   BusyCluster cluster(kPreemptUsers);
   cluster.addNodes(1, {8000, 4096});

@@ -160,9 +160,8 @@ private:
     }
     const Hold& hold = **other;
     Yielding yielding(engine_.policy().settings(), engine_.now());
-    const UserShare& user = *ask_.owner->user;
     const bool inTurn =
-        !hold.isClaim() && yielding.owes(hold, user) && !yielding.yieldsTo(hold, user);
+        !hold.isClaim() && yielding.owes(hold, ask_) && !yielding.yieldsTo(hold, ask_);
     return fmt::format(", and that is kept for application {}{}{}", hold.ask->owner->app->id.number,
                        inTurn ? ", whose turn has come after it let other work pass" : "",
                        hold.isClaim() || ask_.request->forMaster ? "" : ofBackfill(hold));

@@ -78,8 +78,10 @@ private:
            request.timeLimitMs + ask.owner->app->extraGraceMs <= gap.length;
   }
 
-  bool isOwed(const UserShare& user, const Gap& gap) {
-    return gap.hold != nullptr && yielding_.yieldsTo(*gap.hold, user);
+  template <class AskOrUser>
+  bool isOwed(const AskOrUser& taker, const Gap& gap) {
+    ++steps_;
+    return gap.hold != nullptr && yielding_.yieldsTo(*gap.hold, taker);
   }
 
   Borrower& borrowerFor(UserShare& user) {
@@ -113,8 +115,8 @@ private:
     }
     for (const auto& entry : partition_.timeLimited) {
       Ask& ask = *entry.second;
-      ++steps_;
       if (std::ranges::any_of(gaps_, [&](const Gap& gap) {
+            ++steps_;
             return endsInTime(ask, gap) && ask.request->need.fitsIn(gap.most);
           })) {
         if (Borrower& borrower = borrowerFor(*ask.owner->user); !borrower.listedAll) {
@@ -180,7 +182,7 @@ private:
     std::vector<Gap*> usable;
     for (Gap& gap : gaps_) {
       if (gap.hold != nullptr && gap.hold->ask != &ask && ask.request->need.fitsIn(gap.most) &&
-          (endsInTime(ask, gap) || isOwed(*borrower.user, gap))) {
+          (endsInTime(ask, gap) || isOwed(ask, gap))) {
         usable.push_back(&gap);
       }
     }
@@ -271,7 +273,7 @@ private:
   // A reservation counts towards maximums, so it can keep others even from nodes that are free.
   bool takeRoomUnderMaximum(Ask& ask, Borrower& borrower) {
     for (Gap& gap : gaps_) {
-      if (!isOwed(*borrower.user, gap) || !isWithinLimitsWithout(ask, *gap.hold)) {
+      if (!isOwed(ask, gap) || !isWithinLimitsWithout(ask, *gap.hold)) {
         continue;
       }
       std::vector<Node*> nodes;
@@ -327,7 +329,7 @@ private:
     }
     const Vector scrap(1, static_cast<int64_t>(partition_.smallestMib));
     for (Gap& gap : gaps_) {
-      if (!scrap.fitsIn(gap.most) || !isOwed(*borrower.user, gap) ||
+      if (!scrap.fitsIn(gap.most) || !isOwed(ask, gap) ||
           !yielding_.staysWithinDue(ask, *gap.hold)) {
         continue;
       }

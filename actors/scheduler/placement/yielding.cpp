@@ -16,6 +16,13 @@ bool isUserPastDue(const Hold& reservation) {
          holder.leaf->partition->dominantShare(holder.used) > dueMibOf(holder) + kDueRounding;
 }
 
+// Priorities are compared only within a queue.
+bool passesByPriority(const Hold& reservation, const Ask& ask) {
+  const Ask& holder = *reservation.ask;
+  return &leafOf(holder) == &leafOf(ask) &&
+         holder.owner->app->precedence > ask.owner->app->precedence;
+}
+
 }  // namespace
 
 Millis maxDelayOf(wire::Policy::Reader policy) {
@@ -64,6 +71,14 @@ bool Yielding::owes(const Hold& reservation, const UserShare& user) {
   return isQueuePastDue(reservation) &&
          leaf.partition->dominantShare(leaf.used.without(leaf.reserved)) <
              dueOf(leaf) - kDueRounding;
+}
+
+bool Yielding::owes(const Hold& reservation, const Ask& ask) {
+  return !passesByPriority(reservation, ask) && owes(reservation, *ask.owner->user);
+}
+
+bool Yielding::yieldsTo(const Hold& reservation, const Ask& ask) {
+  return !passesByPriority(reservation, ask) && yieldsTo(reservation, *ask.owner->user);
 }
 
 bool Yielding::yieldsToQueues(const Hold& reservation) {

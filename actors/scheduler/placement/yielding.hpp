@@ -25,14 +25,16 @@ public:
   // Whether its queue or its user has more than their due, counting what is reserved.
   bool isPastDue(const Hold& reservation);
 
+  // Whether it yields to this ask, or might to some ask of this user.
+  bool yieldsTo(const Hold& reservation, const Ask& ask);
   bool yieldsTo(const Hold& reservation, const UserShare& user);
 
   // Whether it yields to queues that are under their due even in its turn: for backfill.yield_for,
   // since their guarantees were promised.
   bool yieldsToQueues(const Hold& reservation);
 
-  // Whether it would yield to the user if its turn had not come.
-  bool owes(const Hold& reservation, const UserShare& user);
+  // Whether it would yield to the ask if its turn had not come.
+  bool owes(const Hold& reservation, const Ask& ask);
 
   // Whether the ask could have a reservation of its own without owing this one's holder anything.
   bool staysWithinDue(const Ask& ask, const Hold& reservation);
@@ -42,6 +44,7 @@ private:
   // applications. It is at least the queue's guarantee, and at most its maximum.
   double dueOf(const QueueShare& share);
   bool isQueuePastDue(const Hold& reservation);
+  bool owes(const Hold& reservation, const UserShare& user);
 
   // Whether all that is in its way started after it began, and is recent or about to end.
   bool hasTurn(const Hold& reservation);

@@ -50,6 +50,8 @@ public:
     std::ranges::stable_sort(byUse, {}, [&](const Member* member) { return weighed(*member, {}); });
     std::copy_if(byUse.rbegin(), byUse.rend(), std::back_inserter(over_),
                  [&](const Member* member) { return isOver(*member, {}); });
+    // Whoever loses a container in this round takes none in it.
+    std::erase_if(byUse, [&](const Member* member) { return !isUnder(*member, {}); });
     for (Member* member : byUse) {
       claimFor(*member);
     }
@@ -165,9 +167,6 @@ private:
   }
 
   void claimFor(Member& member) {
-    if (!isUnder(member, {})) {
-      return;
-    }
     std::ranges::sort(member.asks, std::less(), [](const Ask* ask) {
       return std::tuple(rankOf(*ask->owner), ask->request->key);
     });
@@ -248,7 +247,9 @@ private:
       change.add(each->request->need, each->owner->user == member.user ? -1 : 0);
     }
     const Vector gain = Vector().plus(search.ask.request->need, search.ask.containersAtOnce());
-    const double lead = weighed(member, change) - weighed(search.claimant, gain);
+    // What the user has only claimed may never come, so it costs them nothing that runs.
+    const double lead =
+        weighed(member, change.plus(member.claimed, -1)) - weighed(search.claimant, gain);
     // Otherwise the next free space would go back to the victim's user, to be taken again.
     const double leadInStanding = lead + weighedPast(member) - weighedPast(search.claimant);
     return isOver(member, change) && lead > kRounding && leadInStanding > 0;
@@ -282,8 +283,7 @@ private:
     return node.schedulable && meetsConstraints(ask, node) &&
            entriesAllow(HoldKind::kClaim, ask, node) &&
            std::ranges::all_of(node.holds, [&](const Hold* hold) {
-             return hold->isClaim() || hold->ask == &ask ||
-                    yielding_.yieldsTo(*hold, *ask.owner->user);
+             return hold->isClaim() || hold->ask == &ask || yielding_.yieldsTo(*hold, ask);
            });
   }
 

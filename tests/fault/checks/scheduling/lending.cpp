@@ -220,11 +220,12 @@ private:
     forEachPlainAsk(engine, [&](const Ask& ask) {
       const UserShare& user = *ask.owner->user;
       const QueueShare& leaf = *user.leaf;
-      const bool isOwed =
-          &leaf == holder.leaf
-              ? isUserOver(holder, kMargin) && loadOf(user.used, leaf) < dueTo(user) - kMargin
-              : isQueueOver(*holder.leaf, kMargin) &&
-                    loadOf(leaf.used, leaf) < dueTo(leaf) - kMargin;
+      const bool isOwed = &leaf == holder.leaf
+                              ? isUserOver(holder, kMargin) &&
+                                    loadOf(user.used, leaf) < dueTo(user) - kMargin &&
+                                    ask.owner->app->precedence >= hold.ask->owner->app->precedence
+                              : isQueueOver(*holder.leaf, kMargin) &&
+                                    loadOf(leaf.used, leaf) < dueTo(leaf) - kMargin;
       if (isOwed && std::ranges::any_of(hold.parts, [&](const Hold::Part& part) {
             return ask.request->need.fitsIn(part.node->unused()) && accepts(ask, *part.node);
           })) {
