@@ -25,7 +25,8 @@ std::vector<NodeFacts> factsOf(const NodeTable& nodes) {
                      .label = view(spec.getLabel()),
                      .onlyUser = view(spec.getOnlyUser()),
                      .capacity = Resources::from(spec.getCapacity()),
-                     .gone = node.gone()});
+                     .gone = node.gone(),
+                     .lost = node.state == wire::NodeState::LOST});
   }
   return facts;
 }

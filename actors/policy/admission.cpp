@@ -87,10 +87,37 @@ void keepAllowed(Candidates& nodes, wire::Constraints::Reader places) {
     return avoided.contains(node->name) || avoided.contains(node->rack) ||
            (places.getStrict() && !hosts.contains(node->name) && !racks.contains(node->rack));
   });
-  if (nodes.empty()) {
-    throw Error(
-        "--host, --rack, --avoid and --label together leave no running node; see 'heddle nodes'");
+}
+
+// Names the hosts that are away, or else the options that were given.
+[[noreturn]] void refusePlaces(std::span<const NodeFacts> nodes, wire::Constraints::Reader places,
+                               const std::string& label) {
+  const auto named = places.getStrict() ? strings(places.getHosts()) : std::vector<std::string>();
+  const std::set<std::string_view> hosts(named.begin(), named.end());
+  std::vector<std::string> away;
+  for (const NodeFacts& node : nodes) {
+    if (node.gone && hosts.contains(node.name)) {
+      away.push_back(fmt::format("{} is {}", node.name, node.lost ? "lost" : "stopped"));
+    }
   }
+  std::vector<std::string_view> given;
+  if (!hosts.empty()) {
+    given.emplace_back("--host");
+  }
+  if (places.getStrict() && places.getRacks().size() > 0) {
+    given.emplace_back("--rack");
+  }
+  if (places.getAvoid().size() > 0) {
+    given.emplace_back("--avoid");
+  }
+  std::string why = clipped(fmt::format("{}", fmt::join(away, ", ")));
+  if (away.empty() &&
+      std::ranges::any_of(nodes, [&](const NodeFacts& node) { return node.label != label; })) {
+    why = label.empty() ? "it needs one with no label (--label)"
+                        : fmt::format("it needs one labelled '{}'", label);
+  }
+  throw Error("no running node is left by {}{}{}; see 'heddle nodes'", fmt::join(given, " and "),
+              why.empty() ? "" : ": ", why);
 }
 
 // How many containers of this size could ever run at once on these nodes, as their group allows.
@@ -208,6 +235,9 @@ Needs Admission::fit(const Destination& destination, Needs needs, int64_t count,
   needs.timeLimitMs = timeLimitWithin(*destination.settings, needs.timeLimitMs);
   needs.size = policy_.normalise(*destination.settings, withLeastDefaults(needs.size, nodes));
   keepAllowed(nodes, places);
+  if (nodes.empty()) {
+    refusePlaces(nodes_, places, destination.label);
+  }
   const int64_t most = mostAtOnce(nodes, policy_.counted(needs.size), needs.group);
   if (most == 0) {
     refuseSize(nodes, needs.size);

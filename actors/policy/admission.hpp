@@ -19,6 +19,7 @@ struct NodeFacts {
   Resources capacity{};
   int64_t count = 1;
   bool gone = false;  // It may still be named, but offers nothing.
+  bool lost = false;  // It is gone, and was not stopped.
 };
 
 // Where an application's containers will run.

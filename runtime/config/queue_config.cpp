@@ -166,6 +166,18 @@ void readOwnSettings(const TomlSection& section, wire::Queue::Builder out) {
   out.setIsParent(out.getIsParent() || out.getPerUser() || out.getAutoCreate());
 }
 
+// Zero stands for "none".
+uint64_t asQueueTimeLimitMs(const toml::node& value) {
+  if (isWord(value, "none")) {
+    return 0;
+  }
+  const uint64_t limit = asFiniteWaitMs(value);
+  if (limit == 0) {
+    throw Error("a time limit must be above zero; for no limit, write \"none\"");
+  }
+  return limit;
+}
+
 void readInheritedSettings(const TomlSection& section, wire::Queue::Builder out) {
   section.with("state", [&](auto& value) {
     const bool stopped = asChoice(value, {"running", "stopped"}) == 1;
@@ -198,11 +210,10 @@ void readInheritedSettings(const TomlSection& section, wire::Queue::Builder out)
     out.setMasterShare(isWord(value, "none") ? -1 : asFraction(value));
   });
   section.with("largest", [&](auto& value) { asSize(value).write(out.initLargest()); });
-  section.with("max_time_limit", [&](auto& value) {
-    out.setMaxTimeLimitMs(isWord(value, "none") ? 0 : asFiniteWaitMs(value));
-  });
+  section.with("max_time_limit",
+               [&](auto& value) { out.setMaxTimeLimitMs(asQueueTimeLimitMs(value)); });
   section.with("default_time_limit", [&](auto& value) {
-    out.setDefaultTimeLimitMs(isWord(value, "none") ? 0 : asFiniteWaitMs(value));
+    out.setDefaultTimeLimitMs(asQueueTimeLimitMs(value));
     if (out.getMaxTimeLimitMs() > 0 && out.getDefaultTimeLimitMs() > out.getMaxTimeLimitMs()) {
       throw Error("this is above the queue's max_time_limit; lower it, or raise that");
     }

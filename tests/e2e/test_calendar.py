@@ -62,11 +62,15 @@ def test_an_entry_that_makes_no_sense_is_refused_with_the_remedy(idle):
             ("reserve --user ann --cores 1", "--for is required"),
             ("reserve --cores 1 --for 1h", "either a user or a queue"),
             ("reserve --user ann --for 1h", "either named nodes or an amount"),
-            ("reserve node-1 --user ann --cores 1 --for 1h", "either named nodes or an amount"),
+            ("reserve node-1 --user ann --cores 1 --for 1h", "take no amount"),
+            ("reserve node-1 --user ann --queue default --for 1h", "both a user and a queue"),
             ("reserve --queue nope --cores 1 --for 1h", "no queue named 'nope'"),
             ("reserve --user ann --gpus 1 --for 1h", "fall short by 1 gpu")]:
         assert complaint in cluster.refused("admin", *words.split())
     assert cluster.json("calendar") == []
+    reserve = ("admin", "reserve", "--cores", "1", "--for", "1h", "--user")
+    assert "no account named 'no-such'" in cluster.call(*reserve, "no-such").stderr
+    assert "no account" not in cluster.call(*reserve, BOB.pw_name).stderr
 
 
 WORKLOAD = """

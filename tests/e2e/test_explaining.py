@@ -36,7 +36,7 @@ def test_a_dry_run_knows_reservations_backfill_priority_and_order(idle):
     cluster = idle.up()
     first = start(cluster, 1, "--time-limit", "5m")
     cluster.detach("--cores", 2, *FOREVER)
-    kept = "that is kept for application 2; only work with a --time-limit of 2"
+    kept = "kept for application 2; this work could use it meanwhile with a --time-limit of 2"
     assert kept in dry_run(cluster) and kept in dry_run(cluster, "--time-limit", "10m")
     assert dry_run(cluster, "--priority", 1).startswith("1 of 1")
     assert dry_run(cluster, "--time-limit", "1m").startswith("1 of 1")

@@ -15,7 +15,10 @@ def test_a_removed_node_passes_nothing_to_a_new_one_of_its_name(idle):
     manager.ok("admin", "drain", "far", "--reason", "sold", "--wait")
     assert "no node named 'fra'" in manager.refused("admin", "remove", "far", "fra")
     assert state_of(manager, "far") == "drained"
-    manager.ok("admin", "remove", "far")
+    manager.ok("admin", "drain", "far", "--at", "+1h")
+    told = manager.call("admin", "remove", "far", "far").stderr
+    assert told.count("was removed") == 1 and "entry 1" in told and "has ended" in told
+    assert "removed already" in manager.refused("admin", "remove", "far")
     assert manager.json("nodes") == []
     until(lambda: "revoked" in old.log())
     assert "removed from the cluster" in manager.call("logs", "1").stderr
@@ -43,6 +46,7 @@ def test_a_node_says_why_it_is_away_and_is_pruned(idle):
     assert before - 1 <= lost["since_ms"] and "connection ended" in lost["cause"]
     assert f" UTC: {lost['cause']}" in cluster.ok("nodes")
     assert Web(cluster).get("/api/v1/nodes")[1] == lost
+    assert "by --host: node-2 is lost" in cluster.refused("run", "--host", "node-2", "--", "true")
     cluster.ok("config", "reload", cluster.write("new.toml", settings + 'history.node_age = "1s"'))
     until(lambda: len(cluster.json("nodes")) == 1)
 
@@ -82,6 +86,7 @@ def test_a_second_drain_keeps_the_reason_and_the_earlier_deadline(idle):
     deadline = cluster.json("nodes")[0]["drain"]
     assert "cannot put a deadline off" in cluster.call(
         "admin", "drain", "node-1", "--deadline", "2h").stderr
+    assert "already had stands" in cluster.call("admin", "drain", "node-1").stderr
     node = Web(cluster).ok("POST", "/api/v1/nodes/node-1/drain",
                            {"deadline": "3h", "reason": "and a fan"})
     assert node["deadline_kept"] and node["drain"] == deadline

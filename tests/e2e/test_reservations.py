@@ -10,7 +10,7 @@ def block_a_gang(cluster, *options):
     endless = cluster.detach(*options, *SMALL, "--", "sleep", 600, user=ALICE)
     until(lambda: "has all that it has asked for" in cluster.ok("why", endless))
     gang = cluster.detach(*options, *SMALL, "--gang", "--array", "1-12", "--", "true", user=ALICE)
-    until(lambda: "it has a reservation on 3 nodes" in cluster.ok("why", gang))
+    until(lambda: "keeps space for it on 3 nodes" in cluster.ok("why", gang))
     return endless, gang
 
 

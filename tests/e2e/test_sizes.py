@@ -66,6 +66,9 @@ def test_a_default_time_limit_binds_work_that_names_none(idle):
     config = '[queues.default]\ndefault_time_limit = "1h"\n'
     wrong = idle.write("wrong.toml", config + 'max_time_limit = "1m"')
     assert "above the queue's max_time_limit" in idle.refused("config", "check", wrong)
+    for key in ("default_time_limit", "max_time_limit"):
+        zero = idle.write("zero.toml", f'queues.default.{key} = "0s"')
+        assert 'write "none"' in idle.refused("config", "check", zero)
     cluster = idle.up(config=config)
     checked = cluster.json("config", "check", "heddle.toml")["queues"]
     assert [queue["default_time_limit_ms"] for queue in checked] == [None, 3_600_000]

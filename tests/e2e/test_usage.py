@@ -92,7 +92,15 @@ def test_running_work_counts_at_once_and_its_real_use_when_it_ends(idle):
     for narrowed in (["--user", "nobody"], ["--queue", "default"], ["--until", "2020-01"]):
         assert cluster.json("usage", *narrowed) == []
     assert "did you mean 'queue'" in cluster.refused("usage", "--by", "user,qeue")
-    assert "--since: " in cluster.refused("usage", "--since", "30")
+    for option, value, advice in [
+            ("--since", "30", "2027-01 or all"), ("--since", "2027", "2027-01 or all"),
+            ("--since", "yesterday", "7d"), ("--since", "2199-01", "future"),
+            ("--user", "", "empty"), ("--queue", "", "empty"),
+            ("--by", "none,user", "alone"), ("--by", "day,month", "choose one")]:
+        result = cluster.call("usage", option, value)
+        assert result.returncode == 2 and f"{option}: " in result.stderr and advice in result.stderr
+    assert "no queue named 'nope' exists now" in cluster.call("usage", "--queue", "nope").stderr
+    assert "exists now" not in cluster.call("usage", "--queue", "default").stderr
     assert "swap" in cluster.refused("usage", "--since", "2021-01", "--until", "2020-01")
     assert "--json" in cluster.refused("usage", "--csv", "--json")
 

@@ -72,7 +72,7 @@ TEST_CASE("backfill takes only work that will be gone before the reservation is 
   const AppId unlimited = cluster.submit(batch(1, "sleep 1s"));
   const AppId brief = cluster.submit(limited(10s, batch(2, "sleep 9s")));
   CHECK(cluster.await(brief)->getState() == AppState::SUCCEEDED);
-  CHECK(cluster.why(large).ends_with("it has a reservation on node-1"));
+  CHECK(cluster.why(large).ends_with("the scheduler keeps space for it on node-1"));
   CHECK(cluster.status(tooLong)->getState() == AppState::PENDING);
   CHECK(cluster.status(unlimited)->getState() == AppState::PENDING);
   CHECK(cluster.await(large)->getFinishedAt() - cluster.status(large)->getSubmittedAt() < 61'000);

@@ -104,7 +104,7 @@ void requireTrue(scheduler::Engine& engine, const App& app) {
   RC_ASSERT(!says("taking work"));  // Every node is.
   const bool claims = hasClaims(ask);
   RC_ASSERT((cause == "preempting") == claims);
-  RC_ASSERT(says("has a reservation") == (!ask.holds.empty() && !claims));
+  RC_ASSERT(says("keeps space for it") == (!ask.holds.empty() && !claims));
   RC_ASSERT(!(claims && says("nothing is preempted")));
   const bool holdBindsGroup = ask.request->group && !ask.holds.empty();
   if (ask.request->gang || holdBindsGroup || (cause != "no_room" && cause != "constraints")) {

@@ -111,6 +111,24 @@ TEST_CASE("with no half-life only present use counts, over each user's weight") 
   CHECK(coresOf(bob) == 6);
 }
 
+TEST_CASE("a user of weight zero fills an idle cluster, and gives way to anyone else") {
+  Contest cluster(9, "queues.default.user_weights = { bob = 0 }");
+  const auto& bob = cluster.flood("bob");
+  CHECK(coresOf(bob) == 9);
+  const auto& ann = cluster.flood("ann");
+  cluster.finishTasks();
+  CHECK(coresOf(ann) == 9);
+}
+
+TEST_CASE("a standing tells what runs from what is reserved") {
+  Contest cluster(4);
+  cluster.submit({"ann", "default", {testing::askOf({1000, 1024}, 1)}, kDayMs});
+  const auto& large = cluster.submit({"ann", "default", {testing::askOf({4000, 4096}, 1)}, kDayMs});
+  cluster.submit({"bob", "default", {testing::askOf({4000, 4096}, 1)}, kDayMs});
+  CHECK(explain(cluster.engine, large).text.c_str() ==
+        doctest::Contains("25% of the cluster now (plus 100% reserved for work that waits)"));
+}
+
 TEST_CASE("a user's priority orders their own work, and passes nobody else's") {
   for (const std::string order : {"users", "drf", "fair"}) {
     INFO(order);

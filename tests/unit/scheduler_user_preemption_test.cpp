@@ -28,6 +28,9 @@ TEST_CASE("users preempt each other only where their queue says so, and down to 
       CHECK(first.allocations.size() == 12 - taken);
       CHECK(second.allocations.size() == taken);
       CHECK(cluster.warnings() == taken);
+      const std::string why = explain(cluster.engine, second).text;
+      CHECK((why.find("preempt_users does nothing") != std::string::npos) ==
+            (on && !extra.empty()));
     }
   }
 }

@@ -41,7 +41,7 @@ TEST_CASE("size advice: it leaves a margin, in round figures") {
 }
 
 TEST_CASE("size advice: there is none on thin evidence, or while a killed task's need is unknown") {
-  CHECK(adviceAfter(9, [](auto) {}) == "only 9 of its tasks succeeded, and that takes 10");
+  CHECK(adviceAfter(9, [](auto) {}) == "a suggestion needs 10 tasks that succeeded, and it has 9");
   CHECK(adviceAfter(50, [](auto out) { out.setWholeRuns(49); }) ==
         "not all of its runs were measured");
   const auto killed = [](uint32_t succeeded, int64_t wholeAtMib) {

@@ -19,7 +19,10 @@ std::string entryTimeText(uint64_t ms) {
 }
 
 void requireSoundReservation(wire::CalendarEntry::Reader entry) {
-  if ((entry.getQueue().size() == 0) == (entry.getUser().size() == 0)) {
+  if (entry.getQueue().size() > 0 && entry.getUser().size() > 0) {
+    throw Error("a reservation cannot be for both a user and a queue; leave one out");
+  }
+  if (entry.getQueue().size() == 0 && entry.getUser().size() == 0) {
     throw Error("a reservation is for either a user or a queue other than the root; name one");
   }
   if (const auto user = view(entry.getUser());
@@ -29,7 +32,11 @@ void requireSoundReservation(wire::CalendarEntry::Reader entry) {
   if (entry.getEndAt() == 0) {
     throw Error("a reservation must end; say for how long it lasts");
   }
-  if (entry.hasAmount() == (entry.getParts().size() > 0)) {
+  if (entry.hasAmount() && entry.getParts().size() > 0) {
+    throw Error(
+        "named nodes are reserved whole, so they take no amount; leave one or the other out");
+  }
+  if (!entry.hasAmount() && entry.getParts().size() == 0) {
     throw Error("a reservation is of either named nodes or an amount of resources; give one");
   }
   if (!entry.hasAmount()) {

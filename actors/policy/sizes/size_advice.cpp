@@ -52,8 +52,8 @@ std::string whyNoSizeIsSafe(wire::AppReport::Reader app) {
   }
   if (succeeded < std::min(total, kEnoughTasksForAdvice)) {
     return total == 1 ? "it has not succeeded"
-                      : fmt::format("only {} of its tasks succeeded, and that takes {}", succeeded,
-                                    std::min(total, kEnoughTasksForAdvice));
+                      : fmt::format("a suggestion needs {} tasks that succeeded, and it has {}",
+                                    std::min(total, kEnoughTasksForAdvice), succeeded);
   }
   return sizing.getWholeRuns() < succeeded ? "not all of its runs were measured" : "";
 }

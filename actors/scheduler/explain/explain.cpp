@@ -75,8 +75,9 @@ public:
       return {"preempting", explanation.text + "; " + ofClaims(ask)};
     }
     if (const Hold* reservation = reservationOf(ask)) {
-      explanation.text += fmt::format("; it {} a reservation on {}",
-                                      isDryRun_ ? "would have" : "has", nodesOf({&reservation, 1}));
+      explanation.text +=
+          fmt::format("; the scheduler {} space for it on {}", isDryRun_ ? "would keep" : "keeps",
+                      nodesOf({&reservation, 1}));
     }
     // Preemption cannot ease a limit, unless it is the maximum of a parent that other queues share.
     const bool mightHelp = limit ? limit.queue != app_.queue : explanation.cause != "busy";
@@ -222,6 +223,13 @@ private:
     const QueueShare& leaf = leafOf(ask);
     if (!leaf.rules.getPreemptUsers() || leaf.byUser.size() < 2) {
       return "";
+    }
+    if (!engine_.policy().settings().getPreemption().getEnabled()) {
+      return "preempt_users does nothing while preemption is off (preemption.enabled)";
+    }
+    if (!leaf.rules.getPreemptable()) {
+      return fmt::format("preempt_users does nothing in a queue that is exempt ({})",
+                         inheritedSetting(*leaf.queue, "preemptable"));
     }
     switch (ask.whyNoneFromUsers) {
       case NoPreemption::kNotDue: return app_.user + " has their part of what the queue holds";

@@ -108,10 +108,12 @@ private:
       return {cause, fmt::format("{} is large enough for {}{}", nodes, size,
                                  survey.anyAbsent ? " and taking work; see 'heddle nodes'" : "")};
     }
+    const std::string holder = need.fitsIn(nearest->unused()) ? ofHolder(*nearest) : "";
     return {cause,
-            fmt::format("{} has room for {}: the largest free slot is {}, on {}{}", nodes, size,
+            fmt::format("{} has room for {}{}: the largest free slot is {}, on {}{}", nodes, size,
+                        holder.empty() ? "" : " outside space that is kept for other work",
                         sizeText(engine_, nearest->unused().cappedAt(nearest->declared), need),
-                        nearest->name, need.fitsIn(nearest->unused()) ? ofHolder(*nearest) : "")};
+                        nearest->name, holder)};
   }
 
   [[nodiscard]] std::string ofAllBarred() const {
@@ -171,7 +173,7 @@ private:
     const Millis gap = backfillGap(reservation, engine_.policy().settings(), engine_.now()) -
                        ask_.owner->app->extraGraceMs;
     if (gap >= 1000 && (ask_.request->timeLimitMs == 0 || ask_.request->timeLimitMs > gap)) {
-      return fmt::format("; only work with a --time-limit of {} s or less may use it meanwhile",
+      return fmt::format("; this work could use it meanwhile with a --time-limit of {} s or less",
                          gap / 1000);
     }
     return gap < ask_.request->timeLimitMs && ask_.request->timeLimitMs > 0 &&

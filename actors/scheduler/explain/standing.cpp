@@ -40,8 +40,26 @@ const AppShare* firstWaitingOf(const UserShare& user) {
   return first;
 }
 
+// A reservation counts in full before its space is free, so the two parts may pass 100% together.
+std::string presentSharesOfUser(const UserShare& user) {
+  Vector reserved;
+  for (const Hold* hold : user.leaf->reservations) {
+    if (hold->ask->owner->user == &user) {
+      reserved.add(hold->ask->request->need, hold->count);
+    }
+  }
+  const Partition& partition = *user.leaf->partition;
+  const auto percentOf = [&](const Vector& amount) {
+    return shareAsPercent(partOfPartition(partition.dominantShare(amount), partition));
+  };
+  return fmt::format("{} of the cluster now{}", percentOf(user.used.without(reserved)),
+                     reserved.isZero() ? ""
+                                       : fmt::format(" (plus {} reserved for work that waits)",
+                                                     percentOf(reserved)));
+}
+
 std::string sharesOfUser(const UserShare& user) {
-  const std::string present = shareAsPercent(presentShareOf(user)) + " of the cluster now";
+  const std::string present = presentSharesOfUser(user);
   return user.past == nullptr
              ? present
              : fmt::format("{} and {} on average", present,

@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/model/error.hpp"
 #include "actors/model/limits.hpp"
 #include "apps/common/terminal/table.hpp"
 #include "apps/heddle/commands/commands.hpp"
@@ -20,6 +21,7 @@ namespace {
 
 struct UsageOptions {
   UsageForm form;
+  UsageQuery query;  // Made from `form` once it is whole.
   bool json = false;
   bool csv = false;
 };
@@ -104,8 +106,15 @@ void printUsageCsv(Terminal& terminal, const UsageReport& report, const UsageQue
   terminal.print(text);
 }
 
+std::string nameToNarrowUsageBy(const std::string& text) {
+  if (text.empty()) {
+    throw Error("the name is empty; give one, or leave the option out");
+  }
+  return text;
+}
+
 int showUsage(Terminal& terminal, const UsageOptions& options) {
-  const UsageQuery query = usageQueryFrom(options.form, BareTimes::kLocal, "--");
+  const UsageQuery& query = options.query;
   const UsageReport report = Client().usage(query);
   if (options.json) {
     printUsageJson(terminal, report, query);
@@ -137,9 +146,12 @@ void addUsageCommand(Commands& commands) {
       ->type_name("WHEN");
   addNames(command, "--by", form.by,
            "A row for each user, queue, day or month, or none for the total (default user,queue)");
-  command.add_option("--user", form.user, "Only this user's");
-  command.add_option("--queue", form.queue, "Only in this queue, or beneath it");
+  addParsed(command, "--user", form.user, nameToNarrowUsageBy, "Only this user's");
+  addParsed(command, "--queue", form.queue, nameToNarrowUsageBy,
+            "Only in this queue, or beneath it");
   command.add_flag("--csv", options.csv, "Print CSV")->excludes(addJson(command, options.json));
+  // As a part of parsing, so that a bad value exits as any bad option does.
+  command.callback([&] { options.query = usageQueryFrom(form, BareTimes::kLocal, "--"); });
 }
 
 }  // namespace heddle::cli

@@ -29,7 +29,15 @@ TimePoint parseUsageTime(const std::string& text, bool isEnd, BareTimes bare, Ti
   if (absl::CivilMonth month; absl::ParseCivilTime(text, &month)) {
     day = isEnd ? absl::CivilDay(month + 1) - 1 : absl::CivilDay(month);
   } else if (!absl::ParseCivilTime(text, &day)) {
-    return parseSince(text, bare, now);
+    try {
+      return parseSince(text, bare, now);
+    } catch (const Error&) {
+      if (text.find(':') != std::string::npos) {
+        throw;  // It may be about the time zone.
+      }
+      throw Error("'{}' is not a day; write it like 7d (ago), 2027-01-03{}", clipped(text),
+                  isEnd ? " or 2027-01" : ", 2027-01 or all");
+    }
   }
   if (day.year() < 1970 || day.year() > 2200) {
     throw Error("'{}' is not a date; write it like 2027-01-03 or 2027-01", text);
@@ -37,7 +45,7 @@ TimePoint parseUsageTime(const std::string& text, bool isEnd, BareTimes bare, Ti
   return absl::ToChronoTime(absl::FromCivil(day, absl::UTCTimeZone()));
 }
 
-void divideUsageBy(UsageQuery& query, const std::string& word) {
+void divideUsageBy(UsageQuery& query, const std::string& word, bool isAlone) {
   const std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(word));
   if (name == "user") {
     query.byUser = true;
@@ -50,6 +58,24 @@ void divideUsageBy(UsageQuery& query, const std::string& word) {
   } else if (name != "none") {
     throw Error("usage cannot be divided by '{}'{}", clipped(word),
                 suggestion(word, {"user", "queue", "day", "month", "none"}));
+  } else if (!isAlone) {
+    throw Error("'none' gives one total, so it goes with nothing else; give it alone, or drop it");
+  }
+  if (query.byDay && query.byMonth) {
+    throw Error("a row is for a day or for a month; choose one");
+  }
+}
+
+// The manager refuses to search a queue of which it knows nothing.
+bool isQueueKnownNow(const AskManager& ask, const std::string& queue) {
+  try {
+    ask([&](Draft out) { out.initFindApps().setQueue(queue); });
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotFound) {
+      throw;
+    }
+    return false;
   }
 }
 
@@ -119,10 +145,14 @@ UsageQuery usageQueryFrom(const UsageForm& form, BareTimes bare, const std::stri
       query.since = query.until.value_or(now) - kUsualUsagePeriod;
     } else if (absl::AsciiStrToLower(form.since) != "all") {
       query.since = parseUsageTime(form.since, false, bare, now);
+      if (dayOf(millisecondsOf(*query.since)) > dayOf(millisecondsOf(now))) {
+        throw Error("'{}' is in the future; give a day up to {}, which is today in UTC",
+                    clipped(form.since), usageDayText(now));
+      }
     }
     field = "by";
     for (const std::string& word : form.by) {
-      divideUsageBy(query, word);
+      divideUsageBy(query, word, form.by.size() == 1);
     }
   } catch (const Error& error) {
     throw Error("{}{}: {}", prefix, field, error.what());
@@ -175,6 +205,10 @@ UsageReport usageMatching(const AskManager& ask, const UsageQuery& query, size_t
     UsageRow& row = report.rows.emplace_back(std::move(entry.mapped()));
     std::tie(row.period, row.user, row.queue) = std::move(entry.key());
     convertUsageToSeconds(row);
+  }
+  if (report.rows.empty() && !query.queue.empty() && !isQueueKnownNow(ask, query.queue)) {
+    report.notices.push_back(
+        fmt::format("no queue named '{}' exists now; see 'heddle queues'", clipped(query.queue)));
   }
   if (keptSince > fromDay) {
     report.notices.push_back(

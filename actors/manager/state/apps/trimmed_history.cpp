@@ -23,6 +23,14 @@ std::string TrimmedHistory::explain(const std::string& user, uint32_t number) co
   if (number < note.getFirstApp() || number > note.getLastApp()) {
     return "";
   }
+  // Others' applications may lie between the first and the last that the user lost.
+  if (number != note.getFirstApp() && number != note.getLastApp() &&
+      note.getCount() <= note.getLastApp() - note.getFirstApp()) {
+    return fmt::format(
+        "whose it was is no longer known; it may be among the {} that {} lost, up to number {}, "
+        "when the history was full ({}) and they held the most of it",
+        counted(note.getCount(), "application"), user, note.getLastApp(), view(note.getSetting()));
+  }
   return fmt::format(
       "the history was full ({}) and {} held the most of it, so they lost {}, up to number {}",
       view(note.getSetting()), user, counted(note.getCount(), "application"), note.getLastApp());

@@ -138,7 +138,9 @@ bool askToDrain(WireClient& client, Terminal& terminal, const DrainOptions& opti
                                   ? "and drains once it is back or lost"
                                   : "with " + counted(node.getContainers(), "container"),
                               view(node.getNote())));
-  if (node.getDeadlineKept() && !waits) {
+  if (node.getDeadlineKept() && !waits && options.deadline.count() == 0) {
+    terminal.notice(fmt::format("the deadline that {} already had stands", name));
+  } else if (node.getDeadlineKept() && !waits) {
     terminal.notice(fmt::format(
         "a drain cannot put a deadline off, so {0} keeps its earlier one; to lift that, run "
         "'heddle admin resume {0}' and drain it again",

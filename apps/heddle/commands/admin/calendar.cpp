@@ -15,6 +15,7 @@
 #include "apps/heddle/output/rows.hpp"
 #include "runtime/client/submit/options.hpp"
 #include "runtime/config/units.hpp"
+#include "runtime/os/accounts.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -120,6 +121,11 @@ int addToCalendar(Terminal& terminal, const EntryRequest& request) {
   const Booking entry =
       bookEntry([&](const FillRequest& fill) { return client.call(fill); }, request);
   terminal.notice(fmt::format("added {}, on {}", describeEntry(*entry), entryNodesText(*entry)));
+  if (!request.user.empty() && !findAccount(request.user)) {
+    terminal.notice(fmt::format(
+        "this machine has no account named '{}'; if that is a slip, run 'heddle admin cancel {}'",
+        request.user, entry->getNumber()));
+  }
   terminal.print(fmt::format("{}\n", entry->getNumber()));
   return 0;
 }

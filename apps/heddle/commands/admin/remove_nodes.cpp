@@ -1,13 +1,17 @@
 // `heddle admin remove`.
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
+
+#include <fmt/format.h>
 
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/node_removal.hpp"
 #include "apps/heddle/commands/commands.hpp"
+#include "runtime/client/connection/calendar.hpp"
 #include "runtime/client/connection/wire_client.hpp"
 
 namespace heddle::cli {
@@ -22,18 +26,35 @@ struct RemoveOptions {
 void requireAllRemovable(WireClient& client, const RemoveOptions& options) {
   const auto nodes = client.nodes();
   std::map<std::string_view, wire::NodeState> states;
-  std::vector<std::string_view> known;
-  known.reserve(nodes.size());
   for (const auto& node : nodes) {
-    states.emplace(known.emplace_back(view(node->getSpec().getName())), node->getState());
+    states.emplace(view(node->getSpec().getName()), node->getState());
   }
   for (const std::string& name : options.nodes) {
     const auto found = states.find(name);
     if (found == states.end()) {
-      throw Error("there is no node named '{}'{}", name, suggestion(name, known));
+      // The nearest name is likely to be that of a node which should stay, so none is suggested.
+      throw Error("there is no node named '{}', or it was removed already; see 'heddle nodes'",
+                  name);
     }
     if (!options.force) {
       requireRemovable(name, found->second);
+    }
+  }
+}
+
+void tellOfChangedEntries(Terminal& terminal, const std::vector<Booking>& before,
+                          const std::vector<Booking>& after, const std::set<std::string>& removed) {
+  std::set<uint32_t> left;
+  for (const Booking& entry : after) {
+    left.insert(entry->getNumber());
+  }
+  for (const Booking& entry : before) {
+    std::vector<std::string> taken = nodesOf(*entry);
+    std::erase_if(taken, [&](const std::string& name) { return !removed.contains(name); });
+    if (!taken.empty()) {
+      terminal.notice(fmt::format("{} {} without {}", describeEntry(*entry),
+                                  left.contains(entry->getNumber()) ? "goes on" : "has ended",
+                                  fmt::join(taken, ", ")));
     }
   }
 }
@@ -44,13 +65,16 @@ int removeNodes(Terminal& terminal, const RemoveOptions& options) {
   if (client.call([](Draft out) { out.setGetInfo(); })->getInfo().getCallerIsAdmin()) {
     requireAllRemovable(client, options);
   }
-  for (const std::string& name : options.nodes) {
+  const std::vector<Booking> entries = calendarOf(client);
+  const std::set<std::string> names(options.nodes.begin(), options.nodes.end());
+  for (const std::string& name : names) {
     client.call([&](Draft out) {
       out.initRemoveNode().setNode(name);
       out.getRemoveNode().setForce(options.force);
     });
     terminal.notice(fmt::format("{} was removed; to come back, it must join again", name));
   }
+  tellOfChangedEntries(terminal, entries, calendarOf(client), names);
   return 0;
 }
 

@@ -311,7 +311,7 @@ private:
       expect(mentions(text, "preemption is off"), "nothing says why no room is made");
     }
     expect(!mentions(text, "preemption is off") || !run.plan.preemption, "preemption is not off");
-    expect(!mentions(text, "a reservation on") || !run.plan.uniform, "there is no reservation");
+    expect(!mentions(text, "space for it on") || !run.plan.uniform, "there is no reservation");
   }
 
   [[nodiscard]] int64_t roomFor(const Model::Waiting& work) const {
