@@ -111,13 +111,13 @@ TEST_CASE("with no half-life only present use counts, over each user's weight") 
   CHECK(coresOf(bob) == 6);
 }
 
-TEST_CASE("a user of weight zero fills an idle cluster, and gives way to anyone else") {
+TEST_CASE("a user of weight zero runs one container at a time") {
   Contest cluster(9, "queues.default.user_weights = { bob = 0 }");
   const auto& bob = cluster.flood("bob");
-  CHECK(coresOf(bob) == 9);
+  CHECK(coresOf(bob) == 1);
   const auto& ann = cluster.flood("ann");
   cluster.finishTasks();
-  CHECK(coresOf(ann) == 9);
+  CHECK(coresOf(ann) == 8);
 }
 
 TEST_CASE("a standing tells what runs from what is reserved") {
