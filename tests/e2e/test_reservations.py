@@ -19,7 +19,7 @@ def test_a_gang_behind_an_endless_task_leaves_the_cluster_to_others_and_then_run
     endless, gang = block_a_gang(cluster)
     for limit in (["--time-limit", "5s"], []):
         assert cluster.ok("run", *limit, *SMALL, "--", "echo", "served", user=BOB) == "served\n"
-    assert "only work with a --time-limit of 600 s or less" in cluster.ok(
+    assert "meanwhile with a --time-limit of 600 s or less" in cluster.ok(
         "run", "--dry-run", *SMALL, "--", "true", user=ALICE)
     assert cluster.ok("run", "--time-limit", "10m", *SMALL, "--", "echo", "lent",
                       user=ALICE) == "lent\n"
