@@ -19,10 +19,14 @@ class Disk:
     def __init__(self, cluster):
         self.cluster, self.holder = cluster, None
 
-    def mount(self, folder, options, nodes=1):
+    def mount(self, folder, options, nodes=1, also=None):
         path = self.cluster.home / folder
+        # `also` is a second folder on the same disk.
+        binds = "".join(f"mkdir -p {path}/{name} {self.cluster.home / name}; "
+                        f"mount --bind {path}/{name} {self.cluster.home / name}; "
+                        for name in (also, folder)) if also else ""
         self.holder = self.cluster.spawn("unshare", "--mount", "sh", "-ec", f"""mkdir -p {path}
-            mount -t tmpfs -o mode=755,{options} disk {path}; echo; exec sleep 600""")
+            mount -t tmpfs -o mode=755,{options} disk {path}; {binds} echo; exec sleep 600""")
         assert self.holder.stdout.readline()
         self.path = pathlib.Path(f"/proc/{self.holder.pid}/root{path}")
         self.heddle("up", "--nodes", nodes, "--cores", 8, "--memory", "8G")
@@ -161,6 +165,65 @@ def test_the_user_who_floods_the_log_disk_is_trimmed_and_others_keep_theirs(shar
     result = shared.call("logs", flood, user=ALICE)
     assert result.returncode == 1 and result.stdout.count("end\n") == 4
     assert "the user who has most there is trimmed first" in result.stderr
+
+
+def test_logs_are_trimmed_by_who_has_most_on_the_disk_and_not_on_the_node(shared, disk):
+    disk.mount("nodes", "size=80M", nodes=3)
+    earlier = start(shared, BOB, "head -c 6M /dev/zero", "--host", "node-1")
+    shared.ok("wait", earlier)
+    flood = start(shared, ALICE, "head -c 24M /dev/zero", "--array", "1-4", "--avoid", "node-1")
+    shared.ok("wait", flood)
+    later = start(shared, BOB, "head -c 12M /dev/zero", "--host", "node-1")
+    shared.ok("wait", later)
+    assert [len(shared.ok("logs", app)) for app in (earlier, later)] == [6 * MIB, 12 * MIB]
+    assert "has most there is trimmed first" in shared.call("logs", flood, user=ALICE).stderr
+
+
+def test_scratch_space_gives_way_by_who_has_most_on_the_disk_and_not_on_the_node(shared, disk):
+    disk.mount("work", "size=64M", nodes=2)
+    told, gate = shared.fifo("told"), shared.fifo("gate")
+    hog = start(shared, ALICE, f"head -c 48M /dev/zero >$TMPDIR/f; echo >{told}; sleep 600",
+                "--disk", "1T", "--host", "node-1")
+    told.read()
+    modest = start(shared, BOB, f"head -c 13M /dev/zero >$TMPDIR/f; read _ <{gate}",
+                   "--host", "node-2")
+    assert "its user had most there" in shared.call("wait", hog).stderr
+    gate.release()
+    shared.ok("wait", modest)
+    assert len(containers(shared, modest)) == 1
+
+
+def test_neighbours_of_fast_writers_run_once_and_keep_their_output(shared, disk):
+    disk.mount("nodes", "size=200M", nodes=3, also="work")
+    told, stop = shared.fifo("told"), shared.folder / "stop"
+    printers = start(shared, BOB, f"""echo >{told}
+        until [ -e {stop} ]; do head -c 8K /dev/zero; sleep 0.02; done""", "--array", "1-2")
+    for _ in range(2):
+        told.read()
+    hogs = start(shared, ALICE, "while :; do cat /dev/zero >>$TMPDIR/x; done", "--array", "1-4")
+    shared.call("wait", hogs)
+    assert [each["exit"]["reason"] for each in containers(shared, hogs)] == ["out_of_disk"] * 4
+    stop.touch()
+    shared.ok("wait", printers)
+    shared.ok("logs", printers)
+    assert len(containers(shared, printers)) == 2
+    until(lambda: {node["state"] for node in shared.json("nodes")} == {"running"})
+
+
+def test_output_that_meets_a_full_disk_waits_for_room(shared, disk):
+    disk.mount("nodes/node-1/logs", "size=20M")
+    told, gate = shared.fifo("told"), shared.fifo("gate")
+    app = start(shared, BOB, f"""echo >{told}; read _ <{gate}
+        head -c 100K /dev/zero; echo >{told}; seq 100000""")
+    told.read()
+    disk.fill()
+    gate.release()
+    until(lambda: list(disk.path.glob("*.out")))
+    (disk.path / "filler").unlink()
+    told.read()
+    shared.ok("wait", app)
+    assert shared.ok("logs", app) == "\0" * 102400 + "".join(f"{n + 1}\n" for n in range(100000))
+    assert len(containers(shared, app)) == 1
 
 
 def test_an_attached_run_on_a_small_log_disk_loses_nothing(shared, disk):

@@ -458,6 +458,24 @@ TEST_CASE("life: lost output and a bad disk fail a run") {
     CHECK(run.result().text() == "failed: it exited with status 2, and the disk is full");
     CHECK(run.toKeeper.at(0)->isHealthProblem());
   }
+  SUBCASE("on a disk that other tasks had filled") {
+    run.workFolder = Life::WorkFolder::kFullOrFailing;
+    run.workDiskProblem = "the disk is full";
+    run.space = {.size = {1000, 0}, .reserve = {50, 0}, .margin = {50, 0}};
+    SUBCASE("of another user") {
+      run.otherNotes.push_back({1, {900, 1}});
+      run.exitAll(2);
+      CHECK(run.result().text() ==
+            "was lost: it exited with status 2 while other tasks had filled its node's disk");
+    }
+    SUBCASE("of a user who, with this one, has most") {
+      run.otherNotes = {{1, {400, 1}}, {0, {300, 1}}};
+      run.scratch.use = {300, 1};
+      run.exitAll(2);
+      CHECK(run.result().text() ==
+            "exited with status 2: its user's tasks had filled the disk of its private folder");
+    }
+  }
   SUBCASE("on a disk that it had filled itself") {
     run.workFolder = Life::WorkFolder::kFullOrFailing;
     run.exitAll(2);

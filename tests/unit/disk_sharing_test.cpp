@@ -174,6 +174,30 @@ TEST_CASE("a log on a short disk is left whole while more scratch space is about
   }
 }
 
+TEST_CASE("on a full disk, the heaviest user's growing tasks all stop, and await nobody") {
+  for (const bool grows : {false, true}) {
+    ScratchUser task;
+    task.write(200);
+    task.pass(1s);
+    task.otherNotes = {{0, {700 * limits::kMib, 1}, node::kNever}, {1, {}, node::Instant()}};
+    task.write(grows ? 50 : 0);
+    task.space = diskWithFree(10);
+    task.pass(500ms);
+    CHECK(task.exit.has_value() == grows);
+  }
+}
+
+TEST_CASE("a disk that fills fast is looked at early, and then at once") {
+  ScratchUser task;
+  task.check.onAlarm(task.time);
+  task.pass(0ms);
+  CHECK(task.countSteps == 1);
+  task.space = diskWithFree(500);
+  task.time = task.check.nextTimer();
+  task.pass(0ms);
+  CHECK(task.check.nextTimer() == task.time + 1ms);
+}
+
 TEST_CASE("a log on a low disk is cut short only if its user has most") {
   for (const bool hasMost : {false, true}) {
     RecordingDriver driver;

@@ -12,16 +12,38 @@ namespace heddle::node {
 using std::chrono::milliseconds;
 using wire::ExitReason;
 
+namespace {
+
+enum class DiskFiller : uint8_t { kNobody, kOwnUser, kOtherUser };
+
+// Whose containers must give way on a short disk. This one may have filled it since its last count.
+DiskFiller whoFilledDisk(ContainerDriver& driver, bool hasRun) {
+  const DiskSpace disk = driver.diskSpace(ContainerDriver::Disk::kWork);
+  if (disk.level() != DiskLevel::kShort) {
+    return DiskFiller::kNobody;
+  }
+  if (hasRun) {
+    ScratchCount found;
+    while (!found.complete) {
+      found = driver.countScratch();
+    }
+    driver.publishScratch(found.use, driver.now());
+  }
+  const auto notes = driver.scratchNotes();
+  const uint64_t most = scratchThatCanGiveWay(notes, disk);
+  if (most == 0) {
+    return DiskFiller::kNobody;
+  }
+  return scratchOfOwnUser(notes, disk.scarcest()) == most ? DiskFiller::kOwnUser
+                                                          : DiskFiller::kOtherUser;
+}
+
+}  // namespace
+
 void ContainerLife::clean() {
   Exit& exit = *exit_;
   if (output_) {
     output_->drain(driver_.now());
-    if (!output_->problem().empty()) {
-      if (isOwnExit(exit)) {
-        exit = {ExitReason::OUTPUT_LOST, 1};
-      }
-      exit.diagnostics = output_->problem();
-    }
   }
   if (limits_) {
     limits_->judgeEnd(driver_.releaseLimits(), exit);
@@ -30,6 +52,15 @@ void ContainerLife::clean() {
   const Instant endedAt = driver_.now();
   const uint64_t ranMs = std::chrono::floor<milliseconds>(endedAt - begunAt_).count();
   removeFiles();
+  // Not before: the last output may have waited for the room that those files took.
+  if (output_ && !output_->problem().empty()) {
+    if (isOwnExit(exit)) {
+      exit = {ExitReason::OUTPUT_LOST, 1};
+    }
+    if (!exit.diagnostics.ends_with(output_->problem())) {
+      exit.diagnostics += (exit.diagnostics.empty() ? "" : "; ") + output_->problem();
+    }
+  }
   // Launches that can neither find nor make a work folder are left to the manager's quarantine.
   if (exit.reason == ExitReason::OUTPUT_LOST ||
       (exit.reason == ExitReason::NODE_FAILED &&
@@ -55,19 +86,32 @@ void ContainerLife::clean() {
 }
 
 // If a command failed on a bad disk, and removing its files cures the disk, the command had filled
-// it. Otherwise the node is at fault.
+// it. Otherwise the node is at fault, unless containers that are about to be stopped had filled it.
 void ContainerLife::removeFiles() {
   Exit& exit = *exit_;
-  const bool failedOnBadDisk = isOwnExit(exit) && !exit.succeeded() &&
+  const bool failedToLaunch = exit.reason == ExitReason::NODE_FAILED;
+  const bool failedOnBadDisk = (failedToLaunch || (isOwnExit(exit) && !exit.succeeded())) &&
                                driver_.checkWorkFolder() != ContainerDriver::WorkFolder::kUsable;
+  const DiskFiller filler =
+      failedOnBadDisk ? whoFilledDisk(driver_, scratch_.has_value()) : DiskFiller::kNobody;
   driver_.removeFiles();
-  if (!failedOnBadDisk) {
+  if (filler == DiskFiller::kOtherUser || (failedToLaunch && filler == DiskFiller::kOwnUser)) {
+    exit = Exit::imposed(
+        ExitReason::LOST,
+        fmt::format("it {} while other tasks had filled its node's disk", exit.text()));
+    reportDiskProblem();  // So that it does not come back before there is room.
     return;
   }
-  if (const auto problem = driver_.diskProblem(ContainerDriver::Disk::kWork); !problem.empty()) {
+  if (!failedOnBadDisk || failedToLaunch) {
+    return;
+  }
+  if (const auto problem = driver_.diskProblem(ContainerDriver::Disk::kWork);
+      !problem.empty() && filler == DiskFiller::kNobody) {
     exit = {ExitReason::OUTPUT_LOST, 1, fmt::format("it {}, and {}", exit.text(), problem)};
   } else if (exit.diagnostics.empty()) {
-    exit.diagnostics = "it had filled the disk of its private folder";
+    exit.diagnostics = problem.empty()
+                           ? "it had filled the disk of its private folder"
+                           : "its user's tasks had filled the disk of its private folder";
   }
 }
 

@@ -20,12 +20,14 @@ constexpr std::chrono::milliseconds kStillDiskPause{100};
 constexpr std::chrono::milliseconds kLongestDiskPause{500};
 constexpr std::chrono::milliseconds kCountStepPause{1};
 constexpr uint64_t kFastestBytesPerMs = 2 * limits::kMib;
+// So many may write at that speed together.
+constexpr uint64_t kFastWriters = 8;
 
 // A container can grow unseen while others shrink, so any change leads to a count this much later.
 constexpr std::chrono::seconds kRecountTime{10};
 // A count is followed by a rest of so many times its length, unless the disk is short.
 constexpr int kRestFactor = 4;
-// Once the disk is short: for the others' figures, and for a cause on another node to be stopped.
+// Once the disk is short: for the others' figures, and for a cause elsewhere to pass.
 constexpr std::chrono::seconds kNeighbourPatience{3};
 
 std::map<uint64_t, uint64_t> scratchByUser(const std::vector<ScratchNote>& notes, DiskUnit unit) {
@@ -57,6 +59,11 @@ uint64_t scratchThatCanGiveWay(const std::vector<ScratchNote>& notes, const Disk
   return most >= std::max(disk.reserve.in(unit), disk.margin.in(unit)) / 2 ? most : 0;
 }
 
+uint64_t scratchOfOwnUser(const std::vector<ScratchNote>& notes, DiskUnit unit) {
+  const auto own = std::ranges::find_if(notes, &ScratchNote::isOwn);
+  return own == notes.end() ? 0 : scratchByUser(notes, unit).at(own->user);
+}
+
 ScratchCheck::ScratchCheck(uint64_t askedMib, uint64_t usualMib, Instant now)
     : askedMib_(std::min(askedMib, limits::kDiskMib)),
       usualMib_(usualMib),
@@ -64,7 +71,8 @@ ScratchCheck::ScratchCheck(uint64_t askedMib, uint64_t usualMib, Instant now)
       asOf_(now) {}
 
 void ScratchCheck::onAlarm(Instant now) {
-  if (due_ == kNever && !condemned_) {
+  const bool hasLooked = countBegan_ != Instant::min();
+  if ((due_ == kNever || !hasLooked) && !condemned_) {
     due_ = now;
   }
 }
@@ -97,12 +105,14 @@ uint64_t ScratchCheck::limitBytes() const {
 // True if it has changed.
 bool ScratchCheck::lookAtDisk(ContainerDriver& driver) {
   const DiskUse before = std::exchange(disk_, driver.diskSpace(ContainerDriver::Disk::kWork)).free;
-  grownBytes_ += before.bytes - std::min(before.bytes, disk_.free.bytes);
+  lastRiseBytes_ = before.bytes - std::min(before.bytes, disk_.free.bytes);
+  grownBytes_ += lastRiseBytes_;
   // A disk that tells nothing may have changed.
   stale_ = stale_ || before != disk_.free || disk_.size.bytes == 0;
   shortSince_ = disk_.level() == DiskLevel::kShort ? std::min(shortSince_, driver.now()) : kNever;
   if (shortSince_ == kNever) {
     whenShort_.reset();
+    useBeforeShort_ = use_;
   }
   return before != disk_.free;
 }
@@ -138,14 +148,17 @@ Instant::duration ScratchCheck::pauseAfterLook(bool changed) const {
   const uint64_t toLimit = limitBytes() - std::min(limitBytes(), use_.bytes + grownBytes_);
   const uint64_t toLow =
       disk_.free.bytes - std::min(disk_.free.bytes, disk_.reserve.bytes + disk_.margin.bytes);
-  const std::chrono::milliseconds safe(std::min(toLimit, toLow) / kFastestBytesPerMs);
+  if (lastRiseBytes_ > disk_.margin.bytes / 8 && toLow < 8 * lastRiseBytes_) {
+    return kCountStepPause;  // A few more such rises would fill it.
+  }
+  const std::chrono::milliseconds safe(std::min(toLimit, changed ? toLow / kFastWriters : toLow) /
+                                       kFastestBytesPerMs);
   return std::clamp(safe, changed ? kBusyDiskPause : kStillDiskPause, kLongestDiskPause);
 }
 
-// Other nodes on this machine may share the disk, and their figures cannot be seen. So the cause is
-// known to be here only if this node has half of what is used, or much of what is still being
-// added.
-bool ScratchCheck::isCauseOnThisNode(const std::vector<ScratchNote>& notes) {
+// Others may fill the disk, such as another home's nodes. So the cause is known to be among these
+// containers only if they have half of what is used, or much of what is still being added.
+bool ScratchCheck::isCauseAmong(const std::vector<ScratchNote>& notes) {
   Standing present{.free = disk_.free};
   for (const ScratchNote& note : notes) {
     present.held.bytes += note.use.bytes;
@@ -161,8 +174,9 @@ bool ScratchCheck::isCauseOnThisNode(const std::vector<ScratchNote>& notes) {
          excess(present.held, first.held) > excess(first.free, present.free) / 4;
 }
 
-// Every container on the node asks this of the same figures, so one of them stops at a time. That
-// one's figure stands until its files are gone.
+// Every container on the disk asks this of the same figures, so one of them stops at a time. That
+// one's figure stands until its files are gone. On a full disk there is no time for that, and all
+// of the heaviest user's that have been growing stop.
 std::optional<Exit> ScratchCheck::judgeShortage(ContainerDriver& driver) {
   if (shortSince_ == kNever || use_ == DiskUse{}) {
     return std::nullopt;
@@ -170,13 +184,19 @@ std::optional<Exit> ScratchCheck::judgeShortage(ContainerDriver& driver) {
   const auto notes = driver.scratchNotes();
   const bool allAreFresh = std::ranges::all_of(
       notes, [this](const ScratchNote& note) { return note.asOf >= shortSince_; });
-  const bool isClear = allAreFresh && isCauseOnThisNode(notes);
+  const DiskUnit unit = disk_.scarcest();
+  const uint64_t ofOwnUser = scratchOfOwnUser(notes, unit);
+  const bool hasMost = ofOwnUser > 0 && ofOwnUser == scratchThatCanGiveWay(notes, disk_);
+  // No figure that has yet to come could show that another user has more.
+  const bool hasOverHalf = ofOwnUser > (disk_.size.in(unit)-disk_.free.in(unit)) / 2;
+  const bool isClear = (allAreFresh && isCauseAmong(notes)) || hasOverHalf;
+  const bool keepsFilling = disk_.free.in(unit) < disk_.reserve.in(unit) &&
+                            use_.in(unit) > useBeforeShort_.in(unit) + (disk_.margin.in(unit) / 8);
   if ((!isClear && driver.now() < shortSince_ + kNeighbourPatience) ||
-      !hasMostScratch(notes, disk_)) {
+      !(hasMostScratch(notes, disk_) || (hasMost && keepsFilling))) {
     return std::nullopt;
   }
   driver.makeRoom(ContainerDriver::Disk::kWork);
-  const DiskUnit unit = disk_.scarcest();
   lookAtDisk(driver);  // That, or the end of another container, may have been enough.
   if (disk_.levelIn(unit) != DiskLevel::kShort) {
     return std::nullopt;

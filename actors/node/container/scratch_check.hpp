@@ -11,6 +11,8 @@ namespace heddle::node {
 // why the disk is short, so that stopping their work would not help.
 uint64_t scratchThatCanGiveWay(const std::vector<ScratchNote>& notes, const DiskSpace& disk);
 
+uint64_t scratchOfOwnUser(const std::vector<ScratchNote>& notes, DiskUnit unit);
+
 // Decides whether a container must be stopped for its scratch space, and when to measure that.
 // Looking at the disk is cheap and counting the folder is not, so the folder is counted only if the
 // disk has changed, and at once only if the change could matter.
@@ -28,7 +30,7 @@ public:
 
 private:
   struct Standing {
-    DiskUse held{};  // By all of the node's containers.
+    DiskUse held{};  // By all of the containers on the disk.
     DiskUse free{};
   };
 
@@ -37,15 +39,17 @@ private:
   [[nodiscard]] Instant::duration pauseAfterLook(bool changed) const;
   bool lookAtDisk(ContainerDriver& driver);
   void count(ContainerDriver& driver);
-  bool isCauseOnThisNode(const std::vector<ScratchNote>& notes);
+  bool isCauseAmong(const std::vector<ScratchNote>& notes);
   std::optional<Exit> judgeShortage(ContainerDriver& driver);
   [[nodiscard]] Exit overLimit() const;
 
   uint64_t askedMib_;
   uint64_t usualMib_;
   Instant due_;
-  DiskSpace disk_;  // At the last look.
-  DiskUse use_;     // By the last count, or by the present one if that has found more.
+  DiskSpace disk_;              // At the last look.
+  DiskUse use_;                 // By the last count, or by the present one if that has found more.
+  DiskUse useBeforeShort_;      // At the last look that found the disk not short.
+  uint64_t lastRiseBytes_ = 0;  // Of the disk, between the last two looks.
   uint64_t peakBytes_ = 0;
   // Since the last count began: whether the disk has changed, and the sum of its rises.
   bool stale_ = true;

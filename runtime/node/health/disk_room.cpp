@@ -7,6 +7,7 @@
 
 #include <sys/file.h>
 
+#include "actors/node/container/scratch_check.hpp"
 #include "runtime/node/files/file_cache.hpp"
 #include "runtime/node/health/disks.hpp"
 #include "runtime/node/logs/log_trimmer.hpp"
@@ -15,17 +16,14 @@
 namespace heddle {
 namespace {
 
-bool areOnOneDisk(const Path& one, const Path& other) {
-  struct stat first{};
-  struct stat second{};
-  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev;
-}
+// A full disk is waited for this long, and longer while a container is to be stopped for it.
+constexpr std::chrono::seconds kFullDiskPatience{2};
+constexpr std::chrono::seconds kGivingWayPatience{30};
 
-uint64_t scratchOfHeaviestUser(const DiskBoard& board, node::DiskUnit unit) {
+uint64_t scratchOfHeaviestUser(const Path& where, const DiskBoard& board, node::DiskUnit unit) {
   std::map<uint64_t, uint64_t> byUser;
   uint64_t most = 0;
-  for (const node::ScratchNote& note : board.notes(nullptr)) {
+  for (const node::ScratchNote& note : board.notes(where, nullptr)) {
     most = std::max(most, byUser[note.user] += note.use.in(unit));
   }
   return most;
@@ -33,8 +31,8 @@ uint64_t scratchOfHeaviestUser(const DiskBoard& board, node::DiskUnit unit) {
 
 // So that two who find the disk low do not both free what is wanted. Trimming at once is safe, so
 // nobody waits long for a process that may hang.
-Fd awaitTurnToTrim(const Path& logs) {
-  Fd folder(open(logs.c_str(), O_RDONLY | O_CLOEXEC));
+Fd awaitTurnToTrim(const Path& nodes) {
+  Fd folder(open(nodes.c_str(), O_RDONLY | O_CLOEXEC));
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
   while (::flock(folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
          std::chrono::steady_clock::now() < deadline) {
@@ -52,21 +50,37 @@ std::string makeRoomOnDisk(const Path& where, const NodeFolder& folder,
   if (!isLow()) {
     return "";
   }
-  const bool holdsScratch = areOnOneDisk(where, folder.work());
   try {
-    const Fd turn = awaitTurnToTrim(folder.logs());
-    if (holdsScratch && isLow()) {
-      FileCache(folder.cache()).trim(0);
+    const Fd turn = awaitTurnToTrim(folder.root.parent_path());
+    std::vector<Path> logs;
+    for (const NodeFolder& each : board.nodes()) {
+      if (areOnOneDisk(where, each.work()) && isLow()) {
+        FileCache(each.cache()).trim(0);
+      }
+      if (areOnOneDisk(where, each.logs())) {
+        logs.push_back(each.logs());
+      }
     }
-    if (areOnOneDisk(where, folder.logs()) && isLow()) {
+    if (!logs.empty() && isLow()) {
       const node::DiskSpace disk = diskSpace(where, settings);
-      return trimLogs(folder.logs(), board, disk,
-                      holdsScratch ? scratchOfHeaviestUser(board, disk.scarcest()) : 0, now);
+      return trimLogs(logs, board, disk, scratchOfHeaviestUser(where, board, disk.scarcest()), now);
     }
   } catch (const std::exception& error) {
     log(Level::kWarning, "keeper", error.what());
   }
   return "";
+}
+
+bool scratchIsGivingWay(const Path& where, wire::NodeSettings::Reader settings,
+                        const DiskBoard& board, node::Instant::duration waited) {
+  const node::DiskSpace disk = diskSpace(where, settings);
+  return waited < kGivingWayPatience && disk.level() == node::DiskLevel::kShort &&
+         node::scratchThatCanGiveWay(board.notes(where, nullptr), disk) > 0;
+}
+
+bool mayYetHaveRoom(const Path& where, wire::NodeSettings::Reader settings, const DiskBoard& board,
+                    node::Instant::duration waited) {
+  return waited < kFullDiskPatience || scratchIsGivingWay(where, settings, board, waited);
 }
 
 }  // namespace heddle

@@ -1,6 +1,7 @@
 #include "runtime/node/health/housekeeping.hpp"
 
 #include <map>
+#include <thread>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,6 +78,14 @@ std::string Housekeeping::checkDisks() const {
   for (const Path& path : {folder.work(), folder.logs()}) {
     makeRoomOnDisk(path, folder, settings, board, now);
   }
+  // No event would tell this node that a container on another has been stopped.
+  const auto began = std::chrono::steady_clock::now();
+  while (!diskProblem(folder.work(), settings).empty() &&
+         scratchIsGivingWay(folder.work(), settings, board,
+                            std::chrono::steady_clock::now() - began)) {
+    std::this_thread::sleep_for(kRoomLookPause);
+  }
+  board.noteFreeBytes(diskSpace(folder.work(), settings).free.bytes);
   const std::string work = diskProblem(folder.work(), settings);
   return work.empty() ? diskProblem(folder.logs(), settings) : work;
 }

@@ -1,7 +1,9 @@
 #include "runtime/node/launch/process_driver.hpp"
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <thread>
 #include <utility>
 
 #include <poll.h>
@@ -27,6 +29,10 @@
 
 namespace heddle {
 namespace {
+
+// Fast writers could fill a disk with less free than this before their usual first look at it.
+constexpr uint64_t kQuicklyFilledBytes = 1024 * limits::kMib;
+constexpr std::chrono::milliseconds kEarlyDiskLook{10};
 
 class ProcessDriver final : public node::ContainerDriver {
 public:
@@ -86,7 +92,8 @@ private:
                                    {keeperAlive_ ? kKeeperSocket : -1, POLLIN, 0},
                                    {limited_ ? context_.isolator.alarm() : -1, POLLIN, 0},
                                    {in_ ? in_->listener() : -1, POLLIN, 0}}};
-    poll(sources.data(), sources.size(), pollTimeUntil(life_.nextTimer()));
+    poll(sources.data(), sources.size(),
+         pollTimeUntil(std::min({life_.nextTimer(), earlyDiskLook_, nextSave_})));
     const auto ready = [&](Source source) { return sources.at(source).revents != 0; };
     if (ready(kAlarm)) {
       life_.onLimitAlarm();
@@ -107,7 +114,33 @@ private:
     if (ready(kKeeper) && reap()) {
       receiveOrder();
     }
+    if (earlyDiskLook_ != node::kNever && now() >= earlyDiskLook_) {
+      earlyDiskLook_ = node::kNever;
+      life_.onDiskAlarm();
+    }
+    if (outputLacksRoom() && (nextSave_ == node::kNever || now() >= nextSave_)) {
+      retrySaving();
+      life_.onOutput();
+    }
     life_.onTimer();
+  }
+
+  [[nodiscard]] bool outputLacksRoom() const {
+    return out_ && err_ && (out_->lacksRoom() || err_->lacksRoom());
+  }
+
+  void retrySaving() {
+    lacksRoomSince_ = std::min(lacksRoomSince_, now());
+    const bool isLast = !mayYetHaveRoom(context_.folder.logs(), *context_.settings,
+                                        context_.diskBoard, now() - lacksRoomSince_);
+    makeRoom(Disk::kLogs);
+    out_->retry(isLast);
+    err_->retry(isLast);
+    if (outputLacksRoom()) {
+      nextSave_ = now() + kRoomLookPause;
+    } else {
+      nextSave_ = lacksRoomSince_ = node::kNever;
+    }
   }
 
   void receiveOrder() {
@@ -142,9 +175,8 @@ private:
     }
     const Path logs = context_.folder.logs();
     context_.diskRow.begin(container_, user_->uid, launch_.getCommand().getAwaitsReader());
-    const auto onFullDisk = [this] { makeRoom(Disk::kLogs); };
-    out_.emplace(LogFile(logs, container_, wire::Stream::OUT), onFullDisk);
-    err_.emplace(LogFile(logs, container_, wire::Stream::ERR), onFullDisk);
+    out_.emplace(LogFile(logs, container_, wire::Stream::OUT));
+    err_.emplace(LogFile(logs, container_, wire::Stream::ERR));
     spec_.emplace(ProcessSpec{containerCommand(launch_, *user_, folder->path(), context_.mark),
                               *user_, out_->inlet(), err_->inlet()});
     if (spec_->command.stdinSource != wire::StdinSource::NONE) {
@@ -186,6 +218,9 @@ private:
       return explainStartFailure(*failure, *spec_, view(container_.getNode()));
     }
     firstProcess_ = std::get<pid_t>(process);
+    if (context_.diskBoard.freeBytes() < kQuicklyFilledBytes) {
+      earlyDiskLook_ = now() + kEarlyDiskLook;
+    }
     return std::nullopt;
   }
 
@@ -249,7 +284,11 @@ private:
   }
 
   [[nodiscard]] node::DiskSpace diskSpace(Disk disk) const override {
-    return heddle::diskSpace(folderOn(disk), *context_.settings);
+    const node::DiskSpace space = heddle::diskSpace(folderOn(disk), *context_.settings);
+    if (disk == Disk::kWork) {
+      context_.diskBoard.noteFreeBytes(space.free.bytes);
+    }
+    return space;
   }
 
   node::ScratchCount countScratch() override {
@@ -268,7 +307,7 @@ private:
   }
 
   [[nodiscard]] std::vector<node::ScratchNote> scratchNotes() const override {
-    return context_.diskBoard.notes(&context_.diskRow);
+    return context_.diskBoard.notes(context_.folder.work(), &context_.diskRow);
   }
 
   bool makeRoom(Disk disk) override {
@@ -289,6 +328,12 @@ private:
     counter_.reset();
     if (context_.privateFolder && !context_.privateFolder->renew()) {
       context_.privateFolder.reset();
+    }
+    // Only now, since its own files may have been what its last output had no room beside.
+    context_.diskRow.publish({}, node::kNever);
+    while (outputLacksRoom()) {
+      std::this_thread::sleep_for(kRoomLookPause);
+      retrySaving();
     }
     context_.diskRow.end();
   }
@@ -319,6 +364,10 @@ private:
   std::optional<ScratchCounter> counter_;  // While a count is under way.
   pid_t firstProcess_ = 0;                 // The stager or the command, until it is reaped.
   Reaped reaped_;                          // Since the limits were applied.
+  node::Instant earlyDiskLook_ = node::kNever;
+  // Both are never, unless output is waiting for room.
+  node::Instant lacksRoomSince_ = node::kNever;
+  node::Instant nextSave_ = node::kNever;
   bool limited_ = false;
   bool publishedUsage_ = false;
   bool keeperAlive_ = true;

@@ -50,7 +50,11 @@ Report withFiguresFromDisk(const Report& started, const Path& logs) {
 
 Shepherds::Shepherds(EventLoop& loop, const NodeFolder& folder, KeeperMarks marks,
                      OnMessage onMessage)
-    : loop_(loop), folder_(folder), marks_(std::move(marks)), onMessage_(std::move(onMessage)) {
+    : loop_(loop),
+      folder_(folder),
+      marks_(std::move(marks)),
+      onMessage_(std::move(onMessage)),
+      diskBoard_(folder) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   // The kernel then reaps children. A shepherd's death shows as its socket closing.
   std::ignore = std::signal(SIGCHLD, SIG_IGN);

@@ -20,41 +20,46 @@ bool Capture::pump() {
   return pipe_.read([this](std::string_view chunk) {
     tail_.append(chunk.substr(chunk.size() - std::min(chunk.size(), limits::kStderrTailBytes)));
     tail_.erase(0, tail_.size() - std::min(tail_.size(), limits::kStderrTailBytes));
-    while (!chunk.empty()) {
-      const auto piece = chunk.substr(0, LogFile::kPartBytes - (bytes_ % LogFile::kPartBytes));
-      store(piece);
-      chunk.remove_prefix(piece.size());
+    if (lacksRoom()) {
+      unsaved_ += chunk;
+    } else {
+      unsaved_ = store(chunk, true);
     }
   });
 }
 
-// False, with errno set, on failure.
-bool Capture::write(std::string_view chunk) {
-  if (bytes_ % LogFile::kPartBytes == 0) {
-    part_ = Fd(
-        open(log_.partAt(bytes_).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kPrivateFile));
-  }
-  return part_.get() >= 0 && writeAll(part_, chunk);
-}
-
-void Capture::store(std::string_view chunk) {
-  bool saved = !problem_.empty() || write(chunk);
-  if (!saved && errno == ENOSPC) {
-    makeRoom_();
-    lseek(part_, static_cast<off_t>(bytes_ % LogFile::kPartBytes), SEEK_SET);
-    saved = write(chunk);
-  }
-  if (!saved) {
-    problem_ = "its output could not be saved: " + errnoText();
+// Returns what the disk had no room for.
+std::string_view Capture::store(std::string_view chunk, bool mayWait) {
+  while (!chunk.empty() && problem_.empty()) {
+    const uint64_t inPart = bytes_ % LogFile::kPartBytes;
+    if (inPart == 0) {
+      part_ = Fd(open(log_.partAt(bytes_).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+                      kPrivateFile));
+    }
+    const size_t size = std::min<size_t>(chunk.size(), LogFile::kPartBytes - inPart);
+    if (const ssize_t count = part_.get() < 0 ? -1 : write(part_, chunk.data(), size); count > 0) {
+      bytes_ += count;
+      chunk.remove_prefix(count);
+    } else if (errno == ENOSPC && mayWait) {
+      return chunk;
+    } else if (errno != EINTR) {
+      problem_ = "its output could not be saved: " + errnoText();
+    }
   }
   bytes_ += chunk.size();
+  return {};
+}
+
+void Capture::retry(bool isLast) {
+  unsaved_ = std::string(store(unsaved_, !isLast));
 }
 
 void Capture::drain() {
   // No more than is there now: a process outside the container may have opened the pipe.
   int waiting = 0;
   ioctl(pipe_.outlet, FIONREAD, &waiting);
-  for (const uint64_t end = bytes_ + waiting; bytes_ < end && pump();) {
+  const auto taken = [this] { return bytes_ + unsaved_.size(); };
+  for (const uint64_t end = taken() + waiting; taken() < end && pump();) {
   }
   if (tailSource_ && tail_.empty()) {
     tail_ = tailSource_();

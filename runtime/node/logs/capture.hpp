@@ -14,20 +14,22 @@ namespace heddle {
 // the file is made only when needed.
 class Capture final : public node::OutputLog {
 public:
-  // A write that finds the disk full is tried again after `makeRoom`.
-  Capture(LogFile log, std::function<void()> makeRoom)
-      : log_(std::move(log)), makeRoom_(std::move(makeRoom)) {}
+  explicit Capture(LogFile log) : log_(std::move(log)) {}
   ~Capture() noexcept override = default;
 
   [[nodiscard]] int inlet() const { return pipe_.inlet; }
   void closeInlet() { pipe_.inlet = nullptr; }
 
-  // The descriptor to wait on, or -1. While the log is paused, the pipe is left to fill.
-  [[nodiscard]] int source() const { return paused_ ? -1 : pipe_.outlet.get(); }
+  // The descriptor to wait on, or -1. While the log is paused or lacks room, the pipe is left to
+  // fill.
+  [[nodiscard]] int source() const { return paused_ || lacksRoom() ? -1 : pipe_.outlet.get(); }
   // Empty once nothing can write to it.
   [[nodiscard]] std::string pipeName() const;
   // Copies one chunk from the pipe to the log. False if there was none.
   bool pump();
+  // Output that has met a full disk is held until `retry` saves it, or the last try loses it.
+  [[nodiscard]] bool lacksRoom() const { return !unsaved_.empty(); }
+  void retry(bool isLast);
   // For a stream that goes elsewhere: where `drain` finds its last bytes.
   void takeTailFrom(std::function<std::string()> elsewhere) { tailSource_ = std::move(elsewhere); }
 
@@ -42,14 +44,13 @@ public:
   void drain() override;
 
 private:
-  void store(std::string_view chunk);
-  bool write(std::string_view chunk);
+  std::string_view store(std::string_view chunk, bool mayWait);
 
   LogFile log_;
-  std::function<void()> makeRoom_;
   Pipe pipe_;
   Fd part_;
   uint64_t bytes_ = 0;
+  std::string unsaved_;  // Not yet in `bytes_`.
   bool paused_ = false;
   std::string tail_;
   std::function<std::string()> tailSource_;

@@ -23,6 +23,7 @@ using PieceKind = node::LogPiece::Kind;
 constexpr std::chrono::minutes kRecentLogAge{10};
 
 struct ListedLogs {
+  const Path* folder = nullptr;
   std::string user;
   std::filesystem::file_time_type written = std::filesystem::file_time_type::min();
   node::DiskUse use;
@@ -51,24 +52,27 @@ void addToListing(ListedLogs& logs, const std::string& name, const struct stat& 
   }
 }
 
-std::map<std::string, ListedLogs> listLogsByContainer(const Path& folder) {
+// A container has logs on one node only.
+std::map<std::string, ListedLogs> listLogsByContainer(const std::vector<Path>& folders) {
   std::map<std::string, ListedLogs> byContainer;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(folder, gone); entry != end(entry);
-       entry.increment(gone)) {
-    const std::string name = entry->path().filename();
-    if (struct stat status{}; lstat(entry->path().c_str(), &status) == 0) {
-      addToListing(byContainer[name.substr(0, name.find('.'))], name, status);
+  for (const Path& folder : folders) {
+    std::error_code gone;
+    for (std::filesystem::directory_iterator entry(folder, gone); entry != end(entry);
+         entry.increment(gone)) {
+      const std::string name = entry->path().filename();
+      if (struct stat status{}; lstat(entry->path().c_str(), &status) == 0) {
+        ListedLogs& logs = byContainer[name.substr(0, name.find('.'))];
+        logs.folder = &folder;
+        addToListing(logs, name, status);
+      }
     }
   }
   return byContainer;
 }
 
-// The pieces that a node's logs could give up, and the means to delete each.
+// The pieces that the logs on a disk could give up, and the means to delete each.
 class TrimmableLogs {
 public:
-  explicit TrimmableLogs(Path folder) : folder_(std::move(folder)) {}
-
   // `streamed` is nothing if the container has ended.
   void add(const ListedLogs& logs, std::optional<bool> streamed, bool isRecent) {
     node::UserLogs& user = users_.try_emplace(logs.user, node::UserLogs{logs.user}).first->second;
@@ -77,13 +81,13 @@ public:
     node::DiskUse rest = logs.use;
     if (streamed || isRecent) {
       for (const auto& [name, parts] : logs.parts) {
-        addParts(user, name, parts, streamed.value_or(false), rest);
+        addParts(user, *logs.folder, name, parts, streamed.value_or(false), rest);
       }
     }
     if (!streamed) {
       user.pieces.push_back({isRecent ? PieceKind::kRecentContainer : PieceKind::kOldContainer,
                              logs.written.time_since_epoch().count(), rest, targets_.size()});
-      targets_.push_back({.whole = &logs});
+      targets_.push_back({.folder = logs.folder, .whole = &logs});
     }
   }
 
@@ -99,28 +103,30 @@ public:
   void remove(size_t piece) const {
     const Target& target = targets_.at(piece);
     if (target.whole == nullptr) {
-      LogFile(folder_ / *target.stream).dropPartAt(target.part * LogFile::kPartBytes, true);
+      LogFile(*target.folder / *target.stream).dropPartAt(target.part * LogFile::kPartBytes, true);
       return;
     }
     for (const std::string& name : target.whole->names) {
-      unlink((folder_ / name).c_str());
+      unlink((*target.folder / name).c_str());
     }
     for (const auto& [name, parts] : target.whole->parts) {
-      LogFile(folder_ / name).forgetDrops();  // This trim may have marked some since the listing.
+      LogFile(*target.folder / name)
+          .forgetDrops();  // This trim may have marked some since the listing.
     }
   }
 
 private:
   struct Target {
+    const Path* folder = nullptr;
     const ListedLogs* whole = nullptr;
     const std::string* stream = nullptr;
     uint64_t part = 0;
   };
 
   // A log keeps its first part and its last two. The longest logs give way first.
-  void addParts(node::UserLogs& user, const std::string& stream,
+  void addParts(node::UserLogs& user, const Path& folder, const std::string& stream,
                 const std::map<uint64_t, uint64_t>& parts, bool isStreamed, node::DiskUse& rest) {
-    const uint64_t fetched = LogFile(folder_ / stream).readerOffset();
+    const uint64_t fetched = LogFile(folder / stream).readerOffset();
     const uint64_t last = parts.rbegin()->first;
     for (const auto& [part, bytes] : parts) {
       if (part + 2 > last) {
@@ -132,7 +138,7 @@ private:
                              -static_cast<int64_t>(last - part),
                              {bytes, 1},
                              targets_.size()});
-      targets_.push_back({.stream = &stream, .part = part});
+      targets_.push_back({.folder = &folder, .stream = &stream, .part = part});
       if (!isAwaited) {  // It goes before the rest of its container's logs.
         rest.bytes -= bytes;
         --rest.files;
@@ -140,20 +146,20 @@ private:
     }
   }
 
-  Path folder_;
   std::map<std::string, node::UserLogs> users_;
   std::vector<Target> targets_;
 };
 
 }  // namespace
 
-std::string trimLogs(const Path& folder, const DiskBoard& board, const node::DiskSpace& disk,
-                     uint64_t mostScratch, std::filesystem::file_time_type now) {
+std::string trimLogs(const std::vector<Path>& folders, const DiskBoard& board,
+                     const node::DiskSpace& disk, uint64_t mostScratch,
+                     std::filesystem::file_time_type now) {
   // Both, so that no container is taken to have ended that ran at any time during the listing.
   auto running = board.running();
-  const auto byContainer = listLogsByContainer(folder);
+  const auto byContainer = listLogsByContainer(folders);
   running.merge(board.running());
-  TrimmableLogs trimmable(folder);
+  TrimmableLogs trimmable;
   for (const auto& [id, logs] : byContainer) {
     if (logs.user.empty()) {
       continue;  // It has no output. Whatever else is there is left to expire.
