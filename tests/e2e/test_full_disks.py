@@ -193,17 +193,20 @@ def test_scratch_space_gives_way_by_who_has_most_on_the_disk_and_not_on_the_node
     assert len(containers(shared, modest)) == 1
 
 
-def test_neighbours_of_fast_writers_run_once_and_keep_their_output(shared, disk):
+def test_neighbours_of_fast_writers_succeed_and_keep_their_output(shared, disk):
     disk.mount("nodes", "size=200M", nodes=3, also="work")
     told, stop = shared.fifo("told"), shared.folder / "stop"
     printers = start(shared, BOB, f"""echo >{told}
         until [ -e {stop} ]; do head -c 8K /dev/zero; sleep 0.02; done""", "--array", "1-2")
+    writer = start(shared, BOB, f"""until [ -e {stop} ]; do
+        head -c 20K /dev/zero >>$TMPDIR/f || exit 3; sleep 0.02; done""")
     for _ in range(2):
         told.read()
     hogs = start(shared, ALICE, "while :; do cat /dev/zero >>$TMPDIR/x; done", "--array", "1-4")
     shared.call("wait", hogs)
     assert [each["exit"]["reason"] for each in containers(shared, hogs)] == ["out_of_disk"] * 4
     stop.touch()
+    shared.ok("wait", writer)
     shared.ok("wait", printers)
     shared.ok("logs", printers)
     assert len(containers(shared, printers)) == 2

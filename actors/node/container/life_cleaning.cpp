@@ -96,9 +96,7 @@ void ContainerLife::removeFiles() {
       failedOnBadDisk ? whoFilledDisk(driver_, scratch_.has_value()) : DiskFiller::kNobody;
   driver_.removeFiles();
   if (filler == DiskFiller::kOtherUser || (failedToLaunch && filler == DiskFiller::kOwnUser)) {
-    exit = Exit::imposed(
-        ExitReason::LOST,
-        fmt::format("it {} while other tasks had filled its node's disk", exit.text()));
+    exit = lostToFullDisk(exit);
     reportDiskProblem();  // So that it does not come back before there is room.
     return;
   }

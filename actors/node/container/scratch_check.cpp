@@ -64,6 +64,12 @@ uint64_t scratchOfOwnUser(const std::vector<ScratchNote>& notes, DiskUnit unit) 
   return own == notes.end() ? 0 : scratchByUser(notes, unit).at(own->user);
 }
 
+Exit lostToFullDisk(const Exit& failure) {
+  return Exit::imposed(
+      wire::ExitReason::LOST,
+      fmt::format("it {} while other tasks had filled its node's disk", failure.text()));
+}
+
 ScratchCheck::ScratchCheck(uint64_t askedMib, uint64_t usualMib, Instant now)
     : askedMib_(std::min(askedMib, limits::kDiskMib)),
       usualMib_(usualMib),

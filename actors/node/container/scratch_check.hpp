@@ -13,6 +13,9 @@ uint64_t scratchThatCanGiveWay(const std::vector<ScratchNote>& notes, const Disk
 
 uint64_t scratchOfOwnUser(const std::vector<ScratchNote>& notes, DiskUnit unit);
 
+// For a container that ended as `failure` on a disk that others had filled. It runs again.
+Exit lostToFullDisk(const Exit& failure);
+
 // Decides whether a container must be stopped for its scratch space, and when to measure that.
 // Looking at the disk is cheap and counting the folder is not, so the folder is counted only if the
 // disk has changed, and at once only if the change could matter.

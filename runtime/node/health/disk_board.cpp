@@ -90,6 +90,11 @@ void DiskBoard::Row::publish(const node::DiskUse& use, node::Instant asOf) {
   asOf_ = asOf.time_since_epoch().count();  // Last, so that no reader takes old figures for new.
 }
 
+void DiskBoard::Row::noteFilledDisk(node::Instant when) {
+  filledBy_ = user_.load();
+  filledAt_ = when.time_since_epoch().count();
+}
+
 DiskBoard::Row& DiskBoard::take() {
   if (!spare_.empty()) {
     Row* row = spare_.back();
@@ -140,6 +145,17 @@ std::map<uint64_t, bool> DiskBoard::running() const {
     }
   });
   return all;
+}
+
+bool DiskBoard::wasFilledByOther(const Path& where, uid_t user, node::Instant since) const {
+  bool filled = false;
+  forEachNode([&](const NodeFolder& each, std::span<const Row> rows) {
+    const auto filledIt = [&](const Row& row) {
+      return row.filledAt_ > since.time_since_epoch().count() && row.filledBy_ != user;
+    };
+    filled = filled || (std::ranges::any_of(rows, filledIt) && areOnOneDisk(where, each.work()));
+  });
+  return filled;
 }
 
 bool areOnOneDisk(const Path& one, const Path& other) {

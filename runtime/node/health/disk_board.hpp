@@ -24,6 +24,8 @@ public:
     // Nobody waits for its figures until it first publishes some, as its command starts.
     void begin(wire::Container::Reader container, uid_t user, bool awaitsReader);
     void publish(const node::DiskUse& use, node::Instant asOf);
+    // Its user's containers had used up the disk, until `when`. This outlasts the container.
+    void noteFilledDisk(node::Instant when);
     void end() { container_ = 0; }
 
   private:
@@ -33,6 +35,8 @@ public:
     std::atomic<uint64_t> bytes_;
     std::atomic<uint64_t> files_;
     std::atomic<node::Instant::rep> asOf_;
+    std::atomic<node::Instant::rep> filledAt_;
+    std::atomic<uid_t> filledBy_;
     std::atomic<uid_t> user_;
     std::atomic<bool> awaitsReader_;
   };
@@ -52,6 +56,7 @@ public:
   [[nodiscard]] std::vector<node::ScratchNote> notes(const Path& where, const Row* own) const;
   // Of all their containers, by key: whether a client streams its output.
   [[nodiscard]] std::map<uint64_t, bool> running() const;
+  [[nodiscard]] bool wasFilledByOther(const Path& where, uid_t user, node::Instant since) const;
   static uint64_t keyOf(const std::string& containerId);
 
   // What anyone last saw free on the disk of this node's private folders.

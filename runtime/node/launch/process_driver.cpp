@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "actors/node/container/life.hpp"
+#include "actors/node/container/scratch_check.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/node/files/scratch_counter.hpp"
@@ -33,6 +34,8 @@ namespace {
 // Fast writers could fill a disk with less free than this before their usual first look at it.
 constexpr uint64_t kQuicklyFilledBytes = 1024 * limits::kMib;
 constexpr std::chrono::milliseconds kEarlyDiskLook{10};
+// A command that fails this soon after its disk was full may have failed of that.
+constexpr std::chrono::seconds kFullDiskAftermath{1};
 
 class ProcessDriver final : public node::ContainerDriver {
 public:
@@ -80,8 +83,32 @@ private:
     if (stager_) {
       exit.diagnostics = stager_->problem(exit);
       stager_.reset();
+    } else if (exit.reason == wire::ExitReason::EXITED && !exit.succeeded() &&
+               metOthersFullDisk()) {
+      exit = node::lostToFullDisk(exit);
     }
     life_.onFirstProcessEnded(std::move(exit));
+  }
+
+  // The files that filled it have gone, so the container's life cannot find that out. A short
+  // task on a roomy disk is spared the search.
+  [[nodiscard]] bool metOthersFullDisk() const {
+    return (startedOnTightDisk_ || now() > life_.begunAt() + kFullDiskAftermath) &&
+           context_.diskBoard.wasFilledByOther(
+               context_.folder.work(), user_->uid,
+               std::max(life_.begunAt(), now() - kFullDiskAftermath));
+  }
+
+  void noteIfItsUserFilledDisk() {
+    const node::DiskSpace disk = diskSpace(Disk::kWork);
+    if (disk.size.bytes == 0 || disk.free.bytes >= limits::kMib) {
+      return;
+    }
+    const auto notes = scratchNotes();
+    if (const uint64_t most = node::scratchThatCanGiveWay(notes, disk);
+        most > 0 && most == node::scratchOfOwnUser(notes, disk.scarcest())) {
+      context_.diskRow.noteFilledDisk(now());
+    }
   }
 
   void waitForEvents() {
@@ -220,6 +247,7 @@ private:
     firstProcess_ = std::get<pid_t>(process);
     if (context_.diskBoard.freeBytes() < kQuicklyFilledBytes) {
       earlyDiskLook_ = now() + kEarlyDiskLook;
+      startedOnTightDisk_ = true;
     }
     return std::nullopt;
   }
@@ -304,6 +332,7 @@ private:
 
   void publishScratch(const node::DiskUse& use, node::Instant asOf) override {
     context_.diskRow.publish(use, asOf);
+    hasScratch_ = use.bytes > 0;
   }
 
   [[nodiscard]] std::vector<node::ScratchNote> scratchNotes() const override {
@@ -326,6 +355,9 @@ private:
       unlink(usageFile(context_.folder.logs(), container_).c_str());
     }
     counter_.reset();
+    if (hasScratch_) {
+      noteIfItsUserFilledDisk();
+    }
     if (context_.privateFolder && !context_.privateFolder->renew()) {
       context_.privateFolder.reset();
     }
@@ -368,6 +400,8 @@ private:
   // Both are never, unless output is waiting for room.
   node::Instant lacksRoomSince_ = node::kNever;
   node::Instant nextSave_ = node::kNever;
+  bool startedOnTightDisk_ = false;
+  bool hasScratch_ = false;
   bool limited_ = false;
   bool publishedUsage_ = false;
   bool keeperAlive_ = true;
