@@ -303,7 +303,7 @@ private:
     const auto& group = ask.request->group;
     const bool apart = group && group->getApart() && !group->getByRack();
     if ((ask.relax && leafOf(ask).hasReserved &&
-         !(replaces && &leafOf(*hold.ask) == &leafOf(ask))) ||
+         (!replaces || &leafOf(*hold.ask) != &leafOf(ask))) ||
         (!replaces && ofKind >= mostReservationsIn(partition_)) ||
         (ask.request->gang && group && !apart)) {
       return false;

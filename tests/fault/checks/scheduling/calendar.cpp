@@ -87,7 +87,7 @@ private:
     for (const auto& [number, owned] : model().entries) {
       const Entry entry = *owned;
       const Size part = partOf(entry, node.name, node.capacity);
-      const bool runsIntoIt = !run.plan.clockFaults && !(limit == 0 && isInOwn) &&
+      const bool runsIntoIt = !run.plan.clockFaults && (limit != 0 || !isInOwn) &&
                               end > entry.getBeginAt() + kClockSlackMs;
       if (part == Size() || holds(app, entry) || !(hasBegun(entry) || runsIntoIt)) {
         continue;
