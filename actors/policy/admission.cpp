@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/format.h>
+
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "actors/policy/amounts.hpp"

@@ -1,5 +1,6 @@
 #include "actors/codec/patch.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include "actors/core/blocks.hpp"
