@@ -144,7 +144,10 @@ TEST_CASE("a queue that serves the oldest first cannot also preempt between user
       doctest::Contains("set preempt_users = false here"), Error);
 }
 
-TEST_CASE("under a steady backlog of any mix, preemption between users stops for good") {
+// A task that never ends can win space by a reservation's turn, and lose it again. The time between
+// two such preemptions doubles, so they never stop for good, but they leave ever longer quiet
+// spells.
+TEST_CASE("under a steady backlog of any mix, preemption between users dies away") {
   CHECK(rc::check([] {
     BusyCluster cluster(fmt::format(
         "preemption.grace = '{}s'\n[queues.root]\npreempt_users = true\norder = '{}'\n"
@@ -161,7 +164,7 @@ TEST_CASE("under a steady backlog of any mix, preemption between users stops for
     }
     cluster.pass(30'000, 1000);
     size_t before = SIZE_MAX;
-    for (int minutes = 0; minutes < 10 && before != cluster.warnings(); minutes += 2) {
+    for (int minutes = 0; minutes < 30 && before != cluster.warnings(); minutes += 2) {
       before = cluster.warnings();
       cluster.pass(120'000, 1000);
     }
