@@ -29,6 +29,9 @@ test("the tools show actors, settings, the log, metrics and the API", async ({ p
 const MORE_SETTINGS = `
 [scheduling]
 step = { cores = 0.5, memory = "1536M" }
+max_per_user = { gpu = 2 }
+[backfill]
+yield_for = "forever"
 [users."a.b"]
 max_running_apps = 3
 [[mappings]]
@@ -44,6 +47,7 @@ state = "stopped"
 largest = { gpu = 2 }
 master_share = "none"
 reclaim_after = "never"
+default_time_limit = "1h"
 user_weights = { a_ms = 2 }
 `;
 

@@ -7,16 +7,18 @@ type Named = Record<string, string | number>;
 
 const NEW_KEYS: [RegExp, string][] = [
   [/^credential$/, "manager.credential_lifetime"],
+  [/^upload$/, "manager.upload_space"],
   [/^(listen|advertise|admins)$/, "manager.$1"],
-  [/^policy\.(locality|preemption)\./, "$1."],
+  [/^policy\.(locality|preemption|backfill)\./, "$1."],
   [/^policy\./, "scheduling."],
   [/^gateway\./, "hadoop."],
   [/^quarantine\.seconds$/, "quarantine.time"],
-  [/^node\.(log|cache)$/, "node.$1_size"],
+  [/^(node\.(log|cache|scratch)|history\.input)$/, "$1_size"],
   [/^node\.min_free$/, "node.min_free_disk"],
   [/\.is_parent$/, ".parent"],
 ];
-const FRACTIONS = /\.(\w+_share|reclaim_up_to|tolerance|round_limit|pace|min_utilisation)$/;
+const FRACTIONS =
+  /\.(\w+_share|\w+_headroom|reclaim_up_to|tolerance|round_limit|pace|min_utilisation)$/;
 const TIME_UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 });
 
 const quoted = (name: string) => (/^[\w-]+$/.test(name) ? name : JSON.stringify(name));
@@ -96,6 +98,8 @@ function queue(fields: Fields): Setting[] {
 
 function scalar(field: string, value: unknown): unknown {
   if (typeof value !== "number") return value;
+  if (field.endsWith("_time_limit_ms") && value === 0) return "none";
+  if (field.endsWith(".yield_for_ms") && value < 0) return "forever";
   if (field.endsWith("_ms")) return time(value);
   if (field.endsWith("seconds")) return time(value * 1000);
   if (field.endsWith("_mib")) return value > 0 ? mebibytes(value) : undefined;
