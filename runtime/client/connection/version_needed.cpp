@@ -10,6 +10,8 @@ namespace {
 
 // An earlier manager would drop a configuration's caps and limits, and not know its usual order.
 constexpr uint16_t kManagerVersionForReload = 1;
+// It would give the task an empty stdin, and the task might succeed before the client found out.
+constexpr uint16_t kManagerVersionForStdin = 1;
 
 struct VersionedFeature {
   bool isUsed;
@@ -52,6 +54,7 @@ uint16_t managerVersionFor(const Submission& submission) {
       {batch.maxRunning != 0, kManagerVersionForSweeps},
       {batch.maxMemoryMib != 0, kManagerVersionForMemoryRanges},
       {!command.stdoutFile.empty() || !command.stderrFile.empty(), kManagerVersionForOutputFiles},
+      {command.stdinSource == wire::StdinSource::STREAM, kManagerVersionForStdin},
       {command.diskMib != 0, kManagerVersionForDiskLimits},
       {command.mergesStreams, kManagerVersionForOutputFiles},
       {command.grace.count() != 0 || command.warnSignal != 0, kManagerVersionForTimes},
