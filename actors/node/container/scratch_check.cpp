@@ -50,12 +50,17 @@ bool hasMostScratch(const std::vector<ScratchNote>& notes, const DiskSpace& disk
 
 }  // namespace
 
-uint64_t scratchThatCanGiveWay(const std::vector<ScratchNote>& notes, const DiskSpace& disk) {
-  const DiskUnit unit = disk.scarcest();
+uint64_t scratchOfHeaviestUser(const std::vector<ScratchNote>& notes, DiskUnit unit) {
   uint64_t most = 0;
   for (const auto& [user, amount] : scratchByUser(notes, unit)) {
     most = std::max(most, amount);
   }
+  return most;
+}
+
+uint64_t scratchThatCanGiveWay(const std::vector<ScratchNote>& notes, const DiskSpace& disk) {
+  const DiskUnit unit = disk.scarcest();
+  const uint64_t most = scratchOfHeaviestUser(notes, unit);
   return most >= std::max(disk.reserve.in(unit), disk.margin.in(unit)) / 2 ? most : 0;
 }
 

@@ -7,6 +7,8 @@
 
 namespace heddle::node {
 
+uint64_t scratchOfHeaviestUser(const std::vector<ScratchNote>& notes, DiskUnit unit);
+
 // What the user who has most scratch space has, of what is scarce. Zero if that is too little to be
 // why the disk is short, so that stopping their work would not help.
 uint64_t scratchThatCanGiveWay(const std::vector<ScratchNote>& notes, const DiskSpace& disk);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <map>
 #include <thread>
 
 #include <sys/file.h>
@@ -19,15 +18,6 @@ namespace {
 // A full disk is waited for this long, and longer while a container is to be stopped for it.
 constexpr std::chrono::seconds kFullDiskPatience{2};
 constexpr std::chrono::seconds kGivingWayPatience{30};
-
-uint64_t scratchOfHeaviestUser(const Path& where, const DiskBoard& board, node::DiskUnit unit) {
-  std::map<uint64_t, uint64_t> byUser;
-  uint64_t most = 0;
-  for (const node::ScratchNote& note : board.notes(where, nullptr)) {
-    most = std::max(most, byUser[note.user] += note.use.in(unit));
-  }
-  return most;
-}
 
 // So that two who find the disk low do not both free what is wanted. Trimming at once is safe, so
 // nobody waits long for a process that may hang.
@@ -63,7 +53,9 @@ std::string makeRoomOnDisk(const Path& where, const NodeFolder& folder,
     }
     if (!logs.empty() && isLow()) {
       const node::DiskSpace disk = diskSpace(where, settings);
-      return trimLogs(logs, board, disk, scratchOfHeaviestUser(where, board, disk.scarcest()), now);
+      return trimLogs(logs, board, disk,
+                      node::scratchOfHeaviestUser(board.notes(where, nullptr), disk.scarcest()),
+                      now);
     }
   } catch (const std::exception& error) {
     log(Level::kWarning, "keeper", error.what());
