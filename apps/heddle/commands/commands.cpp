@@ -84,4 +84,11 @@ void addDaemonOptions(CLI::App& command, DaemonOptions& daemon) {
   command.add_flag("--no-gateway", daemon.noGateway)->group("");
 }
 
+std::string parseFilterName(const std::string& text) {
+  if (text.empty()) {
+    throw Error("the name is empty; give one, or leave the option out");
+  }
+  return text;
+}
+
 }  // namespace heddle::cli

@@ -69,4 +69,7 @@ void addNodeSize(CLI::App& command, Resources& size, std::optional<int64_t>& gpu
                  const std::string& whose);
 void addDaemonOptions(CLI::App& command, DaemonOptions& daemon);
 
+// For --user and --queue. Refuses an empty name, so that an unset shell variable chooses nobody.
+std::string parseFilterName(const std::string& text);
+
 }  // namespace heddle::cli

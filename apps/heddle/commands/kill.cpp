@@ -159,14 +159,6 @@ int killAsAsked(InteractiveTerminal& terminal, const KillOptions& options) {
                                : killSomeTasks(client, terminal, apps.front(), options.tasks);
 }
 
-// An unset shell variable must not widen a kill.
-std::string parseFilterName(const std::string& text) {
-  if (text.empty()) {
-    throw Error("the name is empty; give one, or leave the option out");
-  }
-  return text;
-}
-
 }  // namespace
 
 void addKill(Commands& commands) {

@@ -106,13 +106,6 @@ void printUsageCsv(Terminal& terminal, const UsageReport& report, const UsageQue
   terminal.print(text);
 }
 
-std::string nameToNarrowUsageBy(const std::string& text) {
-  if (text.empty()) {
-    throw Error("the name is empty; give one, or leave the option out");
-  }
-  return text;
-}
-
 int showUsage(Terminal& terminal, const UsageOptions& options) {
   const UsageQuery& query = options.query;
   const UsageReport report = Client().usage(query);
@@ -146,9 +139,8 @@ void addUsageCommand(Commands& commands) {
       ->type_name("WHEN");
   addNames(command, "--by", form.by,
            "A row for each user, queue, day or month, or none for the total (default user,queue)");
-  addParsed(command, "--user", form.user, nameToNarrowUsageBy, "Only this user's");
-  addParsed(command, "--queue", form.queue, nameToNarrowUsageBy,
-            "Only in this queue, or beneath it");
+  addParsed(command, "--user", form.user, parseFilterName, "Only this user's");
+  addParsed(command, "--queue", form.queue, parseFilterName, "Only in this queue, or beneath it");
   command.add_flag("--csv", options.csv, "Print CSV")->excludes(addJson(command, options.json));
   // As a part of parsing, so that a bad value exits as any bad option does.
   command.callback([&] { options.query = usageQueryFrom(form, BareTimes::kLocal, "--"); });
