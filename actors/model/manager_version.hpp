@@ -22,5 +22,9 @@ constexpr uint16_t kManagerVersionForUsage = 1;
 constexpr uint16_t kManagerVersionForMemoryRanges = 1;
 constexpr uint16_t kManagerVersionForDiskLimits = 1;
 constexpr uint16_t kManagerVersionForTimes = 1;  // Graces, warnings and the ways of starting later.
+// An earlier manager would drop a configuration's caps and limits, and not know its usual order.
+constexpr uint16_t kManagerVersionForReload = 1;
+// An earlier one would give the task an empty stdin, and that might succeed unnoticed.
+constexpr uint16_t kManagerVersionForStdin = 1;
 
 }  // namespace heddle

@@ -8,11 +8,6 @@
 namespace heddle {
 namespace {
 
-// An earlier manager would drop a configuration's caps and limits, and not know its usual order.
-constexpr uint16_t kManagerVersionForReload = 1;
-// It would give the task an empty stdin, and the task might succeed before the client found out.
-constexpr uint16_t kManagerVersionForStdin = 1;
-
 struct VersionedFeature {
   bool isUsed;
   uint16_t version;
