@@ -36,6 +36,7 @@ struct Config {
   http @17 :HttpSettings;
   gateway @18 :GatewaySettings;
   proxyUsers @24 :List(ProxyUser);
+  networkThreads @25 :UInt16;  # Zero: by the machine's cores.
 }
 
 struct ProxyUser {
@@ -98,6 +99,8 @@ struct EtcdSettings {
   keyFile @4 :Text;
   sharedFolder @5 :Text;
   leaseSeconds @6 :UInt32 = 3;
+  user @7 :Text;           # Present if etcd authenticates its users.
+  passwordFile @8 :Text;
 }
 
 struct NodeSettings {
