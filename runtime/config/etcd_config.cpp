@@ -50,10 +50,13 @@ void readEtcdSettings(const TomlSection& top, wire::EtcdSettings::Builder out,
                       std::vector<std::string>& notices) {
   top.with("store", [&](auto& value) { readStoreUrl(asText(value), out); });
   const TomlSection etcd = top.section("etcd");
-  etcd.allowOnly({"ca_file", "cert_file", "key_file", "shared_folder", "lease"});
+  etcd.allowOnly(
+      {"ca_file", "cert_file", "key_file", "user", "password_file", "shared_folder", "lease"});
   etcd.with("ca_file", [&](auto& value) { out.setCaFile(asFullPath(value)); });
   etcd.with("cert_file", [&](auto& value) { out.setCertFile(asFullPath(value)); });
   etcd.with("key_file", [&](auto& value) { out.setKeyFile(asFullPath(value)); });
+  etcd.with("user", [&](auto& value) { out.setUser(asText(value)); });
+  etcd.with("password_file", [&](auto& value) { out.setPasswordFile(asFullPath(value)); });
   etcd.with("shared_folder", [&](auto& value) { out.setSharedFolder(asFullPath(value)); });
   etcd.with("lease", [&](auto& value) { out.setLeaseSeconds(asLeaseSeconds(value)); });
 
@@ -66,11 +69,19 @@ void readEtcdSettings(const TomlSection& top, wire::EtcdSettings::Builder out,
   if (out.hasCertFile() != out.hasKeyFile() || (out.hasCertFile() && !out.hasCaFile())) {
     top.fail("etcd", "a client certificate needs all of cert_file, key_file and ca_file");
   }
-  if (!out.hasCertFile() &&
-      !std::ranges::all_of(strings(out.asReader().getMembers()), isLoopback)) {
+  if (out.hasUser() != out.hasPasswordFile()) {
+    top.fail("etcd", "a user needs both user and password_file");
+  }
+  const bool isRemote = !std::ranges::all_of(strings(out.asReader().getMembers()), isLoopback);
+  if (isRemote && out.hasUser() && !out.hasCaFile()) {
+    notices.emplace_back(
+        "the password of etcd.user and the cluster's keys cross the network as they are; have "
+        "etcd use TLS, and set etcd.ca_file");
+  }
+  if (isRemote && !out.hasUser() && !out.hasCertFile()) {
     notices.emplace_back(
         "etcd holds the cluster's keys, and whoever reaches it can read them; have it "
-        "require client certificates, and set etcd.cert_file");
+        "require client certificates or a password, and set etcd.cert_file or etcd.user");
   }
   if (!out.hasSharedFolder()) {
     notices.emplace_back(

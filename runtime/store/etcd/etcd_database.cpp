@@ -4,6 +4,7 @@
 
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/limits.hpp"
 #include "actors/model/store_keys.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/store/etcd/etcd_layout.hpp"
@@ -28,7 +29,10 @@ EtcdDatabase::EtcdDatabase(const EtcdSettings& settings, const Path& inputsFolde
 
 // "FORMAT EPOCH APPLYING NONCE"
 EtcdDatabase::Head EtcdDatabase::readHead() {
-  Head head{.text = etcd_.get(kHeadKey, frozenAt_)};
+  Head head{.text = std::nullopt};
+  for (auto& pair : etcd_.range({kHeadKey, kHeadKey + '\0', frozenAt_}, 1).pairs) {
+    head.text = std::move(pair.value);
+  }
   if (head.text) {
     int64_t format = 0;
     std::istringstream(*head.text) >> format >> head.epoch >> head.applying;
@@ -114,10 +118,10 @@ void EtcdDatabase::finishIntent() {
   std::string bytes;
   Etcd::Page page{.more = true};
   for (std::string from = kIntentKeys; page.more;) {
-    page = etcd_.range(from, keys::endOf(kIntentKeys), 1);
-    for (const auto& [key, value] : page.pairs) {
-      bytes += value;
-      from = keys::after(key);
+    page = etcd_.range({from, keys::endOf(kIntentKeys)}, 1);
+    for (const auto& pair : page.pairs) {
+      bytes += pair.value;
+      from = keys::after(pair.key);
     }
   }
   carryOut(planTransactions(decode<wire::StoreRequest>(bytes)->getChanges()));
@@ -144,7 +148,7 @@ void EtcdDatabase::scan(const std::string& from, const std::string& until, const
   std::string next = kEtcdRecords + from;
   Etcd::Page page{.more = true};
   for (size_t limit = 8 * kFewestKeys; page.more;) {
-    page = etcd_.range(next, kEtcdRecords + until, limit, frozenAt_);
+    page = etcd_.range({next, kEtcdRecords + until, frozenAt_}, limit);
     size_t bytes = 1;
     for (Etcd::Pair& pair : page.pairs) {
       bytes += pair.value.size();

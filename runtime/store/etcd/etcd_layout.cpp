@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include "actors/model/limits.hpp"
 #include "actors/model/store_keys.hpp"
 #include "runtime/store/durable_database.hpp"
 

@@ -4,6 +4,8 @@ export const UNSET = {
   "etcd.ca_file": "no TLS to etcd",
   "etcd.cert_file": "no client certificate",
   "etcd.key_file": "no client certificate",
+  "etcd.user": "no login to etcd",
+  "etcd.password_file": "no login to etcd",
   "etcd.shared_folder": "with etcd, shipped files and lines are refused",
   "etcd.lease": "only for a store in etcd",
   "manager.listen": "127.0.0.1:7420, or a free port",
