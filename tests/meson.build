@@ -42,6 +42,7 @@ executable(
     'unit/scratch_counter_test.cpp',
     'unit/sharing_test.cpp',
     'unit/size_advice_test.cpp',
+    'unit/sqlite_store_test.cpp',
     'unit/store_test.cpp',
     'unit/submit_options_test.cpp',
     'unit/task_list_test.cpp',

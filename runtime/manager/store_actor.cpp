@@ -50,6 +50,20 @@ void StoreActor::receive(Address from, Received message) {
     case StoreFromManager::STORE_REQUEST:
       send(from, execute(*database_, message.getStoreRequest()));
       break;
+    case StoreFromManager::TICK:
+      if (!ticksAwaited_.empty()) {
+        ticksAwaited_.erase(ticksAwaited_.begin());
+      }
+      break;
+  }
+}
+
+// The answer has left, so the manager goes on meanwhile.
+void StoreActor::afterSending() {
+  const auto delay = database_->upkeep();
+  if (delay && (ticksAwaited_.empty() || *delay < *ticksAwaited_.begin())) {
+    ticksAwaited_.insert(*delay);
+    context().tickAfter(*delay);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "actors/core/actor.hpp"
 #include "actors/manager/snapshot.hpp"
@@ -19,9 +20,11 @@ public:
 
 protected:
   void receive(Address from, Received message) override;
+  void afterSending() override;
 
 private:
   std::shared_ptr<Database> database_;
+  std::set<std::chrono::milliseconds> ticksAwaited_;  // By their delays.
 };
 
 }  // namespace heddle

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +34,10 @@ public:
 
   // Why it should be given no new work, though it can still commit. Empty if it has room.
   virtual std::string shortage() { return ""; }
+
+  // A short step of the work that no commit should wait for. Returns when to call it again, if
+  // that is needed before the next request.
+  virtual std::optional<std::chrono::milliseconds> upkeep() { return std::nullopt; }
 
 protected:
   // The fence. Call it inside the commit's transaction.

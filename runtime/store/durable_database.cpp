@@ -47,12 +47,12 @@ Record checkedRecord(std::string_view store, std::string_view key, std::string_v
   return decode<wire::Record>(value);
 }
 
-void requireFormat(std::string_view store, int64_t format) {
-  if (format != kStoreFormat) {
+void requireFormat(std::string_view store, int64_t format, int64_t known) {
+  if (format != known) {
     throw Error(
         "{} has store format {}, and this Heddle reads format {}; run the newer Heddle that wrote "
         "it",
-        store, format, kStoreFormat);
+        store, format, known);
   }
 }
 

@@ -8,7 +8,7 @@
 namespace heddle {
 
 // Rises only with a migration from the one before.
-constexpr int64_t kStoreFormat = 1;
+constexpr int64_t kStoreFormat = 2;
 
 // What the real stores share: checked records, and a folder of inputs beside them.
 class DurableDatabase : public Database {
@@ -39,7 +39,7 @@ uint32_t recordChecksum(std::string_view key, std::string_view value);
 // These throw Error, naming `store`.
 Record checkedRecord(std::string_view store, std::string_view key, std::string_view value,
                      int64_t checksum);
-void requireFormat(std::string_view store, int64_t format);
+void requireFormat(std::string_view store, int64_t format, int64_t known = kStoreFormat);
 
 // Throws Error once the last has been used.
 uint32_t epochAfter(uint32_t epoch);

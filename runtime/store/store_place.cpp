@@ -76,7 +76,7 @@ std::unique_ptr<DurableDatabase> StorePlace::open(const std::string& leader) con
         "begin a new cluster",
         store, markFile().string());
   }
-  return std::make_unique<SqliteDatabase>(store);
+  return std::make_unique<SqliteDatabase>(store, onUpgrade);
 }
 
 ClusterMark StorePlace::markOf(DurableDatabase& database) const {

@@ -10,6 +10,8 @@ namespace heddle {
 struct StorePlace {
   Home home;
   EtcdSettings etcd{};  // With no members: SQLite, in the home.
+  // Hears how far a long upgrade of the store's format has come.
+  std::function<void(const std::string&)> onUpgrade{};
 
   // That of the manager which last started in this home.
   static StorePlace lastUsed(const Home& home);

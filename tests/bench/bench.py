@@ -1,4 +1,5 @@
 """Measures real clusters against Heddle's targets. Every run checks its own results."""
+import concurrent.futures
 import contextlib
 import hashlib
 import json
@@ -74,6 +75,35 @@ def bench_tasks():
             ours, floor = statistics.median(ours), statistics.median(floor)
             show(f"{tasks} tasks on 16 slots, {cluster.json('nodes')[0]['limits']}: {ours:.0f} ms "
                  f"over xargs' {floor:.0f}", ours / floor, "times", 1.5)
+
+
+def store_bytes(host):
+    """Stop its manager first, so that the store has taken in its log."""
+    assert host.json("admin", "inspect")["damaged"] == 0
+    return sum(file.stat().st_size for file in host.home.glob("manager/store.db*"))
+
+
+def bench_store():
+    """Real tasks, so that times, usage and the sizes of output vary as they do in life."""
+    def one_each(cluster, tasks):
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda task: cluster.ok("run", "--", "seq", task), range(tasks)))
+
+    def one_batch(cluster, tasks):
+        lines = cluster.write("lines", "".join(f"data/part-{task * 7919}.csv\n"
+                                               for task in range(tasks)))
+        cluster.ok("run", "--each-line", lines, "--", "echo", "{}")
+
+    for what, tasks, fill in [("in one batch", 10_000, one_batch),
+                              ("each an application", 1000, one_each)]:
+        with temporary_cluster() as cluster:
+            cluster.up(nodes=4, cores=4, memory="4G").ok("down")
+            before = store_bytes(cluster)
+            fill(cluster.up(), tasks)
+            cluster.ok("down")
+            assert cluster.json("admin", "inspect")["container_records"] == tasks
+            show(f"the store, for each of {tasks} containers, {what}",
+                 (store_bytes(cluster) - before) / tasks, "bytes", 300)
 
 
 def bench_keystroke():

@@ -2,13 +2,15 @@
 import concurrent.futures
 import contextlib
 import json
+import signal
 import statistics
 import subprocess
 import tempfile
 import threading
 import time
 
-from bench import cpu_seconds, mebibytes, milliseconds, run_chosen, show, temporary_cluster
+from bench import (cpu_seconds, mebibytes, milliseconds, run_chosen, show, store_bytes,
+                   temporary_cluster)
 from harness import ROOT, finish
 from hosts import Etcd, Host, free_port
 from web import Web
@@ -157,6 +159,16 @@ def scale_tasks():
         show(f"finding {len(bad)} failures among {tasks} tasks",
              statistics.median(milliseconds(find_failures) for _ in range(5)), "ms", 100)
         show("listing them all", milliseconds(list_all) / 1000, "s")
+
+
+def scale_store():
+    """Containers end far out of order here, which leaves the store's blocks less full."""
+    tasks = 300_000
+    with hollow_cluster(1000) as hollow:
+        hollow.run_batch(tasks)
+        hollow.stop(signal.SIGTERM)
+        show(f"the store, for each of {tasks} containers", store_bytes(hollow) / tasks, "bytes",
+             300)
 
 
 def scale_etcd():

@@ -40,8 +40,8 @@ def test_damage_is_named_and_a_backup_repairs_it(idle):
     cluster.ok("admin", "backup", "backup")
     cluster.ok("down")
     assert cluster.json("admin", "inspect")["app_records"] == 1
-    tamper(cluster, "UPDATE records SET value = zeroblob(64) "
-                    "WHERE key = CAST('live/app/0000000001' AS BLOB)")
+    tamper(cluster, "UPDATE blocks SET entries = zeroblob(64) "
+                    "WHERE first = CAST('live/app/0000000001' AS BLOB)")
     assert "the record 'live/app/0000000001'" in cluster.refused("up")
     assert "the record 'live/app/0000000001'" in cluster.call("admin", "inspect").stderr
     assert "damaged" in cluster.refused("admin", "restore", cluster.write("junk", "junk" * 999))
@@ -52,8 +52,8 @@ def test_damage_is_named_and_a_backup_repairs_it(idle):
 
 def test_a_newer_format_is_refused_by_name(cluster):
     cluster.ok("down")
-    tamper(cluster, "PRAGMA user_version = 2")
-    assert "has store format 2, and this Heddle reads format 1" in cluster.refused("up")
+    tamper(cluster, "PRAGMA user_version = 3")
+    assert "has store format 3, and this Heddle reads format 2" in cluster.refused("up")
 
 
 def test_a_disk_that_takes_no_more_refuses_new_work_and_corrupts_nothing(idle):

@@ -8,21 +8,10 @@
 #include "runtime/sim/disk.hpp"
 #include "runtime/store/etcd/etcd_database.hpp"
 #include "runtime/store/sqlite/sqlite_database.hpp"
-#include "tests/unit/harness.hpp"
+#include "tests/unit/store_folder.hpp"
 
 namespace heddle::unit {
 namespace {
-
-struct Folder {
-  std::string path = std::filesystem::temp_directory_path() / "heddle-store-XXXXXX";
-
-  Folder() { REQUIRE(mkdtemp(path.data()) != nullptr); }
-  ~Folder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-  }
-  [[nodiscard]] Path store() const { return path + "/store.db"; }
-};
 
 Owned<wire::StoreRequest> requestFor(const std::vector<std::string>& changes,
                                      size_t valueBytes = 0) {
@@ -170,7 +159,7 @@ TEST_CASE("a newer format is refused, and a damaged record is named") {
   SqliteDatabase database(folder.store());
   commit(database, 0, {"+live/cluster"});
   const Sqlite raw(folder.store(), SQLITE_OPEN_READWRITE);
-  raw.run("UPDATE records SET checksum = checksum + 1; PRAGMA user_version = 99");
+  raw.run("UPDATE blocks SET checksum = checksum + 1; PRAGMA user_version = 99");
   CHECK_THROWS_WITH_AS(takeOver(database), doctest::Contains("the record 'live/cluster'"), Error);
   CHECK_THROWS_WITH_AS(SqliteDatabase{folder.store()}, doctest::Contains("store format 99"), Error);
 }

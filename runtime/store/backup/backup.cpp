@@ -24,7 +24,7 @@ Sqlite openExisting(const Path& path) {
     throw Error("{} is damaged, or is not a Heddle store or backup", path.string());
   }
   Sqlite file(path, SQLITE_OPEN_READONLY);
-  requireKnownFormat(file);
+  knownFormatOf(file);
   return file;
 }
 
@@ -46,13 +46,11 @@ Inspection inspectRecords(const Path& path) {
          pages.step() && pages.bytes(0) != "ok";) {
       note(fmt::format("{} is damaged: {}", path.string(), pages.bytes(0)));
     }
-    for (Sqlite::Statement rows(file, "SELECT key, value, checksum FROM records"); rows.step();) {
-      try {
-        ++result.records[str(kinds[checkedRecord(file, rows)->which()].getProto().getName())];
-      } catch (const Error& error) {
-        note(error.what());
-      }
-    }
+    const auto count = [&](const std::string&, const Record& record) {
+      ++result.records[str(kinds[record->which()].getProto().getName())];
+      return true;
+    };
+    visitRecords(file, count, [&](const Error& error) { note(error.what()); });
   } catch (const Error& error) {
     note(error.what());
   }

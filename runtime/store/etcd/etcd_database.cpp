@@ -12,6 +12,8 @@
 namespace heddle {
 namespace {
 
+constexpr int64_t kEtcdFormat = 1;
+
 const std::string kHeadKey = "head";
 const std::string kIntentKeys = "intent/";
 
@@ -36,14 +38,14 @@ EtcdDatabase::Head EtcdDatabase::readHead() {
   if (head.text) {
     int64_t format = 0;
     std::istringstream(*head.text) >> format >> head.epoch >> head.applying;
-    requireFormat(name(), format);
+    requireFormat(name(), format, kEtcdFormat);
   }
   return head;
 }
 
 void EtcdDatabase::advance(uint32_t epoch, bool applying, std::vector<Etcd::Operation> operations) {
   const Head next{epoch, applying,
-                  fmt::format("{} {} {:d} {}", kStoreFormat, epoch, applying, randomHex(16))};
+                  fmt::format("{} {} {:d} {}", kEtcdFormat, epoch, applying, randomHex(16))};
   std::vector<Etcd::Condition> conditions{{kHeadKey, head_.text}};
   if (!leader_.empty()) {
     conditions.push_back({kLeaderKey, leader_});

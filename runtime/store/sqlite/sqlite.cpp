@@ -28,6 +28,22 @@ void Sqlite::copyTo(const Path& file) const {
   Statement(*this, "VACUUM INTO CAST(? AS TEXT)").with(name).step();
 }
 
+void Sqlite::countLoggedPagesIn(int* pages) const {
+  const auto note = [](void* count, sqlite3* /*handle*/, const char* /*name*/, int logged) {
+    *static_cast<int*>(count) = logged;
+    return SQLITE_OK;
+  };
+  sqlite3_wal_hook(handle_.get(), pages != nullptr ? +note : nullptr, pages);
+}
+
+bool Sqlite::checkpoint() const {
+  int logged = 0;
+  int copied = 0;
+  return sqlite3_wal_checkpoint_v2(handle_.get(), nullptr, SQLITE_CHECKPOINT_PASSIVE, &logged,
+                                   &copied) == SQLITE_OK &&
+         copied == logged;
+}
+
 void Sqlite::require(int code) const {
   switch (code) {
     case SQLITE_OK:

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include <kj/common.h>
 #include <sqlite3.h>
 
 #include "runtime/os/files.hpp"
@@ -18,7 +20,7 @@ public:
     // Binds the parameters and rewinds. Text is bound as a blob, and must outlive the rows.
     template <class... Values>
     Statement& with(const Values&... values) {
-      sqlite3_reset(handle_.get());
+      rewind();
       int index = 0;
       (bind(++index, values), ...);
       return *this;
@@ -26,6 +28,13 @@ public:
 
     // True while there is a row.
     bool step();
+    // What `read` makes of the first row. The statement then holds no moment of the file open.
+    template <class Read>
+    auto firstRow(const Read& read) {
+      const auto close = kj::defer([this] { rewind(); });
+      return step() ? std::optional(read()) : std::nullopt;
+    }
+    void rewind() { sqlite3_reset(handle_.get()); }
     [[nodiscard]] int64_t integer(int column) const {
       return sqlite3_column_int64(handle_.get(), column);
     }
@@ -45,6 +54,11 @@ public:
   [[nodiscard]] int64_t integer(const char* sql) const;
   void copyTo(const Path& file) const;
   [[nodiscard]] const Path& file() const { return file_; }
+
+  // Each commit then leaves the length of the log there, and SQLite makes no checkpoints by itself.
+  void countLoggedPagesIn(int* pages) const;
+  // Waits for nobody. True if all of the log is then in the file.
+  [[nodiscard]] bool checkpoint() const;
 
   // Commits if `work` returns, and rolls back if it throws.
   template <class Work>

@@ -2,93 +2,34 @@
 
 #include <algorithm>
 
-#include <sys/stat.h>
-
 #include "actors/model/error.hpp"
-#include "actors/model/store_keys.hpp"
 
 namespace heddle {
 namespace {
 
-constexpr int64_t kApplicationId = 0x4845444c;  // "HEDL"
-
-// It appears whole, so an empty file is never a new store.
-void createStore(const Path& path) {
-  const Path draft = path.string() + ".new";
-  openFile(draft, O_WRONLY | O_CREAT | O_TRUNC);  // SQLite's side files get these permissions too.
-  Sqlite(draft, SQLITE_OPEN_READWRITE)
-      .run(fmt::format(R"(
-        BEGIN;
-        PRAGMA application_id = {};
-        PRAGMA user_version = {};
-        CREATE TABLE records(key BLOB PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL) WITHOUT ROWID;
-        CREATE TABLE fence(epoch INTEGER NOT NULL);
-        INSERT INTO fence VALUES(0);
-        COMMIT)",
-                       kApplicationId, kStoreFormat));
-  for (const Path& file : sqliteFiles(path)) {
-    std::filesystem::remove(file);  // SQLite would apply a former store's log to this one.
-  }
-  std::filesystem::rename(draft, path);
-  syncPath(path.parent_path());
-}
-
-Sqlite openStore(const Path& path) {
-  if (!std::filesystem::exists(path)) {
-    createStore(path);
-  }
-  Sqlite file(path, SQLITE_OPEN_READWRITE);
-  requireKnownFormat(file);
-  if (isBackup(file)) {
-    throw Error("{} is a backup, not a store; move it away, and give it to 'heddle admin restore'",
-                path.string());
-  }
-  file.run(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
-  file.run("PRAGMA cache_size = -16384");  // In KiB: room for a busy commit, so that none spills.
-  file.run("SELECT epoch FROM fence");     // The first read creates the side files.
-  return file;
-}
+// Pruned history is freed faster than commits add to it, and in steps that are about as costly as
+// a commit.
+constexpr int64_t kBlocksTidiedAlone = 32;
+constexpr int64_t kBlocksTidiedInCommit = 2;
+constexpr int64_t kChangesForTidiedBlock = 32;
+constexpr std::chrono::milliseconds kBetweenTidying{50};
 
 }  // namespace
 
-void requireKnownFormat(const Sqlite& file) {
-  if (file.integer("PRAGMA application_id") != kApplicationId) {
-    throw Error("{} is not a Heddle store or backup", file.file().string());
-  }
-  requireFormat(file.file().string(), file.integer("PRAGMA user_version"));
-}
-
-bool isBackup(const Sqlite& file) {
-  return file.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'inputs'") > 0;
-}
-
-std::array<Path, 3> sqliteFiles(const Path& store) {
-  return {store, store.string() + "-wal", store.string() + "-shm"};
-}
-
-Record checkedRecord(const Sqlite& file, const Sqlite::Statement& keyValueChecksum) {
-  return checkedRecord(file.file().native(), keyValueChecksum.bytes(0), keyValueChecksum.bytes(1),
-                       keyValueChecksum.integer(2));
-}
-
-SqliteDatabase::SqliteDatabase(const Path& file)
+SqliteDatabase::SqliteDatabase(const Path& file, const UpgradeListener& onUpgrade)
     : DurableDatabase(file.parent_path()),
       reserve_(file),
-      file_(reserve_.spendOn([&] { return openStore(file); })),
-      put_(file_, "INSERT OR REPLACE INTO records VALUES(?, ?, ?)"),
-      erase_(file_, "DELETE FROM records WHERE key >= ? AND key < ?"),
+      file_(reserve_.spendOn([&] { return openStore(file, onUpgrade); })),
+      epoch_(file_, "SELECT epoch FROM fence"),
+      snapshot_(file_, "SELECT epoch FROM fence"),
+      records_(file_),
+      checkpointer_(file_),
+      paths_(sqliteFiles(file)),
       seen_(look()) {}
 
-// By name only. Closing a descriptor would drop the process's POSIX locks, SQLite's among them.
 SqliteDatabase::FileStates SqliteDatabase::look() const {
   FileStates states;
-  std::ranges::transform(sqliteFiles(file_.file()), states.begin(), [](const Path& path) {
-    struct statx status{};
-    statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_SIZE | STATX_MTIME, &status);
-    return FileState{status.stx_ino, status.stx_size,
-                     (status.stx_mtime.tv_sec * 1'000'000'000) + status.stx_mtime.tv_nsec};
-  });
+  std::ranges::transform(paths_, states.begin(), FileState::of);
   return states;
 }
 
@@ -106,14 +47,30 @@ SqliteDatabase::FileStates SqliteDatabase::requireInPlace() const {
   return states;
 }
 
+// Nothing but our own checkpoints should change the store's file, and only a commit shortens its
+// log.
+void SqliteDatabase::requireUntouched() {
+  const FileState expected = checkpointer_.takeOutcome().value_or(seen_[0]);
+  const FileStates states = requireInPlace();
+  if ((checkpointer_.isCopying() ? states[0].size < expected.size : states[0] != expected) ||
+      states[1].size < seen_[1].size) {
+    throw Error("{} was overwritten or cut short while in use; see 'heddle admin inspect'",
+                file_.file().string());
+  }
+  seen_[0] = states[0];
+}
+
 template <class Work>
 void SqliteDatabase::transact(const Work& work) {
   reserve_.spendOn([&] { file_.transact(work); });
   seen_ = requireInPlace();
+  if (checkpointer_.afterCommit()) {
+    seen_ = requireInPlace();
+  }
 }
 
 uint32_t SqliteDatabase::epoch() {
-  return file_.integer("SELECT epoch FROM fence");
+  return epoch_.firstRow([&] { return epoch_.integer(0); }).value_or(0);
 }
 
 uint32_t SqliteDatabase::raiseEpoch() {
@@ -126,44 +83,52 @@ uint32_t SqliteDatabase::raiseEpoch() {
 }
 
 void SqliteDatabase::commitRecords(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
-  // Nothing but our own commits should change the store's file, or shorten its log.
-  if (const FileStates states = requireInPlace();
-      states[0] != seen_[0] || states[1].size < seen_[1].size) {
-    throw Error("{} was overwritten or cut short while in use; see 'heddle admin inspect'",
-                file_.file().string());
-  }
+  requireUntouched();
   transact([&] {
     requireLatest(epoch);
-    for (const auto change : changes) {
-      const std::string key = str(change.getKey());
-      if (change.isPut()) {
-        put(key, Record(change.getPut()));
-      } else if (change.isErase() || change.isErasePrefix()) {
-        erase_.with(key, change.isErase() ? keys::after(key) : keys::endOf(key)).step();
-      }
-    }
+    records_.apply(blocks::netEdits(changes));
+    isUntidy_ = records_.tidy(kBlocksTidiedInCommit + (changes.size() / kChangesForTidiedBlock));
   });
 }
 
-void SqliteDatabase::put(const std::string& key, const Record& record) {
-  put_.with(key, record.bytes(), int64_t{recordChecksum(key, record.bytes())}).step();
+void SqliteDatabase::emptyLog() {
+  checkpointer_.finishCopy();
+  file_.run("PRAGMA wal_checkpoint(TRUNCATE)");
+  seen_ = requireInPlace();
+}
+
+std::optional<std::chrono::milliseconds> SqliteDatabase::upkeep() {
+  if (isUntidy_ && std::chrono::steady_clock::now() >= tidiedAt_ + kBetweenTidying) {
+    tidy();
+    tidiedAt_ = std::chrono::steady_clock::now();
+  }
+  return isUntidy_ ? std::optional(kBetweenTidying) : std::nullopt;
+}
+
+bool SqliteDatabase::tidy() {
+  try {
+    requireUntouched();
+    transact([&] { isUntidy_ = records_.tidy(kBlocksTidiedAlone); });
+  } catch (const Error&) {
+    isUntidy_ = false;  // The next commit meets the cause, and can tell somebody.
+  }
+  return isUntidy_;
 }
 
 Record SqliteDatabase::putIfAbsent(const std::string& key, const Record& record) {
   transact([&] {
     if (!get(key)) {
-      put(key, record);
+      records_.apply({{blocks::Edit::Kind::kPut, key, {}, *record}});
     }
   });
   return get(key);
 }
 
 void SqliteDatabase::scan(const std::string& from, const std::string& until, const Visitor& visit) {
-  Sqlite::Statement rows(
-      file_, "SELECT key, value, checksum FROM records WHERE key >= ? AND key < ? ORDER BY key");
-  rows.with(from, until);
-  while (rows.step() && visit(std::string(rows.bytes(0)), checkedRecord(file_, rows))) {
-  }
+  // While a statement has a row, all others see the same moment of the file.
+  const auto release = kj::defer([&] { snapshot_.rewind(); });
+  snapshot_.with().step();
+  records_.scan(from, until, visit);
 }
 
 }  // namespace heddle

@@ -144,6 +144,7 @@ private:
   // False if it is told to stop first.
   bool awaitStore() {
     const auto removeNote = kj::defer([&] { unlink(place_.home.waitingNote().c_str()); });
+    place_.onUpgrade = [this](const std::string& progress) { noteWaiting(progress); };
     bool stopped = false;
     while (!stopped && !prepare()) {
       loop_.wait(
@@ -165,11 +166,15 @@ private:
       place_.remember();
       return true;
     } catch (const EtcdSilent& silence) {
-      log(Level::kWarning, "manager", silence.what());
-      replaceFile(place_.home.waitingNote(), silence.what(), kPublicFile);
-      announceReadiness();  // It may wait for longer than a start is allowed to take.
+      noteWaiting(silence.what());
       return false;
     }
+  }
+
+  void noteWaiting(const std::string& why) const {
+    log(Level::kWarning, "manager", why);
+    replaceFile(place_.home.waitingNote(), why, kPublicFile);
+    announceReadiness();  // It may wait for longer than a start is allowed to take.
   }
 
   kj::Promise<int> serveOneTerm() {
