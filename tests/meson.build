@@ -201,9 +201,11 @@ executable(
     'fault/checks/attempts.cpp',
     'fault/checks/lifetimes.cpp',
     'fault/workloads/lifetimes.cpp',
+    'fault/election/story.cpp',
+    'fault/election/world.cpp',
   ),
   cpp_args: '-Wno-address',  # GCC warns of the test for onTransition beside its definition.
-  dependencies: [sim, cli11],
+  dependencies: [sim, election, cli11],
   build_by_default: false,
 )
 

@@ -18,6 +18,7 @@
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/lean_tls.hpp"
 #include "runtime/net/sockets.hpp"
+#include "runtime/net/successor_search.hpp"
 
 namespace heddle {
 namespace {
@@ -26,10 +27,11 @@ constexpr std::chrono::seconds kDialTime{10};
 
 constexpr std::chrono::milliseconds kRedialPause{200};
 
-kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> connection,
-                                          const Credential& credential, ConnectionKind kind,
-                                          const Proxied& proxied = {}) {
+kj::Promise<LeaderConnection> sayHello(EventLoop& loop, kj::Own<Connection> connection,
+                                       const Credential& credential, ConnectionKind kind,
+                                       const Proxied& proxied, const Leader& former) {
   connection->send(Message::build([&](Draft out) {
+    out.setCall(former.term);
     auto hello = out.initHello();
     hello.setVersion(wire::PROTOCOL_VERSION);
     hello.setBulk(kind == ConnectionKind::kBulk);
@@ -46,20 +48,20 @@ kj::Promise<kj::Own<Connection>> sayHello(EventLoop& loop, kj::Own<Connection> c
     }
   }));
   auto answer = connection->receive();
-  return answer.then([&loop, kind, local = !credential->hasAddress(), proxyFor = proxied.proxyFor,
-                      connection = std::move(connection)](
-                         const Message& reply) mutable -> kj::Promise<kj::Own<Connection>> {
+  return answer.then([&loop, kind, former, local = !credential->hasAddress(),
+                      proxyFor = proxied.proxyFor, connection = std::move(connection)](
+                         const Message& reply) mutable -> kj::Promise<LeaderConnection> {
     if (reply->isRefused()) {
       return failure("the manager refused the connection: " + str(reply->getRefused()),
                      errorIn(*reply).code());
     }
     if (local && reply->isCredential()) {  // A standby vouches for us to the leader.
-      return dialRemote(loop, Credential(reply->getCredential()), kind, proxyFor);
+      return dialLeader(loop, Credential(reply->getCredential()), kind, proxyFor, former);
     }
     if (!proxyFor.empty() && !reply->isProxyAccepted()) {
       return failure("the manager is too old to let one user act as another; upgrade it");
     }
-    return std::move(connection);
+    return LeaderConnection{std::move(connection), {.term = reply->getCall()}};
   });
 }
 
@@ -80,15 +82,21 @@ std::shared_ptr<kj::TlsContext> clientContext(const Credential& credential) {
 // Tries every manager at once, so that one which hangs delays nobody. Only the leader answers.
 class Race {
 public:
-  Race(EventLoop& loop, Credential credential, ConnectionKind kind, std::string proxyFor)
+  Race(EventLoop& loop, Credential credential, ConnectionKind kind, std::string proxyFor,
+       Leader former)
       : loop_(loop),
         credential_(std::move(credential)),
         kind_(kind),
         proxyFor_(std::move(proxyFor)),
-        addresses_(absl::StrSplit(str(credential_->getAddress()), ',')) {}
+        former_(std::move(former)),
+        addresses_(absl::StrSplit(str(credential_->getAddress()), ',')) {
+    if (former_.term != 0) {
+      std::erase(addresses_, former_.address);
+    }
+  }
 
-  kj::Promise<kj::Own<Connection>> run() {
-    kj::Promise<kj::Own<Connection>> first = kj::NEVER_DONE;
+  kj::Promise<LeaderConnection> run() {
+    kj::Promise<LeaderConnection> first = kj::NEVER_DONE;
     for (const std::string& address : addresses_) {
       first = first.exclusiveJoin(keepTrying(address));
     }
@@ -96,13 +104,17 @@ public:
   }
 
 private:
-  kj::Promise<kj::Own<Connection>> keepTrying(const std::string& address) {
+  kj::Promise<LeaderConnection> keepTrying(const std::string& address) {
     return secure(address).then(
         [this, &address](kj::Own<kj::AsyncIoStream> stream) {
           failing_.erase(address);
           return sayHello(loop_, kj::heap<Connection>(loop_, std::move(stream)), credential_, kind_,
-                          {{}, "", "", proxyFor_})
-              .catch_([this, &address](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
+                          {{}, "", "", proxyFor_}, former_)
+              .then([&address](LeaderConnection made) {
+                made.leader.address = address;
+                return made;
+              })
+              .catch_([this, &address](kj::Exception&& why) -> kj::Promise<LeaderConnection> {
                 return why.getType() == kj::Exception::Type::FAILED ? std::move(why)
                                                                     : retry(address, describe(why));
               });
@@ -110,7 +122,7 @@ private:
         [this, &address](kj::Exception&& why) { return retry(address, describe(why)); });
   }
 
-  kj::Promise<kj::Own<Connection>> retry(const std::string& address, const std::string& problem) {
+  kj::Promise<LeaderConnection> retry(const std::string& address, const std::string& problem) {
     failing_.insert(address);
     if (failing_.size() >= std::set(addresses_.begin(), addresses_.end()).size()) {
       const bool untrusted = problem.find("not trusted") != std::string::npos;
@@ -126,25 +138,20 @@ private:
   }
 
   kj::Promise<kj::Own<kj::AsyncIoStream>> secure(const std::string& address) {
-    return loop_.network()
-        .parseAddress(address.c_str())
-        .then([](kj::Own<kj::NetworkAddress> parsed) {
-          auto connecting = parsed->connect();
-          return connecting.attach(std::move(parsed));
-        })
-        .then([this](kj::Own<kj::AsyncIoStream> plain) {
-          auto tls = clientContext(credential_);
-          auto secured = tls->wrapClient(std::move(plain), kManagerHostName);
-          return secured.then([tls = std::move(tls)](kj::Own<kj::AsyncIoStream> stream) mutable {
-            return stream.attach(std::move(tls));
-          });
-        });
+    return connectToAddress(loop_, address).then([this](kj::Own<kj::AsyncIoStream> plain) {
+      auto tls = clientContext(credential_);
+      auto secured = tls->wrapClient(std::move(plain), kManagerHostName);
+      return secured.then([tls = std::move(tls)](kj::Own<kj::AsyncIoStream> stream) mutable {
+        return stream.attach(std::move(tls));
+      });
+    });
   }
 
   EventLoop& loop_;
   Credential credential_;
   ConnectionKind kind_;
   std::string proxyFor_;
+  Leader former_;
   std::vector<std::string> addresses_;
   std::set<std::string> failing_;
 };
@@ -178,14 +185,14 @@ kj::Exception whyNothingListens(const Home& home) {
   return access(home.stoppedMark().c_str(), F_OK) == 0 ? failure(message) : unreachable(message);
 }
 
-kj::Promise<kj::Own<Connection>> dialLocalOnce(EventLoop& loop, const Home& home,
-                                               ConnectionKind kind, const Proxied& proxied) {
+kj::Promise<LeaderConnection> dialLocalOnce(EventLoop& loop, const Home& home, ConnectionKind kind,
+                                            const Proxied& proxied, const Leader& former) {
   auto connection = connectToPath(loop, home.socket());
   if (connection.get() != nullptr) {
-    return sayHello(loop, std::move(connection), proxied.credential, kind, proxied)
+    return sayHello(loop, std::move(connection), proxied.credential, kind, proxied, former)
         // A little longer, so that a dial which a standby passed on gives its own reason.
         .exclusiveJoin(loop.after(kDialTime + 2 * kRedialPause)
-                           .then([home]() -> kj::Promise<kj::Own<Connection>> {
+                           .then([home]() -> kj::Promise<LeaderConnection> {
                              return unreachable(fmt::format(
                                  "the manager in {} is not answering; {}", home.root.string(),
                                  isAnotherUsers(home)
@@ -200,36 +207,74 @@ kj::Promise<kj::Own<Connection>> dialLocalOnce(EventLoop& loop, const Home& home
   return whyNothingListens(home);
 }
 
-}  // namespace
-
-kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, ConnectionKind kind,
-                                           const Proxied& proxied) {
-  return dialLocalOnce(loop, home, kind, proxied)
-      .catch_([=, &loop](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
+kj::Promise<LeaderConnection> dialLocalLeader(EventLoop& loop, const Home& home,
+                                              ConnectionKind kind, const Proxied& proxied,
+                                              const Leader& former) {
+  return dialLocalOnce(loop, home, kind, proxied, former)
+      .catch_([=, &loop](kj::Exception&& why) -> kj::Promise<LeaderConnection> {
         if (why.getType() == kj::Exception::Type::FAILED || !isRestarting(home)) {
           return std::move(why);
         }
         return loop.after(kRedialPause).then([=, &loop] {
-          return dialLocal(loop, home, kind, proxied);
+          return dialLocalLeader(loop, home, kind, proxied, former);
         });
       });
 }
 
-kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& credential,
-                                            ConnectionKind kind, const std::string& proxyFor) {
-  auto race = kj::heap<Race>(loop, credential, kind, proxyFor);
+using DialLeader = std::function<kj::Promise<LeaderConnection>(const Leader& former)>;
+
+// The search takes the same way as the first dial, and so gets a fresh credential.
+kj::Promise<kj::Own<Connection>> withSearch(EventLoop& loop, const DialLeader& dial,
+                                            const Leader& former = {}) {
+  return dial(former).then([&loop, dial](LeaderConnection made) {
+    if (made.leader.term != 0 && !made.leader.address.empty()) {
+      made.connection->search = std::make_shared<SuccessorSearch>(
+          loop, [&loop, dial, present = made.leader] { return withSearch(loop, dial, present); });
+    }
+    return std::move(made.connection);
+  });
+}
+
+}  // namespace
+
+kj::Promise<LeaderConnection> dialLeader(EventLoop& loop, const Credential& credential,
+                                         ConnectionKind kind, const std::string& proxyFor,
+                                         const Leader& former) {
+  auto race = kj::heap<Race>(loop, credential, kind, proxyFor, former);
   auto connected = race->run().exclusiveJoin(
-      loop.after(kDialTime).then([credential]() -> kj::Promise<kj::Own<Connection>> {
+      loop.after(kDialTime).then([credential]() -> kj::Promise<LeaderConnection> {
         return unreachable(fmt::format("no manager is in charge at {}; see their logs",
                                        view(credential->getAddress())));
       }));
   return connected.attach(std::move(race));
 }
 
+kj::Promise<kj::Own<Connection>> dialLocal(EventLoop& loop, const Home& home, ConnectionKind kind,
+                                           const Proxied& proxied) {
+  return withSearch(loop, [=, &loop](const Leader& former) {
+    return dialLocalLeader(loop, home, kind, proxied, former);
+  });
+}
+
+kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop, const Credential& credential,
+                                            ConnectionKind kind, const std::string& proxyFor) {
+  return dialRemote(loop, [credential] { return credential; }, kind, proxyFor);
+}
+
+kj::Promise<kj::Own<Connection>> dialRemote(EventLoop& loop,
+                                            const std::function<Credential()>& current,
+                                            ConnectionKind kind, const std::string& proxyFor) {
+  return withSearch(loop, [=, &loop](const Leader& former) {
+    return dialLeader(loop, current(), kind, proxyFor, former);
+  });
+}
+
 kj::Promise<kj::Own<Connection>> dialAsUser(EventLoop& loop, const Home& home, ConnectionKind kind,
                                             const std::string& proxyFor) {
-  return home.usesLogin() ? dialRemote(loop, readCredential(home.login()), kind, proxyFor)
-                          : dialLocal(loop, home, kind, {{}, "", "", proxyFor});
+  if (!home.usesLogin()) {
+    return dialLocal(loop, home, kind, {{}, "", "", proxyFor});
+  }
+  return dialRemote(loop, [file = home.login()] { return readCredential(file); }, kind, proxyFor);
 }
 
 Credential readCredential(const Path& file) {

@@ -76,6 +76,7 @@ struct Gate::Handshake {
   std::optional<uid_t> localUser;
   Owned<wire::Identity> who;  // Only its origin, until the peer has proved more.
   ConnectionKind kind = ConnectionKind::kControl;
+  uint32_t formerTerm = 0;  // The peer is connected to that, and is looking for its successor.
 };
 
 Gate::Gate(EventLoop& loop, const Authority& authority, CredentialIssuer issuer,
@@ -191,6 +192,7 @@ void Gate::identify(Received hello, Handshake& handshake) {
     throw Error("the peer speaks protocol {} and the manager speaks {}; upgrade the older one",
                 version, wire::PROTOCOL_VERSION);
   }
+  handshake.formerTerm = hello.getCall();
   handshake.kind =
       hello.getHello().getBulk()
           ? ConnectionKind::kBulk
@@ -227,12 +229,14 @@ void Gate::identify(Received hello, Handshake& handshake) {
 }
 
 kj::Promise<void> Gate::prepareAndAdmit(Handshake& handshake) {
-  if (!handshake.who->hasProxyRequest()) {
-    return admit(handshake);
+  if (term != 0 && handshake.formerTerm == term) {
+    return loop_.after(kHandshakeTime);  // This manager has a second address.
   }
-  return rights_.prepareForProxy(handshake.who).then([this, &handshake] {
-    return admit(handshake);
-  });
+  auto ready = confirmTerm();
+  if (handshake.who->hasProxyRequest()) {
+    ready = ready.then([this, &handshake] { return rights_.prepareForProxy(handshake.who); });
+  }
+  return ready.then([this, &handshake] { return admit(handshake); });
 }
 
 kj::Promise<void> Gate::admit(Handshake& handshake) {
@@ -240,11 +244,9 @@ kj::Promise<void> Gate::admit(Handshake& handshake) {
   if (const std::string serial = str(who->getSerial()); !serial.empty()) {
     if (!serials_.contains(serial)) {
       // One that was issued while the clock was ahead expires before the date in its token.
-      return leads()
-                 ? refuse(handshake, Error(ErrorCode::kRevoked,
-                                           "the credential has been revoked, or has expired; {}",
-                                           remedyFor(*who)))
-                 : kj::READY_NOW;
+      return refuse(handshake,
+                    Error(ErrorCode::kRevoked,
+                          "the credential has been revoked, or has expired; {}", remedyFor(*who)));
     }
     // A login link ends by being used, and must still hear the answer.
     if (handshake.kind == ConnectionKind::kBulk || who->getUse() != wire::Identity::Use::LINK) {
@@ -260,6 +262,7 @@ kj::Promise<void> Gate::admit(Handshake& handshake) {
     return refuse(handshake, *problem);
   }
   handshake.connection->send(Message::build([&](Draft out) {
+    out.setCall(term);
     if (who->hasRealUser()) {
       out.setProxyAccepted();
     } else {

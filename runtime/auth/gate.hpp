@@ -38,9 +38,12 @@ public:
   void addCredential(const std::string& serial) { serials_.insert(serial); }
   void removeCredential(const std::string& serial);
 
-  // A manager that was deposed unawares lacks the newer credentials, and must not call them
-  // revoked.
-  std::function<bool()> leads = [] { return true; };
+  // With several managers: this one's term, and a promise that is kept if it still leads after the
+  // call. One that was deposed unawares must admit nobody, nor call newer credentials revoked.
+  uint32_t term = 0;
+  std::function<kj::Promise<void>()> confirmTerm = []() -> kj::Promise<void> {
+    return kj::READY_NOW;
+  };
 
 private:
   struct Handshake;

@@ -32,7 +32,9 @@ void InlineHost::keepAttached(Dial dial, wire::Role peer) {
   tasks_.add(keepDialling(
       loop_, "the " + nameOf(peer),
       [this, dial = std::move(dial)] { return exited_ ? kj::NEVER_DONE : dial(); },
-      [this, peer](kj::Own<Connection> connection) { return serve(std::move(connection), peer); }));
+      [this, peer](kj::Own<Connection> connection) {
+        return exited_ ? kj::READY_NOW : serve(std::move(connection), peer);
+      }));
 }
 
 kj::Promise<void> InlineHost::serve(kj::Own<Connection> connection, wire::Role peer) {

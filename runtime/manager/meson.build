@@ -1,11 +1,13 @@
-needs = [store, host, node_runtime, manager, scheduler]
+needs = [store, host, node_runtime, manager, scheduler, election]
 manager_runtime = declare_dependency(
   link_with: static_library(
     'manager',
     files(
       'bulk_connections.cpp',
       'channel_relay.cpp',
-      'election.cpp',
+      'election/election.cpp',
+      'election/etcd_requests.cpp',
+      'election/leader_watch.cpp',
       'manager_actors.cpp',
       'relay.cpp',
       'store_actor.cpp',

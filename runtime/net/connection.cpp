@@ -3,6 +3,7 @@
 #include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/net/frame.hpp"
+#include "runtime/net/successor_search.hpp"
 
 namespace heddle {
 namespace {
@@ -31,6 +32,9 @@ void Connection::send(const Message& message) {
     gathered_.clear();
     close("it reads too slowly");
     return;
+  }
+  if (search) {
+    search->onSent(*message);
   }
   const bool idle = backlogBytes_ == 0;
   // A large block goes to many peers, so it is not copied, at the price of a write of its own.
@@ -105,6 +109,9 @@ kj::Promise<void> Connection::fill(size_t size) {
       .then([this, size](size_t count) -> kj::Promise<void> {
         if (count == 0) {
           return unreachable("the connection closed");
+        }
+        if (search) {
+          search->onHeard();
         }
         inputEnd_ += count;
         return fill(size);

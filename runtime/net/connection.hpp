@@ -1,12 +1,15 @@
 #pragma once
 
 #include <list>
+#include <memory>
 
 #include "actors/model/limits.hpp"
 #include "actors/model/message.hpp"
 #include "runtime/net/event_loop.hpp"
 
 namespace heddle {
+
+class SuccessorSearch;
 
 // Framed messages over a stream. A peer that sends a bad frame, or reads too slowly, is dropped.
 class Connection {
@@ -41,6 +44,9 @@ public:
 
   // Writes the backlog and waits briefly for the peer to leave, so that it reads all of that.
   kj::Promise<void> linger();
+
+  // Set if this leads to a manager that another could replace.
+  std::shared_ptr<SuccessorSearch> search;
 
 private:
   struct Output {

@@ -10,6 +10,7 @@ net = declare_dependency(
       'frame.cpp',
       'socket_owner.cpp',
       'sockets.cpp',
+      'successor_search.cpp',
     ),
     dependencies: needs,
   ),

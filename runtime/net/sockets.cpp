@@ -1,6 +1,7 @@
 #include "runtime/net/sockets.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <random>
 
 #include <netdb.h>
@@ -15,6 +16,7 @@
 
 #include "actors/model/text.hpp"
 #include "runtime/config/home.hpp"
+#include "runtime/net/successor_search.hpp"
 #include "runtime/os/logging.hpp"
 
 namespace heddle {
@@ -53,12 +55,32 @@ struct Dialler {
   std::function<kj::Promise<void>(kj::Own<Connection>)> use;
   Backoff backoff{};
   std::string lastProblem{};
+  kj::Own<Tasks> inUse = kj::heap<Tasks>();
+
+  // Uses a connection, and then each successor's. The user hangs up on the one that is replaced.
+  kj::Promise<void> follow(kj::Own<Connection> connection) {
+    using Next = std::optional<kj::Own<Connection>>;  // A promise cannot hold a null Own.
+    auto successor = SuccessorSearch::successorOf(*connection);
+    auto used = use(std::move(connection)).fork();
+    inUse->add(used.addBranch());
+    return used.addBranch()
+        .then([] { return Next(); })
+        .exclusiveJoin(
+            successor.then([](kj::Own<Connection> next) { return Next(std::move(next)); }))
+        .then([this](Next next) -> kj::Promise<void> {
+          if (!next) {
+            return kj::READY_NOW;
+          }
+          log(Level::kInfo, "net", peer + " fell silent, and another has taken over");
+          return follow(std::move(*next));
+        });
+  }
 
   kj::Promise<void> run() {
     return kj::evalLater(dial)
         .then([this](kj::Own<Connection> connection) {
           lastProblem.clear();
-          return use(std::move(connection)).then([this, opened = loop.timer().now()] {
+          return follow(std::move(connection)).then([this, opened = loop.timer().now()] {
             if (loop.timer().now() - opened > 1 * kj::SECONDS) {
               backoff = {};
             }
@@ -132,6 +154,14 @@ std::pair<Fd, uint16_t> listenOnAddress(const std::string& address) {
   socklen_t size = sizeof(bound);
   check(getsockname(listener, reinterpret_cast<sockaddr*>(&bound), &size), action);
   return {std::move(listener), ntohs(bound.sin6_port)};
+}
+
+kj::Promise<kj::Own<kj::AsyncIoStream>> connectToAddress(EventLoop& loop,
+                                                         const std::string& address) {
+  return loop.network().parseAddress(address.c_str()).then([](kj::Own<kj::NetworkAddress> parsed) {
+    auto connecting = parsed->connect();
+    return connecting.attach(std::move(parsed));
+  });
 }
 
 Fd listenOnPath(const Path& path, mode_t mode) {

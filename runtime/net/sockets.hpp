@@ -15,6 +15,9 @@ kj::Own<Connection> adoptSocket(EventLoop& loop, Fd socket);
 // "host:port", with "*" for every address. Also returns the port, which is chosen if it was zero.
 std::pair<Fd, uint16_t> listenOnAddress(const std::string& address);
 
+kj::Promise<kj::Own<kj::AsyncIoStream>> connectToAddress(EventLoop& loop,
+                                                         const std::string& address);
+
 // Replaces any socket file that is there. The path may be of any length.
 Fd listenOnPath(const Path& path, mode_t mode);
 kj::Own<kj::ConnectionReceiver> listenOnPath(EventLoop& loop, const Path& path, mode_t mode);
@@ -36,7 +39,9 @@ private:
   double ceilingMs_ = 5;
 };
 
-// Dials, hands the connection to `use` until that is done with it, and starts again.
+// Dials, hands the connection to `use` until that is done with it, and starts again. If a
+// silent manager is replaced, `use` gets a connection to its successor while it still has the
+// first.
 kj::Promise<void> keepDialling(EventLoop& loop, std::string peer, Dial dial,
                                std::function<kj::Promise<void>(kj::Own<Connection>)> use);
 

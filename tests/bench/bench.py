@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import random
 import signal
 import statistics
 import subprocess
@@ -244,20 +245,23 @@ def bench_failover():
         return print("failover: skipped, since network namespaces need root")
     with temporary_site() as site:
         site.laptop.ok("run", "--detach", "--array", "1-3", "--", "sleep", 600)
-        for how, fault, undo in [
-            ("killed", lambda host: host.stop(), lambda host: host.serve()),
-            ("stopped", lambda host: host.stop(signal.SIGTERM), lambda host: host.serve()),
-            ("cut off", site.network.cut_off, site.network.heal),
+        for how, target, fault, undo in [
+            ("killed", 1500, lambda host: host.stop(), lambda host: host.serve()),
+            ("stopped", 1500, lambda host: host.stop(signal.SIGTERM), lambda host: host.serve()),
+            ("cut off", 4000, site.network.cut_off, site.network.heal),
         ]:
             times = []
-            for _ in range(5):
-                leader = site.leader()
+            for _ in range(ROUNDS):
+                leader, epoch = site.leader(), site.laptop.json("info")["epoch"]
+                time.sleep(random.random())  # So that it falls anywhere between two heartbeats.
                 times.append(milliseconds(
                     lambda: (fault(leader), site.laptop.ok("run", "--", "true"))))
                 undo(leader)
                 leader.await_answer()
                 site.await_nodes()
-            show(f"leader {how}, until a new task has run (worst of 5)", max(times), "ms", 5000)
+                assert site.laptop.json("info")["epoch"] == epoch + 1
+            show(f"leader {how}, until a new task has run", statistics.median(times), "ms", target)
+            show(f"  at worst, of {ROUNDS}", max(times), "ms", target)
         assert len(site.laptop.json("status", 1, "--containers")["containers"]) == 3
 
 

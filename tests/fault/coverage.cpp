@@ -11,6 +11,7 @@
 
 #include "actors/appmaster/batch/task_states.hpp"
 #include "actors/appmaster/polled/polled_master.hpp"
+#include "actors/election/candidate.hpp"
 #include "actors/manager/lifecycle/resizes.hpp"
 #include "actors/manager/state/apps/app.hpp"
 #include "actors/manager/state/calendar_table.hpp"
@@ -74,6 +75,7 @@ std::vector<explorer::RowCount> explorer::rowCounts() {
   std::vector<RowCount> rows;
   addRows<kTaskTransitions>("task", rows);
   addRows<kPolledTransitions>("polled master", rows);
+  addRows<election::kCandidateTransitions>("candidate", rows);
   addRows<manager::kAppTransitions>("application", rows);
   addRows<manager::kAttemptTransitions>("attempt", rows);
   addRows<manager::kContainerTransitions>("container", rows);

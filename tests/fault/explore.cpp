@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "tests/fault/coverage.hpp"
+#include "tests/fault/election/story.hpp"
 #include "tests/fault/story.hpp"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
@@ -25,6 +26,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   uint64_t failed = 0;
   for (uint64_t seed = first; seed < first + seeds; ++seed) {
     try {
+      heddle::explorer::exploreElection(seed, trace);
       heddle::explorer::explore(seed, trace);
     } catch (const std::exception& error) {
       ++failed;

@@ -1,13 +1,15 @@
 #include "runtime/client/connection/session.hpp"
 
 #include "runtime/net/frame.hpp"
+#include "runtime/net/successor_search.hpp"
 
 namespace heddle {
 namespace {
 
 constexpr auto kNoticeableOutage = 2 * kj::SECONDS;
 constexpr std::chrono::seconds kHeartbeatInterval{3};
-constexpr int kMostMissedHeartbeats = 3;
+constexpr std::chrono::seconds kHeartbeatIntervalWithStandbys{1};
+constexpr std::chrono::seconds kLongestSilence{9};
 constexpr auto kLongestOutage = 10 * kj::MINUTES;
 
 }  // namespace
@@ -49,7 +51,7 @@ kj::Promise<void> Session::use(kj::Own<Connection> connection) {
     connection_->send(request);
   }
   auto served = connection_->serve([this](const Message& frame) -> kj::Promise<void> {
-    missedHeartbeats_ = 0;
+    silence_ = {};
     awaySince_.reset();
     outageReported_ = false;
     backoff_ = {};
@@ -61,18 +63,20 @@ kj::Promise<void> Session::use(kj::Own<Connection> connection) {
     }
     return kj::READY_NOW;
   });
-  missedHeartbeats_ = 0;
+  silence_ = {};
   return served.exclusiveJoin(untilSilent())
-      .then([this](const std::string& why) -> kj::Promise<void> {
-        connection_ = nullptr;
+      .then([](const std::string& why) -> kj::Promise<kj::Own<Connection>> {
         return unreachable("lost the manager: " + why);
-      });
+      })
+      .exclusiveJoin(SuccessorSearch::successorOf(*connection_))
+      .then([this](kj::Own<Connection> successor) { return use(std::move(successor)); });
 }
 
 // Heartbeats find a manager that is frozen, or whose machine has gone: neither closes a socket.
 kj::Promise<std::string> Session::untilSilent() {
-  return loop_.after(kHeartbeatInterval).then([this]() -> kj::Promise<std::string> {
-    if (++missedHeartbeats_ > kMostMissedHeartbeats) {
+  const auto interval = connection_->search ? kHeartbeatIntervalWithStandbys : kHeartbeatInterval;
+  return loop_.after(interval).then([this, interval]() -> kj::Promise<std::string> {
+    if ((silence_ += interval) > kLongestSilence) {
       awaySince_ = loop_.timer().now() - kNoticeableOutage;
       return std::string("it is not answering");
     }
@@ -82,6 +86,7 @@ kj::Promise<std::string> Session::untilSilent() {
 }
 
 kj::Promise<void> Session::retry(kj::Exception&& why) {
+  connection_ = nullptr;
   awaySince_ = awaySince_.value_or(loop_.timer().now());
   const auto away = loop_.timer().now() - *awaySince_;
   if (!retries_ || why.getType() == kj::Exception::Type::FAILED || away > kLongestOutage) {

@@ -41,7 +41,7 @@ private:
   Backoff backoff_;
   std::optional<kj::TimePoint> awaySince_;
   bool outageReported_ = false;
-  int missedHeartbeats_ = 0;
+  std::chrono::seconds silence_{};  // The sum of the heartbeats' intervals since it last heard.
   Tasks tasks_;
 };
 

@@ -12,7 +12,8 @@ struct LocalNode {
   LocalNode(EventLoop& loop, const NodeFolder& own)
       : folder(own),
         dial([&loop, own] {
-          return dialRemote(loop, readCredential(own.credential()), ConnectionKind::kControl);
+          return dialRemote(
+              loop, [own] { return readCredential(own.credential()); }, ConnectionKind::kControl);
         }),
         manager(loop, dial, Session::AtFirst::kWait) {}
 

@@ -18,7 +18,7 @@
 #include "runtime/config/config.hpp"
 #include "runtime/hadoop/config/load.hpp"
 #include "runtime/host/supervisor.hpp"
-#include "runtime/manager/election.hpp"
+#include "runtime/manager/election/election.hpp"
 #include "runtime/manager/inbox.hpp"
 #include "runtime/manager/manager_actors.hpp"
 #include "runtime/manager/relay.hpp"
@@ -71,7 +71,6 @@ public:
         descriptorLimit(), web.url().empty() ? 0 : settings_.config->getHttp().getConnections());
     gate_.emplace(loop_, *authority_, settings_.issuer, settings_.config, settings_.host, audit_,
                   budget.gate);
-    gate_->leads = [this] { return !election_ || election_->leads(); };
     if (!place_.inEtcd()) {
       lead();
     }
@@ -179,14 +178,17 @@ private:
 
   kj::Promise<int> serveOneTerm() {
     log(Level::kInfo, "manager", "standing by");
-    election_.emplace(loop_, place_.etcd, settings_.listening);
+    election_.emplace(loop_, place_.etcd, settings_.listening, settings_.issuer,
+                      place_.home.managerFolder() / "candidate");
+    gate_->term = election_->term();
+    gate_->confirmTerm = [this] { return election_->confirm(); };
     return election_->won()
         .then([this] {
           log(Level::kInfo, "manager", "elected leader");
           lead();
           supervisor_->mayTransmit = [this] { return election_->leads(); };
           return supervisor_->exitStatus().exclusiveJoin(election_->lost().then(
-              []() -> kj::Promise<int> { return failure("its lease has run out"); }));
+              [](const std::string& why) -> kj::Promise<int> { return failure(why); }));
         })
         .catch_([this](kj::Exception&& why) -> int { standByAgain(describe(why)); });
   }

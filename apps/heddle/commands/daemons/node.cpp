@@ -259,7 +259,9 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
                                                node::withGpus(settings, gpus.all()))};
       });
   const auto managerDial = [&](ConnectionKind kind) {
-    return [&, kind] { return dialRemote(loop, rereadCredential(folder, credential), kind); };
+    return [&, kind] {
+      return dialRemote(loop, [&] { return rereadCredential(folder, credential); }, kind);
+    };
   };
   KeeperDial keeperDial(loop, folder, !options.noKeeper);
   LogServer logs(loop, folder, settings);

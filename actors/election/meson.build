@@ -1,0 +1,5 @@
+needs = [core]
+election = declare_dependency(
+  link_with: static_library('election', files('candidate.cpp'), dependencies: needs),
+  dependencies: needs,
+)
