@@ -90,7 +90,8 @@ void MasterSession::receiveEnd(wire::ContainerReport::Reader report) {
   }
   released_.erase(entry.key());
   wantedSizes_.erase(entry.key());
-  if (const auto found = gangs_.find(firstOfGang(*entry.mapped().unpacked()));
+  if (const auto found = 
+          gangs_.empty() ? gangs_.end() : gangs_.find(firstOfGang(*entry.mapped().unpacked()));
       found != gangs_.end()) {
     Gang& gang = found->second;
     if (!gang.arriving.empty()) {
@@ -127,7 +128,7 @@ void MasterSession::resume(uint32_t attempt) {
 }
 
 void MasterSession::hold(wire::Container::Reader container) {
-  held_.emplace(ContainerId::of(container), Packed(Owned<wire::Container>(container)));
+  held_.emplace(ContainerId::of(container), Packed<wire::Container>(container));
 }
 
 void MasterSession::launch(wire::Grant::Reader grant, Command command) {
@@ -193,7 +194,7 @@ void MasterSession::receiveResized(wire::Resized::Reader news) {
   }
   bool isNews = news.getContainer().getVersion() > held->second.unpacked()->getVersion();
   if (isNews) {
-    held->second = Packed(Owned<wire::Container>(news.getContainer()));
+    held->second = Packed<wire::Container>(news.getContainer());
   }
   if (const auto wanted = wantedSizes_.find(held->first); wanted != wantedSizes_.end()) {
     wanted->second.changed = wanted->second.changed || isNews;

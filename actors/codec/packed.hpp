@@ -3,23 +3,29 @@
 #include <memory>
 #include <span>
 
-#include <absl/functional/function_ref.h>
+#include <capnp/any.h>
 
 #include "actors/model/owned.hpp"
 
 namespace heddle {
 
-// One segment in Cap'n Proto's packed encoding, which leaves out zero bytes.
+// One segment without its zero bytes. It is never stored or sent, so it does without the streams
+// and checks of Cap'n Proto's own packing, which cost several times as much as the work.
 class PackedSegment {
 public:
   PackedSegment() = default;
   explicit PackedSegment(std::span<const uint64_t> words);
+  static PackedSegment of(capnp::AnyStruct::Reader source);
 
   explicit operator bool() const { return bytes_ != nullptr; }
-  void unpack(absl::FunctionRef<void(kj::ArrayPtr<const capnp::word>)> use) const;
+  [[nodiscard]] size_t words() const;
+  // Returns `words()`.
+  size_t unpackTo(uint64_t* block) const;
 
 private:
-  std::unique_ptr<kj::byte[]> bytes_;  // Their number comes first, so a row holds only a pointer.
+  // The number of words, so that a row holds only a pointer. Then for each word, a mask of its
+  // bytes that are not zero, and those bytes.
+  std::unique_ptr<uint8_t[]> bytes_;
 };
 
 // A struct in a third of the memory, for tables that have a row for each running container.
@@ -28,15 +34,16 @@ class Packed {
 public:
   Packed() = default;
   explicit Packed(const Owned<T>& source) : segment_(source.words()) {}
+  explicit Packed(typename T::Reader source) : segment_(PackedSegment::of(source)) {}
 
   explicit operator bool() const { return static_cast<bool>(segment_); }
 
   [[nodiscard]] Owned<T> unpacked() const {
-    Owned<T> result;
-    if (segment_) {
-      segment_.unpack([&](auto words) { result = Owned<T>::copyOfSegment(words); });
+    if (!segment_) {
+      return {};
     }
-    return result;
+    return Owned<T>::layOut(segment_.words(),
+                            [this](uint64_t* block) { return segment_.unpackTo(block); });
   }
 
 private:

@@ -1,5 +1,7 @@
 #include "actors/codec/signing.hpp"
 
+#include <optional>
+
 #include <absl/strings/escaping.h>
 #include <capnp/any.h>
 #include <openssl/crypto.h>
@@ -26,17 +28,36 @@ Mac newHmac() {
   return state;
 }
 
+bool matches(const std::string& expected, capnp::Data::Reader given) {
+  return given.size() == expected.size() &&
+         CRYPTO_memcmp(expected.data(), given.begin(), expected.size()) == 0;
+}
+
+// Finding the algorithm costs more than using it, and so does taking a key. A node always verifies
+// with the same key, and a busy manager signs for one node several times in a row.
+EVP_MAC_CTX* startHmac(std::string_view key) {
+  thread_local const Mac kState = newHmac();
+  thread_local std::optional<std::string> lastKey;
+  if (lastKey && matches(*lastKey, asData(key))) {
+    return EVP_MAC_init(kState.get(), nullptr, 0, nullptr) == 1 ? kState.get() : nullptr;
+  }
+  lastKey = key;  // Its bytes are never null, which OpenSSL would take to mean the last key.
+  if (EVP_MAC_init(kState.get(), asData(*lastKey).begin(), key.size(), nullptr) != 1) {
+    lastKey.reset();
+    return nullptr;
+  }
+  return kState.get();
+}
+
 std::string hmac(std::string_view key, std::string_view label, std::string_view text) {
-  thread_local const Mac kState = newHmac();  // Finding the algorithm costs more than using it.
-  // OpenSSL takes a null key to mean the last one.
-  const std::string_view ownKey = key.empty() ? "" : key;
-  const std::string labelled = fmt::format("{}:{}", label, text);
+  EVP_MAC_CTX* state = startHmac(key);
+  const auto add = [state](std::string_view part) {
+    return EVP_MAC_update(state, asData(part).begin(), part.size()) == 1;
+  };
   std::string mac(SHA256_DIGEST_LENGTH, '\0');
   size_t written = 0;
-  if (EVP_MAC_init(kState.get(), asData(ownKey).begin(), ownKey.size(), nullptr) != 1 ||
-      EVP_MAC_update(kState.get(), asData(labelled).begin(), labelled.size()) != 1 ||
-      EVP_MAC_final(kState.get(), reinterpret_cast<unsigned char*>(mac.data()), &written,
-                    mac.size()) != 1) {
+  if (state == nullptr || !add(label) || !add(":") || !add(text) ||
+      EVP_MAC_final(state, reinterpret_cast<unsigned char*>(mac.data()), &written, mac.size()) != 1) {
     throw Error("OpenSSL could not compute an HMAC");
   }
   return mac;
@@ -46,11 +67,6 @@ template <class Reader>
 std::string sign(std::string_view key, std::string_view label, Reader subject) {
   const auto canonical = capnp::canonicalize(subject);
   return hmac(key, label, view(capnp::Data::Reader(canonical.asBytes())));
-}
-
-bool matches(const std::string& expected, capnp::Data::Reader given) {
-  return given.size() == expected.size() &&
-         CRYPTO_memcmp(expected.data(), given.begin(), expected.size()) == 0;
 }
 
 }  // namespace

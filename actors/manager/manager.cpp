@@ -122,7 +122,7 @@ void Manager::beforeSending() {
   cluster_.nodes().writeUnsaved();
   cluster_.preemptions().writeUnsaved();
   pacing_.setPaused(!journal_.shortage().empty());  // New tasks would use up the reserve.
-  pacing_.update(cluster_.containers().unlaunched());
+  pacing_.update(cluster_.containers().unlaunched() + journal_.unstored());
   const auto changedNodes = cluster_.nodes().takeChanged();
   replies_.publish(cluster_.apps().takeChanged(), changedNodes);
   masters_.publish(changedNodes);
@@ -134,8 +134,8 @@ void Manager::beforeSending() {
 }
 
 void Manager::transmit(Address to, Message message) {
-  if (to == Address::kScheduler) {
-    // It restarts with the manager, so it may hear of what has yet to be stored.
+  if (to == Address::kScheduler || to >= Address::kFirstChild) {
+    // These speak only to the manager, and restart with it, so they may hear what is not yet stored.
     context().transmit(to, std::move(message));
   } else {
     journal_.transmit(to, std::move(message));

@@ -21,8 +21,9 @@ public:
     paused_ = paused;
   }
 
-  void update(uint64_t unlaunched) {
-    const uint64_t possible = placed_ + kWindow - std::min(unlaunched, kWindow);
+  // `backlog` counts grants that are not launched, and changes that are not stored.
+  void update(uint64_t backlog) {
+    const uint64_t possible = placed_ + std::min(kLead, kWindow - std::min(backlog, kWindow));
     if (!paused_ && possible >= allowed_ + kStep) {
       allow(possible);
     }
@@ -30,14 +31,16 @@ public:
 
   // So that a master which sits on its grants slows the others, and does not stop them.
   void tick() {
-    if (!paused_ && allowed_ < placed_ + kStep) {
-      allow(placed_ + kStep);
+    if (!paused_ && allowed_ < placed_ + kLead) {
+      allow(placed_ + kLead);
     }
   }
 
 private:
   static constexpr uint64_t kWindow = 16'384;
-  static constexpr uint64_t kStep = 2048;
+  // At a time. The messages about so many stay in the processor's cache from one actor to the next.
+  static constexpr uint64_t kLead = 1024;
+  static constexpr uint64_t kStep = 256;
 
   void allow(uint64_t total) {
     allowed_ = total;

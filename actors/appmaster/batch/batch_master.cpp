@@ -22,6 +22,19 @@ Exit exitOf(const BatchMaster::Task& task) {
   return Exit::from(task->getRun().getExit());
 }
 
+// What a task carries from one run to the next.
+void copyWithoutRun(wire::Task::Reader task, wire::Task::Builder out) {
+  out.setIndex(task.getIndex());
+  out.setState(task.getState());
+  out.setRuns(task.getRuns());
+  out.setFailures(task.getFailures());
+  out.setMemoryMib(task.getMemoryMib());
+  if (task.hasLine()) {
+    out.setLine(task.getLine());
+    out.setLineNumber(task.getLineNumber());
+  }
+}
+
 }  // namespace
 
 BatchMaster::BatchMaster(Context& context, const Start& start)
@@ -62,7 +75,10 @@ void BatchMaster::onRegistered(uint32_t /*attempt*/) {
 void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
   const ContainerId id = ContainerId::of(report);
   if (const auto entry = running_.extract(id)) {
-    ended_.push_back(entry.mapped().unpacked().with([&](auto out) { out.setRun(report); }));
+    ended_.push_back(Task::build([&](wire::Task::Builder out) {
+      copyWithoutRun(*entry.mapped().unpacked(), out);
+      out.setRun(report);
+    }));
     if (isGang() && !exitOf(ended_.back()).succeeded()) {
       releaseRunning();
     }
@@ -124,22 +140,29 @@ void BatchMaster::recordEnded() {
   const bool unsuccessful =
       (isGang() && waiting() > 0) ||
       std::ranges::any_of(ended_, [](const Task& task) { return !exitOf(task).succeeded(); });
-  for (const Task& run : std::exchange(ended_, {})) {
-    const Task task = run.with([&](wire::Task::Builder out) {
-      out.setFailures(out.getFailures() + (atFault ? 1 : 0));
-      // The cluster's faults need no retry, even if the retries have been lowered meanwhile.
-      const bool hasRetries = !atFault || out.getFailures() <= batch_.getRetries();
-      advanceTask(out, eventAtEnd(run, unsuccessful, hasRetries));
-      const std::chrono::milliseconds wait = backOffAfter(atFault ? out.getFailures() : 0);
-      if (out.getState() == TaskState::PENDING && wait.count() > 0) {
-        out.setRetryAt(context().now() + wait.count());
-      }
-    });
-    tell([&](Draft out) { out.setRecordTask(*task); });
-    if (task->getState() == TaskState::PENDING) {
-      toRetry_.add(task);
-      asksOutdated_ = true;
+  for (const Task& run : ended_) {
+    recordRun(run, atFault, unsuccessful);
+  }
+  ended_.clear();
+}
+
+void BatchMaster::recordRun(const Task& run, bool atFault, bool unsuccessful) {
+  const Message record = Message::build([&](Draft message) {
+    message.setRecordTask(*run);
+    auto out = message.getRecordTask();
+    out.setFailures(out.getFailures() + (atFault ? 1 : 0));
+    // The cluster's faults need no retry, even if the retries have been lowered meanwhile.
+    const bool hasRetries = !atFault || out.getFailures() <= batch_.getRetries();
+    advanceTask(out, eventAtEnd(run, unsuccessful, hasRetries));
+    const std::chrono::milliseconds wait = backOffAfter(atFault ? out.getFailures() : 0);
+    if (out.getState() == TaskState::PENDING && wait.count() > 0) {
+      out.setRetryAt(context().now() + wait.count());
     }
+  });
+  tell(record);
+  if (record->getRecordTask().getState() == TaskState::PENDING) {
+    toRetry_.add(Task(record->getRecordTask()));
+    asksOutdated_ = true;
   }
 }
 
@@ -327,17 +350,11 @@ BatchMaster::Task BatchMaster::takeReadyTask(int64_t raisedMib) {
 void BatchMaster::start(const Task& task, wire::Grant::Reader grant) {
   // Kept without its run: the session holds the container, and the end brings a whole report.
   const Task started = Task::build([&](wire::Task::Builder out) {
-    out.setIndex(task->getIndex());
-    out.setState(task->getState());
+    copyWithoutRun(*task, out);
     advanceTask(out, TaskEvent::kStarted);
     out.setRuns(task->getRuns() + 1);
-    out.setFailures(task->getFailures());
     const int64_t memoryMib = grant.getContainer().getSize().getMemoryMib();
     out.setMemoryMib(memoryMib > range_.startMib ? memoryMib : 0);
-    if (task->hasLine()) {
-      out.setLine(task->getLine());
-      out.setLineNumber(task->getLineNumber());
-    }
   });
   running_.emplace(ContainerId::of(grant.getContainer()), Packed(started));
   tell([&](Draft out) {

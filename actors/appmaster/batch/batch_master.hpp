@@ -67,6 +67,7 @@ private:
   void useGrants();
   void releaseRunning();
   void recordEnded();
+  void recordRun(const Task& run, bool atFault, bool unsuccessful);
   void ask();
   void askFor(int64_t raisedMib);
   void followRange();

@@ -44,8 +44,7 @@ void SchedulerHandler::onPlaced(wire::Container::Reader container) {
   if (!wanted) {
     cluster_.outbox().free(id);
   } else if (!container.getHoldsMaster()) {
-    const auto grant = lifecycles_.containers.grant(node, container);
-    cluster_.outbox().send(app->master.address, [&](Draft out) { out.setGranted(*grant); });
+    cluster_.outbox().send(app->master.address, lifecycles_.containers.grant(node, container));
     if (!nodeRuns) {  // Hearing of the grant and of its end makes the master ask again.
       lifecycles_.containers.giveUp(id, wire::ExitReason::REVOKED,
                                     "its node closed as it was placed");

@@ -208,7 +208,7 @@ void AppLifecycle::askForMaster(const App& app) {
 void AppLifecycle::launchMaster(const App& app, const Node& node,
                                 wire::Container::Reader container) {
   table_.placeMaster(app, container);
-  launcher_.launch(app, *containers_.grant(node, container),
+  launcher_.launch(app, containers_.grant(node, container)->getGranted(),
                    {Command::from(app.spec->getCommand())});
 }
 

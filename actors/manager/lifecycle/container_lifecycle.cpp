@@ -44,12 +44,12 @@ Report inOwnersTerms(const Cluster& cluster, wire::ContainerReport::Reader ended
 
 }  // namespace
 
-Owned<wire::Grant> ContainerLifecycle::grant(const Node& node, wire::Container::Reader container) {
+Message ContainerLifecycle::grant(const Node& node, wire::Container::Reader container) {
   table_.add(ContainerState::kGranted, startedReport(container, 0));
   grantsByTick_.back().push_back(ContainerId::of(container));
-  return Owned<wire::Grant>::build([&](auto out) {
-    signGrant(node.key, container, out);
-    out.setHost(node.spec->getHost());
+  return Message::build([&](Draft out) {
+    signGrant(node.key, container, out.initGranted());
+    out.getGranted().setHost(node.spec->getHost());
   });
 }
 

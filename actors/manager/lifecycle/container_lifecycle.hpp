@@ -28,7 +28,8 @@ public:
         resizes_(resizes),
         onEnd_(std::move(onEnd)) {}
 
-  Owned<wire::Grant> grant(const Node& node, wire::Container::Reader container);
+  // Gives the `granted` message.
+  Message grant(const Node& node, wire::Container::Reader container);
   // Has its node stop it, with its application's grace or the configured one, or with this one.
   void stop(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics);
   void stopWithin(const ContainerId& id, wire::ExitReason reason, const std::string& diagnostics,

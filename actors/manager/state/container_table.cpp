@@ -47,9 +47,7 @@ Report ContainerTable::launch(const App& app, const ContainerId& id) {
   --unlaunched_;
   const Report granted = found->second.report.unpacked();
   Report started = startedReport(granted->getContainer(), clock_.bounds().latest);
-  Footprint& footprint = AppTable::containersOf(app).footprint;
-  footprint.remove(*granted);
-  footprint.add(*started);
+  AppTable::containersOf(app).footprint.start(*started);
   usage_.running().add(app, *started);
   found->second.report = Packed(started);
   return started;

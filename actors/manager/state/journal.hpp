@@ -52,6 +52,10 @@ public:
   void onReply(wire::StoreReply::Reader reply);
   void tick();
 
+  // How many changes have yet to be committed.
+  [[nodiscard]] size_t unstored() const {
+    return next_.changes.size() + (inFlight_ ? inFlight_->changes.size() : 0);
+  }
   [[nodiscard]] const Durations& commits() const { return commits_; }
 
 private:

@@ -53,6 +53,9 @@ void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy,
   policy_ = policy;
   now_ = now;
   retryDueAsks();
+  if (wasCutShort_) {
+    nodeRun_.emplace();
+  }
   for (bool again = true; again;) {
     serveHolds();
     again = false;
@@ -64,6 +67,8 @@ void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy,
       }
     }
   }
+  nodeRun_.reset();
+  wasCutShort_ = !listener_.acceptsPlacements();
 }
 
 ContainerId Placer::nextIdOf(const App& app) const {
@@ -159,7 +164,7 @@ bool Placer::tryToPlace(Ask& ask) {
   Node* node = nullptr;
   {
     const IgnoredHolds own(std::span(ask.holds).first(ignoresOwn ? 1 : 0));
-    node = findNode(ask, localityWaitsOf(ask, policy_), now_);
+    node = chooseNode(ask);
   }
   if (node != nullptr) {
     if (!ask.holds.empty() && !keepsClaims(ask)) {
@@ -168,6 +173,17 @@ bool Placer::tryToPlace(Ask& ask) {
     place(ask, {&node, 1});
   }
   return node != nullptr;
+}
+
+Node* Placer::chooseNode(Ask& ask) {
+  Node* node = nodeRun_ ? nodeRun_->extend(ask) : nullptr;
+  if (node == nullptr) {
+    node = findNode(ask, localityWaitsOf(ask, policy_), now_);
+    if (nodeRun_) {
+      nodeRun_->begin(ask, node);
+    }
+  }
+  return node;
 }
 
 bool Placer::tryGang(Ask& ask, std::span<Hold* const> usable) {

@@ -2,9 +2,11 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <span>
 
 #include "actors/scheduler/placement/listener.hpp"
+#include "actors/scheduler/placement/node_run.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 
@@ -46,6 +48,7 @@ private:
   void serve(Hold& hold);
   void takeTurn(Ask& ask);
   bool tryToPlace(Ask& ask);
+  Node* chooseNode(Ask& ask);
   // Places the whole gang or none of it, in free space and the space of the `usable` holds.
   bool tryGang(Ask& ask, std::span<Hold* const> usable);
   void blockBehind(Ask& ask, const Obstacle& obstacle);
@@ -60,6 +63,8 @@ private:
   wire::Policy::Reader policy_;
   Millis now_ = 0;
   Millis nextLending_ = 0;  // No pass of lending begins before this.
+  bool wasCutShort_ = false;        // The listener stopped the last call of `run`.
+  std::optional<NodeRun> nodeRun_;  // Only within a call that follows such a one.
   std::multimap<Millis, std::weak_ptr<Ask>> retryTimes_;
 };
 

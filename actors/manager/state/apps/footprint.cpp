@@ -42,11 +42,17 @@ void Consumption::write(wire::Consumption::Builder out) const {
 }
 
 void Footprint::add(wire::ContainerReport::Reader live, int64_t times) {
-  const auto size = live.getContainer().getSize();
-  used_ += Resources::from(size).times(times);
+  used_ += Resources::from(live.getContainer().getSize()).times(times);
   if (used_.memoryMib == 0) {
     started_ = starts_ = resized_ = {};  // So that no rounding error outlasts the containers.
-  } else if (live.getStartedAt() != 0) {
+  } else {
+    start(live, times);
+  }
+}
+
+void Footprint::start(wire::ContainerReport::Reader live, int64_t times) {
+  if (live.getStartedAt() != 0) {
+    const auto size = live.getContainer().getSize();
     origin_ = origin_ == 0 ? live.getStartedAt() : origin_;
     started_.add(size, static_cast<double>(times));
     starts_.add(size, static_cast<double>(times) * secondsBetween(origin_, live.getStartedAt()));

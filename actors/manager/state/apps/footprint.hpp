@@ -21,6 +21,8 @@ class Footprint {
 public:
   void add(wire::ContainerReport::Reader live) { add(live, 1); }
   void remove(wire::ContainerReport::Reader live) { add(live, -1); }
+  // For one that was added before it had started.
+  void start(wire::ContainerReport::Reader live) { start(live, 1); }
 
   [[nodiscard]] const Resources& used() const { return used_; }
   // `ended`, plus what the live containers have consumed until `now`.
@@ -28,6 +30,7 @@ public:
 
 private:
   void add(wire::ContainerReport::Reader live, int64_t times);
+  void start(wire::ContainerReport::Reader live, int64_t times);
 
   Resources used_;
   Consumption started_;  // The sizes of the containers that have been launched.

@@ -110,7 +110,7 @@ void TaskTable::setOpen(wire::Task::Reader task) {
   Row& row = open_[task.getIndex()];
   running_ -= row.running ? 1 : 0;
   byContainer_.erase({row.containerHint, task.getIndex()});
-  row = {Packed(Owned<wire::Task>(task)),
+  row = {Packed<wire::Task>(task),
          static_cast<uint32_t>(task.getRun().getContainer().getId().getNumber()),
          task.getState() == TaskState::RUNNING};
   running_ += row.running ? 1 : 0;
