@@ -7,6 +7,20 @@ namespace {
 
 constexpr int kReadOnlyTicks = 3;
 
+// No grant is ever stored, and a master is told of an end only once that is. So neither need wait
+// for a commit, and the time from an ask to its grant does not depend on the store.
+bool needsNoCommit(Received sent) {
+  if (!sent.isBatch()) {
+    return false;
+  }
+  for (const auto message : sent.getBatch().getMessages()) {
+    if (!message.isGranted() && !message.isContainerEnded()) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 Manager::Manager(Context& context, Settings settings, const Snapshot& snapshot)
@@ -137,6 +151,8 @@ void Manager::transmit(Address to, Message message) {
   if (to == Address::kScheduler || to >= Address::kFirstChild) {
     // These speak only to the manager, and restart with it, so they may hear what is not yet stored.
     context().transmit(to, std::move(message));
+  } else if (needsNoCommit(*message)) {
+    journal_.transmitEarly(to, std::move(message));
   } else {
     journal_.transmit(to, std::move(message));
   }

@@ -292,8 +292,21 @@ void ContainerLifecycle::end(wire::ContainerReport::Reader report, bool record) 
   if (record) {
     table_.recordEnd(*app, report);
   }
-  outbox_.send(app->master.listener(), [&](Draft out) { out.setContainerEnded(report); });
+  tellOfEnd(app->master.listener(), report);
   onEnd_(*app, report);
+}
+
+// Held in a batch like other messages, it would hold up every later grant too.
+void ContainerLifecycle::tellOfEnd(Address master, wire::ContainerReport::Reader report) {
+  if (master == Address::kNobody) {
+    return;
+  }
+  const Message news = Message::build([&](Draft out) { out.setContainerEnded(report); });
+  if (master >= Address::kFirstChild) {
+    outbox_.send(master, news);
+  } else {
+    table_.whenEndsAreStored([this, master, news] { outbox_.send(master, news); });
+  }
 }
 
 void ContainerLifecycle::tick() {

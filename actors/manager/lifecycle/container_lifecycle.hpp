@@ -64,6 +64,7 @@ private:
   void answerAboutImage(const Node& node, wire::ContainerReport::Reader report);
   // `record` is false for an end that is stored already, or of a container that never ran.
   void end(wire::ContainerReport::Reader report, bool record);
+  void tellOfEnd(Address master, wire::ContainerReport::Reader report);
   [[nodiscard]] bool isGranted(const ContainerId& id) const;
 
   Cluster& cluster_;

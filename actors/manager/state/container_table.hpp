@@ -87,6 +87,7 @@ public:
   std::string markStuck(const Node& node, wire::ContainerReport::Reader report);
 
   void recordEnd(const App& app, wire::ContainerReport::Reader ended);
+  void whenEndsAreStored(std::function<void()> then) { journal_.whenStored(std::move(then)); }
   // The page has this container's stored end, or is empty.
   void readEnd(const ContainerId& id, PageReader use);
   // The stored ends that follow this one, within its application.

@@ -50,10 +50,34 @@ void Journal::ifCommitFails(FailureListener listener) {
   next_.failureListeners.push_back(std::move(listener));
 }
 
-void Journal::transmit(Address to, Message message) {
+Journal::Group* Journal::latestWrites() {
   if (!next_.changes.empty()) {
+    return &next_;
+  }
+  return inFlight_ && !inFlight_->changes.empty() ? &*inFlight_ : nullptr;
+}
+
+void Journal::whenStored(std::function<void()> then) {
+  if (Group* group = latestWrites()) {
+    group->whenStored.push_back(std::move(then));
+  } else {
+    then();
+  }
+}
+
+void Journal::transmit(Address to, Message message) {
+  if (Group* group = latestWrites()) {
+    group->held.emplace_back(to, std::move(message));
+    group->heldFor.insert(to);
+  } else {
+    context_.transmit(to, std::move(message));
+  }
+}
+
+void Journal::transmitEarly(Address to, Message message) {
+  if (next_.heldFor.contains(to)) {
     next_.held.emplace_back(to, std::move(message));
-  } else if (inFlight_ && !inFlight_->changes.empty()) {
+  } else if (inFlight_ && inFlight_->heldFor.contains(to)) {
     inFlight_->held.emplace_back(to, std::move(message));
   } else {
     context_.transmit(to, std::move(message));
@@ -101,6 +125,9 @@ void Journal::onReply(wire::StoreReply::Reader reply) {
   }
   for (auto& [to, message] : done.held) {
     context_.transmit(to, std::move(message));
+  }
+  for (const auto& then : done.whenStored) {
+    then();
   }
   for (unsigned index = 0; index < done.readers.size(); ++index) {
     done.readers[index](reply.getPages()[index]);

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "actors/core/actor.hpp"
 #include "actors/manager/snapshot.hpp"
 #include "actors/model/durations.hpp"
@@ -44,7 +46,12 @@ public:
   // Called, in place of sending what was held, if the writes so far cannot be stored.
   void ifCommitFails(FailureListener listener);
 
+  // Called once the writes so far have been stored, which may be at once.
+  void whenStored(std::function<void()> then);
+
   void transmit(Address to, Message message);
+  // For what depends on no write. It waits only for earlier messages to the same peer.
+  void transmitEarly(Address to, Message message);
   void submit();
 
   // Both throw once the store has failed or stalled: memory is then ahead of it, and must be
@@ -65,7 +72,12 @@ private:
     std::vector<PageReader> readers;
     std::vector<FailureListener> failureListeners;
     std::vector<std::pair<Address, Message>> held;
+    absl::flat_hash_set<Address> heldFor;
+    std::vector<std::function<void()>> whenStored;
   };
+
+  // The last that has changes, if any.
+  Group* latestWrites();
 
   template <class Fill>
   void change(const std::string& key, const Fill& fill) {
