@@ -136,7 +136,7 @@ void Manager::beforeSending() {
   cluster_.nodes().writeUnsaved();
   cluster_.preemptions().writeUnsaved();
   pacing_.setPaused(!journal_.shortage().empty());  // New tasks would use up the reserve.
-  pacing_.update(cluster_.containers().unlaunched() + journal_.unstored());
+  pacing_.update(cluster_.containers().unlaunched(), journal_.unstored());
   const auto changedNodes = cluster_.nodes().takeChanged();
   replies_.publish(cluster_.apps().takeChanged(), changedNodes);
   masters_.publish(changedNodes);

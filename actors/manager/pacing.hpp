@@ -4,7 +4,8 @@
 
 namespace heddle::manager {
 
-// Keeps the scheduler, which is much the faster, no more than a window ahead of launches. Work that
+// Keeps the scheduler, which is much the faster, no more than a window ahead of launches and
+// commits. Work that
 // the manager cannot start yet then waits as a number in an ask, and not in mailboxes, where it
 // would hold up heartbeats and commits.
 class Pacing {
@@ -21,9 +22,10 @@ public:
     paused_ = paused;
   }
 
-  // `backlog` counts grants that are not launched, and changes that are not stored.
-  void update(uint64_t backlog) {
-    const uint64_t possible = placed_ + std::min(kLead, kWindow - std::min(backlog, kWindow));
+  void update(uint64_t unlaunchedGrants, uint64_t unstoredChanges) {
+    const uint64_t possible =
+        placed_ + std::min({kLead, kMostUnlaunched - std::min(unlaunchedGrants, kMostUnlaunched),
+                            kMostUnstored - std::min(unstoredChanges, kMostUnstored)});
     if (!paused_ && possible >= allowed_ + kStep) {
       allow(possible);
     }
@@ -31,13 +33,15 @@ public:
 
   // So that a master which sits on its grants slows the others, and does not stop them.
   void tick() {
-    if (!paused_ && allowed_ < placed_ + kLead) {
-      allow(placed_ + kLead);
+    if (!paused_ && allowed_ < placed_ + kStep) {
+      allow(placed_ + kLeastPerTick);
     }
   }
 
 private:
-  static constexpr uint64_t kWindow = 16'384;
+  static constexpr uint64_t kMostUnlaunched = 16'384;
+  static constexpr uint64_t kMostUnstored = 8192;
+  static constexpr uint64_t kLeastPerTick = 2048;
   // At a time. The messages about so many stay in the processor's cache from one actor to the next.
   static constexpr uint64_t kLead = 1024;
   static constexpr uint64_t kStep = 256;

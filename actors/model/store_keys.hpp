@@ -23,6 +23,17 @@ constexpr const char* kSecrets = "secrets";
 constexpr const char* kSharedFolder = "shared-folder";
 constexpr const char* kRestoring = "restoring";
 
+// Every container has several keys, and fmt takes five times as long over each.
+template <unsigned kBase = 10>
+std::string padded(uint64_t number, size_t digits = 10) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text(digits, '0');
+  for (; digits > 0 && number > 0; number /= kBase) {
+    text[--digits] = kDigits[number % kBase];
+  }
+  return text;
+}
+
 inline std::string credential(std::string_view serial) {
   return fmt::format("live/credential/{}", serial);
 }
@@ -34,7 +45,7 @@ inline std::string node(std::string_view name) {
 constexpr const char* kLastCalendarEntry = "live/calendar-last";
 
 inline std::string calendarEntry(uint32_t number) {
-  return fmt::format("live/calendar/{:010}", number);
+  return "live/calendar/" + padded(number);
 }
 
 inline std::string trimmedHistory(std::string_view user) {
@@ -47,11 +58,11 @@ inline std::string pastUse(std::string_view label, std::string_view queue, std::
 }
 
 inline std::string reservedId(uint32_t number) {
-  return fmt::format("live/reserved/{:010}", number);
+  return "live/reserved/" + padded(number);
 }
 
 inline std::string app(uint32_t number) {
-  return fmt::format("live/app/{:010}", number);
+  return "live/app/" + padded(number);
 }
 
 // Holds what only an unfinished application needs, and sorts right after its record.
@@ -64,11 +75,11 @@ inline std::string spec(uint32_t number) {
 }
 
 inline std::string openTask(uint32_t number, uint32_t index) {
-  return fmt::format("{}task/{:010}", work(number), index);
+  return work(number) + "task/" + padded(index);
 }
 
 inline std::string history(uint32_t number) {
-  return fmt::format("past/{:010}/", number);
+  return "past/" + padded(number) + "/";
 }
 
 // What a finished application ran.
@@ -81,7 +92,7 @@ inline std::string results(uint32_t number) {
 }
 
 inline std::string result(uint32_t number, uint32_t ordinal) {
-  return fmt::format("{}{:010}", results(number), ordinal);
+  return results(number) + padded(ordinal);
 }
 
 // The spans of results that hold the tasks of one block of numbers: all, or the unsuccessful ones.
@@ -95,8 +106,8 @@ inline std::string containers(uint32_t number) {
 }
 
 inline std::string container(const ContainerId& id) {
-  return fmt::format("{}{:016x}{:08x}{:016x}", containers(id.app.number), id.app.clusterTime,
-                     id.attempt, id.number);
+  return containers(id.app.number) + padded<16>(id.app.clusterTime, 16) +
+         padded<16>(id.attempt, 8) + padded<16>(id.number, 16);
 }
 
 constexpr const char* kPreempted = "live/preempted/";
@@ -107,11 +118,11 @@ inline std::string preempted(const ContainerId& id) {
 
 // What follows kRecentUsage or kPastUsage. Rows sort by day, and no name holds a tab.
 inline std::string usageDay(uint32_t day) {
-  return fmt::format("{:010}/", day);
+  return padded(day) + "/";
 }
 
 inline std::string usageAccount(std::string_view user, std::string_view queue) {
-  return fmt::format("{}\t{}", user, queue);
+  return std::string(user).append("\t").append(queue);
 }
 
 // The file that holds a batch's input. With the user in its name, nobody can name another's.

@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
 
 #include "actors/codec/decode.hpp"
 #include "actors/codec/gather.hpp"
 #include "actors/codec/packed.hpp"
 #include "actors/codec/signing.hpp"
+#include "actors/model/store_keys.hpp"
 #include "actors/model/text.hpp"
 #include "actors/node/agent.hpp"
 #include "tests/unit/harness.hpp"
@@ -29,7 +32,20 @@ TEST_CASE("a packed struct unpacks to the same bytes") {
   for (unsigned length = 0; length < 3000; ++length) {
     const Message original = Message::build([&](Draft out) { out.setFileChunk(asData(bytes)); });
     REQUIRE(Packed(original).unpacked().bytes() == original.bytes());
+    REQUIRE(Packed<wire::Message>(*original).unpacked().bytes() == Message(*original).bytes());
     bytes.push_back(static_cast<char>(length % 200 < 100 && length % 7 < 3 ? 0 : length | 1U));
+  }
+}
+
+TEST_CASE("keys and signatures are those that released programs make") {
+  CHECK(keys::openTask(7, UINT32_MAX) == "live/app/0000000007/task/4294967295");
+  CHECK(keys::container({{0xabc, 7}, 2, UINT64_MAX}) ==
+        "past/0000000007/container/0000000000000abc00000002ffffffffffffffff");
+  for (const char* key : {"one", "one", "two", "", "", "one"}) {  // Each may reuse the last's state.
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> expected{};
+    HMAC(EVP_sha256(), key, static_cast<int>(std::strlen(key)), asData("node:n1").begin(), 7,
+         expected.data(), nullptr);
+    CHECK(deriveNodeKey(key, "n1") == std::string(expected.begin(), expected.end()));
   }
 }
 

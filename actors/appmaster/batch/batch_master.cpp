@@ -101,8 +101,9 @@ void BatchMaster::onEnded(wire::ContainerReport::Reader report) {
 // ending. Nor did one that has been given more memory than its run had.
 bool BatchMaster::isAtFault(const Task& task) const {
   const Exit exit = exitOf(task);
-  return task->getMemoryMib() <= task->getRun().getContainer().getSize().getMemoryMib() &&
-         !exit.succeeded() && !exit.blameless() && exit.reason != wire::ExitReason::RELEASED &&
+  return !exit.succeeded() &&
+         task->getMemoryMib() <= task->getRun().getContainer().getSize().getMemoryMib() &&
+         !exit.blameless() && exit.reason != wire::ExitReason::RELEASED &&
          (!stopping_ || exit.reason != wire::ExitReason::KILLED);
 }
 

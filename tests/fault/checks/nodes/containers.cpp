@@ -69,6 +69,24 @@ private:
     }
   }
 
+  // Grants and ends leave without waiting for the commit that is in flight.
+  void onManagerOutput(Address to, Received message) override {
+    if (to >= Address::kFirstChild) {
+      return;
+    }
+    if (message.isGranted()) {
+      const ContainerId id = ContainerId::of(message.getGranted().getContainer());
+      const Record app = run.stored(keys::app(id.app.number));
+      const auto attempts = app->getApp().getReport().getAttempts();
+      expect(attempts.size() > 0 && attempts[attempts.size() - 1].getNumber() >= id.attempt,
+             "a grant left before its attempt was stored");
+    } else if (message.isContainerEnded() && message.getContainerEnded().getStartedAt() != 0) {
+      const ContainerId id = ContainerId::of(message.getContainerEnded());
+      expect(run.stored(keys::container(id)) || !run.stored(keys::app(id.app.number)),
+             "a master heard of the end of {} before it was stored", id.text());
+    }
+  }
+
   void onSchedulerOutput(Received message) override {
     if (message.isPreempt()) {
       preempted_.insert(ContainerId::from(message.getPreempt()));

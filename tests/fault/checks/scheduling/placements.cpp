@@ -32,6 +32,7 @@ private:
       checkTurn(work);
       checkChoiceOfNode(work, node);
     }
+    usedNodes_.insert(node.name);
   }
 
   void onSchedulerSettled() override { expectEqual("members that a gang lacks", gangLeft_, 0); }
@@ -241,6 +242,9 @@ private:
   }
 
   void checkChoiceOfNode(const Model::Waiting& work, const Model::Node& chosen) const {
+    if (run.schedulerIsLate && work.ask.count > 1 && usedNodes_.contains(chosen.name)) {
+      return;  // A scheduler that has been held back places large asks in runs.
+    }
     const bool packs = model().rules.settings(work.app.queue).getPack();
     for (const auto& [name, node] : model().nodes) {
       const bool better =
@@ -250,6 +254,7 @@ private:
   }
 
   int64_t gangLeft_ = 0;
+  std::set<std::string> usedNodes_;
 };
 
 }  // namespace
