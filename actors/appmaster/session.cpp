@@ -90,7 +90,7 @@ void MasterSession::receiveEnd(wire::ContainerReport::Reader report) {
   }
   released_.erase(entry.key());
   wantedSizes_.erase(entry.key());
-  if (const auto found = 
+  if (const auto found =
           gangs_.empty() ? gangs_.end() : gangs_.find(firstOfGang(*entry.mapped().unpacked()));
       found != gangs_.end()) {
     Gang& gang = found->second;

@@ -57,7 +57,8 @@ std::string hmac(std::string_view key, std::string_view label, std::string_view 
   std::string mac(SHA256_DIGEST_LENGTH, '\0');
   size_t written = 0;
   if (state == nullptr || !add(label) || !add(":") || !add(text) ||
-      EVP_MAC_final(state, reinterpret_cast<unsigned char*>(mac.data()), &written, mac.size()) != 1) {
+      EVP_MAC_final(state, reinterpret_cast<unsigned char*>(mac.data()), &written, mac.size()) !=
+          1) {
     throw Error("OpenSSL could not compute an HMAC");
   }
   return mac;

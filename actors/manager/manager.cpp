@@ -149,7 +149,8 @@ void Manager::beforeSending() {
 
 void Manager::transmit(Address to, Message message) {
   if (to == Address::kScheduler || to >= Address::kFirstChild) {
-    // These speak only to the manager, and restart with it, so they may hear what is not yet stored.
+    // These speak only to the manager, and restart with it, so they may hear what is not yet
+    // stored.
     context().transmit(to, std::move(message));
   } else if (needsNoCommit(*message)) {
     journal_.transmitEarly(to, std::move(message));

@@ -65,10 +65,10 @@ def hollow_cluster(nodes=NODES, cores=32, config=""):
         cluster.homes.remove(hollow.home)
 
 
-def paced(hollow, rate, seconds):
-    """The master's report, and how long each `heddle info` took meanwhile."""
+def paced(hollow, rate, seconds, probed=False):
+    """The master's report, and if `probed`, how long each `heddle info` took meanwhile."""
     master, answers = hollow.spawn("paced-master", rate, seconds), []
-    while master.poll() is None:
+    while probed and master.poll() is None:
         answers.append(milliseconds(lambda: hollow.ok("info")))
         time.sleep(1)
     result = finish(master)
@@ -86,15 +86,15 @@ def scale_throughput():
         for rate in rounds[0]:
             p50, p99 = (statistics.median(each[rate][rank] for each in rounds)
                         for rank in ("p50", "p99"))
-            show(f"ask to grant at {rate}/s: median {p50:.1f} ms, and p99", p99, "ms", 10)
+            show(f"ask to grant at {rate}/s: median {p50:.1f} ms, and p99", p99, "ms", 5)
         rounds = [{tasks: hollow.run_batch(tasks) for tasks in (100_000, 1_000_000)}
                   for _ in range(3)]
         for tasks in rounds[0]:
             rate, cpu = statistics.median_low(each[tasks] for each in rounds)
-            show(f"{tasks} containers in {tasks / rate:.1f} s, {cpu:.0f} us of manager each", rate,
-                 "/s", least=20_000)
+            show(f"{tasks} containers in {tasks / rate:.1f} s", rate, "/s", least=40_000)
+            show("the manager's CPU for each", cpu, "us", 25)
         show("the manager's peak so far", mebibytes(hollow.daemon.pid, "VmHWM"), "MiB")
-        report, answers = paced(hollow, 2 * int(rate), 10)
+        report, answers = paced(hollow, 2 * int(rate), 10, probed=True)
         show(f"asked for {2 * int(rate)}/s for 10 s: all have run after", report["seconds"], "s")
         show(f"heddle info meanwhile: median {statistics.median(answers):.0f} ms, and worst",
              max(answers), "ms")

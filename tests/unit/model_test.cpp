@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
@@ -41,7 +42,8 @@ TEST_CASE("keys and signatures are those that released programs make") {
   CHECK(keys::openTask(7, UINT32_MAX) == "live/app/0000000007/task/4294967295");
   CHECK(keys::container({{0xabc, 7}, 2, UINT64_MAX}) ==
         "past/0000000007/container/0000000000000abc00000002ffffffffffffffff");
-  for (const char* key : {"one", "one", "two", "", "", "one"}) {  // Each may reuse the last's state.
+  for (const char* key :
+       {"one", "one", "two", "", "", "one"}) {  // Each may reuse the last's state.
     std::array<unsigned char, SHA256_DIGEST_LENGTH> expected{};
     HMAC(EVP_sha256(), key, static_cast<int>(std::strlen(key)), asData("node:n1").begin(), 7,
          expected.data(), nullptr);

@@ -62,7 +62,7 @@ private:
   uint32_t epoch_;
   wire::Policy::Reader policy_;
   Millis now_ = 0;
-  Millis nextLending_ = 0;  // No pass of lending begins before this.
+  Millis nextLending_ = 0;          // No pass of lending begins before this.
   bool wasCutShort_ = false;        // The listener stopped the last call of `run`.
   std::optional<NodeRun> nodeRun_;  // Only within a call that follows such a one.
   std::multimap<Millis, std::weak_ptr<Ask>> retryTimes_;
