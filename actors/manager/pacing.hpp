@@ -10,7 +10,7 @@ namespace heddle::manager {
 // would hold up heartbeats and commits.
 class Pacing {
 public:
-  explicit Pacing(Exchange& exchange) : exchange_(exchange) { update(0); }
+  explicit Pacing(Exchange& exchange) : exchange_(exchange) { update(0, 0); }
 
   void onPlaced() { ++placed_; }
 
