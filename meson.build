@@ -54,6 +54,8 @@ libxml2 = dependency('libxml-2.0')
 mimalloc = declare_dependency(link_args: '-Wl,--push-state,--no-as-needed,-lmimalloc,--pop-state')
 openssl = dependency('openssl')
 spdlog = dependency('spdlog')
+# For the libraries that include it, so that no program has to load it.
+spdlog_headers_only = ['-USPDLOG_COMPILED_LIB', '-USPDLOG_SHARED_LIB']
 sqlite = dependency('sqlite3')
 toml = dependency('tomlplusplus')
 zlib = dependency('zlib')
@@ -64,9 +66,22 @@ subdir('runtime')
 subdir('apps')
 
 # Declared here, so that they land at the top of the build folder.
+manager_program = executable(
+  'heddle-manager',
+  'apps/heddle/manager_main.cpp',
+  dependencies: [mimalloc, quick_start, heddle_manager_app],
+  install: true,
+)
 programs = [
-  executable('heddle', 'apps/heddle/main.cpp', dependencies: [mimalloc, heddle_app], install: true),
-  executable('demandspike', 'apps/demandspike/main.cpp', dependencies: demandspike_app, install: true),
+  executable(
+    'heddle',
+    'apps/heddle/main.cpp',
+    dependencies: [quick_start, heddle_app],
+    link_args: ['-static-libstdc++', '-static-libgcc'],
+    link_depends: manager_program,  # It is no use without that.
+    install: true,
+  ),
+  executable('demandspike', 'apps/demandspike/main.cpp', dependencies: [quick_start, demandspike_app], install: true),
 ]
 
 executable('heddle-gateway', 'apps/heddle/gateway_main.cpp', dependencies: gateway, install: true)

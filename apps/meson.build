@@ -1,3 +1,4 @@
+subdir('libraries')
 subdir('common')
 subdir('console')
 subdir('heddle')

@@ -1,8 +1,36 @@
-#include "apps/heddle/commands/commands.hpp"
-#include "runtime/auth/credential_text.hpp"
+// heddle, which leaves a few commands to heddle-manager.
+#include "apps/heddle/commands/manager_program.hpp"
+#include "apps/heddle/program.hpp"
+#include "runtime/os/process.hpp"
+
+namespace heddle::cli {
+namespace {
+
+[[noreturn]] void becomeManagerProgram() {
+  executeAfresh(siblingProgram("heddle-manager"));
+}
+
+}  // namespace
+
+int runManager(const DaemonOptions& /*daemon*/) {
+  becomeManagerProgram();
+}
+
+int runBackup(Terminal& /*terminal*/, const Path& /*file*/) {
+  becomeManagerProgram();
+}
+
+int runRestore(Terminal& /*terminal*/, const Path& /*file*/,
+               const std::vector<std::string>& /*config*/) {
+  becomeManagerProgram();
+}
+
+int runInspect(Terminal& /*terminal*/, const Path& /*file*/, bool /*json*/) {
+  becomeManagerProgram();
+}
+
+}  // namespace heddle::cli
 
 int main(int argc, char** argv) {
-  const auto arguments = heddle::hideSecretArguments(argc, argv);
-  heddle::InteractiveTerminal terminal("heddle");
-  return terminal.guard([&] { return heddle::cli::Commands(terminal).run(terminal, arguments); });
+  return heddle::cli::runProgram(argc, argv);
 }

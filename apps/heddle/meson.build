@@ -1,8 +1,9 @@
-needs = [common, hadoop, manager_runtime, replay, console]
+needs = [common, hadoop, replay]
 heddle_app = declare_dependency(
   link_with: static_library(
     'heddle',
     files(
+      'program.cpp',
       'commands/application.cpp',
       'commands/apps.cpp',
       'commands/commands.cpp',
@@ -23,12 +24,10 @@ heddle_app = declare_dependency(
       'daemons/enrolment.cpp',
       'daemons/gateway_process.cpp',
       'daemons/gateway_sockets.cpp',
-      'daemons/listening.cpp',
       'daemons/machine.cpp',
       'daemons/node_cpus.cpp',
       'daemons/node_gpus.cpp',
       'daemons/up_settings.cpp',
-      'daemons/web.cpp',
       'output/json.cpp',
       'output/port_rows.cpp',
       'output/rows.cpp',
@@ -44,9 +43,23 @@ heddle_app = declare_dependency(
       'commands/admin/credentials.cpp',
       'commands/admin/remove_nodes.cpp',
       'commands/daemons/gateway.cpp',
-      'commands/daemons/manager.cpp',
       'commands/daemons/node.cpp',
       'commands/daemons/up_down.cpp',
+    ),
+    dependencies: needs,
+  ),
+  dependencies: needs,
+)
+
+needs = [heddle_app, manager_runtime, console]
+heddle_manager_app = declare_dependency(
+  link_with: static_library(
+    'heddle-manager',
+    files(
+      'commands/admin/store.cpp',
+      'commands/daemons/manager.cpp',
+      'daemons/listening.cpp',
+      'daemons/web.cpp',
     ),
     dependencies: needs,
   ),

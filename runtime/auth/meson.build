@@ -12,6 +12,7 @@ auth = declare_dependency(
       'rights.cpp',
       'server_tls.cpp',
     ),
+    cpp_args: spdlog_headers_only,
     dependencies: needs,
   ),
   dependencies: needs,

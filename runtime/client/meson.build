@@ -1,12 +1,13 @@
 needs = [auth, host, appmaster, libcsv]
+# A library of its own, so that a program with neither a master nor a worker does not load CAF.
+sdk = static_library('sdk', files('sdk.cpp', 'worker.cpp'), dependencies: needs)
+
 client = declare_dependency(
   link_with: static_library(
     'client',
     files(
       'client.cpp',
-      'sdk.cpp',
       'terminal.cpp',
-      'worker.cpp',
       'connection/calendar.cpp',
       'connection/client_channel.cpp',
       'connection/container_choice.cpp',
@@ -32,5 +33,5 @@ client = declare_dependency(
     ),
     dependencies: needs,
   ),
-  dependencies: needs,
+  dependencies: [needs, declare_dependency(link_with: sdk)],
 )

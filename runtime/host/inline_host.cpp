@@ -10,8 +10,27 @@
 
 namespace heddle {
 
+kj::Promise<std::string> InlineHost::whenCrashed() {
+  auto crash = kj::newPromiseAndFulfiller<std::string>();
+  crash_ = std::move(crash.fulfiller);
+  return std::move(crash.promise);
+}
+
+template <class Step>
+void InlineHost::guard(const Step& step) {
+  if (crash_.get() == nullptr) {
+    step();
+  } else if (crash_->isWaiting()) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      crash_->fulfill(error.what());
+    }
+  }
+}
+
 void InlineHost::deliver(Address from, const Message& message) {
-  actor_->deliver(from, *message);
+  guard([&] { actor_->deliver(from, *message); });
   settleSoon();
 }
 
@@ -19,7 +38,7 @@ void InlineHost::settleSoon() {
   if (!std::exchange(settleQueued_, true)) {
     tasks_.add(kj::evalLater([this] {
       settleQueued_ = false;
-      actor_->settle();
+      guard([this] { actor_->settle(); });
     }));
   }
 }
@@ -38,19 +57,32 @@ void InlineHost::keepAttached(Dial dial, wire::Role peer) {
 }
 
 kj::Promise<void> InlineHost::serve(kj::Own<Connection> connection, wire::Role peer) {
+  if (peer == wire::Role::MANAGER || peer == wire::Role::KEEPER) {
+    connection->allowBursts();  // Launches go to these.
+  }
   const Address address = takeNext(nextAddress_);
   connections_[address] = connection.get();
   deliver(address, openedBy(*identity(peer)));
   auto served = connection
-                    ->serve([this, address](const Message& message) -> kj::Promise<void> {
+                    ->serve([this, address, peer](const Message& message) {
                       deliver(address, message);
-                      return kj::READY_NOW;
+                      return peer == wire::Role::MANAGER ? whenOthersCaughtUp(address) : kj::READY_NOW;
                     })
                     .then([this, address](const std::string& why) {
                       connections_.erase(address);
                       deliver(address, closedBecause(why));
                     });
   return served.attach(std::move(connection));
+}
+
+// Launches are passed on, so they are read no faster than they can be written.
+kj::Promise<void> InlineHost::whenOthersCaughtUp(Address sender) {
+  for (const auto& [address, connection] : connections_) {
+    if (address != sender && connection->isBehind()) {
+      return connection->whenCaughtUp();
+    }
+  }
+  return kj::READY_NOW;
 }
 
 void InlineHost::transmit(Address to, Message message) {

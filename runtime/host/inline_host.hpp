@@ -12,7 +12,7 @@
 namespace heddle {
 
 // Runs one actor on the event loop's own thread, with no mailbox: for a process that forks, or
-// that calls its actor directly. The actor can have no children, and is not restarted.
+// that calls its actor directly. The actor can have no children.
 class InlineHost : public Context {
 public:
   // `name` is the actor's in the log.
@@ -35,6 +35,10 @@ public:
   // Dials, attaches, and dials again whenever the connection ends, until the actor exits.
   void keepAttached(Dial dial, wire::Role peer);
 
+  // Kept, with the cause, when the actor first throws. It then gets no more messages. Unless this
+  // has been called, what it throws goes to whoever delivered the message.
+  kj::Promise<std::string> whenCrashed();
+
   // Is given each message that the actor sends to Address::kProcesses.
   std::function<void(const Message&)> onLocalMessage = [](const Message&) {};
   std::function<void(int status)> onExit = [](int) {};
@@ -51,6 +55,9 @@ protected:
 
 private:
   kj::Promise<void> serve(kj::Own<Connection> connection, wire::Role peer);
+  kj::Promise<void> whenOthersCaughtUp(Address sender);
+  template <class Step>
+  void guard(const Step& step);
 
   EventLoop& loop_;
   std::string name_;
@@ -59,6 +66,7 @@ private:
   Address nextAddress_ = Address::kFirstConnection;
   bool settleQueued_ = false;
   bool exited_ = false;
+  kj::Own<kj::PromiseFulfiller<std::string>> crash_;
   Tasks tasks_;
 };
 

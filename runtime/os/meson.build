@@ -12,6 +12,7 @@ os = declare_dependency(
       'recent_lines.cpp',
       'scratch_folder.cpp',
     ),
+    cpp_args: spdlog_headers_only,
     dependencies: needs,
   ),
   dependencies: needs,

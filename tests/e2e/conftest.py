@@ -52,7 +52,7 @@ def shared(idle):
     """As `idle`, with programs that other users can run."""
     if os.geteuid() != 0:
         pytest.skip("acting as other users needs root")
-    for name in ("heddle", "heddle-gateway", "demandspike"):
+    for name in ("heddle", "heddle-manager", "heddle-gateway", "demandspike"):
         shutil.copy(shutil.which(name, path=idle.env["PATH"]), idle.folder)
     idle.env["PATH"] = f"{idle.folder}:/usr/bin:/bin"
     return idle

@@ -39,6 +39,8 @@ class Machine(Host):
         if not self.program.exists():
             self.program.parent.mkdir(parents=True)
             shutil.copy(program, self.program)
+            if (manager := program.with_name("heddle-manager")).exists():
+                shutil.copy(manager, self.program.parent)
         return self
 
     def start(self, *arguments, env=None, **options):

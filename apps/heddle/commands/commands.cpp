@@ -1,40 +1,74 @@
 #include "apps/heddle/commands/commands.hpp"
 
+#include <absl/strings/str_split.h>
+
+#include "apps/heddle/commands/manager_program.hpp"
 #include "apps/heddle/daemons/daemon.hpp"
 #include "runtime/client/submit/options.hpp"
 #include "runtime/config/units.hpp"
 
 namespace heddle::cli {
+namespace {
+
+void addManager(Commands& commands) {
+  auto& daemon = commands.make<DaemonOptions>();
+  auto& command =
+      commands.add("manager", "Run the manager in the foreground",
+                   "heddle manager --config heddle.toml", [&] { return runManager(daemon); });
+  addDaemonOptions(command, daemon);
+  addConfigFiles(command, "--config", daemon.config);
+}
+
+struct CommandGroup {
+  void (*add)(Commands&);
+  const char* names;  // A command that is missing here still works, but starts slower.
+  const char* heading = nullptr;  // Of this group and those before it that have none.
+};
 
 // The help lists the commands in this order.
-Commands::Commands(InteractiveTerminal& terminal)
+constexpr auto kCommandGroups = std::to_array<CommandGroup>({
+    {addRunAndSubmit, "run shell submit"},
+    {addEntering, "attach exec forward"},
+    {addRerun, "rerun"},
+    {addAppCommands, "status wait logs why move priority"},
+    {addTasks, "tasks"},
+    {addKill, "kill signal"},
+    {addSteering, "update hold release"},
+    {addListings, "apps nodes queues"},
+    {addCalendar, "calendar"},
+    {addTop, "top"},
+    {addUsageCommand, "usage"},
+    {addInfo, "info"},
+    {addUiAndToken, "ui token"},
+    {addLoginAndLogout, "login logout", "Daily commands"},
+    {addUpAndDown, "up down"},
+    {addConfig, "config"},
+    {addSimulate, "simulate"},
+    {addAdmin, "admin", "Operators' commands"},
+    {addManager, "manager"},
+    {addNodeAndKeeper, "node keeper download"},
+    {addGateway, "gateway gateway-daemon yarn-container", "Daemons"},
+});
+
+}  // namespace
+
+Commands::Commands(InteractiveTerminal& terminal, const std::string& firstArgument)
     : CommandLine("heddle", "Heddle shares a cluster's machines among people and their work.",
                   "heddle up --nodes 3 && heddle run -- hostname"),
       terminal_(terminal) {
-  addRunAndSubmit(*this);
-  addEntering(*this);
-  addRerun(*this);
-  addAppCommands(*this);
-  addTasks(*this);
-  addKill(*this);
-  addSteering(*this);
-  addListings(*this);
-  addCalendar(*this);
-  addTop(*this);
-  addUsageCommand(*this);
-  addInfo(*this);
-  addUiAndToken(*this);
-  addLoginAndLogout(*this);
-  listUnder("Daily commands");
-  addUpAndDown(*this);
-  addConfig(*this);
-  addSimulate(*this);
-  addAdmin(*this);
-  listUnder("Operators' commands");
-  addManager(*this);
-  addNodeAndKeeper(*this);
-  addGateway(*this);
-  listUnder("Daemons");
+  for (const CommandGroup& group : kCommandGroups) {
+    const std::vector<std::string> names = absl::StrSplit(group.names, ' ');
+    if (std::ranges::count(names, firstArgument) > 0) {
+      group.add(*this);
+      return;
+    }
+  }
+  for (const CommandGroup& group : kCommandGroups) {
+    group.add(*this);
+    if (group.heading != nullptr) {
+      listUnder(group.heading);
+    }
+  }
 }
 
 CLI::Option* addJson(CLI::App& command, bool& json) {

@@ -14,7 +14,8 @@ namespace heddle::cli {
 // The `heddle` program's command line, to which each file of this folder adds its commands.
 class Commands : public CommandLine {
 public:
-  explicit Commands(InteractiveTerminal& terminal);
+  // Declaring every command takes a millisecond, so one that is named is declared without the rest.
+  Commands(InteractiveTerminal& terminal, const std::string& firstArgument);
 
   [[nodiscard]] InteractiveTerminal& terminal() const { return terminal_; }
 
@@ -53,7 +54,6 @@ void addRemoveNodes(Commands& commands, CLI::App& admin);
 void addAdmin(Commands& commands);
 void addCredentialCommands(Commands& commands, CLI::App& admin);
 void addLoginAndLogout(Commands& commands);
-void addManager(Commands& commands);
 void addNodeAndKeeper(Commands& commands);
 void addGateway(Commands& commands);
 

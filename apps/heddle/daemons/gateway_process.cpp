@@ -15,6 +15,7 @@
 #include "apps/heddle/daemons/gateway_sockets.hpp"
 #include "apps/heddle/daemons/machine.hpp"
 #include "apps/heddle/daemons/up_settings.hpp"
+#include "apps/heddle/program.hpp"
 #include "runtime/os/logging.hpp"
 #include "runtime/os/process.hpp"
 
@@ -23,14 +24,9 @@ namespace {
 
 using Plan = Owned<wire::GatewayPlan>;
 
+constexpr const char* kGatewayProgram = "heddle-gateway";
 constexpr std::chrono::seconds kGatewayPatience{15};
 constexpr std::chrono::milliseconds kGatewayLookPause{2};
-
-Path gatewayProgram() {
-  const Path program = ownProgram().parent_path() / "heddle-gateway";
-  check(access(program.c_str(), X_OK), "run Hadoop's gateway, " + program.string());
-  return program;
-}
 
 Path gatewayDaemonPidFile(const Home& home) {
   return home.pidFile("hadoop-daemon");
@@ -65,7 +61,7 @@ Plan planGateway(const Home& home, wire::GatewaySettings::Reader settings, bool 
 // A gateway that ends with this process, which holds its sockets.
 class GatewayProcess {
 public:
-  explicit GatewayProcess(const Plan& plan) : program_(gatewayProgram()) {
+  explicit GatewayProcess(const Plan& plan) : program_(siblingProgram(kGatewayProgram)) {
     // That of an earlier daemon still has the ports.
     if (const auto earlier = PidFile::holder(str(plan->getPidFile()))) {
       earlier->signal(SIGTERM);
@@ -231,7 +227,7 @@ int runGatewayDaemon(const std::string& encodedPlan) {
 }
 
 void becomeGateway(const Plan& plan) {
-  const Path program = gatewayProgram();
+  const Path program = siblingProgram(kGatewayProgram);
   if (const auto other = PidFile::holder(str(plan->getPidFile()))) {
     throw Error("a gateway is already running, as process {}; its HADOOP_CONF_DIR is {}",
                 other->pid(), Home{str(plan->getHome())}.hadoopConf().string());

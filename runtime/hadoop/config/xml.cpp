@@ -19,7 +19,9 @@ std::string copyOf(const xmlChar* text) {
 
 // For text that libxml2 has allocated.
 std::string takeText(xmlChar* text) {
-  return copyOf(std::unique_ptr<xmlChar, xmlFreeFunc>(text, xmlFree).get());
+  xmlFreeFunc release = nullptr;  // Naming the variable xmlFree would load libxml2 at every start.
+  xmlMemGet(&release, nullptr, nullptr, nullptr);
+  return copyOf(std::unique_ptr<xmlChar, xmlFreeFunc>(text, release).get());
 }
 
 class XmlReader {

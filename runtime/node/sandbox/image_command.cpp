@@ -4,11 +4,13 @@
 #include <array>
 #include <set>
 
+#include <archive.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include <absl/strings/str_split.h>
+#include <openssl/crypto.h>
 
 #include "actors/model/text.hpp"
 #include "runtime/config/home.hpp"
@@ -67,6 +69,9 @@ struct LoadedFiles {
 };
 
 LoadedFiles loadedFiles() {
+  // These load on first use, and the image may have no copies of them.
+  std::ignore = archive_version_number();
+  std::ignore = OpenSSL_version_num();
   LoadedFiles files;
   dl_iterate_phdr(
       [](dl_phdr_info* object, size_t /*size*/, void* found) {

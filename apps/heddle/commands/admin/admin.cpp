@@ -3,20 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "apps/heddle/commands/admin/calendar.hpp"
 #include "apps/heddle/commands/commands.hpp"
-#include "apps/heddle/output/json.hpp"
-#include "runtime/config/config.hpp"
+#include "apps/heddle/commands/manager_program.hpp"
 #include "runtime/config/units.hpp"
-#include "runtime/hadoop/config/load.hpp"
-#include "runtime/os/accounts.hpp"
-#include "runtime/os/process.hpp"
-#include "runtime/store/backup/backup.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -29,62 +21,6 @@ struct DrainOptions {
   EntryRequest planned{.isDrain = true};
   const CLI::Option* at = nullptr;
 };
-
-int backUp(Terminal& terminal, const Path& file) {
-  for (const std::string& damage : backUpStore(StorePlace::lastUsed(Home::forClient()), file)) {
-    terminal.notice(damage);
-  }
-  terminal.notice(fmt::format("backed up to {}; it holds the cluster's keys, so keep it private",
-                              file.string()));
-  return 0;
-}
-
-int restore(Terminal& terminal, const Path& file, const std::vector<std::string>& config) {
-  const Home home = Home::own();
-  home.create();
-  if (struct stat folder{};
-      stat(home.managerFolder().c_str(), &folder) == 0 && folder.st_uid != geteuid()) {
-    throw Error("the manager could not use what you restored; run this as its user, {}",
-                accountOf(folder.st_uid).name);
-  }
-  const StorePlace place =
-      config.empty() ? StorePlace::lastUsed(home)
-                     : StorePlace{home, EtcdSettings(loadConfig(config).settings->getEtcd())};
-  if (PidFile::holder(home.pidFile("manager"))) {
-    throw Error("the manager is running; stop it with 'heddle down', then restore");
-  }
-  const PidFile keepsManagerOut(home.pidFile("manager"), "a manager");
-  const Restored restored = restoreStore(file, place, wallClockMs());
-  for (const std::string& damage : restored.damage) {
-    terminal.notice(damage);
-  }
-  if (!restored.formerStore.empty()) {
-    terminal.notice("the former store is now in " + restored.formerStore.string());
-  }
-  terminal.notice(
-      restored.held == 0
-          ? "restored"
-          : fmt::format("restored, with {} held; once a manager runs, use 'heddle admin "
-                        "release' or 'heddle kill' on each",
-                        counted(restored.held, "unfinished application")));
-  return 0;
-}
-
-int inspect(Terminal& terminal, const Path& file, bool json) {
-  const StorePlace place = file.empty() ? StorePlace::lastUsed(Home::forClient()) : StorePlace{};
-  const Inspection found = file.empty() ? inspectStore(place) : inspectStore(file);
-  const Path path = !file.empty() ? file : (place.inEtcd() ? "etcd" : place.home.store());
-  Json facts{{"file", path.string()}, {"format", found.format}, {"epoch", found.epoch}};
-  for (const auto& [kind, count] : found.records) {
-    facts[kind + "_records"] = count;
-  }
-  facts["damaged"] = found.damage.size();
-  printFacts(terminal, facts, json);
-  for (const std::string& damage : found.damage) {
-    terminal.notice(damage);
-  }
-  return found.damage.empty() ? 0 : 1;
-}
 
 int release(Terminal& terminal, const AppId& app) {
   WireClient client;
@@ -216,14 +152,14 @@ void addStoreCommands(Commands& commands, CLI::App& admin) {
   auto& file = commands.make<std::string>();
   auto& backingUp = commands.add(admin, "backup", "Copy the store, keys included, to one file",
                                  "heddle admin backup cluster.backup",
-                                 [&] { return backUp(commands.terminal(), file); });
+                                 [&] { return runBackup(commands.terminal(), file); });
   backingUp.add_option("FILE", file, "The file to create")->required();
 
   auto& config = commands.make<std::vector<std::string>>();
   auto& restoring =
       commands.add(admin, "restore", "Replace a stopped cluster's store with a backup",
                    "heddle admin restore cluster.backup",
-                   [&] { return restore(commands.terminal(), file, config); });
+                   [&] { return runRestore(commands.terminal(), file, config); });
   restoring.add_option("FILE", file, "A backup")->required();
   addConfigFiles(restoring, "--config", config)
       ->description("Restore into the store that this configuration names");
@@ -232,7 +168,7 @@ void addStoreCommands(Commands& commands, CLI::App& admin) {
   auto& inspecting =
       commands.add(admin, "inspect", "Check every record of the store, or of a backup",
                    "heddle admin inspect cluster.backup",
-                   [&] { return inspect(commands.terminal(), file, json); });
+                   [&] { return runInspect(commands.terminal(), file, json); });
   addJson(inspecting, json);
   inspecting.add_option("FILE", file, "A backup (default: the cluster's store)");
 

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <thread>
 
 #include <unistd.h>
 
@@ -9,7 +10,7 @@
 
 #include "actors/manager/state/configuration.hpp"
 #include "actors/model/error.hpp"
-#include "apps/heddle/commands/commands.hpp"
+#include "apps/heddle/commands/manager_program.hpp"
 #include "apps/heddle/daemons/daemon.hpp"
 #include "apps/heddle/daemons/gateway_process.hpp"
 #include "apps/heddle/daemons/machine.hpp"
@@ -291,6 +292,8 @@ private:
   std::optional<Gate> gate_;
 };
 
+}  // namespace
+
 int runManager(const DaemonOptions& daemon) {
   const Home home = Home::own();
   home.create();
@@ -326,17 +329,6 @@ int runManager(const DaemonOptions& daemon) {
              loop, {home, EtcdSettings(config.settings->getEtcd())},
              {.config = config.settings, .configTime = lastChangeOf(files), .host = hostName()})
       .run();
-}
-
-}  // namespace
-
-void addManager(Commands& commands) {
-  auto& daemon = commands.make<DaemonOptions>();
-  auto& command =
-      commands.add("manager", "Run the manager in the foreground",
-                   "heddle manager --config heddle.toml", [&] { return runManager(daemon); });
-  addDaemonOptions(command, daemon);
-  addConfigFiles(command, "--config", daemon.config);
 }
 
 }  // namespace heddle::cli

@@ -18,7 +18,7 @@
 #include "runtime/auth/dial.hpp"
 #include "runtime/config/config.hpp"
 #include "runtime/hadoop/config/load.hpp"
-#include "runtime/host/supervisor.hpp"
+#include "runtime/host/inline_supervisor.hpp"
 #include "runtime/net/repair.hpp"
 #include "runtime/node/files/fetchers.hpp"
 #include "runtime/node/files/node_variables.hpp"
@@ -150,11 +150,11 @@ const Credential& rereadCredential(const NodeFolder& folder, Credential& last) {
 }
 
 // Dials the manager for the agent, and tells the agent if the node has been revoked.
-Dial reportingRevocation(Dial dial, Supervisor& agent) {
+Dial reportingRevocation(Dial dial, InlineHost& agent) {
   return [dial = std::move(dial), &agent] {
     return dial().catch_([&agent](kj::Exception&& why) -> kj::Promise<kj::Own<Connection>> {
       if (errorIn(why).code() == ErrorCode::kRevoked) {
-        agent.post(Message::build([](Draft out) { out.setNodeStale(); }));
+        agent.deliver(Address::kProcesses, Message::build([](Draft out) { out.setNodeStale(); }));
       }
       return std::move(why);
     });
@@ -215,13 +215,6 @@ int download(Terminal& terminal, const NodeFolder& node) {
   return 0;
 }
 
-Member agentMember(const Owned<wire::NodeSpec>& spec, const std::string& key,
-                   const Owned<wire::NodeSettings>& settings) {
-  return {Address::kMain, "node", [spec, key, settings](Context& context) {
-            return std::make_unique<node::Agent>(context, spec, key, settings);
-          }};
-}
-
 int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options) {
   const Home home = Home::own();
   options.name = options.name.empty() ? usualNodeName(home) : options.name;
@@ -253,11 +246,7 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
 
   Credential credential = readCredential(folder.credential());
   const std::string key(view(credential->getNodeKey()));
-  Supervisor supervisor(
-      loop, 1, Supervisor::OnCrash::kRestart, [&, spec = specOf(options, *settings, folder)] {
-        return std::vector<Member>{agentMember(node::withGpus(spec, gpus.all()), key,
-                                               node::withGpus(settings, gpus.all()))};
-      });
+  const auto spec = specOf(options, *settings, folder);
   const auto managerDial = [&](ConnectionKind kind) {
     return [&, kind] {
       return dialRemote(loop, [&] { return rereadCredential(folder, credential); }, kind);
@@ -265,22 +254,27 @@ int runNode(Terminal& terminal, const DaemonOptions& daemon, NodeOptions options
   };
   KeeperDial keeperDial(loop, folder, !options.noKeeper);
   LogServer logs(loop, folder, settings);
-  supervisor.onLocalMessage = [&](const Message& order) {
-    order->isServeLogs() ? logs.connect(managerDial(ConnectionKind::kBulk))
-                         : saveRenewal(folder, order->getCredential());
-  };
-  Tasks connections;
-  connections.add(supervisor.keepAttached(std::ref(keeperDial), wire::Role::KEEPER));
-  connections.add(supervisor.keepAttached(
-      reportingRevocation(managerDial(ConnectionKind::kAgent), supervisor), wire::Role::MANAGER));
-  connections.add(gpus.watch(loop, [&](Message found) { supervisor.post(std::move(found)); }));
-  connections.add(keepRepairing(loop, home.root, [&] {
+  InlineSupervisor agent(loop, "node", [&](InlineHost& host) {
+    host.start<node::Agent>(node::withGpus(spec, gpus.all()), key,
+                            node::withGpus(settings, gpus.all()));
+    host.onLocalMessage = [&](const Message& order) {
+      order->isServeLogs() ? logs.connect(managerDial(ConnectionKind::kBulk))
+                           : saveRenewal(folder, order->getCredential());
+    };
+    host.keepAttached(std::ref(keeperDial), wire::Role::KEEPER);
+    host.keepAttached(reportingRevocation(managerDial(ConnectionKind::kAgent), host),
+                      wire::Role::MANAGER);
+  });
+  auto serving = agent.run();
+  Tasks upkeep;
+  upkeep.add(gpus.watch(loop, [&](const Message& found) { agent.post(found); }));
+  upkeep.add(keepRepairing(loop, home.root, [&] {
     home.create();
     running.renew();
     rereadCredential(folder, credential);
   }));
-  return loop.wait(
-      supervisor.exitStatus().exclusiveJoin(loop.onInterrupt().then([] { return 0; })));
+  loop.wait(serving.exclusiveJoin(loop.onInterrupt()));
+  return 0;
 }
 
 void addNode(Commands& commands) {
