@@ -56,6 +56,7 @@ executable(
     'unit/upkeep_test.cpp',
     'unit/write_backlog_test.cpp',
     'unit/yarn_launch_test.cpp',
+    'unit/inline_host_test.cpp',
   ),
   dependencies: [dialogues, sim, hadoop, common],
   link_with: test_main,

@@ -59,12 +59,22 @@ def bench_up():
     show("up --nodes 3, in a new home", statistics.median(times), "ms", 1000)
 
 
+def bench_start():
+    with temporary_cluster() as cluster:
+        assert cluster.up().json("nodes")[0]["state"] == "running"
+        for command in (["true"], ["heddle", "--version"], ["heddle", "nodes"],
+                        ["demandspike", "--version"]):
+            times = [milliseconds(lambda: run(cluster, *command, stdout=subprocess.DEVNULL))
+                     for _ in range(10 * ROUNDS)]
+            show(" ".join(command), statistics.median(times), "ms")
+
+
 def bench_tasks():
     with temporary_cluster() as cluster:
         cluster.up(cores=16, memory="16G")
         one = [milliseconds(lambda: run(cluster, "heddle", "run", "--", "true"))
                for _ in range(3 * ROUNDS)]
-        show("run -- true", statistics.median(one), "ms", 100)
+        show("run -- true", statistics.median(one), "ms", 10)
         for tasks in (500, 5000):
             ours, floor = [], []
             for _ in range(ROUNDS if tasks == 500 else 5):
@@ -75,7 +85,8 @@ def bench_tasks():
             assert cluster.json("apps")[-1]["tasks"]["succeeded"] == tasks
             ours, floor = statistics.median(ours), statistics.median(floor)
             show(f"{tasks} tasks on 16 slots, {cluster.json('nodes')[0]['limits']}: {ours:.0f} ms "
-                 f"over xargs' {floor:.0f}", ours / floor, "times", 1.5)
+                 f"over xargs' {floor:.0f}", ours / floor, "times",
+                 1.5 if tasks == 500 else 1.15)
 
 
 def store_bytes(host):
@@ -216,9 +227,12 @@ def bench_idle():
                    "keeper": cluster.keeper("node-1")}
         before = {name: cpu_seconds(pid) for name, pid in daemons.items()}
         time.sleep(window)
+        resident = {name: mebibytes(pid, "VmRSS") for name, pid in daemons.items()}
+        assert all(resident.values())
+        show("idle node with its keeper: resident memory",
+             resident["node agent"] + resident["keeper"], "MiB", 20)
         for name, pid in daemons.items():
-            resident = int(read_proc(pid, "statm").split()[1]) * os.sysconf("SC_PAGE_SIZE")
-            show(f"idle {name}: resident memory", resident / 2**20, "MiB", 20)
+            show(f"idle {name}: resident memory", resident[name], "MiB", 20)
             show(f"idle {name}: of that, not backed by files", mebibytes(pid, "RssAnon"), "MiB")
             show(f"idle {name}: share of a core", (cpu_seconds(pid) - before[name]) / window * 100,
                  "%", 1)

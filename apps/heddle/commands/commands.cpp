@@ -32,7 +32,7 @@ constexpr auto kCommandGroups = std::to_array<CommandGroup>({
     {addRerun, "rerun"},
     {addAppCommands, "status wait logs why move priority"},
     {addTasks, "tasks"},
-    {addKill, "kill signal"},
+    {addKill, "kill"},
     {addSteering, "update hold release"},
     {addListings, "apps nodes queues"},
     {addCalendar, "calendar"},
