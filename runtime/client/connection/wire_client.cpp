@@ -10,6 +10,7 @@
 #include "actors/model/manager_version.hpp"
 #include "runtime/auth/authority.hpp"
 #include "runtime/auth/dial.hpp"
+#include "runtime/client/connection/reports.hpp"
 #include "runtime/client/connection/signal_request.hpp"
 #include "runtime/client/connection/version_needed.hpp"
 #include "runtime/client/submit/app_spec.hpp"
@@ -29,6 +30,15 @@ bool appendPage(std::vector<Owned<Wire>>& items, List page) {
     items.emplace_back(item);
   }
   return page.size() > 0;
+}
+
+// A batch changes with every task. Looking less often lets one answer cover many, and leaves the
+// processors to the tasks. Its end, and tasks that wait for their reader, are still seen soon.
+std::chrono::milliseconds pauseBetweenReports(wire::AppReport::Reader app) {
+  constexpr uint32_t kManyTasks = 200;
+  const uint32_t total = app.getTasks().getTotal();
+  const bool endIsFar = total > resultsOf(app) + kManyTasks && app.getAwaitingReader() == 0;
+  return std::chrono::milliseconds(endIsFar ? 40 : (total > 1 ? 5 : 0));
 }
 
 Message plainKill(const AppId& app) {
@@ -163,9 +173,9 @@ Owned<wire::AppSpec> WireClient::spec(const AppId& app) {
 }
 
 kj::Promise<AppReport> WireClient::nextReport(const AppReport& seen) {
-  // A batch changes with every task. Looking less often lets one answer cover many.
-  return loop_.after(std::chrono::milliseconds(seen->getTasks().getTotal() > 1 ? 5 : 0))
-      .then([this, seen] { return watch(AppId::from(seen->getId()), seen->getVersion()); });
+  return loop_.after(pauseBetweenReports(*seen)).then([this, seen] {
+    return watch(AppId::from(seen->getId()), seen->getVersion());
+  });
 }
 
 kj::Promise<AppReport> WireClient::watch(const AppId& app, uint64_t seenVersion) {
