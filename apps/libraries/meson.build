@@ -16,5 +16,8 @@ quick_start = declare_dependency(
     stubs,
     dependencies: [model, toml],
   ),
-  link_args: '-Wl,--gc-sections',  # Drops the stubs that nothing calls.
+  link_args: cpp.get_supported_link_arguments(
+    '-Wl,--gc-sections',  # Drops the stubs that nothing calls.
+    '-Wl,-z,keep-text-section-prefix',  # Code for starting and for errors gets pages of its own.
+  ),
 )

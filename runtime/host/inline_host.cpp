@@ -63,15 +63,16 @@ kj::Promise<void> InlineHost::serve(kj::Own<Connection> connection, wire::Role p
   const Address address = takeNext(nextAddress_);
   connections_[address] = connection.get();
   deliver(address, openedBy(*identity(peer)));
-  auto served = connection
-                    ->serve([this, address, peer](const Message& message) {
-                      deliver(address, message);
-                      return peer == wire::Role::MANAGER ? whenOthersCaughtUp(address) : kj::READY_NOW;
-                    })
-                    .then([this, address](const std::string& why) {
-                      connections_.erase(address);
-                      deliver(address, closedBecause(why));
-                    });
+  auto served =
+      connection
+          ->serve([this, address, peer](const Message& message) {
+            deliver(address, message);
+            return peer == wire::Role::MANAGER ? whenOthersCaughtUp(address) : kj::READY_NOW;
+          })
+          .then([this, address](const std::string& why) {
+            connections_.erase(address);
+            deliver(address, closedBecause(why));
+          });
   return served.attach(std::move(connection));
 }
 

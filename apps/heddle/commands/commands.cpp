@@ -21,7 +21,7 @@ void addManager(Commands& commands) {
 
 struct CommandGroup {
   void (*add)(Commands&);
-  const char* names;  // A command that is missing here still works, but starts slower.
+  const char* names;              // A command that is missing here still works, but starts slower.
   const char* heading = nullptr;  // Of this group and those before it that have none.
 };
 
