@@ -59,6 +59,7 @@ spdlog_headers_only = ['-USPDLOG_COMPILED_LIB', '-USPDLOG_SHARED_LIB']
 sqlite = dependency('sqlite3')
 toml = dependency('tomlplusplus')
 zlib = dependency('zlib')
+zstd = dependency('libzstd')
 
 subdir('schema')
 subdir('actors')

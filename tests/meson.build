@@ -57,6 +57,8 @@ executable(
     'unit/write_backlog_test.cpp',
     'unit/yarn_launch_test.cpp',
     'unit/inline_host_test.cpp',
+    'unit/etcd_model_test.cpp',
+    'unit/etcd_space_test.cpp',
   ),
   dependencies: [dialogues, sim, hadoop, common],
   link_with: test_main,

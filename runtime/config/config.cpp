@@ -16,8 +16,8 @@
 namespace heddle {
 namespace {
 
-// About a quarter of etcd's default quota.
-constexpr uint64_t kContainersKeptInEtcd = 300'000;
+// A manager that has no replica reads them all before it can serve.
+constexpr uint64_t kContainersKeptInEtcd = 1'000'000;
 constexpr uint64_t kUsageRowsKeptInEtcd = 500'000;
 
 uint32_t asSeconds(const toml::node& value) {

@@ -10,6 +10,7 @@ manager_runtime = declare_dependency(
       'election/leader_watch.cpp',
       'manager_actors.cpp',
       'relay.cpp',
+      'standby.cpp',
       'store_actor.cpp',
       'upload_space.cpp',
       'uploads.cpp',

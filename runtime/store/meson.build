@@ -1,4 +1,4 @@
-needs = [auth, sqlite, zlib, httplib]
+needs = [auth, sqlite, zlib, zstd, httplib]
 store = declare_dependency(
   link_with: static_library(
     'store',
@@ -14,6 +14,12 @@ store = declare_dependency(
       'etcd/etcd.cpp',
       'etcd/etcd_database.cpp',
       'etcd/etcd_layout.cpp',
+      'etcd/format_one.cpp',
+      'etcd/head.cpp',
+      'etcd/log_checkpointer.cpp',
+      'etcd/log_reader.cpp',
+      'etcd/space_watch.cpp',
+      'etcd/sqlite_replica.cpp',
       'sqlite/blocks/block.cpp',
       'sqlite/blocks/block_editor.cpp',
       'sqlite/blocks/block_rows.cpp',

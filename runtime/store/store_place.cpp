@@ -49,6 +49,7 @@ void StorePlace::remember() const {
     replaceFile(home.etcdSettings(), etcd.bytes());
   } else {
     std::filesystem::remove(home.etcdSettings());
+    std::filesystem::remove_all(replicaFolder());
   }
 }
 
@@ -56,9 +57,9 @@ Path StorePlace::inputsFolder() const {
   return etcd->hasSharedFolder() ? Path(str(etcd->getSharedFolder())) : home.managerFolder();
 }
 
-std::unique_ptr<DurableDatabase> StorePlace::open(const std::string& leader) const {
+std::unique_ptr<DurableDatabase> StorePlace::open() const {
   if (inEtcd()) {
-    return std::make_unique<EtcdDatabase>(etcd, inputsFolder(), leader);
+    return std::make_unique<EtcdDatabase>(etcd, inputsFolder(), replicaFolder());
   }
   // Before SQLite sees it, which would take it for a new one and delete its log.
   constexpr uintmax_t kSmallestPageBytes = 512;

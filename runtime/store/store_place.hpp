@@ -19,7 +19,9 @@ struct StorePlace {
 
   [[nodiscard]] bool inEtcd() const { return etcd->getMembers().size() > 0; }
   [[nodiscard]] Path inputsFolder() const;
-  [[nodiscard]] std::unique_ptr<DurableDatabase> open(const std::string& leader = {}) const;
+  [[nodiscard]] Path replicaFolder() const { return home.managerFolder() / "replica"; }
+  // For the home's manager alone.
+  [[nodiscard]] std::unique_ptr<DurableDatabase> open() const;
 
   // The cluster's keys, made if it is new. Throws Error unless this manager can serve that cluster.
   Owned<wire::Keys> prepare(DurableDatabase& database) const;

@@ -2,6 +2,7 @@
 import concurrent.futures
 import contextlib
 import json
+import shutil
 import signal
 import statistics
 import subprocess
@@ -171,12 +172,29 @@ def scale_store():
              300)
 
 
-def scale_etcd():
-    with hollow_cluster(500, config=lambda cluster: f'store = "etcd://{Etcd(cluster).address}"'
-                        ) as hollow:
-        for tasks in (5000, 50_000):
-            show(f"{tasks} containers on 500 nodes, stored in etcd", hollow.run_batch(tasks)[0],
-                 "/s")
+def scale_etcd(nodes=NODES, tasks=100_000, most_tasks=1_000_000):
+    """The members share the machine's cores too. Each store's cluster idles while the other runs."""
+    members = []
+
+    def on_three_members(cluster):
+        members.extend(Etcd.members(cluster, 3))
+        return f'store = "etcd://{",".join(member.address for member in members)}"'
+
+    with hollow_cluster(nodes) as sqlite, hollow_cluster(nodes, config=on_three_members) as etcd:
+        rounds = [[hollow.run_batch(tasks) for hollow in (sqlite, etcd)] for _ in range(3)]
+        medians = [statistics.median_low(runs) for runs in zip(*rounds)]
+        for store, (rate, cpu) in zip(("SQLite", "three members"), medians):
+            show(f"{tasks} containers on {store}, {cpu:.0f} us of manager each", rate, "/s")
+        show("etcd's rate, as a share of SQLite's", medians[1][0] / medians[0][0], "", least=0.5)
+        show(f"{most_tasks} containers on three members", etcd.run_batch(most_tasks)[0], "/s")
+        show("etcd's file after them all, with its history",
+             max(member.status()["dbSize"] for member in members) / 2**20, "MiB", 2048)
+        etcd.stop()
+        shutil.rmtree(etcd.home / "manager/replica")
+        show("a manager with no replica answers after",
+             milliseconds(lambda: etcd.serve().await_answer()) / 1000, "s")
+        assert etcd.json("status", 4)["tasks"]["succeeded"] == most_tasks
+        assert etcd.json("admin", "inspect")["container_records"] >= most_tasks
 
 
 def scale_history():

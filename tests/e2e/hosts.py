@@ -1,9 +1,16 @@
 """Daemons in the foreground, each in a home of its own, as separate machines would run them."""
+import base64
+import ctypes
 import json
+import os
+import pathlib
 import socket
 import subprocess
 
-from harness import Commands, finish, until
+from harness import SERVERS, Commands, finish, until
+
+ETCD_PROGRAMS = pathlib.Path(os.environ.get("HEDDLE_ETCD_PROGRAMS", SERVERS / "bin"))
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def free_port():
@@ -64,11 +71,22 @@ class Host(Commands):
         return [json.loads(line) for line in (self.home / "log/audit.log").read_text().splitlines()]
 
 
+def expand(frame):
+    """What zstd compressed."""
+    zstd = ctypes.CDLL("libzstd.so.1")
+    zstd.ZSTD_getFrameContentSize.restype = zstd.ZSTD_decompress.restype = ctypes.c_size_t
+    size = zstd.ZSTD_getFrameContentSize(frame, ctypes.c_size_t(len(frame)))
+    whole = ctypes.create_string_buffer(size)
+    assert zstd.ZSTD_decompress(whole, ctypes.c_size_t(size), frame,
+                                ctypes.c_size_t(len(frame))) == size
+    return whole.raw
+
+
 class Etcd(Host):
     """One member on loopback. With `secure`, it wants TLS and a client certificate."""
 
-    def __init__(self, cluster, *options, secure=False):
-        super().__init__(cluster, "etcd")
+    def __init__(self, cluster, *options, secure=False, name="etcd", peers=None):
+        super().__init__(cluster, name)
         self.address = f"127.0.0.1:{free_port()}"
         self.url = f"http{'s' if secure else ''}://{self.address}"
         self.settings, self.access = "", []
@@ -79,12 +97,34 @@ class Etcd(Host):
                         "--key-file", key)
             self.settings = f'ca_file = "{authority}"\ncert_file = "{cert}"\nkey_file = "{key}"\n'
             self.access = ["--cacert", authority, "--cert", cert, "--key", key]
-        peer = f"http://127.0.0.1:{free_port()}"
-        self.serve("etcd", "--data-dir", self.home / "data", "--listen-client-urls", self.url,
-                   "--advertise-client-urls", self.url, "--listen-peer-urls", peer,
-                   "--initial-advertise-peer-urls", peer, "--initial-cluster", f"default={peer}",
-                   *options)
-        until(lambda: self.control("endpoint", "health").returncode == 0)
+        urls = peers or {name: f"http://127.0.0.1:{free_port()}"}
+        self.serve(ETCD_PROGRAMS / "etcd", "--name", name, "--data-dir", self.home / "data",
+                   "--listen-client-urls", self.url, "--advertise-client-urls", self.url,
+                   "--listen-peer-urls", urls[name], "--initial-advertise-peer-urls", urls[name],
+                   "--initial-cluster", ",".join(map("=".join, urls.items())), *options)
+        if not peers:
+            self.await_health()
 
-    def control(self, *arguments):
-        return finish(self.spawn("etcdctl", "--endpoints", self.url, *self.access, *arguments))
+    @classmethod
+    def members(cls, cluster, count):
+        peers = {f"etcd-{number}": f"http://127.0.0.1:{free_port()}" for number in range(count)}
+        return [member.await_health()
+                for member in [cls(cluster, name=name, peers=peers) for name in peers]]
+
+    def await_health(self):
+        until(lambda: self.control("endpoint", "health").returncode == 0)
+        return self
+
+    def control(self, *arguments, **options):
+        return finish(self.spawn(ETCD_PROGRAMS / "etcdctl", "--endpoints", self.url, *self.access,
+                                 *arguments, **options))
+
+    def status(self):
+        return json.loads(self.control("endpoint", "status", "-w", "json").stdout)[0]["Status"]
+
+    def stored(self):
+        """The values of Heddle's live keys, expanded. None may be so large as to have parts."""
+        answer = json.loads(self.control("get", "--prefix", "/heddle", "-w", "json").stdout)
+        values = [base64.b64decode(pair["value"]) for pair in answer["kvs"]]
+        return b"".join(expand(value) if value.startswith(ZSTD_MAGIC) else value
+                        for value in values)

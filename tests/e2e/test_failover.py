@@ -56,8 +56,7 @@ def test_work_and_its_files_outlive_the_leader(idle, how):
     assert finish(run).stdout == "alpha precious\nbeta precious\n"
     assert len(second.json("status", 1, "--containers")["containers"]) == 2
     assert first.serve().await_answer().json("info")["leader"] == pair.addresses[1]
-    assert "alpha" in (stored := etcd.control("get", "--prefix", "/heddle", "-w", "fields").stdout)
-    assert "precious" not in stored
+    assert b"alpha" in (stored := etcd.stored()) and b"precious" not in stored
 
 
 def test_holds_updates_cancelled_tasks_and_begin_times_outlive_the_leader(idle, etcd):
@@ -145,18 +144,6 @@ def test_a_backup_moves_a_cluster_from_sqlite_to_etcd_and_back(idle, etcd):
     assert cluster.ok("logs", "-f", 2) == "kept"
 
 
-def test_a_full_etcd_refuses_work_by_name_and_loses_none(idle):
-    etcd = Etcd(idle, "--quota-backend-bytes", 3 << 20)
-    first, _ = Pair(idle, etcd).start()
-    first.ok("admin", "drain", "far")
-    large = ["run", "--detach", "--env", "LONG=" + "x" * 100_000, "--", "true"]
-    accepted = 0
-    while (result := first.call(*large)).returncode == 0:
-        accepted += 1
-    assert "not submitted" in result.stderr and "space exceeded" in result.stderr
-    assert len(first.json("apps")) == accepted > 0
-
-
 def test_files_are_refused_unless_they_would_survive(idle, etcd):
     first, _ = Pair(idle, etcd, shared=False).start()
     assert "etcd.shared_folder" in first.refused("run", "--file", idle.write("a", "b"), "--", "id")
@@ -187,6 +174,7 @@ def test_an_etcd_with_another_authority_is_not_trusted(idle):
     ('store = "etcd://"', "not a host and port"),
     ('[etcd]\nlease = "3s"', "above every table"),
     ('store = "etcd://a"\n[etcd]\ncert_file = "/a"', "all of cert_file, key_file and ca_file"),
+    ('store = "etcd://a"\n[etcd]\nuser = "a"', "both user and password_file"),
     ('store = "etcd://a"\n[etcd]\nshared_folder = "a"', "full path"),
 ])
 def test_a_wrong_store_setting_is_named(idle, text, cause):

@@ -1,10 +1,11 @@
 """What a cluster remembers of its users, plans and nodes outlives its leader, on real etcd."""
 import pwd
+import re
 import signal
 
 import pytest
 
-from harness import SERVERS, until
+from harness import until
 from hosts import Etcd, Host
 from test_failover import Pair
 from test_usage import sum_over_containers
@@ -28,7 +29,6 @@ def users(manager):
 
 
 def test_usage_past_use_the_calendar_and_a_removal_outlive_the_leader(shared):
-    shared.env["PATH"] += f":{SERVERS}/bin"
     etcd = Etcd(shared)
     pair = Pair(shared, etcd)
     for manager in pair.managers:
@@ -52,8 +52,7 @@ def test_usage_past_use_the_calendar_and_a_removal_outlive_the_leader(shared):
     told.read()
     waiting = first.ok(*whole, "--detach", "--", "true", user=ALICE.pw_uid).strip()
     # Bob began after Alice had ended, so whatever stores his past use stores all of hers.
-    until(lambda: any("past-use" in key and BOB.pw_name in key for key in etcd.control(
-        "get", "--prefix", "/heddle", "--keys-only").stdout.splitlines()))
+    until(lambda: re.search(rf"past-use/[^\0]*/{BOB.pw_name}\0".encode(), etcd.stored()))
     of_alice = ["usage", "--user", ALICE.pw_name, "--by", "day,queue"]
     usage, past = first.json(*of_alice), users(first)[ALICE.pw_name]["past_percent"]
     held = first.json("usage", "--user", BOB.pw_name)[0]["running_core_seconds"]

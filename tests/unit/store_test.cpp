@@ -112,46 +112,58 @@ TEST_CASE("the real store and the simulated one keep the same contract") {
 }
 
 // tests/e2e runs these two, with a real etcd.
-TEST_CASE("etcd keeps that contract too" * doctest::skip()) {
+TEST_CASE("etcd keeps that contract too, and a checkpoint holds it all" * doctest::skip()) {
   const Folder folder;
-  EtcdDatabase database(testEtcd("/contract"), folder.path);
+  const auto settings = testEtcd("/contract");
+  EtcdDatabase database(settings, folder.path, folder.path + "/leader");
   checkContract(database);
+  std::mt19937_64 random(1);
+  std::string noise;  // It does not shrink, so it needs several transactions.
+  while (noise.size() < 6 * limits::kMib) {
+    noise += fmt::format("{:x}", random());
+  }
+  ChangeListBuilder large;
+  large.put("b/large", Record::build([&](auto out) { out.setMark(noise); }));
+  database.commit(database.epoch(), large.take()->getChanges());
+  const auto readAfresh = [&](const char* name) {
+    EtcdDatabase reader(settings, folder.path, folder.path + name);
+    return contentsOf(reader);
+  };
+  CHECK((readAfresh("/from-log") == contentsOf(database)));
+
+  Etcd raw(settings, std::chrono::seconds(10), std::chrono::seconds(10));
+  while (Head::read(raw).stage != Head::Stage::kSteady) {
+    std::this_thread::sleep_for(*database.upkeep());
+  }
+  CHECK((readAfresh("/from-pieces") == contentsOf(database)));
 }
 
-TEST_CASE("etcd fences an old leader, and a large commit that it leaves is whole or absent" *
+TEST_CASE("etcd fences an old leader, and a replica that is damaged or deleted is made again" *
           doctest::skip()) {
   const Folder folder;
   const auto settings = testEtcd("/fence");
   Etcd raw(settings, std::chrono::seconds(10), std::chrono::seconds(10));
-  std::vector<std::string> changes(5000);
-  for (const int turn : {1, 2, 3}) {
-    std::ranges::generate(
-        changes, [&, number = 0]() mutable { return fmt::format("+k{}/{}", turn, ++number); });
-    raw.transact({}, {{kLeaderKey, "old"}});
-    EtcdDatabase old(settings, folder.path, "old");
-    const uint32_t epoch = old.raiseEpoch();
-    const size_t before = contentsOf(old).size();
-    bool finished = true;
-    std::thread writer([&] {
-      try {
-        commit(old, epoch, changes, 500);
-      } catch (const EtcdSilent&) {
-        finished = false;
-      }
-    });
-    // It is deposed once it has begun its intent, or once it has begun to carry that out.
-    const std::string sign = turn == 1 ? "intent/00000000" : fmt::format("records/k{}/1", turn);
-    while (!raw.get(sign) && !raw.get(fmt::format("records/k{}/999", turn))) {
+  EtcdDatabase old(settings, folder.path, folder.path + "/old");
+  EtcdDatabase next(settings, folder.path, folder.path + "/next");
+  raw.transact({}, {{kLeaderKey, "old"}});
+  old.leadAs("old");
+  commit(old, old.raiseEpoch(), {"+a"});
+  CHECK(next.catchUp());
+  std::filesystem::remove_all(folder.path + "/old");
+  for (const auto& file : std::filesystem::directory_iterator(folder.path + "/next")) {
+    if (file.path().extension() == ".db") {
+      overwrite(file, std::string(8192, 'x'));
     }
-    raw.transact({}, {{kLeaderKey, "new"}});
-    writer.join();
-    CHECK_THROWS(old.raiseEpoch());
-
-    EtcdDatabase next(settings, folder.path, "new");
-    next.raiseEpoch();
-    const size_t added = contentsOf(next).size() - before;
-    CHECK((added == changes.size() || (added == 0 && turn == 1 && !finished)));
   }
+  commit(old, old.epoch(), {"+b"});
+  CHECK(keysOf(old) == "a b ");
+
+  raw.transact({}, {{kLeaderKey, "new"}});
+  CHECK_THROWS_AS(commit(old, old.epoch(), {"+c"}), Overtaken);
+  CHECK_THROWS_AS(old.raiseEpoch(), Overtaken);
+  next.leadAs("new");
+  CHECK(next.raiseEpoch() == 2);
+  CHECK(keysOf(next) == "a b ");
 }
 
 TEST_CASE("a newer format is refused, and a damaged record is named") {

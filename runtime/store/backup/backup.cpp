@@ -120,7 +120,7 @@ Path snapshotInto(const ScratchFolder& scratch, const StorePlace& place) {
   Path source = place.home.store();
   if (place.inEtcd()) {
     source = scratch.path() / "from-etcd";
-    EtcdDatabase etcd(place.etcd, place.inputsFolder());
+    EtcdDatabase etcd(place.etcd, place.inputsFolder(), scratch.path() / "replica");
     etcd.freeze();
     SqliteDatabase copy(source);
     copyRecords(etcd, copy);
@@ -171,7 +171,7 @@ Path setStoreAside(const Home& home, uint64_t now) {
 }
 
 void fillEtcd(const Sqlite& backup, const Path& draft, const StorePlace& place) {
-  EtcdDatabase etcd(place.etcd, place.inputsFolder());
+  EtcdDatabase etcd(place.etcd, place.inputsFolder(), draft.parent_path() / "replica");
   if (etcd.get(keys::kSecrets) && !etcd.get(keys::kRestoring)) {
     throw Error("{} already holds a cluster; end the URL in 'store' with a new path", etcd.name());
   }

@@ -1,187 +1,243 @@
 #include "runtime/store/etcd/etcd_database.hpp"
 
-#include <sstream>
-
-#include "actors/codec/decode.hpp"
-#include "actors/model/error.hpp"
-#include "actors/model/limits.hpp"
-#include "actors/model/store_keys.hpp"
 #include "runtime/auth/authority.hpp"
-#include "runtime/store/etcd/etcd_layout.hpp"
+#include "runtime/os/logging.hpp"
+#include "runtime/store/etcd/format_one.hpp"
+#include "runtime/store/etcd/log_reader.hpp"
+#include "runtime/store/etcd/sqlite_replica.hpp"
 
 namespace heddle {
 namespace {
 
-constexpr int64_t kEtcdFormat = 1;
+// A new leader has better things to do than a checkpoint.
+constexpr std::chrono::seconds kRestAfterTakingOver{1};
+constexpr std::chrono::seconds kRestAfterRefusal{10};
 
-const std::string kHeadKey = "head";
-const std::string kIntentKeys = "intent/";
-
-// etcd keeps every old value until it is compacted, and counts those against its quota.
-constexpr uint64_t kCompactionBytes = 32 * limits::kMib;
+EtcdDatabase::Parts realParts(const EtcdSettings& settings, const Path& replicaFolder) {
+  return {std::make_unique<Etcd>(settings, std::chrono::seconds(1), std::chrono::seconds(8)),
+          std::make_unique<SqliteReplica>(replicaFolder), randomHex(16),
+          [] {
+            return std::chrono::floor<EtcdDatabase::Time>(
+                std::chrono::steady_clock::now().time_since_epoch());
+          },
+          [](const std::string& text) { log(Level::kWarning, "store", text); }};
+}
 
 }  // namespace
 
-EtcdDatabase::EtcdDatabase(const EtcdSettings& settings, const Path& inputsFolder,
-                           std::string leader)
+EtcdDatabase::EtcdDatabase(Parts parts, const Path& inputsFolder)
     : DurableDatabase(inputsFolder),
-      etcd_(settings, std::chrono::seconds(1), std::chrono::seconds(8)),
-      leader_(std::move(leader)),
-      head_(readHead()) {}
-
-// "FORMAT EPOCH APPLYING NONCE"
-EtcdDatabase::Head EtcdDatabase::readHead() {
-  Head head{.text = std::nullopt};
-  for (auto& pair : etcd_.range({kHeadKey, kHeadKey + '\0', frozenAt_}, 1).pairs) {
-    head.text = std::move(pair.value);
-  }
-  if (head.text) {
-    int64_t format = 0;
-    std::istringstream(*head.text) >> format >> head.epoch >> head.applying;
-    requireFormat(name(), format, kEtcdFormat);
-  }
-  return head;
+      parts_(std::move(parts)),
+      writer_(*parts_.etcd, parts_.writerName),
+      space_(*parts_.etcd, parts_.sizes.historyBytes) {
+  catchUp();
 }
 
-void EtcdDatabase::advance(uint32_t epoch, bool applying, std::vector<Etcd::Operation> operations) {
-  const Head next{epoch, applying,
-                  fmt::format("{} {} {:d} {}", kEtcdFormat, epoch, applying, randomHex(16))};
-  std::vector<Etcd::Condition> conditions{{kHeadKey, head_.text}};
-  if (!leader_.empty()) {
-    conditions.push_back({kLeaderKey, leader_});
-  }
-  operations.push_back({kHeadKey, *next.text});
-  for (const Etcd::Operation& operation : operations) {
-    bytesSinceCompaction_ += operation.key.size() + operation.value.size() + 100;
-  }
-  // Only the head says what happened: the write that fills etcd's quota is refused, yet applied.
-  try {
-    if (!etcd_.transact(conditions, operations)) {
-      if (readHead().text != next.text) {
-        // An unanswered try may have worked just before that, so this is no refusal.
-        throw EtcdSilent("another manager has taken over from this one");
+EtcdDatabase::EtcdDatabase(const EtcdSettings& settings, const Path& inputsFolder,
+                           const Path& replicaFolder)
+    : EtcdDatabase(realParts(settings, replicaFolder), inputsFolder) {}
+
+bool EtcdDatabase::isFormatOne() const {
+  return writer_.head.stage == Head::Stage::kFormatOne;
+}
+
+// Reads the head, and brings the replica to it. One of format 1 has no log to follow, and is loaded
+// only `fromNothing`.
+void EtcdDatabase::load(bool fromNothing) {
+  constexpr int kTries = 3;
+  replicaFits_ = false;
+  unapplied_ = {};
+  for (int tries = 1;; ++tries) {
+    try {
+      writer_.head = Head::read(*parts_.etcd);
+      if (isFormatOne() && !fromNothing) {
+        return;
       }
+      if (fromNothing || !followLog(*parts_.etcd, writer_.head, *parts_.replica)) {
+        rebuildReplica(*parts_.etcd, writer_.head, *parts_.replica);
+      }
+      replicaFits_ = true;
+      return;
+    } catch (const EtcdCompacted&) {
+      if (tries == kTries) {
+        throw;
+      }
+    } catch (const ReplicaFailure& failure) {
+      if (std::exchange(fromNothing, true)) {
+        throw Error("cannot keep this manager's replica of etcd: {}", failure.what());
+      }
+      parts_.warn("this manager's replica of etcd is damaged or gone, and is being made again");
     }
-  } catch (const Error&) {
-    if (readHead().text != next.text) {
-      throw;
-    }
-  }
-  head_ = next;
-}
-
-uint32_t EtcdDatabase::raiseEpoch() {
-  head_ = readHead();
-  advance(epochAfter(head_.epoch), head_.applying, {});
-  if (head_.applying) {
-    finishIntent();
-  }
-  nextCompaction_ = etcd_.revision();
-  return head_.epoch;
-}
-
-void EtcdDatabase::commitRecords(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
-  if (epoch != head_.epoch || head_.applying) {
-    throw Error("a manager of epoch {} has taken over from this one", head_.epoch);
-  }
-  auto transactions = planTransactions(changes);
-  if (transactions.size() == 1) {
-    advance(epoch, false, std::move(transactions.front()));
-  } else {
-    const auto intent =
-        Owned<wire::StoreRequest>::build([&](auto out) { out.setChanges(changes); });
-    std::string_view rest = intent.bytes();
-    for (size_t piece = 0; !rest.empty(); ++piece) {
-      const std::string key = fmt::format("{}{:08}", kIntentKeys, piece);
-      std::string value(rest.substr(0, Etcd::kMostBytes));
-      rest.remove_prefix(value.size());
-      // What follows this piece can only be from an intent that was never whole.
-      advance(epoch, rest.empty(),
-              {{key, std::move(value)}, {keys::after(key), "", keys::endOf(kIntentKeys)}});
-    }
-    carryOut(std::move(transactions));
-  }
-  compactIfDue();
-}
-
-void EtcdDatabase::carryOut(std::vector<std::vector<Etcd::Operation>> transactions) {
-  transactions.back().push_back({kIntentKeys, "", keys::endOf(kIntentKeys)});
-  try {
-    for (auto& operations : transactions) {
-      const bool isLast = &operations == &transactions.back();
-      advance(head_.epoch, !isLast, std::move(operations));
-    }
-  } catch (const Error& error) {
-    throw EtcdSilent(error.what());  // The commit stands, and will be finished.
   }
 }
 
-void EtcdDatabase::finishIntent() {
-  std::string bytes;
-  Etcd::Page page{.more = true};
-  for (std::string from = kIntentKeys; page.more;) {
-    page = etcd_.range({from, keys::endOf(kIntentKeys)}, 1);
-    for (const auto& pair : page.pairs) {
-      bytes += pair.value;
-      from = keys::after(pair.key);
-    }
+bool EtcdDatabase::catchUp() {
+  const std::string before = writer_.head.lastId;
+  checkpointer_.reset();  // It knows only of this writer's groups.
+  load(false);
+  if (replicaFits_) {
+    scrubIfDue();
   }
-  carryOut(planTransactions(decode<wire::StoreRequest>(bytes)->getChanges()));
+  return writer_.head.lastId != before;
 }
 
-// One step behind, so that a backup which is under way keeps its revision.
-void EtcdDatabase::compactIfDue() {
-  if (bytesSinceCompaction_ < kCompactionBytes) {
-    return;
+void EtcdDatabase::leadAs(std::string leader) {
+  writer_.leader = std::move(leader);
+  catchUp();
+}
+
+void EtcdDatabase::freeze() {
+  if (isFormatOne()) {
+    load(true);
   }
-  bytesSinceCompaction_ = 0;
-  try {
-    etcd_.compact(std::exchange(nextCompaction_, etcd_.revision()));
-  } catch (const std::runtime_error&) {
-    // Somebody else has compacted further, or the next time will do.
+}
+
+// Brings the replica up to date first. If it fails, it is made again and `work` is repeated.
+template <class Work>
+void EtcdDatabase::useReplica(const Work& work) {
+  if (replicaFits_) {
+    try {
+      if (unapplied_) {
+        parts_.replica->apply(unapplied_->getChanges());
+        unapplied_ = {};
+      }
+      work();
+      return;
+    } catch (const ReplicaFailure&) {
+      parts_.warn("this manager's replica of etcd is damaged or gone, and is being made again");
+    }
+  }
+  checkpointer_.reset();
+  load(true);
+  work();
+}
+
+void EtcdDatabase::scrubIfDue() {
+  if (parts_.now() >= scrubAt_) {
+    scrubAt_ = parts_.now() + kScrubInterval;
+    useReplica([this] { parts_.replica->scrub(); });
   }
 }
 
 void EtcdDatabase::scan(const std::string& from, const std::string& until, const Visitor& visit) {
-  // A page's size is given in keys, so it starts small and grows while their values are.
-  constexpr size_t kFewestKeys = 8;
-  constexpr size_t kMostKeys = 2048;
-  RecordAssembler records(name(), visit);
-  std::string next = kEtcdRecords + from;
-  Etcd::Page page{.more = true};
-  for (size_t limit = 8 * kFewestKeys; page.more;) {
-    page = etcd_.range({next, kEtcdRecords + until, frozenAt_}, limit);
-    size_t bytes = 1;
-    for (Etcd::Pair& pair : page.pairs) {
-      bytes += pair.value.size();
-      next = pair.key + '\0';
-      if (!records.add(std::move(pair))) {
-        return;
+  if (isFormatOne() && !replicaFits_) {
+    format_one::scan(*parts_.etcd, {from, until}, visit);
+    return;
+  }
+  std::string visited;
+  useReplica([&] {
+    parts_.replica->scan(visited.empty() ? from : visited + '\x01', std::min(until, kLastBound),
+                         [&](const std::string& key, const Record& record) {
+                           visited = key;
+                           return visit(key, record);
+                         });
+  });
+}
+
+// One write makes it format 2, with the old records in place of pieces. It comes after they have
+// all been read, so that a store which cannot migrate is left as it was.
+void EtcdDatabase::migrate() {
+  load(true);
+  if (isFormatOne()) {
+    Head next = writer_.head;
+    next.stage = Head::Stage::kMigrating;
+    next.lastId = writer_.newId();
+    writer_.advance(next, {});
+    useReplica([this] { sealReplica(writer_.head, *parts_.replica); });
+  }
+}
+
+uint32_t EtcdDatabase::raiseEpoch() {
+  catchUp();
+  if (isFormatOne()) {
+    migrate();
+  }
+  append(epochAfter(epoch()), {});
+  looksAfterStore_ = true;
+  restUntil_ = parts_.now() + kRestAfterTakingOver;
+  return epoch();
+}
+
+void EtcdDatabase::commitRecords(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
+  useReplica([] {});
+  requireLatest(epoch);
+  if (isFormatOne()) {
+    throw Error("{} has yet to migrate; restart the manager", name());
+  }
+  append(epoch, changes);
+}
+
+void EtcdDatabase::append(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
+  const std::string id = writer_.newId();
+  const ChangeList group = makeGroup(changes, writer_.head, id);
+  const std::string name = groupName(writer_.head.last + 1);
+  StagedList staged = stageList(writer_, name, group, name, parts_.sizes.partBytes);
+  Head next = writer_.head;
+  next.epoch = epoch;
+  next.lastId = id;
+  ++next.last;
+  writer_.advance(next, {std::move(staged.erase), std::move(staged.lastPart)});
+  unapplied_ = group;
+  if (checkpointer_) {
+    checkpointer_->note(group, staged.storedBytes, parts_.now());
+  }
+}
+
+// A leader whose head this replaces restarts its actors, but it writes only while a cluster begins.
+Record EtcdDatabase::putIfAbsent(const std::string& key, const Record& record) {
+  constexpr int kTries = 100;
+  for (int tries = 1;; ++tries) {
+    catchUp();
+    if (Record found = get(key)) {  // Reading works even when etcd is full.
+      return found;
+    }
+    try {
+      if (isFormatOne()) {  // A manager of that format may lead, or be starting too.
+        writer_.advance(writer_.head, {format_one::put(key, record)});
+      } else {
+        ChangeListBuilder put;
+        put.put(key, record);
+        append(epoch(), put.take()->getChanges());
+      }
+      return get(key);
+    } catch (const Overtaken&) {
+      if (tries == kTries) {
+        throw;
       }
     }
-    limit =
-        std::clamp(limit * limits::kPageBytes / bytes, kFewestKeys, std::min(8 * limit, kMostKeys));
   }
-  records.finish();
 }
 
-Record EtcdDatabase::putIfAbsent(const std::string& key, const Record& record) {
-  if (!get(key)) {  // Reading works even when etcd is full.
-    etcd_.transact({{kEtcdRecords + key, std::nullopt}}, putOperations(key, record));
-  }
-  return get(key);
+std::string EtcdDatabase::shortage() {
+  return space_.shortage().empty() ? parts_.replica->shortage() : space_.shortage();
 }
 
-void EtcdDatabase::freeze() {
-  constexpr int kTries = 1000;
-  frozenAt_ = 0;
-  for (int tries = 0; tries < kTries; ++tries) {
-    if (!readHead().applying) {
-      frozenAt_ = etcd_.revision();
-      return;
-    }
+bool EtcdDatabase::checkpoint() {
+  bool more = false;
+  try {
+    useReplica([&] {
+      if (!checkpointer_) {
+        checkpointer_.emplace(writer_, *parts_.replica, parts_.sizes);
+      }
+      more = checkpointer_->step(parts_.now());
+    });
+  } catch (const Error& error) {
+    parts_.warn(fmt::format("cannot make a checkpoint: {}", error.what()));
+    checkpointer_.reset();
+    restUntil_ = parts_.now() + kRestAfterRefusal;
   }
-  throw Error("{} is in the middle of a large write; try again with a manager running", name());
+  return more;
+}
+
+std::optional<std::chrono::milliseconds> EtcdDatabase::upkeep() {
+  if (!looksAfterStore_) {
+    return std::nullopt;
+  }
+  useReplica([] {});
+  scrubIfDue();
+  space_.step(parts_.now(), writer_.bytesWritten());
+  const bool more = parts_.now() >= restUntil_ && checkpoint();
+  return std::chrono::milliseconds(more ? 1 : 1000);
 }
 
 }  // namespace heddle

@@ -92,6 +92,7 @@ void SqliteDatabase::commitRecords(uint32_t epoch, capnp::List<wire::Change>::Re
 }
 
 void SqliteDatabase::emptyLog() {
+  requireUntouched();
   checkpointer_.finishCopy();
   file_.run("PRAGMA wal_checkpoint(TRUNCATE)");
   seen_ = requireInPlace();

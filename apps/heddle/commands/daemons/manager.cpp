@@ -23,6 +23,7 @@
 #include "runtime/manager/inbox.hpp"
 #include "runtime/manager/manager_actors.hpp"
 #include "runtime/manager/relay.hpp"
+#include "runtime/manager/standby.hpp"
 #include "runtime/net/descriptor_budget.hpp"
 #include "runtime/net/repair.hpp"
 #include "runtime/net/sockets.hpp"
@@ -166,6 +167,7 @@ private:
       place_.remember();
       return true;
     } catch (const EtcdSilent& silence) {
+      database_.reset();
       noteWaiting(silence.what());
       return false;
     }
@@ -179,6 +181,7 @@ private:
 
   kj::Promise<int> serveOneTerm() {
     log(Level::kInfo, "manager", "standing by");
+    standby_.emplace(dynamic_cast<EtcdDatabase&>(*database_));
     election_.emplace(loop_, place_.etcd, settings_.listening, settings_.issuer,
                       place_.home.managerFolder() / "candidate");
     gate_->term = election_->term();
@@ -229,9 +232,20 @@ private:
     });
   }
 
+  // At first that of the standby, which has its replica open and its connection to etcd.
+  std::shared_ptr<DurableDatabase> openAsLeader() {
+    if (!election_) {
+      return place_.open();
+    }
+    standby_.reset();
+    auto database = database_ ? std::move(database_) : place_.open();
+    dynamic_cast<EtcdDatabase&>(*database).leadAs(election_->candidate());
+    return database;
+  }
+
   std::vector<Member> actorsFromStore() {
     restoreDisplacedStore();
-    const std::shared_ptr database = place_.open(election_ ? election_->candidate() : "");
+    const std::shared_ptr database = openAsLeader();
     place_.checkAgainstMark(*database);
     // Listed first, so that a manager which is deposed meanwhile erases none of its successor's.
     const auto inputs = database->inputs().names();
@@ -284,6 +298,7 @@ private:
   std::shared_ptr<MailboxGauges> gauges_ = managerGauges();
   Path program_ = ownProgram();
   std::unique_ptr<DurableDatabase> database_;
+  std::optional<Standby> standby_;  // It alone uses `database_` while it lasts.
   std::optional<Authority> authority_;
   std::optional<Election>
       election_;  // Outlasts the actors, so that they stop before another leads.
