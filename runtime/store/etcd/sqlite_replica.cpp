@@ -89,7 +89,10 @@ void SqliteReplica::clear() {
 }
 
 void SqliteReplica::scrub() {
-  use([](SqliteDatabase& database) { database.emptyLog(); });
+  use([](SqliteDatabase& database) {
+    database.emptyLog();
+    database.shortage();  // It sets the reserve aside, so that a new leader need not.
+  });
 }
 
 std::string SqliteReplica::shortage() {
