@@ -8,7 +8,7 @@ from harness import finish, until
 from hosts import ETCD_PROGRAMS, Etcd, Host, free_port
 from test_failover import Pair
 
-QUOTA = ["--quota-backend-bytes", 8 << 20]
+QUOTA = ["--quota-backend-bytes", 48 << 20]
 
 
 def manager_on(etcd, settings=""):
@@ -19,9 +19,16 @@ def manager_on(etcd, settings=""):
     return manager.serve("heddle", "manager", "--config", manager.config)
 
 
+def with_node(manager):
+    token = manager.await_answer().ok("admin", "join-token").strip()
+    Host(manager.cluster, "far").serve("heddle", "node", "--name", "far", "--join", token)
+    until(lambda: "running" in manager.ok("nodes"))
+    return manager
+
+
 def submit_large(manager):
-    """It waits for ever, and takes 100 KB that do not compress."""
-    noise = [f"--env=V{number}={secrets.token_hex(50_000)}" for number in range(2)]
+    """It waits for ever, and takes 450 KB that do not compress."""
+    noise = [f"--env=V{number}={secrets.token_hex(50_000)}" for number in range(9)]
     return manager.call("run", "--detach", "--begin", "+1d", *noise, "--", "true")
 
 
@@ -40,7 +47,7 @@ def is_compacted(etcd):
 
 def test_an_etcd_of_its_own_is_compacted_and_refuses_work_before_it_is_full(idle):
     etcd = Etcd(idle, *QUOTA)
-    manager = manager_on(etcd).await_answer()
+    manager = with_node(manager_on(etcd))
     assert "so no new work is taken" in fill(manager)
     until(lambda: is_compacted(etcd))
     assert "NOSPACE" not in etcd.control("alarm", "list").stdout
@@ -49,7 +56,7 @@ def test_an_etcd_of_its_own_is_compacted_and_refuses_work_before_it_is_full(idle
 
 def test_the_history_of_others_is_left_alone(idle):
     etcd = Etcd(idle, *QUOTA)
-    manager = manager_on(etcd).await_answer()
+    manager = with_node(manager_on(etcd))
     etcd.control("put", "theirs", "precious")
     revision = etcd.status()["header"]["revision"]
     etcd.control("del", "theirs")
@@ -59,18 +66,19 @@ def test_the_history_of_others_is_left_alone(idle):
     assert not is_compacted(etcd)
 
     # They use up the rest.
-    while etcd.control("put", "theirs", "x" * 100_000).returncode == 0:
+    large = idle.write("large", "x" * 1_000_000)
+    while etcd.control("put", "theirs", stdin=large.open()).returncode == 0:
         pass
     assert "space exceeded" in manager.refused("kill", 1)
 
 
 def test_a_user_needs_rights_only_to_the_prefix_and_its_password_stays_in_its_file(idle):
     etcd = Etcd(idle, "--bcrypt-cost", 4)
-    password = idle.write("password", "first secret\n")
+    password = idle.write("password", "first-secret\n")
     settings = f'user = "heddle"\npassword_file = "{password}"'
-    manager = manager_on(etcd, settings).await_answer()
+    manager = with_node(manager_on(etcd, settings))
     for command in (["user", "add", "root:root"], ["user", "grant-role", "root", "root"],
-                    ["user", "add", "heddle:first secret"], ["role", "add", "heddle"],
+                    ["user", "add", "heddle:first-secret"], ["role", "add", "heddle"],
                     ["role", "grant-permission", "heddle", "--prefix", "readwrite", "/heddle:"],
                     ["user", "grant-role", "heddle", "heddle"], ["auth", "enable"]):
         assert etcd.control(*command).returncode == 0
@@ -79,7 +87,7 @@ def test_a_user_needs_rights_only_to_the_prefix_and_its_password_stays_in_its_fi
 
     # This ends its tokens, as their expiry would.
     etcd.access = ["--user", "root:root"]
-    password.write_text("second secret")
+    password.write_text("second-secret")
     with open(password) as typed:
         assert etcd.control("user", "passwd", "heddle", "--interactive=false",
                             stdin=typed).returncode == 0
@@ -87,7 +95,7 @@ def test_a_user_needs_rights_only_to_the_prefix_and_its_password_stays_in_its_fi
     assert manager.json("admin", "inspect")["app_records"] == 2
     manager.stop(signal.SIGTERM)
     kept = [path for path in manager.home.rglob("*") if path.is_file()] + [manager.output]
-    assert not any(b" secret" in path.read_bytes() for path in kept)
+    assert not any(b"-secret" in path.read_bytes() for path in kept)
 
     config = manager.config.read_text()
     for wrong, remedy in ((config.replace(etcd.address, f"{etcd.address}/other"), "prefix /other:"),

@@ -45,13 +45,15 @@ TEST_CASE("history is compacted only while all of it is the cluster's own") {
 TEST_CASE("a quota that is nearly used is a shortage, with the remedy that fits") {
   WatchedEtcd watched;
   const auto shortageAt = [&](uint64_t file, uint64_t used) {
-    watched.client.reportedSpace = {100, file, used};
+    watched.client.reportedSpace = {uint64_t{100} << 25, file << 25, used << 25};
     watched.compacts();
     return watched.watch.shortage();
   };
   CHECK(shortageAt(90, 79).empty());
-  CHECK(shortageAt(96, 10).find("etcdctl defrag") != std::string::npos);
+  CHECK(shortageAt(98, 10).find("started; run 'etcdctl defrag'") != std::string::npos);
   CHECK(shortageAt(90, 81).find("--quota-backend-bytes") != std::string::npos);
+  CHECK(watched.watch.hasRoomForCheckpoint());
+  CHECK((!shortageAt(92, 91).empty() && !watched.watch.hasRoomForCheckpoint()));
   watched.etcd.writeAsAnother();
   CHECK(shortageAt(90, 81).find("an etcd that others use") != std::string::npos);
   CHECK(shortageAt(90, 20).empty());

@@ -4,6 +4,7 @@ import signal
 from harness import until
 from hosts import Etcd
 from installation import PRESENT, Machine
+from test_etcd import with_node
 from test_failover import Pair
 
 
@@ -21,7 +22,7 @@ def test_a_store_migrates_only_under_a_new_leader_and_no_old_manager_leads_it(cl
     def keys():
         return etcd.control("get", "--prefix", "/heddle:", "--keys-only").stdout
     large = [f"--env=V{number}={'y' * 100_000}" for number in range(9)]  # It has several parts.
-    old.ok("run", "--detach", *large, "--", "true")
+    with_node(old).ok("run", "--detach", *large, "--", "sleep", 600)
     assert new.json("admin", "inspect")["app_records"] == 1 and head().startswith("1 1 ")
 
     old.stop(signal.SIGTERM)

@@ -236,7 +236,7 @@ std::optional<std::chrono::milliseconds> EtcdDatabase::upkeep() {
   useReplica([] {});
   scrubIfDue();
   space_.step(parts_.now(), writer_.bytesWritten());
-  const bool more = parts_.now() >= restUntil_ && checkpoint();
+  const bool more = parts_.now() >= restUntil_ && space_.hasRoomForCheckpoint() && checkpoint();
   return std::chrono::milliseconds(more ? 1 : 1000);
 }
 

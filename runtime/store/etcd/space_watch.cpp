@@ -14,6 +14,7 @@ constexpr std::chrono::seconds kQuietLookInterval{60};
 constexpr std::chrono::seconds kShortLookInterval{2};
 constexpr std::chrono::seconds kHistoryKept{60};
 constexpr uint64_t kLooksForEachQuota = 64;
+constexpr uint64_t kMostRoomForFile = 100 * limits::kMib;
 constexpr int kMostReadsForEachLook = 200;
 
 // The head and the leader's key, as they were at one revision. No transaction writes both, and
@@ -147,22 +148,20 @@ std::string SpaceWatch::describeShortage() const {
     return "";
   }
   const auto [quota, file, used] = *space_;
-  const bool isFull = used > quota / 5 * 4;
-  if (!isFull && file < quota / 20 * 19) {
+  if (used <= quota / 5 * 4 && file + std::min(quota / 4, kMostRoomForFile) <= quota) {
     return "";
   }
-  std::string remedy = "run 'etcdctl defrag' on each member";
-  if (isFull && shared_) {
-    remedy =
-        "Heddle does not compact an etcd that others use, so run 'etcdctl compact', and set "
-        "etcd's --auto-compaction-retention";
-  } else if (isFull) {
-    remedy =
-        "raise etcd's --quota-backend-bytes, lower history.containers, or, if etcd.user may not "
-        "compact, set etcd's --auto-compaction-retention";
+  std::string remedy;
+  if (used > quota / 2) {
+    remedy = shared_ ? "Heddle does not compact an etcd that others use, so set its "
+                       "--auto-compaction-retention and run 'etcdctl compact', and then "
+                     : "raise its --quota-backend-bytes; or lower history.containers, see that "
+                       "it is compacted, and then ";
   }
-  return fmt::format("etcd holds {} of its quota of {}, so no new work is taken or started; {}",
-                     bytesText(isFull ? used : file), bytesText(quota), remedy);
+  return fmt::format(
+      "etcd takes {} of its quota of {}, so no new work is taken or started; {}run 'etcdctl "
+      "defrag' on each member",
+      bytesText(file), bytesText(quota), remedy);
 }
 
 }  // namespace heddle

@@ -20,6 +20,10 @@ public:
   void step(Time now, uint64_t written);
 
   [[nodiscard]] const std::string& shortage() const { return shortage_; }
+  // A checkpoint adds to etcd before it frees anything.
+  [[nodiscard]] bool hasRoomForCheckpoint() const {
+    return !space_ || space_->used < space_->quota / 10 * 9;
+  }
 
 private:
   struct Moment {
