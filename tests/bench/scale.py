@@ -173,7 +173,7 @@ def scale_store():
 
 
 def scale_etcd(nodes=NODES, tasks=100_000, most_tasks=1_000_000):
-    """The members share the machine's cores too. Each store's cluster idles while the other runs."""
+    """The members share the cores too. Each store's cluster idles while the other runs."""
     members = []
 
     def on_three_members(cluster):

@@ -1,4 +1,4 @@
-"""What Heddle asks of etcd, and how it treats an etcd that is small, shared, guarded or restored."""
+"""What Heddle asks of etcd, and how it treats one that is small, shared, guarded or restored."""
 import secrets
 import shutil
 import signal

@@ -3,7 +3,6 @@
 
 #include "actors/model/limits.hpp"
 #include "runtime/config/home.hpp"
-#include "runtime/manager/election.hpp"
 #include "runtime/manager/store_actor.hpp"
 #include "runtime/sim/disk.hpp"
 #include "runtime/store/etcd/etcd_database.hpp"

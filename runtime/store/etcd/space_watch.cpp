@@ -81,7 +81,8 @@ void SpaceWatch::step(Time now, uint64_t written) {
 }
 
 void SpaceWatch::compactIfDue(const Moment& now) {
-  const bool isTight = space_ && space_->used > space_->quota / 2;
+  // etcd copies every page that it compacts, so that can briefly take as much room again.
+  const bool isTight = space_ && space_->used > space_->quota / 4;
   if (!isTight && nextCompaction_.revision != 0 &&
       (now.time - nextCompaction_.time < kHistoryKept ||
        now.written - nextCompaction_.written < historyBytes_)) {
