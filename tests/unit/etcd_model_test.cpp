@@ -19,7 +19,7 @@ using Changes = capnp::List<wire::Change>::Reader;
 const std::string kLastCommit = "a/commit";  // Each commit puts its number here.
 constexpr LogSizes kTinySizes{400, 500, 900, 2500, 3000};
 
-struct Crash {};
+struct Crash : std::exception {};
 
 Record markOf(const std::string& text) {
   return Record::build([&](auto out) { out.setMark(text); });

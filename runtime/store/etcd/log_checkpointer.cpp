@@ -97,8 +97,8 @@ void LogCheckpointer::markChanges(const ChangeList& group, size_t storedBytes, T
     mark(piece->second);
     if (change.isErasePrefix()) {
       const std::string end = keys::endOf(str(change.getKey()));
-      while (piece->first < end && ++piece != pieces_.end()) {
-        mark(piece->second);
+      for (; piece->first < end && piece->first != kLastBound; ++piece) {
+        mark(std::next(piece)->second);
       }
       dueAt_ = std::min(dueAt_.value_or(erasureDue), erasureDue);
     }
