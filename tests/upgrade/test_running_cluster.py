@@ -73,3 +73,21 @@ def test_a_cluster_from_up_keeps_its_settings_history_and_reload(cluster, releas
         {"cores": 3, "memory_mib": 1024}] * 2
     assert home.ok("logs", 1) == "before\n"
     assert home.ok("run", "--queue", "added", "--", "echo", "after") == "after\n"
+
+
+def test_the_release_refuses_an_upgraded_store_and_its_own_backup_takes_it_back(cluster, released):
+    home = Machine(cluster, "home").install(released)
+    home.ok("up")
+    home.ok("run", "--", "echo", "before")
+    home.ok("admin", "backup", "before.backup")
+    home.ok("down")
+    assert home.install(PRESENT).json("admin", "inspect")["format"] == 1
+    home.ok("up")
+    home.ok("down")
+    assert home.json("admin", "inspect")["format"] == 2
+
+    home.install(released)
+    assert "has store format 2, and this Heddle reads format 1" in home.refused("up")
+    home.ok("admin", "restore", "before.backup")
+    home.ok("up")
+    assert home.json("status", 1)["state"] == "succeeded"
