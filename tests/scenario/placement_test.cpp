@@ -131,7 +131,8 @@ TEST_CASE("a reservation goes when its application does") {
 }
 
 TEST_CASE("two gangs never deadlock, and each member learns its rank and its peers") {
-  Cluster cluster({.config = kTwoQueues});
+  // If the lesser queue's gang went first, it would be preempted, and its members would run twice.
+  Cluster cluster({.config = "preemption.enabled = false\n" + kTwoQueues});
   std::multiset<std::string> told;
   cluster.program("member", [&](sim::Program& program) {
     told.insert(program.variable("HEDDLE_GANG_RANK") + "/" + program.variable("HEDDLE_GANG_SIZE"));
