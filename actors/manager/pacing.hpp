@@ -5,9 +5,8 @@
 namespace heddle::manager {
 
 // Keeps the scheduler, which is much the faster, no more than a window ahead of launches and
-// commits. Work that
-// the manager cannot start yet then waits as a number in an ask, and not in mailboxes, where it
-// would hold up heartbeats and commits.
+// commits. Work that the manager cannot start yet then waits as a number in an ask, and not in
+// mailboxes, where it would hold up heartbeats and commits.
 class Pacing {
 public:
   explicit Pacing(Exchange& exchange) : exchange_(exchange) { update(0, 0); }
