@@ -13,15 +13,15 @@ namespace heddle::unit {
 using RecordMap = std::map<std::string, std::string>;
 
 // One commit, which can also be made to a map.
-class ChangeList {
+class TestCommit {
 public:
-  ChangeList& put(const std::string& key, const Record& record) {
+  TestCommit& put(const std::string& key, const Record& record) {
     return add(key, [&](auto out) { out.setPut(*record); });
   }
-  ChangeList& erase(const std::string& key) {
+  TestCommit& erase(const std::string& key) {
     return add(key, [](auto out) { out.setErase(); });
   }
-  ChangeList& erasePrefix(const std::string& key) {
+  TestCommit& erasePrefix(const std::string& key) {
     return add(key, [](auto out) { out.setErasePrefix(); });
   }
 
@@ -45,7 +45,7 @@ public:
 
 private:
   template <class Fill>
-  ChangeList& add(const std::string& key, const Fill& fill) {
+  TestCommit& add(const std::string& key, const Fill& fill) {
     changes_.push_back(Owned<wire::Change>::build([&](auto out) {
       out.setKey(key);
       fill(out);
@@ -108,8 +108,8 @@ inline std::string anyKey(std::mt19937& random) {
 }
 
 // Scattered changes, or a run of neighbours, with now and then a prefix of any length.
-inline ChangeList anyChanges(std::mt19937& random) {
-  ChangeList changes;
+inline TestCommit anyChanges(std::mt19937& random) {
+  TestCommit changes;
   const std::string folder = anyFolder(random);
   const bool isRun = random() % 2 == 0;
   const bool mostlyErases = random() % 5 == 0;

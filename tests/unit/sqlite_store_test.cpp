@@ -25,19 +25,19 @@ RecordMap recordsIn(Database& database, const std::string& from = "a",
 
 // All that was acknowledged must be there afterwards, and the next commit whole or absent.
 void crashWhileCommitting(const Path& store, RecordMap& model, std::mt19937& random) {
-  std::vector<ChangeList> commits(25);
+  std::vector<TestCommit> commits(25);
   std::ranges::generate(commits, [&] { return anyChanges(random); });
   const Path acknowledged = store.parent_path() / "acknowledged";
   const Fd notes = openFile(acknowledged, O_WRONLY | O_CREAT | O_TRUNC);
   crashesIn(static_cast<int>(random() % 3500), [&] {
     SqliteDatabase database(store);
-    for (const ChangeList& changes : commits) {
+    for (const TestCommit& changes : commits) {
       changes.commitTo(database);
       std::ignore = writeAll(notes, "+");
     }
   });
   const size_t done = std::filesystem::file_size(acknowledged);
-  for (const ChangeList& changes : std::span(commits).first(done)) {
+  for (const TestCommit& changes : std::span(commits).first(done)) {
     changes.commitTo(model);
   }
   SqliteDatabase database(store);
@@ -51,7 +51,7 @@ void crashWhileCommitting(const Path& store, RecordMap& model, std::mt19937& ran
 void commitAndCompare(const Path& store, RecordMap& model, std::mt19937& random) {
   SqliteDatabase database(store);
   for (int round = 0; round < 30; ++round) {
-    const ChangeList changes = anyChanges(random);
+    const TestCommit changes = anyChanges(random);
     changes.commitTo(database);
     changes.commitTo(model);
     if (random() % 8 == 0) {
@@ -92,7 +92,7 @@ RecordMap writeFirstFormat(const Path& store, int records) {
 
 void putEnds(Database& database, uint32_t app, uint32_t count) {
   std::mt19937 random(app);
-  ChangeList changes;
+  TestCommit changes;
   for (uint32_t number = 0; number < count; ++number) {
     changes.put(keys::result(app, number),
                 Record::build([&](auto out) { fillEnd(out.initContainer(), random, number); }));
@@ -174,7 +174,7 @@ TEST_CASE("a long history is gone at once, and its room is freed a little at a t
   }
   const int64_t blocks = blocksIn(folder.store());
   CHECK(blocks * 4096 < 10'000 * 80);
-  ChangeList().erasePrefix(keys::history(2)).commitTo(database);
+  TestCommit().erasePrefix(keys::history(2)).commitTo(database);
   CHECK(blocksIn(folder.store()) > blocks - 8);
   CHECK(recordsIn(database).size() == 20);
   CHECK(inspectStore(folder.store()).records.at("container") == 20);
@@ -198,7 +198,7 @@ TEST_CASE("the log of a busy store stays short") {
   const Fd log = openFile(sqliteFiles(folder.store())[1], O_RDONLY);
   for (int round = 0; round == 0 || readAt(log, 15, 1) < "\2"; ++round) {
     REQUIRE(round < 1000);
-    ChangeList()
+    TestCommit()
         .put(std::to_string(round % 2), large)
         .erase(std::to_string(1 - (round % 2)))
         .commitTo(database);
@@ -214,7 +214,7 @@ TEST_CASE(
   for (const bool erases : {false, true}) {
     {
       SqliteDatabase database(folder.store());
-      ChangeList changes;
+      TestCommit changes;
       if (erases) {
         changes.erasePrefix(keys::work(1)).erasePrefix(keys::work(3));
       } else {
@@ -233,7 +233,7 @@ TEST_CASE("damage to the history is named, and stops neither a start nor pruning
   const Folder folder;
   SqliteDatabase database(folder.store());
   putEnds(database, 1, 300);
-  ChangeList()
+  TestCommit()
       .put("live/cluster", textRecord(""))
       .put("secrets", textRecord(""))
       .commitTo(database);
@@ -245,7 +245,7 @@ TEST_CASE("damage to the history is named, and stops neither a start nor pruning
   CHECK_THROWS_WITH_AS(recordsIn(database), named, Error);
   CHECK_THROWS_WITH_AS(putEnds(database, 1, 1), named, Error);
   CHECK(std::ssize(inspectStore(folder.store()).damage) == blocksIn(folder.store()) - 2);
-  ChangeList().erasePrefix(keys::history(1)).commitTo(database);
+  TestCommit().erasePrefix(keys::history(1)).commitTo(database);
   CHECK(inspectStore(folder.store()).damage.size() == 1);
 }
 
