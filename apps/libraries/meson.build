@@ -9,6 +9,11 @@ if host_machine.cpu_family() == 'x86_64'
   )
 endif
 
+link_args = ['-Wl,--gc-sections']  # Drops the stubs that nothing calls.
+if cpp.get_linker_id() == 'ld.mold'
+  link_args += '-Wl,-z,keep-text-section-prefix'  # Code for errors gets pages of its own, as with ld.
+endif
+
 quick_start = declare_dependency(
   link_whole: static_library(
     'libraries',
@@ -16,8 +21,5 @@ quick_start = declare_dependency(
     stubs,
     dependencies: [model, toml],
   ),
-  link_args: cpp.get_supported_link_arguments(
-    '-Wl,--gc-sections',  # Drops the stubs that nothing calls.
-    '-Wl,-z,keep-text-section-prefix',  # Code for starting and for errors gets pages of its own.
-  ),
+  link_args: link_args,
 )
