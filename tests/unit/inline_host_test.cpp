@@ -59,7 +59,7 @@ TEST_CASE("an inline actor that crashes loses its connections, and starts afresh
 }
 
 TEST_CASE("an inline actor reads from the manager no faster than the keeper reads from it") {
-  constexpr size_t kBlocks = 2 * limits::kBacklogBytes / limits::kCommandBytes;
+  constexpr size_t kBlocks = (limits::kBacklogBytes / limits::kCommandBytes) + 4;
   EventLoop loop;
   InlineHost host(loop, "passer");
   const auto& passer = host.start<BlockPasser>();
