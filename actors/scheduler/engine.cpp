@@ -1,12 +1,9 @@
 #include "actors/scheduler/engine.hpp"
 
+#include <absl/hash/hash.h>
+
 #include "actors/policy/time_bounds.hpp"
 #include "actors/scheduler/placement/asks.hpp"
-#include "actors/scheduler/placement/loans/round_robin.hpp"
-#include "actors/scheduler/placement/moving.hpp"
-#include "actors/scheduler/preemption/between_users.hpp"
-#include "actors/scheduler/preemption/recall.hpp"
-#include "actors/scheduler/preemption/round.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
@@ -36,6 +33,7 @@ void Engine::reconfigure(wire::Policy::Reader policy) {
 
 // After a change to nodes or queues, no container is protected from preemption by steady demand.
 void Engine::endSteadyDemand() {
+  noteChange();
   for (Partition& partition : partitions_) {
     partition.steadySince = kNever;
   }
@@ -104,6 +102,7 @@ bool Engine::leaveQueue(App& app) {
 }
 
 void Engine::joinQueue(App& app, const std::string& queue, bool running) {
+  noteChange();
   queues_->attach(app, queues_->leaf(queue));
   caps_.attach(app, policy().settings(), axes_);
   for (const Allocation* allocation : app.allocations) {
@@ -143,6 +142,7 @@ void Engine::prioritise(App& app, int32_t priority, bool passesUsers) {
 }
 
 void Engine::remove(App& app) {
+  noteChange();
   clearAsks(app);
   activation_.remove(app);
   app.removed = true;
@@ -157,12 +157,19 @@ void Engine::forgetIfDone(App& app) {
   }
 }
 
+// Most applications ask for what others do, so a recent request that is just the same is shared.
 std::shared_ptr<const Request> Engine::makeRequest(Needs needs, AskKey key, bool forMaster) {
   const Vector need = axes_.toVector(needs.size);
-  Gpus gpus = needs.size.named.empty() ? Gpus() : Gpus::in(needs.size);
-  auto request = std::make_shared<Request>(Request{std::move(needs), need, key, forMaster});
-  request->gpus = std::move(gpus);
-  return request;
+  auto& recent = recentRequests_.at(
+      absl::HashOf(need[kCoresAxis], need[kMemoryAxis], needs.timeLimitMs, key.requestId) %
+      recentRequests_.size());
+  if (!recent || !(needs == *recent) || !(recent->need == need) || recent->key != key ||
+      recent->forMaster != forMaster) {
+    Gpus gpus = needs.size.named.empty() ? Gpus() : Gpus::in(needs.size);
+    recent = std::make_shared<Request>(
+        Request{std::move(needs), need, key, forMaster, std::nullopt, std::move(gpus)});
+  }
+  return recent;
 }
 
 Ask& Engine::askFor(App& app, wire::Ask::Reader wanted) {
@@ -196,6 +203,7 @@ void Engine::ask(App& app, wire::Ask::Reader wanted) {
 }
 
 void Engine::avoid(App& app, const std::vector<std::string>& locations) {
+  noteChange();
   setAvoided(app, locations, ledger_);
 }
 
@@ -276,81 +284,6 @@ void Engine::schedule() {
   pastUse_.refreshRanks();
   placer_.run(partitions_, policy().settings(), now_);
   announceSpared();
-}
-
-void Engine::tick(Round round) {
-  caps_.retryReserving();
-  activation_.markForRecheck();
-  schedule();
-  if (!listener_.acceptsPlacements()) {
-    killOverdue();
-    return;  // Backfill and preemption must wait until every ask has tried the free space.
-  }
-  calendar_.dropBarredHolds();
-  for (Partition& partition : partitions_) {
-    placer_.retryHolders(partition);
-    placer_.backfill(partition);
-    placer_.placeRestartedMasters(partition);
-  }
-  if (round == Round::kNow ||
-      now_ - lastRound_ >=
-          static_cast<Millis>(policy().settings().getPreemption().getIntervalMs())) {
-    preempt();
-  }
-  for (Partition& partition : partitions_) {
-    moveStuckReservation(partition, ledger_, policy().settings(), now_);
-  }
-  schedule();
-  // Last, so that work borrows only if its own nodes have nothing for it.
-  if (placer_.lendIdleNodes(partitions_)) {
-    schedule();
-  }
-  announceSpared();
-  killOverdue();
-}
-
-bool Engine::needsTicks() const {
-  return activation_.anyWaiting() ||
-         std::ranges::any_of(partitions_,
-                             [](const Partition& partition) { return partition.waitingAsks > 0; });
-}
-
-void Engine::preempt() {
-  const auto settings = policy().settings().getPreemption();
-  lastRound_ = now_;
-  if (!settings.getEnabled()) {
-    return;
-  }
-  if (now_ >= nextRecall_) {
-    recall();
-  }
-  for (Partition& partition : partitions_) {
-    for (const auto runRound : {runPreemptionRound, preemptBetweenUsers}) {
-      for (const Allocation* victim : runRound(partition, ledger_, policy().settings(), now_)) {
-        listener_.onWarned(*victim, victim->killAt - now_, ledger_.claimantOf(*victim));
-      }
-    }
-  }
-}
-
-void Engine::recall() {
-  size_t steps = 0;
-  for (Partition& partition : partitions_) {
-    const Recall round = recallLoans(partition, ledger_, policy().settings(), now_);
-    for (const Allocation* victim : round.warned) {
-      listener_.onWarned(*victim, victim->killAt - now_, ledger_.claimantOf(*victim));
-    }
-    steps += round.steps;
-  }
-  nextRecall_ = now_ + pauseAfterPass(steps);
-}
-
-void Engine::killOverdue() {
-  while (!ledger_.killDeadlines().empty() && ledger_.killDeadlines().begin()->first <= now_) {
-    Allocation& victim = *ledger_.find(ledger_.killDeadlines().begin()->second);
-    ledger_.markKilled(victim);
-    listener_.onPreempted(victim);
-  }
 }
 
 void Engine::announceSpared() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -10,6 +12,8 @@
 #include "actors/scheduler/queues/queue_tree.hpp"
 
 namespace heddle::scheduler {
+
+struct RoundContext;
 
 // The scheduler's decisions, apart from its messages. Tell it what has changed, then call
 // `schedule`.
@@ -60,6 +64,13 @@ public:
   enum class Round : uint8_t { kWhenDue, kNow };
   void tick(Round round = Round::kWhenDue);
   [[nodiscard]] bool needsTicks() const;
+  // Whether a whole tick has changed nothing, and neither has any event or deadline since. A tick
+  // then only reviews reservations and kills victims.
+  [[nodiscard]] bool isSettled() const;
+  // For a change that was made to the tables directly.
+  void noteChange() { ++changes_; }
+  // How many rows it has read in choosing what to do. It follows the cost.
+  [[nodiscard]] uint64_t steps() const;
 
   // The parts of `schedule` and `tick`.
   void startApps();
@@ -109,6 +120,12 @@ private:
   void releaseUnusedAxes(const Resources& arriving);
   void remakeRequests(App& app);
 
+  // In engine_ticks.cpp.
+  void tickInFull(bool roundIsDue);
+  void moveStuckReservations();
+  void recall(const RoundContext& context);
+  [[nodiscard]] uint64_t changes() const;  // Rises with anything that could give a tick work.
+
   // In engine_resizing.cpp.
   void withdrawGrowth(const Allocation& allocation);
 
@@ -119,7 +136,6 @@ private:
   void forgetIfDone(App& app);
   void endSteadyDemand();
   void updateShares();
-  void recall();
 
   // EngineCopier must copy or rebuild each of these.
   Listener& listener_;
@@ -137,9 +153,13 @@ private:
   absl::flat_hash_map<uint32_t, std::unique_ptr<App>> apps_;
   // The ticket of each container's latest growth, whose ask may since have been served or cleared.
   absl::flat_hash_map<ContainerId, uint64_t> growths_;
+  std::array<std::shared_ptr<const Request>, 256> recentRequests_;  // A cache, by a hash.
   Millis now_ = 0;
   Millis lastRound_ = 0;
-  Millis nextRecall_ = 0;  // No round that takes loans back begins before this.
+  Millis nextRecall_ = 0;   // No round that takes loans back begins before this.
+  uint64_t changes_ = 0;    // Those that no partition counts.
+  uint64_t settledAt_ = 0;  // A value of `changes()`.
+  Millis settledUntil_ = INT64_MIN;
 };
 
 }  // namespace heddle::scheduler

@@ -35,18 +35,18 @@ constexpr size_t fieldsOf() {
 // rebuild it, and then correct the count.
 static_assert(fieldsOf<Location>() == 3);
 static_assert(fieldsOf<Rack>() == 3);
-static_assert(fieldsOf<Node>() == 24);
-static_assert(fieldsOf<Hold>() == 13);
+static_assert(fieldsOf<Node>() == 25);
+static_assert(fieldsOf<Hold>() == 14);
 static_assert(fieldsOf<Allocation>() == 15);
-static_assert(fieldsOf<Partition>() == 25);
+static_assert(fieldsOf<Partition>() == 39);
 static_assert(fieldsOf<Queue>() == 8);
-static_assert(fieldsOf<QueueShare>() == 49);
-static_assert(fieldsOf<UserShare>() == 14);
+static_assert(fieldsOf<QueueShare>() == 53);
+static_assert(fieldsOf<UserShare>() == 16);
 static_assert(fieldsOf<UserCap>() == 12);
 static_assert(fieldsOf<PastUse>() == 8);
-static_assert(fieldsOf<AppShare>() == 7);
+static_assert(fieldsOf<AppShare>() == 10);
 static_assert(fieldsOf<App>() == 22);
-static_assert(fieldsOf<Ask>() == 26);
+static_assert(fieldsOf<Ask>() == 29);
 static_assert(fieldsOf<Ask::Preference>() == 4);
 
 Owned<wire::OfferNode> offerLike(const Node& node) {
@@ -189,6 +189,8 @@ void EngineCopier::copyBlocking(const Engine& original) {
     partition.blockedByRoom = {was.blockedByRoom.sizes, copyOf(was.blockedByRoom.asks)};
     partition.unreservable = copyOf(was.unreservable);
     partition.steadySince = was.steadySince;
+    partition.rounds = was.rounds;
+    partition.localityWaitSince = was.localityWaitSince;
     for (const auto& [path, queue] : original.queues_->queues()) {
       if (const auto found = copy_.queues_->queues().find(path);
           found != copy_.queues_->queues().end()) {
@@ -222,9 +224,16 @@ void EngineCopier::copyBlocking(const QueueShare& original, QueueShare& share) {
   share.guaranteedLoad = original.guaranteedLoad;
   share.demand = original.demand;
   share.peak = original.peak;
+  share.futileAmount = original.futileAmount;
+  share.onlyGangsAreFutile = original.onlyGangsAreFutile;
+  share.futileAsks = copyOf(original.futileAsks);
+  share.reachedBetweenUsers = copyOf(original.reachedBetweenUsers);
   for (const auto& [name, user] : original.byUser) {
-    if (const auto found = share.byUser.find(name); user.blocked && found != share.byUser.end()) {
-      blockUser(found->second);
+    if (const auto found = share.byUser.find(name); found != share.byUser.end()) {
+      found->second.whyNoneFromUsers = user.whyNoneFromUsers;
+      if (user.blocked) {
+        blockUser(found->second);
+      }
     }
   }
   rerank(share);
@@ -266,10 +275,12 @@ void EngineCopier::copyAsk(const Ask& original, App& app) {
   updateWaiting(ask);
   ask.askedAt = original.askedAt;
   ask.localityWaitSince = original.localityWaitSince;
-  ask.reservingIsFutile = original.reservingIsFutile;
+  ask.roundsBefore = original.roundsBefore;
   ask.searchFailedAt = original.searchFailedAt;
   ask.searchBackoff = original.searchBackoff;
-  ask.whyNoPreemption = original.whyNoPreemption;
+  ask.searchCovers = original.searchCovers;
+  ask.searchRulesOut = original.searchRulesOut;
+  ask.whyNoVictims = original.whyNoVictims;
   ask.reservingSince = original.reservingSince;
   ask.whyNoneFromUsers = original.whyNoneFromUsers;
 }

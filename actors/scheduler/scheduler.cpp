@@ -140,6 +140,7 @@ void Scheduler::setTimeLimit(App& app, uint64_t timeLimitMs) {
       }
     }
   });
+  engine_.noteChange();
   engine_.calendar().rebuildZones();
   const Millis lentUntil = engine_.now() + maxDelayOf(engine_.policy().settings());
   for (const Allocation* allocation :

@@ -30,6 +30,7 @@ private:
   void free(const ContainerId& id);
 
   [[nodiscard]] bool acceptsPlacements() const override { return placed_ < allowed_; }
+  [[nodiscard]] bool isOnlyBusy() const override { return allowed_ > 0; }
   void onPlaced(const Placement& placement) override;
   void onGrown(const Allocation& container, uint64_t ticket) override;
   void onWarned(const Allocation& victim, Millis grace, const AppId& claimant) override;

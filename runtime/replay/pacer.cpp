@@ -1,6 +1,6 @@
 #include "runtime/replay/pacer.hpp"
 
-#include "actors/scheduler/placement/yielding.hpp"
+#include "actors/scheduler/deadlines.hpp"
 
 namespace heddle::replay {
 
@@ -10,6 +10,14 @@ using scheduler::Millis;
 Millis Pacer::firstTickFrom(Millis time) const {
   constexpr Millis kStep = 1000;
   return time == kNever ? kNever : (std::max(time, lastTick_ + 1) + kStep - 1) / kStep * kStep;
+}
+
+void Pacer::noteChangeOf(const scheduler::App& app, const scheduler::AskKey& key) {
+  if (const auto found = app.asks.find(key); found != app.asks.end()) {
+    if (const auto& ask = found->second; !ask->hosts.empty() || !ask->racks.empty()) {
+      choosy_[ask.get()] = ask;
+    }
+  }
 }
 
 void Pacer::noteChange() {
@@ -33,7 +41,7 @@ void Pacer::noteTick() {
 // The first moment at which a grace period, a wait for a nearer node or a queue's reclaim_after
 // ends, at which a reservation's turn may end or an entry of the calendar comes too near for some
 // work, or at which victims may be sought among containers that have changed.
-Millis Pacer::nextDeadline() const {
+Millis Pacer::nextDeadline() {
   Millis first = kNever;
   const auto consider = [&](Millis time) {
     first = time > lastChange_ ? std::min(first, time) : first;
@@ -42,31 +50,24 @@ Millis Pacer::nextDeadline() const {
     consider(killDeadlines.begin()->first);
   }
   for (const scheduler::Partition& partition : engine_.partitions()) {
-    for (const scheduler::Hold& reservation : partition.reservations) {
-      for (const auto& part : reservation.parts) {
-        for (const scheduler::Allocation* each : part.node->allocations) {
-          consider(recentUntil(*each, reservation) + 1);
-        }
-      }
+    consider(nextDeadlineIn(partition, lastChange_));
+    for (const scheduler::PausedSearch& search : partition.pausedSearches) {
+      consider(search.failedAt < lastEvent_ ? search.retryAt : kNever);
     }
   }
   consider(engine_.calendar().table().reviewAt);
-  for (const scheduler::App* app : engine_.apps()) {
-    for (const auto& [key, ask] : app->asks) {
-      if (!ask->slot) {
-        continue;
-      }
-      const auto waits = localityWaitsOf(*ask, engine_.policy().settings());
+  absl::erase_if(choosy_, [&](const auto& entry) {
+    const auto ask = entry.second.lock();
+    if (!ask || ask->count == 0) {
+      return true;
+    }
+    const auto waits = localityWaitsOf(*ask, engine_.policy().settings());
+    if (ask->slot) {
       consider(waits.racksFrom);
       consider(waits.anywhereFrom);
-      consider(ask->searchFailedAt < lastEvent_ ? ask->searchFailedAt + ask->searchBackoff
-                                                : kNever);
-      if (const scheduler::QueueShare& leaf = leafOf(*ask); leaf.waitingSince != kNever) {
-        consider(leaf.waitingSince + leaf.rules.getReclaimAfterMs());
-        consider(leaf.waitingSince + leaf.rules.getReclaimMinShareAfterMs());
-      }
     }
-  }
+    return waits.anywhereFrom <= lastChange_;
+  });
   return first;
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <memory>
+
+#include <absl/container/flat_hash_map.h>
+
 #include "actors/scheduler/engine.hpp"
 
 namespace heddle::replay {
@@ -12,18 +16,22 @@ public:
 
   [[nodiscard]] scheduler::Millis next() const { return next_; }
 
+  // For when an ask has been stated or served, which may begin a wait for a nearer node.
+  void noteChangeOf(const scheduler::App& app, const scheduler::AskKey& key);
   void noteChange();
   void noteTick();
 
 private:
   [[nodiscard]] scheduler::Millis firstTickFrom(scheduler::Millis time) const;
-  [[nodiscard]] scheduler::Millis nextDeadline() const;
+  [[nodiscard]] scheduler::Millis nextDeadline();
 
   const scheduler::Engine& engine_;
   scheduler::Millis next_ = scheduler::kNever;
   scheduler::Millis lastTick_ = -1;
   scheduler::Millis lastEvent_ = 0;
   scheduler::Millis lastChange_ = 0;  // An event, or a deadline.
+  // Includes every ask that may be waiting for a nearer node.
+  absl::flat_hash_map<const scheduler::Ask*, std::weak_ptr<scheduler::Ask>> choosy_;
 };
 
 }  // namespace heddle::replay

@@ -148,7 +148,10 @@ private:
         Active& active = found->second;
         if (Backlog& backlog = active.backlogs[batch];
             backlog.isMaster() || !active.awaitsMaster()) {
-          backlog.asks().restate([&](wire::Ask::Reader ask) { engine_.ask(active.app, ask); });
+          backlog.asks().restate([&](wire::Ask::Reader ask) {
+            engine_.ask(active.app, ask);
+            pacer_.noteChangeOf(active.app, {ask.getPriority(), ask.getRequestId()});
+          });
         }
       }
     }
@@ -325,6 +328,7 @@ private:
     Backlog& backlog = active.backlogs[batch];
     const Backlog::Task task = backlog.take(*placement.allocation.node);
     runs_.emplace(id, Run{&active, batch, task, now()});
+    pacer_.noteChangeOf(active.app, placement.allocation.request->key);
     --active.waiting;
     tally_.addWaiting(active.account, -1);
     tally_.addUse(active.account, backlog.size(), 1);

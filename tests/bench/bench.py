@@ -338,6 +338,24 @@ def bench_simulate():
     used = day["utilisation_percent"]["cores"] / 100 * report["capacity"]["cores"] * day["span_s"]
     assert abs((day["work_done"]["core_s"] + day["work_lost"]["core_s"]) / used - 1) < 1e-4
     show(f"simulate a day of 1,000 nodes, in {memory:.0f} MiB", seconds, "s", 60)
+    times = [replay_gangs(jobs) for jobs in (10_000, 20_000)]
+    show("simulate 10,000 gang jobs with a deep backlog", times[0], "s", 10)
+    show("twice as many, beside that", times[1] / times[0], "times", 2.4)
+
+
+def replay_gangs(count):
+    """Seconds for gangs of up to all 256 nodes, which come a hundred times too fast for them."""
+    jobs = [(3600 * (1 + job * 7 % 10), 2 ** (job * 5 % 9)) for job in range(1, count + 1)]
+    with tempfile.NamedTemporaryFile("w", suffix=".swf") as log:
+        print("; MaxNodes: 256", file=log)
+        for job, (lasts, size) in enumerate(jobs, 1):
+            print(job, 60 * job, -1, lasts, size, *[-1] * 5, 1, *[-1] * 7, file=log)
+        log.flush()
+        output, seconds, _ = measured(BUILD / "heddle", "simulate", log.name, "--json")
+    [replay] = json.loads(output)["runs"]
+    assert replay["jobs_completed"] == count and not replay["notes"]
+    assert replay["work_done"]["core_s"] == sum(lasts * size for lasts, size in jobs)
+    return seconds
 
 
 def run_chosen(functions, prefix):

@@ -9,19 +9,19 @@ namespace heddle::explorer {
 Monitor::Monitor(Run& run)
     : run_(run), firstConfig_(Config::parse({"config", run.firstConfig}).settings) {
   for (const auto create :
-       {checkPlacements,   checkWaiting,         checkPreemption,     checkSchedulerReports,
-        checkCommands,     checkReports,         checkCredentials,    checkUnmanagedMasters,
-        checkKillReasons,  checkApplications,    checkTasks,          checkSteering,
-        checkSweeps,       checkSizes,           checkTaskListings,   checkContainers,
-        checkNodes,        checkNodeListings,    checkPrerequisites,  checkLifetimes,
-        checkAttempts,     checkSignals,         checkRetention,      checkSharedHistory,
-        checkFrames,       checkSchedulerTables, checkHolds,          checkLending,
-        checkWithinQueue,  checkMoving,          checkManagerTables,  checkSpecs,
-        checkSettingNames, checkCalendar,        checkFairness,       checkDisks,
-        checkFullDisks,    checkPorts,           checkUsage,          checkLeavingNodes,
-        checkUserCaps,     checkResizes,         checkAccess,         checkAppFigures,
-        checkLoans,        checkFeatures,        checkPreemptionList, checkPinning,
-        checkChannels}) {
+       {checkPlacements,   checkWaiting,         checkPreemption,    checkSchedulerReports,
+        checkCommands,     checkReports,         checkCredentials,   checkUnmanagedMasters,
+        checkKillReasons,  checkApplications,    checkTasks,         checkSteering,
+        checkSweeps,       checkSizes,           checkTaskListings,  checkContainers,
+        checkNodes,        checkNodeListings,    checkPrerequisites, checkLifetimes,
+        checkAttempts,     checkSignals,         checkRetention,     checkSharedHistory,
+        checkFrames,       checkSchedulerTables, checkSkipping,      checkHolds,
+        checkLending,      checkWithinQueue,     checkMoving,        checkManagerTables,
+        checkSpecs,        checkSettingNames,    checkCalendar,      checkFairness,
+        checkDisks,        checkFullDisks,       checkPorts,         checkUsage,
+        checkLeavingNodes, checkUserCaps,        checkResizes,       checkAccess,
+        checkAppFigures,   checkLoans,           checkFeatures,      checkPreemptionList,
+        checkPinning,      checkChannels}) {
     checks_.push_back(create(run));
   }
   run.cluster.observe(*this);

@@ -80,6 +80,9 @@ std::string audit(const Engine& engine) {
           !(recount.used == share->used) || !(recount.victimUse == share->victimUse)) {
         return "the use of queue '" + queueName(path) + "' is not the sum of its containers";
       }
+      if (std::string problem = auditCohorts(*share); !problem.empty()) {
+        return problem;
+      }
     }
   }
   return "";

@@ -12,6 +12,8 @@
 #include "actors/scheduler/explain/explain_reservation.hpp"
 #include "actors/scheduler/explain/standing.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
+#include "actors/scheduler/preemption/between_users.hpp"
+#include "actors/scheduler/preemption/entitlements.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -233,7 +235,7 @@ private:
       return "preemption is off (preemption.enabled)";
     }
     const std::string& path = leaf.queue->path;
-    switch (ask.whyNoPreemption) {
+    switch (whyNoPreemption(ask, engine_.policy().settings().getPreemption(), engine_.now())) {
       case NoPreemption::kLowUtilisation:
         return "too little of the cluster is in use (preemption.min_utilisation)";
       case NoPreemption::kNotDue:
@@ -260,7 +262,7 @@ private:
     if (!leafOf(ask).rules.getPreemptByPriority()) {
       return "";
     }
-    switch (ask.whyNoneFromUsers) {
+    switch (whyNoneFromUsers(ask)) {
       case NoPreemption::kProtected:
         return "work of a lower priority started in its turn, and is left to run for now";
       case NoPreemption::kNoVictims:
@@ -281,7 +283,7 @@ private:
       return fmt::format("preempt_users does nothing in a queue that is exempt ({})",
                          inheritedSetting(*leaf.queue, "preemptable"));
     }
-    switch (ask.whyNoneFromUsers) {
+    switch (whyNoneFromUsers(ask)) {
       case NoPreemption::kNotDue: return app_.user + " has their part of what the queue holds";
       case NoPreemption::kProtected:
         return "their work started in its turn, and is left to run while demand is steady";

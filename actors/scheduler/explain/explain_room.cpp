@@ -90,7 +90,8 @@ public:
 
 private:
   [[nodiscard]] static Explanation busy() {
-    return {"busy", "the manager is starting containers as fast as it can"};
+    return {"busy",
+            "there is room for it, and the manager is starting containers as fast as it can"};
   }
 
   [[nodiscard]] Explanation ofContainer(const Vector& need) const {

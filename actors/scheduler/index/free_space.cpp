@@ -27,6 +27,13 @@ void FreeSpace::set(size_t slot, const Vector& free) {
   }
 }
 
+void FreeSpace::setFeatures(size_t slot, Features features) {
+  for (size_t branch = leaves_ + slot; branch > 0; branch /= 2) {
+    features_[branch] = features;
+    features |= features_[branch ^ 1U];
+  }
+}
+
 void FreeSpace::prefetch(size_t slot) const {
   constexpr size_t kColdLevels = 5;  // Those above are shared by enough slots to stay in the cache.
   for (size_t level = 0; level < kColdLevels; ++level) {
@@ -39,12 +46,14 @@ void FreeSpace::reshape(size_t leaves, size_t width) {
   leaves_ = leaves;
   width_ = width;
   most_.assign(2 * leaves * width, 0);
+  features_.assign(2 * leaves, 0);
   for (size_t slot = 0; slot < slots_; ++slot) {
     Vector free;
     for (size_t axis = 0; axis < old.width_; ++axis) {
       free.set(axis, old.row(old.leaves_ + slot)[axis]);
     }
     set(slot, free);
+    setFeatures(slot, old.features_[old.leaves_ + slot]);
   }
 }
 

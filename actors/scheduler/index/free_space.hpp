@@ -3,6 +3,7 @@
 #include <bit>
 #include <optional>
 
+#include "actors/model/features.hpp"
 #include "actors/scheduler/index/vector.hpp"
 
 namespace heddle::scheduler {
@@ -13,13 +14,15 @@ class FreeSpace {
 public:
   size_t addSlot();
   void set(size_t slot, const Vector& free);
+  void setFeatures(size_t slot, Features features);
   void prefetch(size_t slot) const;
 
   // A slot that has room for `size` and that `accept` agrees to. Roomier slots are tried first or,
-  // with `pack`, lower ones.
+  // with `pack`, lower ones. Branches in which no slot has one of the `needed` features are
+  // skipped.
   template <class Accept>
-  [[nodiscard]] std::optional<size_t> find(const Vector& size, bool pack,
-                                           const Accept& accept) const {
+  [[nodiscard]] std::optional<size_t> find(const Vector& size, bool pack, const Accept& accept,
+                                           Features needed = 0) const {
     for (size_t axis = width_; axis < size.width(); ++axis) {
       if (size[axis] > 0) {
         return std::nullopt;
@@ -27,7 +30,7 @@ public:
     }
     // Bit n of `siblingsLeft` is set if the branch n levels up has a sibling still to be tried.
     for (size_t branch = 1, siblingsLeft = 0;;) {
-      if (mayHold(branch, size)) {
+      if (mayHold(branch, size) && (needed == 0 || hasAll(features_[branch], needed))) {
         if (branch < leaves_) {
           branch = (2 * branch) + (!pack && isRightRoomier(branch) ? 1 : 0);
           siblingsLeft = (2 * siblingsLeft) + 1;
@@ -75,6 +78,7 @@ private:
   size_t slots_ = 0;
   // A binary heap of rows, each `width_` long: the children of row n are 2n and 2n + 1.
   std::vector<int64_t> most_ = std::vector<int64_t>(4);
+  std::vector<Features> features_ = std::vector<Features>(2);  // By branch: all that are beneath.
 };
 
 }  // namespace heddle::scheduler

@@ -50,17 +50,14 @@ public:
     combine(other, [times](int64_t own, int64_t more) { return own + (more * times); });
   }
 
-  [[nodiscard]] Vector plus(const Vector& other, int64_t times = 1) const {
-    Vector sum = *this;
-    sum.add(other, times);
-    return sum;
+  [[nodiscard, gnu::always_inline]] Vector plus(const Vector& other, int64_t times = 1) const {
+    return combined(other, [times](int64_t own, int64_t more) { return own + (more * times); });
   }
 
   // The difference, with zero in place of any negative amount.
-  [[nodiscard]] Vector without(const Vector& other) const {
-    Vector left = *this;
-    left.combine(other, [](int64_t own, int64_t less) { return std::max<int64_t>(0, own - less); });
-    return left;
+  [[nodiscard, gnu::always_inline]] Vector without(const Vector& other) const {
+    return combined(other,
+                    [](int64_t own, int64_t less) { return std::max<int64_t>(0, own - less); });
   }
 
   [[nodiscard]] Vector cappedAt(const Vector& most) const { return without(without(most)); }
@@ -105,9 +102,14 @@ private:
   };
 
   template <class Test>
-  [[nodiscard]] bool onEveryAxis(const Test& test) const {
-    bool holds = test(0) && test(1) && test(2);
-    for (size_t axis = kInline; rest_ && axis < rest_->width; ++axis) {
+  [[nodiscard, gnu::always_inline]] bool onEveryAxis(const Test& test) const {
+    return test(0) && test(1) && test(2) && (!rest_ || onTheRest(test));
+  }
+
+  template <class Test>
+  [[nodiscard, gnu::noinline]] bool onTheRest(Test test) const {
+    bool holds = true;
+    for (size_t axis = kInline; axis < rest_->width; ++axis) {
       holds = holds && test(axis);
     }
     return holds;
@@ -122,6 +124,25 @@ private:
     }
   }
 
+  // The usual case is a few instructions, and a call would cost more than they do.
+  template <class Merge>
+  [[nodiscard, gnu::always_inline]] Vector combined(const Vector& other, const Merge& merge) const {
+    if (rest_ || other.rest_) [[unlikely]] {
+      return combinedWithRest(other, merge);
+    }
+    Vector result;
+    result.first_ = {merge(first_[0], other.first_[0]), merge(first_[1], other.first_[1]),
+                     merge(first_[2], other.first_[2])};
+    return result;
+  }
+
+  template <class Merge>
+  [[nodiscard, gnu::noinline]] Vector combinedWithRest(const Vector& other, Merge merge) const {
+    Vector result = *this;
+    result.combine(other, merge);
+    return result;
+  }
+
   template <class Merge>
   [[gnu::noinline]] void combineRest(const Vector& other, Merge merge) {
     for (size_t axis = kInline; axis < std::max(width(), other.width()); ++axis) {
@@ -131,6 +152,18 @@ private:
 
   std::array<int64_t, kInline> first_{};
   std::unique_ptr<Rest> rest_;
+};
+
+// An order in which to keep amounts in a map.
+struct AxisByAxis {
+  bool operator()(const Vector& a, const Vector& b) const {
+    for (size_t axis = 0; axis < std::max(a.width(), b.width()); ++axis) {
+      if (a[axis] != b[axis]) {
+        return a[axis] < b[axis];
+      }
+    }
+    return false;
+  }
 };
 
 }  // namespace heddle::scheduler

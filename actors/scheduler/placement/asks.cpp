@@ -1,7 +1,6 @@
 #include "actors/scheduler/placement/asks.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "actors/scheduler/placement/node_search.hpp"
@@ -88,6 +87,7 @@ void updateAsk(Ask& ask, wire::Ask::Reader wanted, Ledger& ledger, Millis now) {
     ask.localityWaitSince = ask.askedAt = now;
     dropReservationsBehind(ask, ledger);
   }
+  noteLocalityWait(ask);
   unblock(ask);
   updateOrDelete(ask);
 }
@@ -101,7 +101,8 @@ void dropReservationsBehind(const App& app, Ledger& ledger) {
 }
 
 void setAvoided(App& app, const std::vector<std::string>& locations, Ledger& ledger) {
-  if (std::set avoided(locations.begin(), locations.end()); avoided != app.avoided) {
+  if (absl::btree_set<std::string> avoided(locations.begin(), locations.end());
+      avoided != app.avoided) {
     app.avoided = std::move(avoided);
     for (const auto& [key, ask] : app.asks) {
       ledger.dropHolds(*ask);
@@ -118,6 +119,13 @@ void removeAsks(App& app, Ledger& ledger) {
   }
   app.asks.clear();
   app.askEntries = 0;
+}
+
+void noteLocalityWait(const Ask& ask) {
+  if (!ask.hosts.empty() || !ask.racks.empty()) {
+    auto& latest = ask.owner->partition->localityWaitSince;
+    latest = std::max(latest.value_or(ask.localityWaitSince), ask.localityWaitSince);
+  }
 }
 
 void updateOrDelete(Ask& ask) {

@@ -19,6 +19,9 @@ void dropReservationsBehind(const App& app, Ledger& ledger);
 void setAvoided(App& app, const std::vector<std::string>& locations, Ledger& ledger);
 void removeAsks(App& app, Ledger& ledger);
 
+// For when its `localityWaitSince`, or the places that it names, may have changed.
+void noteLocalityWait(const Ask& ask);
+
 // Has the ask start or stop waiting, and may delete it if it wants nothing more.
 void updateOrDelete(Ask& ask);
 

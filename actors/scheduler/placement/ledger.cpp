@@ -58,6 +58,7 @@ bool Ledger::offer(wire::OfferNode::Reader offer, Partition& partition, const Ve
     if (node.countsInTotal) {
       node.partition->total.add(node.declared, times);
       node.partition->nodes += times;
+      node.partition->privateNodes += node.onlyUser.empty() ? 0 : times;
     }
   };
   count(-1);
@@ -67,9 +68,10 @@ bool Ledger::offer(wire::OfferNode::Reader offer, Partition& partition, const Ve
   }
   node.declared = capacity;
   node.countsInTotal = counted;
-  count(1);
   node.onlyUser = str(spec.getOnlyUser());
+  count(1);
   node.features = featuresOf(spec.getAbilities());
+  indexFeatures(node);
   node.schedulable = offer.getState() == wire::NodeState::RUNNING;
   setGpus(node, std::move(gpus));
   setCapacity(node);
@@ -98,6 +100,12 @@ void Ledger::addSlots(Node& node) {
   node.rackPool->nodes.push_back(&node);
 }
 
+void Ledger::indexFeatures(const Node& node) {
+  node.partition->pool.space.setFeatures(node.slot, node.features);
+  node.partition->reservable.setFeatures(node.slot, node.features);
+  node.rackPool->space.setFeatures(node.rackSlot, node.features);
+}
+
 void Ledger::erase(const std::set<const Location*>& locations, std::deque<Partition>& partitions) {
   const auto isErased = [&](const Location* location) { return locations.contains(location); };
   std::erase_if(nodesToRecheck_, isErased);
@@ -121,6 +129,7 @@ void Ledger::erase(const std::set<const Location*>& locations, std::deque<Partit
   }
   for (Node& node : nodes_) {
     addSlots(node);
+    indexFeatures(node);
     node.partition->reservable.set(node.slot, node.reservable());
     reindex(node);
   }
@@ -155,6 +164,7 @@ void Ledger::reindex(Node& node) {
 }
 
 void Ledger::onMoreRoom(Node& node) {
+  ++node.partition->nodeChanges;
   reindex(node);
   unblockAsksThatFit(node);
   if (!node.holds.empty()) {
@@ -175,6 +185,7 @@ Allocation& Ledger::allocate(const ContainerId& id, Node& node, AppShare& owner,
   node.allocations.push_back(&allocation);
   app.allocations.push_back(&allocation);
   node.used.add(taken.need);
+  ++node.partition->nodeChanges;
   if (taken.gpus.milli > 0) {
     takeGpus(allocation, gpuMask);
   }

@@ -63,7 +63,7 @@ public:
   void drop(Hold& hold);
   void dropHolds(Ask& ask);
 
-  // Marks the hold's nodes for another look: enough space may now be empty to place it.
+  // Marks the hold for another look: enough space may now be empty to place it.
   void markForRecheck(const Hold& hold);
   [[nodiscard]] bool hasNodesToRecheck() const { return !nodesToRecheck_.empty(); }
   std::vector<Node*> takeNodesToRecheck() { return std::exchange(nodesToRecheck_, {}); }
@@ -106,6 +106,7 @@ private:
 
   void addToPools(Node& node, Partition& partition, const std::string& rack);
   static void addSlots(Node& node);
+  static void indexFeatures(const Node& node);
   void setCapacity(Node& node) const;
   static void reindex(Node& node);
   void onMoreRoom(Node& node);

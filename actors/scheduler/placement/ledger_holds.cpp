@@ -5,6 +5,7 @@
 #include "actors/scheduler/placement/groups.hpp"
 #include "actors/scheduler/placement/ledger.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
+#include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/caps.hpp"
 
 namespace heddle::scheduler {
@@ -55,15 +56,16 @@ Hold& Ledger::beginHold(Ask& ask, HoldKind kind) {
 
 void Ledger::addToHold(Hold& hold, Node& node, int64_t count) {
   const Request& request = *hold.ask->request;
-  if (const auto part = std::ranges::find(hold.parts, &node, &Hold::Part::node);
-      part != hold.parts.end()) {
-    part->count += count;
+  if (std::ranges::find(node.holds, &hold) != node.holds.end()) {
+    std::ranges::find(hold.parts.rbegin(), hold.parts.rend(), &node, &Hold::Part::node)->count +=
+        count;
   } else {
     hold.parts.push_back({&node, count});
     node.holds.push_back(&hold);
   }
   hold.count += count;
   node.held.add(request.need, count);
+  node.claimed.add(request.need, hold.isClaim() ? count : 0);
   promiseGpus(node, request.gpus, count);
   countInGroup(*hold.ask->owner->app, request, groupLocationOf(request, node), count);
   reindex(node);
@@ -73,12 +75,15 @@ void Ledger::confirm(Hold& hold) {
   advance(kHoldTransitions, hold.state, HoldEvent::kConfirm);
   chargeHold(hold, hold.count);
   markForRecheck(hold);
+  Partition& partition = *hold.ask->owner->partition;
+  ++partition.nodeChanges;
+  if (hold.ask->request->gang) {  // Its hold is of use to it alone, so it must not sleep.
+    addToWaitList(partition.blockedByRoom.asks, *hold.ask);
+  }
 }
 
 void Ledger::markForRecheck(const Hold& hold) {
-  for (const auto& part : hold.parts) {
-    nodesToRecheck_.push_back(part.node);
-  }
+  nodesToRecheck_.push_back(hold.parts.front().node);
 }
 
 // Removes every reference to the hold from its nodes, victims, ask and leaf.
@@ -87,6 +92,7 @@ void Ledger::unlink(const Hold& hold) {
   setIgnored(hold, true);
   for (const auto& [node, count] : hold.parts) {
     std::erase(node->holds, &hold);
+    node->claimed.add(ask.request->need, hold.isClaim() ? -count : 0);
     node->partition->reservable.set(node->slot, node->reservable());
     reindex(*node);
     nodesToReconcile_.push_back(node);

@@ -12,16 +12,13 @@ namespace {
 // What the node will have left once its victims have gone and its claims are placed. It may be
 // negative.
 Vector balanceOf(const Node& node) {
-  Vector balance = node.capacity.plus(node.used, -1);
+  Vector balance = node.capacity.plus(node.used, -1).plus(node.claimed, -1);
   for (const Allocation* victim : node.victims) {
     balance.add(victim->request->need);
   }
   const App* claimant = nullptr;
   for (const Hold* hold : node.holds) {
     claimant = hold->isClaim() ? hold->ask->owner->app : claimant;
-    for (const auto& [partNode, count] : hold->parts) {
-      balance.add(hold->ask->request->need, hold->isClaim() && partNode == &node ? -count : 0);
-    }
   }
   return balance.plus(setAsideOn(node, claimant), -1);
 }

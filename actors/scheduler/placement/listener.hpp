@@ -17,6 +17,8 @@ public:
   virtual ~Listener() = default;
   // While this is false, nothing is placed, even where there is room.
   [[nodiscard]] virtual bool acceptsPlacements() const { return true; }
+  // Whether it will soon accept them again, so that making room for work should go on meanwhile.
+  [[nodiscard]] virtual bool isOnlyBusy() const { return false; }
   virtual void onPlaced(const Placement& placement) = 0;
   // The container has been charged for the growth that was asked for with this ticket.
   virtual void onGrown(const Allocation& /*container*/, uint64_t /*ticket*/) {}

@@ -7,6 +7,8 @@
 #include "actors/scheduler/placement/groups.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
+#include "actors/scheduler/queues/cohorts.hpp"
+#include "actors/scheduler/queues/limits.hpp"
 #include "actors/scheduler/state/node_gpus.hpp"
 
 namespace heddle::scheduler {
@@ -38,11 +40,12 @@ Node* findSharedGpu(const Ask& ask, const Vector& size) {
 }
 
 Node* findIn(const Pool& pool, const Ask& ask, const Vector& size) {
-  const auto slot = pool.space.find(size, leafOf(ask).pack, [&](size_t index) {
+  const auto suits = [&](size_t index) {
     const Node& node = *pool.nodes[index];
     prefetchUpTo(&node, &node.masters);
     return hasGpusFor(ask, size, node) && accepts(ask, node);
-  });
+  };
+  const auto slot = pool.space.find(size, leafOf(ask).pack, suits, ask.request->features);
   return slot ? pool.nodes[*slot] : nullptr;
 }
 
@@ -143,11 +146,24 @@ Node* findReservable(const Ask& ask, const Vector& size, const Rack* within) {
   const auto roomy = partition.pool.space.find({1, 1}, false, [&](size_t slot) {
     return --triesLeft < 0 || suits(*partition.pool.nodes[slot]);
   });
-  const auto slot =
-      roomy && triesLeft >= 0 ? roomy : partition.reservable.find(size, false, [&](size_t index) {
-        return suits(*partition.pool.nodes[index]);
-      });
+  const auto suitsSlot = [&](size_t index) { return suits(*partition.pool.nodes[index]); };
+  const auto slot = roomy && triesLeft >= 0
+                        ? roomy
+                        : partition.reservable.find(size, false, suitsSlot, ask.request->features);
   return slot ? partition.pool.nodes[*slot] : nullptr;
+}
+
+bool isPartReady(const Hold& hold, const Hold::Part& part) {
+  Vector ahead;
+  for (const Hold* other : part.node->holds) {
+    if (other == &hold) {
+      break;
+    }
+    ahead.add(other->ask->request->need,
+              std::ranges::find(other->parts, part.node, &Hold::Part::node)->count);
+  }
+  return hold.ask->request->need.fitsBeside(ahead, part.count, part.node->unused()) &&
+         gpusAreReady(hold, *part.node);
 }
 
 }  // namespace
@@ -199,6 +215,14 @@ LocalityWaits localityWaitsOf(const Ask& ask, wire::Policy::Reader policy) {
   return {ask.localityWaitSince + racksAfter, ask.localityWaitSince + anywhereAfter};
 }
 
+Millis longestLocalityWait(wire::Policy::Reader policy) {
+  constexpr Millis kLongestByOffers = 2000;
+  const auto locality = policy.getLocality();
+  return locality.getHostOffers() >= 0
+             ? kLongestByOffers
+             : static_cast<Millis>(locality.getHostWaitMs() + locality.getRackWaitMs());
+}
+
 bool awaitsNearerNode(const Ask& ask, wire::Policy::Reader policy, Millis now) {
   const LocalityWaits waits = localityWaitsOf(ask, policy);
   return !ask.request->gang &&
@@ -246,6 +270,27 @@ ptrdiff_t mostReservationsIn(const Partition& partition) {
   return std::max<ptrdiff_t>(2, static_cast<ptrdiff_t>(partition.nodes / kNodesPerReservation));
 }
 
+bool isOpenToReservations(const Partition& partition) {
+  return std::ssize(partition.reservations) - partition.pinnedReservations <
+             mostReservationsIn(partition) &&
+         partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallestMib)});
+}
+
+bool isReservingFutile(const Ask& ask) {
+  const QueueShare& leaf = leafOf(ask);
+  return leaf.futileAmount && hasSeenARound(ask) &&
+         isReservingFutile(leaf, shapeOf(ask), ask.containersAtOnce());
+}
+
+bool standsForItsCohort(const Ask& ask, wire::Policy::Reader policy, Millis now) {
+  return ask.holds.empty() && isPlain(ask) && now >= localityWaitsOf(ask, policy).anywhereFrom;
+}
+
+bool lacksOnlyItsTurn(const Ask& ask, Ledger& ledger) {
+  return !checkLimits(ask) &&
+         std::ssize(findNodes(ask, ask.containersAtOnce(), ledger)) == ask.containersAtOnce();
+}
+
 bool reserve(Ask& ask, Ledger& ledger) {
   // A growth cannot wait for the space that its own container takes.
   if (const auto& grows = ask.request->grows) {
@@ -274,22 +319,21 @@ bool reserve(Ask& ask, Ledger& ledger) {
   });
 }
 
+// The part that was not ready last time is asked first, so a gang's many parts are seldom all read.
 bool isReady(const Hold& hold) {
-  return entriesLeaveRoomFor(hold) && std::ranges::all_of(hold.parts, [&](const Hold::Part& part) {
-           Vector ahead;
-           for (const Hold* other : part.node->holds) {
-             if (other == &hold) {
-               break;
-             }
-             ahead.add(other->ask->request->need,
-                       std::ranges::find(other->parts, part.node, &Hold::Part::node)->count);
-           }
-           return hold.ask->request->need.fitsBeside(ahead, part.count, part.node->unused()) &&
-                  gpusAreReady(hold, *part.node);
-         });
+  for (size_t left = hold.parts.size(); left > 0; --left) {
+    if (!isPartReady(hold, hold.parts[hold.laggard])) {
+      return false;
+    }
+    hold.laggard = (hold.laggard + 1) % hold.parts.size();
+  }
+  return entriesLeaveRoomFor(hold);
 }
 
 Millis readyBy(const Hold& hold, const Hold::Part& part) {
+  if (part.node->allocations.empty()) {
+    return 0;
+  }
   std::vector<Allocation*> soonestFirst = part.node->allocations;
   std::ranges::sort(soonestFirst, {}, &Allocation::endsBy);
   Millis latest = 0;
@@ -308,7 +352,7 @@ Millis readyBy(const Hold& hold, const Hold::Part& part) {
 Millis readyBy(const Hold& hold) {
   Millis latest = 0;
   for (const Hold::Part& part : hold.parts) {
-    latest = std::max(latest, readyBy(hold, part));
+    latest = latest == kNever ? kNever : std::max(latest, readyBy(hold, part));
   }
   return latest;
 }

@@ -18,6 +18,9 @@ struct LocalityWaits {
 };
 LocalityWaits localityWaitsOf(const Ask& ask, wire::Policy::Reader policy);
 
+// No ask's waits last longer than this in all.
+Millis longestLocalityWait(wire::Policy::Reader policy);
+
 // Whether one of those waits has yet to end, so that preempting for the ask would be premature.
 bool awaitsNearerNode(const Ask& ask, wire::Policy::Reader policy, Millis now);
 
@@ -30,6 +33,20 @@ std::vector<Node*> findNodes(const Ask& ask, int64_t count, Ledger& ledger);
 
 // Of each kind: pinned or not.
 ptrdiff_t mostReservationsIn(const Partition& partition);
+
+// Whether it has fewer than it may have, and some free space is left for smaller work to overtake
+// a large ask in. In a full cluster, the order of asks is enough.
+bool isOpenToReservations(const Partition& partition);
+
+// Whether what a reservation gathered for the ask would be preempted.
+bool isReservingFutile(const Ask& ask);
+
+// Whether the rest of its cohort would be refused whatever it is refused, time limits aside.
+bool standsForItsCohort(const Ask& ask, wire::Policy::Reader policy, Millis now);
+
+// Whether its next container, or its gang, is within its limits and fits in free space. Only a busy
+// manager keeps such an ask waiting, so no room is made for it.
+bool lacksOnlyItsTurn(const Ask& ask, Ledger& ledger);
 
 // Reserves nodes on which the ask's next container, or its whole gang, will fit once they drain.
 bool reserve(Ask& ask, Ledger& ledger);

@@ -2,10 +2,13 @@
 
 #include "actors/scheduler/placement/asks.hpp"
 #include "actors/scheduler/placement/calendar/zone_search.hpp"
+#include "actors/scheduler/placement/gang_waking.hpp"
+#include "actors/scheduler/placement/seats.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/caps.hpp"
+#include "actors/scheduler/queues/cohorts.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 #include "actors/scheduler/state/node_gpus.hpp"
 #include "actors/scheduler/state/prefetch_rows.hpp"
@@ -53,6 +56,11 @@ void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy,
   policy_ = policy;
   now_ = now;
   retryDueAsks();
+  if (heldSpaceOverdue_ && listener_.acceptsPlacements()) {
+    catchingUp_ = true;
+    useHeldSpace(partitions);
+    catchingUp_ = false;
+  }
   if (wasCutShort_) {
     nodeRun_.emplace();
   }
@@ -60,8 +68,7 @@ void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy,
     serveHolds();
     again = false;
     for (Partition& partition : partitions) {
-      while (Ask* ask = listener_.acceptsPlacements() ? nextAsk(partition) : nullptr) {
-        takeTurn(*ask);
+      while (listener_.acceptsPlacements() && takeNextTurn(partition)) {
         serveHolds();
         again = true;
       }
@@ -69,6 +76,63 @@ void Placer::run(std::deque<Partition>& partitions, wire::Policy::Reader policy,
   }
   nodeRun_.reset();
   wasCutShort_ = !listener_.acceptsPlacements();
+}
+
+bool Placer::takeNextTurn(Partition& partition) {
+  if (partition.waitingGangs > 0) {
+    wakeGangs(partition);
+  }
+  Ask* ask = nextAsk(partition);
+  if (ask == nullptr) {
+    return false;
+  }
+  ++partition.steps;
+  if (ask->request->gang) {
+    takeTurnOfGang(*ask);
+  } else {
+    takeTurn(*ask);
+  }
+  return true;
+}
+
+void Placer::takeTurnOfGang(Ask& gang) {
+  const auto kept = gang.shared_from_this();  // Once it is placed, it may be deleted.
+  UserShare& user = *gang.owner->user;
+  const bool wasWoken = user.backlog.wokenGang == &gang;
+  const bool isTried = !gang.blocked;
+  if (wasWoken) {
+    user.backlog.wokenGang = nullptr;
+  }
+  takeTurn(gang);
+  if (gang.slot && gang.blocked && sleepsWhenBlocked(gang)) {
+    gang.mayReserve = false;
+    rerank(gang);
+    if (isTried) {
+      noteFailure(gang);
+    }
+  }
+  if (wasWoken && gang.slot && !gang.blocked) {
+    user.backlog.wokenGang = &gang;  // Its user is at their limit, so its turn is still to come.
+  } else if (wasWoken) {
+    wakeNextGang(user);
+  }
+}
+
+void Placer::useHeldSpace(std::deque<Partition>& partitions) {
+  for (Partition& partition : partitions) {
+    if (listener_.acceptsPlacements()) {
+      retryHolders(partition);
+      backfill(partition);
+      placeRestartedMasters(partition);
+    }
+  }
+  heldSpaceOverdue_ = !listener_.acceptsPlacements();
+}
+
+bool Placer::isRested(const std::deque<Partition>& partitions) const {
+  return now_ >= nextLending_ && std::ranges::all_of(partitions, [&](const Partition& partition) {
+           return now_ >= partition.nextBackfill;
+         });
 }
 
 ContainerId Placer::nextIdOf(const App& app) const {
@@ -95,9 +159,10 @@ void Placer::serveHolds() {
         ready = readyHoldOn(*node);
       }
       // Serving a hold marks its node for another check, which finds any other that is ready.
-      // While placements are paused, it is left for retryHolders.
       if (ready != nullptr && listener_.acceptsPlacements()) {
         serve(*ready);
+      } else if (ready != nullptr) {
+        heldSpaceOverdue_ = true;
       }
     }
   }
@@ -143,7 +208,7 @@ void Placer::retryHolders(Partition& partition) {
   }
   serveHolds();
   for (const auto& ask : holders) {
-    if (ask->holds.empty()) {
+    if (ask->holds.empty() || !listener_.acceptsPlacements()) {
       continue;
     }
     if (!checkLimits(*ask)) {
@@ -187,9 +252,16 @@ Node* Placer::chooseNode(Ask& ask) {
 }
 
 bool Placer::tryGang(Ask& ask, std::span<Hold* const> usable) {
-  const Partition& partition = *ask.owner->partition;
-  Vector room = partition.root->max.plus(partition.root->reserved).without(partition.root->used);
-  if (!ask.request->need.fitsBeside({}, ask.count, room)) {
+  Partition& partition = *ask.owner->partition;
+  if (!ask.request->need.fitsBeside({}, ask.count, unusedIn(partition))) {
+    return false;
+  }
+  const Shape shape = shapeOf(ask);
+  int64_t seats = seatsIn(Space::kFree, partition, shape, ask.count);
+  for (const Hold* hold : usable) {
+    seats += idleSeatsOf(*hold, shape);
+  }
+  if (seats < ask.count) {
     return false;
   }
   std::vector<Node*> nodes;
@@ -234,7 +306,7 @@ void Placer::blockBehind(Ask& ask, const Obstacle& obstacle) {
     blockByCap(ask);
   } else if (obstacle.cause == Cause::kQueueMax) {
     QueueShare& share = *obstacle.queue->shares[partition.number];
-    ask.mayReserve = ask.mayReserve && ask.sizeBit != kOtherSizes && !ask.request->gang;
+    ask.mayReserve = ask.mayReserve && ask.sizeBit != kOtherSizes;
     share.blockedByMax.sizes |= ask.mayReserve ? kMayReserve : 0;
     block(share.blockedByMax, ask);
     rerank(share);
@@ -257,29 +329,30 @@ void Placer::blockBehind(Ask& ask, const Obstacle& obstacle) {
   }
 }
 
-// The first ask of a leaf to find no room gets a reservation, but only while some free space is
-// left for smaller work to overtake it in. In a full cluster, the order of asks is enough.
+// The first ask of a leaf to find no room gets a reservation.
 void Placer::considerReserving(Ask& ask) {
   Partition& partition = *ask.owner->partition;
   if (!ask.mayReserve || leafOf(ask).hasReserved ||
       (partition.blockedByRoom.sizes & kMayReserve) != 0) {
     return;
   }
-  const ptrdiff_t most = mostReservationsIn(partition);
-  const ptrdiff_t pinned = partition.pinnedReservations;
-  if (std::ssize(partition.reservations) - pinned >= most ||
-      !partition.pool.space.hasRoomFor({1, static_cast<int64_t>(partition.smallestMib)})) {
+  if (!isOpenToReservations(partition)) {
     partition.blockedByRoom.sizes |= kMayReserve;
-  } else if (!ask.holds.empty() || ask.reservingIsFutile || (!ask.relax && pinned >= most) ||
+  } else if (!ask.holds.empty() || isReservingFutile(ask) ||
+             (!ask.relax && partition.pinnedReservations >= mostReservationsIn(partition)) ||
              !reserveFor(ask)) {
     ask.mayReserve = false;
-    addToWaitList(partition.unreservable, ask);
+    if (!sleepsWhenBlocked(ask)) {
+      addToWaitList(isReservingFutile(ask) ? leafOf(ask).futileAsks : partition.unreservable, ask);
+    }
     rerank(ask);
   }
 }
 
 bool Placer::reserveFor(Ask& ask) {
-  const bool reserved = reserve(ask, ledger_);
+  const bool reserved = (!ask.request->gang || seatsIn(Space::kReservable, *ask.owner->partition,
+                                                       shapeOf(ask), ask.count) >= ask.count) &&
+                        reserve(ask, ledger_);
   if (reserved) {
     ask.reservingSince = std::min(ask.reservingSince, now_);
   }
@@ -316,6 +389,7 @@ void Placer::place(Ask& ask, std::span<Node* const> nodes, bool exempt) {
     listener_.onPlaced({allocation, gangSize, gangSize > 0 ? rank++ : 0, now_ - ask.askedAt});
   }
   app.askEntries += ask.entries();
+  noteLocalityWait(ask);
   while (std::ssize(ask.holds) > ask.count) {
     ledger_.drop(*ask.holds.back());
   }
@@ -340,7 +414,7 @@ void Placer::placeRestartedMasters(Partition& partition) {
         chosen = fitsUnused(*ask->request, *node) && accepts(*ask, *node) ? node : chosen;
       }
     }
-    if (chosen != nullptr && !checkLimits(*ask)) {
+    if (chosen != nullptr && !checkLimits(*ask) && listener_.acceptsPlacements()) {
       ledger_.dropHolds(*ask);
       place(*ask, {&chosen, 1});
     }

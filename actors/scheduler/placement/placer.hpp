@@ -20,6 +20,23 @@ public:
 
   void run(std::deque<Partition>& partitions, wire::Policy::Reader policy, Millis now);
 
+  // Places what needs held space: its holders, backfill and restarted masters. Whatever of that the
+  // listener does not accept now comes first in the next run that may place anything.
+  void useHeldSpace(std::deque<Partition>& partitions);
+
+  // Starts waiting work that has no label on the idle nodes of the labels that are lent. True if
+  // it started any.
+  bool lendIdleNodes(std::deque<Partition>& partitions);
+
+  // Whether the passes above would be made now, and not put off for what the last ones cost.
+  [[nodiscard]] bool isRested(const std::deque<Partition>& partitions) const;
+
+  // Why the ask's next container cannot be placed, as things stand.
+  [[nodiscard]] Obstacle obstacleTo(const Ask& ask) const;
+
+private:
+  class Backfill;
+
   // Tries every ask that has a hold, even if it is blocked. A reservation counts as use, so it can
   // put its own user or queue at a limit, and a claim may be waiting only for room under a maximum.
   void retryHolders(Partition& partition);
@@ -32,21 +49,13 @@ public:
   // not end without their master, and the reservation may be waiting for them to end.
   void placeRestartedMasters(Partition& partition);
 
-  // Starts waiting work that has no label on the idle nodes of the labels that are lent. True if
-  // it started any.
-  bool lendIdleNodes(std::deque<Partition>& partitions);
-
-  // Why the ask's next container cannot be placed, as things stand.
-  [[nodiscard]] Obstacle obstacleTo(const Ask& ask) const;
-
-private:
-  class Backfill;
-
   [[nodiscard]] ContainerId nextIdOf(const App& app) const;
   void retryDueAsks();
   void serveHolds();
   void serve(Hold& hold);
+  bool takeNextTurn(Partition& partition);
   void takeTurn(Ask& ask);
+  void takeTurnOfGang(Ask& gang);
   bool tryToPlace(Ask& ask);
   Node* chooseNode(Ask& ask);
   // Places the whole gang or none of it, in free space and the space of the `usable` holds.
@@ -65,6 +74,8 @@ private:
   Millis nextLending_ = 0;          // No pass of lending begins before this.
   bool wasCutShort_ = false;        // The listener stopped the last call of `run`.
   std::optional<NodeRun> nodeRun_;  // Only within a call that follows such a one.
+  bool heldSpaceOverdue_ = false;
+  bool catchingUp_ = false;  // Held space is being used before asks have tried the free space.
   std::multimap<Millis, std::weak_ptr<Ask>> retryTimes_;
 };
 

@@ -7,9 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "actors/scheduler/placement/backfill_gaps.hpp"
 #include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/placement/placer.hpp"
 #include "actors/scheduler/placement/yielding.hpp"
+#include "actors/scheduler/queues/ask_walk.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 #include "actors/scheduler/state/node_gpus.hpp"
 
@@ -25,58 +27,45 @@ public:
   size_t run() {
     const bool anyPastDue = std::ranges::any_of(
         partition_.reservations, [&](const Hold& hold) { return yielding_.isPastDue(hold); });
-    if (!anyPastDue && partition_.timeLimited.empty()) {
+    if (!anyPastDue && partition_.timeLimitedAsks == 0) {
       return 0;
     }
     for (Hold& hold : partition_.reservations) {
-      Gap& gap = gaps_.emplace_back(Gap{&hold, backfillGap(hold, placer_.policy_, placer_.now_)});
+      Gap& gap = gaps_.emplace_back(Gap{&hold, 0});
+      gap.nodes.reserve(hold.parts.size());
       for (const Hold::Part& part : hold.parts) {
         gap.nodes.push_back(part.node);
       }
       survey(gap);
+      gap.length = gap.nodes.empty() ? 0 : backfillGap(hold, placer_.policy_, placer_.now_);
     }
-    if (anyPastDue) {
-      listOwed(*partition_.root);
+    GapChances chances(partition_, gaps_, yielding_);
+    if (anyPastDue || chances.longestBelow(kNever) > 0) {
+      fileAsks(partition_);
+      listBorrowers(*partition_.root, anyPastDue, chances);
+      serveInTurn(chances);
     }
-    listShort();
-    serveInTurn();
     return steps_;
   }
 
 private:
   static constexpr int kSearchesPerUser = 100;  // That find nothing, though the size might fit.
 
-  // A reservation's idle space.
-  struct Gap {
-    Hold* hold;                  // Null once it has been dropped.
-    Millis length;               // See backfillGap.
-    std::vector<Node*> nodes{};  // Includes those of the hold's that have any space unused.
-    Vector most{};               // No less than what any one of them has unused.
-  };
-
   // One user's asks that might use some gap.
   struct Borrower {
     UserShare* user = nullptr;
-    bool listedAll = false;
-    std::vector<std::shared_ptr<Ask>> asks{};  // The next is at the back.
+    std::vector<size_t> owed{};  // The gaps that yielded to them when the pass began.
+    AskWalk asks{AskWalk::Of::kOneUser};
     int searchesLeft = kSearchesPerUser;
   };
 
   void survey(Gap& gap) {
     steps_ += gap.nodes.size();
-    std::erase_if(gap.nodes, [](const Node* node) {
-      return node->holds.size() > 1 || !Vector(1, 1).fitsIn(node->unused());
-    });
-    gap.most = {};
-    for (const Node* node : gap.nodes) {
-      gap.most.add(node->unused().without(gap.most));
-    }
+    gap.survey();
   }
 
   [[nodiscard]] static bool endsInTime(const Ask& ask, const Gap& gap) {
-    const Request& request = *ask.request;
-    return request.timeLimitMs > 0 && !request.forMaster &&
-           request.timeLimitMs + ask.owner->app->extraGraceMs <= gap.length;
+    return lengthOf(ask) <= gap.length;
   }
 
   template <class AskOrUser>
@@ -85,50 +74,57 @@ private:
     return gap.hold != nullptr && yielding_.yieldsTo(*gap.hold, taker);
   }
 
-  Borrower& borrowerFor(UserShare& user) {
-    const auto [entry, isNew] = indexOfBorrower_.try_emplace(&user, borrowers_.size());
-    return isNew ? borrowers_.emplace_back(Borrower{&user}) : borrowers_[entry->second];
-  }
-
-  void listOwed(QueueShare& share) {
+  void listBorrowers(QueueShare& share, bool anyPastDue, GapChances& chances) {
     for (const Queue* child : share.queue->children) {
       if (child->apps > 0) {
-        listOwed(*child->shares[partition_.number]);
+        listBorrowers(*child->shares[partition_.number], anyPastDue, chances);
       }
     }
     share.users.forEach([&](UserShare& user) {
       ++steps_;
-      if (user.waitingAsks > 0 &&
-          std::ranges::any_of(gaps_, [&](const Gap& gap) { return isOwed(user, gap); })) {
-        Borrower& borrower = borrowerFor(user);
-        borrower.listedAll = true;
-        user.apps.forEach([&](const AppShare& app) {
-          app.asks.forEach([&](Ask& ask) { borrower.asks.push_back(ask.shared_from_this()); });
-        });
+      if (user.waitingAsks == 0) {
+        return;
+      }
+      Borrower borrower{&user};
+      for (size_t gap = 0; anyPastDue && gap < gaps_.size(); ++gap) {
+        if (isOwed(user, gaps_[gap])) {
+          borrower.owed.push_back(gap);
+        }
+      }
+      listAsksOf(borrower, chances);
+      if (!borrower.asks.empty()) {
+        borrowers_.push_back(std::move(borrower));
       }
     });
   }
 
-  void listShort() {
-    if (std::ranges::none_of(gaps_,
-                             [](const Gap& gap) { return gap.length > 0 && !gap.nodes.empty(); })) {
-      return;
-    }
-    for (const auto& entry : partition_.timeLimited) {
-      Ask& ask = *entry.second;
-      if (std::ranges::any_of(gaps_, [&](const Gap& gap) {
-            ++steps_;
-            return endsInTime(ask, gap) && ask.request->need.fitsIn(gap.most);
-          })) {
-        if (Borrower& borrower = borrowerFor(*ask.owner->user); !borrower.listedAll) {
-          borrower.asks.push_back(ask.shared_from_this());
+  void listCohortsOf(Borrower& borrower, GapChances& chances) {
+    for (const auto& [shape, cohorts] : borrower.user->backlog.shapes) {
+      for (const auto& [atOnce, cohort] : cohorts) {
+        ++steps_;
+        const auto longest = chances.longestFor(*borrower.user, shape, atOnce, borrower.owed);
+        if (!longest) {
+          break;
         }
+        borrower.asks.add(cohort, {.longest = *longest});
+      }
+    }
+  }
+
+  void listAsksOf(Borrower& borrower, GapChances& chances) {
+    if (chances.hasAnyFor(*borrower.user, borrower.owed)) {
+      listCohortsOf(borrower, chances);
+    }
+    // A holder can add its own space to another reservation's.
+    for (const Hold* own : borrower.user->leaf->reservations) {
+      if (own->ask->owner->user == borrower.user && gaps_.size() > 1) {
+        borrower.asks.add(*own->ask);
       }
     }
   }
 
   // A placement changes the ranks only of its own leaf and user, and those are out of the heaps.
-  void serveInTurn() {
+  void serveInTurn(GapChances& chances) {
     using Turn = std::pair<Rank, size_t>;
     const auto isLater = [](const Turn& a, const Turn& b) {
       return b.first < a.first || (a.first == b.first && b.second < a.second);
@@ -137,11 +133,6 @@ private:
     std::map<size_t, Turns> usersByLeaf;  // By the queue's number.
     Turns leaves(isLater);
     for (size_t index = 0; Borrower & borrower : borrowers_) {
-      steps_ += borrower.asks.size();
-      std::ranges::sort(borrower.asks, [](const auto& a, const auto& b) {
-        return a->owner != b->owner ? rankOf(*b->owner) < rankOf(*a->owner)
-                                    : b->request->key < a->request->key;
-      });
       const QueueShare& leaf = *borrower.user->leaf;
       const auto [entry, isNew] = usersByLeaf.try_emplace(leaf.queue->number, isLater);
       entry->second.emplace(turnOf(borrower), index++);
@@ -156,9 +147,7 @@ private:
       leaves.pop();
       users.pop();
       Borrower& borrower = borrowers_[index];
-      if (!serve(*borrower.asks.back(), borrower) || borrower.asks.back()->count == 0) {
-        borrower.asks.pop_back();
-      }
+      takeTurn(borrower, chances);
       if (!borrower.asks.empty() && borrower.searchesLeft > 0) {
         users.emplace(turnOf(borrower), index);
       }
@@ -169,12 +158,33 @@ private:
   }
 
   [[nodiscard]] static Rank turnOf(const Borrower& borrower) {
-    return rankOf(*borrower.user, rankOf(*borrower.asks.back()->owner));
+    return rankOf(*borrower.user, rankOf(*borrower.asks.front().owner));
+  }
+
+  void takeTurn(Borrower& borrower, GapChances& chances) {
+    Ask& ask = borrower.asks.front();
+    ++steps_;
+    if (ask.request->gang && ask.holds.empty()) {  // Others may have taken the space meanwhile.
+      if (const Millis longest =
+              chances.longestFor(*borrower.user, shapeOf(ask), ask.count, borrower.owed)
+                  .value_or(0);
+          lengthOf(ask) > longest) {
+        borrower.asks.next({.longest = longest});
+        return;
+      }
+    }
+    if (!serve(ask, borrower)) {
+      // Of its cohort, only work that is short enough for more of the gaps could fare better.
+      const bool isTypical = standsForItsCohort(ask, placer_.policy_, placer_.now_);
+      borrower.asks.next({.longest = isTypical ? chances.longestBelow(lengthOf(ask)) : kNever});
+    } else if (ask.count == 0) {
+      borrower.asks.next();
+    }
   }
 
   // True if it placed a container or a gang.
   bool serve(Ask& ask, Borrower& borrower) {
-    if (hasClaims(ask)) {
+    if (hasClaims(ask) || (placer_.catchingUp_ && lacksOnlyItsTurn(ask, placer_.ledger_))) {
       return false;
     }
     if (const Obstacle limit = checkLimits(ask)) {
@@ -305,15 +315,9 @@ private:
       return false;  // A user's limit rises with what the queue holds, reservations included.
     }
     const HoldKind kind = reservationKindFor(ask);
-    const ptrdiff_t pinned = partition_.pinnedReservations;
-    const ptrdiff_t ofKind = ask.relax ? std::ssize(partition_.reservations) - pinned : pinned;
-    const bool replaces = hold.kind == kind;
     const auto& group = ask.request->group;
     const bool apart = group && group->getApart() && !group->getByRack();
-    if ((ask.relax && leafOf(ask).hasReserved &&
-         (!replaces || &leafOf(*hold.ask) != &leafOf(ask))) ||
-        (!replaces && ofKind >= mostReservationsIn(partition_)) ||
-        (ask.request->gang && group && !apart)) {
+    if (!mayReplace(hold, leafOf(ask), ask.relax) || (ask.request->gang && group && !apart)) {
       return false;
     }
     int64_t seats = 0;
@@ -333,18 +337,19 @@ private:
   // Work that is owed space, and is too large for what is idle, would lose every scrap to smaller
   // work for as long as the reservation kept it from making its own.
   void takeOverReservation(Ask& ask, Borrower& borrower) {
-    if (!ask.holds.empty() || ask.reservingIsFutile ||
+    if (!ask.holds.empty() || isReservingFutile(ask) ||
         placer_.now_ < localityWaitsOf(ask, placer_.policy_).anywhereFrom) {
       return;
     }
-    const Vector scrap(1, static_cast<int64_t>(partition_.smallestMib));
     for (Gap& gap : gaps_) {
-      if (!scrap.fitsIn(gap.most) || !isOwed(ask, gap) ||
-          !yielding_.staysWithinDue(ask, *gap.hold)) {
+      if (!gap.hasScrap() || !isOwed(ask, gap) ||
+          !yielding_.staysWithinDue(*borrower.user,
+                                    Vector().plus(ask.request->need, ask.containersAtOnce()),
+                                    *gap.hold)) {
         continue;
       }
       survey(gap);
-      if (scrap.fitsIn(gap.most) && couldReserveInstead(ask, *gap.hold)) {
+      if (gap.hasScrap() && couldReserveInstead(ask, *gap.hold)) {
         drop(gap);
         placer_.reserveFor(ask);
         return;
@@ -358,16 +363,16 @@ private:
   Yielding yielding_;
   std::vector<Gap> gaps_;
   std::vector<Borrower> borrowers_;
-  absl::flat_hash_map<const UserShare*, size_t> indexOfBorrower_;
   size_t steps_ = 0;
 };
 
-// A pass may read every ask that waits, so a costly one is repeated less often.
+// A pass may read every cohort, so a costly one is repeated less often.
 void Placer::backfill(Partition& partition) {
   constexpr size_t kStepsPerMillisecond = 400;
   constexpr size_t kLongestPauseMs = 500;
   if (!partition.reservations.empty() && now_ >= partition.nextBackfill) {
     const size_t steps = Backfill(*this, partition).run();
+    partition.steps += steps;
     partition.nextBackfill =
         now_ + static_cast<Millis>(std::min(steps / kStepsPerMillisecond, kLongestPauseMs));
   }

@@ -94,11 +94,10 @@ bool Yielding::yieldsTo(const Hold& reservation, const UserShare& user) {
           !hasTurn(reservation));
 }
 
-bool Yielding::staysWithinDue(const Ask& ask, const Hold& reservation) {
-  const UserShare& user = *ask.owner->user;
+bool Yielding::staysWithinDue(const UserShare& user, const Vector& more, const Hold& reservation) {
   const QueueShare& leaf = *user.leaf;
   const auto withAsk = [&](const Vector& used) {
-    return leaf.partition->dominantShare(used.plus(ask.request->need, ask.containersAtOnce()));
+    return leaf.partition->dominantShare(used.plus(more));
   };
   return &leaf == &leafOf(*reservation.ask) ? withAsk(user.used) <= dueMibOf(user) + kDueRounding
                                             : withAsk(leaf.used) <= dueOf(leaf) + kDueRounding;

@@ -41,8 +41,8 @@ public:
   // Whether it would yield to the ask if its turn had not come.
   bool owes(const Hold& reservation, const Ask& ask);
 
-  // Whether the ask could have a reservation of its own without owing this one's holder anything.
-  bool staysWithinDue(const Ask& ask, const Hold& reservation);
+  // Whether the user could reserve so much more without owing this one's holder anything.
+  bool staysWithinDue(const UserShare& user, const Vector& more, const Hold& reservation);
 
 private:
   // As a dominant share: its parent's due, divided by guarantee among the siblings that have

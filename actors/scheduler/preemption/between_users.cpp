@@ -1,17 +1,16 @@
 #include "actors/scheduler/preemption/between_users.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
-#include <tuple>
 #include <utility>
 
 #include "actors/scheduler/placement/node_search.hpp"
-#include "actors/scheduler/preemption/stability.hpp"
+#include "actors/scheduler/preemption/entitlements.hpp"
 #include "actors/scheduler/preemption/user_victims.hpp"
+#include "actors/scheduler/queues/ask_walk.hpp"
+#include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/caps.hpp"
 #include "actors/scheduler/queues/limits.hpp"
-#include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -19,19 +18,18 @@ namespace {
 // One round in one leaf.
 class RoundBetweenUsers {
 public:
-  RoundBetweenUsers(QueueShare& leaf, Ledger& ledger, wire::Policy::Reader policy, Millis now,
-                    std::vector<Allocation*>& marked)
+  RoundBetweenUsers(QueueShare& leaf, const RoundContext& context, std::vector<Allocation*>& marked)
       : leaf_(leaf),
         partition_(*leaf.partition),
-        ledger_(ledger),
-        policy_(policy),
-        now_(now),
+        ledger_(context.ledger),
+        context_(context),
         marked_(marked),
         parts_(leaf),
-        victims_(leaf, parts_, ledger, policy, now, marked) {}
+        victims_(leaf, parts_, ledger_, context.policy, context.now, marked) {}
 
   // Returns how many rows it visited.
   size_t run() {
+    forgetReasons();
     dropLapsedClaims();
     claimByPriority();
     if (!leaf_.rules.getPreemptUsers()) {
@@ -70,7 +68,7 @@ private:
   // A claim lapses if its user has meanwhile got their part in another way, and it passes no work.
   void dropLapsedClaims() {
     for (Member& member : parts_.members()) {
-      for (const Ask* ask : member.asks) {
+      for (const Ask* ask : member.holders) {
         for (size_t index = ask->holds.size(); index-- > 0;) {
           Hold& hold = *ask->holds[index];
           const Vector without = Vector().plus(ask->request->need, -hold.count);
@@ -85,34 +83,67 @@ private:
     ledger_.reconcileVictims();
   }
 
-  void claimByPriority() {
-    std::vector<Ask*> asks;
-    for (const Member& member : parts_.members()) {
-      std::ranges::copy_if(member.asks, std::back_inserter(asks),
-                           [&](const Ask* ask) { return mayTakeByPriority(*ask); });
+  void forgetReasons() {
+    for (const auto& entry : std::exchange(leaf_.reachedBetweenUsers, {})) {
+      if (const auto ask = entry.lock()) {
+        ask->whyNoneFromUsers.reset();
+      }
     }
-    std::ranges::sort(asks, std::less(), [](const Ask* ask) {
-      return std::tuple(turnInLeaf(*ask->owner), ask->request->key);
-    });
-    claimEach(asks, true);
+    for (Member& member : parts_.members()) {
+      member.user->whyNoneFromUsers = NoPreemption::kNotDue;
+    }
+  }
+
+  static void addAsksOf(const Member& member, AskWalk& asks) {
+    asks.addAllOf(*member.user);
+    for (Ask* holder : member.holders) {
+      asks.add(*holder);
+    }
+  }
+
+  void claimByPriority() {
+    if (!leaf_.rules.getPreemptByPriority()) {
+      return;
+    }
+    AskWalk asks(AskWalk::Of::kOneLeaf);
+    for (const Member& member : parts_.members()) {
+      addAsksOf(member, asks);
+    }
+    for (size_t failed = 0;
+         failed < kSearchesPerUser && !asks.empty() && mayTakeByPriority(asks.front());) {
+      failed += takeTurn(asks, true) ? 1 : 0;
+    }
   }
 
   void claimFor(Member& member) {
-    std::ranges::sort(member.asks, std::less(), [](const Ask* ask) {
-      return std::tuple(rankOf(*ask->owner), ask->request->key);
-    });
-    claimEach(member.asks, false);
+    AskWalk asks(AskWalk::Of::kOneUser);
+    addAsksOf(member, asks);
+    for (size_t failed = 0;
+         failed < kSearchesPerUser && !asks.empty() && parts_.isUnder(member, {});) {
+      failed += takeTurn(asks, false) ? 1 : 0;
+    }
+    if (parts_.isUnder(member, {})) {
+      member.user->whyNoneFromUsers = NoPreemption::kUnknown;
+    }
   }
 
-  void claimEach(const std::vector<Ask*>& asks, bool byPriority) {
-    for (size_t failed = 0; Ask * ask : asks) {
-      ask->whyNoneFromUsers = NoPreemption::kUnknown;
-      if (failed < kSearchesPerUser && !awaitsNearerNode(*ask, policy_, now_)) {
-        Search search{*ask, parts_.memberOf(*ask->owner->user), byPriority};
-        ask->whyNoneFromUsers = claimAll(search);
-        failed += search.turn > 0 ? 1 : 0;
-      }
+  // Claims what it can for the walk's front, and goes on. True if a search cleared no node.
+  bool takeTurn(AskWalk& asks, bool byPriority) {
+    Ask& ask = asks.front();
+    Search search{ask, parts_.memberOf(*ask.owner->user), byPriority};
+    const NoPreemption why = awaitsNearerNode(ask, context_.policy, context_.now)
+                                 ? NoPreemption::kUnknown
+                                 : claimAll(search);
+    ask.whyNoneFromUsers = why;
+    addToWaitList(leaf_.reachedBetweenUsers, ask);
+    const bool failed = why == NoPreemption::kNoVictims || why == NoPreemption::kProtected;
+    // If it has neither a claim nor a failed search, it has met a limit or needs no help.
+    if (!failed && standsForItsCohort(ask, context_.policy, context_.now)) {
+      asks.skipCohort();
+    } else {
+      asks.next();
     }
+    return failed || search.turn > 0;
   }
 
   // Returns why it claimed no more.
@@ -127,6 +158,9 @@ private:
       if ((limit && limit.cause != Cause::kQueueMax) || claimPassesCap(ask) ||
           isOverUserLimit(*member.user, member.claimed.plus(member.reserved, -1))) {
         return NoPreemption::kUserLimit;
+      }
+      if (context_.busy && lacksOnlyItsTurn(ask, ledger_)) {
+        break;
       }
       if (!claim(search)) {
         return search.metProtected ? NoPreemption::kProtected : NoPreemption::kNoVictims;
@@ -178,8 +212,7 @@ private:
   QueueShare& leaf_;
   Partition& partition_;
   Ledger& ledger_;
-  wire::Policy::Reader policy_;
-  Millis now_;
+  const RoundContext& context_;
   std::vector<Allocation*>& marked_;
   UserParts parts_;
   UserVictims victims_;
@@ -199,21 +232,30 @@ void listContestedLeaves(QueueShare& share, std::vector<QueueShare*>& leaves) {
 
 }  // namespace
 
-std::vector<Allocation*> preemptBetweenUsers(Partition& partition, Ledger& ledger,
-                                             wire::Policy::Reader policy, Millis now) {
-  constexpr size_t kRowsPerMillisecond = 200;  // So a costly round is repeated less often.
-  const QueueShare& root = *partition.root;
+std::vector<QueueShare*> contestedLeavesOf(const Partition& partition) {
   std::vector<QueueShare*> leaves;
-  if (partition.waitingAsks > 0 &&
-      partition.dominantShare(root.used.without(root.reserved)) >=
-          policy.getPreemption().getMinUtilisation() * partition.dominantShare(partition.total)) {
+  if (partition.waitingAsks > 0) {
     listContestedLeaves(*partition.root, leaves);
   }
+  return leaves;
+}
+
+NoPreemption whyNoneFromUsers(const Ask& ask) {
+  return ask.whyNoneFromUsers.value_or(hasSeenARound(ask) ? ask.owner->user->whyNoneFromUsers
+                                                          : NoPreemption::kUnknown);
+}
+
+std::vector<Allocation*> preemptBetweenUsers(Partition& partition, const RoundContext& context) {
+  constexpr size_t kRowsPerMillisecond = 200;  // So a costly round is repeated less often.
+  if (isLittleUsed(partition, context.policy.getPreemption())) {
+    return {};
+  }
   std::vector<Allocation*> marked;
-  for (QueueShare* leaf : leaves) {
-    if (now >= leaf->nextRoundBetweenUsers) {
-      const size_t steps = RoundBetweenUsers(*leaf, ledger, policy, now, marked).run();
-      leaf->nextRoundBetweenUsers = now + static_cast<Millis>(steps / kRowsPerMillisecond);
+  for (QueueShare* leaf : contestedLeavesOf(partition)) {
+    if (context.now >= leaf->nextRoundBetweenUsers) {
+      const size_t steps = RoundBetweenUsers(*leaf, context, marked).run();
+      leaf->nextRoundBetweenUsers = context.now + static_cast<Millis>(steps / kRowsPerMillisecond);
+      partition.steps += steps;
     }
   }
   // Some have been reprieved since they were marked, and some were marked twice.

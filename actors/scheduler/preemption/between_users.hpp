@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "actors/scheduler/placement/ledger.hpp"
-#include "schema/config.capnp.h"
+#include "actors/scheduler/preemption/round.hpp"
 
 namespace heddle::scheduler {
 
@@ -13,7 +12,12 @@ namespace heddle::scheduler {
 //
 // A victim's user must have had more than the claimant will then have. Each preemption therefore
 // lowers the larger of the two, and none can undo another.
-std::vector<Allocation*> preemptBetweenUsers(Partition& partition, Ledger& ledger,
-                                             wire::Policy::Reader policy, Millis now);
+std::vector<Allocation*> preemptBetweenUsers(Partition& partition, const RoundContext& context);
+
+// The leaves that have either setting, and in which something waits.
+std::vector<QueueShare*> contestedLeavesOf(const Partition& partition);
+
+// Why the last such round made no more room for a waiting ask.
+NoPreemption whyNoneFromUsers(const Ask& ask);
 
 }  // namespace heddle::scheduler

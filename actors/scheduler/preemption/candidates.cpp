@@ -14,7 +14,9 @@ const Candidate* Candidates::at(size_t index, bool masters) {
   if (!unlisted_) {
     unlisted_.emplace();
     const auto listAppsOf = [&](const UserShare& user) {
-      user.apps.forEach([&](const AppShare& share) { unlisted_->push_back(&share); });
+      const auto& apps = user.backlog.appsInUse;
+      unlisted_->insert(unlisted_->end(), apps.begin(), apps.end());
+      leaf_->partition->steps += apps.size();
     };
     if (only_ != nullptr) {
       listAppsOf(*only_);

@@ -11,7 +11,8 @@ struct Candidate {
 
 // A leaf's containers in the order in which they would be preempted: first those of the application
 // that would be served last, and among those, the highest priority number and then the newest. The
-// list grows only as far as it is read, so a round need not visit every running container.
+// list grows only as far as it is read, so a round need not visit every running container. The
+// partition's asks must have been filed.
 class Candidates {
 public:
   explicit Candidates(const QueueShare& leaf) : leaf_(&leaf) {}

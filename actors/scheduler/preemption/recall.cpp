@@ -14,6 +14,7 @@
 #include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/preemption/room.hpp"
 #include "actors/scheduler/queues/caps.hpp"
+#include "actors/scheduler/queues/cohorts.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 
 namespace heddle::scheduler {
@@ -21,8 +22,12 @@ namespace {
 
 class RecallRound {
 public:
-  RecallRound(Partition& partition, Ledger& ledger, wire::Policy::Reader policy, Millis now)
-      : partition_(partition), ledger_(ledger), policy_(policy), now_(now) {}
+  RecallRound(Partition& partition, const RoundContext& context)
+      : partition_(partition),
+        ledger_(context.ledger),
+        policy_(context.policy),
+        now_(context.now),
+        busy_(context.busy) {}
 
   Recall run() {
     for (const auto& [number, node] : ledger_.lenders()) {
@@ -33,12 +38,16 @@ public:
     if (lenders_.empty()) {
       return {};
     }
+    RoundRobin::Held held;
     for (const Hold& hold : partition_.claims) {
       noteClaim(hold);
+      held[hold.ask->owner].add(hold.ask->request->need, hold.count);
     }
-    const auto heldBy = [&](const AppShare& app) { return app.used.plus(claimedByApp_[&app]); };
+    fileAsks(partition_);
+    addUse(*partition_.root, held);
+    const auto serve = [this](Ask& ask) { return claimFor(ask); };
     const size_t turns =
-        RoundRobin{partition_, heldBy, [this](Ask& ask) { return claimFor(ask); }}.run(partition_);
+        RoundRobin{partition_, std::move(held), serve, policy_, now_}.run(partition_);
     // Some have been reprieved since they were marked, and some were marked twice.
     std::ranges::sort(marked_, {}, &Allocation::id);
     std::erase_if(marked_, [](Allocation* victim) { return !Ledger::markWarned(*victim); });
@@ -48,8 +57,21 @@ public:
 private:
   static constexpr size_t kMostNodesTried = 1'000'000;  // Bounds one round, whatever waits.
 
+  // What the applications use, in the leaves in which something waits.
+  static void addUse(const QueueShare& share, RoundRobin::Held& held) {
+    for (const QueueShare* child : childrenOf(share)) {
+      addUse(*child, held);
+    }
+    if (share.waitingUsers > 0) {
+      share.users.forEach([&](const UserShare& user) {
+        for (const AppShare* app : user.backlog.appsInUse) {
+          held[app].add(app->used);
+        }
+      });
+    }
+  }
+
   void noteClaim(const Hold& hold) {
-    claimedByApp_[hold.ask->owner].add(hold.ask->request->need, hold.count);
     claimedByUser_[hold.ask->owner->user].add(hold.ask->request->need, hold.count);
   }
 
@@ -71,7 +93,8 @@ private:
 
   bool claimFor(Ask& ask) {
     const int64_t claimed = hasClaims(ask) ? std::ssize(ask.holds) * ask.containersAtOnce() : 0;
-    if (claimed >= ask.count || awaitsNearerNode(ask, policy_, now_) || !mayClaim(ask)) {
+    if (claimed >= ask.count || awaitsNearerNode(ask, policy_, now_) || !mayClaim(ask) ||
+        (busy_ && lacksOnlyItsTurn(ask, ledger_))) {
       return false;
     }
     Hold* reservation = reservationOf(ask);
@@ -110,11 +133,11 @@ private:
 
   Hold* claimAnywhere(Ask& ask) {
     const Request& request = *ask.request;
-    const bool isPlain = ask.relax && ask.racks.empty() && !request.group && !request.gang &&
-                         request.features == 0 && ask.owner->app->avoided.empty() &&
-                         reservationOf(ask) == nullptr;
+    const bool isSimple = ask.relax && ask.racks.empty() && !request.group && !request.gang &&
+                          request.features == 0 && ask.owner->app->avoided.empty() &&
+                          reservationOf(ask) == nullptr;
     const auto kind = std::pair(request.size, ask.owner->app->user);
-    if (isPlain && unclearable_.contains(kind)) {
+    if (isSimple && unclearable_.contains(kind)) {
       return nullptr;
     }
     Hold& claim = Ledger::beginHold(ask, HoldKind::kClaim);
@@ -128,7 +151,7 @@ private:
         ++next;
       }
       if (next == lenders_.size()) {
-        if (isPlain) {
+        if (isSimple) {
           unclearable_.insert(kind);
         }
         return abandon(claim);
@@ -181,9 +204,9 @@ private:
   Ledger& ledger_;
   wire::Policy::Reader policy_;
   Millis now_;
+  bool busy_;
   std::vector<Node*> lenders_;
   absl::flat_hash_map<const Ask*, size_t> nextLender_;
-  absl::flat_hash_map<const AppShare*, Vector> claimedByApp_;
   absl::flat_hash_map<const UserShare*, Vector> claimedByUser_;
   std::set<std::pair<Resources, std::string>> unclearable_;  // By size and user.
   std::vector<Allocation*> marked_;
@@ -193,11 +216,11 @@ private:
 
 }  // namespace
 
-Recall recallLoans(Partition& partition, Ledger& ledger, wire::Policy::Reader policy, Millis now) {
-  if (partition.waitingAsks == 0 || ledger.lenders().empty()) {
+Recall recallLoans(Partition& partition, const RoundContext& context) {
+  if (partition.waitingAsks == 0 || context.ledger.lenders().empty()) {
     return {};
   }
-  return RecallRound(partition, ledger, policy, now).run();
+  return RecallRound(partition, context).run();
 }
 
 }  // namespace heddle::scheduler

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/scheduler/placement/ledger.hpp"
+#include "actors/scheduler/preemption/round.hpp"
 
 namespace heddle::scheduler {
 
@@ -11,6 +11,6 @@ struct Recall {
 
 // Claims space for a partition's waiting asks wherever evicting borrowed containers alone would
 // make room. Any ask that is within its limits may do so, whatever its queue is due.
-Recall recallLoans(Partition& partition, Ledger& ledger, wire::Policy::Reader policy, Millis now);
+Recall recallLoans(Partition& partition, const RoundContext& context);
 
 }  // namespace heddle::scheduler

@@ -1,5 +1,6 @@
 #include "actors/scheduler/preemption/stability.hpp"
 
+#include "actors/scheduler/placement/node_search.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
@@ -8,32 +9,12 @@ namespace {
 
 constexpr Millis kShortestProtection = 60'000;
 
-// What waits in a queue, or beneath it.
-struct Backlog {
-  Vector sum;
-  std::optional<Vector> least;  // For each resource, the least that any ask needs at once.
-  bool onlyGangs = true;
-
-  void add(const Backlog& other) {
-    if (other.least) {
-      sum.add(other.sum);
-      least = least ? least->cappedAt(*other.least) : other.least;
-      onlyGangs &= other.onlyGangs;
-    }
-  }
-};
-
 class DemandReview {
 public:
-  DemandReview(Partition& partition, Ledger& ledger) : partition_(partition), ledger_(ledger) {}
+  DemandReview(Partition& partition, const DemandSurvey& survey, Ledger& ledger)
+      : partition_(partition), survey_(survey), ledger_(ledger) {}
 
-  void run(std::span<Ask* const> waiting, Millis now) {
-    for (const Ask* ask : waiting) {
-      const Vector& need = ask->request->need;
-      backlogs_[&leafOf(*ask)].add(
-          {Vector().plus(need, std::min<int64_t>(ask->count, limits::kTasks)),
-           Vector().plus(need, ask->containersAtOnce()), ask->request->gang});
-    }
+  void run(Millis now) {
     visit(*partition_.root);
     const bool changed = grew_ || partition_.steadySince == kNever;
     partition_.steadySince = changed ? now : partition_.steadySince;
@@ -41,14 +22,12 @@ public:
       leaf->peak = changed ? Vector() : leaf->peak;
       notePeak(*leaf, leaf->used.without(leaf->reserved));
     }
-    for (Ask* ask : waiting) {
-      reviewReserving(*ask);
-    }
+    reviewReserving();
   }
 
 private:
   Backlog visit(QueueShare& share) {
-    Backlog backlog = backlogs_[&share];
+    Backlog backlog = backlogIn(share);
     for (const Queue* child : share.queue->children) {
       if (child->apps > 0) {
         backlog.add(visit(*child->shares[partition_.number]));
@@ -84,33 +63,47 @@ private:
                : Vector();
   }
 
-  // Whether the space could only come out of the guarantees of other waiting queues. Reserving is
-  // still allowed for a queue's first container, and for an ask that smaller ones in its own queue
-  // would overtake.
-  [[nodiscard]] bool isReservingFutile(const Ask& ask) const {
-    const QueueShare& leaf = leafOf(ask);
+  // Notes whether the space for the leaf's smallest asks could only come out of the guarantees of
+  // other waiting queues. Larger ones may still reserve, since those would overtake them, and so
+  // may a queue's first container. True if that has changed.
+  bool reviewFutility(QueueShare& leaf) const {
     const Vector used = leaf.used.without(leaf.reserved);
-    const Vector atOnce = Vector().plus(ask.request->need, ask.containersAtOnce());
     const Vector others = defended_.without(defendedBy(leaf));
-    const bool first = used.isZero() && !ask.request->gang && leaf.guaranteeMib > 0;
-    return leaf.rules.getPreemptable() && !first && !others.isZero() &&
-           backlogs_.at(&leaf).least == atOnce &&
-           !atOnce.fitsBeside(used.plus(others), 1, partition_.root->max);
+    std::optional<Vector> amount = backlogIn(leaf).least;
+    if (amount && (!leaf.rules.getPreemptable() || others.isZero() ||
+                   amount->fitsBeside(used.plus(others), 1, partition_.root->max))) {
+      amount.reset();
+    }
+    const bool onlyGangs = amount && used.isZero() && leaf.guaranteeMib > 0;
+    const bool changed = amount != leaf.futileAmount || onlyGangs != leaf.onlyGangsAreFutile;
+    leaf.futileAmount = std::move(amount);
+    leaf.onlyGangsAreFutile = onlyGangs;
+    return changed;
   }
 
-  void reviewReserving(Ask& ask) {
-    const bool futile = isReservingFutile(ask);
-    if (std::exchange(ask.reservingIsFutile, futile) && !futile) {
-      unblock(ask);
+  void reviewReserving() {
+    for (QueueShare* leaf : leaves_) {
+      if (const bool wasFutile = leaf->futileAmount.has_value();
+          reviewFutility(*leaf) && wasFutile) {
+        partition_.gangsDue = true;
+        unblockEach(leaf->futileAsks);
+      }
     }
-    if (Hold* reservation = reservationOf(ask); futile && reservation != nullptr) {
-      ledger_.drop(*reservation);
+    for (auto next = partition_.reservations.begin(); next != partition_.reservations.end();) {
+      if (Hold& reservation = *next++; isReservingFutile(*reservation.ask)) {
+        ledger_.drop(reservation);
+      }
     }
+  }
+
+  [[nodiscard]] Backlog backlogIn(const QueueShare& leaf) const {
+    const auto found = survey_.backlogs.find(&leaf);
+    return found == survey_.backlogs.end() ? Backlog() : found->second;
   }
 
   Partition& partition_;
+  const DemandSurvey& survey_;
   Ledger& ledger_;
-  absl::flat_hash_map<const QueueShare*, Backlog> backlogs_;
   std::vector<QueueShare*> leaves_;
   Vector defended_;
   bool grew_ = false;
@@ -118,8 +111,8 @@ private:
 
 }  // namespace
 
-void reviewDemand(Partition& partition, std::span<Ask* const> waiting, Ledger& ledger, Millis now) {
-  DemandReview(partition, ledger).run(waiting, now);
+void reviewDemand(Partition& partition, const DemandSurvey& survey, Ledger& ledger, Millis now) {
+  DemandReview(partition, survey, ledger).run(now);
 }
 
 void notePeak(QueueShare& leaf, const Vector& holding) {
@@ -134,8 +127,12 @@ Millis regainingSince(const Ask& ask, const Vector& holding) {
 }
 
 bool isProtected(Millis startedAt, Millis steadySince, Millis now) {
-  return startedAt > steadySince &&
-         now - startedAt < std::max(kShortestProtection, startedAt - steadySince);
+  return steadySince < protectedIfSteadyBefore(startedAt, now);
+}
+
+Millis protectedIfSteadyBefore(Millis startedAt, Millis now) {
+  const Millis ran = now - startedAt;
+  return ran < kShortestProtection ? startedAt : startedAt - ran;
 }
 
 }  // namespace heddle::scheduler

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "actors/model/limits.hpp"
 #include "actors/policy/shares.hpp"
-#include "actors/scheduler/preemption/ideal_shares.hpp"
-#include "actors/scheduler/queues/caps.hpp"
+#include "actors/scheduler/preemption/demand.hpp"
+#include "actors/scheduler/queues/cohorts.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 
 namespace heddle::scheduler {
 
 UserParts::UserParts(QueueShare& leaf) : leaf_(leaf), partition_(*leaf.partition) {
+  fileAsks(partition_);
   survey();
   divide();
 }
@@ -19,21 +19,22 @@ UserParts::UserParts(QueueShare& leaf) : leaf_(leaf), partition_(*leaf.partition
 void UserParts::survey() {
   for (auto& [name, user] : leaf_.byUser) {
     indexOfMember_[&user] = members_.size();
-    Member& member = members_.emplace_back(Member{&user, Candidates(user)});
-    user.apps.forEach([&](const AppShare& app) {
-      app.asks.forEach([&](Ask& ask) { member.asks.push_back(&ask); });
-      if (!app.used.isZero()) {
-        lowestPrecedence_ = std::min(lowestPrecedence_, app.app->precedence);
-      }
-    });
-    for (Ask* ask : member.asks) {
-      ask->whyNoneFromUsers = NoPreemption::kNotDue;
-      for (const Hold* hold : ask->holds) {
-        (hold->isClaim() ? member.claimed : member.reserved).add(ask->request->need, hold->count);
-      }
+    members_.push_back({&user, Candidates(user)});
+    for (const AppShare* app : user.backlog.appsInUse) {
+      lowestPrecedence_ = std::min(lowestPrecedence_, app->app->precedence);
     }
-    steps_ += 1 + member.asks.size();
+    steps_ += 1 + user.backlog.appsInUse.size() + user.backlog.shapes.size();
   }
+  forEachHolder(partition_, [&](Ask& ask) {
+    if (&leafOf(ask) != &leaf_) {
+      return;
+    }
+    Member& member = memberOf(*ask.owner->user);
+    member.holders.push_back(&ask);
+    for (const Hold* hold : ask.holds) {
+      (hold->isClaim() ? member.claimed : member.reserved).add(ask.request->need, hold->count);
+    }
+  });
 }
 
 double UserParts::holdingOf(const Member& member, const Vector& change) const {
@@ -64,13 +65,9 @@ void UserParts::divide() {
   std::vector<Recipient> recipients;
   recipients.reserve(members_.size());
   for (const Member& member : members_) {
-    Vector waiting;
-    for (const Ask* ask : member.asks) {
-      waiting.add(ask->request->need,
-                  std::min<int64_t>(countWithinCap(*ask, waiting), limits::kTasks));
-    }
     whole += holdingOf(member, {});
-    const Vector more = withinUserLimit(*member.user, waiting).without(member.claimed);
+    const Vector more =
+        withinUserLimit(*member.user, wantedBy(*member.user)).without(member.claimed);
     recipients.push_back({member.user->weight, 0, holdingOf(member, more)});
   }
   const auto parts = waterFill(std::llround(whole), recipients);

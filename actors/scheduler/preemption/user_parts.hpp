@@ -18,7 +18,7 @@ public:
   struct Member {
     UserShare* user;
     Candidates candidates;
-    std::vector<Ask*> asks{};  // Those that wait.
+    std::vector<Ask*> holders{};  // Their asks that had holds when the round began.
     Vector reserved{};
     Vector claimed{};
     double part = 0;  // As a dominant share.

@@ -52,7 +52,7 @@ Vector allowanceOf(Vector excess, const Vector& totalExcess, const Partition& pa
 }  // namespace
 
 VictimFinder::VictimFinder(const Partition& partition, const TotalsByQueue& totalsByQueue,
-                           const std::vector<const QueueShare*>& leaves,
+                           const std::vector<QueueShare*>& leaves,
                            wire::Preemption::Reader settings, Millis now)
     : totalsByQueue_(totalsByQueue), now_(now) {
   Vector totalExcess;
@@ -104,7 +104,11 @@ bool VictimFinder::hasExcess(const Borrower& borrower, const Vector& shortfall,
   const QueueShare& leaf = borrower.leaf;
   const QueueShare& taker = leafOf(search.ask);
   const bool pastIdeal = search.scope == Scope::kOverGuarantee;
-  if (&leaf == &taker || (pastIdeal && !staysWithinGuarantee(search.ask, leaf))) {
+  if (&leaf == &taker) {
+    return false;
+  }
+  if (pastIdeal && !staysWithinGuarantee(search.ask, leaf)) {
+    search.wasTooLarge = true;
     return false;
   }
   const Vector remaining = remainingOf(leaf, borrower.totals, taken);
@@ -144,9 +148,15 @@ bool VictimFinder::mayTake(const Allocation& victim, const Vector& shortfall,
       runsInSetAsideSpace(victim)) {
     return false;
   }
-  const bool protectedNow = isProtected(victim.startedAt, search.steadySince, now_);
-  search.metProtected |= protectedNow;
-  return !protectedNow;
+  return !isProtectedFrom(search, victim.startedAt);
+}
+
+bool VictimFinder::isProtectedFrom(const Search& search, Millis startedAt) const {
+  const Millis before = protectedIfSteadyBefore(startedAt, now_);
+  if (search.steadySince < before) {
+    search.protectedBefore = std::min(search.protectedBefore, before);
+  }
+  return search.steadySince < before;
 }
 
 Allocation* VictimFinder::nextVictim(Cursor& cursor, const Vector& shortfall,
@@ -165,7 +175,7 @@ Allocation* VictimFinder::nextVictim(Cursor& cursor, const Vector& shortfall,
       }
       // Under steady demand nearly every container is protected, and every search passes them all.
       // Once the search has noted one, it can skip the others without loading their rows.
-      if (search.metProtected && isProtected(candidate->startedAt, search.steadySince, now_)) {
+      if (search.metProtected() && isProtectedFrom(search, candidate->startedAt)) {
         continue;
       }
       if (mayTake(*candidate->allocation, shortfall, {}, search)) {
@@ -189,6 +199,9 @@ bool VictimFinder::mayUse(const Node& node, const Ask& ask) const {
 
 VictimFinder::Eviction VictimFinder::choose(Node& node, const std::vector<Allocation*>& candidates,
                                             const Search& search) const {
+  if (!mayUse(node, search.ask)) {
+    return {};
+  }
   // Borrowed containers go before any queue's own.
   std::vector<Allocation*> taken = loansOn(node);
   const Request& request = *search.ask.request;
@@ -215,7 +228,7 @@ VictimFinder::Eviction VictimFinder::choose(Node& node, const std::vector<Alloca
       room.evict(*taken.emplace_back(candidate));
     }
   }
-  if (!room.fits() || !mayUse(node, search.ask)) {
+  if (!room.fits()) {
     return {};
   }
   // A large victim may have made a smaller one needless. The more important are spared first.
@@ -253,7 +266,7 @@ VictimFinder::Eviction VictimFinder::find(Search& search) {
       return eviction;
     }
   }
-  if (unconstrained && !search.metProtected) {
+  if (unconstrained && !search.metProtected()) {
     unclearable_.insert(kind);
   }
   return {};

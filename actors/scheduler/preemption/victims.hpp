@@ -32,13 +32,17 @@ public:
     Scope scope;
     Cursor next{};
     absl::flat_hash_map<uint32_t, std::vector<Allocation*>> candidatesByNode{};
-    Node* last = nullptr;               // The node that was cleared last.
-    Millis steadySince = kNever;        // What regainingSince returned for the ask.
-    mutable bool metProtected = false;  // Some container was passed over only for being protected.
+    Node* last = nullptr;         // The node that was cleared last.
+    Millis steadySince = kNever;  // What regainingSince returned for the ask.
+    // With any `steadySince` before this, all that it passed over as protected would be so too.
+    mutable Millis protectedBefore = kNever;
+    mutable bool wasTooLarge = false;  // It passed over what a smaller gang might have taken.
+
+    [[nodiscard]] bool metProtected() const { return protectedBefore != kNever; }
   };
 
   VictimFinder(const Partition& partition, const TotalsByQueue& totalsByQueue,
-               const std::vector<const QueueShare*>& leaves, wire::Preemption::Reader settings,
+               const std::vector<QueueShare*>& leaves, wire::Preemption::Reader settings,
                Millis now);
 
   // A gang is claimed whole or not at all, so its own victims do not use up the round's allowance.
@@ -71,6 +75,8 @@ private:
     Vector victimUseBeforeGang{};  // The same, before the latest gang marked any.
   };
 
+  // Notes in the search if it is.
+  [[nodiscard]] bool isProtectedFrom(const Search& search, Millis startedAt) const;
   // The next container from the cursor on that may be taken, and would reduce `shortfall`.
   Allocation* nextVictim(Cursor& cursor, const Vector& shortfall, const Search& search);
   [[nodiscard]] Eviction choose(Node& node, const std::vector<Allocation*>& candidates,

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <tuple>
 #include <utility>
 
 #include "actors/scheduler/queues/blocking.hpp"
+#include "actors/scheduler/queues/cohorts.hpp"
 #include "actors/scheduler/queues/competing.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
@@ -25,6 +25,9 @@ void countWaiting(UserShare& user, int64_t change) {
 // Counts one more ask of this size, and returns the size's bit. Asks that the calendar treats
 // differently have different bits, so that one which finds no room does not block the other.
 SizeSet takeSizeBit(Partition& partition, const Request& request, uint64_t calendarKind) {
+  if (request.gang) {
+    return kOtherSizes;  // Each that is woken must get its turn, or the next would sleep on.
+  }
   const Vector& size = request.need;
   auto& sizes = partition.sizes;
   auto entry = std::ranges::find_if(sizes, [&](const Partition::SizeInDemand& each) {
@@ -56,29 +59,24 @@ void releaseSizeBit(const Ask& ask) {
   }
 }
 
-std::tuple<int64_t, uint32_t, int64_t, uint64_t> backfillOrderOf(const Ask& ask) {
-  const App& app = *ask.owner->app;
-  return {-int64_t{app.precedence}, app.id.number, ask.request->key.priority,
-          ask.request->key.requestId};
-}
-
 void startWaiting(Ask& ask) {
   AppShare& owner = *ask.owner;
   Partition& partition = *owner.partition;
   ask.calendarKind = calendarKindOf(ask);
   ask.sizeBit = takeSizeBit(partition, *ask.request, ask.calendarKind);
-  ask.owner->user->cappedSizes &= ~ask.sizeBit;  // The bit may have stood for another size.
-  ask.slot = owner.asks.add(&ask);
+  // The bit may have stood for another size, and the cap may have room for this one.
+  ask.owner->user->cappedSizes &= ~(ask.sizeBit | kMayReserve);
+  ask.slot = static_cast<uint32_t>(owner.asks.add(&ask));
   ask.blocked = false;
   ask.mayReserve = true;
-  ask.reservingIsFutile = false;
-  ask.whyNoPreemption = NoPreemption::kUnknown;
+  ask.roundsBefore = partition.rounds;
+  ask.whyNoVictims = NoPreemption::kUnknown;
   ask.searchBackoff = 0;
   ask.reservingSince = kNever;
-  ask.whyNoneFromUsers = NoPreemption::kUnknown;
-  if (ask.request->timeLimitMs > 0) {
-    partition.timeLimited.emplace(backfillOrderOf(ask), &ask);
-  }
+  ask.whyNoneFromUsers.reset();
+  listForFiling(ask);
+  partition.timeLimitedAsks += ask.request->timeLimitMs > 0 ? 1 : 0;
+  partition.waitingGangs += ask.request->gang ? 1 : 0;
   if (ask.request->forMaster && owner.app->attempt > 1) {
     partition.restartedMasters.emplace(owner.app->id.number, &ask);
   }
@@ -92,9 +90,9 @@ void stopWaiting(Ask& ask) {
   Partition& partition = *owner.partition;
   releaseSizeBit(ask);
   owner.asks.remove(*std::exchange(ask.slot, std::nullopt));
-  if (ask.request->timeLimitMs > 0) {
-    partition.timeLimited.erase(backfillOrderOf(ask));
-  }
+  forgetFiling(ask);
+  partition.timeLimitedAsks -= ask.request->timeLimitMs > 0 ? 1 : 0;
+  partition.waitingGangs -= ask.request->gang ? 1 : 0;
   if (ask.request->forMaster) {
     partition.restartedMasters.erase(owner.app->id.number);
   }
@@ -116,14 +114,16 @@ void countWaitingMemory(Ask& ask, int64_t mib) {
 void updateWaiting(Ask& ask) {
   const bool waits = ask.count > 0 && ask.owner->app->running;
   countWaitingMemory(ask, waits ? ask.count * ask.request->need[kMemoryAxis] : 0);
-  if (waits && !ask.slot) {
-    startWaiting(ask);
-  } else if (!waits && ask.slot) {
-    stopWaiting(ask);
-  } else if (!waits || !ask.request->gang) {
-    return;
+  ++ask.owner->partition->askChanges;
+  if (waits != ask.slot.has_value()) {
+    (waits ? startWaiting : stopWaiting)(ask);
+    updateCompeting(ask);
+  } else if (waits) {
+    reviewFiling(ask);
+    if (ask.request->gang) {
+      updateCompeting(ask);
+    }
   }
-  updateCompeting(ask);
 }
 
 bool updateCalendarKind(Ask& ask) {
@@ -134,6 +134,7 @@ bool updateCalendarKind(Ask& ask) {
   releaseSizeBit(ask);
   ask.sizeBit = takeSizeBit(*ask.owner->partition, *ask.request, kind);
   ask.owner->user->cappedSizes &= ~ask.sizeBit;  // The bit may have stood for another size.
+  reviewFiling(ask);
   rerank(ask);
   return true;
 }
@@ -149,12 +150,13 @@ void listIfUsing(AppShare& share) {
 
 void charge(AppShare& share, const Vector& amount, int64_t times) {
   UserShare& user = *share.user;
+  const bool wasIdle = share.used.isZero();
   share.used.add(amount, times);
   user.used.add(amount, times);
   if (user.competes) {
     user.leaf->competingUse.add(amount, times);
   }
-  if (user.leaf->order == wire::Order::DRF) {
+  if (user.leaf->order == wire::Order::DRF && wasIdle != share.used.isZero()) {
     listIfUsing(share);
   }
   for (QueueShare* level = user.leaf; level != nullptr; level = level->parent) {
@@ -166,6 +168,7 @@ void charge(AppShare& share, const Vector& amount, int64_t times) {
       unblockAll(level->blockedByMax);
     }
   }
+  share.partition->gangsDue |= times < 0;
   unblockUsers(*user.leaf);
   rerank(share);
 }

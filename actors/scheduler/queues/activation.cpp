@@ -1,5 +1,6 @@
 #include "actors/scheduler/queues/activation.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "actors/model/counts.hpp"
@@ -10,18 +11,15 @@
 namespace heddle::scheduler {
 namespace {
 
-std::pair<int64_t, uint32_t> turnOf(const App& app) {
-  return {-int64_t{app.precedence}, app.id.number};
-}
-
-Obstacle checkMasterLimits(const App& app) {
-  if (boundPassedByMaster(app) != nullptr) {
+Obstacle checkMasterLimits(const App& app, int64_t ahead) {
+  if (boundPassedByMaster(app, ahead) != nullptr) {
     return {Cause::kUserCap};
   }
   const UserShare& user = *app.masterShare->user;
   const QueueShare& leaf = *user.leaf;
   // A queue or user with no master may always start one, however small its share.
-  const auto check = [&](Cause cause, const Vector& running, double limit) {
+  const auto check = [&](Cause cause, const Vector& masters, double limit) {
+    const Vector running = masters.plus(app.masterNeed, ahead);
     const Partition& partition = *leaf.partition;
     const bool over =
         !running.isZero() && partition.dominantShare(running.plus(app.masterNeed)) > limit + 1e-6;
@@ -33,21 +31,65 @@ Obstacle checkMasterLimits(const App& app) {
 
 }  // namespace
 
+Activation::Kind::Kind(const App& app)
+    : queue(app.queue->number),
+      user(app.user),
+      masterPartition(app.masterPartition == nullptr ? 0 : app.masterPartition->number + 1),
+      masterNeed(app.masterNeed) {}
+
+bool Activation::Kind::operator<(const Kind& other) const {
+  return masterNeed == other.masterNeed
+             ? std::tie(queue, user, masterPartition) <
+                   std::tie(other.queue, other.user, other.masterPartition)
+             : AxisByAxis()(masterNeed, other.masterNeed);
+}
+
+Activation::Place Activation::placeOf(const App& app) {
+  return {-int64_t{app.precedence}, -int64_t{app.priority}, app.id.number};
+}
+
 void Activation::add(App& app, bool alreadyStarted) {
   if (alreadyStarted) {
     setRunning(app, true);
   } else {
-    waiting_.emplace(turnOf(app), &app);
+    waiting_[Kind(app)].emplace(placeOf(app), &app);
     due_ = true;
   }
 }
 
 void Activation::remove(App& app) {
-  waiting_.erase(turnOf(app));
   if (app.running) {
     setRunning(app, false);
     due_ = true;
+  } else {
+    stopWaiting(app);
   }
+}
+
+void Activation::stopWaiting(const App& app) {
+  if (const auto kind = waiting_.find(Kind(app)); kind != waiting_.end()) {
+    kind->second.erase(placeOf(app));
+    if (kind->second.empty()) {
+      waiting_.erase(kind);
+    }
+  }
+}
+
+// Of each kind, as many as could start if no others did. By precedence, and then oldest first.
+std::vector<App*> Activation::candidates(wire::Policy::Reader policy) {
+  std::vector<App*> all;
+  for (const auto& [kind, apps] : waiting_) {
+    for (int64_t ahead = 0; const auto& [place, app] : apps) {
+      ++steps_;
+      if (obstacleTo(*app, policy, ahead++)) {
+        break;
+      }
+      all.push_back(app);
+    }
+  }
+  std::ranges::sort(
+      all, {}, [](const App* app) { return std::pair(-int64_t{app->precedence}, app->id.number); });
+  return all;
 }
 
 std::vector<App*> Activation::run(wire::Policy::Reader policy) {
@@ -55,25 +97,20 @@ std::vector<App*> Activation::run(wire::Policy::Reader policy) {
   if (!std::exchange(due_, false)) {
     return started;
   }
-  std::vector<App*> candidates;
-  for (const auto& [turn, app] : waiting_) {
-    if (!obstacleTo(*app, policy)) {
-      candidates.push_back(app);
-    }
-  }
-  for (const size_t index : orderOfTurns(candidates)) {
-    if (App& app = *candidates[index]; !obstacleTo(app, policy)) {
-      waiting_.erase(turnOf(app));
+  const std::vector<App*> apps = candidates(policy);
+  for (const size_t index : orderOfTurns(apps)) {
+    if (App& app = *apps[index]; !obstacleTo(app, policy)) {
+      stopWaiting(app);
       setRunning(*started.emplace_back(&app), true);
     }
   }
   return started;
 }
 
-Obstacle Activation::obstacleTo(const App& app, wire::Policy::Reader policy) const {
+Obstacle Activation::obstacleTo(const App& app, wire::Policy::Reader policy, int64_t ahead) const {
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     if (const int64_t most = queue->settings->getMaxRunningApps();
-        most >= 0 && queue->runningApps >= most) {
+        most >= 0 && queue->runningApps + ahead >= most) {
       return {Cause::kRunningApps, queue, static_cast<double>(queue->runningApps),
               static_cast<double>(most)};
     }
@@ -84,10 +121,10 @@ Obstacle Activation::obstacleTo(const App& app, wire::Policy::Reader policy) con
   }
   const auto running = runningByUser_.find(app.user);
   if (const auto have = static_cast<double>(running == runningByUser_.end() ? 0 : running->second);
-      most >= 0 && have >= most) {
+      most >= 0 && have + static_cast<double>(ahead) >= most) {
     return {Cause::kUserRunningApps, nullptr, have, most};
   }
-  return app.masterShare == nullptr ? Obstacle() : checkMasterLimits(app);
+  return app.masterShare == nullptr ? Obstacle() : checkMasterLimits(app, ahead);
 }
 
 void Activation::setRunning(App& app, bool running) {

@@ -52,7 +52,11 @@ void unblockWatchers(Location& location, const Vector& free,
 
 void unblockAll(Blocked& blocked) {
   blocked.sizes = 0;
-  for (const auto& entry : std::exchange(blocked.asks, {})) {
+  unblockEach(blocked.asks);
+}
+
+void unblockEach(WaitList& list) {
+  for (const auto& entry : std::exchange(list, {})) {
     if (const auto ask = entry.lock()) {
       unblock(*ask);
     }
@@ -69,11 +73,17 @@ void unblockUsers(QueueShare& leaf) {
   });
 }
 
+void blockAlone(WaitList& list, Ask& ask) {
+  if (!sleepsWhenBlocked(ask)) {
+    addToWaitList(list, ask);
+  }
+  ask.blocked = true;
+  rerank(ask);
+}
+
 void block(Blocked& blocked, Ask& ask) {
-  if (ask.sizeBit == kOtherSizes || ask.request->gang) {
-    addToWaitList(blocked.asks, ask);
-    ask.blocked = true;
-    rerank(ask);
+  if (ask.sizeBit == kOtherSizes) {
+    blockAlone(blocked.asks, ask);
   } else {
     blocked.sizes |= ask.sizeBit;
     ask.owner->partition->everBlocked |= ask.sizeBit;
@@ -123,6 +133,7 @@ void blockUser(UserShare& user) {
 void unblockAsksThatFit(Node& node) {
   Partition& partition = *node.partition;
   const Vector free = node.free();
+  partition.gangsDue = true;
   partition.blockedByRoom.sizes &= ~kMayReserve;
   for (SizeSet rest = partition.blockedByRoom.sizes; rest != 0; rest &= rest - 1) {
     if (const int bit = std::countr_zero(rest);
@@ -153,6 +164,8 @@ void unblockAsksThatFit(Node& node) {
 
 void unblockPartition(Partition& partition) {
   partition.everBlocked = 0;
+  partition.gangsDue = true;
+  ++partition.askChanges;
   unblockAll(partition.blockedByRoom);
   unblockQueues(*partition.root);
 }

@@ -8,6 +8,12 @@ namespace heddle::scheduler {
 
 // Blocks every ask of this one's size. A gang, or an ask with no size bit, is blocked alone.
 void block(Blocked& blocked, Ask& ask);
+void blockAlone(WaitList& list, Ask& ask);
+
+// Such a gang is put on no wait list. See placement/gang_waking.hpp.
+inline bool sleepsWhenBlocked(const Ask& ask) {
+  return ask.request->gang && ask.holds.empty();
+}
 
 // Has the ask unblocked at the list's event, without blocking it now.
 void addToWaitList(WaitList& list, Ask& ask);
@@ -17,6 +23,7 @@ void blockUser(UserShare& user);
 // Also lets the ask try for a reservation again.
 void unblock(Ask& ask);
 void unblockAll(Blocked& blocked);
+void unblockEach(WaitList& list);  // And empties it.
 
 // Unblocks the ask, and has it try again the hosts and racks that it found full.
 void retryLocations(Ask& ask);

@@ -10,14 +10,6 @@
 namespace heddle::scheduler {
 namespace {
 
-void unblockEach(WaitList& list) {
-  for (const auto& entry : std::exchange(list, {})) {
-    if (const auto ask = entry.lock()) {
-      unblock(*ask);
-    }
-  }
-}
-
 void unblockCapped(UserCap& cap) {
   cap.eased = true;
   for (UserShare* share : cap.blockedShares) {
@@ -25,6 +17,9 @@ void unblockCapped(UserCap& cap) {
     rerank(*share);
   }
   cap.blockedShares.clear();
+  for (const UserShare* share : cap.waitingShares) {
+    share->leaf->partition->gangsDue = true;
+  }
   unblockEach(cap.blockedAsks);
 }
 
@@ -146,9 +141,8 @@ const UserCap::Bound* boundPassedBy(const Ask& ask, int64_t more) {
   return nullptr;
 }
 
-int64_t countWithinCap(const Ask& ask, const Vector& besides) {
+int64_t countWithinCap(const Ask& ask, int64_t count, const Vector& besides) {
   const UserCap* cap = ask.owner->app->cap;
-  int64_t count = ask.count;
   if (cap == nullptr) {
     return count;
   }
@@ -158,7 +152,7 @@ int64_t countWithinCap(const Ask& ask, const Vector& besides) {
       count = std::clamp<int64_t>(left / need, 0, count);
     }
   }
-  return count < ask.containersAtOnce() ? 0 : count;
+  return count - (count % ask.containersAtOnce());
 }
 
 Vector roomWithinCap(const App& app, Vector room) {
@@ -172,14 +166,14 @@ Vector roomWithinCap(const App& app, Vector room) {
 }
 
 // As in a queue, masters may have only a share, so that they leave room for their own workers.
-const UserCap::Bound* boundPassedByMaster(const App& app) {
+const UserCap::Bound* boundPassedByMaster(const App& app, int64_t ahead) {
   const double share = app.queue->settings->getMasterShare();
   if (app.cap == nullptr || share < 0) {
     return nullptr;
   }
   for (const UserCap::Bound& bound : app.cap->bounds) {
-    const int64_t running = app.cap->masters[bound.axis];
     const int64_t need = app.masterNeed[bound.axis];
+    const int64_t running = app.cap->masters[bound.axis] + (need * ahead);
     if (running > 0 && need > 0 &&
         static_cast<double>(running + need) > share * static_cast<double>(bound.cap.most)) {
       return &bound;
@@ -191,15 +185,15 @@ const UserCap::Bound* boundPassedByMaster(const App& app) {
 void blockByCap(Ask& ask) {
   UserCap& cap = *ask.owner->app->cap;
   const bool mayReserve = std::exchange(ask.mayReserve, false);
-  if (ask.sizeBit == kOtherSizes || ask.request->gang) {
-    ask.blocked = true;
-    addToWaitList(cap.blockedAsks, ask);
+  if (ask.sizeBit == kOtherSizes) {
+    blockAlone(cap.blockedAsks, ask);
   } else {
     if (mayReserve) {
       addToWaitList(cap.unreservable, ask);
     }
     UserShare* share = ask.owner->user;
-    share->cappedSizes |= ask.sizeBit;
+    // If the cap has room for none of their asks, the others need not each try to reserve.
+    share->cappedSizes |= ask.sizeBit | (share->competes ? 0 : kMayReserve);
     if (std::ranges::find(cap.blockedShares, share) == cap.blockedShares.end()) {
       cap.blockedShares.push_back(share);
     }

@@ -50,6 +50,11 @@ void chargeCap(UserCap& cap, Vector UserCap::* sum, const Vector& amount, int64_
 // they use and hold. Its application must have a cap.
 const UserCap::Bound* boundPassedBy(const Ask& ask, int64_t more);
 
+// Only a capped user's asks are counted there.
+inline bool isCappedAndWaiting(const UserShare& user) {
+  return !user.neededAtOnce.empty();
+}
+
 inline bool passesCap(const Ask& ask, int64_t more) {
   return ask.owner->app->cap != nullptr && boundPassedBy(ask, more) != nullptr;
 }
@@ -64,14 +69,16 @@ inline bool claimPassesCap(const Ask& ask) {
   return passesCap(ask, reservationOf(ask) != nullptr ? 0 : ask.containersAtOnce());
 }
 
-// How many of the ask's containers could ever run beside the user's present ones and `besides`.
-int64_t countWithinCap(const Ask& ask, const Vector& besides);
+// How many of so many containers like the ask's could ever run beside the user's present ones and
+// `besides`.
+int64_t countWithinCap(const Ask& ask, int64_t count, const Vector& besides);
 
 // As much of `room` as the user's caps leave them.
 Vector roomWithinCap(const App& app, Vector room);
 
-// The cap, if any, of which the user's masters would take too much if this one started.
-const UserCap::Bound* boundPassedByMaster(const App& app);
+// The cap, if any, of which the user's masters would take too much if this one started, after
+// `ahead` others like it.
+const UserCap::Bound* boundPassedByMaster(const App& app, int64_t ahead = 0);
 
 // Blocks the user's asks of this size in the ask's leaf, and leaves their other work its turns.
 void blockByCap(Ask& ask);

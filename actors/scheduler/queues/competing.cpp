@@ -44,7 +44,7 @@ void updateCompeting(Ask& ask) {
     return;
   }
   const int64_t atOnce = ask.slot ? ask.containersAtOnce() : 0;
-  const int64_t before = std::exchange(ask.countedAtOnce, atOnce);
+  const int64_t before = std::exchange(ask.countedAtOnce, static_cast<uint32_t>(atOnce));
   if (before == atOnce) {
     return;
   }

@@ -99,6 +99,24 @@ Obstacle checkLimits(const Ask& ask) {
   return {};
 }
 
+Vector unusedIn(const Partition& partition) {
+  return partition.root->max.plus(partition.root->reserved).without(partition.root->used);
+}
+
+int64_t mostWithinLimits(const UserShare& user, const Vector& need) {
+  int64_t most = limits::kTasks;
+  if (isCappedAndWaiting(user)) {
+    const App& app = *user.backlog.shapes.begin()->second.begin()->second->root->owner->app;
+    most = std::min(most, need.timesIn(roomWithinCap(app, Vector().plus(need, most))));
+  }
+  for (const QueueShare* level = user.leaf; level != nullptr; level = level->parent) {
+    if (level->capped) {
+      most = std::min(most, need.timesIn(level->max.without(level->used.plus(level->claimed))));
+    }
+  }
+  return most;
+}
+
 double masterLimit(const QueueShare& leaf) {
   const double share = masterShareOf(leaf.rules, leaf.partition->label);
   const Partition& partition = *leaf.partition;

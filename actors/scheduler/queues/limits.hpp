@@ -38,6 +38,13 @@ bool isOverUserLimit(const UserShare& user, const Vector& extra);
 // gang.
 Obstacle checkLimits(const Ask& ask);
 
+// How many containers of this size are within the maximums above a user and within their cap, for
+// an ask that has no hold. They must have an ask in some cohort.
+int64_t mostWithinLimits(const UserShare& user, const Vector& need);
+
+// What no container uses, within the partition's maximum. No placement is larger.
+Vector unusedIn(const Partition& partition);
+
 // The dominant share that masters may use.
 double masterLimit(const QueueShare& leaf);
 double masterLimit(const UserShare& user);

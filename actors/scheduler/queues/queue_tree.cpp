@@ -6,6 +6,7 @@
 #include "actors/policy/shares.hpp"
 #include "actors/scheduler/queues/accounting.hpp"
 #include "actors/scheduler/queues/blocking.hpp"
+#include "actors/scheduler/queues/cohorts.hpp"
 #include "actors/scheduler/queues/ranking.hpp"
 
 namespace heddle::scheduler {
@@ -165,6 +166,7 @@ void QueueTree::detach(App& app) {
     const Vector used = share->used;
     charge(*share, used, -1);
     share->used = used;
+    forgetFiling(*share);
     UserShare& user = *std::exchange(share->user, nullptr);
     user.apps.remove(share->slot);
     if (QueueShare& leaf = *user.leaf; --user.appCount == 0) {

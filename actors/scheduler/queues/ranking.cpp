@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "actors/scheduler/queues/cohorts.hpp"
+
 namespace heddle::scheduler {
 namespace {
 
@@ -139,6 +141,8 @@ void rerank(Ask& ask) {
 }
 
 void rerank(AppShare& share) {
+  listForFiling(share);
+  ++share.partition->askChanges;
   const SizeSet sizes = share.asks.front().sizes;
   share.user->apps.set(share.slot, {sizes == 0 ? Rank() : rankOf(share), sizes});
   rerank(*share.user);

@@ -8,24 +8,17 @@
 #include <vector>
 
 #include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
 
 #include "actors/model/ids.hpp"
 #include "actors/model/needs.hpp"
 #include "actors/model/owned.hpp"
 #include "actors/scheduler/index/vector.hpp"
-#include "actors/scheduler/state/common.hpp"
+#include "actors/scheduler/state/backlog.hpp"
 #include "actors/scheduler/state/node.hpp"
 #include "schema/scheduler.capnp.h"
 
 namespace heddle::scheduler {
-
-// An application's asks are served in this order.
-struct AskKey {
-  int64_t priority = 0;  // A master's fits in 32 bits.
-  uint64_t requestId = 0;
-
-  auto operator<=>(const AskKey&) const = default;
-};
 
 // That of every growth, which therefore comes before the application's other asks.
 constexpr int64_t kGrowthPriority = int64_t{INT32_MIN} - 1;
@@ -38,17 +31,6 @@ struct Request : Needs {
   // Set for a growth: an ask whose size is added to this container, and which names only its node.
   std::optional<ContainerId> grows{};
   Gpus gpus{};  // Those of `size`.
-};
-
-// Why the last round of preemption that looked at an ask made no more room for it.
-enum class NoPreemption : uint8_t {
-  kUnknown,
-  kLowUtilisation,
-  kNotDue,        // Its queue would pass its guarantee.
-  kNotReclaimed,  // It is due, but its queue's settings say not to take it back, or not yet.
-  kUserLimit,
-  kProtected,  // See isProtected in preemption/stability.hpp.
-  kNoVictims,
 };
 
 // The standard base's destructor is protected, which would keep engine_copy.cpp from counting the
@@ -69,7 +51,6 @@ struct Ask : SharedAsk {
   std::shared_ptr<const Request> request;
   AppShare* owner = nullptr;
   int64_t count = 0;                            // Still to be placed.
-  bool relax = true;                            // It may run on nodes that it does not name.
   absl::btree_map<uint32_t, Preference> hosts;  // By Location::number.
   absl::btree_map<uint32_t, Preference> racks;
   std::vector<Node*> untriedHosts;  // Includes every one of `hosts` that is not watched.
@@ -78,23 +59,30 @@ struct Ask : SharedAsk {
   Millis localityWaitSince = 0;  // The same, or when it last got a container on one of `hosts`.
   Millis retryAt = kNever;       // When the Placer will unblock it, as a locality wait ends.
 
-  std::optional<size_t> slot;  // In its owner's `asks`, exactly while it is waiting.
-  SizeSet sizeBit = 0;         // One bit, valid while it is waiting.
+  std::optional<uint32_t> slot;  // In its owner's `asks`, exactly while it is waiting.
+  SizeSet sizeBit = 0;           // One bit, valid while it is waiting.
   // The same for waiting asks that the calendar treats alike. Zero if no entry concerns it.
   uint64_t calendarKind = 0;
+  bool relax = true;     // It may run on nodes that it does not name.
   bool blocked = false;  // It is not tried until some event unblocks it.
   bool mayReserve = true;
-  bool reservingIsFutile = false;  // What a reservation gathered for it would be preempted.
-  NoPreemption whyNoPreemption = NoPreemption::kUnknown;
-  std::vector<Hold*> holds;   // One reservation, or claims. Never more of them than `count`.
-  Millis searchFailedAt = 0;  // When a search for victims last found none.
-  Millis searchBackoff = 0;   // How long after that the next search may begin.
-
+  uint32_t countedAtOnce = 0;  // Its containers, as its user's `neededAtOnce` has them. Else zero.
+  std::vector<Hold*> holds;    // One reservation, or claims. Never more of them than `count`.
   // When it first had a reservation since it was last given a container. kNever until then.
   Millis reservingSince = kNever;
-  NoPreemption whyNoneFromUsers = NoPreemption::kUnknown;  // For preemption within its leaf.
-  int64_t countedAtOnce = 0;  // Its containers, as its user's `neededAtOnce` has them. Else zero.
-  int64_t countedMib = 0;     // Its part of its owner's `waitingMib`.
+  int64_t countedMib = 0;  // Its part of its owner's `waitingMib`.
+  Filing filing;
+
+  // The rest is about preemption.
+  uint32_t roundsBefore = 0;  // Its partition's `rounds` when it began to wait.
+  NoPreemption whyNoVictims = NoPreemption::kUnknown;  // From its last search, if that failed.
+  std::optional<NoPreemption> whyNoneFromUsers;  // If its leaf's last round of that reached it.
+  Millis searchFailedAt = 0;                     // When a search for victims last found none.
+  Millis searchBackoff = 0;                      // How long after that the next search may begin.
+  // That search would also have failed for asks of its shape that were made before this time, and
+  // need at least so many containers at once.
+  Millis searchCovers = 0;
+  uint32_t searchRulesOut = 0;
 
   // What it counts for against limits::kAsksPerApp.
   [[nodiscard]] size_t entries() const { return (count > 0 ? 1 : 0) + hosts.size() + racks.size(); }
@@ -112,6 +100,10 @@ struct AppShare {
   size_t slot = 0;           // In the user's `apps`.
   TournamentTree<Ask> asks;  // Those that are waiting.
   int64_t waitingMib = 0;    // The memory of all the containers that those want.
+
+  uint32_t unfiledAt = kNotListed;  // In its partition's `unfiledApps`.
+  uint32_t inUseAt = kNotListed;    // In its user's `appsInUse`.
+  Rank filedRank;                   // By which its asks stand in their cohorts.
 };
 
 struct App {
@@ -128,7 +120,7 @@ struct App {
   absl::btree_map<AskKey, std::shared_ptr<Ask>> asks;
   size_t askEntries = 0;                 // The sum of the asks' `entries()`.
   std::vector<Allocation*> allocations;  // In no order.
-  std::set<std::string> avoided;         // Names of nodes and racks.
+  absl::btree_set<std::string> avoided;  // Names of nodes and racks.
 
   // Few placements read the fields below, so they are not prefetched.
   Queue* queue = nullptr;                         // A leaf.

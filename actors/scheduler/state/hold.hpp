@@ -46,6 +46,7 @@ struct Hold {
   int64_t count = 0;                 // The sum of the parts' counts.
   std::list<Hold>::iterator self{};  // In its partition's `reservations` or `claims`.
   Millis reviewAt = 0;               // A reservation is not considered for a move before this.
+  mutable size_t laggard = 0;        // The part that was last found not to be ready.
 
   // Only a claim uses the fields below.
   bool forEmptyQueue = false;  // Its queue has nothing, and is due less than this one container.

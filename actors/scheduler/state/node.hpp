@@ -62,6 +62,7 @@ struct Node : Location {
 
   // Few placements read the fields below, so they are not prefetched.
   Vector masters;   // The part of `used` that is masters, which no reservation can wait for.
+  Vector claimed;   // The part of `held` that is claims, even while those are ignored.
   Vector declared;  // The capacity that the node reported.
   bool countsInTotal = false;      // `declared` is part of its partition's total.
   WaitList namedBy;                // Includes every ask that points to it.

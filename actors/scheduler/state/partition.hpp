@@ -10,12 +10,44 @@
 #include <vector>
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_set.h>
 
+#include "actors/scheduler/state/backlog.hpp"
 #include "actors/scheduler/state/calendar.hpp"
 #include "actors/scheduler/state/hold.hpp"
 #include "actors/scheduler/state/node.hpp"
 
 namespace heddle::scheduler {
+
+// What placement/seats.hpp has counted since the nodes last changed.
+struct SeatCounts {
+  struct Kind {
+    Vector need;
+    Features features;
+    bool apart;
+    bool free;  // Otherwise reservable.
+
+    bool operator<(const Kind& other) const {
+      return need == other.need ? std::tie(features, apart, free) <
+                                      std::tie(other.features, other.apart, other.free)
+                                : AxisByAxis()(need, other.need);
+    }
+  };
+
+  struct Count {
+    int64_t seats = 0;
+    bool isWhole = false;  // Otherwise the counting stopped at enough.
+  };
+
+  uint64_t asOf = 0;  // The partition's `nodeChanges`.
+  absl::btree_map<Kind, Count> byKind;
+};
+
+// A search for victims that has failed, and is not yet repeated.
+struct PausedSearch {
+  Millis failedAt;
+  Millis retryAt;
+};
 
 // The nodes of one label. Each partition is shared out, placed in and preempted on its own.
 struct Partition {
@@ -54,8 +86,25 @@ struct Partition {
 
   Millis nextBackfill = 0;  // No pass of backfill begins before this.
 
-  // Waiting asks that have a time limit, which backfill tries.
-  absl::btree_map<std::tuple<int64_t, uint32_t, int64_t, uint64_t>, Ask*> timeLimited;
+  // What has changed since the cohorts were last read.
+  std::vector<Ask*> unfiled;
+  std::vector<AppShare*> unfiledApps;
+
+  int64_t timeLimitedAsks = 0;  // Among those that wait.
+  int64_t waitingGangs = 0;
+  bool gangsDue = true;   // Something has happened that could help a gang that sleeps.
+  uint64_t gangPass = 1;  // Rises with each pass of waking them.
+  absl::flat_hash_set<UserShare*> usersWithGangs;  // Those who have any in their cohorts.
+  SeatCounts seats;
+
+  uint64_t nodeChanges = 1;  // Rises whenever a node's containers, holds or offer change.
+  uint64_t askChanges = 0;   // The same, for the waiting asks and whether they are blocked.
+  uint64_t steps = 0;        // Asks, cohorts and users read so far. Tests bound the cost by it.
+  int64_t privateNodes = 0;  // How many of `nodes` have an `onlyUser`.
+  std::optional<Millis> localityWaitSince;  // No earlier than that of any ask that names places.
+
+  uint32_t rounds = 0;                       // Of preemption, so far.
+  std::vector<PausedSearch> pausedSearches;  // Those that the last round met.
 
   // While the calendar has entries, each node is in one zone. The first has those with no entry.
   CalendarTable* calendar = nullptr;

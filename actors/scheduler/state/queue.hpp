@@ -24,18 +24,6 @@ struct Queue {
   int64_t runningApps = 0;                          // Those of `apps` that Activation has started.
 };
 
-// An order in which to keep amounts in a map.
-struct AxisByAxis {
-  bool operator()(const Vector& a, const Vector& b) const {
-    for (size_t axis = 0; axis < std::max(a.width(), b.width()); ++axis) {
-      if (a[axis] != b[axis]) {
-        return a[axis] < b[axis];
-      }
-    }
-    return false;
-  }
-};
-
 // One user's part of a leaf's share. It exists while they have an application there.
 struct UserShare {
   Vector used;  // The sum over `apps`.
@@ -53,6 +41,9 @@ struct UserShare {
   Vector victimUse;         // The part of `used` that is victims of preemption.
   // For a capped user, how many of their waiting asks need each amount at once. No zeros.
   std::map<Vector, int64_t, AxisByAxis> neededAtOnce;
+  UserBacklog backlog;
+  // For their asks that the last round of preemption within the leaf did not reach.
+  NoPreemption whyNoneFromUsers = NoPreemption::kUnknown;
 };
 
 // One queue's part of one partition.
@@ -109,6 +100,12 @@ struct QueueShare {
   Vector victimMasterUse;  // The part of a leaf's `victimUse` that is masters.
   Vector demand;           // What it used and waited for at the last round, up to its guarantee.
   Vector peak;  // The most that it has had or claimed since its partition's `steadySince`.
+  // As of the last round, asks that need just this much at once reserve nothing, since it would be
+  // preempted. With `onlyGangsAreFutile`, other asks still do.
+  std::optional<Vector> futileAmount;
+  bool onlyGangsAreFutile = false;
+  WaitList futileAsks;  // Those that wanted a reservation, and were refused for that reason.
+  WaitList reachedBetweenUsers;      // Includes every ask that has a `whyNoneFromUsers`.
   Millis nextRoundBetweenUsers = 0;  // No round of preemption within the leaf begins before this.
   std::map<std::string, UserShare> byUser;  // Owns the members of `users`.
   double usersWeight = 0;                   // The sum of their weights.
@@ -120,6 +117,11 @@ struct QueueShare {
 // What preemption defends. Under fair sharing, that depends on which queues are busy.
 inline const Vector& guaranteeOf(const QueueShare& share) {
   return share.orderedBy == wire::Order::FIFO ? share.guarantee : share.fairShare;
+}
+
+inline bool isReservingFutile(const QueueShare& leaf, const Shape& shape, int64_t atOnce) {
+  return leaf.futileAmount && (shape.gang || !leaf.onlyGangsAreFutile) &&
+         leaf.futileAmount == Vector().plus(shape.need, atOnce);
 }
 
 inline bool isWithin(const QueueShare* share, const QueueShare* ancestor) {

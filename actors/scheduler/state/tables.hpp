@@ -26,6 +26,11 @@ inline bool hasClaims(const Ask& ask) {
   return !ask.holds.empty() && ask.holds.front()->isClaim();
 }
 
+// Whether a round of preemption has begun since it began to wait.
+inline bool hasSeenARound(const Ask& ask) {
+  return ask.roundsBefore != ask.owner->partition->rounds;
+}
+
 // The kind of reservation that the ask would get now.
 inline HoldKind reservationKindFor(const Ask& ask) {
   return ask.relax ? HoldKind::kReservation : HoldKind::kPinnedReservation;

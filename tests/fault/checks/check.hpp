@@ -190,6 +190,7 @@ std::unique_ptr<Check> checkUsage(Run& run);
 std::unique_ptr<Check> checkSharedHistory(Run& run);
 std::unique_ptr<Check> checkFrames(Run& run);
 std::unique_ptr<Check> checkSchedulerTables(Run& run);
+std::unique_ptr<Check> checkSkipping(Run& run);
 std::unique_ptr<Check> checkHolds(Run& run);
 std::unique_ptr<Check> checkLending(Run& run);
 std::unique_ptr<Check> checkWithinQueue(Run& run);

@@ -29,7 +29,8 @@ public:
     for (const auto& [path, queue] : engine.queues().queues()) {
       for (const auto& share : queue.shares) {
         row("a queue", path, share->max, share->blockedByMax.sizes, share->blockedByMax.asks,
-            share->waitingSince, share->guaranteedLoad, share->demand, share->peak);
+            share->waitingSince, share->guaranteedLoad, share->demand, share->peak,
+            share->futileAmount.value_or(scheduler::Vector()), share->onlyGangsAreFutile);
       }
     }
     for (const auto& [key, past] : engine.pastUse().rows()) {
@@ -87,9 +88,10 @@ private:
       row("an ask", ask->owner->partition->number, ask->count, ask->relax, ask->askedAt,
           ask->localityWaitSince, ask->sizeBit, ask->slot ? ask->calendarKind : 0, ask->blocked,
           ask->owner->user->blocked, ask->owner->user->competes, ask->mayReserve,
-          ask->reservingIsFutile, ask->whyNoPreemption, ask->searchFailedAt, ask->searchBackoff,
-          ask->reservingSince, ask->whyNoneFromUsers, ask->untriedHosts.size(),
-          ask->untriedRacks.size());
+          hasSeenARound(*ask), ask->whyNoVictims, ask->searchCovers, ask->searchRulesOut,
+          ask->searchFailedAt, ask->searchBackoff, ask->reservingSince,
+          ask->whyNoneFromUsers.value_or(ask->owner->user->whyNoneFromUsers),
+          ask->untriedHosts.size(), ask->untriedRacks.size());
       for (const auto* preferences : {&ask->hosts, &ask->racks}) {
         for (const auto& [number, wanted] : *preferences) {
           row("a preference", number, wanted.count, wanted.relax, wanted.watched);

@@ -206,6 +206,9 @@ bool entriesKeep(const Hold& hold) {
 }
 
 bool entriesLeaveRoomFor(const Hold& hold) {
+  if (hold.ask->owner->partition->calendar == nullptr) {
+    return true;
+  }
   return std::ranges::all_of(hold.parts, [&](const Hold::Part& part) {
     return firstBinding(*hold.ask, *part.node, [&](const Entry& entry) {
              return holdFitsDuring(entry, hold, part) &&

@@ -5,6 +5,7 @@
 
 #include "actors/scheduler/placement/calendar/entry_rules.hpp"
 #include "actors/scheduler/placement/node_search.hpp"
+#include "actors/scheduler/queues/cohorts.hpp"
 #include "actors/scheduler/queues/limits.hpp"
 #include "actors/scheduler/state/node_gpus.hpp"
 
@@ -19,10 +20,8 @@ bool hasAskWithinLimits(const QueueShare& share) {
   }
   if (!found && share.waitingUsers > 0) {
     share.users.forEach([&](const UserShare& user) {
-      if (!found && user.waitingAsks > 0) {
-        user.apps.forEach([&](const AppShare& app) {
-          app.asks.forEach([&](const Ask& ask) { found = found || !checkLimits(ask); });
-        });
+      for (const auto& [shape, cohorts] : user.backlog.shapes) {
+        found = found || !checkLimits(*cohorts.begin()->second->root);
       }
     });
   }
@@ -40,7 +39,10 @@ bool isLent(const Partition& partition, wire::Policy::Reader policy) {
 }
 
 bool isWantedByOwnWork(const Partition& partition) {
-  return partition.waitingAsks > 0 && hasAskWithinLimits(*partition.root);
+  fileAsks(*partition.root->partition);  // That changes only an index.
+  bool wanted = false;  // A hold counts against the others' limits, but not against its own ask's.
+  forEachHolder(partition, [&](const Ask& ask) { wanted = wanted || !checkLimits(ask); });
+  return wanted || (partition.waitingAsks > 0 && hasAskWithinLimits(*partition.root));
 }
 
 BorrowingBar borrowingBarOf(const Ask& ask, wire::Policy::Reader policy) {
@@ -67,11 +69,6 @@ void Loans::add(const App& app, const Vector& need) {
   for (const Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     byQueue_[queue].add(need);
   }
-}
-
-Vector Loans::of(const App& app) const {
-  const auto found = byApp_.find(&app);
-  return found == byApp_.end() ? Vector() : found->second;
 }
 
 Vector Loans::of(const Queue& queue) const {

@@ -24,7 +24,7 @@ public:
   void add(const App& app, const Vector& need);
 
   [[nodiscard]] int64_t containers() const { return containers_; }
-  [[nodiscard]] Vector of(const App& app) const;
+  [[nodiscard]] const absl::flat_hash_map<const App*, Vector>& byApp() const { return byApp_; }
   [[nodiscard]] Vector of(const Queue& queue) const;  // With the queues beneath it.
 
   // The queue, if any, whose maximum on these nodes would be passed by one more loan to the ask.

@@ -9,7 +9,7 @@
 namespace heddle::scheduler {
 namespace {
 
-// Goes by sizes alone, so that no ask is visited while the lender is full.
+// Goes by sizes alone, so that no ask is visited while the lender is full. Gangs never borrow.
 bool hasRoomForAnyBorrower(const Partition& lender, const Partition& unlabelled) {
   int64_t asksWithKnownSizes = 0;
   for (const Partition::SizeInDemand& demand : unlabelled.sizes) {
@@ -18,7 +18,8 @@ bool hasRoomForAnyBorrower(const Partition& lender, const Partition& unlabelled)
     }
     asksWithKnownSizes += static_cast<int64_t>(demand.asks);
   }
-  return asksWithKnownSizes < unlabelled.waitingAsks && lender.pool.space.hasRoomFor({0, 1});
+  return asksWithKnownSizes + unlabelled.waitingGangs < unlabelled.waitingAsks &&
+         lender.pool.space.hasRoomFor({0, 1});
 }
 
 // Space that is being taken back for it is its own, so only the rest of its count borrows.
@@ -34,14 +35,13 @@ bool Placer::lendIdleNodes(std::deque<Partition>& partitions) {
   if (!policy_.hasLentLabels() || now_ < nextLending_) {
     return false;
   }
-  const Partition& unlabelled = partitions.front();
+  Partition& unlabelled = partitions.front();
   const size_t before = ledger_.containers();
   size_t steps = 0;
   for (const Partition& lender : partitions) {
     if (!isLent(lender, policy_) || !hasRoomForAnyBorrower(lender, unlabelled)) {
       continue;
     }
-    steps += static_cast<size_t>(lender.waitingAsks);
     if (isWantedByOwnWork(lender)) {
       continue;
     }
@@ -60,8 +60,15 @@ bool Placer::lendIdleNodes(std::deque<Partition>& partitions) {
       place(ask, {&node, 1});
       return true;
     };
-    const auto heldBy = [&](const AppShare& share) { return loans.of(*share.app); };
-    steps += RoundRobin{lender, heldBy, lend}.run(unlabelled);
+    RoundRobin::Held held;
+    for (const auto& [app, amount] : loans.byApp()) {
+      for (const auto& share : app->shares) {
+        if (share->partition == &unlabelled) {
+          held[share.get()] = amount;
+        }
+      }
+    }
+    steps += RoundRobin{lender, std::move(held), lend, policy_, now_}.run(unlabelled);
     steps += static_cast<size_t>(loans.containers()) / 4;  // Counting one is quicker than a turn.
   }
   nextLending_ = now_ + pauseAfterPass(steps);

@@ -67,7 +67,9 @@ private:
     size_t nodes = 0;
     int64_t waitingAsks = 0;
     std::map<size_t, size_t> asksBySize;
-    size_t timeLimited = 0;
+    int64_t timeLimited = 0;
+    int64_t gangs = 0;
+    int64_t privateNodes = 0;
     size_t restartedMasters = 0;
     size_t holds = 0;
     ptrdiff_t pinned = 0;
@@ -134,6 +136,7 @@ private:
     ++sums.waitingAsks;
     ++users_[ask.owner->user].waitingAsks;
     users_[ask.owner->user].competes |= fitsUnderCap(ask);
+    sums.gangs += ask.request->gang ? 1 : 0;
     sums.timeLimited += ask.request->timeLimitMs > 0 ? 1 : 0;
     sums.restartedMasters += ask.request->forMaster && ask.owner->app->attempt > 1 ? 1 : 0;
     if (ask.sizeBit != scheduler::kOtherSizes) {
@@ -200,9 +203,12 @@ private:
     user.first.sizes |= sizes;
   }
 
-  static bool holdsExactly(const scheduler::FreeSpace& space, size_t slot, const Vector& amount) {
+  static bool holdsExactly(const scheduler::FreeSpace& space, size_t slot, const Vector& amount,
+                           Features features = 0) {
     const auto fits = [&](const Vector& size) {
-      return space.find(size, true, [&](size_t found) { return found == slot; }).has_value();
+      return space.find(
+                      size, true, [&](size_t found) { return found == slot; }, features)
+          .has_value();
     };
     return fits(amount) && !fits(amount.plus({1, 0})) && !fits(amount.plus({0, 1}));
   }
@@ -230,12 +236,18 @@ private:
         agrees(allocation->killAt == scheduler::kNever && !allocation->victimForMax, "a reprieve");
       }
     }
+    Vector claimed;
+    for (const scheduler::Hold* hold : node.holds) {
+      const auto part = std::ranges::find(hold->parts, &node, &scheduler::Hold::Part::node);
+      claimed.add(hold->ask->request->need, hold->isClaim() ? part->count : 0);
+    }
+    agrees(node.claimed == claimed, "a node's claims");
     containers_ += node.allocations.size();
     agrees(node.masters == masters && node.victims.size() == victims, "a node's containers");
     const scheduler::Partition& partition = *node.partition;
-    agrees(holdsExactly(partition.pool.space, node.slot, node.free()) &&
-               holdsExactly(node.rackPool->space, node.rackSlot, node.free()) &&
-               holdsExactly(partition.reservable, node.slot, node.reservable()),
+    agrees(holdsExactly(partition.pool.space, node.slot, node.free(), node.features) &&
+               holdsExactly(node.rackPool->space, node.rackSlot, node.free(), node.features) &&
+               holdsExactly(partition.reservable, node.slot, node.reservable(), node.features),
            "the indexes of free space");
     agrees(node.zone == nullptr ? partition.calendar == nullptr
                                 : holdsExactly(node.zone->pool.space, node.zoneSlot, node.free()),
@@ -243,6 +255,7 @@ private:
     if (node.countsInTotal) {
       partitions_[&partition].total.add(node.declared);
       ++partitions_[&partition].nodes;
+      partitions_[&partition].privateNodes += node.onlyUser.empty() ? 0 : 1;
     }
   }
 
@@ -303,9 +316,12 @@ private:
 
   void checkPartition(const scheduler::Partition& partition) {
     PartitionSums& sums = partitions_[&partition];
-    agrees(partition.total == sums.total && partition.nodes == sums.nodes, "a partition's total");
+    agrees(partition.total == sums.total && partition.nodes == sums.nodes &&
+               partition.privateNodes == sums.privateNodes,
+           "a partition's total");
     agrees(partition.waitingAsks == sums.waitingAsks &&
-               partition.timeLimited.size() == sums.timeLimited &&
+               partition.timeLimitedAsks == sums.timeLimited &&
+               partition.waitingGangs == sums.gangs &&
                partition.restartedMasters.size() == sums.restartedMasters,
            "a partition's waiting asks");
     agrees(partition.reservations.size() + partition.claims.size() == sums.holds &&
