@@ -284,6 +284,9 @@ void Cluster::failOver() {
     formerManagers_.push_back(former);
   }
   startManager();
+  for (const auto& [name, process] : stage_.processes) {
+    process->searchForSuccessor();
+  }
 }
 
 void Cluster::mend() {

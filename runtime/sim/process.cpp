@@ -105,10 +105,37 @@ void Process::dial(const std::string& peer, wire::Role peerRole,
   const bool local = peerRole == wire::Role::KEEPER;
   const Address here = takeNext(nextAddress_);
   const Address there = takeNext(other->nextAddress_);
-  connections_[here] = {{name_, peer, other, there, local}, again};
+  connections_[here] = {{name_, peer, other, there, local}, again, self};
   other->connections_[there] = {{peer, name_, weak_from_this(), here, local}};
   post(here, openedBy(*identity(peerRole)));
   other->post(there, openedBy(*self));
+}
+
+void Process::searchForSuccessor() {
+  constexpr Duration kLookInterval{100};
+  const auto successor = stage_.find("manager");
+  const auto former = std::ranges::find_if(connections_, [&](const auto& entry) {
+    const Connection& connection = entry.second;
+    return connection.onClosed && connection.wire.to == "manager" &&
+           connection.wire.receiver.lock() != successor;
+  });
+  if (former == connections_.end()) {
+    return;
+  }
+  const auto overdueAt = former->second.heartbeat.overdueAt();
+  if (!overdueAt || stage_.timeline.now() < *overdueAt || !successor ||
+      !stage_.network.reachable(name_, "manager")) {
+    stage_.timeline.after(kLookInterval,
+                          [self = shared_from_this()] { self->searchForSuccessor(); });
+    return;
+  }
+  stage_.timeline.trace(name_, "finds the next manager");
+  former->second.onClosed = {};
+  dial("manager", wire::Role::MANAGER, former->second.self);
+  stage_.timeline.after(Duration(1), [self = shared_from_this(), address = former->first] {
+    self->stage_.require(!self->connections_.contains(address),
+                         [&] { return self->name_ + " listens to two managers"; });
+  });
 }
 
 void Process::kill() {
@@ -128,9 +155,11 @@ void Process::cutOff() {
 }
 
 bool Process::receive(Address from, const Message& frame) {
-  if (!connections_.contains(from)) {
+  const auto connection = connections_.find(from);
+  if (connection == connections_.end()) {
     return false;
   }
+  connection->second.heartbeat.onHeard();
   if (frame->isClosed()) {
     close(from, "the connection closed");
   } else {
@@ -171,6 +200,7 @@ void Process::transmit(Address to, Message message) {
     close(to, "hung up");
   } else if (const auto connection = connections_.find(to);
              connection != connections_.end() && !muted) {
+    connection->second.heartbeat.onSent(*message, stage_.timeline.now());
     stage_.network.carry(connection->second.wire, message, [weak = weak_from_this(), to] {
       if (const auto process = weak.lock()) {
         process->close(to, "connection reset");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/core/unanswered_heartbeat.hpp"
 #include "runtime/sim/network.hpp"
 #include "runtime/sim/observer.hpp"
 
@@ -45,6 +46,9 @@ public:
   // Keeps a connection to whichever process has that name.
   void dial(const std::string& peer, wire::Role peerRole, const Owned<wire::Identity>& self);
 
+  // Another manager has begun. This process dials it as soon as its own has fallen silent.
+  void searchForSuccessor();
+
   // At once, as by SIGKILL.
   void kill();
 
@@ -71,6 +75,8 @@ private:
   struct Connection {
     Network::Wire wire;
     std::function<void()> onClosed{};
+    Owned<wire::Identity> self{};  // If this side dialled.
+    UnansweredHeartbeat heartbeat{};
   };
 
   [[nodiscard]] uint64_t now() const override;

@@ -113,6 +113,23 @@ TEST_CASE("a manager that has been replaced can store nothing more") {
   CHECK(cluster.starts() == 12);
 }
 
+TEST_CASE("the peers of a leader that is cut off reach its successor as soon as that begins") {
+  Cluster cluster;
+  const AppId app = cluster.submit(batch(6, "sleep 30s"));
+  runUntilRunning(cluster, 6);
+  cluster.mute("manager");
+  cluster.runFor(3s);
+  const auto elected = cluster.timeline().now();
+  cluster.failOver();
+  cluster.runFor(50ms);
+  for (const unsigned node : {1, 2, 3}) {
+    CHECK(stateOfNode(cluster, node) == wire::NodeState::RUNNING);
+  }
+  CHECK(cluster.timeline().now() - elected < 200ms);
+  CHECK(cluster.await(app)->getState() == AppState::SUCCEEDED);
+  CHECK(cluster.starts() == 6);
+}
+
 TEST_CASE("a clock that jumps loses no node") {
   Cluster cluster;
   const AppId app = cluster.submit(batch(6, "sleep 30s"));

@@ -23,10 +23,14 @@ void changeLeader(Run& run) {
 }
 
 // A leader that cannot renew its lease stops transmitting, though it still hears and commits. It
-// then ends itself, and a successor starts.
+// then ends itself, and a successor starts. If it is cut off, its peers hear nothing of that.
 void loseTheLease(Run& run) {
   run.cluster.mute("manager");
   run.after(run.dice.upTo(std::chrono::seconds(3)), [&run] {
+    if (run.storming && run.dice.oneIn(2)) {
+      run.cluster.failOver();
+      return;
+    }
     run.cluster.kill("manager");
     run.cluster.start("manager");
   });
