@@ -1,6 +1,10 @@
 #include "runtime/manager/election/etcd_requests.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <thread>
+
+#include <poll.h>
 
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>
@@ -16,7 +20,7 @@ using election::Answer;
 constexpr std::chrono::seconds kShortestAnswerTime{2};
 constexpr std::chrono::seconds kLongestAnswerTime{4};
 constexpr size_t kMostRequests = 64;
-constexpr size_t kMostIdleClients = 3;
+constexpr size_t kMostIdleCallers = 2;  // For each member.
 constexpr std::string_view kLeaseMark = " lease=";
 
 // An older manager names no lease, so its place is never taken from it.
@@ -29,9 +33,10 @@ election::Holder holderIn(const std::string& text) {
   return holder;
 }
 
-void ask(Etcd& etcd, const std::string& candidate, std::chrono::seconds lease, Answer& answer) {
+Answer ask(Etcd& etcd, const std::string& candidate, std::chrono::seconds lease,
+           const election::Request& request) {
   using Kind = election::Request::Kind;
-  const election::Request& request = answer.request;
+  Answer answer{request};
   switch (request.kind) {
     case Kind::kRenew: answer.lifetime = etcd.renewLease(request.lease); [[fallthrough]];
     case Kind::kRead: answer.holder = holderIn(etcd.get(kLeaderKey).value_or("")); break;
@@ -42,6 +47,7 @@ void ask(Etcd& etcd, const std::string& candidate, std::chrono::seconds lease, A
       break;
     case Kind::kRevoke: etcd.revokeLease(request.lease); break;
   }
+  return answer;
 }
 
 }  // namespace
@@ -50,64 +56,89 @@ std::string textOf(const election::Holder& holder) {
   return fmt::format("{}{}{}", holder.name, kLeaseMark, holder.lease);
 }
 
-EtcdRequests::EtcdRequests(const EtcdSettings& settings, std::string candidate)
-    : candidate_(std::move(candidate)),
-      answerTime_(std::clamp(std::chrono::seconds(settings->getLeaseSeconds() - 1),
-                             kShortestAnswerTime, kLongestAnswerTime)) {
-  for (const auto address : settings->getMembers()) {
-    members_.push_back({settings.with([&](auto out) { out.initMembers(1).set(0, address); })});
+// A thread with a connection to one member.
+class EtcdRequests::Caller {
+public:
+  Caller(const EtcdSettings& all, size_t member, std::string candidate, Inbox<Result>& results)
+      : settings_(
+            all.with([&](auto out) { out.initMembers(1).set(0, all->getMembers()[member]); })),
+        candidate_(std::move(candidate)),
+        results_(results),
+        thread_([this] { run(); }) {}
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+  ~Caller() {
+    requests_.push(std::nullopt);
+    thread_.join();
   }
-}
+
+  void start(const election::Request& request) { requests_.push(request); }
+
+private:
+  void run() {
+    for (pollfd work{requests_.descriptor(), POLLIN, 0};; poll(&work, 1, -1)) {
+      for (const auto& request : requests_.takeAll()) {
+        if (!request) {
+          return;
+        }
+        results_.push(carryOut(*request));
+      }
+    }
+  }
+
+  Result carryOut(const election::Request& request) {
+    const std::chrono::seconds lease(settings_->getLeaseSeconds());
+    try {
+      if (!etcd_) {
+        etcd_.emplace(settings_, std::clamp(lease * 2 / 3, kShortestAnswerTime, kLongestAnswerTime),
+                      std::chrono::milliseconds(0));
+      }
+      return {ask(*etcd_, candidate_, lease, request)};
+    } catch (const Error& error) {
+      return {{request, Answer::Outcome::kRefused}, error.what()};
+    } catch (const std::exception& error) {
+      return {{request, Answer::Outcome::kSilent}, error.what()};
+    }
+  }
+
+  EtcdSettings settings_;
+  std::string candidate_;
+  Inbox<Result>& results_;
+  Inbox<std::optional<election::Request>> requests_;  // An empty one ends the thread.
+  std::optional<Etcd> etcd_;
+  std::thread thread_;
+};
+
+EtcdRequests::EtcdRequests(EtcdSettings settings, std::string candidate)
+    : settings_(std::move(settings)), candidate_(std::move(candidate)) {}
+
+EtcdRequests::~EtcdRequests() = default;
 
 void EtcdRequests::start(const election::Request& request) {
   try {
-    if (threads_.size() >= kMostRequests) {
+    if (busy_.size() >= kMostRequests) {
       throw Error("{} requests to etcd are unanswered; check its names and its load",
                   kMostRequests);
     }
-    std::unique_ptr<Etcd> client;
-    if (auto& idle = members_.at(request.member).idleClients; !idle.empty()) {
-      client = std::move(idle.back());
-      idle.pop_back();
-    }
-    threads_.try_emplace(request.number, [this, request, client = std::move(client)]() mutable {
-      results_.push(carryOut(request, std::move(client)));
-    });
+    auto idle = idle_.extract(request.member);
+    auto caller = idle ? std::move(idle.mapped())
+                       : std::make_unique<Caller>(settings_, request.member, candidate_, results_);
+    caller->start(request);
+    busy_.emplace(request.number, std::move(caller));
   } catch (const std::exception& error) {
     results_.push({{request, Answer::Outcome::kSilent}, error.what()});
   }
 }
 
-// On the request's own thread, which reads only what never changes.
-EtcdRequests::Result EtcdRequests::carryOut(const election::Request& request,
-                                            std::unique_ptr<Etcd> client) const {
-  const EtcdSettings& settings = members_.at(request.member).settings;
-  Result result{{request}, "", std::move(client)};
-  try {
-    if (!result.client) {
-      result.client = std::make_unique<Etcd>(settings, answerTime_, std::chrono::milliseconds(0));
-    }
-    ask(*result.client, candidate_, std::chrono::seconds(settings->getLeaseSeconds()),
-        result.answer);
-  } catch (const Error& error) {
-    result.answer.outcome = Answer::Outcome::kRefused;
-    result.problem = error.what();
-  } catch (const std::exception& error) {
-    result.answer.outcome = Answer::Outcome::kSilent;
-    result.problem = error.what();
-  }
-  return result;
-}
-
 std::vector<Answer> EtcdRequests::takeAnswers() {
   std::vector<Answer> answers;
   for (Result& result : results_.takeAll()) {
-    threads_.erase(result.answer.request.number);
-    report(result);
-    if (auto& idle = members_.at(result.answer.request.member).idleClients;
-        result.client && idle.size() < kMostIdleClients) {
-      idle.push_back(std::move(result.client));
+    const election::Request& request = result.answer.request;
+    if (auto done = busy_.extract(request.number);
+        done && idle_.count(request.member) < kMostIdleCallers) {
+      idle_.emplace(request.member, std::move(done.mapped()));
     }
+    report(result);
     answers.push_back(std::move(result.answer));
   }
   return answers;
@@ -121,7 +152,7 @@ void EtcdRequests::report(const Result& result) {
   const bool isNewRefusal = answer.outcome == Answer::Outcome::kRefused &&
                             answer.request.kind != election::Request::Kind::kRevoke &&
                             std::exchange(lastRefusal_, result.problem) != result.problem;
-  if (isNewRefusal || failuresInARow_ == members_.size()) {
+  if (isNewRefusal || failuresInARow_ == settings_->getMembers().size()) {
     log(Level::kWarning, "election", result.problem);
   }
 }
