@@ -3,6 +3,7 @@
 #include "runtime/auth/proxy_rules.hpp"
 #include "runtime/net/calls.hpp"
 #include "runtime/net/frame.hpp"
+#include "runtime/net/successor_search.hpp"
 
 namespace heddle::http {
 namespace {
@@ -11,6 +12,22 @@ constexpr size_t kMostIdle = 128;
 
 HttpError managerAway(const kj::Exception& why) {
   return {503, "the manager is not answering; try again shortly: " + describe(why)};
+}
+
+// A standby's server speaks to the leader over the network, and must not wait for one that has been
+// replaced.
+kj::Promise<Message> receiveFromLeader(EventLoop& loop, Connection& connection) {
+  if (!connection.search) {
+    return connection.receive();
+  }
+  auto replaced = loop.after(UnansweredHeartbeat::kPatience).then([&connection] {
+    connection.send(Message::build([](Draft out) { out.setHeartbeat(); }));
+    return SuccessorSearch::successorOf(connection);
+  });
+  return connection.receive().exclusiveJoin(
+      replaced.then([](kj::Own<Connection>) -> kj::Promise<Message> {
+        return unreachable("another manager has taken over");
+      }));
 }
 
 }  // namespace
@@ -84,8 +101,9 @@ std::vector<Message> ManagerProxy::exchangeOn(Connection& connection,
   const auto deadline = idle_.loop_.timer().now() + (timeout.count() * kj::MILLISECONDS);
   std::vector<Message> replies(requests.size());
   while (call > 0) {
-    const Message frame =
-        idle_.loop_.timer().timeoutAt(deadline, connection.receive()).wait(scope_);
+    const Message frame = idle_.loop_.timer()
+                              .timeoutAt(deadline, receiveFromLeader(idle_.loop_, connection))
+                              .wait(scope_);
     for (const Message& reply : unbatch(frame)) {
       if (reply->isRefused() && reply->getCall() == 0 &&
           errorIn(*reply).code() == ErrorCode::kOverShare) {

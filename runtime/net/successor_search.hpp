@@ -16,7 +16,7 @@ public:
   void onHeard() { heartbeat_.onHeard(); }
 
   // A connection to the next leader. Nothing is dialled until this is called, and it is never
-  // broken. Call it once.
+  // broken. Keep one such promise at a time.
   static kj::Promise<kj::Own<Connection>> successorOf(const Connection& present);
 
 private:

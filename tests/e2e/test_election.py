@@ -1,5 +1,6 @@
 """When the leader is replaced, and when it is not. With a lease of ten minutes, none runs out."""
 import contextlib
+import re
 import signal
 import socket
 import threading
@@ -10,6 +11,7 @@ import pytest
 from harness import finish, open_files, until
 from hosts import Etcd
 from test_failover import Pair
+from web import Web
 
 
 class Forwarder:
@@ -103,8 +105,12 @@ def test_peers_leave_a_frozen_leader_as_soon_as_another_leads(pair):
     told, gate = pair.cluster.fifo("told"), pair.cluster.fifo("gate")
     run = second.start("run", "--", "sh", "-c", f"echo >{told}; read _ <{gate}; echo done")
     told.read()
+    web = Web(second)
+    web.url = re.search(r"http: serving (\S+)", second.log())[1]
+    assert web.call("GET", "/api/v1/apps/1").status == 200  # The standby keeps this connection.
     first.daemon.send_signal(signal.SIGSTOP)
     gate.release()
+    assert web.call("GET", "/api/v1/apps/1").status == 200
     result = finish(run)
     assert (result.returncode, result.stdout, result.stderr) == (0, "done\n", "")
     assert "another has taken over" in pair.node.log()
