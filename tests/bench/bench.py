@@ -267,6 +267,7 @@ def bench_failover():
             times = []
             for _ in range(ROUNDS):
                 leader, epoch = site.leader(), site.laptop.json("info")["epoch"]
+                site.await_watch()
                 time.sleep(random.random())  # So that it falls anywhere between two heartbeats.
                 times.append(milliseconds(
                     lambda: (fault(leader), site.laptop.ok("run", "--", "true"))))

@@ -70,6 +70,15 @@ class Site:
         epoch = self.laptop.json("info")["epoch"]
         return next(each for each in self.managers if f"epoch {epoch} begins" in each.log())
 
+    def standby(self):
+        leader = self.leader()
+        return next(each for each in self.managers if each is not leader)
+
+    def await_watch(self):
+        """Until the standby would see the leader die."""
+        until(lambda: f"watching the leader at {self.leader().ip}:"
+              in self.standby().log().rpartition("standing by")[2])
+
 
 @contextlib.contextmanager
 def temporary_site(folder=None):

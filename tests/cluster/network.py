@@ -41,6 +41,14 @@ class Network:
           chain out {{ type filter hook output priority 0; oif eth0 ip daddr {{ {peers} }} drop; }}
         }}\n""")
 
+    def refuse(self, host, other):
+        """As a firewall might: ends its connections to the other, and resets new ones."""
+        run(*host.enter, "nft", "-f", "-", input=f"""table ip cut {{
+          chain out {{ type filter hook output priority 0;
+                       ip daddr {other.ip} tcp flags syn reject with tcp reset; }}
+        }}\n""")
+        run(*host.enter, "ss", "--kill", "--tcp", "dst", other.ip, capture_output=True)
+
     def heal(self, host):
         run(*host.enter, "nft", "delete", "table", "ip", "cut")
 

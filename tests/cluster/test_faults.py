@@ -79,6 +79,16 @@ def cut_the_leader_off_from_everyone(site, load):
     leader.await_answer()
 
 
+def have_the_leader_taken_for_dead(site, load):
+    leader, standby = site.leader(), site.standby()
+    site.await_watch()
+    site.network.refuse(standby, leader)
+    until(lambda: site.leader() is standby)
+    load.await_progress()
+    site.network.heal(standby)
+    leader.await_answer()
+
+
 def lose_a_member_and_then_the_quorum(site, load):
     site.members[0].stop()
     load.await_progress()
@@ -144,8 +154,8 @@ def test_no_work_is_lost_or_doubled(tmp_path):
         load = Load(site)
         try:
             for fault in (kill_the_leader, freeze_the_leader, cut_the_leader_off_from_etcd,
-                          cut_the_leader_off_from_everyone, lose_a_member_and_then_the_quorum,
-                          cut_off_a_node, restart_every_daemon):
+                          cut_the_leader_off_from_everyone, have_the_leader_taken_for_dead,
+                          lose_a_member_and_then_the_quorum, cut_off_a_node, restart_every_daemon):
                 print(fault.__name__)
                 fault(site, load)
                 site.await_nodes()
