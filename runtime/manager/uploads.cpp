@@ -16,6 +16,9 @@ namespace {
 constexpr uint64_t kBytesBetweenTrims = 256 * limits::kMib;
 // Often, so that no one flush holds up the manager's connections or its commits.
 constexpr uint64_t kFlushBytes = 8 * limits::kMib;
+// A file of up to this size is first flushed with its submission, together with the others. A copy
+// of it may thus have been cut off by a crash, so it is read through before it is used again.
+constexpr uint64_t kSmallFileBytes = 256 * limits::kKib;
 
 // A stored file's time is always set to a whole second, so a fraction shows that something has
 // written to it since. Nodes check the digest, which would hold up the manager's connections.
@@ -28,6 +31,12 @@ bool looksIntact(const Path& file, uint64_t size) {
   struct stat status{};
   return lstat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
          std::cmp_equal(status.st_size, size) && status.st_mtim.tv_nsec == 0;
+}
+
+bool canBeReused(const Path& file, wire::UploadFile::Reader wanted) {
+  return looksIntact(file, wanted.getSize()) &&
+         (wanted.getSize() > kSmallFileBytes ||
+          Digest().add(readFile(file, kSmallFileBytes)).hex() == view(wanted.getDigest()));
 }
 
 // A whole copy is named for its digest and its user, with a dot between.
@@ -64,7 +73,7 @@ uint64_t Uploads::receive(const std::string& user, wire::UploadFile::Reader part
                 bytesText(limits::kShippedBytes));
   }
   const Path whole = folder_ / fmt::format("{}.{}", digest, user);
-  if (!looksIntact(whole, part.getSize())) {
+  if (!canBeReused(whole, part)) {
     if (!partial || partial->target != whole) {
       makeFolder(folder_, kPrivateFolder);
       std::filesystem::remove_all(whole);
@@ -124,8 +133,8 @@ void Uploads::append(const std::string& user, wire::UploadFile::Reader part, Par
   space_.require(user, part.getSize() - partial.bytes);
   const auto bytes = view(part.getBytes()).substr(0, part.getSize() - partial.bytes);
   const uint64_t before = std::exchange(partial.bytes, partial.bytes + bytes.size());
-  const bool flushes =
-      partial.bytes == part.getSize() || partial.bytes / kFlushBytes != before / kFlushBytes;
+  const bool flushes = (partial.bytes == part.getSize() && partial.bytes > kSmallFileBytes) ||
+                       partial.bytes / kFlushBytes != before / kFlushBytes;
   if (!writeAll(file, bytes) || (flushes && fdatasync(file) < 0)) {
     throw Error("not submitted: the manager cannot store a file in {}: {}", folder_.string(),
                 errnoText());

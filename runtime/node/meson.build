@@ -13,6 +13,7 @@ node_runtime = declare_dependency(
       'channels/guests.cpp',
       'channels/pseudo_terminal.cpp',
       'channels/readiness.cpp',
+      'files/downloader.cpp',
       'files/fetchers.cpp',
       'files/file_cache.cpp',
       'files/folders.cpp',

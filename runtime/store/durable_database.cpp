@@ -9,11 +9,13 @@
 namespace heddle {
 
 void DurableDatabase::commit(uint32_t epoch, capnp::List<wire::Change>::Reader changes) {
+  std::vector<std::string> newInputs;
   for (const auto change : changes) {
     if (change.isKeepInput()) {
-      inputs_.keep(str(change.getKey()));
+      newInputs.push_back(str(change.getKey()));
     }
   }
+  inputs_.keep(newInputs);
   commitRecords(epoch, changes);
   for (const auto change : changes) {
     if (change.isKeepInput()) {

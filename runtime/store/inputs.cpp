@@ -86,22 +86,32 @@ std::vector<std::string> Inputs::uploadNames() const {
   return namesIn(uploads_);
 }
 
-void Inputs::keep(const std::string& name) const {
-  makeFolder(kept_, kPrivateFolder);
-  // A missing upload fails its own application, when that reads it, and not everyone's commit.
-  if (link((uploads_ / name).c_str(), pathOf(name).c_str()) < 0 && errno != EEXIST) {
-    if (errno == ENOENT) {
-      return;
-    }
-    throwSystemError("store an input in " + kept_.string());
+void Inputs::keep(const std::vector<std::string>& names) const {
+  if (names.empty()) {
+    return;
   }
-  syncPath(pathOf(name));
+  makeFolder(kept_, kPrivateFolder);
+  std::vector<std::string> linked;
+  for (const std::string& name : names) {
+    if (link((uploads_ / name).c_str(), pathOf(name).c_str()) == 0 || errno == EEXIST) {
+      linked.push_back(name);
+      // All are on their way to the disk before any is awaited, so that they share one wait.
+      sync_file_range(openFile(pathOf(name), O_RDONLY), 0, 0, SYNC_FILE_RANGE_WRITE);
+    } else if (errno != ENOENT) {  // That fails only its own application, when it reads the input.
+      throwSystemError("store an input in " + kept_.string());
+    }
+  }
+  for (const std::string& name : linked) {
+    syncPath(pathOf(name));
+  }
   syncPath(kept_);
-  if (!isShippedFile(name) && !checksums(name)) {
-    std::string lines;
-    forEachPage(openFile(pathOf(name), O_RDONLY),
-                [&](std::string_view page) { lines += checksumsOf(page); });
-    setChecksums(name, lines);
+  for (const std::string& name : linked) {
+    if (!isShippedFile(name) && !checksums(name)) {
+      std::string lines;
+      forEachPage(openFile(pathOf(name), O_RDONLY),
+                  [&](std::string_view page) { lines += checksumsOf(page); });
+      setChecksums(name, lines);
+    }
   }
 }
 

@@ -22,7 +22,7 @@ public:
   [[nodiscard]] std::vector<std::string> uploadNames() const;
 
   // Before and after the commit. The upload stays in between, so a failed submit can be repeated.
-  void keep(const std::string& name) const;
+  void keep(const std::vector<std::string>& names) const;
   void dropUpload(const std::string& name) const;
   [[nodiscard]] Path uploadPathOf(const std::string& name) const { return uploads_ / name; }
 

@@ -162,6 +162,30 @@ def bench_shipping():
             show("the largest process meanwhile", most, "MiB", 100)
 
 
+def bench_files():
+    """Each round has new files, so the manager and the node are both cold."""
+    with temporary_cluster() as cluster:
+        cluster.folder.chmod(0o755)
+        cluster.up()
+        names = [f"{number:03}" for number in range(1000)]
+        options = [word for name in names for word in ("--file", name)]
+        times = {"on a cold node": [], "again": []}
+        for _ in range(5):
+            digest = hashlib.sha256()
+            for name in names:
+                digest.update(content := os.urandom(1024))
+                cluster.write(name, content).chmod(0o644)
+
+            def ship():
+                output = cluster.ok("run", *options, "--", "sh", "-c", "cat ??? | sha256sum",
+                                    user="nobody" if os.geteuid() == 0 else None)
+                assert output.split()[0] == digest.hexdigest()
+            for runs in times.values():
+                runs.append(milliseconds(ship) / 1000)
+        for when, runs in times.items():
+            show(f"1,000 files of 1 KiB, {when}", statistics.median(runs), "s", 2)
+
+
 def bench_hadoop():
     with temporary_cluster() as cluster:
         cluster.ok("up", "--hadoop")

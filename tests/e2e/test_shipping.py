@@ -4,6 +4,7 @@ import http.server
 import io
 import os
 import pathlib
+import pwd
 import random
 import shutil
 import ssl
@@ -129,13 +130,34 @@ def test_a_file_is_uploaded_once_and_cached_once_and_known_by_its_content(idle):
 
 
 def test_a_damaged_copy_is_never_run(cluster):
-    data = cluster.write("data", "sound")
-    cluster.ok("run", "--host", "node-1", "--file", data, "--", "true")
-    rewrite_unseen(next((cluster.home / "manager/files").iterdir()))
-    run = ["run", "--host", "node-2", "--file", data, "--", "cat", "data"]
+    small, large = cluster.write("small", "sound"), cluster.write("large", "sound" * MIB)
+    cluster.ok("run", "--host", "node-1", "--file", small, "--file", large, "--", "true")
+    for copy in (cluster.home / "manager/files").iterdir():
+        rewrite_unseen(copy)
+    assert cluster.ok("run", "--host", "node-2", "--file", small, "--", "cat", "small") == "sound"
+    run = ["run", "--host", "node-2", "--file", large, "--", "head", "-c5", "large"]
     result = cluster.call(*run)
     assert result.stdout == "" and "copy is damaged; submit it again" in result.stderr
     assert cluster.ok(*run) == "sound"
+
+
+def test_many_files_of_every_size_arrive_whole_and_belong_to_their_user(idle):
+    cluster, draw = idle.up(), random.Random(1)
+    sizes = [0, 1, 1, 16 * 1024, 16 * 1024 + 1, 256 * 1024, 256 * 1024 + 1, MIB + 1]
+    contents = [draw.randbytes(size) for size in sizes + [draw.randrange(999) for _ in range(90)]]
+    contents += contents[:9]
+    draw.shuffle(contents)
+    options = []
+    for number, content in enumerate(contents):
+        cluster.write(f"{number:03}", content).chmod(0o644)
+        options += ["--file", f"{number:03}"]
+    cluster.folder.chmod(0o755)
+    user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
+    for _ in ("cold", "cached"):
+        assert cluster.ok("run", *options, "--", "sh", "-c",
+                          "cat ??? | sha256sum; stat -c %u:%g ??? | uniq", user=user.pw_name
+                          ).split() == [hashlib.sha256(b"".join(contents)).hexdigest(), "-",
+                                        f"{user.pw_uid}:{user.pw_gid}"]
 
 
 @pytest.mark.parametrize("source", ["file", "archive", "url"])

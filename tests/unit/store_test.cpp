@@ -180,7 +180,7 @@ TEST_CASE("an input reads back from any line") {
   Inputs inputs(folder.path);
   const std::string longest(128 * limits::kKib - 1, 'x');  // As release 0.1.0 allowed.
   inputs.upload("in", 0, "one\ntwo\n" + longest + "\nfour\n");
-  inputs.keep("in");
+  inputs.keep({"in"});
   CHECK(inputs.readLines("in", 2, 9) == std::vector<std::string>{longest, "four"});
   CHECK(inputs.readLines("in", 0, 1) == std::vector<std::string>{"one"});
   CHECK(inputs.readLines("in", 1, 1) == std::vector<std::string>{"two"});
@@ -191,7 +191,7 @@ TEST_CASE("an input reads back from any line") {
     numbers += std::to_string(line) + "\n";
   }
   inputs.upload("many", 0, numbers);
-  inputs.keep("many");
+  inputs.keep({"many"});
   for (const uint32_t line : {19'000U, 18'999U, 8192U, 8191U, 4095U, 4096U, 19'999U}) {
     CHECK(inputs.readLines("many", line, 1) == std::vector{std::to_string(line)});
   }

@@ -45,6 +45,22 @@ Message plainKill(const AppId& app) {
   return Message::build([&](Draft out) { app.write(out.initKill()); });
 }
 
+Submitter::Calls callsOn(EventLoop& loop, Session& session) {
+  return [&loop, &session](const std::vector<Message>& requests) {
+    std::vector<kj::Promise<Message>> promised;
+    promised.reserve(requests.size());
+    for (const Message& request : requests) {
+      promised.push_back(session.call(request));
+    }
+    std::vector<Message> answers;
+    answers.reserve(requests.size());
+    for (auto& answer : promised) {
+      answers.push_back(loop.wait(std::move(answer)));
+    }
+    return answers;
+  };
+}
+
 }  // namespace
 
 WireClient::WireClient(Home home, Session::AtFirst atFirst)
@@ -127,13 +143,9 @@ AppReport WireClient::submit(const Submission& submission) {
   if (!submission.files.empty() || !submission.batch.lines.empty()) {
     call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.
   }
-  const auto upload = [this](const Message& part) { return loop_.wait(bulk_.call(part)); };
-  std::vector<Owned<wire::ShippedFile>> files;
-  files.reserve(submission.files.size());
-  for (const Shipment& file : submission.files) {
-    files.push_back(shipFile(file, key, upload));
-  }
-  uploadLines(key, submission.batch.lines, upload);
+  const auto files = shipFiles(submission.files, key, callsOn(loop_, bulk_));
+  uploadLines(key, submission.batch.lines,
+              [this](const Message& part) { loop_.wait(bulk_.call(part)); });
   return AppReport(call([&](Draft out) {
                      out.initSubmit().setKey(key);
                      writeAppSpec(submission, after, out.getSubmit().initSpec());
@@ -158,7 +170,7 @@ Submitter WireClient::submitter() {
   }
   return {.user = user(),
           .control = [this](const Message& request) { return answerTo(request); },
-          .bulk = [this](const Message& request) { return loop_.wait(bulk_.call(request)); },
+          .bulk = callsOn(loop_, bulk_),
           .variables = variablesHere(),
           .isLocal = true};
 }

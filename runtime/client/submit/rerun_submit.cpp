@@ -11,27 +11,34 @@
 namespace heddle {
 namespace {
 
-Owned<wire::ShippedFile> shipAgain(const RerunFile& file, const std::string& key,
-                                   const Submitter& submitter) {
-  if (file.shipment.source.empty()) {
-    return file.stored;
-  }
-  return shipFile(file.shipment, key, submitter.bulk).with([&](wire::ShippedFile::Builder out) {
-    if (file.stored) {
-      out.setLabel(file.stored->getLabel());
-      out.setReadOnly(file.stored->getReadOnly());
+std::vector<Owned<wire::ShippedFile>> shipAgain(const std::vector<RerunFile>& files,
+                                                const std::string& key,
+                                                const Submitter& submitter) {
+  std::vector<Shipment> shipments;
+  for (const RerunFile& file : files) {
+    if (!file.shipment.source.empty()) {
+      shipments.push_back(file.shipment);
     }
-  });
+  }
+  const auto shipped = shipFiles(shipments, key, submitter.bulk);
+  auto next = shipped.begin();
+  std::vector<Owned<wire::ShippedFile>> listed;
+  for (const RerunFile& file : files) {
+    const auto keepSettings = [&](wire::ShippedFile::Builder out) {
+      if (file.stored) {
+        out.setLabel(file.stored->getLabel());
+        out.setReadOnly(file.stored->getReadOnly());
+      }
+    };
+    listed.push_back(file.shipment.source.empty() ? file.stored : (next++)->with(keepSettings));
+  }
+  return listed;
 }
 
 AppReport submitStep(const Submitter& submitter, const RerunStep& step, const std::string& key,
                      const std::vector<AppReport>& started) {
-  std::vector<Owned<wire::ShippedFile>> files;
-  files.reserve(step.files.size());
-  for (const RerunFile& file : step.files) {
-    files.push_back(shipAgain(file, key, submitter));
-  }
-  uploadLines(key, step.inputs, submitter.bulk);
+  const auto files = shipAgain(step.files, key, submitter);
+  uploadLines(key, step.inputs, [&](const Message& part) { submitter.bulk({part}); });
   const Message reply = submitter.ask([&](Draft out) {
     out.initSubmit().setKey(key);
     out.getSubmit().setSpec(*linkedSpec(step, started));

@@ -17,6 +17,9 @@
 namespace heddle {
 namespace {
 
+constexpr uint64_t kOfferedBytes = 16 * limits::kKib;
+constexpr size_t kOffersAtOnce = 32;  // Half of the requests that a connection may have open.
+
 bool existsHere(const std::string& path) {
   return access(path.c_str(), F_OK) == 0;
 }
@@ -48,37 +51,64 @@ struct LocalFile {
   struct stat status{};
 };
 
-void uploadFile(const Shipment& file, const std::string& key, const std::string& digest,
-                const std::function<Message(const Message&)>& call) {
-  const std::string& source = file.source;
-  const LocalFile local(source);
-  // Returns how much of the file the manager has.
-  const auto send = [&](uint64_t offset, const std::string& bytes) {
-    const Message reply = call(Message::build([&](Draft out) {
-      auto part = out.initUploadFile();
-      part.setKey(key);
-      part.setDigest(digest);
-      part.setSize(local.size());
-      part.setSecret(file.secret);
-      part.setOffset(offset);
-      part.setBytes(asData(bytes));
-    }));
-    return reply->getUploaded();
-  };
-  uint64_t offset = send(0, "");
-  if (file.unpack && (offset < local.size() || offset == 0)) {
-    try {  // Each node checks too, but only once the work has waited its turn.
-      checkArchive(local.file, limits::kShippedBytes);
-    } catch (const Error& error) {
-      throw Error("cannot ship {}: {}", source, error.what());
+// One local file on its way to the manager.
+class FileUpload {
+public:
+  FileUpload(const Shipment& file, const std::string& key, std::string digest)
+      : file_(file), key_(key), digest_(std::move(digest)), local_(file.source) {}
+
+  // Asks how much of it the manager has. A small file travels with the question.
+  [[nodiscard]] Message offer() const {
+    const bool isWhole = !file_.unpack && local_.size() <= kOfferedBytes;
+    return part(0, isWhole ? readAt(local_.file, 0, local_.size()) : "");
+  }
+
+  // Sends what the answer to the offer showed to be missing.
+  void finish(uint64_t offset, const Submitter::Calls& bulk) const {
+    if (file_.unpack && (offset < local_.size() || offset == 0)) {
+      try {  // Each node checks too, but only once the work has waited its turn.
+        checkArchive(local_.file, limits::kShippedBytes);
+      } catch (const Error& error) {
+        throw Error("cannot ship {}: {}", file_.source, error.what());
+      }
+    }
+    while (offset < local_.size()) {
+      const std::string bytes = readAt(local_.file, offset, limits::kPageBytes);
+      if (bytes.empty()) {
+        throw Error("{} changed while it was being uploaded; try again", file_.source);
+      }
+      offset = bulk({part(offset, bytes)}).front()->getUploaded();
     }
   }
-  while (offset < local.size()) {
-    const std::string bytes = readAt(local.file, offset, limits::kPageBytes);
-    if (bytes.empty()) {
-      throw Error("{} changed while it was being uploaded; try again", source);
-    }
-    offset = send(offset, bytes);
+
+private:
+  [[nodiscard]] Message part(uint64_t offset, const std::string& bytes) const {
+    return Message::build([&](Draft out) {
+      auto upload = out.initUploadFile();
+      upload.setKey(key_);
+      upload.setDigest(digest_);
+      upload.setSize(local_.size());
+      upload.setSecret(file_.secret);
+      upload.setOffset(offset);
+      upload.setBytes(asData(bytes));
+    });
+  }
+
+  const Shipment& file_;
+  const std::string& key_;
+  std::string digest_;
+  LocalFile local_;
+};
+
+void uploadTogether(const std::vector<FileUpload>& uploads, const Submitter::Calls& bulk) {
+  std::vector<Message> offers;
+  offers.reserve(uploads.size());
+  for (const FileUpload& upload : uploads) {
+    offers.push_back(upload.offer());
+  }
+  const std::vector<Message> answers = bulk(offers);
+  for (size_t index = 0; index < uploads.size(); ++index) {
+    uploads[index].finish(answers[index]->getUploaded(), bulk);
   }
 }
 
@@ -131,11 +161,19 @@ Owned<wire::ShippedFile> describeShipment(const Shipment& file) {
   });
 }
 
-Owned<wire::ShippedFile> shipFile(const Shipment& file, const std::string& key,
-                                  const std::function<Message(const Message&)>& call) {
-  auto shipped = describeShipment(file);
-  if (shipped->isDigest()) {
-    uploadFile(file, key, str(shipped->getDigest()), call);
+std::vector<Owned<wire::ShippedFile>> shipFiles(const std::vector<Shipment>& files,
+                                                const std::string& key,
+                                                const Submitter::Calls& bulk) {
+  std::vector<Owned<wire::ShippedFile>> shipped;
+  std::vector<FileUpload> uploads;
+  for (const Shipment& file : files) {
+    if (const auto& described = shipped.emplace_back(describeShipment(file));
+        described->isDigest()) {
+      uploads.emplace_back(file, key, str(described->getDigest()));
+    }
+    if (uploads.size() == kOffersAtOnce || shipped.size() == files.size()) {
+      uploadTogether(std::exchange(uploads, {}), bulk);
+    }
   }
   return shipped;
 }

@@ -63,14 +63,16 @@ Reply postRerun(Request& request) {
 
 // The server's own variables and files are not the user's, so it has none of them.
 Submitter submitterOf(ManagerProxy& manager) {
-  const auto callOn = [&manager](ConnectionKind kind) {
-    return [&manager, kind](const Message& message) {
-      return manager.callAll({message}, kind, std::chrono::minutes(1)).front();
-    };
-  };
+  constexpr std::chrono::minutes kPatience{1};
   return {.user = str(manager.who().getName()),
-          .control = callOn(ConnectionKind::kControl),
-          .bulk = callOn(ConnectionKind::kBulk),
+          .control =
+              [&manager, kPatience](const Message& request) {
+                return manager.callAll({request}, ConnectionKind::kControl, kPatience).front();
+              },
+          .bulk =
+              [&manager, kPatience](const std::vector<Message>& requests) {
+                return manager.callAll(requests, ConnectionKind::kBulk, kPatience);
+              },
           .variables = {kDefaultPath}};
 }
 

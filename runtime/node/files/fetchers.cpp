@@ -110,7 +110,8 @@ Fetcher::Shape Fetcher::fetch(const Take& take) {
     take(chunk);
   };
   if (file_.isDigest()) {
-    downloadFromManager(counting);
+    downloader_.download(
+        keys::shippedFile(view(staging_.launch.getInput()), view(file_.getDigest())), counting);
     return Shape::kFile;
   }
   const std::string url = str(file_.getUrl());
@@ -180,16 +181,6 @@ void Fetcher::run(const std::vector<std::string>& arguments,
   requireFetched(
       runTool({command, container.user, -1, container.err, container.cgroup}, take, watch),
       arguments.front());
-}
-
-void Fetcher::downloadFromManager(const Take& take) const {
-  const std::string name =
-      keys::shippedFile(view(staging_.launch.getInput()), view(file_.getDigest()));
-  const Command command{{"/proc/self/exe", "download", staging_.node.root},
-                        {fmt::format("{}={}", kDownloadVariable, name)},
-                        "/"};
-  requireFetched(runTool({command, ownAccount(), -1, staging_.container.err}, take),
-                 "the download");
 }
 
 bool Fetcher::isFolderToUser(const Path& path) const {

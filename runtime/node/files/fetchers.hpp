@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "runtime/node/files/downloader.hpp"
 #include "runtime/node/files/folders.hpp"
 #include "runtime/node/files/staging.hpp"
 
@@ -26,8 +27,9 @@ public:
   using SizeCheck = std::function<void(uint64_t bytes)>;
   enum class Shape : uint8_t { kFile, kFolder };  // A folder comes as a tar archive.
 
-  Fetcher(const Staging& staging, wire::ShippedFile::Reader file, SizeCheck checkSize)
-      : staging_(staging), file_(file), checkSize_(std::move(checkSize)) {}
+  Fetcher(const Staging& staging, Downloader& downloader, wire::ShippedFile::Reader file,
+          SizeCheck checkSize)
+      : staging_(staging), downloader_(downloader), file_(file), checkSize_(std::move(checkSize)) {}
 
   // Throws Error.
   Shape fetch(const std::function<void(std::string_view)>& take);
@@ -41,12 +43,12 @@ private:
   Shape fetchByCopy(std::vector<std::string> command, const Take& take);
   void run(const std::vector<std::string>& arguments, const std::vector<std::string>& environment,
            const Take& take, const std::function<void()>& watch = {}) const;
-  void downloadFromManager(const Take& take) const;
   [[nodiscard]] bool isFolderToUser(const Path& path) const;
   [[nodiscard]] std::vector<std::string> builtInEnvironment() const;
   std::vector<std::string> configuredEnvironment();
 
   const Staging& staging_;
+  Downloader& downloader_;
   wire::ShippedFile::Reader file_;
   SizeCheck checkSize_;
   std::optional<PrivateFolder> emptyHome_;

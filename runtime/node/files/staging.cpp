@@ -6,6 +6,7 @@
 #include "actors/model/error.hpp"
 #include "actors/model/ids.hpp"
 #include "actors/model/text.hpp"
+#include "runtime/node/files/borrowed_rights.hpp"
 #include "runtime/node/files/fetchers.hpp"
 #include "runtime/node/files/file_cache.hpp"
 #include "runtime/node/health/disks.hpp"
@@ -33,8 +34,11 @@ void requireModifiedAt(const std::string& path, uint64_t expectedMs) {
 // One shipped file, on its way through the cache.
 class FileStager {
 public:
-  FileStager(const Staging& staging, wire::ShippedFile::Reader file)
+  FileStager(const Staging& staging, Downloader& downloader, BorrowedRights& usersRights,
+             wire::ShippedFile::Reader file)
       : staging_(staging),
+        downloader_(downloader),
+        usersRights_(usersRights),
         file_(file),
         user_(staging.container.user),
         capacityBytes_(staging.settings.getCacheMib() * limits::kMib),
@@ -71,7 +75,7 @@ private:
                     limitBytes_ == capacityBytes_ ? "; raise node.cache_size" : "; split it");
       }
     };
-    return Fetcher(staging_, file_, checkSize).fetch([&](std::string_view chunk) {
+    return Fetcher(staging_, downloader_, file_, checkSize).fetch([&](std::string_view chunk) {
       if (!writeAll(target, chunk)) {
         const std::string cause = errnoText();
         throw NodeFault("cannot store it in {}: {}", staging_.node.cache().string(), cause);
@@ -146,18 +150,15 @@ private:
   void take(const Path& entry) const {
     const Path single = entry / "content" / kSingleFile;
     const Path target = staging_.destination / str(file_.getName());
-    const bool isTree = holdsTree(entry);
-    if (isTree || !isLinked(entry) || link(single.c_str(), target.c_str()) < 0) {
-      asUserIn(entry, [this, isTree] { place(isTree); });
+    if (holdsTree(entry)) {
+      asUserIn(entry, [&] { placeTree(target); });
+    } else if (!isLinked(entry) || link(single.c_str(), target.c_str()) < 0) {
+      std::filesystem::current_path(entry / "content");
+      usersRights_.with([&] { placeOne(std::filesystem::directory_entry(kSingleFile), target); });
     }
   }
 
-  void place(bool isTree) const {
-    const Path target = staging_.destination / str(file_.getName());
-    if (!isTree) {
-      placeOne(std::filesystem::directory_entry(kSingleFile), target);
-      return;
-    }
+  void placeTree(const Path& target) const {
     placeOne(std::filesystem::directory_entry("."), target);
     for (const auto& item : std::filesystem::recursive_directory_iterator(".")) {
       placeOne(item, target / item.path());
@@ -181,6 +182,8 @@ private:
   }
 
   const Staging& staging_;
+  Downloader& downloader_;
+  BorrowedRights& usersRights_;
   wire::ShippedFile::Reader file_;
   const Account& user_;
   uint64_t capacityBytes_;
@@ -188,6 +191,8 @@ private:
 };
 
 void stageAll(const Staging& staging) {
+  Downloader downloader(staging.node.root, staging.container.err);
+  BorrowedRights usersRights(staging.container.user);
   bool added = false;
   for (const auto file : staging.launch.getFiles()) {
     const auto explain = [&](const std::exception& error) {
@@ -195,7 +200,7 @@ void stageAll(const Staging& staging) {
                          view(staging.launch.getGrant().getContainer().getNode()), error.what());
     };
     try {
-      added |= FileStager(staging, file).run();
+      added |= FileStager(staging, downloader, usersRights, file).run();
     } catch (const NodeFault& fault) {
       throw NodeFault("{}", explain(fault));
     } catch (const std::exception& error) {

@@ -6,9 +6,6 @@
 
 namespace heddle {
 
-// Tells `heddle download` which file to fetch. Its name is a secret, and arguments are public.
-constexpr const char* kDownloadVariable = "HEDDLE_DOWNLOAD";
-
 struct Staging {
   const NodeFolder& node;
   wire::NodeSettings::Reader settings;

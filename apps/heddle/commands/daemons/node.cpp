@@ -19,15 +19,14 @@
 #include "runtime/config/config.hpp"
 #include "runtime/hadoop/config/load.hpp"
 #include "runtime/host/inline_supervisor.hpp"
+#include "runtime/net/frame.hpp"
 #include "runtime/net/repair.hpp"
 #include "runtime/node/files/fetchers.hpp"
 #include "runtime/node/files/node_variables.hpp"
-#include "runtime/node/files/staging.hpp"
 #include "runtime/node/images/tool_environment.hpp"
 #include "runtime/node/keeper_process.hpp"
 #include "runtime/node/logs/log_server.hpp"
 #include "runtime/os/accounts.hpp"
-#include "runtime/os/digest.hpp"
 #include "runtime/os/logging.hpp"
 #include "runtime/os/process.hpp"
 
@@ -186,31 +185,17 @@ void ensureEnrolled(const Home& home, const NodeOptions& options) {
   }
 }
 
-// Writes a shipped file to stdout, for a node that lacks it.
-int download(Terminal& terminal, const NodeFolder& node) {
+// Passes a Downloader's requests to the manager. Its stdin is the socket on which they come.
+int download(const NodeFolder& node) {
   EventLoop loop;
   Session manager(
       loop,
       [&] { return dialRemote(loop, readCredential(node.credential()), ConnectionKind::kBulk); },
       Session::AtFirst::kWait);
-  const std::string name = environmentValue(kDownloadVariable);
-  Digest digest;
-  for (uint64_t offset = 0;;) {
-    const Message reply = loop.wait(manager.call(Message::build([&](Draft out) {
-      out.initReadFile().setName(name);
-      out.getReadFile().setOffset(offset);
-    })));
-    const auto bytes = view(reply->getFileChunk());
-    if (bytes.empty()) {
+  while (const auto request = readFrame(STDIN_FILENO)) {
+    if (!writeFrame(STDIN_FILENO, loop.wait(manager.answerTo(*request)))) {
       break;
     }
-    digest.add(bytes);
-    terminal.print(bytes);
-    offset += bytes.size();
-  }
-  if (!name.ends_with(digest.hex())) {
-    loop.wait(manager.call(Message::build([&](Draft out) { out.setFileDamaged(name); })));
-    throw Error("the manager's copy is damaged; submit it again");
   }
   return 0;
 }
@@ -320,8 +305,7 @@ void addNodeAndKeeper(Commands& commands) {
       "heddle keeper", keep);
   keeper.add_option("FOLDER", folder, "The node's folder (default: that of the node which joined)");
 
-  auto& downloading =
-      commands.add("download", "", "", [&] { return download(commands.terminal(), {folder}); });
+  auto& downloading = commands.add("download", "", "", [&] { return download({folder}); });
   downloading.group("");  // Only a node runs it, so the help leaves it out.
   downloading.add_option("FOLDER", folder)->required();
 
