@@ -26,17 +26,10 @@ void MasterSession::receive(Address from, Received message) {
   }
   switch (kindIn<SessionFromManager>(message)) {
     case SessionFromManager::OPENED:
-      registered_ = false;
-      manager_.send([&](Draft out) {
-        auto request = out.initRegisterMaster();
-        appId().write(request.initApp());
-        master_.write(request.initMaster());
-        auto held = request.initHeld(held_.size());
-        for (unsigned index = 0; const auto& [id, container] : held_) {
-          held.setWithCaveats(index++, *container.unpacked());
-        }
-        addToRegistration(request);
-      });
+      registered_ = std::exchange(skipsRegistration_, false);
+      if (!registered_) {
+        sendRegistration();
+      }
       break;
     case SessionFromManager::MASTER_REGISTERED: resume(message.getMasterRegistered()); break;
     case SessionFromManager::GRANTED:
@@ -56,6 +49,19 @@ void MasterSession::receive(Address from, Received message) {
     case SessionFromManager::CONTAINER_ENDED: receiveEnd(message.getContainerEnded()); break;
     case SessionFromManager::RESIZED: receiveResized(message.getResized()); break;
   }
+}
+
+void MasterSession::sendRegistration() {
+  manager_.send([&](Draft out) {
+    auto request = out.initRegisterMaster();
+    appId().write(request.initApp());
+    master_.write(request.initMaster());
+    auto held = request.initHeld(held_.size());
+    for (unsigned index = 0; const auto& [id, container] : held_) {
+      held.setWithCaveats(index++, *container.unpacked());
+    }
+    addToRegistration(request);
+  });
 }
 
 void MasterSession::receiveGangMember(wire::Grant::Reader grant) {

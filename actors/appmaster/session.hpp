@@ -27,6 +27,9 @@ protected:
   MasterSession(Context& context, const ContainerId& master)
       : Actor(context), master_(master), manager_(exchange()) {}
 
+  // For a master that the manager takes to be registered from the start. `onRegistered` is not
+  // called.
+  void skipRegistration() { skipsRegistration_ = true; }
   virtual void addToRegistration(wire::RegisterMaster::Builder /*out*/) const {}
 
   // The manager has forgotten all asks, so this must state them again.
@@ -82,6 +85,7 @@ private:
     bool changed = false;  // `onResized` has been called since it was asked for.
   };
 
+  void sendRegistration();
   void resume(uint32_t attempt);
   void sendResize(const ContainerId& id, const WantedSize& wanted);
   void receiveResized(wire::Resized::Reader news);
@@ -91,6 +95,7 @@ private:
   ContainerId master_;
   Uplink manager_;
   bool registered_ = false;
+  bool skipsRegistration_ = false;
   absl::btree_map<ContainerId, Packed<wire::Container>> held_;
   std::set<ContainerId> released_;
   std::map<ContainerId, WantedSize> wantedSizes_;  // Among `held_`.

@@ -34,7 +34,9 @@ public:
   void sendAtOnce(Address to, Message message) { context_.transmit(to, std::move(message)); }
 
   Address spawn(std::string name, Owned<wire::Identity> who, ActorFactory create) {
-    return context_.spawn(std::move(name), std::move(who), std::move(create));
+    const Address child = context_.spawn(std::move(name), std::move(who), std::move(create));
+    exchange_.open(child);  // So that it can be written to before its `opened` has come.
+    return child;
   }
 
   // To the scheduler.

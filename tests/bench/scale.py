@@ -197,19 +197,41 @@ def scale_etcd(nodes=NODES, tasks=100_000, most_tasks=1_000_000):
         assert etcd.json("admin", "inspect")["container_records"] >= most_tasks
 
 
+def submit_many(web, apps, command_of):
+    threads = 16
+
+    def submit(first):
+        connection = web.connect()
+        for number in range(first, apps, threads):
+            connection.request("POST", "/api/v1/apps", json.dumps({"command": command_of(number)}),
+                               web.headers)
+            assert json.load(connection.getresponse())["number"]
+    with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+        seconds = milliseconds(lambda: list(pool.map(submit, range(threads)))) / 1000
+    show(f"submitting {apps} applications over HTTP", apps / seconds, "/s")
+
+
+def scale_waiting(apps=100_000):
+    with hollow_cluster(1, cores=1) as hollow:
+        hollow.ok("run", "--detach", "--", "sleep", 9999)
+        hollow.await_overview(lambda overview: overview["containers"] == 1)
+        submit_many(Web(hollow), apps, lambda number: ["true", f"--seed={number}"])
+        for when in ("", ", after a restart"):
+            hollow.await_overview(lambda overview: overview["apps"]["pending"] == apps)
+            hollow.await_calm()
+            show(f"the manager with {apps} waiting applications{when}",
+                 mebibytes(hollow.daemon.pid, "VmRSS"), "MiB", 250)
+            hollow.stop()
+            hollow.serve().await_answer()
+        hollow.ok("kill", 1)
+        assert hollow.start("wait", apps + 1).wait() == 0
+
+
 def scale_history():
-    apps, threads = 100_000, 16
+    apps = 100_000
     with hollow_cluster(100, config=f"history.applications = {apps}") as hollow:
         web = Web(hollow)
-
-        def submit(_):
-            connection = web.connect()
-            for _ in range(apps // threads):
-                connection.request("POST", "/api/v1/apps", b'{"command": ["true"]}', web.headers)
-                assert json.load(connection.getresponse())["number"]
-        with concurrent.futures.ThreadPoolExecutor(threads) as pool:
-            seconds = milliseconds(lambda: list(pool.map(submit, range(threads)))) / 1000
-        show(f"submitting {apps} applications over HTTP", apps / seconds, "/s")
+        submit_many(web, apps, lambda _: ["true"])
         hollow.await_overview(lambda overview: overview["apps"]["succeeded"] == apps)
         loads = [float(subprocess.check_output([ROOT / "tests/console/load-time",
                                                 hollow.ok("ui").strip()])) for _ in range(5)]

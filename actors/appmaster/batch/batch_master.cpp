@@ -43,6 +43,9 @@ BatchMaster::BatchMaster(Context& context, const Start& start)
       batch_(spec_->getMaster().getBatch()),
       command_(Command::from(spec_->getCommand())),
       issued_(start.issued) {
+  if (start.wasDeferred) {
+    skipRegistration();
+  }
   followRange();
   for (const Task& task : start.open) {
     gangMemoryMib_ = isGang() ? std::max(gangMemoryMib_, task->getMemoryMib()) : 0;

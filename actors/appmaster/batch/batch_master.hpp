@@ -28,6 +28,7 @@ public:
     Owned<wire::AppSpec> spec;
     uint32_t issued;
     std::vector<Task> open{};
+    bool wasDeferred = false;  // The manager has registered it, and stated its first asks.
   };
 
   BatchMaster(Context& context, const Start& start);

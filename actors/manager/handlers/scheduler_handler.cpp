@@ -44,6 +44,7 @@ void SchedulerHandler::onPlaced(wire::Container::Reader container) {
   if (!wanted) {
     cluster_.outbox().free(id);
   } else if (!container.getHoldsMaster()) {
+    lifecycles_.apps.needMaster(*app);
     cluster_.outbox().send(app->master.address, lifecycles_.containers.grant(node, container));
     if (!nodeRuns) {  // Hearing of the grant and of its end makes the master ask again.
       lifecycles_.containers.giveUp(id, wire::ExitReason::REVOKED,
@@ -53,7 +54,7 @@ void SchedulerHandler::onPlaced(wire::Container::Reader container) {
     lifecycles_.apps.launchMaster(*app, node, container);
   } else {
     cluster_.outbox().free(id);
-    lifecycles_.apps.askForMaster(*app);
+    lifecycles_.apps.stateFirstAsks(*app);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "actors/manager/lifecycle/master_kinds.hpp"
 #include "actors/manager/lifecycle/prerequisites.hpp"
 #include "actors/model/error.hpp"
+#include "actors/model/needs.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
@@ -128,16 +129,12 @@ void AppLifecycle::prioritise(const App& app, int32_t priority, bool passesUsers
 
 void AppLifecycle::changeSpec(const App& app, const Owned<wire::AppSpec>& spec) {
   table_.changeSpec(app, spec);
-  if (!traitsOf(app.kind).runsTasks) {
-    if (app.attempt().state == AttemptState::PLACING) {
-      askForMaster(app);
-    }
-    return;
+  restateAsks(app);
+  if (traitsOf(app.kind).runsTasks) {
+    AppTable::masterOf(app).lacksSpec = !app.master.registered;
+    // The master may already have given these to tasks, and their launches be on the way.
+    containers_.revokeGrants(app, "its application was changed before it started");
   }
-  AppTable::masterOf(app).lacksSpec = !app.master.registered;
-  outbox_.send(app.master.listener(), [&](Draft out) { out.setSpecChanged(*spec); });
-  // The master may already have given these to tasks, and their launches be on the way.
-  containers_.revokeGrants(app, "its application was changed before it started");
 }
 
 void AppLifecycle::release(const App& app) {
@@ -161,10 +158,14 @@ void AppLifecycle::startMaster(const App& app) {
   }
   const Attempt& attempt = app.attempt();
   admitAttempt(app, app.state != AppState::PENDING || attempt.master);
-  if (traitsOf(app.kind).isBuiltIn) {
+  if (mayDeferMaster(app)) {
+    table_.registerMaster(app);
+    AppTable::masterOf(app).registered = true;
+    stateFirstAsks(app);
+  } else if (traitsOf(app.kind).isBuiltIn) {
     AppTable::masterOf(app).address = spawnMaster(outbox_, app);
   } else if (attempt.state == AttemptState::PLACING) {
-    askForMaster(app);
+    stateFirstAsks(app);
   } else if (attempt.master) {
     containers_.claim(attempt.master->getContainer());
   }
@@ -184,10 +185,18 @@ void AppLifecycle::admitAttempt(const App& app, bool started) {
 }
 
 void AppLifecycle::restateAsks(const App& app) {
-  if (traitsOf(app.kind).runsTasks) {
+  if (app.attempt().state == AttemptState::PLACING ||
+      (app.master.isDeferred() && mayDeferMaster(app))) {
+    stateFirstAsks(app);
+  } else if (traitsOf(app.kind).runsTasks) {
+    needMaster(app);
     outbox_.send(app.master.listener(), [&](Draft out) { out.setSpecChanged(*app.spec); });
-  } else if (app.attempt().state == AttemptState::PLACING) {
-    askForMaster(app);
+  }
+}
+
+void AppLifecycle::needMaster(const App& app) {
+  if (app.master.isDeferred()) {
+    AppTable::masterOf(app).address = spawnMaster(outbox_, app);
   }
 }
 
@@ -198,9 +207,9 @@ void AppLifecycle::restateAvoided(const App& app) {
   outbox_.avoid(app.id, places);
 }
 
-void AppLifecycle::askForMaster(const App& app) {
+void AppLifecycle::stateFirstAsks(const App& app) {
   restateAvoided(app);
-  for (const auto& ask : firstAsks(*app.spec)) {
+  for (const auto& ask : app.onHold() ? asksFor(*app.spec, 0) : firstAsks(*app.spec)) {
     outbox_.ask(app.id, *ask);
   }
 }
@@ -264,7 +273,7 @@ void AppLifecycle::decide(const App& app, const Outcome& outcome) {
   stopWorkers(app, killed ? str(outcome->getDiagnostics()) : "its application is over");
   // A master that is there may wind up. A built-in one is, from the moment that it is spawned.
   const bool hasMaster =
-      traitsOf(app.kind).isBuiltIn ? app.prerequisites.met() : app.master.registered;
+      traitsOf(app.kind).isBuiltIn ? app.master.address != Address::kNobody : app.master.registered;
   if (!hasMaster) {
     endAttempt(app, false, str(outcome->getDiagnostics()));
   }

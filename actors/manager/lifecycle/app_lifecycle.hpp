@@ -37,9 +37,12 @@ public:
   void tellTerms(const App& app);
   void tellAllTerms();
 
-  void askForMaster(const App& app);
+  // Asks for a managed master's container, or for a deferred master's first tasks.
+  void stateFirstAsks(const App& app);
   // Has what its spec needs asked for again: a batch's tasks, or a master that is being placed.
   void restateAsks(const App& app);
+  // Spawns its built-in master, if that has been deferred.
+  void needMaster(const App& app);
   void launchMaster(const App& app, const Node& node, wire::Container::Reader container);
   void onMasterRegistered(const App& app);  // Once its containers have been claimed.
   void onMasterFinished(const App& app, wire::Outcome::Reader reported);

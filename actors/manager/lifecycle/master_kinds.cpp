@@ -31,11 +31,17 @@ bool isIdOfMaster(const App& app, const ContainerId& id) {
                                            : app.attempt().runsIn(id);
 }
 
+bool mayDeferMaster(const App& app) {
+  return traitsOf(app.kind).isBuiltIn && app.wantsWork() && app.tasks.total() > 0 &&
+         app.tasks.toIssue() == app.tasks.total();
+}
+
 Address spawnMaster(Outbox& outbox, const App& app) {
   const auto who = identity(wire::Role::MASTER, app.user).with([&](auto out) {
     ContainerId{app.id, app.attempt().number}.write(out.initContainer());
   });
   BatchMaster::Start start{app.id, app.spec, app.tasks.issued()};
+  start.wasDeferred = app.master.isDeferred();
   for (const auto& [index, row] : app.tasks.open()) {
     start.open.push_back(row.task.unpacked());
   }

@@ -52,6 +52,9 @@ bool isMasterOf(const App& app, Address from, Who who, const ContainerId& named)
 // container, and so takes the number zero.
 bool isIdOfMaster(const App& app, const ContainerId& id);
 
+// Whether its master is built in, and would so far do nothing but state the first asks.
+bool mayDeferMaster(const App& app);
+
 // Starts the master of an application whose master is built in.
 Address spawnMaster(Outbox& outbox, const App& app);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -109,7 +108,7 @@ struct StoredApp {
   uint64_t startedAt = 0;
   uint64_t finishedAt = 0;
   Outcome outcome;                 // Set from FINISHING on.
-  std::deque<Attempt> attempts;    // The latest few, oldest first. Never empty.
+  std::vector<Attempt> attempts;   // The latest few, oldest first. Never empty.
   uint32_t failedAttempts = 0;     // Those that count towards its spec's `maxAttempts`.
   std::vector<uint64_t> failedAt;  // When each of those ended, if its spec has a window for them.
   uint64_t expiresAt = 0;          // When its lifetime ends. Zero: it has none.
@@ -163,6 +162,9 @@ struct MasterLink {
 
   // Where news for the master goes: nowhere until it has registered.
   [[nodiscard]] Address listener() const { return registered ? address : Address::kNobody; }
+  // A built-in master is not spawned until there is a container for it to use, so that a waiting
+  // application costs little. Meanwhile it counts as registered, and the manager asks in its place.
+  [[nodiscard]] bool isDeferred() const { return registered && address == Address::kNobody; }
 };
 
 // An application's rows in ContainerTable, which keeps this.

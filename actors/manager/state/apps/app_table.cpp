@@ -305,7 +305,7 @@ void AppTable::startAttempt(const App& app, AttemptState first) {
   stored.attempts.push_back(
       {app.attempts.empty() ? 1 : app.attempt().number + 1, first, clock_.now()});
   if (app.attempts.size() > kAttemptsKept) {
-    stored.attempts.pop_front();
+    stored.attempts.erase(stored.attempts.begin());
   }
   stored.contact = {};
 }
