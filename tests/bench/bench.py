@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 import zipfile
 
@@ -19,12 +20,13 @@ from harness import BUILD, Cluster, kill9, living, read_proc
 from keyboard import Keyboard
 
 ROUNDS = 9
+RELEASED = os.environ.get("HEDDLE_RELEASED_PROGRAMS")  # If set, those are measured too.
 
 
 @contextlib.contextmanager
-def temporary_cluster():
+def temporary_cluster(programs=BUILD):
     with tempfile.TemporaryDirectory(prefix="heddle-bench-") as folder:
-        cluster = Cluster(folder)
+        cluster = Cluster(folder, programs)
         try:
             yield cluster
         finally:
@@ -383,12 +385,23 @@ def replay_gangs(count):
     return seconds
 
 
+def run_on_release(name):
+    result = subprocess.run([sys.executable, "-B", sys.argv[0], name], capture_output=True,
+                            text=True, env={**os.environ, "HEDDLE_PROGRAMS": RELEASED,
+                                            "HEDDLE_RELEASED_PROGRAMS": ""})
+    print(textwrap.indent(result.stdout, "released: "), end="", flush=True)
+    if result.returncode != 0:  # It may lack a feature that the benchmark uses.
+        print(f"released: {name} failed: {result.stderr.strip().splitlines()[-1]}", flush=True)
+
+
 def run_chosen(functions, prefix):
     benches = {name.removeprefix(prefix): bench for name, bench in functions.items()
                if name.startswith(prefix)}
     for name in sys.argv[1:] or benches:
         if name not in benches:
             sys.exit(f"there is no benchmark '{name}'; the choices are {', '.join(benches)}")
+        if RELEASED:
+            run_on_release(name)
         benches[name]()
 
 

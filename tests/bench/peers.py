@@ -1,4 +1,4 @@
-"""Short tasks on 16 slots, beside whichever of Slurm, Nomad and Dask is on the PATH."""
+"""Short tasks on 16 slots, beside whichever of Slurm, Nomad, Dask and Ray is on the PATH."""
 import contextlib
 import os
 import pathlib
@@ -6,11 +6,13 @@ import shutil
 import statistics
 import subprocess
 
-from bench import milliseconds, run, show, temporary_cluster
+from bench import RELEASED, milliseconds, run, show, temporary_cluster
 from chart import bar_chart
 from harness import BUILD
 
 PEERS = pathlib.Path(__file__).with_name("peers")
+ONLY_LOOPBACK = ["unshare", "--map-root-user", "--net", "sh", "-c",
+                 'ip link set lo up && exec "$@"', "-"]
 
 
 @contextlib.contextmanager
@@ -37,25 +39,42 @@ def compare(tasks, rounds, runners):
     return medians
 
 
-def main():
-    with temporary_cluster() as cluster, contextlib.ExitStack() as peers:
-        cluster.folder.chmod(0o755)
+@contextlib.contextmanager
+def heddle(programs):
+    with temporary_cluster(programs) as cluster:
         cluster.up(cores=16, memory="16G")
-        ours = {"Heddle": lambda tasks: milliseconds(lambda: run(
-            cluster, "heddle", "run", *(["--array", f"1-{tasks}"] * (tasks > 1)), "--", "true"))}
-        managers = {name.title(): peers.enter_context(started(name, cluster.folder))
+        yield lambda tasks: milliseconds(lambda: run(
+            cluster, "heddle", "run", *(["--array", f"1-{tasks}"] * (tasks > 1)), "--", "true"))
+
+
+def in_python_of(program, script, *wrapper):
+    python = pathlib.Path(shutil.which(program)).with_name("python")
+    return lambda tasks: float(subprocess.check_output(  # Its own warnings may come first.
+        [*wrapper, python, PEERS / script, str(tasks)]).split()[-1])
+
+
+def main():
+    with contextlib.ExitStack() as clusters, contextlib.ExitStack() as peers:
+        scratch = clusters.enter_context(temporary_cluster())
+        scratch.folder.chmod(0o755)
+        ours = {name: clusters.enter_context(heddle(programs))
+                for name, programs in [("Heddle", BUILD), ("Released", RELEASED)] if programs}
+        managers = {name.title(): peers.enter_context(started(name, scratch.folder))
                     for name, program in [("slurm", "srun"), ("nomad", "nomad")]
                     if shutil.which(program)}
         groups = {"One task, from submit to exit": compare(1, 15, ours | managers),
                   "500 tasks on 16 slots": compare(500, 3, ours | managers)}
         peers.close()
         lighter = {"xargs": lambda tasks: milliseconds(
-            lambda: run(cluster, "xargs", "-P16", "-n1", "true", input=b"x\n" * tasks))}
-        if dask := shutil.which("dask"):
-            lighter["Dask"] = lambda tasks: float(subprocess.check_output(
-                [pathlib.Path(dask).with_name("python"), PEERS / "dask_tasks.py", str(tasks)]))
+            lambda: run(scratch, "xargs", "-P16", "-n1", "true", input=b"x\n" * tasks))}
+        if shutil.which("dask"):
+            lighter["Dask"] = in_python_of("dask", "dask_tasks.py")
+        if shutil.which("ray"):
+            lighter["Ray"] = in_python_of("ray", "ray_tasks.py", *ONLY_LOOPBACK)
         groups["5,000 tasks on 16 slots"] = compare(5000, 3, ours | lighter)
         compare(50_000, 1, ours)
+    for times in groups.values():
+        times.pop("Released", None)
     (BUILD / "peers.svg").write_text(bar_chart(groups))
 
 

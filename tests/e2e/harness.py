@@ -13,8 +13,8 @@ import tempfile
 import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
-SERVERS = BUILD / "servers/usr"
+BUILD = pathlib.Path(os.environ.get("HEDDLE_PROGRAMS", ROOT / "build"))
+SERVERS = ROOT / "build/servers/usr"
 PATIENCE = 60
 
 
