@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "actors/manager/lifecycle/master_kinds.hpp"
+
 namespace heddle::manager {
 namespace {
 
@@ -53,7 +55,7 @@ std::string auditNode(const Cluster& cluster, const Node& node) {
 }
 
 std::string auditApp(const Cluster& cluster, const App& app) {
-  const AppContainers& containers = app.containers;
+  const AppContainers& containers = *app.containers;
   if (recountUse(cluster.containers(), containers.ids, containers.stuck) !=
           containers.footprint.used() ||
       !std::ranges::includes(containers.ids, containers.awaitingImage) ||
@@ -65,6 +67,9 @@ std::string auditApp(const Cluster& cluster, const App& app) {
   });
   if (running != app.tasks.running() || app.tasks.issued() > app.tasks.total()) {
     return app.id.text() + "'s counts of tasks are wrong";
+  }
+  if (app.master.isDeferred() && !(mayDeferMaster(app) && containers.ids.empty())) {
+    return app.id.text() + " has work for a master, but none has been spawned";
   }
   if (app.finished() == cluster.apps().unfinished().contains(app.id.number)) {
     return app.id.text() + "'s state disagrees with the list of unfinished applications";

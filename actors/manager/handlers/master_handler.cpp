@@ -106,7 +106,7 @@ void MasterHandler::reconcile(const App& app, capnp::List<wire::Container>::Read
       lifecycles_.containers.claim(container);
     }
   }
-  for (const ContainerId& id : app.containers.ids) {
+  for (const ContainerId& id : app.containers->ids) {
     const ContainerRow& row = *cluster_.containers().find(id);
     const Report report = row.report.unpacked();
     if (row.state == ContainerState::kLaunched && !row.stop &&
@@ -189,7 +189,7 @@ void MasterHandler::ask(const App& app, wire::Ask::Reader ask) {
     outbox_.ask(app.id, ask);
     return;
   }
-  std::optional<RefusedAsk>& refused = AppTable::masterOf(app).refusedAsk;
+  auto& refused = AppTable::masterOf(app).refusedAsk;
   try {
     outbox_.ask(app.id, *admitAsk(cluster_, app, ask));
     if (refused && refused->priority == ask.getPriority() &&
@@ -198,7 +198,8 @@ void MasterHandler::ask(const App& app, wire::Ask::Reader ask) {
     }
   } catch (const Error& error) {
     if (ask.getCount() > 0) {
-      refused = {ask.getPriority(), ask.getRequestId(), clipped(error.what())};
+      refused = std::make_unique<RefusedAsk>(
+          RefusedAsk{ask.getPriority(), ask.getRequestId(), clipped(error.what())});
     }
     const auto withdrawn = Owned<wire::Ask>::build([&](auto out) {
       out.setPriority(ask.getPriority());

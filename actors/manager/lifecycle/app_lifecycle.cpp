@@ -55,11 +55,11 @@ void AppLifecycle::start(const App& app) {
 }
 
 void AppLifecycle::awaitPrerequisites(const App& app) {
-  for (const uint32_t number : app.prerequisites.awaited) {
+  for (const uint32_t number : app.prerequisites->awaited) {
     dependants_.emplace(number, app.id.number);
   }
-  if (app.prerequisites.beginAt != 0) {
-    beginTimes_.emplace(app.prerequisites.beginAt, app.id.number);
+  if (app.prerequisites->beginAt != 0) {
+    beginTimes_.emplace(app.prerequisites->beginAt, app.id.number);
   }
 }
 
@@ -153,7 +153,7 @@ void AppLifecycle::startAttempt(const App& app) {
 
 // Also after a restart, when the attempt may be at any stage.
 void AppLifecycle::startMaster(const App& app) {
-  if (!app.prerequisites.met()) {
+  if (!app.prerequisites->met()) {
     return;
   }
   const Attempt& attempt = app.attempt();
@@ -226,7 +226,7 @@ void AppLifecycle::launchMaster(const App& app, const Node& node,
 // So if it turns out never to have had a container, it is made to wait for its turn again.
 void AppLifecycle::onMasterRegistered(const App& app) {
   if (std::exchange(AppTable::masterOf(app).startIsAssumed, false) && app.containersEnded == 0 &&
-      app.containers.ids.empty()) {
+      app.containers->ids.empty()) {
     outbox_.send(Address::kScheduler, [&](Draft out) { app.id.write(out.initRemoveApp()); });
     admitAttempt(app, false);
   }
@@ -311,7 +311,7 @@ void AppLifecycle::endAttempt(const App& app, bool atFault, const std::string& d
 }
 
 void AppLifecycle::stopWorkers(const App& app, const std::string& why) {
-  for (const ContainerId& id : copyOf(app.containers.ids)) {
+  for (const ContainerId& id : copyOf(app.containers->ids)) {
     if (!app.attempt().runsIn(id)) {
       containers_.stop(id, wire::ExitReason::KILLED, why);
     }
@@ -337,16 +337,16 @@ void AppLifecycle::onContainerEnded(const App& app, wire::ContainerReport::Reade
 
 void AppLifecycle::concludeIfDrained(const App& app) {
   if (app.state != AppState::FINISHING || app.attempt().state != AttemptState::ENDED ||
-      !app.containers.ids.empty()) {
+      !app.containers->ids.empty()) {
     return;
   }
   table_.conclude(app);
   blocks_.forget(app);
   outbox_.send(Address::kScheduler, [&](Draft out) { app.id.write(out.initRemoveApp()); });
-  for (const uint32_t number : app.prerequisites.awaited) {
+  for (const uint32_t number : app.prerequisites->awaited) {
     dependants_.erase({number, app.id.number});
   }
-  beginTimes_.erase({app.prerequisites.beginAt, app.id.number});
+  beginTimes_.erase({app.prerequisites->beginAt, app.id.number});
   justFinished_.emplace_back(app.id.number, app.state);
   outbox_.log(Level::kInfo, "{} {}", app.id.text(), nameOf(app.state));
 }

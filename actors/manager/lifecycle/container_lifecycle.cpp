@@ -94,7 +94,7 @@ void ContainerLifecycle::stopWithin(const ContainerId& id, ExitReason reason,
 }
 
 void ContainerLifecycle::revokeGrants(const App& app, const std::string& why) {
-  for (const ContainerId& id : copyOf(app.containers.ids)) {
+  for (const ContainerId& id : copyOf(app.containers->ids)) {
     if (isGranted(id)) {
       giveUp(id, ExitReason::REVOKED, why);
     }

@@ -44,7 +44,7 @@ uint64_t lifetimeAfterUpdate(const Cluster& cluster, const App& app,
         "one, or kill it",
         app.id.number, durationText(std::chrono::milliseconds(now - beganAt)));
   }
-  if (lifetimeMs != 0 && beganAt + lifetimeMs <= app.prerequisites.beginAt) {
+  if (lifetimeMs != 0 && beganAt + lifetimeMs <= app.prerequisites->beginAt) {
     throw Error("that lifetime would be over before its time to begin; give a longer one");
   }
   return lifetimeMs;

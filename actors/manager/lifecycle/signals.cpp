@@ -144,7 +144,7 @@ std::vector<Owned<wire::Container>> Signals::running(const App& app,
     }
     return containers;
   }
-  for (const ContainerId& id : app.containers.ids) {
+  for (const ContainerId& id : app.containers->ids) {
     if (const ContainerRow* row = cluster_.containers().find(id);
         row->state != ContainerState::kGranted) {
       containers.emplace_back(row->report.unpacked()->getContainer());

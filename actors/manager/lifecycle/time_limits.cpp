@@ -51,7 +51,7 @@ Report explainTimeOut(const Cluster& cluster, wire::ContainerReport::Reader ende
 }
 
 void TimeLimits::requireChangeable(const App& app) const {
-  for (const ContainerId& id : app.containers.ids) {
+  for (const ContainerId& id : app.containers->ids) {
     if (const Node* node = nodeRunning(app, id);
         node != nullptr && node->agent != Address::kNobody && !takesTimeLimits(node)) {
       throw Error(
@@ -63,7 +63,7 @@ void TimeLimits::requireChangeable(const App& app) const {
 }
 
 void TimeLimits::apply(const App& app) {
-  if (!app.wantsWork() || app.kind == MasterKind::UNMANAGED || app.containers.ids.empty()) {
+  if (!app.wantsWork() || app.kind == MasterKind::UNMANAGED || app.containers->ids.empty()) {
     return;
   }
   ticksToRetry_[app.id] = kTicksBetweenAsks;
@@ -129,7 +129,7 @@ uint64_t TimeLimits::limitInForce(const ContainerId& id) const {
 
 // A node that is away reports its containers when it returns.
 bool TimeLimits::anyDiffers(const App& app) const {
-  return std::ranges::any_of(app.containers.ids, [&](const ContainerId& id) {
+  return std::ranges::any_of(app.containers->ids, [&](const ContainerId& id) {
     return takesTimeLimits(nodeRunning(app, id)) && limitInForce(id) != wantedLimitOf(app);
   });
 }

@@ -84,8 +84,8 @@ Address ContainerTable::remove(const ContainerId& id) {
 
 void ContainerTable::moveApp(const App& app, const std::string& queue) {
   std::vector<RunningUsage::Start> starts;
-  starts.reserve(app.containers.ids.size());
-  for (const ContainerId& id : app.containers.ids) {
+  starts.reserve(app.containers->ids.size());
+  for (const ContainerId& id : app.containers->ids) {
     RunningUsage::addStartsOf(*rows_.at(id).report.unpacked(), starts);
   }
   usage_.running().remove(app, starts);
@@ -154,7 +154,7 @@ void ContainerTable::takePorts(wire::ContainerReport::Reader report) {
   ContainerRow& row = rows_.at(id);
   if (const Report before = row.report.unpacked(); !before->hasPorts()) {
     row.report = Packed(before.with([&](auto out) { out.setPorts(report.getPorts()); }));
-    if (const App* app = apps_.find(id.app); app != nullptr && app->containers.ids.contains(id)) {
+    if (const App* app = apps_.find(id.app); app != nullptr && app->containers->ids.contains(id)) {
       apps_.markChanged(*app);
     }
   }
@@ -188,7 +188,7 @@ bool ContainerTable::takeSize(wire::ContainerReport::Reader report) {
     NodeTable::containersOf(*node).used += Resources::from(after->getContainer().getSize()) -
                                            Resources::from(before->getContainer().getSize());
   }
-  if (const App* app = apps_.find(id.app); app != nullptr && app->containers.ids.contains(id)) {
+  if (const App* app = apps_.find(id.app); app != nullptr && app->containers->ids.contains(id)) {
     Footprint& footprint = AppTable::containersOf(*app).footprint;
     footprint.remove(*before);
     footprint.add(*after);
@@ -201,7 +201,7 @@ bool ContainerTable::takeSize(wire::ContainerReport::Reader report) {
 
 void ContainerTable::setAwaitsReader(const ContainerId& id, bool awaits) {
   const App* app = apps_.find(id.app);
-  if (app == nullptr || !app->containers.ids.contains(id)) {
+  if (app == nullptr || !app->containers->ids.contains(id)) {
     return;
   }
   auto& awaiting = AppTable::containersOf(*app).awaitingReader;
@@ -223,7 +223,7 @@ void ContainerTable::setProgress(const ContainerId& id, std::string_view text) {
       out.setProgress(clipped(text));
     }
   }));
-  if (const App* app = apps_.find(id.app); app != nullptr && app->containers.ids.contains(id)) {
+  if (const App* app = apps_.find(id.app); app != nullptr && app->containers->ids.contains(id)) {
     auto& awaiting = AppTable::containersOf(*app).awaitingImage;
     if (text.empty() ? awaiting.erase(id) > 0 : awaiting.insert(id).second) {
       apps_.markChanged(*app);
@@ -239,7 +239,7 @@ std::string ContainerTable::markStuck(const Node& node, wire::ContainerReport::R
   std::string warning = clipped(fmt::format("{} keeps its resources on {}: {}", id.text(),
                                             node.name(), view(report.getStuck())));
   NodeTable::containersOf(node).stuck[id] = warning;
-  if (const App* app = apps_.find(id.app); app != nullptr && app->containers.ids.contains(id)) {
+  if (const App* app = apps_.find(id.app); app != nullptr && app->containers->ids.contains(id)) {
     AppTable::containersOf(*app).stuck[id] = warning;
     apps_.markChanged(*app);
   }

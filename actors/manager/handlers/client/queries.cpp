@@ -140,7 +140,8 @@ void listContainers(const Request& request, wire::ListContainers::Reader wanted)
     table.readEndsAfter(after, request.replies.answerWithPage(request.caller, presentContainers));
     return;
   }
-  const auto& ids = wanted.getAwaitingReader() ? app.containers.awaitingReader : app.containers.ids;
+  const auto& ids =
+      wanted.getAwaitingReader() ? app.containers->awaitingReader : app.containers->ids;
   const auto live = page<wire::ContainerReport>(
       ids.upper_bound(after), ids.end(), [&](const ContainerId& id) { return table.describe(id); });
   request.answer([&](Draft out) { copyInto(out.initContainers(live.size()), live); });
@@ -257,7 +258,7 @@ const char* causeOf(const Prerequisites& unmet) {
 
 // Of the container that has waited longest.
 std::string explainImageWait(const Cluster& cluster, const App& app) {
-  const auto& waiting = app.containers.awaitingImage;
+  const auto& waiting = app.containers->awaitingImage;
   const Report report = cluster.containers().find(*waiting.begin())->report.unpacked();
   return fmt::format("{} is {}{}", view(report->getContainer().getNode()),
                      view(report->getProgress()),
@@ -273,16 +274,16 @@ void explain(const Request& request, const App& app) {
     answerWhy(
         request, "held",
         fmt::format("it is held since a restore; see 'heddle admin release {}'", app.id.number));
-  } else if (!app.prerequisites.met()) {
+  } else if (!app.prerequisites->met()) {
     const std::string hold =
         app.onHold() ? fmt::format("it is on hold until 'heddle release {}', and ", app.id.number)
                      : "";
     answerWhy(
-        request, causeOf(app.prerequisites),
-        hold + "it runs " + describeUnmet(app.prerequisites, *app.spec, request.cluster.clock()));
+        request, causeOf(*app.prerequisites),
+        hold + "it runs " + describeUnmet(*app.prerequisites, *app.spec, request.cluster.clock()));
   } else if (!request.cluster.storeProblem().empty()) {
     answerWhy(request, "store", request.cluster.storeProblem());
-  } else if (!app.containers.awaitingImage.empty()) {
+  } else if (!app.containers->awaitingImage.empty()) {
     answerWhy(request, "image", explainImageWait(request.cluster, app));
   } else if (const auto wait = explainBatchWait(app, request.cluster.clock().now())) {
     answerWhy(request, wait->cause, wait->text);

@@ -197,7 +197,7 @@ void addCancelled(const Request& request, const App& app, const TaskNumbers& tas
     cancelled.write(out.getMaster().getBatch().initCancelled(cancelled.rangeCount()));
   }));
   // It has no master yet to see that nothing is left.
-  if (!app.prerequisites.met() && cancelled.size() == all.size()) {
+  if (!app.prerequisites->met() && cancelled.size() == all.size()) {
     request.lifecycles.apps.decide(app, app.tasks.verdict());
   }
 }

@@ -59,7 +59,7 @@ uint32_t NodeFaults::count(wire::Container::Reader container) {
     ++faults.count;
     // Workers cannot be told apart, so all that run at one time count as one.
     const bool isWorker = !isTask && !container.getHoldsMaster();
-    const auto& running = app->containers.ids;
+    const auto& running = app->containers->ids;
     faults.lastContainer = isWorker && !running.empty() ? std::max(id, *running.rbegin()) : id;
   }
   return faults.count;

@@ -62,7 +62,9 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
     app.contact = Owned<wire::Contact>(report.getContact());
   }
   app.preempted = report.getPreempted();
-  app.lostToPreemption = PreemptionLoss(report.getLostToPreemption());
+  if (report.hasLostToPreemption()) {
+    app.lostToPreemption.edit() = PreemptionLoss(report.getLostToPreemption());
+  }
   app.consumedByEnded = {record.getConsumedByEnded().getCoreSeconds(),
                          record.getConsumedByEnded().getMibSeconds()};
   app.submittedAt = report.getSubmittedAt();
@@ -75,9 +77,11 @@ StoredApp StoredApp::from(wire::AppRecord::Reader record) {
     app.attempts.push_back(readAttempt(attempt));
   }
   for (const uint32_t number : record.getAwaited()) {
-    app.prerequisites.awaited.insert(number);
+    app.prerequisites.edit().awaited.insert(number);
   }
-  app.prerequisites.beginAt = report.getBeginAt();
+  if (report.getBeginAt() != 0) {
+    app.prerequisites.edit().beginAt = report.getBeginAt();
+  }
   app.failedAttempts = record.getFailedAttempts();
   app.failedAt.reserve(record.getFailedAt().size());
   for (const uint64_t time : record.getFailedAt()) {
@@ -109,7 +113,7 @@ void App::write(wire::AppRecord::Builder out, uint64_t now) const {
   }
   out.setSubmittedIn(submittedIn);
   out.setSubmitKey(submitKey);
-  const std::vector<uint32_t> numbers(prerequisites.awaited.begin(), prerequisites.awaited.end());
+  const std::vector<uint32_t> numbers(prerequisites->awaited.begin(), prerequisites->awaited.end());
   out.setAwaited(kj::arrayPtr(numbers.data(), numbers.size()));
   out.setFailedAttempts(failedAttempts);
   if (!failedAt.empty()) {
@@ -152,11 +156,11 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
     out.setPage(std::string(httpUrl) + "/proxy/" + id.text() + "/");
   }
   out.setPreempted(preempted);
-  lostToPreemption.write(out);
-  containers.footprint.used().write(out.initUsed());
-  containers.footprint.consumed(consumedByEnded, now).write(out.initConsumed());
+  lostToPreemption->write(out);
+  containers->footprint.used().write(out.initUsed());
+  containers->footprint.consumed(consumedByEnded, now).write(out.initConsumed());
   out.setSubmittedAt(submittedAt);
-  out.setBeginAt(prerequisites.beginAt);
+  out.setBeginAt(prerequisites->beginAt);
   out.setExpiresAt(expiresAt);
   out.setStartedAt(startedAt);
   out.setFinishedAt(finishedAt);
@@ -168,11 +172,11 @@ void App::write(wire::AppReport::Builder out, uint64_t now) const {
     writeAttempt(attempts[index], list[index]);
   }
   out.setProgress(fractionDone());
-  out.setContainers(containers.ids.size());
-  out.setAwaitingReader(containers.awaitingReader.size());
+  out.setContainers(containers->ids.size());
+  out.setAwaitingReader(containers->awaitingReader.size());
   out.setVersion(version);
-  if (!containers.stuck.empty()) {
-    out.setWarning(containers.stuck.begin()->second);
+  if (!containers->stuck.empty()) {
+    out.setWarning(containers->stuck.begin()->second);
   }
   tasks.writeCounts(out);
   sizing.write(out);

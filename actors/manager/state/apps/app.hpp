@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <memory>
 #include <set>
 
 #include <absl/container/btree_set.h>
@@ -11,6 +11,7 @@
 #include "actors/manager/state/apps/image_digests.hpp"
 #include "actors/manager/state/apps/preemption_loss.hpp"
 #include "actors/manager/state/apps/size_figures.hpp"
+#include "actors/manager/state/apps/sparse.hpp"
 #include "actors/manager/state/apps/task_table.hpp"
 #include "actors/model/exit.hpp"
 #include "actors/model/features.hpp"
@@ -91,6 +92,8 @@ struct StoredApp {
   std::vector<QueueStay> formerQueues;  // The latest few, in the order of their times.
   MasterKind kind{};
   AppState state = AppState::PENDING;
+  bool hasTerminal = false;
+  bool keepsInput = false;  // It finished with tasks never issued, whose lines only its input has.
   std::string type;
   Owned<wire::SettingNames> settingNames;  // Null unless its spec had them.
   std::string label;
@@ -102,7 +105,6 @@ struct StoredApp {
   uint32_t rerunOf = 0;      // The number of the application whose work it runs again, if any.
   uint32_t series = 0;  // Of a rerun: the one with which the reruns began, even if it is pruned.
   ImageDigests images;
-  bool hasTerminal = false;
   Owned<wire::Contact> contact;
   uint64_t submittedAt = 0;
   uint64_t startedAt = 0;
@@ -114,13 +116,11 @@ struct StoredApp {
   uint64_t expiresAt = 0;          // When its lifetime ends. Zero: it has none.
   uint64_t containersEnded = 0;
   uint64_t preempted = 0;
-  PreemptionLoss lostToPreemption;
+  Sparse<PreemptionLoss> lostToPreemption;
   Consumption consumedByEnded;
-  Prerequisites prerequisites;  // Until they are met, it has no master and no containers.
+  Sparse<Prerequisites> prerequisites;  // Until they are met, it has no master and no containers.
   TaskTable tasks;
   SizeFigures sizing;
-  bool keepsInput =
-      false;  // It finished with tasks never issued, whose lines are stored only there.
   uint64_t keptInputBytes = 0;
   Owned<wire::AppSpec> spec;  // Dropped at the end, with any secrets in its environment.
 
@@ -158,7 +158,7 @@ struct MasterLink {
   int64_t finishingTicks = 0;
   int64_t shunningTicks = 0;      // For so much longer, it stays off nodes that failed to start it.
   Features launchedFeatures = 0;  // What its launches have needed. Its asks then need the same.
-  std::optional<RefusedAsk> refusedAsk{};  // The latest, until one in its place is accepted.
+  std::unique_ptr<RefusedAsk> refusedAsk{};  // The latest, until one in its place is accepted.
 
   // Where news for the master goes: nowhere until it has registered.
   [[nodiscard]] Address listener() const { return registered ? address : Address::kNobody; }
@@ -179,13 +179,12 @@ struct AppContainers {
 // AppTable hands these out as const. What is not in the base is rebuilt after a restart.
 struct App : StoredApp {
   MasterLink master{};
-  AppContainers containers{};
-  float progress = 0;    // As its master last said.
-  uint64_t version = 0;  // Differs whenever the report may.
-  bool changed = false;  // Its watchers have yet to hear.
-  std::string_view
-      httpUrl{};         // This manager's, under which its master's page is. AppTable holds it.
-  bool unsaved = false;  // Its record has yet to be written to the journal.
+  Sparse<AppContainers> containers{};
+  std::string_view httpUrl{};  // This manager's, with its master's page. AppTable holds the text.
+  uint64_t version = 0;        // Differs whenever the report may.
+  float progress = 0;          // As its master last said.
+  bool changed = false;        // Its watchers have yet to hear.
+  bool unsaved = false;        // Its record has yet to be written to the journal.
 
   [[nodiscard]] float fractionDone() const {
     return tasks.total() > 0 ? tasks.fractionDone() : progress;

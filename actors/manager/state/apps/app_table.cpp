@@ -47,7 +47,7 @@ App& AppTable::insert(StoredApp stored) {
   App& app = apps_.emplace(number, App{std::move(stored)}).first->second;
   app.version = uint64_t{journal_.epoch()} << ContainerId::kSequenceBits;
   app.httpUrl = httpUrl_;
-  bySubmission_.emplace(std::pair(app.user, app.submitKey), number);
+  bySubmission_.try_emplace({app.user, app.submitKey}, number);
   if (app.finished()) {
     addToHistory(app);
   } else {
@@ -69,7 +69,7 @@ const App* AppTable::find(const AppId& id) const {
 }
 
 const App* AppTable::findByKey(const std::string& user, std::string_view key) const {
-  const auto found = bySubmission_.find({user, std::string(key)});
+  const auto found = bySubmission_.find({user, key});
   return found != bySubmission_.end() ? &apps_.at(found->second) : nullptr;
 }
 
@@ -170,7 +170,9 @@ const App& AppTable::add(const AppId& id, const std::string& user, const std::st
   if (spec->getLifetimeMs() != 0) {
     stored.expiresAt = clock_.bounds().latest + spec->getLifetimeMs();
   }
-  stored.prerequisites = std::move(prerequisites);
+  if (!prerequisites.met()) {
+    stored.prerequisites.edit() = std::move(prerequisites);
+  }
   stored.spec = spec;
   stored.sizing.setAsked(*spec);
   if (spec->getMaster().isBatch()) {
@@ -230,7 +232,7 @@ void AppTable::addImage(const App& app, wire::ResolvedImage::Reader image) {
 }
 
 void AppTable::stopAwaiting(const App& app, uint32_t ended) {
-  edit(app).prerequisites.awaited.erase(ended);
+  edit(app).prerequisites.edit().awaited.erase(ended);
 }
 
 void AppTable::startWork(const App& app) {
@@ -271,6 +273,7 @@ void AppTable::conclude(const App& app) {
   journal_.put(keys::pastSpec(app.id.number),
                [&](auto out) { out.setSpec(*withoutSecrets(app.spec)); });
   stored.spec = {};
+  own(app).containers.clear();
   journal_.erasePrefix(keys::work(app.id.number));
   unfinished_.erase(app.id.number);
   unfinishedCounts_.add(app.queue, app.user, -1);
@@ -358,7 +361,9 @@ void AppTable::countEnd(const App& app, wire::ContainerReport::Reader ended) {
   StoredApp& stored = edit(app);
   ++stored.containersEnded;
   stored.consumedByEnded.addEnded(ended);
-  stored.lostToPreemption.add(ended);
+  if (ended.getExit().getReason() == wire::ExitReason::PREEMPTED) {
+    stored.lostToPreemption.edit().add(ended);
+  }
   stored.preempted += ended.getExit().getReason() == wire::ExitReason::PREEMPTED ? 1 : 0;
   if (app.kind == MasterKind::BATCH || ended.getContainer().getHoldsMaster()) {
     stored.sizing.addRun(ended);

@@ -58,7 +58,7 @@ public:
   void setContact(const App& app, Owned<wire::Contact> contact);
   void addImage(const App& app, wire::ResolvedImage::Reader image);
   void stopAwaiting(const App& app, uint32_t ended);
-  void reachBeginTime(const App& app) { edit(app).prerequisites.beginAt = 0; }
+  void reachBeginTime(const App& app) { edit(app).prerequisites.edit().beginAt = 0; }
   bool release(const App& app) { return apply(app, AppEvent::kReleased); }
   void startWork(const App& app);
   void returnToPending(const App& app) { apply(app, AppEvent::kRetried); }
@@ -83,7 +83,7 @@ public:
 
   // What a restart may lose.
   static MasterLink& masterOf(const App& app) { return own(app).master; }
-  static AppContainers& containersOf(const App& app) { return own(app).containers; }
+  static AppContainers& containersOf(const App& app) { return own(app).containers.edit(); }
   void setProgress(const App& app, float progress);
   void markChanged(const App& app);
 
@@ -106,7 +106,8 @@ private:
   const AppIds& ids_;
   const std::string httpUrl_;
   std::map<uint32_t, App> apps_;
-  std::map<std::pair<std::string, std::string>, uint32_t> bySubmission_;  // By user and key.
+  // By user and key, which are the row's own texts.
+  absl::btree_map<std::pair<std::string_view, std::string_view>, uint32_t> bySubmission_;
   std::set<uint32_t> unfinished_;
   AppCounts unfinishedCounts_;
   TiedApps tied_;

@@ -7,12 +7,10 @@ PreemptionLoss::PreemptionLoss(wire::PreemptionLoss::Reader stored)
       consumed_{stored.getConsumed().getCoreSeconds(), stored.getConsumed().getMibSeconds()},
       masters_(stored.getMasters()) {}
 
-void PreemptionLoss::add(wire::ContainerReport::Reader ended) {
-  if (ended.getExit().getReason() == wire::ExitReason::PREEMPTED) {
-    size_ += Resources::from(ended.getContainer().getSize());
-    consumed_.addEnded(ended);
-    masters_ += ended.getContainer().getHoldsMaster() ? 1 : 0;
-  }
+void PreemptionLoss::add(wire::ContainerReport::Reader preempted) {
+  size_ += Resources::from(preempted.getContainer().getSize());
+  consumed_.addEnded(preempted);
+  masters_ += preempted.getContainer().getHoldsMaster() ? 1 : 0;
 }
 
 void PreemptionLoss::write(wire::AppReport::Builder out) const {

@@ -13,7 +13,7 @@ public:
   explicit PreemptionLoss(wire::PreemptionLoss::Reader stored);
 
   // Does nothing unless the container was preempted.
-  void add(wire::ContainerReport::Reader ended);
+  void add(wire::ContainerReport::Reader preempted);
   void write(wire::AppReport::Builder out) const;
 
 private:

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <utility>
+
+#include <absl/container/btree_map.h>
 
 #include "actors/manager/state/journal.hpp"
 #include "actors/model/limits.hpp"
@@ -40,7 +41,7 @@ public:
 
 private:
   uint32_t indexed_;
-  std::map<std::pair<bool, uint32_t>, Span> unsaved_;  // By "unsuccessful" and block.
+  absl::btree_map<std::pair<bool, uint32_t>, Span> unsaved_;  // By "unsuccessful" and block.
 };
 
 }  // namespace heddle::manager

@@ -8,17 +8,19 @@
 namespace heddle::manager {
 
 SizeFigures::SizeFigures(wire::Sizing::Reader stored)
-    : asked_(Resources::from(stored.getAsked())),
-      maxMemoryMib_(stored.getMaxMemoryMib()),
-      runs_(stored.getRuns()),
-      peakBytes_(stored.getPeakBytes()),
-      cpuSeconds_(stored.getCpuSeconds()),
-      runSeconds_(stored.getRunSeconds()),
-      wholeRuns_(stored.getWholeRuns()),
-      busiestMilliCores_(stored.getBusiestMilliCores()),
-      memoryKills_(stored.getMemoryKills()),
-      killedAtMib_(stored.getKilledAtMib()),
-      wholeAtMib_(stored.getWholeAtMib()) {}
+    : asked_(Resources::from(stored.getAsked())), maxMemoryMib_(stored.getMaxMemoryMib()) {
+  if (stored.getRuns() > 0) {
+    runs_.edit() = {.count = stored.getRuns(),
+                    .peakBytes = stored.getPeakBytes(),
+                    .cpuSeconds = stored.getCpuSeconds(),
+                    .seconds = stored.getRunSeconds(),
+                    .whole = stored.getWholeRuns(),
+                    .busiestMilliCores = stored.getBusiestMilliCores(),
+                    .memoryKills = stored.getMemoryKills(),
+                    .killedAtMib = stored.getKilledAtMib(),
+                    .wholeAtMib = stored.getWholeAtMib()};
+  }
+}
 
 void SizeFigures::setAsked(wire::AppSpec::Reader spec) {
   if (!spec.getMaster().isUnmanaged()) {
@@ -38,20 +40,21 @@ void SizeFigures::addRun(wire::ContainerReport::Reader ended) {
   const int64_t limitMib = ended.getContainer().getSize().getMemoryMib();
   const uint64_t ranMs =
       ended.getFinishedAt() - std::min(ended.getFinishedAt(), ended.getStartedAt());
-  ++runs_;
-  peakBytes_ = std::max(peakBytes_, usage.getPeakBytes());
-  cpuSeconds_ += static_cast<double>(usage.getCpuMicros()) / 1e6;
-  runSeconds_ += static_cast<double>(ranMs) / 1e3;
+  Runs& runs = runs_.edit();
+  ++runs.count;
+  runs.peakBytes = std::max(runs.peakBytes, usage.getPeakBytes());
+  runs.cpuSeconds += static_cast<double>(usage.getCpuMicros()) / 1e6;
+  runs.seconds += static_cast<double>(ranMs) / 1e3;
   if (outgrewItsMemory(ended)) {
-    ++memoryKills_;
-    killedAtMib_ = std::max(killedAtMib_, limitMib);
+    ++runs.memoryKills;
+    runs.killedAtMib = std::max(runs.killedAtMib, limitMib);
   } else if (exit.getReason() == wire::ExitReason::EXITED && exit.getStatus() == 0) {
-    ++wholeRuns_;
-    wholeAtMib_ = std::max(wholeAtMib_, limitMib);
+    ++runs.whole;
+    runs.wholeAtMib = std::max(runs.wholeAtMib, limitMib);
     if (ranMs >= kShortestTellingMs) {
       const uint64_t mean =
           std::clamp<uint64_t>(usage.getCpuMicros() / ranMs, 1, limits::kMilliCores);
-      busiestMilliCores_ = std::max(busiestMilliCores_, static_cast<int64_t>(mean));
+      runs.busiestMilliCores = std::max(runs.busiestMilliCores, static_cast<int64_t>(mean));
     }
   }
 }
@@ -63,15 +66,15 @@ void SizeFigures::write(wire::AppReport::Builder report) const {
   auto out = report.initSizing();
   asked_.write(out.initAsked());
   out.setMaxMemoryMib(maxMemoryMib_);
-  out.setRuns(runs_);
-  out.setPeakBytes(peakBytes_);
-  out.setCpuSeconds(cpuSeconds_);
-  out.setRunSeconds(runSeconds_);
-  out.setWholeRuns(wholeRuns_);
-  out.setBusiestMilliCores(busiestMilliCores_);
-  out.setMemoryKills(memoryKills_);
-  out.setKilledAtMib(killedAtMib_);
-  out.setWholeAtMib(wholeAtMib_);
+  out.setRuns(runs_->count);
+  out.setPeakBytes(runs_->peakBytes);
+  out.setCpuSeconds(runs_->cpuSeconds);
+  out.setRunSeconds(runs_->seconds);
+  out.setWholeRuns(runs_->whole);
+  out.setBusiestMilliCores(runs_->busiestMilliCores);
+  out.setMemoryKills(runs_->memoryKills);
+  out.setKilledAtMib(runs_->killedAtMib);
+  out.setWholeAtMib(runs_->wholeAtMib);
 }
 
 }  // namespace heddle::manager

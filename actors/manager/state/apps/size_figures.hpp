@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "actors/manager/state/apps/sparse.hpp"
 #include "actors/model/resources.hpp"
 #include "schema/model.capnp.h"
 
@@ -20,17 +21,21 @@ public:
   void write(wire::AppReport::Builder report) const;
 
 private:
+  struct Runs {
+    uint64_t count = 0;
+    uint64_t peakBytes = 0;
+    double cpuSeconds = 0;
+    double seconds = 0;
+    uint64_t whole = 0;
+    int64_t busiestMilliCores = 0;
+    uint64_t memoryKills = 0;
+    int64_t killedAtMib = 0;
+    int64_t wholeAtMib = 0;
+  };
+
   Resources asked_;
   int64_t maxMemoryMib_ = 0;
-  uint64_t runs_ = 0;
-  uint64_t peakBytes_ = 0;
-  double cpuSeconds_ = 0;
-  double runSeconds_ = 0;
-  uint64_t wholeRuns_ = 0;
-  int64_t busiestMilliCores_ = 0;
-  uint64_t memoryKills_ = 0;
-  int64_t killedAtMib_ = 0;
-  int64_t wholeAtMib_ = 0;
+  Sparse<Runs> runs_;
 };
 
 }  // namespace heddle::manager

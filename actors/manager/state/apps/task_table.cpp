@@ -53,7 +53,10 @@ TaskTable::TaskTable(wire::AppRecord::Reader stored) : index_(stored.getIndexedR
 }
 
 void TaskTable::load(wire::AppSpec::Reader spec) {
-  cancelled_ = CancelledTasks(spec.getMaster().getBatch());
+  cancelled_.clear();
+  if (CancelledTasks cancelled(spec.getMaster().getBatch()); !cancelled.empty()) {
+    cancelled_.edit() = std::move(cancelled);
+  }
   // Such a rerun gives its tasks the count of the whole.
   for (const auto entry : spec.getCommand().getEnvironment()) {
     isPart_ |= spec.hasRerunOf() && view(entry).starts_with(kTaskCountEntry);
@@ -63,21 +66,21 @@ void TaskTable::load(wire::AppSpec::Reader spec) {
 void TaskTable::changeSpec(wire::AppSpec::Reader spec) {
   load(spec);
   retries_ = spec.getMaster().getBatch().getRetries();
-  skipped_ = passedOver_ + cancelled_.countFrom(issued());
+  skipped_ = passedOver_ + cancelled_->countFrom(issued());
 }
 
 // For a task that is being issued. It may itself be cancelled, if its master had yet to hear.
 void TaskTable::passOverUpTo(uint32_t index) {
-  const uint32_t position = cancelled_.positionOf(index);
+  const uint32_t position = cancelled_->positionOf(index);
   passedOver_ += position - issued();
-  skipped_ = passedOver_ + cancelled_.countFrom(position + 1);
+  skipped_ = passedOver_ + cancelled_->countFrom(position + 1);
 }
 
 bool TaskTable::record(Journal& journal, uint32_t app, wire::Task::Reader task) {
   const std::string key = keys::openTask(app, task.getIndex());
   if (task.getState() == TaskState::PENDING || task.getState() == TaskState::RUNNING) {
     journal.put(key, [&](auto out) { out.setTask(task); });
-    if (!cancelled_.empty() && !open_.contains(task.getIndex())) {
+    if (!cancelled_->empty() && !open_.contains(task.getIndex())) {
       passOverUpTo(task.getIndex());
     }
     setOpen(task);
@@ -103,7 +106,7 @@ void TaskTable::stopOpen(Journal& journal, uint32_t app) {
     });
     record(journal, app, *stopped);
   }
-  cancelled_ = {};
+  cancelled_.clear();
 }
 
 void TaskTable::setOpen(wire::Task::Reader task) {
@@ -148,8 +151,8 @@ std::optional<uint32_t> TaskTable::ranIn(const ContainerId& container) const {
 }
 
 bool TaskTable::isCancelledIn(const ContainerId& container) const {
-  const auto task = cancelled_.empty() ? std::nullopt : ranIn(container);
-  return task && cancelled_.contains(*task);
+  const auto task = cancelled_->empty() ? std::nullopt : ranIn(container);
+  return task && cancelled_->contains(*task);
 }
 
 std::string TaskTable::someOf(uint32_t tasks) const {
@@ -166,11 +169,11 @@ Outcome TaskTable::verdict() const {
     return stopped == 0 ? makeOutcome(AppState::SUCCEEDED, 0, "")
                         : makeOutcome(AppState::FAILED, 1,
                                       fmt::format("{} {} {}", someOf(stopped), wasOrWere(stopped),
-                                                  cancelled_.empty() ? "stopped" : "cancelled"));
+                                                  cancelled_->empty() ? "stopped" : "cancelled"));
   }
   const std::string others =
-      cancelled_.empty() ? fmt::format(", which stopped {} more", stopped)
-                         : fmt::format(", and {} {} cancelled", stopped, wasOrWere(stopped));
+      cancelled_->empty() ? fmt::format(", which stopped {} more", stopped)
+                          : fmt::format(", and {} {} cancelled", stopped, wasOrWere(stopped));
   return total_ == 1 ? firstFailure_ : firstFailure_.with([&](auto out) {
     out.setExitCode(1);
     out.setDiagnostics(

@@ -11,6 +11,7 @@
 #include "actors/codec/packed.hpp"
 #include "actors/manager/state/apps/outcome.hpp"
 #include "actors/manager/state/apps/result_index.hpp"
+#include "actors/manager/state/apps/sparse.hpp"
 #include "actors/manager/state/journal.hpp"
 #include "actors/model/ids.hpp"
 
@@ -79,10 +80,10 @@ private:
   uint32_t succeeded_ = 0;
   uint32_t failed_ = 0;
   uint32_t stopped_ = 0;
-  uint32_t skipped_ = 0;      // Cancelled and never issued, so with neither a row nor a result.
-  uint32_t passedOver_ = 0;   // Those of them that come before the last task issued.
-  CancelledTasks cancelled_;  // Empty once the application has finished.
-  uint32_t running_ = 0;      // Of the open ones.
+  uint32_t skipped_ = 0;     // Cancelled and never issued, so with neither a row nor a result.
+  uint32_t passedOver_ = 0;  // Those of them that come before the last task issued.
+  Sparse<CancelledTasks> cancelled_;  // Empty once the application has finished.
+  uint32_t running_ = 0;              // Of the open ones.
   Outcome firstFailure_;
   absl::btree_map<uint32_t, Row> open_;
   absl::btree_set<std::pair<uint32_t, uint32_t>> byContainer_;  // Each row's hint and index.
