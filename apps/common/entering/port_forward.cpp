@@ -11,15 +11,12 @@
 #include "actors/model/text.hpp"
 #include "apps/common/entering/entrance.hpp"
 #include "apps/common/entering/tunnel.hpp"
-#include "runtime/auth/dial.hpp"
 #include "runtime/net/socket_owner.hpp"
 #include "runtime/os/accounts.hpp"
 
 namespace heddle {
 namespace {
 
-// The relay takes 64 requests at once on one connection, and a tunnel has up to three.
-constexpr size_t kTunnelsPerSession = 16;
 constexpr size_t kMostTunnels = limits::kChannelsPerContainer;
 constexpr std::chrono::milliseconds kLookInterval{100};
 constexpr std::chrono::seconds kLastWordsTime{2};
@@ -62,32 +59,14 @@ public:
   }
 
 private:
-  struct Route {
-    explicit Route(WireClient& client)
-        : session(
-              client.loop(),
-              [&client] { return dialAsUser(client.loop(), client.home(), ConnectionKind::kBulk); },
-              Session::AtFirst::kWait) {}
-
-    Session session;
-    size_t tunnels = 0;
-  };
-
   void serve(kj::Own<kj::AsyncIoStream> stream) {
-    const auto found = std::ranges::find_if(
-        routes_, [](const Route& each) { return each.tunnels < kTunnelsPerSession; });
-    Route& route = found != routes_.end() ? *found : routes_.emplace_back(client_);
-    ++route.tunnels;
     const auto tunnel =
-        tunnels_.emplace(tunnels_.end(), client_.loop(), stepsThrough(client_, route.session),
+        tunnels_.emplace(tunnels_.end(), client_.loop(), stepsThrough(client_, client_.bulk()),
                          run_->getContainer(), std::move(stream));
     serving_->add(tunnel->run(port_, [this] { complaint_.clear(); })
                       .catch_([this](kj::Exception&& why) { complain(describe(why)); })
                       .then([tunnel] { return tunnel->close(); })
-                      .then([this, tunnel, &route] {
-                        tunnels_.erase(tunnel);
-                        --route.tunnels;
-                      }));
+                      .then([this, tunnel] { tunnels_.erase(tunnel); }));
   }
 
   // A browser tries again and again, and once is enough to say so.
@@ -102,7 +81,6 @@ private:
   Report run_;
   uint16_t port_;
   std::string complaint_;
-  std::list<Route> routes_;
   std::list<Tunnel> tunnels_;
   std::unique_ptr<Tasks> serving_ = std::make_unique<Tasks>();
 };
