@@ -180,7 +180,7 @@ def bench_files():
 
             def ship():
                 output = cluster.ok("run", *options, "--", "sh", "-c", "cat ??? | sha256sum",
-                                    user="nobody" if os.geteuid() == 0 else None)
+                                    user="daemon" if os.geteuid() == 0 else None)
                 assert output.split()[0] == digest.hexdigest()
             for runs in times.values():
                 runs.append(milliseconds(ship) / 1000)

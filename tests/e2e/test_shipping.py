@@ -152,7 +152,7 @@ def test_many_files_of_every_size_arrive_whole_and_belong_to_their_user(idle):
         cluster.write(f"{number:03}", content).chmod(0o644)
         options += ["--file", f"{number:03}"]
     cluster.folder.chmod(0o755)
-    user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
+    user = pwd.getpwnam("daemon") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
     for _ in ("cold", "cached"):
         assert cluster.ok("run", *options, "--", "sh", "-c",
                           "cat ??? | sha256sum; stat -c %u:%g ??? | uniq", user=user.pw_name
