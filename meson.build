@@ -58,6 +58,7 @@ spdlog = dependency('spdlog')
 spdlog_headers_only = ['-USPDLOG_COMPILED_LIB', '-USPDLOG_SHARED_LIB']
 sqlite = dependency('sqlite3')
 toml = dependency('tomlplusplus')
+xxhash = dependency('libxxhash', static: true)
 zlib = dependency('zlib')
 zstd = dependency('libzstd')
 

@@ -1,4 +1,4 @@
-needs = [auth, sqlite, zlib, zstd, httplib]
+needs = [auth, sqlite, xxhash, zlib, zstd, httplib]
 store = declare_dependency(
   link_with: static_library(
     'store',

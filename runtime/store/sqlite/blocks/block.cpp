@@ -1,9 +1,9 @@
 #include "runtime/store/sqlite/blocks/block.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 #include <utility>
+
+#include <xxhash.h>
 
 #include "actors/model/error.hpp"
 #include "runtime/store/sqlite/blocks/delta.hpp"
@@ -34,26 +34,12 @@ char kindOfValue(std::string_view value) {
   return static_cast<char>(wordAt(value, 1));
 }
 
-// Each step can be undone, so a change that is confined to one word always shows.
-uint64_t mixIn(uint64_t sum, uint64_t word) {
-  word *= 0x9e3779b97f4a7c15;
-  return std::rotl(sum ^ word ^ word >> 32, 27) * 0xd6e8feb86659fd93;
-}
-
-uint64_t mixIn(uint64_t sum, std::string_view bytes) {
-  const size_t words = bytes.size() / sizeof(uint64_t);
-  for (size_t index = 0; index < words; ++index) {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes.data() + (index * sizeof word), sizeof word);
-    sum = mixIn(sum, word);
-  }
-  return mixIn(mixIn(sum, wordAt(bytes, words)), bytes.size());
-}
-
 }  // namespace
 
 int64_t checksumOf(const Block& block) {
-  return static_cast<int64_t>(mixIn(mixIn(1, block.first), block.entries));
+  return static_cast<int64_t>(
+      XXH3_64bits_withSeed(block.entries.data(), block.entries.size(),
+                           XXH3_64bits(block.first.data(), block.first.size())));
 }
 
 Bases::Base::Base(std::string_view entry) : entry_(entry) {
