@@ -19,7 +19,7 @@ import('pkgconfig').generate(
   name: 'heddle',
   description: 'The SDK for applications of the Heddle cluster resource manager',
   libraries: ['-L${libdir}', '-lheddle', '-lcaf_core', '-lcsv', '-pthread'],
-  requires: abseil + [capnp, fmt, httplib, kj_async, kj_tls, libarchive, openssl, spdlog, sqlite, toml, zlib],
+  requires: abseil + [capnp, fmt, httplib, kj_async, libarchive, openssl, spdlog, sqlite, toml, zlib],
   subdirs: 'heddle',
   extra_cflags: ['-std=c++20'],
 )

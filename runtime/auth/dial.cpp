@@ -16,7 +16,8 @@
 #include "actors/model/error.hpp"
 #include "actors/model/text.hpp"
 #include "runtime/auth/authority.hpp"
-#include "runtime/auth/lean_tls.hpp"
+#include "runtime/auth/tls_context.hpp"
+#include "runtime/auth/tls_session.hpp"
 #include "runtime/net/sockets.hpp"
 #include "runtime/net/successor_search.hpp"
 
@@ -65,15 +66,12 @@ kj::Promise<LeaderConnection> sayHello(EventLoop& loop, kj::Own<Connection> conn
   });
 }
 
-// Making one costs more than a handshake, so the last is kept.
-std::shared_ptr<kj::TlsContext> clientContext(const Credential& credential) {
+// Making one costs more than a handshake, and it holds the session to resume, so the last is kept.
+std::shared_ptr<TlsContext> clientContext(const Credential& credential) {
   thread_local std::string trusted;
-  thread_local std::shared_ptr<kj::TlsContext> context;
+  thread_local std::shared_ptr<TlsContext> context;
   if (!context || trusted != view(credential->getAuthority())) {
-    const kj::TlsCertificate authority(kj::ArrayPtr<const kj::byte>(credential->getAuthority()));
-    kj::TlsContext::Options options;
-    options.trustedCertificates = kj::arrayPtr(&authority, 1);
-    context = leanTlsContext(options);
+    context = TlsContext::forClient(view(credential->getAuthority()));
     trusted = view(credential->getAuthority());
   }
   return context;
@@ -139,11 +137,7 @@ private:
 
   kj::Promise<kj::Own<kj::AsyncIoStream>> secure(const std::string& address) {
     return connectToAddress(loop_, address).then([this](kj::Own<kj::AsyncIoStream> plain) {
-      auto tls = clientContext(credential_);
-      auto secured = tls->wrapClient(std::move(plain), kManagerHostName);
-      return secured.then([tls = std::move(tls)](kj::Own<kj::AsyncIoStream> stream) mutable {
-        return stream.attach(std::move(tls));
-      });
+      return secureStream(clientContext(credential_), std::move(plain));
     });
   }
 

@@ -91,7 +91,7 @@ Gate::Gate(EventLoop& loop, const Authority& authority, CredentialIssuer issuer,
         const uint64_t lifetimeMs = config_->getCredentialMs();
         return ServerTls::Keys{
             authority.issueServer(std::chrono::milliseconds(lifetimeMs), {kManagerHostName}),
-            lifetimeMs / 2};
+            lifetimeMs / 2, issuer_.signingKey};
       }),
       slots_(connections) {}
 

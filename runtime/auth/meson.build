@@ -1,4 +1,4 @@
-needs = [net, kj_tls, json]
+needs = [net, openssl, json]
 auth = declare_dependency(
   link_with: static_library(
     'auth',
@@ -11,6 +11,8 @@ auth = declare_dependency(
       'proxy_rules.cpp',
       'rights.cpp',
       'server_tls.cpp',
+      'tls_context.cpp',
+      'tls_session.cpp',
     ),
     cpp_args: spdlog_headers_only,
     dependencies: needs,

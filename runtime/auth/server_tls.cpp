@@ -1,6 +1,6 @@
 #include "runtime/auth/server_tls.hpp"
 
-#include "runtime/auth/lean_tls.hpp"
+#include "runtime/auth/tls_context.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/os/logging.hpp"
 
@@ -14,12 +14,8 @@ void ServerTls::renewIfDue() {
   }
   fetchedAt_ = now;
   try {
-    const auto [server, renewAfterMs] = fetch_();
-    const kj::TlsKeypair pair{kj::TlsPrivateKey(kj::StringPtr(server.key.c_str())),
-                              kj::TlsCertificate(kj::StringPtr(server.certificate.c_str()))};
-    kj::TlsContext::Options options;
-    options.defaultKeypair = pair;
-    context_ = leanTlsContext(options);
+    const auto [server, renewAfterMs, ticketSecret] = fetch_();
+    context_ = TlsContext::forServer(server.key, server.certificate, ticketSecret);
     renewalTime_ = now + renewAfterMs;
   } catch (const std::exception& error) {
     if (!context_) {
@@ -31,12 +27,13 @@ void ServerTls::renewIfDue() {
   }
 }
 
-kj::Promise<kj::Own<kj::AsyncIoStream>> ServerTls::secure(kj::Own<kj::AsyncIoStream> plain) {
+std::shared_ptr<const TlsContext> ServerTls::context() {
   renewIfDue();
-  return context_->wrapServer(std::move(plain))
-      .then([context = context_](kj::Own<kj::AsyncIoStream> stream) {
-        return stream.attach(std::shared_ptr(context));
-      });
+  return context_;
+}
+
+kj::Promise<kj::Own<kj::AsyncIoStream>> ServerTls::secure(kj::Own<kj::AsyncIoStream> plain) {
+  return secureStream(context(), std::move(plain));
 }
 
 }  // namespace heddle

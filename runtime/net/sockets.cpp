@@ -196,7 +196,7 @@ kj::Promise<void> acceptAll(EventLoop& loop, kj::Own<kj::ConnectionReceiver> lis
 std::chrono::milliseconds Backoff::next() {
   constexpr double kLongestMs = 700;
   ceilingMs_ = std::min(ceilingMs_ * 1.5, kLongestMs);
-  std::random_device entropy;
+  thread_local std::minstd_rand entropy(std::random_device{}());  // Opening the device is slow.
   return std::chrono::milliseconds(
       std::lround(std::uniform_real_distribution(ceilingMs_ / 2, ceilingMs_)(entropy)));
 }
