@@ -60,6 +60,8 @@ executable(
     'unit/inline_host_test.cpp',
     'unit/etcd_model_test.cpp',
     'unit/etcd_space_test.cpp',
+    'unit/large_cluster_test.cpp',
+    'unit/tls_test.cpp',
   ),
   dependencies: [dialogues, sim, hadoop, common],
   link_with: test_main,
@@ -204,6 +206,7 @@ executable(
     'fault/workloads/unruly_tasks.cpp',
     'fault/workloads/visits.cpp',
     'fault/checks/attempts.cpp',
+    'fault/checks/nodes/heartbeats.cpp',
     'fault/checks/lifetimes.cpp',
     'fault/workloads/lifetimes.cpp',
     'fault/election/story.cpp',
@@ -232,7 +235,7 @@ executable(
 
 executable('yarn-cases', files('yarn/cases.cpp', 'yarn/scenario.cpp'), dependencies: [hadoop, scheduler])
 executable('scheduler-bench', 'bench/scheduler.cpp', dependencies: [mimalloc, client, scheduler], build_by_default: false)
-executable('hollow-nodes', 'bench/hollow_nodes.cpp', dependencies: [mimalloc, client, node], build_by_default: false)
+executable('hollow-nodes', 'bench/hollow_nodes.cpp', dependencies: [mimalloc, client, node], link_args: '-Wl,--wrap=connect', build_by_default: false)
 executable('paced-master', 'bench/paced_master.cpp', dependencies: [client, json], build_by_default: false)
 executable('primes', '../docs/primes.cpp', dependencies: client, build_by_default: false)
 executable('sdk-calls', 'e2e/sdk_calls.cpp', dependencies: client, build_by_default: false)

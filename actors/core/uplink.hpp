@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/core/exchange.hpp"
+#include "actors/core/heartbeat.hpp"
 
 namespace heddle {
 
@@ -19,20 +20,21 @@ public:
     if (from != manager_ || from == Address::kNobody) {
       return false;
     }
-    silentTicks_ = 0;
+    pace_.hear(message);
+    silentTicks_ = 1 - pace_.interval();  // No answer is due before the next heartbeat.
     if (message.isClosed()) {
       manager_ = Address::kNobody;
     }
     return true;
   }
 
-  // Sends a heartbeat, unless this side `hasSpoken` and the manager has too since the last tick.
+  // Sends a heartbeat if one is due. `hasSpoken` is since the last tick.
   void tick(bool hasSpoken = false) {
     if (++silentTicks_ > kPatienceTicks) {
       hangUp();  // The runtime dials again.
     }
-    if (!hasSpoken || silentTicks_ > 1) {
-      send([](Draft out) { out.setHeartbeat(); });
+    if (const Message heartbeat = pace_.tick(hasSpoken, silentTicks_ > 1)) {
+      send(heartbeat);
     }
   }
 
@@ -52,6 +54,7 @@ private:
   Exchange& exchange_;
   Address manager_ = Address::kNobody;
   int silentTicks_ = 0;
+  HeartbeatPace pace_;
 };
 
 }  // namespace heddle

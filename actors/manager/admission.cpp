@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "actors/manager/lifecycle/feature_rules.hpp"
+#include "actors/manager/node_facts.hpp"
 #include "actors/model/error.hpp"
 #include "actors/model/gpus.hpp"
 #include "actors/model/needs.hpp"
@@ -20,25 +21,6 @@
 namespace heddle::manager {
 namespace {
 
-std::vector<NodeFacts> factsOf(const NodeTable& nodes) {
-  std::vector<NodeFacts> facts;
-  facts.reserve(nodes.all().size());
-  for (const auto& [name, node] : nodes.all()) {
-    const auto spec = *node.spec;
-    facts.push_back({.name = name,
-                     .rack = view(spec.getRack()),
-                     .label = view(spec.getLabel()),
-                     .onlyUser = view(spec.getOnlyUser()),
-                     .capacity = Resources::from(spec.getCapacity()),
-                     .gpus = spec.getGpus(),
-                     .gone = node.gone(),
-                     .lost = node.state == wire::NodeState::LOST,
-                     .features = node.features,
-                     .abilities = node.abilities.get()});
-  }
-  return facts;
-}
-
 NodeFacts sizeFactsOf(wire::NodeSpec::Reader node) {
   return {.label = view(node.getLabel()),
           .capacity = Resources::from(node.getCapacity()),
@@ -49,8 +31,10 @@ NodeFacts sizeFactsOf(wire::NodeSpec::Reader node) {
 Resources fitGpusOfAsk(const Cluster& cluster, Resources size,
                        const std::vector<std::string>& labels) {
   std::vector<NodeFacts> all;
-  for (const auto& [kind, spec] : cluster.nodes().kindsWithGpus()) {
-    all.push_back(sizeFactsOf(*spec));
+  for (const auto& [kind, alike] : cluster.nodes().census().kinds()) {
+    if (kind.capacity.get(kGpu) > 0) {
+      all.push_back(sizeFactsOf(*alike.spec));
+    }
   }
   std::vector<const NodeFacts*> usable;
   for (const NodeFacts& node : all) {
@@ -69,6 +53,21 @@ Resources fitGpusOfAsk(const Cluster& cluster, Resources size,
 
 Admission admissionOf(const Cluster& cluster, const std::vector<NodeFacts>& nodes) {
   return {cluster.policy(), cluster.apps().unfinishedCounts(), nodes};
+}
+
+// Has `decide` judge work with these constraints. A refusal may name nodes, count them or suggest
+// one, so it is worked out again from them all.
+template <class Decide>
+auto byNodes(const Cluster& cluster, wire::Constraints::Reader places, const Needs& needs,
+             const Decide& decide) {
+  if (needs.gang && needs.group) {  // It is seated node by node, or rack by rack.
+    return decide(factsOf(cluster.nodes()));
+  }
+  try {
+    return decide(briefFactsOf(cluster.nodes(), places));
+  } catch (const Error&) {
+    return decide(factsOf(cluster.nodes()));
+  }
 }
 
 void requireMovable(const Cluster& cluster, const std::vector<NodeFacts>& nodes, Who who,
@@ -98,7 +97,7 @@ void requireSuitableNode(const Cluster& cluster, const App& app,
 
 // The configured queues that take work, and then those in use that were made on demand by name.
 std::vector<std::string> namesToMoveTo(const Cluster& cluster) {
-  constexpr size_t kMostTried = 1000;  // Each costs a pass over the nodes.
+  constexpr size_t kMostTried = 1000;  // Each costs a pass over the kinds of node.
   const Policy& policy = cluster.policy();
   std::vector<std::string> names;
   for (const auto& [path, queue] : policy.queues()) {
@@ -129,18 +128,20 @@ Owned<wire::AppSpec> admit(const Cluster& cluster, Who who, wire::AppSpec::Reade
                 "a proxy user cannot run an unmanaged master for {}; run it as that user",
                 view(who.getName()));
   }
-  return admissionOf(cluster, factsOf(cluster.nodes())).admit(who, spec);
+  requireWellFormed(spec);
+  return byNodes(cluster, spec.getConstraints(), Needs::from(spec),
+                 [&](const auto& nodes) { return admissionOf(cluster, nodes).admit(who, spec); });
 }
 
 void admitMove(const Cluster& cluster, Who who, const App& app, const std::string& queue) {
-  requireMovable(cluster, factsOf(cluster.nodes()), who, app, queue);
+  requireMovable(cluster, briefFactsOf(cluster.nodes()), who, app, queue);
 }
 
 std::vector<std::string> queuesToMoveTo(const Cluster& cluster, Who who, const App& app) {
   if (app.outcome) {
     return {};
   }
-  const auto nodes = factsOf(cluster.nodes());
+  const auto nodes = briefFactsOf(cluster.nodes());
   std::set<std::string> leaves;
   for (const std::string& name : namesToMoveTo(cluster)) {
     try {
@@ -159,9 +160,11 @@ Needs admitAgain(const Cluster& cluster, const App& app, Needs needs) {
   const Destination destination{app.user, app.queue, cluster.policy().queue(app.queue), needs.label,
                                 app.spec->getMaster().isManaged()};
   const int64_t askedLimitMs = needs.timeLimitMs;
-  needs = admissionOf(cluster, factsOf(cluster.nodes()))
-              .fit(destination, std::move(needs), std::max(app.tasks.total(), 1U),
-                   app.spec->getConstraints());
+  const auto places = app.spec->getConstraints();
+  needs = byNodes(cluster, places, needs, [&](const auto& nodes) {
+    return admissionOf(cluster, nodes)
+        .fit(destination, needs, std::max(app.tasks.total(), 1U), places);
+  });
   // Giving it the queue's maximum unasked would stop whatever has already run for longer.
   if (needs.timeLimitMs != askedLimitMs) {
     throw Error("queue '{}' needs a time limit of at most {}; give one with --time-limit",
@@ -173,8 +176,9 @@ Needs admitAgain(const Cluster& cluster, const App& app, Needs needs) {
 int64_t admitMaxMemory(const Cluster& cluster, const App& app, const Needs& needs, int64_t maxMib) {
   const Destination destination{app.user, app.queue, cluster.policy().queue(app.queue),
                                 needs.label};
-  return admissionOf(cluster, factsOf(cluster.nodes()))
-      .fitMaxMemory(destination, needs, *app.spec, maxMib);
+  return byNodes(cluster, app.spec->getConstraints(), needs, [&](const auto& nodes) {
+    return admissionOf(cluster, nodes).fitMaxMemory(destination, needs, *app.spec, maxMib);
+  });
 }
 
 void admitFiles(capnp::List<wire::ShippedFile>::Reader files) {
@@ -242,12 +246,11 @@ void requireFittingPlace(const Cluster& cluster, const App& app, wire::PlaceChec
       return;
     }
   }
-  const auto named = strings(constraints.getRacks());
-  const std::set<std::string, std::less<>> racks(named.begin(), named.end());
-  if (!racks.empty() && std::ranges::any_of(cluster.nodes().all(), [&](const auto& node) {
-        return racks.contains(view(node.second.spec->getRack())) && fits(*node.second.spec);
-      })) {
-    return;
+  for (const auto rack : constraints.getRacks()) {
+    if (std::ranges::any_of(cluster.nodes().census().inRack(view(rack)),
+                            [&](const Node* node) { return fits(*node->spec); })) {
+      return;
+    }
   }
   admissionOf(cluster, factsOf(cluster.nodes())).requireKnown(constraints);
   throw Error("none of the nodes that it names can run {} as {} with {}; see 'heddle nodes'",

@@ -1,5 +1,6 @@
 #include "actors/manager/manager.hpp"
 
+#include "actors/core/heartbeat.hpp"
 #include "actors/manager/inbox.hpp"
 
 namespace heddle::manager {
@@ -78,7 +79,9 @@ void Manager::receiveFromPeer(Address from, Who who, Received message) {
       clients_.receive(from, who, message)) {
     return;
   }
-  if (message.isHeartbeat()) {
+  if (role == wire::Role::NODE && isAnyHeartbeat(message)) {
+    nodes_.answerHeartbeat(from, who);
+  } else if (message.isHeartbeat()) {
     forward(from, message);
   }
   if (isReadOnly()) {

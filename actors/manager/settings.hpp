@@ -12,9 +12,16 @@ inline bool needsRestart(wire::Config::Reader a, wire::Config::Reader b) {
     return x.equals(y) != capnp::Equality::EQUAL;
   };
   return a.getListen() != b.getListen() || a.getAdvertise() != b.getAdvertise() ||
-         differ(a.getEtcd(), b.getEtcd()) || differ(a.getNode(), b.getNode()) ||
-         differ(a.getHttp(), b.getHttp()) || differ(a.getGateway(), b.getGateway());
+         a.getNetworkThreads() != b.getNetworkThreads() || differ(a.getEtcd(), b.getEtcd()) ||
+         differ(a.getNode(), b.getNode()) || differ(a.getHttp(), b.getHttp()) ||
+         differ(a.getGateway(), b.getGateway());
 }
+
+// What counts as many nodes. Only the simulator changes these.
+struct Crowds {
+  int64_t heartbeatsPerTick = 2500;
+  int64_t returnsPerTick = 10;
+};
 
 // What a manager is started with.
 struct Settings {
@@ -24,6 +31,7 @@ struct Settings {
   std::string host{};
   std::string listening{};  // This manager's own address.
   std::string httpUrl{};
+  Crowds crowds{};
 };
 
 }  // namespace heddle::manager

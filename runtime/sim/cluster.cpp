@@ -48,7 +48,8 @@ Cluster::Cluster(Setup setup)
                             {"a simulated signing key", "manager"},
                             "",
                             "",
-                            "http://manager"})),
+                            "http://manager",
+                            setup_.actsLarge ? manager::Crowds{1, 1} : manager::Crowds()})),
       programs_{{"sleep", sleepAndExit}} {
   stage_.timeline.tracer = std::move(setup_.tracer);
   startManager();

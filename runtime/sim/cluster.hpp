@@ -19,6 +19,7 @@ struct Setup {
   std::string config{};                         // As TOML.
   std::map<std::string, std::string> labels{};  // By node.
   std::function<void(const std::string&)> tracer{};
+  bool actsLarge = false;  // The manager treats each node as it would some thousands.
 };
 
 // A whole cluster of production actors on one thread, in virtual time. Every call that lets time

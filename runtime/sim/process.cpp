@@ -1,5 +1,6 @@
 #include "runtime/sim/process.hpp"
 
+#include "actors/core/heartbeat.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/sim/summary.hpp"
@@ -272,7 +273,7 @@ Party Process::partyOf(const std::string& actor) const {
 }
 
 void Process::traceStep(const std::string& actor, Address from, Received message) const {
-  if (!stage_.timeline.tracer || message.isTick() || message.isHeartbeat()) {
+  if (!stage_.timeline.tracer || message.isTick() || isAnyHeartbeat(message)) {
     return;
   }
   constexpr std::array kSenders{"", "manager", "scheduler", "store", "its own code"};

@@ -1,9 +1,12 @@
-// Usage: hollow-nodes COUNT CORES
+// Usage: hollow-nodes COUNT CORES [FIRST]
 // Nodes that run nothing. Each is the real agent with its TLS connections, and a stand-in for its
 // keeper, under which `true` and `false` exit at once and any other program runs until it is
-// stopped.
+// stopped. They are numbered from FIRST.
 
 #include <deque>
+
+#include <netinet/in.h>
+#include <sys/socket.h>
 
 #include "actors/model/features.hpp"
 #include "actors/model/keeper_version.hpp"
@@ -94,40 +97,73 @@ private:
   std::map<ContainerId, Report> running_;
 };
 
-void run(int count, int64_t cores) {
-  raiseDescriptorLimit();
-  startLogging("warning", "");
-  WireClient client;
-  EventLoop& loop = client.loop();
-  HandshakeThrottle dials(loop);
-  std::deque<HollowNode> nodes;
-  auto starts = kj::heapArrayBuilder<kj::Promise<void>>(count);
-  for (int index = 0; index < count; ++index) {
-    const auto spec = Owned<wire::NodeSpec>::build([&](auto out) {
-      out.setName(fmt::format("hollow-{:05}", index));
-      out.setHost(out.getName());
-      out.setRack(fmt::format("rack-{}", index / kNodesPerRack));
-      Resources{1000 * cores, 4096 * cores}.write(out.initCapacity());
-    });
-    const kj::Duration phase = index * kj::SECONDS / count;
-    starts.add(loop.after(std::chrono::milliseconds(3 * index))
-                   .then([&client, spec] {
-                     return client.control().call(
-                         Message::build([&](Draft out) { out.setEnrolNode(spec->getName()); }));
-                   })
-                   .then([&, spec, phase](const Message& reply) {
-                     nodes.emplace_back(loop, dials, Credential(reply->getCredential()), spec,
-                                        phase);
-                   }));
+class HollowCrowd {
+public:
+  HollowCrowd(int count, int64_t cores, int first) : count_(count), cores_(cores), first_(first) {}
+
+  void run() {
+    constexpr int kEnrolmentsAtOnce = 64;
+    auto starts = kj::heapArrayBuilder<kj::Promise<void>>(kEnrolmentsAtOnce);
+    while (!starts.isFull()) {
+      starts.add(startRest());
+    }
+    client_.loop().wait(kj::joinPromises(starts.finish()));
+    client_.loop().wait(kj::Promise<void>(kj::NEVER_DONE));
   }
-  loop.wait(kj::joinPromises(starts.finish()));
-  loop.wait(kj::Promise<void>(kj::NEVER_DONE));
-}
+
+private:
+  kj::Promise<void> startRest() {
+    if (begun_ == count_) {
+      return kj::READY_NOW;
+    }
+    const int index = begun_++;
+    const auto spec = Owned<wire::NodeSpec>::build([&](auto out) {
+      out.setName(fmt::format("hollow-{:05}", first_ + index));
+      out.setHost(out.getName());
+      out.setRack(fmt::format("rack-{}", (first_ + index) / kNodesPerRack));
+      Resources{1000 * cores_, 4096 * cores_}.write(out.initCapacity());
+    });
+    return client_.control()
+        .call(Message::build([&](Draft out) { out.setEnrolNode(spec->getName()); }))
+        .then([this, spec, phase = index * kj::SECONDS / count_](const Message& reply) {
+          nodes_.emplace_back(client_.loop(), dials_, Credential(reply->getCredential()), spec,
+                              phase);
+          return startRest();
+        });
+  }
+
+  int count_;
+  int64_t cores_;
+  int first_;
+  int begun_ = 0;
+  WireClient client_;
+  HandshakeThrottle dials_{client_.loop()};
+  std::deque<HollowNode> nodes_;
+};
 
 }  // namespace
 }  // namespace heddle::bench
 
+// The linker sends KJ's calls here. One address has too few ports for a large crowd, and the kernel
+// is slow to find the last of them, so connections come from many of loopback's addresses.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl37-c,cert-dcl51-cpp)
+extern "C" int __real_connect(int socket, const sockaddr* address, socklen_t size);
+extern "C" int __wrap_connect(int socket, const sockaddr* address, socklen_t size) {
+  if (address->sa_family == AF_INET &&
+      reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr == htonl(INADDR_LOOPBACK)) {
+    const int on = 1;
+    setsockopt(socket, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof(on));
+    const sockaddr_in source{AF_INET, 0, {htonl(INADDR_LOOPBACK + (socket % 64))}};
+    std::ignore = bind(socket, reinterpret_cast<const sockaddr*>(&source), sizeof(source));
+  }
+  return __real_connect(socket, address, size);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl37-c,cert-dcl51-cpp)
+
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv, argv + argc);
-  heddle::bench::run(std::stoi(words.at(1)), std::stoi(words.at(2)));
+  heddle::raiseDescriptorLimit();
+  heddle::startLogging("warning", "");
+  const int first = words.size() > 3 ? std::stoi(words[3]) : 0;
+  heddle::bench::HollowCrowd(std::stoi(words.at(1)), std::stoi(words.at(2)), first).run();
 }

@@ -2,6 +2,7 @@
 import concurrent.futures
 import contextlib
 import json
+import resource
 import shutil
 import signal
 import statistics
@@ -17,6 +18,7 @@ from hosts import Etcd, Host, free_port
 from web import Web
 
 NODES = 5000
+NODES_PER_PROCESS = 10_000
 CONSOLE_PAGES = [("overview", "history?seconds=3600", "queues"), ("overview", "apps?limit=50"),
                  ("overview", "queues", "preemptions"), ("overview", "nodes")]
 
@@ -28,14 +30,17 @@ class Hollow(Host):
         config = cluster.write("heddle.toml", f'{config}\n[manager]\n'
                                               f'listen = "127.0.0.1:{free_port()}"')
         self.serve("heddle", "manager", "--log-level", "warning", "--config", config).await_answer()
-        self.crowd = self.spawn("hollow-nodes", nodes, cores, stderr=subprocess.DEVNULL)
+        self.memory_alone = mebibytes(self.daemon.pid, "VmRSS")
+        self.crowds = [self.spawn("hollow-nodes", min(nodes - first, NODES_PER_PROCESS), cores,
+                                  first, stderr=subprocess.DEVNULL)
+                       for first in range(0, nodes, NODES_PER_PROCESS)]
         self.await_overview(lambda overview: overview["nodes"]["running"] == nodes)
         self.await_calm()
 
     def await_overview(self, holds):
         while not holds(self.json("top")):
-            assert self.crowd.poll() is None
-            time.sleep(0.5)
+            assert all(crowd.poll() is None for crowd in self.crowds)
+            time.sleep(0.1)
 
     def await_calm(self):
         """Until the last handshakes are over."""
@@ -130,6 +135,57 @@ def recover(hollow, containers):
     assert hollow.json("top")["containers"] == containers and "giving up" not in hollow.log()
     hollow.await_calm()
     hollow.output.write_text("")
+
+
+def most_nodes():
+    """Each needs one of the manager's descriptors, and the first 256 need two."""
+    return min(50_000, resource.getrlimit(resource.RLIMIT_NOFILE)[1] // 1000 * 1000 - 2000)
+
+
+def restart(hollow):
+    """Seconds until every node is back, and the manager's and the nodes' CPU meanwhile."""
+    def crowds_cpu():
+        return sum(cpu_seconds(crowd.pid) for crowd in hollow.crowds)
+    hollow.stop()
+    start, theirs = time.perf_counter(), crowds_cpu()
+    hollow.serve().await_answer()
+    hollow.await_overview(lambda overview: overview["nodes"]["running"] == hollow.nodes)
+    result = time.perf_counter() - start, cpu_seconds(hollow.daemon.pid), crowds_cpu() - theirs
+    assert "giving up" not in hollow.log()
+    hollow.await_calm()
+    hollow.require_no_node_doubted()
+    return result
+
+
+def show_restarts(hollow, rounds, most=None):
+    seconds, ours, theirs = statistics.median_low(restart(hollow) for _ in range(rounds))
+    show(f"after kill -9, until all {hollow.nodes} nodes are back", seconds, "s", most)
+    show(f"CPU for each: the node's {theirs / hollow.nodes * 1e6:.0f} us, and the manager's",
+         ours / hollow.nodes * 1e6, "us")
+
+
+def scale_restart():
+    with hollow_cluster() as hollow:
+        show_restarts(hollow, 3, most=5)
+
+
+def scale_nodes():
+    """As many nodes as the limit on open files allows, up to 50,000."""
+    nodes, seconds = most_nodes(), 30
+    with hollow_cluster(nodes) as hollow:
+        pid = hollow.daemon.pid
+        cpu = cpu_seconds(pid)
+        time.sleep(seconds)
+        share = (cpu_seconds(pid) - cpu) / seconds
+        show(f"{nodes} idle nodes, at {share / nodes * 1e6:.1f} us a second each", 100 * share,
+             "% core", 50)
+        show("the manager's memory for each",
+             (mebibytes(pid, "VmRSS") - hollow.memory_alone) * 1024 / nodes, "KiB")
+        for command in (["top"], ["run", "--detach", "--", "true"]):
+            show(f"heddle {command[0]}", statistics.median(
+                milliseconds(lambda: hollow.ok(*command)) for _ in range(9)), "ms")
+        hollow.require_no_node_doubted()
+        show_restarts(hollow, 1)
 
 
 def scale_array():

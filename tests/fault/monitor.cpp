@@ -1,5 +1,6 @@
 #include "tests/fault/monitor.hpp"
 
+#include "actors/core/heartbeat.hpp"
 #include "actors/manager/manager.hpp"
 #include "actors/scheduler/scheduler.hpp"
 #include "runtime/config/config.hpp"
@@ -21,7 +22,7 @@ Monitor::Monitor(Run& run)
         checkDisks,        checkFullDisks,       checkPorts,         checkUsage,
         checkLeavingNodes, checkUserCaps,        checkResizes,       checkAccess,
         checkAppFigures,   checkLoans,           checkFeatures,      checkPreemptionList,
-        checkPinning,      checkChannels}) {
+        checkPinning,      checkChannels,        checkHeartbeats}) {
     checks_.push_back(create(run));
   }
   run.cluster.observe(*this);
@@ -87,7 +88,10 @@ void Monitor::onReceive(const sim::Party& receiver, Address from, Received messa
 }
 
 void Monitor::onManagerInput(Address from, Received message) {
-  if (message.isHeartbeat()) {
+  if (isAnyHeartbeat(message)) {
+    if (const auto peer = manager_.peers.find(from); peer != manager_.peers.end()) {
+      tell(&Check::onHeartbeat, *peer->second, message);
+    }
     return;
   }
   review();

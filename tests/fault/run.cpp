@@ -5,8 +5,8 @@
 namespace heddle::explorer {
 namespace {
 
-sim::Setup withoutNodes(uint64_t seed, const std::string& config, bool trace) {
-  sim::Setup setup{.seed = seed, .nodes = 0, .config = config};
+sim::Setup withoutNodes(uint64_t seed, const std::string& config, bool trace, bool actsLarge) {
+  sim::Setup setup{.seed = seed, .nodes = 0, .config = config, .actsLarge = actsLarge};
   if (trace) {
     std::cout << config << '\n';
     setup.tracer = [](const std::string& line) { std::cout << line << '\n'; };
@@ -16,7 +16,10 @@ sim::Setup withoutNodes(uint64_t seed, const std::string& config, bool trace) {
 
 }  // namespace
 
-Run::Run(uint64_t seed, bool trace) : dice(~seed), cluster(withoutNodes(seed, firstConfig, trace)) {
+Run::Run(uint64_t seed, bool trace)
+    : actsLarge(seed % 4 == 0),
+      dice(~seed),
+      cluster(withoutNodes(seed, firstConfig, trace, actsLarge)) {
   cluster.kill("client");  // The explorer has its own.
 }
 

@@ -107,6 +107,7 @@ public:
   // Of an application that has been stored.
   [[nodiscard]] Work& workOf(uint32_t number) { return work.at(keysByApp.at(number)); }
 
+  const bool actsLarge;  // As in sim::Setup: heartbeats are stretched, and one node is a crowd.
   Dice dice;
   const Plan plan{dice};
   const std::string firstConfig = plan.drawConfig(dice);

@@ -34,6 +34,25 @@ TEST_CASE("a brief partition runs nothing twice") {
   CHECK(cluster.starts() == 6);
 }
 
+TEST_CASE("nodes of a large cluster beat seldom, and follow a shortened timeout unsuspected") {
+  Cluster cluster({.nodes = 12, .actsLarge = true});
+  size_t closed = 0;
+  size_t heartbeats = 0;
+  cluster.runFor(30s);
+  cluster.overhear([&](Received message) {
+    closed += message.isClosed() ? 1 : 0;
+    heartbeats += message.isHeartbeatInterval() && message.getHeartbeatInterval() == 12 ? 1 : 0;
+  });
+  cluster.runFor(120s);
+  CHECK(heartbeats == 2 * 12 * 10);  // With their answers.
+  cluster.reload("timeouts.node = \"4s\"");
+  cluster.runFor(40s);
+  CHECK(closed == 0);
+  cluster.network().cut("manager", "node-1");
+  cluster.runFor(6s);
+  CHECK(stateOfNode(cluster, 1) == wire::NodeState::LOST);
+}
+
 TEST_CASE("a lost node's tasks run elsewhere, and its stale containers die when it returns") {
   Cluster cluster({.nodes = 2, .nodeSize = {1000, 1024}});
   const AppId app = cluster.submit(batch(2, "sleep 3m"));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "actors/core/heartbeat.hpp"
 #include "actors/manager/handlers/master_by_node.hpp"
 #include "actors/manager/inbox.hpp"
 #include "actors/model/gpus.hpp"
@@ -48,11 +49,17 @@ void NodeHandler::receive(Address from, Who who, Received message) {
   const Node* node = registeredOn(from, name);
   if (node != nullptr) {
     // A node that reports an end may skip its next heartbeat.
-    NodeTable::live(*node).silentTicks = message.isContainerEnded() ? -1 : 0;
+    NodeTable::live(*node).heardAt =
+        cluster_.nodes().ticks() + (message.isContainerEnded() ? 1 : 0);
   }
   switch (kindIn<FromNode>(message)) {
     case FromNode::REGISTER_NODE: registerNode(from, who, message.getRegisterNode()); break;
-    case FromNode::HEARTBEAT: break;
+    case FromNode::HEARTBEAT:
+    case FromNode::HEARTBEAT_INTERVAL:
+      if (node != nullptr) {
+        lifecycles_.nodes.onHeartbeat(*node, intervalIn(message));
+      }
+      break;
     case FromNode::CONTAINER_ENDED:
       if (node != nullptr && isSoundReportOf(name, message.getContainerEnded())) {
         lifecycles_.nodes.onContainerEnded(*node, message.getContainerEnded());
@@ -89,9 +96,15 @@ void NodeHandler::receive(Address from, Who who, Received message) {
   }
 }
 
+void NodeHandler::answerHeartbeat(Address from, Who who) {
+  const int64_t interval = lifecycles_.nodes.proposedInterval();
+  const bool stretches = interval > 1 && registeredOn(from, view(who.getName())) != nullptr;
+  cluster_.outbox().send(from, heartbeatEvery(stretches ? interval : 1));
+}
+
 void NodeHandler::onClosed(Address from, Who who, std::string_view why) {
   if (const Node* node = registeredOn(from, view(who.getName()))) {
-    NodeTable::live(*node).silentTicks = 0;
+    NodeTable::live(*node).heardAt = cluster_.nodes().ticks();
     lifecycles_.nodes.suspect(*node, fmt::format("its connection ended ({})", why));
   }
 }
@@ -115,7 +128,7 @@ const Node* NodeHandler::registeredOn(Address from, std::string_view name) const
 void NodeHandler::registerNode(Address from, Who who, wire::RegisterNode::Reader request) {
   Outbox& outbox = cluster_.outbox();
   const auto name = view(who.getName());
-  if (!isValid(request, name) || !cluster_.nodes().hasRoomFor(request.getSpec())) {
+  if (!isValid(request, name) || !cluster_.nodes().census().hasRoomFor(request.getSpec())) {
     const std::string reason = fmt::format(
         "the registration names another node, has a bad rack, label or size, or would "
         "give the cluster more than {} labels or {} kinds of resource; 'heddle admin remove' frees "
@@ -141,6 +154,9 @@ void NodeHandler::registerNode(Address from, Who who, wire::RegisterNode::Reader
         known == nullptr || known->spec->getRack() != request.getSpec().getRack();
     lifecycles_.resizes.beforeNodeRegisters(request.getSpec());
     lifecycles_.nodes.registerNode(from, request);
+    if (lifecycles_.nodes.proposedInterval() > 1) {
+      answerHeartbeat(from, who);  // So that a returning crowd does not beat every second.
+    }
     if (isNewPlace) {
       lifecycles_.nodeRemoval.onNewPlace(*cluster_.nodes().find(name));
     }

@@ -18,6 +18,8 @@ public:
       : cluster_(cluster), lifecycles_(lifecycles) {}
 
   void receive(Address from, Who who, Received message);
+  // With a proposal of when the next should come.
+  void answerHeartbeat(Address from, Who who);
   void onClosed(Address from, Who who, std::string_view why);
   // Drops what it keeps for those of them that were removed.
   void forgetRemoved(const std::vector<const Node*>& changed);

@@ -9,7 +9,7 @@ namespace heddle::manager {
 bool anyNodeSuits(const Cluster& cluster, const App& app, const std::vector<std::string>& labels,
                   const Resources& size, Features features) {
   const Resources need = cluster.policy().counted(size);
-  return std::ranges::any_of(cluster.nodes().kinds(), [&](const auto& entry) {
+  return std::ranges::any_of(cluster.nodes().census().kinds(), [&](const auto& entry) {
     const NodeKind& kind = entry.first;
     return hasAll(kind.features, features) && std::ranges::count(labels, kind.label) > 0 &&
            need.fitsIn(kind.capacity) &&

@@ -10,7 +10,7 @@
 namespace heddle::manager {
 
 std::optional<GrowthBar> GrowthRules::barTo(const App& app, wire::Container::Reader container,
-                                            const Resources& size) {
+                                            const Resources& size) const {
   if (size.fitsIn(Resources::from(container.getSize()))) {
     return std::nullopt;
   }
@@ -53,7 +53,7 @@ void GrowthRules::requireUseOf(const Node& node, const App& app,
   }
 }
 
-void GrowthRules::requireInRange(const Node& node, const App& app, const Resources& size) {
+void GrowthRules::requireInRange(const Node& node, const App& app, const Resources& size) const {
   const Policy& policy = cluster_.policy();
   std::ignore = policy.normalise(*policy.queue(app.queue), size);  // For the queue's `largest`.
   if (const Resources most = Resources::from(node.spec->getCapacity());
@@ -63,19 +63,8 @@ void GrowthRules::requireInRange(const Node& node, const App& app, const Resourc
   }
   requireWithinCaps(policy.settings(), app.user, size);
   const std::string label = str(node.spec->getLabel());
-  policy.requireWithinMax(app.queue, label, size, totalOf(label));
-}
-
-const Resources& GrowthRules::totalOf(const std::string& label) {
-  const auto [total, isNew] = totals_.try_emplace(label);
-  if (isNew) {
-    for (const auto& [name, node] : cluster_.nodes().all()) {
-      if (!node.gone() && view(node.spec->getLabel()) == label) {
-        total->second += Resources::from(node.spec->getCapacity());
-      }
-    }
-  }
-  return total->second;
+  policy.requireWithinMax(app.queue, label, size,
+                          cluster_.nodes().census().withLabel(label).capacity);
 }
 
 }  // namespace heddle::manager

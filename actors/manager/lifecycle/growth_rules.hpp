@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -15,7 +14,7 @@ struct GrowthBar {
 };
 
 // Finds the growths that could not be met even if all other work ended, by the present queues and
-// nodes. It must not outlast a change to the nodes.
+// nodes.
 class GrowthRules {
 public:
   // `relabelled` are the containers whose nodes have changed their labels under them.
@@ -24,18 +23,15 @@ public:
 
   // Nothing if the container may wait for this size, or if that adds nothing to what it has.
   std::optional<GrowthBar> barTo(const App& app, wire::Container::Reader container,
-                                 const Resources& size);
+                                 const Resources& size) const;
 
 private:
   // Both throw Error.
   void requireUseOf(const Node& node, const App& app, wire::Container::Reader container) const;
-  void requireInRange(const Node& node, const App& app, const Resources& size);
-
-  const Resources& totalOf(const std::string& label);
+  void requireInRange(const Node& node, const App& app, const Resources& size) const;
 
   const Cluster& cluster_;
   const std::set<ContainerId>& relabelled_;
-  std::map<std::string, Resources> totals_;  // By label. Each is summed when it is first needed.
 };
 
 }  // namespace heddle::manager

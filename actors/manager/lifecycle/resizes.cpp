@@ -151,7 +151,7 @@ void Resizes::proceed(const ContainerId& id) {
 }
 
 void Resizes::refuseImpossible() {
-  GrowthRules rules(cluster_, relabelled_);
+  const GrowthRules rules(cluster_, relabelled_);
   for (auto entry = rows_.begin(); entry != rows_.end();) {
     auto& [id, resize] = *entry;
     const App* app = cluster_.apps().find(id.app);

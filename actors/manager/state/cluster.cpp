@@ -54,7 +54,7 @@ void Cluster::requireRoomInStore() const {
 void Cluster::summarise(wire::Overview::Builder out) const {
   out.setStartedAt(startedAt_);
   apps_.summarise(out);
-  nodes_.summarise(out);
+  nodes_.census().summarise(out);
   containers_.summarise(out);
   preemptions_.summarise(out);
   journal_.commits().write(out.initCommits());

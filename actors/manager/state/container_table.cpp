@@ -97,10 +97,9 @@ void ContainerTable::index(wire::ContainerReport::Reader report) {
   const auto container = report.getContainer();
   const ContainerId id = ContainerId::of(container);
   if (const Node* node = nodes_.find(view(container.getNode()))) {
-    NodeContainers& ofNode = NodeTable::containersOf(*node);
-    ofNode.ids.insert(id);
-    ofNode.used += Resources::from(container.getSize());
-    ofNode.countGpus(container, 1);
+    NodeTable::containersOf(*node).ids.insert(id);
+    nodes_.addUse(*node, Resources::from(container.getSize()));
+    nodes_.countGpus(*node, container, 1);
   }
   if (const App* app = apps_.find(id.app)) {
     AppContainers& ofApp = AppTable::containersOf(*app);
@@ -120,8 +119,8 @@ void ContainerTable::unindex(wire::ContainerReport::Reader report) {
   const ContainerId id = ContainerId::of(container);
   if (const Node* node = nodes_.find(view(container.getNode()))) {
     if (NodeContainers& ofNode = NodeTable::containersOf(*node); ofNode.ids.erase(id) > 0) {
-      ofNode.used -= Resources::from(container.getSize());
-      ofNode.countGpus(container, -1);
+      nodes_.addUse(*node, Resources::from(container.getSize()).times(-1));
+      nodes_.countGpus(*node, container, -1);
       ofNode.stuck.erase(id);
     }
   }
@@ -168,8 +167,8 @@ Report ContainerTable::takeGpus(const Node& node, wire::Container::Reader contai
   }
   Report after =
       before.with([&](auto out) { out.getContainer().setGpuMask(container.getGpuMask()); });
-  NodeTable::containersOf(node).countGpus(before->getContainer(), -1);
-  NodeTable::containersOf(node).countGpus(after->getContainer(), 1);
+  nodes_.countGpus(node, before->getContainer(), -1);
+  nodes_.countGpus(node, after->getContainer(), 1);
   row.report = Packed(after);
   return after;
 }
@@ -185,8 +184,8 @@ bool ContainerTable::takeSize(wire::ContainerReport::Reader report) {
   row.report = Packed(after);
   if (const Node* node = nodes_.find(view(before->getContainer().getNode()));
       node != nullptr && node->containers.ids.contains(id)) {
-    NodeTable::containersOf(*node).used += Resources::from(after->getContainer().getSize()) -
-                                           Resources::from(before->getContainer().getSize());
+    nodes_.addUse(*node, Resources::from(after->getContainer().getSize()) -
+                             Resources::from(before->getContainer().getSize()));
   }
   if (const App* app = apps_.find(id.app); app != nullptr && app->containers->ids.contains(id)) {
     Footprint& footprint = AppTable::containersOf(*app).footprint;

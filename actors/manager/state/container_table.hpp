@@ -44,7 +44,7 @@ struct ContainerRow {
 // It keeps each application's and each node's list of containers, and their totals, in step.
 class ContainerTable {
 public:
-  ContainerTable(Journal& journal, const Clock& clock, AppTable& apps, const NodeTable& nodes,
+  ContainerTable(Journal& journal, const Clock& clock, AppTable& apps, NodeTable& nodes,
                  UsageTable& usage)
       : journal_(journal), clock_(clock), apps_(apps), nodes_(nodes), usage_(usage) {}
 
@@ -102,7 +102,7 @@ private:
   Journal& journal_;
   const Clock& clock_;
   AppTable& apps_;
-  const NodeTable& nodes_;
+  NodeTable& nodes_;
   UsageTable& usage_;
   absl::node_hash_map<ContainerId, ContainerRow> rows_;
   size_t unlaunched_ = 0;

@@ -31,6 +31,17 @@ std::string describeHolder(const Listing& listing) {
                            view(holder.getName()));
 }
 
+// By its own serial, its parent's, or its user.
+bool isNamedBy(wire::Revoke::Reader request, const Listing& listing) {
+  const auto holder = listing->getHolder();
+  if (request.isSerial()) {
+    return holder.getSerial() == request.getSerial() ||
+           (listing->getParent().size() > 0 && listing->getParent() == request.getSerial());
+  }
+  return request.isUser() && holder.getRole() == Role::USER &&
+         holder.getName() == request.getUser();
+}
+
 void requireNodeName(std::string_view name) {
   if (!isPlainName(name)) {
     throw Error("'{}' cannot name a node; use letters, digits, '-', '_' and '.'", name);
@@ -40,7 +51,32 @@ void requireNodeName(std::string_view name) {
 }  // namespace
 
 void Credentials::load(wire::CredentialListing::Reader stored) {
-  listings_.emplace(str(stored.getHolder().getSerial()), Listing(stored));
+  index(Listing(stored));
+}
+
+void Credentials::index(const Listing& listing) {
+  const auto holder = listing->getHolder();
+  unindex(view(holder.getSerial()));
+  listings_.emplace(serialOf(listing), listing);
+  if (holder.getRole() == Role::NODE) {
+    ofNodes_.emplace(str(holder.getName()), listing);
+    nodeExpiries_.emplace(holder.getExpiresAt(), str(holder.getName()));
+  } else {
+    ofOthers_.emplace(serialOf(listing), listing);
+  }
+}
+
+void Credentials::unindex(std::string_view serial) {
+  const auto found = listings_.find(serial);
+  if (found == listings_.end()) {
+    return;
+  }
+  if (const auto holder = found->second->getHolder(); holder.getRole() == Role::NODE) {
+    ofNodes_.erase(str(holder.getName()));
+    nodeExpiries_.erase({holder.getExpiresAt(), str(holder.getName())});
+  }
+  ofOthers_.erase(found->first);
+  listings_.erase(found);
 }
 
 bool Credentials::isValid(Who who) const {
@@ -117,7 +153,7 @@ Owned<wire::Credential> Credentials::issueToken(Who who, wire::IssueToken::Reade
 
 std::vector<Listing> Credentials::tokensOf(Who who, const std::string& after) const {
   std::vector<Listing> own;
-  for (auto row = listings_.upper_bound(after); row != listings_.end(); ++row) {
+  for (auto row = ofOthers_.upper_bound(after); row != ofOthers_.end(); ++row) {
     if (const auto holder = row->second->getHolder();
         holder.getUse() != Use::PLAIN && holder.getName() == who.getName()) {
       own.push_back(row->second);
@@ -169,15 +205,15 @@ Owned<wire::Credential> Credentials::enrol(Who admin, const std::string& node) {
 
 std::vector<Listing> Credentials::revoke(Who admin, wire::Revoke::Reader request) {
   std::vector<Listing> found;
-  for (const auto& [serial, listing] : listings_) {
-    const auto holder = listing->getHolder();
-    if (request.isSerial()
-            ? serial == view(request.getSerial()) ||
-                  (listing->getParent().size() > 0 && listing->getParent() == request.getSerial())
-        : request.isUser() ? holder.getRole() == Role::USER && holder.getName() == request.getUser()
-                           : holder.getRole() == Role::NODE && request.isNode() &&
-                                 holder.getName() == request.getNode()) {
-      found.push_back(listing);
+  if (request.isNode()) {
+    if (const Listing ofNode = findNode(view(request.getNode()))) {
+      found.push_back(ofNode);
+    }
+  } else {
+    for (const auto& [serial, listing] : listings_) {
+      if (isNamedBy(request, listing)) {
+        found.push_back(listing);
+      }
     }
   }
   if (found.empty()) {
@@ -217,7 +253,11 @@ void Credentials::tick() {
   const auto time = clock_.bounds();
   std::vector<Listing> expired;
   std::vector<Listing> postdated;
-  for (const auto& [serial, listing] : listings_) {
+  for (auto next = nodeExpiries_.begin();
+       next != nodeExpiries_.end() && next->first <= time.certain; ++next) {
+    expired.push_back(findNode(next->second));
+  }
+  for (const auto& [serial, listing] : ofOthers_) {
     const bool orphaned =
         listing->getParent().size() > 0 && !listings_.contains(str(listing->getParent()));
     if (orphaned || listing->getHolder().getExpiresAt() <= time.certain) {
@@ -241,9 +281,18 @@ void Credentials::tick() {
 }
 
 Listing Credentials::findNode(std::string_view name) const {
-  for (const auto& [serial, listing] : listings_) {
-    if (listing->getHolder().getRole() == Role::NODE &&
-        view(listing->getHolder().getName()) == name) {
+  const auto found = ofNodes_.find(name);
+  return found == ofNodes_.end() ? Listing() : found->second;
+}
+
+Listing Credentials::findRepeated(wire::Identity::Reader holder, std::string_view request) const {
+  if (holder.getRole() == Role::NODE) {
+    const Listing ofNode = findNode(view(holder.getName()));
+    return view(ofNode->getRequest()) == request ? ofNode : Listing();
+  }
+  for (const auto& [serial, listing] : ofOthers_) {
+    if (view(listing->getRequest()) == request &&
+        listing->getHolder().getRole() == holder.getRole()) {
       return listing;
     }
   }
@@ -271,11 +320,8 @@ void Credentials::requireRoom(Who maker, wire::Identity::Reader holder) const {
 Listing Credentials::add(Who maker, wire::Identity::Reader holder, std::string_view key,
                          uint64_t fixedMs, const std::string& parent) {
   const std::string request = deriveSerial(issuer_.signingKey, view(holder.getName()), key);
-  for (const auto& [serial, listing] : listings_) {
-    if (view(listing->getRequest()) == request &&
-        listing->getHolder().getRole() == holder.getRole()) {
-      return listing;
-    }
+  if (Listing earlier = findRepeated(holder, request)) {
+    return earlier;
   }
   requireRoom(maker, holder);
   const uint64_t now = clock_.bounds().latest;
@@ -302,14 +348,14 @@ Listing Credentials::add(Who maker, wire::Identity::Reader holder, std::string_v
 
 void Credentials::save(const Listing& listing) {
   const std::string serial = serialOf(listing);
-  listings_[serial] = listing;
+  index(listing);
   journal_.put(keys::credential(serial), [&](auto out) { out.setCredential(*listing); });
   outbox_.send(Address::kProcesses, [&](Draft out) { out.setCredentialAdded(serial); });
 }
 
 void Credentials::remove(const Listing& listing) {
   const std::string serial = serialOf(listing);
-  listings_.erase(serial);
+  unindex(serial);
   journal_.erase(keys::credential(serial));
   outbox_.send(Address::kProcesses, [&](Draft out) { out.setCredentialRemoved(serial); });
 }

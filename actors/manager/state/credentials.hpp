@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -55,12 +56,15 @@ public:
 
 private:
   [[nodiscard]] Listing findNode(std::string_view name) const;
+  [[nodiscard]] Listing findRepeated(wire::Identity::Reader holder, std::string_view request) const;
   void requireRoom(Who maker, wire::Identity::Reader holder) const;
   Listing add(Who maker, wire::Identity::Reader holder, std::string_view key, uint64_t fixedMs,
               const std::string& parent = {});
   // The only two ways to change the table. Both also tell the gate.
   void save(const Listing& listing);
   void remove(const Listing& listing);
+  void index(const Listing& listing);
+  void unindex(std::string_view serial);
   [[nodiscard]] uint64_t lifetimeMs() const { return configuration_.get().getCredentialMs(); }
   [[nodiscard]] uint64_t renewalTime(const Listing& listing) const;
   [[nodiscard]] Owned<wire::Credential> credentialFor(const Listing& listing) const;
@@ -71,6 +75,10 @@ private:
   const Configuration& configuration_;
   const CredentialIssuer& issuer_;
   std::map<std::string, Listing, std::less<>> listings_;
+  // Most are nodes', which have no parent and always renew, so nothing need visit those.
+  std::map<std::string, Listing, std::less<>> ofNodes_;      // By name.
+  std::set<std::pair<uint64_t, std::string>> nodeExpiries_;  // With their names.
+  std::map<std::string, Listing, std::less<>> ofOthers_;     // By serial.
 };
 
 }  // namespace heddle::manager

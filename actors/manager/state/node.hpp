@@ -52,12 +52,12 @@ struct StoredNode {
 struct LiveNode {
   Address agent = Address::kNobody;  // Set exactly while it is running.
   uint16_t keeperVersion = 0;
-  int64_t silentTicks = 0;
-  int64_t ticksToDeadline = 0;  // Of its drain.
-  std::string healthProblem;    // Empty while it is healthy.
-  uint32_t failedLaunches = 0;  // In a row.
-  std::string lastFailure;      // The one for which it was quarantined.
-  int64_t quarantineTicks = 0;
+  int64_t heardAt = 0;            // By NodeTable::ticks.
+  int64_t heartbeatInterval = 1;  // In ticks, as its last heartbeat said.
+  int64_t ticksToDeadline = 0;    // Of its drain.
+  std::string healthProblem;      // Empty while it is healthy.
+  uint32_t failedLaunches = 0;    // In a row.
+  std::string lastFailure;        // The one for which it was quarantined.
   // These describe its first entry in the calendar, and a drain there that has begun, if any.
   std::shared_ptr<const std::string> nextEntry;
   std::shared_ptr<const std::string> plannedDrain;
@@ -78,6 +78,8 @@ struct Node : StoredNode, LiveNode {
   std::string key;  // Signs its containers' tokens.
   NodeContainers containers;
   NodeState announced = NodeState::STOPPED;  // The standing that the scheduler last heard.
+  int64_t quarantineTicks = 0;
+  int64_t reviewAt = 0;  // The tick at which it is next looked at, or zero.
   bool removed = false;  // It has left the table, and is kept only until that has been published.
 
   // `state`, or for a node that is alive, whatever keeps work off it.

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "actors/manager/state/counts_by.hpp"
-#include "actors/model/counts.hpp"
 #include "actors/model/error.hpp"
-#include "actors/model/gpu_set.hpp"
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
@@ -27,11 +24,6 @@ Owned<wire::NodeSpec> withoutAbilities(wire::NodeSpec::Reader spec) {
   return Owned<wire::NodeSpec>(spec).with([](auto out) { out.disownAbilities(); });
 }
 
-NodeKind kindOfNode(const Node& node) {
-  return {str(node.spec->getLabel()), Resources::from(node.spec->getCapacity()), node.features,
-          str(node.spec->getOnlyUser())};
-}
-
 }  // namespace
 
 void NodeTable::load(wire::NodeReport::Reader stored) {
@@ -47,7 +39,7 @@ void NodeTable::load(wire::NodeReport::Reader stored) {
   node.since = node.gone() ? stored.getSince() : clock_.bounds().latest;
   node.cause =
       node.gone() ? str(stored.getCause()) : "it has not connected since the manager started";
-  addSize(node);
+  census_.count(node, 1);
 }
 
 Node& NodeTable::insert(std::string_view name) {
@@ -74,40 +66,6 @@ const Node& NodeTable::lookUp(std::string_view name) const {
   throw Error(ErrorCode::kNotFound, "there is no node named '{}'{}", name, suggestion(name, known));
 }
 
-size_t NodeTable::countInRack(std::string_view rack) const {
-  const auto found = nodesByRack_.find(rack);
-  return found == nodesByRack_.end() ? 0 : found->second;
-}
-
-bool NodeTable::hasRoomFor(wire::NodeSpec::Reader spec) const {
-  const size_t labels = labels_.size() + (labels_.contains(str(spec.getLabel())) ? 0 : 1);
-  Resources kinds = Resources::from(spec.getCapacity());
-  kinds.named.insert(resourceKinds_.named.begin(), resourceKinds_.named.end());
-  return kinds.named.size() <= limits::kResourceKinds && labels <= limits::kLabels + 1;
-}
-
-void NodeTable::summarise(wire::Overview::Builder out) const {
-  CountsBy<NodeState> byStanding;
-  Resources capacity;
-  Resources used;
-  MilliByType gpus;
-  MilliByType usedGpus;
-  for (const auto& [name, node] : nodes_) {
-    byStanding.add(node.standing());
-    used += node.containers.used;
-    node.addUsedGpusTo(usedGpus);
-    if (!node.gone() && node.standing() != NodeState::DRAINED) {
-      capacity += Resources::from(node.spec->getCapacity());
-      addGpusByType(node.spec->getGpus(), gpus);
-    }
-  }
-  out.setNodes(byStanding.all());
-  setGpuTypes(gpus, capacity);
-  setGpuTypes(usedGpus, used);
-  capacity.write(out.initCapacity());
-  used.write(out.initUsed());
-}
-
 const Node& NodeTable::setSpec(wire::NodeSpec::Reader spec) {
   Owned<wire::NodeSpec> wanted = withoutAbilities(spec);
   const Abilities abilities = abilitiesIn(spec.getAbilities());
@@ -116,12 +74,11 @@ const Node& NodeTable::setSpec(wire::NodeSpec::Reader spec) {
     Node& added = insert(view(spec.getName()));
     added.spec = std::move(wanted);
     shareAbilities(edit(added), abilities);
-    addSize(added);
+    census_.count(added, 1);
     return added;
   }
   if (wanted.bytes() != known->spec.bytes()) {
-    edit(*known).spec = std::move(wanted);
-    recountSizes();  // Its former size may have been the last of its kind.
+    recount(*known, [&](Node& row) { edit(row).spec = std::move(wanted); });
   }
   setAbilities(*known, abilities);
   return *known;
@@ -129,9 +86,7 @@ const Node& NodeTable::setSpec(wire::NodeSpec::Reader spec) {
 
 void NodeTable::setAbilities(const Node& node, const Abilities& abilities) {
   if (abilities != *node.abilities) {
-    addTo(kinds_, kindOfNode(node), -1);
-    shareAbilities(edit(node), abilities);
-    addTo(kinds_, kindOfNode(node), 1);
+    recount(node, [&](Node& row) { shareAbilities(edit(row), abilities); });
   }
 }
 
@@ -155,46 +110,27 @@ void NodeTable::remove(const std::vector<const Node*>& nodes) {
     unsaved_.erase(name);
     changed_.erase(name);
     index_.erase(name);
+    reviews_.erase({node->reviewAt, node});
+    census_.count(*node, -1);
     removed_.push_back(std::move(nodes_.extract(name).mapped()));
     advance(kNodeTransitions, removed_.back().state, NodeEvent::kRetired);
     removed_.back().removed = true;
   }
-  recountSizes();
-}
-
-void NodeTable::recountSizes() {
-  kinds_.clear();
-  kindsWithGpus_.clear();
-  nodesByRack_.clear();
-  labels_ = {""};
-  resourceKinds_ = {};
-  for (const auto& entry : nodes_) {
-    addSize(entry.second);
-  }
-}
-
-void NodeTable::addSize(const Node& node) {
-  const Resources capacity = Resources::from(node.spec->getCapacity());
-  addTo(kinds_, kindOfNode(node), 1);
-  if (capacity.get(kGpu) > 0) {
-    kindsWithGpus_.try_emplace(
-        {str(node.spec->getLabel()), capacity, GpuSet::of(node.spec->getGpus()).types()},
-        node.spec);
-  }
-  labels_.insert(str(node.spec->getLabel()));
-  ++nodesByRack_[str(node.spec->getRack())];
-  resourceKinds_.named.insert(capacity.named.begin(), capacity.named.end());
 }
 
 bool NodeTable::apply(const Node& node, NodeEvent event, std::string_view cause) {
   const bool wasGone = node.gone();
-  if (!advance(kNodeTransitions, own(node).state, event)) {
+  NodeState next = node.state;
+  if (!advance(kNodeTransitions, next, event)) {
     return false;
   }
-  if (!cause.empty() || node.state == NodeState::RUNNING) {
-    own(node).since = cause.empty() ? 0 : clock_.bounds().latest;
-    own(node).cause = clipped(cause);
-  }
+  recount(node, [&](Node& row) {
+    row.state = next;
+    if (!cause.empty() || next == NodeState::RUNNING) {
+      row.since = cause.empty() ? 0 : clock_.bounds().latest;
+      row.cause = clipped(cause);
+    }
+  });
   // Running and suspect are both loaded as suspect, so a step between them needs no write.
   if (wasGone || node.gone()) {
     edit(node);
@@ -202,13 +138,20 @@ bool NodeTable::apply(const Node& node, NodeEvent event, std::string_view cause)
   return true;
 }
 
-void NodeTable::correctDate(const Node& node) {
+void NodeTable::correctDates() {
   const auto time = clock_.bounds();
-  if (node.since == 0) {
-    edit(node).cause = "it was already away then; no earlier date is on record";
+  const auto& absences = census_.absences();
+  std::vector<const Node*> wrong;
+  for (auto first = absences.begin(); first != absences.end() && first->first == 0; ++first) {
+    wrong.push_back(find(first->second));
+    edit(*wrong.back()).cause = "it was already away then; no earlier date is on record";
   }
-  if (node.since == 0 || time.isPostdated(node.since)) {
-    edit(node).since = time.latest;
+  for (auto last = absences.rbegin(); last != absences.rend() && time.isPostdated(last->first);
+       ++last) {
+    wrong.push_back(find(last->second));
+  }
+  for (const Node* node : wrong) {
+    recount(*node, [&](Node& row) { edit(row).since = time.latest; });
   }
 }
 
@@ -233,6 +176,7 @@ bool NodeTable::startDrain(const Node& node, uint64_t deadlineMs, const std::str
     out.setDeadline(deadline);
     out.setReason(clipped(reasons));
   });
+  reviewSoon(node);
   return keptEarlier;
 }
 
@@ -241,8 +185,51 @@ void NodeTable::endDrain(const Node& node) {
   live(node).ticksToDeadline = 0;
 }
 
+void NodeTable::addUse(const Node& node, const Resources& change) {
+  own(node).containers.used += change;
+  census_.addUse(change);
+}
+
+void NodeTable::countGpus(const Node& node, wire::Container::Reader container, int64_t times) {
+  if (container.getGpuMask() != 0) {
+    census_.countUsedGpus(node, -1);
+    own(node).containers.countGpus(container, times);
+    census_.countUsedGpus(node, 1);
+  }
+}
+
+void NodeTable::setQuarantine(const Node& node, int64_t ticks) {
+  if (ticks != node.quarantineTicks) {
+    recount(node, [&](Node& row) { row.quarantineTicks = ticks; });
+    reviewSoon(node);
+  }
+}
+
+void NodeTable::review(const Node& node, int64_t tick) {
+  if (node.reviewAt == 0 || tick < node.reviewAt) {
+    reviews_.erase({std::exchange(own(node).reviewAt, tick), &node});
+    reviews_.emplace(tick, &node);
+  }
+}
+
+std::vector<const Node*> NodeTable::tick() {
+  ++ticks_;
+  std::vector<const Node*> due;
+  auto next = reviews_.begin();
+  for (; next != reviews_.end() && next->first <= ticks_; ++next) {
+    own(*next->second).reviewAt = 0;
+    due.push_back(next->second);
+  }
+  reviews_.erase(reviews_.begin(), next);
+  std::ranges::sort(due, {}, &Node::name);
+  return due;
+}
+
 void NodeTable::announce(const Node& node) {
-  own(node).announced = node.standing();
+  if (node.announced != node.standing()) {
+    recount(node, [](Node& row) { row.announced = row.standing(); });
+  }
+  reviewSoon(node);
   changed_.emplace(node.name());
   outbox_.send(Address::kScheduler, [&](Draft out) {
     out.initOfferNode().setSpec(*node.spec);

@@ -27,6 +27,7 @@ public:
 
   virtual void onManagerStart() {}
   virtual void onManagerInput(Who /*peer*/, Received /*message*/) {}
+  virtual void onHeartbeat(Who /*peer*/, Received /*message*/) {}  // It is not among the input.
   virtual void onManagerOutput(Address /*to*/, Received /*message*/) {}
   // Of a manager that has been superseded. It stores its changes until another raises the epoch.
   virtual void onFormerManagerInput(Received /*message*/) {}
@@ -177,6 +178,7 @@ std::unique_ptr<Check> checkPorts(Run& run);
 std::unique_ptr<Check> checkPinning(Run& run);
 std::unique_ptr<Check> checkSignals(Run& run);
 std::unique_ptr<Check> checkNodes(Run& run);
+std::unique_ptr<Check> checkHeartbeats(Run& run);
 std::unique_ptr<Check> checkCalendar(Run& run);
 std::unique_ptr<Check> checkLeavingNodes(Run& run);
 std::unique_ptr<Check> checkUserCaps(Run& run);

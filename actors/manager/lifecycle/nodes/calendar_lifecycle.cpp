@@ -204,9 +204,12 @@ bool CalendarLifecycle::replanSome() {
 
 // Gives each node the description of its first entry, and closes those of drains that have begun.
 void CalendarLifecycle::markNodes() {
-  for (const auto& [name, node] : cluster_.nodes().all()) {
-    NodeTable::live(node).nextEntry = nullptr;
-    NodeTable::live(node).plannedDrain = nullptr;
+  std::set<std::string> affected = std::exchange(marked_, {});
+  for (const std::string& name : affected) {
+    if (const Node* node = cluster_.nodes().find(name)) {
+      NodeTable::live(*node).nextEntry = nullptr;
+      NodeTable::live(*node).plannedDrain = nullptr;
+    }
   }
   std::multimap<uint64_t, Booking> earliestFirst;
   for (const auto& [number, entry] : table_.all()) {
@@ -216,15 +219,18 @@ void CalendarLifecycle::markNodes() {
     const auto text = std::make_shared<const std::string>(describeEntry(*entry));
     for (const auto part : entry->getParts()) {
       if (const Node* node = cluster_.nodes().find(view(part.getNode()))) {
+        marked_.emplace(node->name());
         LiveNode& live = NodeTable::live(*node);
         live.nextEntry = live.nextEntry ? live.nextEntry : text;
         live.plannedDrain = isDrain(*entry) && isActive(*entry) ? text : live.plannedDrain;
       }
     }
   }
-  for (const auto& [name, node] : cluster_.nodes().all()) {
-    if (node.standing() != node.announced) {
-      cluster_.nodes().announce(node);
+  affected.insert(marked_.begin(), marked_.end());
+  for (const std::string& name : affected) {
+    if (const Node* node = cluster_.nodes().find(name);
+        node != nullptr && node->standing() != node->announced) {
+      cluster_.nodes().announce(*node);
     }
   }
 }

@@ -45,7 +45,8 @@ private:
   Cluster& cluster_;
   CalendarTable& table_ = cluster_.calendar();
   bool nodesChanged_ = false;
-  std::set<uint32_t> toReplan_;  // Entries of amounts, since some node changed.
+  std::set<std::string> marked_;  // The nodes that have an entry.
+  std::set<uint32_t> toReplan_;   // Entries of amounts, since some node changed.
 };
 
 }  // namespace heddle::manager

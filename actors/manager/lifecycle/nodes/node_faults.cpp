@@ -20,7 +20,7 @@ Exit NodeFaults::judge(const Node& node, wire::ContainerReport::Reader report) {
       // A task that has met such a fault before may be its cause, so then one is not enough.
       live.failedLaunches = faults == 1 ? rules.getFailures() : live.failedLaunches + 1;
       if (live.failedLaunches >= rules.getFailures()) {
-        live.quarantineTicks = rules.getSeconds();
+        cluster_.nodes().setQuarantine(node, rules.getSeconds());
         live.lastFailure = exit.diagnostics;
         faults = count(report.getContainer());
       }
@@ -76,19 +76,11 @@ void NodeFaults::tick() {
 
 // Only nodes with its label count, since no others can take its work.
 bool NodeFaults::mayQuarantine(const Node& node) const {
-  int64_t alive = 0;
-  int64_t quarantined = 0;
-  bool anotherWorks = false;
-  for (const auto& [name, other] : cluster_.nodes().all()) {
-    if (!other.gone() && other.spec->getLabel() == node.spec->getLabel()) {
-      ++alive;
-      quarantined += other.quarantineTicks > 0 ? 1 : 0;
-      anotherWorks |= &other != &node && other.standing() == NodeState::RUNNING;
-    }
-  }
+  const auto& alike = cluster_.nodes().census().withLabel(view(node.spec->getLabel()));
+  const bool anotherWorks = alike.running > (node.announced == NodeState::RUNNING ? 1 : 0);
   const double share = cluster_.config().getQuarantine().getMaxShare();
-  const auto most = static_cast<int64_t>(share * static_cast<double>(alive));
-  return share > 0 && anotherWorks && quarantined < std::max<int64_t>(most, 1);
+  const auto most = static_cast<int64_t>(share * static_cast<double>(alike.present));
+  return share > 0 && anotherWorks && alike.quarantined < std::max<int64_t>(most, 1);
 }
 
 }  // namespace heddle::manager

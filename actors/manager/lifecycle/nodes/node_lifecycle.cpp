@@ -7,11 +7,6 @@
 #include "actors/model/text.hpp"
 
 namespace heddle::manager {
-namespace {
-
-constexpr int64_t kSuspectTicks = 5;
-
-}  // namespace
 
 void NodeLifecycle::resume() {
   for (const auto& [name, node] : table_.all()) {
@@ -21,6 +16,9 @@ void NodeLifecycle::resume() {
 
 void NodeLifecycle::registerNode(Address agent, wire::RegisterNode::Reader request) {
   if (const Node* known = table_.find(view(request.getSpec().getName()))) {
+    if (known->state == NodeState::SUSPECT) {
+      silence_.onReturn();
+    }
     suspect(*known, "it connected again");
   }
   const Node& node = table_.setSpec(request.getSpec());
@@ -28,7 +26,8 @@ void NodeLifecycle::registerNode(Address agent, wire::RegisterNode::Reader reque
   live.agent = agent;
   live.keeperVersion = request.getKeeperVersion();
   live.healthProblem = clipped(view(request.getHealthProblem()));
-  live.silentTicks = 0;
+  live.heardAt = table_.ticks();
+  live.heartbeatInterval = 1;
   // The scheduler hears of the node, then of its containers, and only then that it is running.
   // Otherwise it would offer space that is in use.
   table_.announce(node);
@@ -47,6 +46,11 @@ void NodeLifecycle::registerNode(Address agent, wire::RegisterNode::Reader reque
   outbox_.log(Level::kInfo, "{} registered with {} and {}", node.name(),
               Resources::from(node.spec->getCapacity()).text(),
               counted(node.containers.ids.size(), "container"));
+}
+
+void NodeLifecycle::onHeartbeat(const Node& node, int64_t interval) {
+  NodeTable::live(node).heartbeatInterval = interval;
+  table_.review(node, silence_.suspectAt(node));
 }
 
 void NodeLifecycle::onContainerEnded(const Node& node, wire::ContainerReport::Reader report) {
@@ -113,31 +117,48 @@ bool NodeLifecycle::drain(const Node& node, uint64_t deadlineMs, const std::stri
 
 void NodeLifecycle::reopen(const Node& node) {
   table_.endDrain(node);
-  LiveNode& live = NodeTable::live(node);
-  live.quarantineTicks = 0;
-  live.failedLaunches = 0;
+  table_.setQuarantine(node, 0);
+  NodeTable::live(node).failedLaunches = 0;
   table_.announce(node);
 }
 
 void NodeLifecycle::tick() {
   faults_.tick();
-  const int64_t timeout = cluster_.config().getTimeouts().getNodeSeconds();
+  const int64_t former = std::exchange(timeout_, silence_.timeout());
+  if (timeout_ < former) {  // By a reload.
+    for (const auto& [name, node] : table_.all()) {
+      table_.reviewSoon(node);
+    }
+  }
+  const std::vector<const Node*> due = table_.tick();
+  silence_.tick(table_.ticks());
+  for (const Node* node : due) {
+    review(*node);
+  }
+}
+
+void NodeLifecycle::review(const Node& node) {
   // A reload may have shortened quarantines, or turned them off.
   const auto quarantine = cluster_.config().getQuarantine();
-  const int64_t longestQuarantine = quarantine.getMaxShare() > 0 ? quarantine.getSeconds() : 0;
-  for (const auto& [name, node] : table_.all()) {
-    LiveNode& live = NodeTable::live(node);
-    live.quarantineTicks =
-        std::max<int64_t>(0, std::min(live.quarantineTicks, longestQuarantine) - 1);
-    enforceDrainDeadline(node);
-    announceIfChanged(node);
-    if (node.gone() || ++live.silentTicks <= std::min(kSuspectTicks, timeout)) {
-      continue;
-    }
+  const int64_t longest = quarantine.getMaxShare() > 0 ? quarantine.getSeconds() : 0;
+  table_.setQuarantine(node, std::max<int64_t>(0, std::min(node.quarantineTicks, longest) - 1));
+  enforceDrainDeadline(node);
+  announceIfChanged(node);
+  judgeSilence(node);
+  if (node.drain || node.plannedDrain) {
+    table_.reviewSoon(node);
+  } else if (!node.gone()) {
+    table_.review(
+        node, node.state == NodeState::RUNNING ? silence_.suspectAt(node) : silence_.lostAt(node));
+  }
+}
+
+void NodeLifecycle::judgeSilence(const Node& node) {
+  if (table_.ticks() >= silence_.suspectAt(node)) {
     suspect(node, "it has gone silent");
-    if (live.silentTicks > timeout) {
-      giveUp(node, NodeEvent::kExpired, fmt::format("{} was silent for {} s", name, timeout));
-    }
+  }
+  if (node.state == NodeState::SUSPECT && table_.ticks() >= silence_.lostAt(node)) {
+    giveUp(node, NodeEvent::kExpired, fmt::format("{} was silent for {} s", node.name(), timeout_));
   }
 }
 

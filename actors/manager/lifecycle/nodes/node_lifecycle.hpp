@@ -2,6 +2,7 @@
 
 #include "actors/manager/lifecycle/container_lifecycle.hpp"
 #include "actors/manager/lifecycle/nodes/node_faults.hpp"
+#include "actors/manager/lifecycle/nodes/node_silence.hpp"
 
 namespace heddle::manager {
 
@@ -15,6 +16,9 @@ public:
   void resume();
 
   void registerNode(Address agent, wire::RegisterNode::Reader request);
+  // With the ticks until its next is due.
+  void onHeartbeat(const Node& node, int64_t interval);
+  [[nodiscard]] int64_t proposedInterval() const { return silence_.proposedInterval(); }
   void onContainerEnded(const Node& node, wire::ContainerReport::Reader report);
   void setHealthProblem(const Node& node, std::string_view problem);
   // What already runs there goes on.
@@ -34,6 +38,8 @@ public:
 private:
   void giveUp(const Node& node, NodeEvent event, const std::string& why,
               std::string_view cause = {});
+  void review(const Node& node);
+  void judgeSilence(const Node& node);
   void enforceDrainDeadline(const Node& node);
   void announceIfChanged(const Node& node);
 
@@ -42,6 +48,8 @@ private:
   Outbox& outbox_ = cluster_.outbox();
   ContainerLifecycle& containers_;
   NodeFaults faults_{cluster_};
+  NodeSilence silence_{cluster_};
+  int64_t timeout_ = silence_.timeout();  // By which the nodes were marked for review.
 };
 
 }  // namespace heddle::manager

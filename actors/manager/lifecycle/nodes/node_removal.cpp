@@ -39,18 +39,17 @@ Owned<wire::NodeReport> NodeRemoval::remove(const Node& node) {
 void NodeRemoval::tick() {
   const uint64_t ageMs = uint64_t{cluster_.config().getHistory().getNodeAgeSeconds()} * 1000;
   const uint64_t now = cluster_.clock().bounds().certain;
+  NodeTable& table = cluster_.nodes();
+  table.correctDates();
   std::vector<const Node*> expired;
-  for (const auto& [name, node] : cluster_.nodes().all()) {
-    if (!node.gone()) {
-      continue;
+  for (const auto& [since, name] : table.census().absences()) {
+    if (since + ageMs > now) {
+      break;
     }
-    cluster_.nodes().correctDate(node);
-    if (node.since + ageMs <= now) {
-      cluster_.outbox().log(Level::kInfo, "{} was removed (history.node_age); {}", name,
-                            node.note());
-      cluster_.outbox().audit(*identity(wire::Role::MANAGER), "remove", name, "history.node_age");
-      expired.push_back(&node);
-    }
+    const Node* node = expired.emplace_back(table.find(name));
+    cluster_.outbox().log(Level::kInfo, "{} was removed (history.node_age); {}", name,
+                          node->note());
+    cluster_.outbox().audit(*identity(wire::Role::MANAGER), "remove", name, "history.node_age");
   }
   if (!expired.empty()) {
     forget(expired);

@@ -19,11 +19,15 @@ private:
     bool fromRunning = false;    // It was running before that.
     int64_t failedLaunches = 0;  // At least as many as the manager has counted in a row.
     int64_t surelyFailed = 0;    // And at most as many.
+    bool returns = false;        // It was surely suspect when it last registered.
     bool dueQuarantine = false;
     bool resumed = false;  // Since it took its present state.
   };
 
-  void onManagerStart() override { nodes_.clear(); }
+  void onManagerStart() override {
+    nodes_.clear();
+    lastReturn_.reset();
+  }
 
   void onManagerInput(Who peer, Received message) override {
     const std::string name = str(peer.getName());
@@ -38,6 +42,10 @@ private:
       const auto containers = message.getRegisterNode().getContainers();
       expect(!run.expectsEmptyNodes || containers.size() == 0,
              "{} remembers an end that was stored", name);
+      const auto known = model().nodes.find(name);
+      nodes_[name].returns = run.synchronised && known != model().nodes.end() &&
+                             known->second.state == NodeState::SUSPECT;
+      lastRegistration_ = run.now();
       nodes_[name].failedLaunches += containers.size() * run.plan.failuresToQuarantine;
     } else if (message.isContainerEnded()) {
       onEnded(name, message.getContainerEnded().getExit());
@@ -89,6 +97,10 @@ private:
         return;
       }
       checkChange(known->second, state, history);
+      if (known->second.state == NodeState::SUSPECT && state != NodeState::LOST &&
+          state != NodeState::STOPPED && std::exchange(history.returns, false)) {
+        lastReturn_ = run.now();
+      }
     }
     history.since = run.now();
     history.fromRunning = known != model().nodes.end() && known->second.offers();
@@ -100,9 +112,12 @@ private:
     const Duration lasted = run.now() - history.since;
     expect(!run.calm || (next != NodeState::SUSPECT && next != NodeState::LOST),
            "{} was suspected for no reason", node.name);
-    // It may have been silent for six seconds before it was suspected.
-    expect(next != NodeState::LOST || lasted >= kNodeTimeout - 6 * kTick, "{} was given up early",
-           node.name);
+    const Duration silentBefore = (run.actsLarge ? 8 : 6) * kTick;  // It was suspected.
+    expect(next != NodeState::LOST || lasted >= kNodeTimeout - silentBefore,
+           "{} was given up early", node.name);
+    expect(next != NodeState::LOST || !run.actsLarge || !lastReturn_ ||
+               run.now() - *lastReturn_ > 4 * kTick || lasted > 8 * kNodeTimeout,
+           "{} was given up while others were still returning", node.name);
     if (node.offers() && next == NodeState::QUARANTINED) {
       expect(history.failedLaunches >= run.plan.failuresToQuarantine, "{} was quarantined early",
              node.name);
@@ -131,7 +146,8 @@ private:
       expect(!history.dueQuarantine, "{} goes on failing launches, and is not quarantined", name);
       expect(node.state != NodeState::QUARANTINED || lasted <= kQuarantine + kTick,
              "{} is kept in quarantine", name);
-      expect(node.state != NodeState::SUSPECT || lasted <= kNodeTimeout + 2 * kTick,
+      expect(node.state != NodeState::SUSPECT || lasted <= kNodeTimeout + 2 * kTick ||
+                 (run.actsLarge && run.now() - lastRegistration_ <= 7 * kTick),
              "{} is silent, and is not given up", name);
       const NodeState onDisk = stored ? stored->getNode().getState() : NodeState::DRAINED;
       expect(node.gone() ? onDisk == node.state : onDisk <= NodeState::SUSPECT,
@@ -218,6 +234,8 @@ private:
   }
 
   std::map<std::string, History> nodes_;
+  std::optional<Duration> lastReturn_;
+  Duration lastRegistration_{};
 };
 
 }  // namespace
