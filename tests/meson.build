@@ -61,6 +61,7 @@ executable(
     'unit/etcd_model_test.cpp',
     'unit/etcd_space_test.cpp',
     'unit/large_cluster_test.cpp',
+    'unit/network_threads_test.cpp',
     'unit/tls_test.cpp',
   ),
   dependencies: [dialogues, sim, hadoop, common],

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "actors/model/message.hpp"
+#include "actors/core/heartbeat.hpp"
 
 namespace heddle {
 
@@ -32,12 +32,12 @@ private:
   static bool carriesHeartbeat(Received frame) {
     if (frame.isBatch()) {
       for (const auto message : frame.getBatch().getMessages()) {
-        if (message.isHeartbeat()) {
+        if (isAnyHeartbeat(message)) {
           return true;
         }
       }
     }
-    return frame.isHeartbeat();
+    return isAnyHeartbeat(frame);
   }
 
   std::optional<Time> overdueAt_;

@@ -1,5 +1,6 @@
 #include "runtime/auth/gate.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "actors/codec/signing.hpp"
@@ -13,9 +14,13 @@ namespace heddle {
 namespace {
 
 constexpr std::chrono::seconds kHandshakeTime{10};
-constexpr size_t kHelloBytes = 4 * limits::kKib;
 // Enough for a redirected user to arrive, at a leader whose clock may differ.
 constexpr uint64_t kRedirectionMs = 300'000;
+
+// KJ's stream belongs to this thread's loop, so only its socket is kept.
+Fd socketOf(kj::Own<kj::AsyncIoStream> accepted) {
+  return Fd(check(fcntl(accepted->getFd().orDefault(-1), F_DUPFD_CLOEXEC, 0), "keep its socket"));
+}
 
 // Those who may name another could read the cluster's keys anyway.
 Account localAccount(uid_t peer, const std::string& actsFor) {
@@ -72,11 +77,12 @@ Error tooManyAtGate(const std::string& holder, int64_t capacity) {
 
 struct Gate::Handshake {
   ConnectionSlots::Slot& slot;
-  kj::Own<Connection> connection;
+  std::shared_ptr<Arrival> arrival;
   std::optional<uid_t> localUser;
   Owned<wire::Identity> who;  // Only its origin, until the peer has proved more.
   ConnectionKind kind = ConnectionKind::kControl;
   uint32_t formerTerm = 0;  // The peer is connected to that, and is looking for its successor.
+  ConnectionControl control{};  // Once it is admitted.
 };
 
 Gate::Gate(EventLoop& loop, const Authority& authority, CredentialIssuer issuer,
@@ -100,21 +106,23 @@ void Gate::serveLocal(kj::Own<kj::ConnectionReceiver> listener) {
     const auto credentials =
         dynamic_cast<kj::LocalPeerIdentity&>(*peer.peerIdentity).getCredentials();
     KJ_IF_MAYBE (uid, credentials.uid) {
-      greet(std::move(peer.stream), *uid,
-            fmt::format("{} process {}", host_, credentials.pid.orDefault(0)),
-            slots_.open(fmt::format("user {}", *uid)));
+      const auto arrival = std::make_shared<Arrival>(socketOf(std::move(peer.stream)));
+      challenge(arrival, arrival->greet(loop_), *uid,
+                fmt::format("{} process {}", host_, credentials.pid.orDefault(0)),
+                slots_.open(fmt::format("user {}", *uid)));
     }
   }));
 }
 
-void Gate::serveTls(kj::Own<kj::ConnectionReceiver> listener) {
-  tasks_.add(acceptAll(loop_, std::move(listener), [this](kj::AuthenticatedStream peer) {
-    const std::string origin = peer.peerIdentity->toString().cStr();
-    greet(handshakes_.pass().then([this, plain = std::move(peer.stream)]() mutable {
-      return loop_.within(kHandshakeTime, tls_.secure(std::move(plain)));
-    }),
-          std::nullopt, origin, slots_.open(std::string(hostOf(origin))));
-  }));
+void Gate::serveTls(kj::Own<kj::ConnectionReceiver> listener, Greet greet) {
+  tasks_.add(acceptAll(
+      loop_, std::move(listener), [this, greet = std::move(greet)](kj::AuthenticatedStream peer) {
+        const std::string origin = peer.peerIdentity->toString().cStr();
+        const auto arrival =
+            std::make_shared<Arrival>(socketOf(std::move(peer.stream)), tls_.context());
+        challenge(arrival, greet(arrival), std::nullopt, origin,
+                  slots_.open(std::string(hostOf(origin))));
+      }));
 }
 
 void Gate::open(Admit admit) {
@@ -138,50 +146,47 @@ void Gate::setCredentials(std::set<std::string> serials) {
 void Gate::removeCredential(const std::string& serial) {
   serials_.erase(serial);
   const auto [first, last] = bySerial_.equal_range(serial);
-  std::for_each(first, last, [](auto& open) { open.second->close("its credential has ended"); });
+  std::for_each(first, last, [](auto& entry) {
+    entry.second->control([](Connection& open) { open.close("its credential has ended"); });
+  });
 }
 
-void Gate::greet(kj::Promise<kj::Own<kj::AsyncIoStream>> stream, std::optional<uid_t> localUser,
-                 const std::string& origin, kj::Own<ConnectionSlots::Slot> slot) {
-  auto visit = stream.then(
-      [this, localUser, origin, &own = *slot](kj::Own<kj::AsyncIoStream> ready) {
-        auto handshake = kj::heap<Handshake>(
-            own, kj::heap<Connection>(loop_, std::move(ready)), localUser,
-            Owned<wire::Identity>::build([&](auto out) { out.setOrigin(origin); }));
-        auto served = challenge(*handshake);
-        return served.attach(std::move(handshake));
-      },
-      [origin](kj::Exception&& exception) -> kj::Promise<void> {
-        // A peer that tries several managers at once drops all but the first to answer.
-        const bool left = exception.getType() == kj::Exception::Type::DISCONNECTED;
-        log(left ? Level::kDebug : Level::kWarning, "gate",
-            fmt::format("no TLS with {}: {}", origin, describe(exception)));
-        return kj::READY_NOW;
-      });
+void Gate::challenge(const std::shared_ptr<Arrival>& arrival, kj::Promise<void> greeted,
+                     std::optional<uid_t> localUser, const std::string& origin,
+                     kj::Own<ConnectionSlots::Slot> slot) {
+  auto owned =
+      kj::heap<Handshake>(*slot, arrival, localUser,
+                          Owned<wire::Identity>::build([&](auto out) { out.setOrigin(origin); }));
+  Handshake& handshake = *owned;
+  auto visit =
+      greeted.then([this, &handshake] { identify(*handshake.arrival->hello(), handshake); })
+          .then([this, &handshake] { return onIdentified(handshake); },
+                [this, &handshake](kj::Exception&& why) { return onUnidentified(handshake, why); });
   visit = slot->untilDropped(std::move(visit));
-  tasks_.add(visit.attach(std::move(slot)));
+  tasks_.add(visit.attach(std::move(slot), std::move(owned)));
 }
 
-kj::Promise<void> Gate::challenge(Handshake& handshake) {
-  return loop_.within(kHandshakeTime, handshake.connection->receive(kHelloBytes))
-      .then([this, &handshake](const Message& hello) { identify(*hello, handshake); })
-      .then(
-          [this, &handshake]() -> kj::Promise<void> {
-            if (admit_) {
-              return prepareAndAdmit(handshake);
-            }
-            if (handshake.localUser) {
-              return redirect(handshake);
-            }
-            return loop_.within(kHandshakeTime, opened_.addBranch())
-                .then([this, &handshake] { return prepareAndAdmit(handshake); },
-                      [](kj::Exception&&) -> kj::Promise<void> { return kj::READY_NOW; });
-          },
-          [this, &handshake](kj::Exception&& why) -> kj::Promise<void> {
-            return why.getType() == kj::Exception::Type::DISCONNECTED
-                       ? kj::READY_NOW
-                       : refuse(handshake, errorIn(why));
-          });
+kj::Promise<void> Gate::onIdentified(Handshake& handshake) {
+  if (admit_) {
+    return prepareAndAdmit(handshake);
+  }
+  if (handshake.localUser) {
+    return redirect(handshake);
+  }
+  return loop_.within(kHandshakeTime, opened_.addBranch())
+      .then([this, &handshake] { return prepareAndAdmit(handshake); },
+            [](kj::Exception&&) -> kj::Promise<void> { return kj::READY_NOW; });
+}
+
+kj::Promise<void> Gate::onUnidentified(Handshake& handshake, const kj::Exception& why) const {
+  // A peer that tries several managers at once drops all but the first to answer.
+  const bool left = why.getType() == kj::Exception::Type::DISCONNECTED;
+  if (!handshake.arrival->canHear()) {
+    log(left ? Level::kDebug : Level::kWarning, "gate",
+        fmt::format("no TLS with {}: {}", view(handshake.who->getOrigin()), describe(why)));
+    return kj::READY_NOW;
+  }
+  return left ? kj::READY_NOW : refuse(handshake, errorIn(why));
 }
 
 void Gate::identify(Received hello, Handshake& handshake) {
@@ -241,19 +246,12 @@ kj::Promise<void> Gate::prepareAndAdmit(Handshake& handshake) {
 
 kj::Promise<void> Gate::admit(Handshake& handshake) {
   const auto who = rights_.grant(handshake.who);
-  if (const std::string serial = str(who->getSerial()); !serial.empty()) {
-    if (!serials_.contains(serial)) {
-      // One that was issued while the clock was ahead expires before the date in its token.
-      return refuse(handshake,
-                    Error(ErrorCode::kRevoked,
-                          "the credential has been revoked, or has expired; {}", remedyFor(*who)));
-    }
-    // A login link ends by being used, and must still hear the answer.
-    if (handshake.kind == ConnectionKind::kBulk || who->getUse() != wire::Identity::Use::LINK) {
-      const auto entry = bySerial_.emplace(serial, handshake.connection.get());
-      handshake.connection =
-          handshake.connection.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
-    }
+  if (const std::string serial = str(who->getSerial());
+      !serial.empty() && !serials_.contains(serial)) {
+    // One that was issued while the clock was ahead expires before the date in its token.
+    return refuse(handshake,
+                  Error(ErrorCode::kRevoked, "the credential has been revoked, or has expired; {}",
+                        remedyFor(*who)));
   }
   if (const auto problem = rights_.refusalOfProxy(handshake.who, who)) {
     return refuse(handshake, *problem);
@@ -261,16 +259,28 @@ kj::Promise<void> Gate::admit(Handshake& handshake) {
   if (const auto problem = claimSlot(handshake, *who)) {
     return refuse(handshake, *problem);
   }
-  handshake.connection->send(Message::build([&](Draft out) {
+  return serve(handshake, who);
+}
+
+kj::Promise<void> Gate::serve(Handshake& handshake, const Owned<wire::Identity>& who) {
+  const Message welcome = Message::build([&](Draft out) {
     out.setCall(term);
     if (who->hasRealUser()) {
       out.setProxyAccepted();
     } else {
       out.setDone();
     }
-  }));
-  return admit_(rights_.watch(std::move(handshake.connection), handshake.who, who), who,
-                handshake.kind);
+  });
+  auto [control, ended] = admit_({std::move(handshake.arrival), welcome, who, handshake.kind,
+                                  handshake.localUser.has_value()});
+  handshake.control = std::move(control);
+  // A login link ends by being used, and must still hear the answer.
+  if (who->getSerial().size() > 0 &&
+      (handshake.kind == ConnectionKind::kBulk || who->getUse() != wire::Identity::Use::LINK)) {
+    const auto entry = bySerial_.emplace(str(who->getSerial()), &handshake);
+    ended = ended.attach(kj::defer([this, entry] { bySerial_.erase(entry); }));
+  }
+  return rights_.watch(std::move(ended), handshake.control, handshake.who, who);
 }
 
 std::optional<Error> Gate::claimSlot(Handshake& handshake, wire::Identity::Reader who) {
@@ -279,14 +289,14 @@ std::optional<Error> Gate::claimSlot(Handshake& handshake, wire::Identity::Reade
   if (!slot.claim(holder, standingAtGate(who))) {
     return tooManyAtGate(holder, slots_.capacity());
   }
-  slot.onEvicted = [this, holder, proven = handshake.who, &connection = *handshake.connection] {
+  slot.onEvicted = [this, holder, &handshake] {
     const Error problem = tooManyAtGate(holder, slots_.capacity());
-    audit_.recordRefusal(*proven, "connect", problem.what());
-    connection.send(refusal(0, problem));
-    connection.close("another needed its place");
+    audit_.recordRefusal(*handshake.who, "connect", problem.what());
+    handshake.control([answer = refusal(0, problem)](Connection& open) {
+      open.send(answer);
+      open.close("another needed its place");
+    });
   };
-  // A slot that is not claimed is not evicted, so that callback ends with the connection.
-  handshake.connection = handshake.connection.attach(kj::defer([&slot] { slot.release(); }));
   return std::nullopt;
 }
 
@@ -299,17 +309,23 @@ kj::Promise<void> Gate::redirect(Handshake& handshake) {
       out.setExpiresAt(std::min(out.getExpiresAt(), clock_.read().latest + kRedirectionMs));
     }
   });
-  handshake.connection->send(
-      Message::build([&](Draft out) { issuer_.write(*vouchedFor, out.initCredential()); }));
-  return handshake.connection->linger();
+  return sendAway(handshake, Message::build([&](Draft out) {
+                    issuer_.write(*vouchedFor, out.initCredential());
+                  }));
 }
 
 kj::Promise<void> Gate::refuse(Handshake& handshake, const Error& problem) const {
   log(audit_.recordRefusal(*handshake.who, "connect", problem.what()) ? Level::kWarning
                                                                       : Level::kDebug,
       "gate", fmt::format("refused {}: {}", view(handshake.who->getOrigin()), problem.what()));
-  handshake.connection->send(refusal(0, problem));
-  return handshake.connection->linger();
+  return sendAway(handshake, refusal(0, problem));
+}
+
+kj::Promise<void> Gate::sendAway(Handshake& handshake, const Message& answer) const {
+  auto connection = handshake.arrival->open(loop_);
+  connection->send(answer);
+  auto left = connection->linger();
+  return left.attach(std::move(connection));
 }
 
 }  // namespace heddle

@@ -3,6 +3,7 @@ auth = declare_dependency(
   link_with: static_library(
     'auth',
     files(
+      'arrival.cpp',
       'audit.cpp',
       'authority.cpp',
       'credential_text.cpp',

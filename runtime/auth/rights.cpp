@@ -66,30 +66,30 @@ std::optional<Error> Rights::refusalOfProxy(const Who& proven, const Who& grante
                                    : std::nullopt;
 }
 
-kj::Own<Connection> Rights::watch(kj::Own<Connection> connection, const Who& proven,
-                                  const Who& granted) {
+kj::Promise<void> Rights::watch(kj::Promise<void> served, const ConnectionControl& connection,
+                                const Who& proven, const Who& granted) {
   // The monitor is always connected, and would keep an idle manager reviewing.
   if (proven->getRole() != wire::Role::USER ||
       (proven->getReadOnly() && view(proven->getName()) == kMonitorUser)) {
-    return connection;
+    return served;
   }
-  const auto entry = watched_.insert(watched_.end(), {connection.get(), proven, granted});
+  const auto entry = watched_.insert(watched_.end(), {connection, proven, granted});
   if (!std::exchange(reviewing_, true)) {
     tasks_.add(reviewAfter(kReviewInterval));
   }
-  return connection.attach(kj::defer([this, entry] { watched_.erase(entry); }));
+  return served.attach(kj::defer([this, entry] { watched_.erase(entry); }));
 }
 
 // Whoever asked for the reload may have lost rights by it, and has yet to hear the answer.
 void Rights::onReload() {
-  for (Connection* outdated : findOutdated()) {
-    outdated->closeAtNextMessage(kRightsChanged);
+  for (const ConnectionControl& outdated : findOutdated()) {
+    outdated([](Connection& open) { open.closeAtNextMessage(kRightsChanged); });
   }
 }
 
-std::vector<Connection*> Rights::findOutdated() const {
+std::vector<ConnectionControl> Rights::findOutdated() const {
   GroupsLookedUp lookedUp;
-  std::vector<Connection*> outdated;
+  std::vector<ConnectionControl> outdated;
   for (const Watched& open : watched_) {
     if (withRights(open.proven, *config_, lookedUp).bytes() != open.granted.bytes() ||
         refusalOfProxy(open.proven, open.granted)) {
@@ -106,8 +106,8 @@ kj::Promise<void> Rights::reviewAfter(std::chrono::milliseconds pause) {
       return kj::READY_NOW;
     }
     const auto start = std::chrono::steady_clock::now();
-    for (Connection* outdated : findOutdated()) {
-      outdated->close(kRightsChanged);
+    for (const ConnectionControl& outdated : findOutdated()) {
+      outdated([](Connection& open) { open.close(kRightsChanged); });
     }
     const auto took =
         std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/auth/arrival.hpp"
 #include "runtime/auth/proxy_rules.hpp"
-#include "runtime/net/connection.hpp"
 
 namespace heddle {
 
@@ -27,20 +27,21 @@ public:
     return proxies_.resolveHostsOf(view(proven->getName()));
   }
   [[nodiscard]] std::optional<Error> refusalOfProxy(const Who& proven, const Who& granted) const;
-  [[nodiscard]] kj::Own<Connection> watch(kj::Own<Connection> connection, const Who& proven,
-                                          const Who& granted);
+  // Watches the connection until `served` ends.
+  kj::Promise<void> watch(kj::Promise<void> served, const ConnectionControl& connection,
+                          const Who& proven, const Who& granted);
 
   // From now on, no request is served with rights that the former configuration gave.
   void onReload();
 
 private:
   struct Watched {
-    Connection* connection;
+    ConnectionControl connection;
     Who proven;
     Who granted;
   };
 
-  [[nodiscard]] std::vector<Connection*> findOutdated() const;
+  [[nodiscard]] std::vector<ConnectionControl> findOutdated() const;
   // Groups change without notice, so they are looked up again for as long as any user is connected.
   kj::Promise<void> reviewAfter(std::chrono::milliseconds pause);
 

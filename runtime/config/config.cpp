@@ -117,7 +117,15 @@ void readSettings(const TomlSection& top, wire::Config::Builder out,
                  "hadoop", "proxy_users"});
 
   const TomlSection manager = top.section("manager");
-  manager.allowOnly({"listen", "advertise", "admins", "credential_lifetime", "upload_space"});
+  manager.allowOnly(
+      {"listen", "advertise", "admins", "credential_lifetime", "upload_space", "network_threads"});
+  manager.with("network_threads", [&](auto& value) {
+    constexpr uint32_t kMost = 32;
+    if (!value.is_integer() || value.as_integer()->get() < 0 || value.as_integer()->get() > kMost) {
+      throw Error("give a whole number up to {}, or 0 to follow the machine's cores", kMost);
+    }
+    out.setNetworkThreads(value.as_integer()->get());
+  });
   manager.with("upload_space",
                [&](auto& value) { out.setUploadMib(parseMemoryMib(asText(value))); });
   manager.with("credential_lifetime",

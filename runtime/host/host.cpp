@@ -247,8 +247,21 @@ void Host::advanceTo(std::chrono::milliseconds sinceStart) {
   stepper.advance_time(system_->start + sinceStart - stepper.clock().now());
 }
 
+struct Mailbox::Handle {
+  caf::actor actor;
+};
+
+void Mailbox::post(Address from, Message message) const {
+  caf::anon_send(handle_->actor, Envelope{Kind::kMessage, from, std::move(message)});
+}
+
+void Mailbox::askForReceipt(Address peer) const {
+  caf::anon_send(handle_->actor, Envelope{Kind::kReceipt, peer});
+}
+
 struct ActorSet::Handles {
   Envelope::Directory members;
+  Mailbox main{nullptr};
 };
 
 ActorSet::ActorSet(Host& host, const std::shared_ptr<World>& world,
@@ -257,6 +270,8 @@ ActorSet::ActorSet(Host& host, const std::shared_ptr<World>& world,
   for (const Member& member : members) {
     handles_->members[member.address] = host.system_->actors.spawn<MailboxActor>(world, member);
   }
+  handles_->main = Mailbox(
+      std::make_shared<Mailbox::Handle>(Mailbox::Handle{handles_->members.at(Address::kMain)}));
   // Every member is given the directory before any of them starts.
   const auto directory = std::make_shared<Envelope::Directory>(handles_->members);
   for (const Envelope& envelope :
@@ -273,13 +288,8 @@ ActorSet::~ActorSet() {
   }
 }
 
-void ActorSet::post(Address from, Message message) {
-  caf::anon_send(handles_->members.at(Address::kMain),
-                 Envelope{Kind::kMessage, from, std::move(message)});
-}
-
-void ActorSet::askForReceipt(Address peer) {
-  caf::anon_send(handles_->members.at(Address::kMain), Envelope{Kind::kReceipt, peer});
+const Mailbox& ActorSet::mailbox() const {
+  return handles_->main;
 }
 
 }  // namespace heddle

@@ -58,6 +58,20 @@ private:
   std::unique_ptr<System> system_;
 };
 
+// The way in to a set's member at Address::kMain. Any thread may copy and use it, even after the
+// set has gone.
+class Mailbox {
+public:
+  struct Handle;
+  explicit Mailbox(std::shared_ptr<const Handle> handle) : handle_(std::move(handle)) {}
+
+  void post(Address from, Message message) const;
+  void askForReceipt(Address peer) const;
+
+private:
+  std::shared_ptr<const Handle> handle_;
+};
+
 // Actors that live and die together. They reach each other through mailboxes, and all else
 // through the world.
 class ActorSet {
@@ -67,9 +81,8 @@ public:
   ActorSet& operator=(const ActorSet&) = delete;
   ~ActorSet();
 
-  // To the member at Address::kMain.
-  void post(Address from, Message message);
-  void askForReceipt(Address peer);
+  [[nodiscard]] const Mailbox& mailbox() const;
+  void post(Address from, Message message) const { mailbox().post(from, std::move(message)); }
 
 private:
   struct Handles;

@@ -7,7 +7,9 @@ host = declare_dependency(
     'host',
     files(
       'host.cpp',
+      'peer_connections.cpp',
       'supervisor.cpp',
+      'task_loop.cpp',
     ),
     dependencies: needs,
   ),

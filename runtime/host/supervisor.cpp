@@ -12,33 +12,20 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// A peer may have this much in the main actor's mailbox. Past it, it is not read from.
-constexpr size_t kWindowBytes = 256 * limits::kKib;
-constexpr size_t kEnvelopeBytes = 256;
-
 constexpr milliseconds kFirstBackoff{20};
 constexpr milliseconds kLongestBackoff{5000};
 constexpr auto kHealthyRun = 2 * kj::SECONDS;
 
-bool carriesLaunch(Received message) {
-  if (message.isBatch()) {
-    for (const auto inner : message.getBatch().getMessages()) {
-      if (carriesLaunch(inner)) {
-        return true;
-      }
-    }
-  }
-  return message.isLaunch() || (message.isForMaster() && message.getForMaster().isLaunch());
-}
-
 }  // namespace
 
-// The actors' side: turns each call into a task for the event loop's thread.
+// The actors' side: turns each call into a task for one of the event loops.
 class Supervisor::RealWorld final : public World {
 public:
-  RealWorld(std::shared_ptr<Inbox<LoopTask>> loopTasks, std::shared_ptr<MailboxGauges> gauges,
-            uint64_t generation)
-      : loopTasks_(std::move(loopTasks)), gauges_(std::move(gauges)), generation_(generation) {}
+  explicit RealWorld(Supervisor& owner)
+      : owner_(owner.ownLoop_.port(), &owner),
+        loops_(owner.loops_),
+        gauges_(owner.gauges_),
+        generation_(owner.generation_) {}
 
   [[nodiscard]] uint64_t now() const override { return wallClockMs(); }
 
@@ -47,12 +34,19 @@ public:
   }
 
   void transmit(Address to, Message message) override {
-    loopTasks_->push(
-        [to, message = std::move(message)](Supervisor& owner) { owner.transmit(to, message); });
+    if (to == Address::kProcesses) {
+      byWayOfOwner([message = std::move(message)](Supervisor& owner) {
+        std::ranges::for_each(unbatch(message), std::cref(owner.onLocalMessage));
+      });
+    } else {
+      postInOrder(loopOf(to), [to, message = std::move(message)](PeerConnections& peers) {
+        peers.transmit(to, message);
+      });
+    }
   }
 
   void caughtUp(Address peer) override {
-    loopTasks_->push([peer](Supervisor& owner) { owner.resume(peer); });
+    postInOrder(loopOf(peer), [peer](PeerConnections& peers) { peers.resume(peer); });
   }
 
   MailboxGauge* gaugeFor(const std::string& actor) override {
@@ -61,11 +55,12 @@ public:
   }
 
   void exit(int status) override {
-    loopTasks_->push([status](Supervisor& owner) { owner.exit_.fulfiller->fulfill(int{status}); });
+    postInOrder(owner_,
+                [status](Supervisor& owner) { owner.exit_.fulfiller->fulfill(int{status}); });
   }
 
   void crashed(const std::string& actor, const Error& error) override {
-    loopTasks_->push(
+    owner_.post(
         [actor, what = std::string(error.what()), generation = generation_](Supervisor& owner) {
           if (generation == owner.generation_) {
             owner.restartLater(actor, what);
@@ -74,30 +69,62 @@ public:
   }
 
 private:
-  std::shared_ptr<Inbox<LoopTask>> loopTasks_;
+  [[nodiscard]] const Remote<PeerConnections>& loopOf(Address peer) const {
+    return loops_[static_cast<uint64_t>(peer) % loops_.size()];
+  }
+
+  template <class Use>
+  void byWayOfOwner(Use use) {
+    ++*withOwner_;
+    owner_.post([use = std::move(use), withOwner = withOwner_](Supervisor& owner) {
+      use(owner);
+      --*withOwner;
+    });
+  }
+
+  // Straight to its loop, unless that would overtake something that the owner has yet to do.
+  template <class Object, class Use>
+  void postInOrder(const Remote<Object>& to, Use use) {
+    if (*withOwner_ == 0) {
+      to.post(std::move(use));
+    } else {
+      byWayOfOwner([to, use = std::move(use)](Supervisor&) { to.post(use); });
+    }
+  }
+
+  Remote<Supervisor> owner_;
+  PeerConnections::All loops_;
   std::shared_ptr<MailboxGauges> gauges_;
   uint64_t generation_;
+  std::shared_ptr<std::atomic<size_t>> withOwner_ = std::make_shared<std::atomic<size_t>>(0);
 };
 
 Supervisor::Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, MakeActors makeActors,
-                       std::shared_ptr<MailboxGauges> gauges)
+                       SupervisorExtras extras)
     : loop_(loop),
       onCrash_(onCrash),
       makeActors_(std::move(makeActors)),
-      gauges_(std::move(gauges)),
-      host_(threads) {
+      gauges_(std::move(extras.gauges)),
+      host_(threads),
+      ownPeers_(std::make_shared<PeerConnections>(ownLoop_, extras.mayTransmit)),
+      loops_{Remote(ownLoop_.port(), ownPeers_.get())} {
+  ownLoop_.keep(ownPeers_);
+  for (const TaskLoop::Port& port : extras.networkThreads) {
+    loops_.push_back(Remote<PeerConnections>::make(port, extras.mayTransmit));
+  }
+  for (const auto& each : loops_) {
+    each.post([all = loops_](PeerConnections& peers) { peers.meet(all); });
+  }
   start();
-  tasks_.add(loop_.whenReadable(loopTasks_->descriptor(), [this] {
-    for (const LoopTask& task : loopTasks_->takeAll()) {
-      task(*this);
-    }
-  }));
 }
 
 void Supervisor::start() {
-  actors_.emplace(host_, std::make_shared<RealWorld>(loopTasks_, gauges_, generation_),
-                  makeActors_());
+  actors_.emplace(host_, std::make_shared<RealWorld>(*this), makeActors_());
   startedAt_ = loop_.timer().now();
+}
+
+kj::Promise<int> Supervisor::exitStatus() {
+  return exit_.promise.exclusiveJoin(ownLoop_.untilFailure().then([] { return 1; }));
 }
 
 void Supervisor::post(Message message) {
@@ -115,8 +142,8 @@ void Supervisor::restart(const std::string& why) {
 void Supervisor::restartLater(const std::string& actor, const std::string& what) {
   ++generation_;
   actors_.reset();
-  for (const auto& [address, peer] : std::exchange(peers_, {})) {
-    peer.connection->close("restarting");
+  for (const auto& each : loops_) {
+    each.post([](PeerConnections& peers) { peers.closeAll(); });
   }
   if (onCrash_ == OnCrash::kExit) {
     exit_.fulfiller->reject(failure(what));
@@ -142,24 +169,27 @@ kj::Promise<void> Supervisor::attach(kj::Own<Connection> connection,
       return attach(std::move(connection), peer);
     });
   }
-  if (const auto role = peer->getRole();
-      role == wire::Role::MANAGER || role == wire::Role::NODE || role == wire::Role::KEEPER) {
-    connection->allowBursts();  // Launches go to these.
+  return ownPeers_->serve(std::move(connection), newAddressOn(0), peer, actors_->mailbox());
+}
+
+void Supervisor::adopt(Fd socket, const Owned<wire::Identity>& peer) {
+  tasks_.add(kj::evalNow([&] { return attach(adoptSocket(loop_, std::move(socket)), peer); }));
+}
+
+kj::Promise<void> Supervisor::attachOn(size_t loop, OpenConnection open,
+                                       const Owned<wire::Identity>& peer) {
+  if (!actors_) {
+    return restarted_.addBranch().then(
+        [this, loop, open = std::move(open), peer] { return attachOn(loop, open, peer); });
   }
-  const Address address = takeNext(nextAddress_);
-  peers_.emplace(address, Peer{connection.get()});
-  actors_->post(address, openedBy(*peer));
-  auto served =
-      connection
-          ->serve([this, address](Message message) { return deliver(address, std::move(message)); })
-          .then([this, address, &closing = *connection](const std::string& why) {
-            if (peers_.erase(address) > 0) {
-              actors_->post(address, closedBecause(why));
-            }
-            return closing.linger();
-          });
-  return served.attach(kj::defer([this, address] { peers_.erase(address); }),
-                       std::move(connection));
+  return loops_.at(loop).run(ownLoop_, [open = std::move(open), address = newAddressOn(loop), peer,
+                                        mailbox = actors_->mailbox()](PeerConnections& peers) {
+    return peers.serve(open(peers.loop()), address, peer, mailbox);
+  });
+}
+
+Address Supervisor::newAddressOn(size_t loop) {
+  return Address{(connections_++ * loops_.size()) + loop};
 }
 
 kj::Promise<void> Supervisor::keepAttached(Dial dial, wire::Role peer) {
@@ -167,56 +197,6 @@ kj::Promise<void> Supervisor::keepAttached(Dial dial, wire::Role peer) {
                       [this, peer](kj::Own<Connection> connection) {
                         return attach(std::move(connection), identity(peer));
                       });
-}
-
-kj::Promise<void> Supervisor::deliver(Address from, Message message) {
-  const auto peer = peers_.find(from);
-  if (peer == peers_.end()) {
-    return kj::NEVER_DONE;
-  }
-  peer->second.unconfirmedBytes += message.bytes().size() + kEnvelopeBytes;
-  peer->second.sendsLaunches = peer->second.sendsLaunches || carriesLaunch(*message);
-  actors_->post(from, std::move(message));
-  if (peer->second.unconfirmedBytes < kWindowBytes) {
-    return kj::READY_NOW;
-  }
-  auto receipt = kj::newPromiseAndFulfiller<void>();
-  peer->second.resume = std::move(receipt.fulfiller);
-  actors_->askForReceipt(from);
-  return std::move(receipt.promise);
-}
-
-void Supervisor::resume(Address peer) {
-  const auto found = peers_.find(peer);
-  if (found == peers_.end()) {
-    return;
-  }
-  // Launches are passed on, so they are read no faster than they can be written.
-  if (found->second.sendsLaunches) {
-    const auto behind = std::ranges::find_if(
-        peers_, [](const auto& other) { return other.second.connection->isBehind(); });
-    if (behind != peers_.end()) {
-      tasks_.add(behind->second.connection->whenCaughtUp().then([this, peer] { resume(peer); }));
-      return;
-    }
-  }
-  found->second.unconfirmedBytes = 0;
-  found->second.resume->fulfill();
-}
-
-void Supervisor::transmit(Address to, const Message& message) {
-  if (to == Address::kProcesses) {
-    std::ranges::for_each(unbatch(message), onLocalMessage);
-  }
-  const auto peer = peers_.find(to);
-  if (peer == peers_.end() || !mayTransmit()) {
-    return;
-  }
-  if (message->isHangUp()) {
-    peer->second.connection->close("hung up");
-  } else {
-    peer->second.connection->send(message);
-  }
 }
 
 }  // namespace heddle

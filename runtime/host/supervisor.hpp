@@ -1,12 +1,20 @@
 #pragma once
 
-#include <map>
-
-#include "runtime/host/host.hpp"
-#include "runtime/host/inbox.hpp"
-#include "runtime/net/connection.hpp"
+#include "runtime/host/peer_connections.hpp"
 
 namespace heddle {
+
+// Makes a connection on the loop that will serve it. It is called once.
+using OpenConnection = std::function<kj::Own<Connection>(EventLoop&)>;
+
+// What a manager's supervisor needs besides.
+struct SupervisorExtras {
+  std::shared_ptr<MailboxGauges> gauges = std::make_shared<MailboxGauges>();
+  // Other loops that serve connections. They must end before the supervisor does.
+  std::vector<TaskLoop::Port> networkThreads{};
+  // While this says no, nothing is sent to any peer. Each loop asks it, on its own thread.
+  std::function<bool()> mayTransmit = [] { return true; };
+};
 
 // Runs a process's actors in the real world: joins them to its connections, and when one crashes,
 // closes those and starts them all afresh, just as if the process had been restarted.
@@ -17,10 +25,18 @@ public:
 
   // `makeActors` is called for each start. What it throws ends the process.
   Supervisor(EventLoop& loop, size_t threads, OnCrash onCrash, MakeActors makeActors,
-             std::shared_ptr<MailboxGauges> gauges = std::make_shared<MailboxGauges>());
+             SupervisorExtras extras = {});
 
   // Connects a peer to the main actor. Kept when the connection is over.
   kj::Promise<void> attach(kj::Own<Connection> connection, const Owned<wire::Identity>& peer);
+
+  // Likewise, for a socket from another thread, in the background.
+  void adopt(Fd socket, const Owned<wire::Identity>& peer);
+  // Likewise, on one of its loops: its own is the first, and the network threads follow.
+  kj::Promise<void> attachOn(size_t loop, OpenConnection open, const Owned<wire::Identity>& peer);
+  [[nodiscard]] const TaskLoop::Port& portOf(size_t loop) const { return loops_.at(loop).port(); }
+  // The network threads' loops in turn.
+  size_t nextNetworkLoop() { return 1 + (turns_++ % (loops_.size() - 1)); }
 
   // Dials, attaches, and dials again whenever the connection ends.
   kj::Promise<void> keepAttached(Dial dial, wire::Role peer);
@@ -31,44 +47,35 @@ public:
   // As after a crash.
   void restart(const std::string& why);
 
-  // Is given what actors send to Address::kProcesses.
+  // Is given what actors send to Address::kProcesses. No peer is sent what they said after that
+  // until this has returned, and a loop has done whatever this pushed to it.
   std::function<void(const Message&)> onLocalMessage = [](const Message&) {};
 
-  // While this says no, all that the actors send is dropped.
-  std::function<bool()> mayTransmit = [] { return true; };
-
   // Kept when an actor asks to exit. Call once.
-  kj::Promise<int> exitStatus() { return std::move(exit_.promise); }
+  kj::Promise<int> exitStatus();
 
 private:
   class RealWorld;
-  using LoopTask = std::function<void(Supervisor&)>;
-
-  struct Peer {
-    Connection* connection;
-    size_t unconfirmedBytes = 0;
-    bool sendsLaunches = false;
-    kj::Own<kj::PromiseFulfiller<void>> resume{};
-  };
 
   void start();
   void restartLater(const std::string& actor, const std::string& what);
-  kj::Promise<void> deliver(Address from, Message message);
-  void transmit(Address to, const Message& message);
-  void resume(Address peer);
+  // It says which loop has the connection, and is higher than every earlier one.
+  Address newAddressOn(size_t loop);
 
   EventLoop& loop_;
   OnCrash onCrash_;
   MakeActors makeActors_;
   std::shared_ptr<MailboxGauges> gauges_;
-  std::shared_ptr<Inbox<LoopTask>> loopTasks_ = std::make_shared<Inbox<LoopTask>>();
   Host host_;
+  TaskLoop ownLoop_{loop_};
+  std::shared_ptr<PeerConnections> ownPeers_;
+  PeerConnections::All loops_;
+  size_t turns_ = 0;
   std::optional<ActorSet> actors_;
   uint64_t generation_ = 0;
   std::chrono::milliseconds backoff_{0};
   kj::TimePoint startedAt_ = kj::origin<kj::TimePoint>();
-  std::map<Address, Peer> peers_;
-  Address nextAddress_ = Address::kFirstConnection;
+  uint64_t connections_ = static_cast<uint64_t>(Address::kFirstConnection);
   kj::PromiseFulfillerPair<int> exit_ = kj::newPromiseAndFulfiller<int>();
   kj::ForkedPromise<void> restarted_ = nullptr;
   Tasks tasks_;

@@ -23,7 +23,9 @@ void BulkConnections::Node::send(const Message& request) {
 
 void BulkConnections::Node::requestBulk() {
   if (!std::exchange(bulkRequested, true)) {
-    control->send(Message::build([](Draft out) { out.setServeLogs(); }));
+    control([](Connection& agent) {
+      agent.send(Message::build([](Draft out) { out.setServeLogs(); }));
+    });
   }
 }
 
@@ -52,20 +54,22 @@ void BulkConnections::forgetIfAway(const std::string& name) {
   }
 }
 
-kj::Own<Connection> BulkConnections::track(const std::string& name, kj::Own<Connection> control) {
+void BulkConnections::track(const std::string& name, uint64_t number, ConnectionControl control) {
   Node& node = named(name);
-  node.control = control.get();
+  node.control = std::move(control);
+  node.controlNumber = number;
   node.dropBulk("the node connected again");  // Its machine may have restarted without a word.
   if (node.keepsBulk || !node.calls.unanswered().empty()) {
     node.requestBulk();
   }
-  return control.attach(kj::defer([this, name, ours = node.control] {
-    if (const auto found = nodes_.find(name);
-        found != nodes_.end() && found->second.control == ours) {
-      found->second.control = nullptr;
-      forgetIfAway(name);
-    }
-  }));
+}
+
+void BulkConnections::untrack(const std::string& name, uint64_t number) {
+  if (const auto found = nodes_.find(name);
+      found != nodes_.end() && found->second.controlNumber == number) {
+    found->second.control = nullptr;
+    forgetIfAway(name);
+  }
 }
 
 void BulkConnections::hear(const std::string& name, Connection& bulk, const Message& message) {

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "runtime/auth/arrival.hpp"
 #include "runtime/net/calls.hpp"
-#include "runtime/net/connection.hpp"
 
 namespace heddle {
 
@@ -13,8 +13,9 @@ class BulkConnections {
 public:
   explicit BulkConnections(EventLoop& loop) : loop_(loop) {}
 
-  // Notes the connection of a node's agent for as long as the result lives.
-  kj::Own<Connection> track(const std::string& name, kj::Own<Connection> control);
+  // Notes the connection of a node's agent, under a number of its own, and then its end.
+  void track(const std::string& name, uint64_t number, ConnectionControl control);
+  void untrack(const std::string& name, uint64_t number);
 
   void hear(const std::string& name, Connection& bulk, const Message& message);
   void closed(const std::string& name, const Connection& bulk);
@@ -25,7 +26,8 @@ public:
 private:
   struct Node {
     bool keepsBulk = false;
-    Connection* control = nullptr;
+    ConnectionControl control{};
+    uint64_t controlNumber = 0;
     Connection* bulk = nullptr;
     bool bulkRequested = false;
     bool takesChannels = false;  // On `bulk`.

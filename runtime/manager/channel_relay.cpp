@@ -64,7 +64,7 @@ std::string describeEntry(wire::ChannelStep::Reader step) {
 
 }  // namespace
 
-ChannelRelay::ChannelRelay(BulkConnections& nodes, AuditLog& audit)
+ChannelRelay::ChannelRelay(BulkConnections& nodes, RemoteAudit& audit)
     : nodes_(nodes), audit_(audit), ownAccount_(accountOf(geteuid()).name) {}
 
 // Root and the manager's own account can act for anybody.
@@ -84,23 +84,28 @@ kj::Promise<Message> ChannelRelay::pass(wire::Identity::Reader who, const Messag
     throw Error(ErrorCode::kOverShare,
                 "too many of your terminals, commands and connections are waiting; close some");
   }
-  if (opensChannel(step) && caller != owner) {
-    audit_.record(*auditEvent(who, "enter", ContainerId::of(step).text(), describeEntry(step)));
-  }
+  auto ask = [this, node = str(step.getContainer().getNode()),
+                    named = request.with([&](Draft out) {
+                      out.getChannelStep().setCaller(caller);
+                      out.getChannelStep().setCallerIsLocal(couldBeOwner(who, owner));
+                    })] { return nodes_.ask(node, named); };
+  auto answer =
+      opensChannel(step) && caller != owner
+          ? audit_
+                .record(auditEvent(who, "enter", ContainerId::of(step).text(), describeEntry(step)))
+                .then(std::move(ask))
+          : ask();
   unanswered += cost;
-  return nodes_
-      .ask(str(step.getContainer().getNode()), request.with([&](Draft out) {
-        out.getChannelStep().setCaller(caller);
-        out.getChannelStep().setCallerIsLocal(couldBeOwner(who, owner));
-      }))
+  return answer
       .then(
-          [this, who](const Message& reply) {
+          [this, who](const Message& reply) -> kj::Promise<Message> {
             if (reply->isRefused() && errorIn(*reply).code() == ErrorCode::kForbidden) {
-              audit_.recordRefusal(who, "channelStep", str(reply->getRefused()));
+              return audit_.recordRefusal(who, "channelStep", str(reply->getRefused()))
+                  .then([reply] { return reply; });
             }
             return reply;
           },
-          [](kj::Exception&&) { return nodeAway(); })
+          [](kj::Exception&&) -> kj::Promise<Message> { return nodeAway(); })
       .attach(kj::defer([&unanswered, cost] { unanswered -= cost; }));
 }
 

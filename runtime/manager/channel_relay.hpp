@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "runtime/auth/audit.hpp"
 #include "runtime/manager/bulk_connections.hpp"
+#include "runtime/manager/remote_audit.hpp"
 
 namespace heddle {
 
@@ -11,7 +11,7 @@ namespace heddle {
 // step to the node. It keeps nothing that a channel needs.
 class ChannelRelay {
 public:
-  ChannelRelay(BulkConnections& nodes, AuditLog& audit);
+  ChannelRelay(BulkConnections& nodes, RemoteAudit& audit);
 
   // Throws Error for a step that is not allowed. The identity must outlast the promise.
   kj::Promise<Message> pass(wire::Identity::Reader who, const Message& request);
@@ -20,7 +20,7 @@ private:
   [[nodiscard]] bool couldBeOwner(wire::Identity::Reader who, std::string_view owner) const;
 
   BulkConnections& nodes_;
-  AuditLog& audit_;
+  RemoteAudit& audit_;
   std::string ownAccount_;
   std::map<std::string, size_t> unansweredBytes_;  // By user.
 };

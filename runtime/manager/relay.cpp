@@ -16,9 +16,9 @@ constexpr std::chrono::minutes kTrimInterval{15};
 constexpr std::chrono::seconds kRedialTime{30};
 
 // `request` is a method and a target, whose query is left out since it may hold secrets.
-void auditPageRequest(AuditLog& audit, wire::Identity::Reader who, const std::string& app,
-                      std::string_view request) {
-  audit.record(*auditEvent(who, "page", app, clipped(request.substr(0, request.find('?')))));
+kj::Promise<void> auditPageRequest(RemoteAudit& audit, wire::Identity::Reader who,
+                                   const std::string& app, std::string_view request) {
+  return audit.record(auditEvent(who, "page", app, clipped(request.substr(0, request.find('?')))));
 }
 
 }  // namespace
@@ -34,16 +34,16 @@ struct Relay::Link {
   Tasks tasks{};
 };
 
-Relay::Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads,
-             const Owned<wire::Config>& config, AttachToManager attach)
-    : loop_(loop),
-      audit_(audit),
+Relay::Relay(TaskLoop& tasks, const Path& folder, bool takesUploads, Owned<wire::Config> config,
+             Remote<AuditLog> audit, Remote<Supervisor> manager)
+    : loop_(tasks.loop()),
+      audit_(tasks, std::move(audit)),
       takesUploads_(takesUploads),
-      config_(config),
-      attach_(std::move(attach)),
+      config_(std::move(config)),
+      manager_(std::move(manager)),
       inputs_(folder),
       uploads_(folder, inputs_),
-      nodes_(loop) {
+      nodes_(loop_) {
   tasks_.add(keepTrimming());
 }
 
@@ -53,6 +53,10 @@ kj::Promise<void> Relay::keepTrimming() {
     uploads_.dropAbandoned();
     uploads_.trim();
   });
+}
+
+void Relay::dropUpload(const std::string& input) {
+  tasks_.add(kj::evalLater([this, input] { uploads_.drop(input); }));
 }
 
 // A connection holds the submission that it last uploaded for, until it ends.
@@ -70,7 +74,8 @@ void Relay::holdUploads(Link& user, const std::string& submission) {
   }
 }
 
-kj::Promise<void> Relay::serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who) {
+kj::Promise<void> Relay::serve(const OpenConnection& open, const Owned<wire::Identity>& who) {
+  auto connection = open(loop_);
   if ((who->getRole() != wire::Role::NODE && who->getRole() != wire::Role::USER) ||
       who->getReadOnly() || who->getUse() == wire::Identity::Use::LINK) {
     return kj::READY_NOW;
@@ -117,8 +122,8 @@ void Relay::receive(Link& link, const Message& message) {
     });
     link.tasks.add(answer
                        .catch_([this, &link, kind = kindOf(*message)](kj::Exception&& why) {
-                         audit_.recordRefusal(*link.who, kind, describe(why));
-                         return refusal(0, errorIn(why));
+                         return audit_.recordRefusal(*link.who, kind, describe(why))
+                             .then([refused = refusal(0, errorIn(why))] { return refused; });
                        })
                        .then([&link, places, call = message->getCall()](const Message& reply) {
                          link.requests -= places;
@@ -130,8 +135,8 @@ void Relay::receive(Link& link, const Message& message) {
 kj::Promise<Message> Relay::answerUser(Link& user, const Message& request) {
   if (request->isAudit() && user.who->getViewsPage()) {  // Only the HTTP server has such a token.
     const auto event = request->getAudit();
-    auditPageRequest(audit_, *user.who, str(event.getSubject()), view(event.getDetail()));
-    return Message::build([](Draft out) { out.setDone(); });
+    return auditPageRequest(audit_, *user.who, str(event.getSubject()), view(event.getDetail()))
+        .then([] { return Message::build([](Draft out) { out.setDone(); }); });
   }
   if (request->isChannelStep()) {
     return channels_.pass(*user.who, request);
@@ -189,6 +194,9 @@ kj::Promise<Message> Relay::passPageStep(const Link& viewer, const Message& requ
     throw Error(ErrorCode::kForbidden, "only the HTTP server reaches masters' pages; ask it");
   }
   const auto step = request->getPageStep();
+  auto ask = [this, node = str(step.getContainer().getNode()), request] {
+    return nodes_.ask(node, request).catch_([](kj::Exception&&) { return nodeAway(); });
+  };
   if (const auto method = step.isBegin() ? str(step.getBegin().getMethod()) : "GET";
       method != "GET" && method != "HEAD") {
     // What a page does, it does as its owner. Flink's, for one, runs any jar that is posted to it.
@@ -197,12 +205,11 @@ kj::Promise<Message> Relay::passPageStep(const Link& viewer, const Message& requ
       throw Error(ErrorCode::kForbidden, "you may not {} to the page of {}; ask {} or an admin",
                   method, ContainerId::of(step).app.text(), view(owner));
     }
-    auditPageRequest(audit_, *viewer.who, ContainerId::of(step).app.text(),
-                     method + " " + str(step.getBegin().getTarget()));
+    return auditPageRequest(audit_, *viewer.who, ContainerId::of(step).app.text(),
+                            method + " " + str(step.getBegin().getTarget()))
+        .then(std::move(ask));
   }
-  return nodes_.ask(str(step.getContainer().getNode()), request).catch_([](kj::Exception&&) {
-    return nodeAway();
-  });
+  return ask();
 }
 
 void Relay::reportSenderLeft(wire::Container::Reader container) {
@@ -241,7 +248,7 @@ kj::Promise<Message> Relay::askNode(Link& user, wire::Container::Reader containe
     return pass(request);
   }
   ViewerCheck& check =
-      user.viewerCheck ? *user.viewerCheck : user.viewerCheck.emplace(loop_, attach_, user.who);
+      user.viewerCheck ? *user.viewerCheck : user.viewerCheck.emplace(loop_, manager_, user.who);
   return check.mayView(container).then(
       [pass, request, owner = str(container.getUser())](bool allowed) -> kj::Promise<Message> {
         if (!allowed) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "runtime/auth/audit.hpp"
 #include "runtime/manager/bulk_connections.hpp"
 #include "runtime/manager/channel_relay.hpp"
 #include "runtime/manager/uploads.hpp"
@@ -13,12 +12,13 @@ namespace heddle {
 // Readers pull, so a slow one costs nothing.
 class Relay {
 public:
-  Relay(EventLoop& loop, const Path& folder, AuditLog& audit, bool takesUploads,
-        const Owned<wire::Config>& config, AttachToManager attach);
+  Relay(TaskLoop& tasks, const Path& folder, bool takesUploads, Owned<wire::Config> config,
+        Remote<AuditLog> audit, Remote<Supervisor> manager);
 
-  kj::Promise<void> serve(kj::Own<Connection> connection, const Owned<wire::Identity>& who);
+  kj::Promise<void> serve(const OpenConnection& open, const Owned<wire::Identity>& who);
   BulkConnections& nodes() { return nodes_; }
-  [[nodiscard]] const Uploads& uploads() const { return uploads_; }
+  void configure(const Owned<wire::Config>& config) { config_ = config; }
+  void dropUpload(const std::string& input);
 
 private:
   struct Link;
@@ -35,10 +35,10 @@ private:
   kj::Promise<void> keepTrimming();
 
   EventLoop& loop_;
-  AuditLog& audit_;
+  RemoteAudit audit_;
   bool takesUploads_;
-  const Owned<wire::Config>& config_;  // In force.
-  AttachToManager attach_;
+  Owned<wire::Config> config_;  // In force.
+  Remote<Supervisor> manager_;
   Inputs inputs_;
   Uploads uploads_;
   BulkConnections nodes_;

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "runtime/net/frame.hpp"
+#include "runtime/net/sockets.hpp"
 
 namespace heddle {
 namespace {
@@ -35,9 +36,10 @@ kj::Promise<bool> ViewerCheck::mayView(wire::Container::Reader container) {
 }
 
 kj::Promise<bool> ViewerCheck::ask(const AppId& app, const std::string& owner) {
-  auto pipe = kj::newTwoWayPipe();
-  tasks_.add(attach_(kj::heap<Connection>(loop_, std::move(pipe.ends[0])), who_));
-  auto connection = kj::heap<Connection>(loop_, std::move(pipe.ends[1]));
+  auto [ours, theirs] = socketPair();
+  manager_.post([socket = std::make_shared<Fd>(std::move(theirs)),
+                 who = who_](Supervisor& manager) { manager.adopt(std::move(*socket), who); });
+  auto connection = adoptSocket(loop_, std::move(ours));
   connection->send(Message::build([&](Draft out) {
     out.setCall(1);
     app.write(out.initCheckAccess().initApp());

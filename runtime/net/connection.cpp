@@ -1,6 +1,5 @@
 #include "runtime/net/connection.hpp"
 
-#include "actors/codec/decode.hpp"
 #include "actors/model/error.hpp"
 #include "runtime/net/frame.hpp"
 #include "runtime/net/successor_search.hpp"
@@ -124,11 +123,7 @@ kj::Promise<Message> Connection::receive(size_t limit) {
     return fill(kFrameHeaderBytes + body).then([this, body] {
       const auto bytes = std::string_view(input_).substr(inputStart_ + kFrameHeaderBytes, body);
       inputStart_ += kFrameHeaderBytes + body;
-      Message message = decode<wire::Message>(bytes);
-      if (isHostOnly(*message)) {
-        throw Error("malformed message: a peer may not send that kind");
-      }
-      return message;
+      return decodeFromPeer(bytes);
     });
   });
 }

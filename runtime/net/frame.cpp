@@ -55,6 +55,14 @@ size_t frameBodyBytes(std::string_view header, size_t limit) {
   return bytes;
 }
 
+Message decodeFromPeer(std::string_view body) {
+  Message message = decode<wire::Message>(body);
+  if (isHostOnly(*message)) {
+    throw Error("malformed message: a peer may not send that kind");
+  }
+  return message;
+}
+
 std::optional<Message> readFrame(int fd) {
   const auto header = readExactly(fd, kFrameHeaderBytes);
   const auto body =

@@ -17,6 +17,9 @@ void appendFrame(std::string& buffer, const Message& message);
 // Throws Error if the header is malformed or announces more than `limit`.
 size_t frameBodyBytes(std::string_view header, size_t limit);
 
+// Throws Error if it is malformed, or of a kind that no peer may send.
+Message decodeFromPeer(std::string_view body);
+
 // For a peer with no event loop. Both block; nothing, or false, means that the socket has closed.
 std::optional<Message> readFrame(int fd);
 [[nodiscard]] bool writeFrame(int fd, const Message& message);

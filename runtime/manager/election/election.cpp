@@ -75,6 +75,10 @@ bool Election::leads() {
   return standing_.termEnd && !lapsed_ && !standing_.over;
 }
 
+std::function<bool()> Election::fence() const {
+  return [end = termEnd_] { return sinceBoot() < end->load(); };
+}
+
 kj::Promise<std::string> Election::lost() {
   return lapsed().exclusiveJoin(deposed_.promise.then([this] { return lapsed(); }));
 }
@@ -158,10 +162,13 @@ void Election::run() {
       requests.start(*request);
     }
     if (told != candidate.standing()) {
-      news_.push(told = candidate.standing());
+      told = candidate.standing();
+      *termEnd_ = told.over ? election::Time() : told.termEnd.value_or(election::Time());
+      news_.push(told);
     }
     poll(events.data(), events.size(), millisecondsUntil(candidate.wakeAt()));
   }
+  *termEnd_ = election::Time();
   if (const auto request = candidate.resignation()) {
     requests.start(*request);  // If it fails, the lease expires by itself.
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <thread>
@@ -31,6 +32,8 @@ public:
 
   // By this machine's clock, and so right at once after a pause. A term that has ended stays so.
   bool leads();
+  // Likewise, for any thread, and even after this has gone.
+  [[nodiscard]] std::function<bool()> fence() const;
   // Call each once. The second says why the term is over.
   kj::Promise<void> won() { return std::move(won_.promise); }
   kj::Promise<std::string> lost();
@@ -61,6 +64,8 @@ private:
   Inbox<Order> orders_;             // To the election's thread,
   Inbox<election::Standing> news_;  // and from it.
   Fd stop_;
+  // The election's thread writes this. It is zero outside the term.
+  std::shared_ptr<std::atomic<election::Time>> termEnd_ = std::make_shared<std::atomic<election::Time>>();
 
   election::Standing standing_;
   bool lapsed_ = false;

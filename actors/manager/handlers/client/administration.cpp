@@ -12,8 +12,9 @@ void reload(const Request& request, wire::Config::Reader config) {
   Cluster& cluster = request.cluster;
   if (needsRestart(config, *cluster.settings().config)) {
     throw Error(
-        "nothing was changed: store, [etcd], [http], [hadoop], [node], manager.listen and "
-        "manager.advertise are read only at a start; restart the daemons with this file");
+        "nothing was changed: store, [etcd], [http], [hadoop], [node], manager.listen, "
+        "manager.advertise and manager.network_threads are read only at a start; restart the "
+        "daemons with this file");
   }
   Policy policy(config.getPolicy());
   policy.requireSound();

@@ -22,7 +22,8 @@
 #include "runtime/manager/election/election.hpp"
 #include "runtime/manager/inbox.hpp"
 #include "runtime/manager/manager_actors.hpp"
-#include "runtime/manager/relay.hpp"
+#include "runtime/manager/network_threads.hpp"
+#include "runtime/manager/relay_thread.hpp"
 #include "runtime/manager/standby.hpp"
 #include "runtime/net/descriptor_budget.hpp"
 #include "runtime/net/repair.hpp"
@@ -71,12 +72,14 @@ public:
         settings_.config->hasAdvertise() ? str(settings_.config->getAdvertise()) : tcp.address;
     const DescriptorBudget budget(
         descriptorLimit(), web.url().empty() ? 0 : settings_.config->getHttp().getConnections());
+    network_.emplace(tasks_, settings_.config->getNetworkThreads());
     gate_.emplace(loop_, *authority_, settings_.issuer, settings_.config, settings_.host, audit_,
                   budget.gate);
     if (!place_.inEtcd()) {
       lead();
     }
-    gate_->serveTls(loop_.descriptors().wrapListenSocketFd(std::move(tcp.socket)));
+    gate_->serveTls(loop_.descriptors().wrapListenSocketFd(std::move(tcp.socket)),
+                    [this](const auto& arrival) { return network_->greet(arrival); });
     listenLocally();
     unlink(place_.home.stoppedMark().c_str());
     const auto removeSocket = kj::defer([&] { unlink(place_.home.socket().c_str()); });
@@ -88,8 +91,10 @@ public:
     Tasks upkeep;
     upkeep.add(keepRepairing(loop_, place_.home.root, [this] { repairHome(); }));
     upkeep.add(keepCountingRefusals());
-    const int status = loop_.wait((place_.inEtcd() ? serveOneTerm() : supervisor_->exitStatus())
-                                      .exclusiveJoin(loop_.onInterrupt().then([] { return 0; })));
+    const int status = loop_.wait(
+        (place_.inEtcd() ? serveOneTerm() : supervisor_->exitStatus())
+            .exclusiveJoin(
+                loop_.onInterrupt().exclusiveJoin(tasks_.untilFailure()).then([] { return 0; })));
     restoreDisplacedStore();
     return status;
   }
@@ -190,7 +195,6 @@ private:
         .then([this] {
           log(Level::kInfo, "manager", "elected leader");
           lead();
-          supervisor_->mayTransmit = [this] { return election_->leads(); };
           return supervisor_->exitStatus().exclusiveJoin(election_->lost().then(
               [](const std::string& why) -> kj::Promise<int> { return failure(why); }));
         })
@@ -213,22 +217,18 @@ private:
   }
 
   void lead() {
+    SupervisorExtras extras{gauges_, network_->ports()};
+    if (election_) {
+      extras.mayTransmit = election_->fence();
+    }
     supervisor_.emplace(
         loop_, kActorThreads, Supervisor::OnCrash::kRestart, [this] { return actorsFromStore(); },
-        gauges_);
+        std::move(extras));
     supervisor_->onLocalMessage = [this](const Message& news) { onMessage(*news); };
     const bool losesFiles = place_.inEtcd() && !place_.etcd->hasSharedFolder();
-    relay_.emplace(loop_, place_.inputsFolder(), audit_, !losesFiles, inForce_,
-                   [this](kj::Own<Connection> connection, const Owned<wire::Identity>& who) {
-                     return supervisor_->attach(std::move(connection), who);
-                   });
-    gate_->open([this](kj::Own<Connection> connection, const Owned<wire::Identity>& who,
-                       ConnectionKind kind) {
-      if (kind == ConnectionKind::kAgent && who->getRole() == wire::Role::NODE) {
-        connection = relay_->nodes().track(str(who->getName()), std::move(connection));
-      }
-      return kind == ConnectionKind::kBulk ? relay_->serve(std::move(connection), who)
-                                           : supervisor_->attach(std::move(connection), who);
+    relay_.emplace(tasks_, place_.inputsFolder(), !losesFiles, inForce_, audit_, *supervisor_);
+    gate_->open([this](const Gate::Entrant& entrant) {
+      return entrant.kind == ConnectionKind::kBulk ? relay_->serve(entrant) : attach(entrant);
     });
   }
 
@@ -241,6 +241,18 @@ private:
     auto database = database_ ? std::move(database_) : place_.open();
     dynamic_cast<EtcdDatabase&>(*database).leadAs(election_->candidate());
     return database;
+  }
+
+  // A local peer has no TLS to spread, and stays on this thread.
+  Gate::Admitted attach(const Gate::Entrant& entrant) {
+    const size_t loop = entrant.isLocal ? 0 : supervisor_->nextNetworkLoop();
+    const Handover handover(supervisor_->portOf(loop), entrant);
+    Gate::Admitted admitted{handover.control,
+                            supervisor_->attachOn(loop, handover.open, entrant.who)};
+    if (entrant.kind == ConnectionKind::kAgent && entrant.who->getRole() == wire::Role::NODE) {
+      relay_->track(str(entrant.who->getName()), admitted);
+    }
+    return admitted;
   }
 
   std::vector<Member> actorsFromStore() {
@@ -272,6 +284,9 @@ private:
   void configure(wire::Config::Reader config) {
     inForce_ = Owned<wire::Config>(config);
     gate_->configure(config);
+    if (relay_) {
+      relay_->configure(inForce_);
+    }
   }
 
   void onMessage(Received news) {
@@ -284,13 +299,12 @@ private:
       case ProcessFromManager::CREDENTIAL_REMOVED:
         gate_->removeCredential(str(news.getCredentialRemoved()));
         break;
-      case ProcessFromManager::UPLOAD:
-        relay_->uploads().drop(str(news.getUpload().getKey()));
-        break;
+      case ProcessFromManager::UPLOAD: relay_->dropUpload(str(news.getUpload().getKey())); break;
     }
   }
 
   EventLoop& loop_;
+  TaskLoop tasks_{loop_};
   StorePlace place_;
   manager::Settings settings_;
   Owned<wire::Config> inForce_;  // Once it leads.
@@ -303,7 +317,9 @@ private:
   std::optional<Election>
       election_;  // Outlasts the actors, so that they stop before another leads.
   std::optional<Supervisor> supervisor_;
-  std::optional<Relay> relay_;
+  // These end before the supervisor, since they hold its mailbox.
+  std::optional<NetworkThreads> network_;
+  std::optional<RelayThread> relay_;
   std::optional<Gate> gate_;
 };
 

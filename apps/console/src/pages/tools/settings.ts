@@ -11,7 +11,7 @@ type Named = Record<string, string | number>;
 const NEW_KEYS: [RegExp, string][] = [
   [/^credential$/, "manager.credential_lifetime"],
   [/^upload$/, "manager.upload_space"],
-  [/^(listen|advertise|admins)$/, "manager.$1"],
+  [/^(listen|advertise|admins|network_threads)$/, "manager.$1"],
   [/^policy\.(locality|preemption|backfill)\./, "$1."],
   [/^policy\./, "scheduling."],
   [/^gateway\./, "hadoop."],
