@@ -7,7 +7,8 @@
 namespace heddle {
 namespace {
 
-constexpr size_t kIdleBufferBytes = 2 * limits::kKib;
+constexpr size_t kUsualBufferBytes = 2 * limits::kKib;
+constexpr size_t kIdleBufferBytes = 256;  // After a read that brought little more than a heartbeat.
 constexpr std::chrono::seconds kLinger{1};
 constexpr size_t kSharedBlockBytes = 16 * limits::kKib;
 constexpr auto kLongestStall = 30 * kj::SECONDS;
@@ -97,11 +98,12 @@ kj::Promise<void> Connection::fill(size_t size) {
     return kj::READY_NOW;
   }
   if (inputStart_ > 0 || have == input_.size()) {
+    const bool isIdle = have == 0 && inputEnd_ > 0 && inputEnd_ <= kIdleBufferBytes / 2;
     input_.erase(0, std::exchange(inputStart_, 0));
     inputEnd_ = have;
     // Grows with what has arrived, so that a header alone cannot claim much memory.
     input_.resize(
-        std::max(kIdleBufferBytes, std::min(size, std::max(4 * have, 2 * limits::kChunkBytes))));
+        std::max(isIdle ? kIdleBufferBytes : kUsualBufferBytes, std::min(size, std::max(4 * have, 2 * limits::kChunkBytes))));
     input_.shrink_to_fit();
   }
   return stream_->tryRead(&input_[have], 1, input_.size() - have)
