@@ -81,7 +81,7 @@ struct Gate::Handshake {
   std::optional<uid_t> localUser;
   Owned<wire::Identity> who;  // Only its origin, until the peer has proved more.
   ConnectionKind kind = ConnectionKind::kControl;
-  uint32_t formerTerm = 0;  // The peer is connected to that, and is looking for its successor.
+  uint32_t formerTerm = 0;      // The peer is connected to that, and is looking for its successor.
   ConnectionControl control{};  // Once it is admitted.
 };
 

@@ -22,8 +22,8 @@ void requireOfTls(bool succeeded, const char* action) {
   if (!succeeded) {
     const char* reason = ERR_reason_error_string(ERR_peek_error());
     ERR_clear_error();
-    kj::throwFatalException(failure(
-        fmt::format("OpenSSL cannot {}: {}", action, reason != nullptr ? reason : "it is damaged")));
+    kj::throwFatalException(failure(fmt::format("OpenSSL cannot {}: {}", action,
+                                                reason != nullptr ? reason : "it is damaged")));
   }
 }
 
@@ -57,10 +57,11 @@ std::shared_ptr<TlsContext> TlsContext::forClient(std::string_view authority) {
   SSL_CTX* context = made->context_.get();
   const std::unique_ptr<X509, decltype(&X509_free)> trusted(
       d2i_X509_bio(readerOf(authority).get(), nullptr), X509_free);
-  requireOfTls(trusted != nullptr &&
-                   X509_STORE_add_cert(SSL_CTX_get_cert_store(context), trusted.get()) == 1 &&
-                   X509_VERIFY_PARAM_set1_host(SSL_CTX_get0_param(context), kManagerHostName, 0) == 1,
-               "use the certificate in this credential");
+  requireOfTls(
+      trusted != nullptr &&
+          X509_STORE_add_cert(SSL_CTX_get_cert_store(context), trusted.get()) == 1 &&
+          X509_VERIFY_PARAM_set1_host(SSL_CTX_get0_param(context), kManagerHostName, 0) == 1,
+      "use the certificate in this credential");
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_app_data(context, made.get());
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
@@ -93,9 +94,10 @@ void TlsContext::useKeys(std::string_view key, std::string_view certificates) {
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> secret(
       PEM_read_bio_PrivateKey(readerOf(key).get(), nullptr, noPassword, nullptr), EVP_PKEY_free);
   const auto own = next();
-  requireOfTls(secret != nullptr && own != nullptr &&
-                   SSL_CTX_use_cert_and_key(context_.get(), own.get(), secret.get(), nullptr, 1) == 1,
-               "use the certificate with its key");
+  requireOfTls(
+      secret != nullptr && own != nullptr &&
+          SSL_CTX_use_cert_and_key(context_.get(), own.get(), secret.get(), nullptr, 1) == 1,
+      "use the certificate with its key");
   while (const auto issuer = next()) {
     requireOfTls(SSL_CTX_add1_chain_cert(context_.get(), issuer.get()) == 1, "use the chain");
   }

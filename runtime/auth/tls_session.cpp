@@ -24,8 +24,8 @@ kj::Exception whyTlsFailed(const SSL* connection) {
   const unsigned long code = ERR_peek_error();
   ERR_clear_error();
   if (const long verdict = SSL_get_verify_result(connection); verdict != X509_V_OK) {
-    return failure(fmt::format("its certificate is not trusted ({})",
-                               X509_verify_cert_error_string(verdict)));
+    return failure(
+        fmt::format("its certificate is not trusted ({})", X509_verify_cert_error_string(verdict)));
   }
   const char* reason = ERR_reason_error_string(code);
   return failure(fmt::format("TLS failed: {}", reason != nullptr ? reason : "the peer ended it"));
@@ -111,7 +111,7 @@ struct TlsSession::State {
   std::shared_ptr<const TlsContext> context;
   TlsContext::Handle tls = context->newConnection();
   kj::Array<char> input;
-  std::string_view unread;  // Of `input`.
+  std::string_view unread;                  // Of `input`.
   size_t nextReadBytes = 4 * limits::kKib;  // A handshake's messages come in one read.
   std::string output;
   time_t ticketDue = std::numeric_limits<time_t>::max();
@@ -145,9 +145,11 @@ public:
   void shutdownWrite() override {
     SSL_shutdown(tls());
     ERR_clear_error();
-    closing_ = kj::evalNow([this] { return state_.flush(*plain_); })
-                   .then([this] { plain_->shutdownWrite(); })
-                   .eagerlyEvaluate([](kj::Exception&&) {});  // The peer has left already.
+    closing_ = kj::evalNow([this] {
+                 return state_.flush(*plain_);
+               }).then([this] {
+                   plain_->shutdownWrite();
+                 }).eagerlyEvaluate([](kj::Exception&&) {});  // The peer has left already.
   }
 
   kj::Promise<void> whenWriteDisconnected() override { return plain_->whenWriteDisconnected(); }
@@ -197,7 +199,8 @@ kj::Promise<void> TlsSession::shakeHands(kj::AsyncIoStream& plain) {
   }
   if (SSL_get_error(tls, result) != SSL_ERROR_WANT_READ) {
     kj::Exception why = whyTlsFailed(tls);
-    return state_->flush(plain)  // The alert tells the peer why.
+    return state_
+        ->flush(plain)  // The alert tells the peer why.
         .catch_([](kj::Exception&&) {})
         .then([why = std::move(why)]() mutable -> kj::Promise<void> { return std::move(why); });
   }

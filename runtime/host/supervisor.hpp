@@ -47,8 +47,8 @@ public:
   // As after a crash.
   void restart(const std::string& why);
 
-  // Is given what actors send to Address::kProcesses. No peer is sent what they said after that
-  // until this has returned, and a loop has done whatever this pushed to it.
+  // Is given what actors send to Address::kProcesses. Their later messages to peers wait for it,
+  // and so follow any task that it pushes to those peers' loops.
   std::function<void(const Message&)> onLocalMessage = [](const Message&) {};
 
   // Kept when an actor asks to exit. Call once.

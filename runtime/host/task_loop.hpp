@@ -68,7 +68,8 @@ public:
   static Remote make(const TaskLoop::Port& port, Arguments... arguments) {
     auto storage = std::make_shared<Storage>();
     Object* object = &storage->object;
-    port->push([storage = std::move(storage), arguments...](TaskLoop& there) mutable {
+    port->push([storage = std::move(storage),
+                ... arguments = std::move(arguments)](TaskLoop& there) mutable {
       std::construct_at(&storage->object, there, std::move(arguments)...);
       storage->made = true;
       there.keep(std::move(storage));

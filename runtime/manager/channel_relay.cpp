@@ -84,11 +84,10 @@ kj::Promise<Message> ChannelRelay::pass(wire::Identity::Reader who, const Messag
     throw Error(ErrorCode::kOverShare,
                 "too many of your terminals, commands and connections are waiting; close some");
   }
-  auto ask = [this, node = str(step.getContainer().getNode()),
-                    named = request.with([&](Draft out) {
-                      out.getChannelStep().setCaller(caller);
-                      out.getChannelStep().setCallerIsLocal(couldBeOwner(who, owner));
-                    })] { return nodes_.ask(node, named); };
+  auto ask = [this, node = str(step.getContainer().getNode()), named = request.with([&](Draft out) {
+    out.getChannelStep().setCaller(caller);
+    out.getChannelStep().setCallerIsLocal(couldBeOwner(who, owner));
+  })] { return nodes_.ask(node, named); };
   auto answer =
       opensChannel(step) && caller != owner
           ? audit_

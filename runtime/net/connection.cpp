@@ -102,8 +102,8 @@ kj::Promise<void> Connection::fill(size_t size) {
     input_.erase(0, std::exchange(inputStart_, 0));
     inputEnd_ = have;
     // Grows with what has arrived, so that a header alone cannot claim much memory.
-    input_.resize(
-        std::max(isIdle ? kIdleBufferBytes : kUsualBufferBytes, std::min(size, std::max(4 * have, 2 * limits::kChunkBytes))));
+    input_.resize(std::max(isIdle ? kIdleBufferBytes : kUsualBufferBytes,
+                           std::min(size, std::max(4 * have, 2 * limits::kChunkBytes))));
     input_.shrink_to_fit();
   }
   return stream_->tryRead(&input_[have], 1, input_.size() - have)

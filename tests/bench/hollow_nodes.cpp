@@ -146,7 +146,7 @@ private:
 
 // The linker sends KJ's calls here. One address has too few ports for a large crowd, and the kernel
 // is slow to find the last of them, so connections come from many of loopback's addresses.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" int __real_connect(int socket, const sockaddr* address, socklen_t size);
 extern "C" int __wrap_connect(int socket, const sockaddr* address, socklen_t size) {
   if (address->sa_family == AF_INET &&
@@ -158,7 +158,7 @@ extern "C" int __wrap_connect(int socket, const sockaddr* address, socklen_t siz
   }
   return __real_connect(socket, address, size);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv, argv + argc);

@@ -65,7 +65,8 @@ private:
   Inbox<election::Standing> news_;  // and from it.
   Fd stop_;
   // The election's thread writes this. It is zero outside the term.
-  std::shared_ptr<std::atomic<election::Time>> termEnd_ = std::make_shared<std::atomic<election::Time>>();
+  std::shared_ptr<std::atomic<election::Time>> termEnd_ =
+      std::make_shared<std::atomic<election::Time>>();
 
   election::Standing standing_;
   bool lapsed_ = false;
