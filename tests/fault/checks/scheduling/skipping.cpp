@@ -60,8 +60,9 @@ private:
     ++placed;
     borrowed += placement.allocation.borrowed ? 1 : 0;
   }
-  void onGrown(const scheduler::Allocation& /*container*/, uint64_t /*ticket*/) override {
+  void onGrown(const scheduler::Allocation& container, uint64_t /*ticket*/) override {
     ++placed;
+    borrowed += container.borrowed ? 1 : 0;
   }
   void onWarned(const scheduler::Allocation& victim, scheduler::Millis /*grace*/,
                 const AppId& /*claimant*/) override {
