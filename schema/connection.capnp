@@ -9,6 +9,8 @@ const protocolVersion :UInt32 = 1;
 
 struct Hello {
   # The first frame on a connection to the manager. Answered by `done` or `refused`.
+  # With several managers, the answer's `call` names the leader's term. A peer that is looking for
+  # that leader's successor gives it as this frame's `call`.
 
   version @0 :UInt32;
   token @1 :Token;  # Needed over TCP. On the Unix socket the kernel names the peer.

@@ -36,7 +36,7 @@ struct Message {
     proxyAccepted @161 :Void;  # In place of `done`, which an older manager would answer.
     batch @4 :Batch;
     heartbeat @5 :Void;
-    heartbeatInterval @178 :UInt32;  # From the manager, in place of one: seconds until the next is due.
+    heartbeatInterval @178 :UInt32;  # In place of one: the seconds that the manager proposes, or a node keeps.
 
     # Between an actor and whatever runs it. No peer may send these.
     opened @6 :Connection.Identity;

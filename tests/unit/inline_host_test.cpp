@@ -45,7 +45,7 @@ TEST_CASE("an inline actor that crashes loses its connections, and starts afresh
   running.add(supervisor.run());
   for (const bool byPeer : {true, false}) {
     started = kj::newPromiseAndFulfiller<void>();
-    auto earlier = std::move(peer);
+    auto earlier = std::exchange(peer, nullptr);
     if (byPeer) {
       earlier->send(refusal(0, ""));
     } else {

@@ -82,9 +82,9 @@ TEST_CASE("on any thread a peer hears all in order, and only after the process h
   ThreadedEcho echo;
   std::set<uint32_t> told;
   echo.supervisor->onLocalMessage = [&](const Message& news) { told.insert(news->getCall()); };
-  std::vector<kj::Own<Connection>> peers;
-  for (size_t index = 0; index < 2 * ThreadedEcho::kLoops; ++index) {
-    peers.push_back(echo.connect(index % ThreadedEcho::kLoops));
+  std::vector<kj::Own<Connection>> peers(2 * ThreadedEcho::kLoops);
+  for (size_t index = 0; index < peers.size(); ++index) {
+    peers[index] = echo.connect(index % ThreadedEcho::kLoops);
   }
   uint32_t last = 0;
   CHECK(rc::check([&] {
@@ -105,9 +105,9 @@ TEST_CASE("on any thread a peer hears all in order, and only after the process h
 TEST_CASE("a crash closes the connections of every thread, and so does the end of the term") {
   ThreadedEcho echo;
   for (const bool crashes : {true, false}) {
-    std::vector<kj::Own<Connection>> peers;
-    for (size_t index = 0; index < ThreadedEcho::kLoops; ++index) {
-      peers.push_back(echo.connect(index));
+    std::vector<kj::Own<Connection>> peers(ThreadedEcho::kLoops);
+    for (size_t index = 0; index < peers.size(); ++index) {
+      peers[index] = echo.connect(index);
     }
     echo.leads = crashes;
     for (auto& peer : peers) {

@@ -8,14 +8,6 @@
 namespace heddle::manager {
 namespace {
 
-Resources capacityWithGpuTypes(const Node& node) {
-  Resources capacity = Resources::from(node.spec->getCapacity());
-  MilliByType gpus;
-  addGpusByType(node.spec->getGpus(), gpus);
-  setGpuTypes(gpus, capacity);
-  return capacity;
-}
-
 template <class Item>
 void setMembership(std::set<Item>& items, Item item, int64_t times) {
   if (times > 0) {
@@ -36,6 +28,15 @@ NodeKind NodeKind::of(const Node& node) {
   return kind;
 }
 
+void NodeCensus::Capacity::add(const Node& node, int64_t times) {
+  sum += Resources::from(node.spec->getCapacity()).times(times);
+  MilliByType own;
+  addGpusByType(node.spec->getGpus(), own);
+  for (const auto& [type, milli] : own) {
+    addTo(gpus, type, milli * times);
+  }
+}
+
 void NodeCensus::count(const Node& node, int64_t times) {
   NodeKind kind = NodeKind::of(node);
   for (const auto& [resource, amount] : kind.capacity.named) {
@@ -53,14 +54,15 @@ void NodeCensus::count(const Node& node, int64_t times) {
     setMembership(draining_, &node, times);
   } else {
     othersByStanding_.add(node.announced, times);
-    capacityOfOthers_ += capacityWithGpuTypes(node).times(node.gone() ? 0 : times);
+    capacityOfOthers_.add(node, node.gone() ? 0 : times);
   }
 }
 
 void NodeCensus::countKind(const Node& node, NodeKind kind, int64_t times) {
   const auto entry = kinds_.try_emplace(std::move(kind), Alike{.spec = node.spec}).first;
   entry->second.present += node.gone() ? 0 : times;
-  if ((entry->second.known += times) == 0) {
+  entry->second.known += times;
+  if (entry->second.known == 0) {
     kinds_.erase(entry);
   }
 }
@@ -73,7 +75,8 @@ void NodeCensus::countLabel(const Node& node, const NodeKind& kind, int64_t time
     label.quarantined += node.quarantineTicks > 0 ? times : 0;
     label.capacity += kind.capacity.times(times);
   }
-  if ((label.known += times) == 0) {
+  label.known += times;
+  if (label.known == 0) {
     labels_.erase(kind.label);
   }
 }
@@ -119,15 +122,16 @@ bool NodeCensus::hasRoomFor(wire::NodeSpec::Reader spec) const {
 
 void NodeCensus::summarise(wire::Overview::Builder out) const {
   CountsBy<NodeState> byStanding = othersByStanding_;
-  Resources capacity = capacityOfOthers_;
+  Capacity capacity = capacityOfOthers_;
   for (const Node* node : draining_) {
     byStanding.add(node->standing());
     if (node->standing() != NodeState::DRAINED) {
-      capacity += capacityWithGpuTypes(*node);
+      capacity.add(*node, 1);
     }
   }
   out.setNodes(byStanding.all());
-  capacity.write(out.initCapacity());
+  setGpuTypes(capacity.gpus, capacity.sum);
+  capacity.sum.write(out.initCapacity());
   Resources used = used_;
   setGpuTypes(usedGpus_, used);
   used.write(out.initUsed());

@@ -60,6 +60,13 @@ public:
   void summarise(wire::Overview::Builder out) const;
 
 private:
+  struct Capacity {
+    Resources sum;
+    MilliByType gpus;  // Apart, since adding Resources drops the types.
+
+    void add(const Node& node, int64_t times);
+  };
+
   void countKind(const Node& node, NodeKind kind, int64_t times);
   void countLabel(const Node& node, const NodeKind& kind, int64_t times);
   void countRack(const Node& node, int64_t times);
@@ -73,7 +80,7 @@ private:
   // Nodes under a drain are counted when asked, since their standing follows their containers.
   std::set<const Node*> draining_;
   CountsBy<NodeState> othersByStanding_;
-  Resources capacityOfOthers_;  // With the GPUs of each type.
+  Capacity capacityOfOthers_;
   Resources used_;
   MilliByType usedGpus_;
 };

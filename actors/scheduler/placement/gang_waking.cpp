@@ -23,7 +23,7 @@ Ask* firstWithAChance(const UserShare& user, const Shape& shape, const Cohorts& 
     ++partition.steps;
     if (atOnce > most ||
         (atOnce > free &&
-         !(mayReserve && atOnce <= seatsIn(Space::kReservable, partition, shape, most)))) {
+         (!mayReserve || atOnce > seatsIn(Space::kReservable, partition, shape, most)))) {
       break;
     }
     if (cohort->failedInPass == partition.gangPass ||

@@ -76,7 +76,8 @@ kj::Promise<void> Session::use(kj::Own<Connection> connection) {
 kj::Promise<std::string> Session::untilSilent() {
   const auto interval = connection_->search ? kHeartbeatIntervalWithStandbys : kHeartbeatInterval;
   return loop_.after(interval).then([this, interval]() -> kj::Promise<std::string> {
-    if ((silence_ += interval) > kLongestSilence) {
+    silence_ += interval;
+    if (silence_ > kLongestSilence) {
       awaySince_ = loop_.timer().now() - kNoticeableOutage;
       return std::string("it is not answering");
     }
