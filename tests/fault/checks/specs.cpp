@@ -94,8 +94,9 @@ private:
            "application {} does not have just the spec that its state calls for", number);
     if (past) {
       checkShown(number, past->getSpec());
+      // One commit may hold both an update and the end, so wait for the change that is the end.
       if (const auto last = limits_.find(keys::spec(number));
-          last != limits_.end() && !run.plan.restore) {
+          last != limits_.end() && limits_.contains(keys::pastSpec(number)) && !run.plan.restore) {
         expectEqual("the limits on record", limitsOf(past->getSpec()), last->second);
       }
     } else if (live) {

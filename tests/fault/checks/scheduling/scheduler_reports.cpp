@@ -23,6 +23,8 @@ private:
     if (message.isWhy() || message.isTryAsks()) {
       questions_[message.getCall()] = Message(message);
     }
+    // Even among like sizes, work that avoids a node finds scraps there, and so reserves another.
+    mayReserve_ |= message.isAppAvoids() && message.getAppAvoids().getPlaces().size() > 0;
   }
 
   void onSchedulerOutput(Received message) override {
@@ -99,7 +101,7 @@ private:
     const Backlog backlog = backlogOf(queue, label);
     expectEqual("what waits in a queue", Size::of(report.getWaiting()), backlog.size);
     expectEqual("a queue's waiting containers", report.getWaitingContainers(), backlog.containers);
-    expect(Size::of(report.getReserved()).fitsIn(run.plan.uniform ? Size() : backlog.size),
+    expect(Size::of(report.getReserved()).fitsIn(mayReserve_ ? backlog.size : Size()),
            "queue {} has reserved more than it waits for", queue);
     expect(report.getRunningApps() >= appsIn(queue, Model::Active::kYes) &&
                report.getRunningApps() <= appsIn(queue, Model::Active::kMaybe),
@@ -140,7 +142,7 @@ private:
   void checkReserved(const std::string& label, const Size& reserved) const {
     const auto all = model().waiting(label);
     if (all.size() != 1 || run.plan.maximums || run.plan.userLimits || run.plan.userCaps ||
-        run.plan.rounding || !model().entries.empty()) {
+        run.plan.rounding || run.placementsPaused || !model().entries.empty()) {
       return;
     }
     const Model::Waiting& work = all.front();
@@ -331,7 +333,7 @@ private:
       expect(mentions(text, "preemption is off"), "nothing says why no room is made");
     }
     expect(!mentions(text, "preemption is off") || !run.plan.preemption, "preemption is not off");
-    expect(!mentions(text, "space for it on") || !run.plan.uniform, "there is no reservation");
+    expect(!mentions(text, "space for it on") || mayReserve_, "there is no reservation");
   }
 
   [[nodiscard]] int64_t roomFor(const Model::Waiting& work) const {
@@ -381,6 +383,7 @@ private:
 
   std::map<uint32_t, Message> questions_;                      // By call.
   std::vector<std::pair<std::string, std::string>> warnings_;  // Each victim's queue and label.
+  bool mayReserve_ = !run.plan.uniform;
 };
 
 }  // namespace
