@@ -59,6 +59,7 @@ void Monitor::onStart(const std::string& process) {
   run_.model.emplace(reload ? reload->getReload().getConfig() : *firstConfig_);
   run_.clients.dropTests();
   run_.placementsPaused = run_.schedulerIsLate = false;
+  run_.mayReserve = !run_.plan.uniform;
   tell(&Check::onManagerStart);
 }
 
@@ -77,6 +78,9 @@ void Monitor::onReceive(const sim::Party& receiver, Address from, Received messa
     onManagerInput(from, message);
   } else if (receiver.actor == "scheduler" && !message.isTick()) {
     --manager_.inTransit;
+    // Even with like cores, work may not fit where it avoids a node or has outgrown its memory.
+    run_.mayReserve |= (message.isAppAvoids() && message.getAppAvoids().getPlaces().size() > 0) ||
+                       (message.isAppAsk() && message.getAppAsk().getAsk().getPriority() < 0);
     if (message.isAllowPlacements()) {
       run_.placementsPaused = message.getAllowPlacements() == 0;
       run_.schedulerIsLate = run_.schedulerIsLate || run_.placementsPaused;

@@ -119,6 +119,7 @@ public:
   bool aged = false;               // All that may be pruned or expire has had the time to.
   bool expectsEmptyNodes = false;  // Every end has been stored and acknowledged.
   bool synchronised = false;       // The manager knows just what the disk and `model` do.
+  bool mayReserve = false;         // This scheduler has had a reason to reserve nodes.
   bool placementsPaused = false;   // The scheduler was told so, since the store is short of room.
   bool schedulerIsLate = false;    // It has been paused, so nothing that it does is overdue.
   std::optional<SchedulerModel> model;

@@ -43,14 +43,10 @@ private:
     collections_ = 0;
     collecting_ = false;
     reloaded_ = false;
-    mayReserve_ = !run.plan.uniform;
   }
 
   void onSchedulerInput(Received message) override {
     reloaded_ = reloaded_ || message.isReload();
-    // Work that avoids the nodes with room reserves another, even if all sizes are alike.
-    mayReserve_ =
-        mayReserve_ || (message.isAppAvoids() && message.getAppAvoids().getPlaces().size() > 0);
     if (message.isPastUse()) {
       for (const auto row : message.getPastUse()) {
         known_[keyOf(row)] = Owned<wire::PastUse>(row);
@@ -72,7 +68,7 @@ private:
       const double truth = model().pastUseOf(keyOf(row));
       // Reservations add to it, and the model does not see them.
       expect(clockMayJump() || (reported + kNegligibleMib >= truth &&
-                                (mayReserve_ || reported <= truth + kNegligibleMib)),
+                                (run.mayReserve || reported <= truth + kNegligibleMib)),
              "the past use of '{}' in {} is reported as {}, and is {}", view(row.getUser()),
              view(row.getQueue()), reported, truth);
       if (reported > 0) {
@@ -158,7 +154,6 @@ private:
   uint64_t collections_ = 0;
   bool collecting_ = false;  // It has been asked for its changes in this step.
   bool reloaded_ = false;
-  bool mayReserve_ = !run.plan.uniform;
 };
 
 }  // namespace

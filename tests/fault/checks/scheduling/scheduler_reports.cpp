@@ -23,8 +23,6 @@ private:
     if (message.isWhy() || message.isTryAsks()) {
       questions_[message.getCall()] = Message(message);
     }
-    // Even among like sizes, work that avoids a node finds scraps there, and so reserves another.
-    mayReserve_ |= message.isAppAvoids() && message.getAppAvoids().getPlaces().size() > 0;
   }
 
   void onSchedulerOutput(Received message) override {
@@ -101,7 +99,7 @@ private:
     const Backlog backlog = backlogOf(queue, label);
     expectEqual("what waits in a queue", Size::of(report.getWaiting()), backlog.size);
     expectEqual("a queue's waiting containers", report.getWaitingContainers(), backlog.containers);
-    expect(Size::of(report.getReserved()).fitsIn(mayReserve_ ? backlog.size : Size()),
+    expect(Size::of(report.getReserved()).fitsIn(run.mayReserve ? backlog.size : Size()),
            "queue {} has reserved more than it waits for", queue);
     expect(report.getRunningApps() >= appsIn(queue, Model::Active::kYes) &&
                report.getRunningApps() <= appsIn(queue, Model::Active::kMaybe),
@@ -333,7 +331,7 @@ private:
       expect(mentions(text, "preemption is off"), "nothing says why no room is made");
     }
     expect(!mentions(text, "preemption is off") || !run.plan.preemption, "preemption is not off");
-    expect(!mentions(text, "space for it on") || mayReserve_, "there is no reservation");
+    expect(!mentions(text, "space for it on") || run.mayReserve, "there is no reservation");
   }
 
   [[nodiscard]] int64_t roomFor(const Model::Waiting& work) const {
@@ -383,7 +381,6 @@ private:
 
   std::map<uint32_t, Message> questions_;                      // By call.
   std::vector<std::pair<std::string, std::string>> warnings_;  // Each victim's queue and label.
-  bool mayReserve_ = !run.plan.uniform;
 };
 
 }  // namespace

@@ -136,8 +136,8 @@ private:
   void checkSmallAllowance(const Engine& engine) const {
     Trial idle(engine);
     idle.tick();
-    if (idle.placed == idle.borrowed && (idle.warned.empty() || idle.borrowed > 0)) {
-      return;
+    if (idle.borrowed > 0 || (idle.placed == 0 && idle.warned.empty())) {
+      return;  // Only ticks lend, and a loan may free a reservation for other work.
     }
     Trial busy(engine);
     busy.allowed = 0;
