@@ -261,7 +261,8 @@ def submit_many(web, apps, command_of):
         for number in range(first, apps, threads):
             connection.request("POST", "/api/v1/apps", json.dumps({"command": command_of(number)}),
                                web.headers)
-            assert json.load(connection.getresponse())["number"]
+            answer = json.load(connection.getresponse())
+            assert "number" in answer, answer
     with concurrent.futures.ThreadPoolExecutor(threads) as pool:
         seconds = milliseconds(lambda: list(pool.map(submit, range(threads)))) / 1000
     show(f"submitting {apps} applications over HTTP", apps / seconds, "/s")
