@@ -268,7 +268,8 @@ def submit_many(web, apps, command_of):
     show(f"submitting {apps} applications over HTTP", apps / seconds, "/s")
 
 
-def scale_waiting(apps=100_000):
+def scale_waiting(apps=99_999):
+    """With the one that fills the node, that is all that a cluster takes."""
     with hollow_cluster(1, cores=1) as hollow:
         hollow.ok("run", "--detach", "--", "sleep", 9999)
         hollow.await_overview(lambda overview: overview["containers"] == 1)
