@@ -11,11 +11,9 @@ namespace {
 
 Millis nextReclaimUnder(const QueueShare& share, Millis after) {
   Millis first = kNever;
-  for (const Queue* child : share.queue->children) {
-    if (child->apps > 0) {
-      first = std::min(first, nextReclaimUnder(*child->shares[share.partition->number], after));
-    }
-  }
+  forEachChildWithApps(share, [&](const QueueShare& child) {
+    first = std::min(first, nextReclaimUnder(child, after));
+  });
   if (share.waitingSince != kNever) {
     for (const int64_t wait :
          {share.rules.getReclaimAfterMs(), share.rules.getReclaimMinShareAfterMs()}) {

@@ -75,11 +75,8 @@ private:
   }
 
   void listBorrowers(QueueShare& share, bool anyPastDue, GapChances& chances) {
-    for (const Queue* child : share.queue->children) {
-      if (child->apps > 0) {
-        listBorrowers(*child->shares[partition_.number], anyPastDue, chances);
-      }
-    }
+    forEachChildWithApps(share,
+                         [&](QueueShare& child) { listBorrowers(child, anyPastDue, chances); });
     share.users.forEach([&](UserShare& user) {
       ++steps_;
       if (user.waitingAsks == 0) {

@@ -219,11 +219,7 @@ private:
 };
 
 void listContestedLeaves(QueueShare& share, std::vector<QueueShare*>& leaves) {
-  for (const Queue* child : share.queue->children) {
-    if (child->apps > 0) {
-      listContestedLeaves(*child->shares[share.partition->number], leaves);
-    }
-  }
+  forEachChildWithApps(share, [&](QueueShare& child) { listContestedLeaves(child, leaves); });
   if (share.waitingUsers > 0 && share.rules.getPreemptable() &&
       (share.rules.getPreemptUsers() || share.rules.getPreemptByPriority())) {
     leaves.push_back(&share);

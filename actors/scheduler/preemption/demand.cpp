@@ -37,11 +37,7 @@ public:
 
 private:
   void visit(QueueShare& share) {
-    for (const Queue* child : share.queue->children) {
-      if (child->apps > 0) {
-        visit(*child->shares[share.partition->number]);
-      }
-    }
+    forEachChildWithApps(share, [&](QueueShare& child) { visit(child); });
     if (share.queue->children.empty()) {
       survey_.leaves.push_back(&share);
     }

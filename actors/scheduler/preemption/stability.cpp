@@ -28,11 +28,7 @@ public:
 private:
   Backlog visit(QueueShare& share) {
     Backlog backlog = backlogIn(share);
-    for (const Queue* child : share.queue->children) {
-      if (child->apps > 0) {
-        backlog.add(visit(*child->shares[partition_.number]));
-      }
-    }
+    forEachChildWithApps(share, [&](QueueShare& child) { backlog.add(visit(child)); });
     rankByNextContainer(share, backlog);
     if (share.queue->children.empty()) {
       leaves_.push_back(&share);

@@ -140,4 +140,14 @@ inline std::vector<QueueShare*> childrenOf(const QueueShare& share) {
   return children;
 }
 
+// Queues with no applications have nothing that waits, so most passes leave them out.
+template <class Visit>
+void forEachChildWithApps(const QueueShare& share, const Visit& visit) {
+  for (const Queue* child : share.queue->children) {
+    if (child->apps > 0) {
+      visit(*child->shares[share.partition->number]);
+    }
+  }
+}
+
 }  // namespace heddle::scheduler

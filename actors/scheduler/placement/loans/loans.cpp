@@ -14,10 +14,8 @@ namespace {
 
 bool hasAskWithinLimits(const QueueShare& share) {
   bool found = false;
-  for (const Queue* child : share.queue->children) {
-    found =
-        found || (child->apps > 0 && hasAskWithinLimits(*child->shares[share.partition->number]));
-  }
+  forEachChildWithApps(
+      share, [&](const QueueShare& child) { found = found || hasAskWithinLimits(child); });
   if (!found && share.waitingUsers > 0) {
     share.users.forEach([&](const UserShare& user) {
       for (const auto& [shape, cohorts] : user.backlog.shapes) {

@@ -141,11 +141,7 @@ private:
 };
 
 void listWaitingLeaves(const QueueShare& share, std::vector<const QueueShare*>& leaves) {
-  for (const Queue* child : share.queue->children) {
-    if (child->apps > 0) {
-      listWaitingLeaves(*child->shares[share.partition->number], leaves);
-    }
-  }
+  forEachChildWithApps(share, [&](const QueueShare& child) { listWaitingLeaves(child, leaves); });
   if (share.waitingUsers > 0) {
     leaves.push_back(&share);
   }
