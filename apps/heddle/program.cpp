@@ -1,7 +1,5 @@
 #include "apps/heddle/program.hpp"
 
-#include <cstring>
-
 #include <unistd.h>
 
 #include <absl/strings/str_split.h>
@@ -23,7 +21,7 @@ int runProgram(int argc, char** argv) {
 Path siblingProgram(const std::string& name) {
   const Path program = ownProgram().parent_path() / name;
   if (access(program.c_str(), X_OK) < 0) {
-    const std::string cause = std::strerror(errno);
+    const std::string cause = errnoText();
     throw Error("cannot run {}: {}; keep it beside heddle, from the same build", program.string(),
                 cause);
   }

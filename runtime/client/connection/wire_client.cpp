@@ -143,9 +143,9 @@ AppReport WireClient::submit(const Submission& submission) {
   if (!submission.files.empty() || !submission.batch.lines.empty()) {
     call([](Draft out) { out.setGetInfo(); });  // Fails at once if there is no cluster.
   }
-  const auto files = shipFiles(submission.files, key, callsOn(loop_, bulk_));
-  uploadLines(key, submission.batch.lines,
-              [this](const Message& part) { loop_.wait(bulk_.call(part)); });
+  const auto upload = callsOn(loop_, bulk_);
+  const auto files = shipFiles(submission.files, key, upload);
+  uploadLines(key, submission.batch.lines, [&](const Message& part) { upload({part}); });
   return AppReport(call([&](Draft out) {
                      out.initSubmit().setKey(key);
                      writeAppSpec(submission, after, out.getSubmit().initSpec());
